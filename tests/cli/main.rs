@@ -1,0 +1,1 @@
+//! Drives the real binary. One test program keeps the build short.
