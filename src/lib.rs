@@ -3,8 +3,10 @@
 mod cli;
 mod config;
 mod evidence;
+mod http;
 mod input;
 mod inquiry;
+mod render;
 mod report;
 mod terms;
 mod time;

@@ -1,1 +1,3 @@
 //! Drives the real binary. One test program keeps the build short.
+
+mod support;

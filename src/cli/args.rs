@@ -1,0 +1,138 @@
+//! The command line, as typed.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use super::when::{self, Bound};
+use crate::config::Setting;
+use crate::time::{Stamp, Zone};
+
+const AFTER_HELP: &str = "\
+Examples:
+  triage demo                          a built-in incident
+  triage client.log server.log         files, or a folder of them
+  kubectl logs deploy/agent | triage   standard input
+  triage                               paste logs and answer questions
+
+Exit status:
+  0 triage ran   1 it could not   2 wrong usage   3 no tool call was recognised
+  With --exit-code, the most urgent step:
+  0 none   10 retry   11 ask_requester   12 query_our_ref   13 reconcile
+  14 escalate   15 stop   3 the logs cannot vouch for 0 or 10";
+
+/// Reads MCP client, server and supplier logs, and tells you whether a write landed and what to do next
+#[derive(Debug, Parser)]
+#[command(name = "triage", version, after_help = AFTER_HELP, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub triage: TriageArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Triage a built-in example incident
+    Demo(Presentation),
+}
+
+#[derive(Debug, Args)]
+pub struct TriageArgs {
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub filters: Filters,
+    #[command(flatten)]
+    pub judging: Judging,
+    #[command(flatten)]
+    pub presentation: Presentation,
+}
+
+/// What to read, and how. Every command that reads logs takes these.
+#[derive(Debug, Default, Args)]
+pub struct Sources {
+    /// Log files or folders; - is standard input, which is also the default. Write ./demo for a file named like a command
+    #[arg(value_name = "FILE|DIR|-", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// A log that the agent wrote
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub client: Vec<PathBuf>,
+    /// A log that the MCP server wrote
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub server: Vec<PathBuf>,
+    /// A log or an export from the supplier, or from a proxy in front of it
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub supplier: Vec<PathBuf>,
+    /// The zone of times that state none: UTC, an offset such as +05:30, or local
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = "Input")]
+    pub tz: Option<Zone>,
+    /// Load more parser files from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Input")]
+    pub parsers: Vec<PathBuf>,
+    /// What logs cannot show [default: ./triage.toml, if present]
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub config: Option<PathBuf>,
+    /// Set one field of the config, as in create_order.dedupes=true
+    #[arg(long, value_name = "TOOL.FIELD=VALUE", help_heading = "Input")]
+    pub set: Vec<Setting>,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Which actions to show (verdicts still use every line)")]
+pub struct Filters {
+    /// List healthy actions too
+    #[arg(long)]
+    pub all: bool,
+    /// From this time (09:14, 2026-10-09T09:14Z) or this long ago (2h)
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<Bound>,
+    /// Up to this time, or this long ago
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<Bound>,
+    /// Calls of this tool; a glob such as 'create_*' works
+    #[arg(long = "tool", value_name = "NAME")]
+    pub tools: Vec<String>,
+    /// The action with this our_ref, key, receipt or id, in full
+    #[arg(long = "ref", value_name = "VALUE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub refs: Vec<String>,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Verdict")]
+pub struct Judging {
+    /// Make no assumptions: only proof counts
+    #[arg(long)]
+    pub strict: bool,
+    /// Ask the supplier about each unsettled write, as the config describes
+    #[arg(long)]
+    pub lookup: bool,
+    /// Judge deadlines, key retention and lookups as of this time [default: the clock]
+    #[arg(long, value_name = "TIME", value_parser = when::dated)]
+    pub now: Option<Stamp>,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Presentation {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Write the report to this file
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Exit with the code of the most urgent step
+    #[arg(long)]
+    pub exit_code: bool,
+    /// Take the playbooks' wording from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub playbooks: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}

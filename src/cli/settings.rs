@@ -1,0 +1,81 @@
+//! Flags and the config file, resolved once into what the pipeline takes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+
+use super::args::{Cli, Sources, TriageArgs};
+use super::when;
+use crate::config::Config;
+use crate::evidence::Evidence;
+use crate::input::{Input, Origin};
+use crate::inquiry::{Inquiry, Selection};
+use crate::terms::Hop;
+use crate::time::Moment;
+
+impl Sources {
+    /// The config file, with `--set` and `--parsers` laid over it.
+    pub fn config(&self) -> Result<Config> {
+        let mut config = Config::load(self.config.as_deref(), &self.set)?;
+        config.parsers.extend(self.parsers.iter().cloned());
+        Ok(config)
+    }
+
+    pub fn names_no_input(&self) -> bool {
+        self.named().next().is_none()
+    }
+
+    /// The inputs named, or else standard input.
+    pub fn inputs(&self) -> Result<Vec<Input>> {
+        if self.names_no_input() {
+            return Ok(vec![Input { origin: Origin::Stdin, hop: None }]);
+        }
+        self.named().map(|(path, hop)| Ok(Input { origin: origin(path)?, hop })).collect()
+    }
+
+    pub fn read(&self, config: &Config) -> Result<Evidence> {
+        Evidence::read(&self.inputs()?, config, &config.parsers)
+    }
+
+    /// Every action, healthy ones too, as of now.
+    pub fn inquiry_into_all(&self) -> Inquiry {
+        let selection = Selection { all: true, ..Selection::default() };
+        Inquiry { now: Moment::now(), zone: self.tz, strict: false, selection, replies: Vec::new() }
+    }
+
+    fn named(&self) -> impl Iterator<Item = (&PathBuf, Option<Hop>)> {
+        let groups = [
+            (&self.paths, None),
+            (&self.client, Some(Hop::Client)),
+            (&self.server, Some(Hop::Server)),
+            (&self.supplier, Some(Hop::Supplier)),
+        ];
+        groups.into_iter().flat_map(|(paths, hop)| paths.iter().map(move |path| (path, hop)))
+    }
+}
+
+impl TriageArgs {
+    pub fn inquiry(&self) -> Inquiry {
+        let zone = self.sources.tz;
+        let now = self.judging.now.and_then(|stamp| when::moment(stamp, zone)).unwrap_or_else(Moment::now);
+        let selection = Selection {
+            all: self.filters.all,
+            since: self.filters.since.map(|bound| bound.stamp(now)),
+            until: self.filters.until.map(|bound| bound.stamp(now)),
+            tools: self.filters.tools.clone(),
+            refs: self.filters.refs.clone(),
+        };
+        Inquiry { now, zone, strict: self.judging.strict, selection, replies: Vec::new() }
+    }
+}
+
+fn origin(path: &Path) -> Result<Origin> {
+    if path == Path::new("-") {
+        return Ok(Origin::Stdin);
+    }
+    if !path.exists() && Cli::command().find_subcommand(path).is_some() {
+        bail!("no file is named {0}; to run that command, put it before the flags: triage {0} ...", path.display());
+    }
+    Ok(Origin::Path(path.to_owned()))
+}

@@ -1,0 +1,3 @@
+//! Shows a finished report. Nothing here knows how it was decided.
+
+pub mod json;
