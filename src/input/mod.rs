@@ -1,9 +1,36 @@
 //! Bytes become records. Nothing here knows what a tool call is.
+//!
+//! There are two stages: [`Lines`] turns bytes into numbered lines, and [`Records`] turns those into records.
+
+mod clean;
+mod decode;
+mod document;
+mod envelope;
+mod export;
+mod files;
+mod fragments;
+mod headings;
+mod json;
+mod lines;
+mod multiline;
+mod otlp;
+mod prefix;
+mod records;
+mod shape;
+mod table;
+mod values;
 
 use std::path::PathBuf;
 
+use anyhow::bail;
+
+use self::lines::{Lines, Piece};
+use self::records::Records;
 use crate::terms::Hop;
 use crate::time::Stamp;
+
+/// The most bytes in one line, one entry, or one item of an export.
+const MAX_RECORD: usize = 16 << 20;
 
 /// Something to read, and its hop if the user stated one.
 #[derive(Clone, Debug)]
@@ -34,7 +61,7 @@ pub struct Place {
 /// One log entry, freed from envelopes, prefixes, colour codes and wrapping.
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// Where it starts.
+    /// Where it starts. The items of an export that is written on one line all share that line.
     pub place: Place,
     /// The hop that the user stated for its input.
     pub hop: Option<Hop>,
@@ -71,6 +98,8 @@ pub struct Intake {
 pub struct FileRead {
     pub name: String,
     pub lines: u64,
+    /// The log that it is part of, as the index of that log's oldest file. Only rotated files share one.
+    pub source: usize,
 }
 
 /// Input that was cut short or could not be read.
@@ -81,28 +110,60 @@ pub struct Gap {
     pub message: String,
 }
 
+/// A line on its way to becoming a record.
+#[derive(Clone, Debug, Default)]
+struct Line {
+    number: u64,
+    lane: Lane,
+    time: Option<Stamp>,
+    text: String,
+}
+
+/// Lines can continue one another only within a lane.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Lane {
+    stream: String,
+    /// How many envelopes were around it.
+    depth: u8,
+}
+
+impl Lane {
+    /// Narrows the stream: a pod under a heading, say.
+    fn enter(&mut self, name: &str) {
+        if !self.stream.is_empty() && !name.is_empty() {
+            self.stream.push(' ');
+        }
+        self.stream.push_str(name);
+    }
+}
+
 /// Hands every record to `sink`, file by file, in the order in which each file holds them.
 pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Intake> {
     let mut intake = Intake::default();
-    for input in inputs {
-        let (name, text) = match &input.origin {
-            Origin::Path(path) => (path.display().to_string(), std::fs::read_to_string(path)?),
-            Origin::Stdin => ("stdin".to_owned(), std::io::read_to_string(std::io::stdin())?),
-            Origin::Text { name, text } => (name.clone(), text.clone()),
-        };
-        let file = intake.files.len();
-        for (line, text) in (1..).zip(text.lines()) {
-            let place = Place { file, line };
-            sink(Record {
-                place,
-                hop: input.hop,
-                stream: String::new(),
-                time: None,
-                form: Form::Entry,
-                text: text.to_owned(),
-            });
+    let mut any_content = false;
+    for (file, part) in files::list(inputs)?.into_iter().enumerate() {
+        let mut lines = Lines::new(part.open()?);
+        let mut records = Records::new(file, part.hop, sink);
+        while let Some(piece) = lines.next_piece() {
+            match piece {
+                Piece::Line(number, text) => {
+                    any_content = any_content || !text.trim().is_empty();
+                    records.push(number, &text);
+                }
+                Piece::Export(number, export, bytes) => {
+                    any_content = true;
+                    records.push_export(number, &export, bytes);
+                }
+                Piece::Gap(number, message) => records.gap(number, message),
+            }
         }
-        intake.files.push(FileRead { name, lines: text.lines().count() as u64 });
+        intake.gaps.extend(records.finish());
+        intake.files.push(FileRead { name: part.name.clone(), lines: lines.count(), source: part.source });
+    }
+    if !any_content && intake.gaps.is_empty() {
+        let names: Vec<_> = intake.files.iter().map(|file| file.name.as_str()).collect();
+        let verb = if names.len() == 1 { "is" } else { "are" };
+        bail!("{} {verb} empty; name a log file or a folder, or pipe logs in", names.join(", "));
     }
     Ok(intake)
 }

@@ -1,0 +1,182 @@
+//! A log store's document or row: a message, the store's own fields, and perhaps fields that the writer logged.
+
+use serde_json::Value;
+
+use super::envelope::{Content, Opened};
+use super::json::{Object, stamp_of, text_of};
+use super::shape;
+
+// Names are compared in the form that `plain` gives them. Within a list, the first that is present wins.
+const MESSAGES: [&str; 10] =
+    ["message", "raw", "log", "content", "line", "textpayload", "body", "msg", "logentry", "logmessage"];
+const TIMES: [&str; 10] = [
+    "timestamp",
+    "time",
+    "date",
+    "datetime",
+    "ts",
+    "timegenerated",
+    "timegeneratedutc",
+    "timestamputc",
+    "timeutc",
+    "tsns",
+];
+const SERVICES: [&str; 16] = [
+    "servicename",
+    "service",
+    "app",
+    "application",
+    "appname",
+    "functionname",
+    "kubernetescontainername",
+    "containername",
+    "container",
+    "job",
+    "unit",
+    "loggroup",
+    "loggroupname",
+    "logfilepath",
+    "filename",
+    "file",
+];
+const INSTANCES: [&str; 9] =
+    ["logstreamname", "logstream", "kubernetespodname", "podname", "pod", "instance", "instanceid", "hostname", "host"];
+const LEVELS: [&str; 4] = ["level", "loglevel", "severity", "severitytext"];
+/// What stores and shippers add. None of it is about a call.
+const BOOKKEEPING: [&str; 18] = [
+    "ptr",
+    "eventid",
+    "ingestiontime",
+    "stream",
+    "sourcetype",
+    "index",
+    "version",
+    "tags",
+    "namespace",
+    "env",
+    "environment",
+    "containerid",
+    "logoffset",
+    "logflags",
+    "inputtype",
+    "splunkserver",
+    "linecount",
+    "logtag",
+];
+const SHIPPER_GROUPS: [&str; 9] =
+    ["kubernetes", "docker", "container", "host", "agent", "ecs", "cloud", "data_stream", "elastic_agent"];
+
+fn plain(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Whether a table with these columns is an export of log lines, and not of records that have a message.
+pub fn is_log_table<'a>(columns: impl Iterator<Item = &'a String>) -> bool {
+    let columns: Vec<_> = columns.map(|column| (column.starts_with(['@', '_']), plain(column))).collect();
+    let has = |names: &[&str]| columns.iter().any(|(_, column)| names.contains(&column.as_str()));
+    let marked = columns.iter().any(|(marked, column)| *marked && MESSAGES.contains(&column.as_str()));
+    let of_logs = has(&SERVICES) || has(&INSTANCES) || has(&LEVELS) || has(&["logger", "labels", "source"]);
+    marked || (has(&MESSAGES) && has(&TIMES) && (of_logs || columns.len() <= 3))
+}
+
+pub fn open(document: Object) -> Opened {
+    let mut fields = lift_groups(document);
+    let stream = stream_of(&fields);
+    // Insights names the log group `@log`.
+    fields.shift_remove("@log");
+    let message = take(&mut fields, &MESSAGES, Value::is_string).as_ref().map(text_of).unwrap_or_default();
+    let time = take(&mut fields, &TIMES, |value| stamp_of(value).is_some()).as_ref().and_then(stamp_of);
+    if fields.get("Status").or(fields.get("status")).and_then(Value::as_str).is_some_and(shape::is_level)
+        && let Some(level) = take(&mut fields, &["status"], Value::is_string)
+    {
+        fields.entry("level").or_insert(level);
+    }
+    fields.retain(|name, value| !is_bookkeeping(name, value));
+    let fields = fields.into_iter().map(|(name, value)| (name.trim_start_matches('@').to_owned(), value)).collect();
+    Opened { stream, time, content: with_fields(message, fields) }
+}
+
+/// The message alone where that loses nothing; else one object of the message and the fields.
+pub fn with_fields(message: String, mut fields: Object) -> Content {
+    let only_level = fields.keys().all(|name| LEVELS.contains(&plain(name).as_str()));
+    if only_level && !level_adds_to(&message, &fields) {
+        return Content::Text(message);
+    }
+    let mut object = serde_json::from_str::<Object>(&message).unwrap_or_else(|_| {
+        let message = Some(message.trim_end()).filter(|message| !message.is_empty());
+        message.map(|message| ("message".to_owned(), message.into())).into_iter().collect()
+    });
+    fields.retain(|name, _| !object.contains_key(name));
+    object.append(&mut fields);
+    Content::Record(super::Form::Entry, Value::Object(object).to_string())
+}
+
+/// Stores call all of standard error `error`, so the level is not worth parting a traceback's lines for.
+fn level_adds_to(message: &str, level: &Object) -> bool {
+    let failed = level.values().any(|level| matches!(plain(&text_of(level)).as_str(), "error" | "fatal" | "critical"));
+    failed && shape::is_prose(message) && !message.contains([':', '\n']) && message.contains(' ')
+}
+
+/// The service and the instance of it that wrote a document.
+pub fn stream_of(fields: &Object) -> String {
+    let name = |names: &[&str]| find(fields, names, Value::is_string).map(|name| text_of(&fields[&name]));
+    let service = name(&SERVICES).or_else(|| fields.get("@log").map(text_of));
+    [service, name(&INSTANCES)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// As [`stream_of`], but labels of any name tell streams apart, unless they vary within one writer.
+pub fn stream_of_labels(labels: &Object) -> String {
+    let named = stream_of(labels);
+    if !named.is_empty() {
+        return named;
+    }
+    let steady =
+        labels.iter().filter(|(name, _)| !name.contains("level") && !matches!(name.as_str(), "stream" | "severity"));
+    steady.map(|(_, value)| text_of(value)).collect::<Vec<_>>().join(" ")
+}
+
+fn find(fields: &Object, names: &[&str], fits: impl Fn(&Value) -> bool) -> Option<String> {
+    let ranked = fields.iter().filter_map(|(name, value)| {
+        let plain = plain(name);
+        let rank = names.iter().position(|known| *known == plain)?;
+        fits(value).then_some((rank, name))
+    });
+    ranked.min_by_key(|(rank, _)| *rank).map(|(_, name)| name.clone())
+}
+
+fn take(fields: &mut Object, names: &[&str], fits: impl Fn(&Value) -> bool) -> Option<Value> {
+    find(fields, names, fits).and_then(|name| fields.shift_remove(&name))
+}
+
+/// Spells the groups that shippers nest with dots, as other stores do.
+fn lift_groups(document: Object) -> Object {
+    fn lift(name: String, value: Value, flat: &mut Object) {
+        match value {
+            Value::Object(group) => {
+                group.into_iter().for_each(|(key, value)| lift(format!("{name}.{key}"), value, flat))
+            }
+            value => drop(flat.insert(name, value)),
+        }
+    }
+    let mut flat = Object::new();
+    for (name, value) in document {
+        let is_input = name == "input" && value.as_object().is_some_and(|input| input.keys().eq(["type"]));
+        if is_input || SHIPPER_GROUPS.contains(&name.as_str()) || matches!(name.as_str(), "log" | "service") {
+            lift(name, value, &mut flat);
+        } else {
+            flat.insert(name, value);
+        }
+    }
+    flat
+}
+
+fn is_bookkeeping(name: &str, value: &Value) -> bool {
+    let plain = plain(name);
+    value.is_null()
+        || matches!(value.as_str(), Some("" | "-"))
+        || (name.starts_with('_') && name != "_meta")
+        || name.split_once('.').is_some_and(|(group, _)| {
+            SHIPPER_GROUPS.contains(&group) || group == "service" || name.starts_with("log.file.")
+        })
+        || [&BOOKKEEPING[..], &SERVICES, &INSTANCES].iter().any(|names| names.contains(&plain.as_str()))
+}

@@ -1,0 +1,191 @@
+//! JSON documents that hold many log lines, spans or records.
+
+mod partial;
+mod walk;
+
+use std::io::Read;
+
+use serde_json::Value;
+
+use super::envelope::{self, Content, Opened};
+use super::json::{self, Object, items, stamp_of, text_of};
+use super::{Form, document, otlp, shape};
+
+/// An object with one of these keys is a message in its own right, whatever lists it holds.
+const ENTRY_KEYS: [&str; 16] = [
+    "jsonrpc", "method", "msg", "message", "event", "level", "severity", "time", "ts", "tool", "tools", "content",
+    "role", "id", "name", "error",
+];
+/// Parts of the names that stand beside the list in an API's reply.
+const PAGING_WORDS: [&str; 16] = [
+    "next",
+    "prev",
+    "total",
+    "count",
+    "more",
+    "pag",
+    "cursor",
+    "object",
+    "url",
+    "limit",
+    "offset",
+    "meta",
+    "link",
+    "export",
+    "generated",
+    "size",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Export {
+    Spans,
+    OtlpLogs,
+    Loki,
+    CloudWatch,
+    Insights,
+    Search,
+    Datadog,
+    /// A list of anything, and the keys that lead to it.
+    List(Vec<String>),
+}
+
+impl Export {
+    /// What kind of export `text` is, if it is one.
+    pub fn of_text(text: &str) -> Option<Self> {
+        let is_entry = |keys: Vec<&str>| keys.iter().any(|key| ENTRY_KEYS.contains(key));
+        if !text.contains('[') || json::keys(text).is_some_and(is_entry) {
+            return None;
+        }
+        match serde_json::from_str(text) {
+            Ok(value) => Self::of(&value, text.contains('\n')),
+            Err(_) => Self::of_cut(text).filter(|export| text.contains('\n') || !matches!(export, Self::List(_))),
+        }
+    }
+
+    /// The same, from its start alone.
+    pub fn of_cut(start: &str) -> Option<Self> {
+        Self::of(&json::salvage(start)?, true)
+    }
+
+    fn of(value: &Value, stands_alone: bool) -> Option<Self> {
+        let is_list_of =
+            |list: &Value, fits: fn(&Value) -> bool| list.as_array().is_some_and(|list| list.first().is_none_or(fits));
+        Some(match value {
+            Value::Array(list) => list
+                .first()
+                .filter(|first| first.is_object() || is_insights_row(first))
+                .map(|_| Self::List(Vec::new()))?,
+            _ if value["resourceSpans"].is_array() => Self::Spans,
+            _ if value["resourceLogs"].is_array() => Self::OtlpLogs,
+            _ if value["data"]["resultType"] == "streams" || value["data"]["result"][0]["stream"].is_object() => {
+                Self::Loki
+            }
+            _ if value["hits"]["hits"].is_array() => Self::Search,
+            _ if is_list_of(&value["events"], |event| {
+                event["message"].is_string() && event["timestamp"].is_number()
+            }) =>
+            {
+                Self::CloudWatch
+            }
+            _ if is_insights_row(&value["results"][0])
+                || (value["results"].is_array() && value["statistics"].is_object()) =>
+            {
+                Self::Insights
+            }
+            _ if value["data"][0]["type"] == "log" && value["data"][0]["attributes"].is_object() => Self::Datadog,
+            _ => Self::List(path_to_list(value.as_object()?, stands_alone)?),
+        })
+    }
+
+    /// Hands over each item with its line, counted from 0. Returns the reasons for which the export is partial.
+    pub fn read(&self, bytes: &mut dyn Read, each: &mut dyn FnMut(u64, Opened)) -> Vec<(u64, String)> {
+        let mut count = 0;
+        let walked = walk::walk(bytes, &self.path(), &mut |line, item, around| {
+            count += 1;
+            each(line, self.open(item, around));
+        });
+        match walked {
+            Ok(around) => partial::reason(self, &around, count).map(|reason| (0, reason)).into_iter().collect(),
+            Err(failure) => vec![failure],
+        }
+    }
+
+    fn path(&self) -> Vec<&str> {
+        match self {
+            Self::Spans => vec!["resourceSpans", "scopeSpans", "spans"],
+            Self::OtlpLogs => vec!["resourceLogs", "scopeLogs", "logRecords"],
+            Self::Loki => vec!["data", "result", "values"],
+            Self::CloudWatch => vec!["events"],
+            Self::Insights => vec!["results"],
+            Self::Search => vec!["hits", "hits"],
+            Self::Datadog => vec!["data"],
+            Self::List(path) => path.iter().map(String::as_str).collect(),
+        }
+    }
+
+    fn open(&self, item: Value, around: &Value) -> Opened {
+        match self {
+            Self::Spans => otlp::span(&item, &around["resource"]),
+            Self::OtlpLogs => otlp::log_record(&item, &around["resource"]),
+            Self::Loki => Opened {
+                stream: around["stream"].as_object().map(document::stream_of_labels).unwrap_or_default(),
+                time: stamp_of(&item[0]),
+                content: Content::Text(text_of(&item[1])),
+            },
+            Self::Search => envelope::search_hit(&item),
+            Self::CloudWatch => document::open(item.as_object().cloned().unwrap_or_default()),
+            Self::Datadog => {
+                let mut fields = item["attributes"].as_object().cloned().unwrap_or_default();
+                let own = fields.shift_remove("attributes");
+                fields.extend(own.as_ref().and_then(Value::as_object).cloned().unwrap_or_default());
+                document::open(fields)
+            }
+            Self::Insights | Self::List(_) => open_item(&item),
+        }
+    }
+}
+
+fn is_insights_row(row: &Value) -> bool {
+    row[0]["field"].is_string()
+}
+
+/// An item of a plain list: a stored log line, a program's own entry, or a record.
+fn open_item(item: &Value) -> Opened {
+    if is_insights_row(item) {
+        return document::open(
+            items(item).iter().map(|cell| (text_of(&cell["field"]), cell["value"].clone())).collect(),
+        );
+    }
+    if let Some(opened) = envelope::open(item) {
+        return opened;
+    }
+    let has = |keys: &[&str]| keys.iter().any(|key| item.get(key).is_some());
+    let wraps_line = item["message"].as_str().is_some_and(|text| shape::starts_entry(text) || text.starts_with('{'));
+    match item.as_object() {
+        Some(fields) if wraps_line => document::open(fields.clone()),
+        Some(fields) => {
+            let is_entry = has(&["jsonrpc", "msg", "level", "inputSchema", "annotations"])
+                || document::is_log_table(fields.keys());
+            Opened::record(if is_entry { Form::Entry } else { Form::Row }, item)
+        }
+        None => Opened { stream: String::new(), time: None, content: Content::Text(text_of(item)) },
+    }
+}
+
+/// The one list of records in `object`. A line among others counts only if it holds nothing but that and paging.
+fn path_to_list(object: &Object, stands_alone: bool) -> Option<Vec<String>> {
+    if object.keys().any(|key| ENTRY_KEYS.contains(&key.as_str())) {
+        return None;
+    }
+    let is_paging = |key: &str| PAGING_WORDS.iter().any(|word| key.to_lowercase().contains(word));
+    let lists: Vec<_> = object.iter().filter(|(key, value)| value[0].is_object() && *key != "links").collect();
+    let (key, deeper) = match lists[..] {
+        [(key, _)] => (key, Vec::new()),
+        [] => object
+            .get_key_value("data")
+            .and_then(|(key, data)| Some((key, path_to_list(data.as_object()?, stands_alone)?)))?,
+        _ => return None,
+    };
+    let alone = stands_alone || object.keys().all(|other| other == key || is_paging(other));
+    alone.then(|| [vec![key.clone()], deeper].concat())
+}

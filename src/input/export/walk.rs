@@ -1,0 +1,129 @@
+//! Streams the items at one path of a JSON document, holding one at a time.
+
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, Read};
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use crate::input::MAX_RECORD;
+use crate::input::json::Object;
+
+/// Takes an item's line, the item, and the fields met so far in the objects around it.
+type Each<'a> = dyn FnMut(u64, Value, &Value) + 'a;
+
+/// Returns the fields around the items, or the line at which reading failed and why.
+pub fn walk(bytes: &mut dyn Read, path: &[&str], each: &mut Each<'_>) -> Result<Value, (u64, String)> {
+    let progress = Progress::default();
+    let mut around = Value::Object(Object::new());
+    let mut document = serde_json::Deserializer::from_reader(Watched { bytes, progress: &progress });
+    match (Level { path, around: &mut around, progress: &progress, each }).deserialize(&mut document) {
+        Ok(()) => Ok(around),
+        Err(error) if error.is_eof() => {
+            Err((progress.line.get(), "the export is cut off here; fetch it again".to_owned()))
+        }
+        Err(error) => {
+            // The position that the parser appends counts from the export, not from the file.
+            let error = error.to_string();
+            let cause = error.split(" at line ").next().unwrap_or_default();
+            Err((progress.line.get(), format!("the export cannot be read past here ({cause}); fetch it again")))
+        }
+    }
+}
+
+#[derive(Default)]
+struct Progress {
+    line: Cell<u64>,
+    since_item: Cell<usize>,
+}
+
+struct Watched<'a> {
+    bytes: &'a mut dyn Read,
+    progress: &'a Progress,
+}
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Progress { line, since_item } = self.progress;
+        if since_item.get() > MAX_RECORD {
+            return Err(io::Error::other(format!("an item is over {} MiB", MAX_RECORD >> 20)));
+        }
+        let count = self.bytes.read(buffer)?;
+        since_item.set(since_item.get() + count);
+        line.set(line.get() + buffer[..count].iter().filter(|byte| **byte == b'\n').count() as u64);
+        Ok(count)
+    }
+}
+
+/// A value on the way to the items. Lists on that way are looked through.
+struct Level<'a, 'b> {
+    path: &'a [&'a str],
+    around: &'a mut Value,
+    progress: &'a Progress,
+    each: &'a mut Each<'b>,
+}
+
+impl<'b> Level<'_, 'b> {
+    fn below(&mut self, keys: usize) -> Level<'_, 'b> {
+        Level { path: &self.path[keys..], around: self.around, progress: self.progress, each: self.each }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Level<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Level<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list or an object")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            if self.path.first() == Some(&key.as_str()) {
+                map.next_value_seed(self.below(1))?;
+            } else {
+                self.around[key] = map.next_value()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
+        if self.path.is_empty() {
+            while let Some((line, item)) = list.next_element_seed(Item(self.progress))? {
+                (self.each)(line, item, self.around);
+            }
+            return Ok(());
+        }
+        // One group's labels must not pass to the next.
+        let outside = self.around.clone();
+        while list.next_element_seed(self.below(0))?.is_some() {
+            self.around.clone_from(&outside);
+        }
+        Ok(())
+    }
+}
+
+struct Item<'a>(&'a Progress);
+
+impl<'de> DeserializeSeed<'de> for Item<'_> {
+    type Value = (u64, Value);
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        self.0.since_item.set(0);
+        Ok((self.0.line.get(), Value::deserialize(deserializer)?))
+    }
+}

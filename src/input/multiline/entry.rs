@@ -1,0 +1,104 @@
+//! An ordinary entry, with its indented lines, stack frames and object dumps.
+
+use super::traceback::{self, Traceback};
+use super::{inside_box, push_line};
+use crate::input::json::Brackets;
+use crate::input::{Form, shape};
+
+pub struct Entry {
+    indent: usize,
+    /// Those of the text so far, counted once a line might continue it.
+    brackets: Option<Brackets>,
+    has_frames: bool,
+    in_goroutine: bool,
+}
+
+impl Entry {
+    pub fn start(text: &mut String) -> Self {
+        if let Some(inside) = inside_box(text) {
+            *text = inside.to_owned();
+        }
+        let indent = shape::indent(text);
+        text.truncate(text.trim_end().len());
+        text.drain(..indent.min(text.len()));
+        Self { indent, brackets: None, has_frames: false, in_goroutine: false }
+    }
+
+    pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
+        let next = line.trim();
+        if shape::starts_entry(next) || Traceback::starts(next) {
+            return false;
+        }
+        let is_frame = is_frame(next);
+        self.in_goroutine |= next.starts_with("goroutine ") && next.ends_with("]:");
+        let continues = is_frame
+            || ["Caused by", "└", "⎿", "--- End of ", "---> "].iter().any(|mark| next.starts_with(mark))
+                && !shape::is_border(next)
+            || (self.in_goroutine && is_go_frame(line))
+            || (next.starts_with(['}', ']']) && self.is_in_dump(text))
+            || (!after_blank && self.takes_indented(text, line));
+        if continues {
+            self.has_frames |= is_frame || self.in_goroutine;
+            if let Some(brackets) = &mut self.brackets {
+                brackets.in_string = false;
+                brackets.feed(next);
+            }
+            push_line(text, line.get(self.indent.min(shape::indent(line))..).unwrap_or(line));
+        }
+        continues
+    }
+
+    pub fn form(&self, text: &str) -> Form {
+        let thrown = ["Exception in thread ", "Unhandled exception", "Uncaught ", "panic: "]
+            .iter()
+            .any(|start| text.starts_with(start));
+        let class = traceback::exception_class(text)
+            .filter(|class| ["Error", "Exception", "Timeout"].iter().any(|word| class.contains(word)));
+        let is_trace = (self.has_frames && (thrown || class.is_some())) || class.is_some_and(is_qualified_class);
+        if is_trace { Form::Trace } else { Form::Entry }
+    }
+
+    fn takes_indented(&mut self, text: &str, line: &str) -> bool {
+        let next = line.trim_start();
+        if shape::indent(line) <= self.indent {
+            // A dump that has lost its indentation.
+            return next.starts_with('"') && next.contains("\":") && self.is_in_dump(text);
+        }
+        if self.is_in_dump(text) {
+            return true;
+        }
+        if text.contains('\n') {
+            return true;
+        }
+        // Under a sentence, indented lines are a quoted log; under a list item, further items.
+        let is_typed = shape::is_prose(text) && traceback::exception_class(text).is_none();
+        let is_item = next.starts_with("- ") || next.starts_with("> ");
+        !is_typed && !is_item && (!next.starts_with("{\"") || text.ends_with([':', ']']))
+    }
+
+    fn is_in_dump(&mut self, text: &str) -> bool {
+        !self.brackets.get_or_insert_with(|| Brackets::of(text)).open.is_empty()
+    }
+}
+
+/// A frame of Java, Node or .NET.
+fn is_frame(text: &str) -> bool {
+    let is_place = |place: &str| {
+        place.contains('(') || place.rsplit(':').next().is_some_and(|column| column.parse::<u32>().is_ok())
+    };
+    text.strip_prefix("at ").is_some_and(|place| is_place(place) && !shape::starts_with_stamp(place))
+        || (text.starts_with("... ") && (text.ends_with(" more") || text.ends_with(" omitted")))
+}
+
+fn is_go_frame(line: &str) -> bool {
+    line.starts_with('\t')
+        || line.starts_with("goroutine ")
+        || line.starts_with("created by ")
+        || (line.ends_with(')') && line.split('(').next().is_some_and(|function| !function.contains(' ')))
+}
+
+fn is_qualified_class(class: &str) -> bool {
+    class
+        .rsplit_once('.')
+        .is_some_and(|(_, name)| ["Error", "Exception", "Timeout"].iter().any(|end| name.ends_with(end)))
+}

@@ -1,0 +1,74 @@
+//! What a line looks like, judged from its first few bytes.
+
+use crate::time::Stamp;
+
+const LEVELS: [&str; 17] = [
+    "TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SEVERE", "LOG", "DBG", "INF",
+    "WRN", "ERR", "CRIT", "VERBOSE",
+];
+const DOTNET_LEVELS: [&str; 6] = ["trce: ", "dbug: ", "info: ", "warn: ", "fail: ", "crit: "];
+
+pub fn indent(text: &str) -> usize {
+    text.len() - text.trim_start_matches([' ', '\t']).len()
+}
+
+pub fn is_level(word: &str) -> bool {
+    LEVELS.iter().any(|level| level.eq_ignore_ascii_case(word))
+}
+
+/// At most `bytes` of the start of `text`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
+/// The timestamp with which `text` starts, and what follows it.
+pub fn leading_stamp(text: &str) -> Option<(Stamp, &str)> {
+    let start = head(text, 48);
+    if !start.starts_with(|c: char| c.is_ascii_alphanumeric()) || !start.contains(':') {
+        return None;
+    }
+    Stamp::find(start).filter(|(_, range)| range.start == 0).map(|(stamp, range)| (stamp, &text[range.end..]))
+}
+
+pub fn starts_with_stamp(text: &str) -> bool {
+    leading_stamp(text.strip_prefix('[').unwrap_or(text)).is_some()
+}
+
+/// Whether a line is plainly an entry of its own, however far it is indented.
+pub fn starts_entry(text: &str) -> bool {
+    let text = text.trim_start();
+    let bracketed = text.strip_prefix('[');
+    let unbracketed = bracketed.unwrap_or(text);
+    let word = unbracketed.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+    (is_level(word) && (bracketed.is_some() || LEVELS.contains(&word)))
+        || DOTNET_LEVELS.iter().any(|level| text.starts_with(level))
+        || ["time=", "ts=", "timestamp=", "level=", "event=", "•", "●", "⏺"].iter().any(|mark| text.starts_with(mark))
+        || starts_with_stamp(text)
+        || is_access_line(text)
+}
+
+fn is_access_line(text: &str) -> bool {
+    text.split_once(' ').is_some_and(|(peer, rest)| rest.starts_with("- ") && peer.parse::<std::net::IpAddr>().is_ok())
+}
+
+/// Whether a line may be something that a person typed.
+pub fn is_prose(text: &str) -> bool {
+    text.len() <= 160
+        && text.starts_with(|c: char| c.is_alphabetic() || "@(*_".contains(c))
+        && !text.contains(['{', '=', '"', '[', '\t'])
+        && !starts_entry(text)
+}
+
+/// Whether a line opens a JSON object or a list of them, and not a `[tag]`.
+pub fn starts_json(text: &str) -> bool {
+    match text.strip_prefix('[') {
+        Some(rest) => matches!(rest.trim_start().as_bytes(), [] | [b'{', ..] | [b'['] | [b'[', b'{', ..]),
+        None => text.starts_with('{'),
+    }
+}
+
+/// A line that only draws: a rule, or the top or bottom of a box.
+pub fn is_border(text: &str) -> bool {
+    let draws = |c: char| matches!(c, '\u{2500}'..='\u{257f}' | '-' | '=' | '+' | '|' | ':' | ' ');
+    text.chars().all(draws) && text.chars().filter(|c| matches!(c, '─' | '━' | '═' | '-' | '=')).count() >= 3
+}
