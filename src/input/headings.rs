@@ -5,9 +5,24 @@ use super::shape;
 const FENCES: [&str; 2] = ["```", "~~~"];
 /// Words that say that a log follows.
 const LOG_WORDS: [&str; 7] = ["log", "logs", "side", "stderr", "stdout", "export", "console"];
-const HOP_WORDS: [&str; 15] = [
-    "client", "agent", "server", "mcp", "supplier", "vendor", "upstream", "proxy", "gateway", "nginx", "api",
-    "backend", "and", "the", "from",
+const HOP_WORDS: [&str; 12] = [
+    "client", "agent", "server", "mcp", "supplier", "vendor", "upstream", "proxy", "gateway", "nginx", "api", "backend",
+];
+
+/// Banners that programs print between the parts of one conversation.
+const TURN_WORDS: [&str; 12] = [
+    "request",
+    "response",
+    "input",
+    "output",
+    "result",
+    "error",
+    "user",
+    "assistant",
+    "human",
+    "tool",
+    "thought",
+    "arguments",
 ];
 
 #[derive(Default)]
@@ -16,6 +31,8 @@ pub struct Headings {
     pub current: String,
     /// It was marked up as a heading, so it outlasts a closing fence.
     marked: bool,
+    /// The first character of the last such heading.
+    mark: Option<char>,
     last_prose: Option<String>,
     in_fence: bool,
     in_block: bool,
@@ -52,8 +69,9 @@ impl Headings {
 
     /// Takes note of a line that continues nothing, and says whether it was a heading.
     pub fn read(&mut self, text: &str) -> bool {
-        let marked = marked_title(text);
-        let prose = shape::is_prose(text).then(|| text.trim_matches([':', '*', '_', ' ']));
+        let marked = file_banner(text).or(text.strip_prefix("$ ")).or_else(|| self.marked_title(text));
+        let prose =
+            (shape::is_prose(text) && between_marks(text).is_none()).then(|| text.trim_matches([':', '*', '_', ' ']));
         let title = marked.or(prose.filter(|title| self.announces_log(title, text.ends_with(':'))));
         if let Some(title) = title {
             title.clone_into(&mut self.current);
@@ -64,15 +82,27 @@ impl Headings {
         title.is_some()
     }
 
+    /// Programs print banners too. A person's names a log or a hop, is a single name, or is marked like one that did.
+    fn marked_title<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+        let title = between_marks(text).filter(|title| !title.contains(": "))?;
+        let words = words(title);
+        let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
+        let mark = text.chars().next();
+        let names_writer = has(&HOP_WORDS) || !title.contains(' ') || self.mark == mark;
+        (has(&LOG_WORDS) || (names_writer && (!has(&TURN_WORDS) || has(&["server", "client"])))).then(|| {
+            self.mark = mark;
+            title
+        })
+    }
+
     /// Programs also end lines with a colon, so a heading has to name a log or a hop.
     fn announces_log(&self, title: &str, colon: bool) -> bool {
-        let title = title.to_lowercase();
-        let words: Vec<_> = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let of_log = words.iter().filter(|word| LOG_WORDS.contains(word)).count();
-        let of_hop = words.iter().filter(|word| HOP_WORDS.contains(word)).count();
+        let words = words(title);
+        let count = |list: &[&str]| words.iter().filter(|word| list.contains(&word.as_str())).count();
+        let (of_log, of_hop) = (count(&LOG_WORDS), count(&HOP_WORDS));
         match (colon, self.in_block) {
-            _ if of_hop > 0 && of_hop + of_log == words.len() => true,
-            (true, false) => of_log + of_hop > 0,
+            _ if of_hop > 0 && of_hop + of_log + count(&["and", "the", "from", "on"]) == words.len() => true,
+            (true, false) => of_log > 0 || (of_hop > 0 && count(&TURN_WORDS) == 0),
             (true, true) => of_log > 0 && (of_hop > 0 || words.iter().any(|word| word.starts_with("log"))),
             (false, false) => of_log > 0 && words.len() <= 6 && !title.contains(": "),
             (false, true) => false,
@@ -106,19 +136,16 @@ pub fn file_banner(text: &str) -> Option<&str> {
     text.strip_prefix("==> ")?.strip_suffix(" <==")
 }
 
-/// `# server`, `--- client ---`, `**supplier**`, or the command that printed what follows.
-fn marked_title(text: &str) -> Option<&str> {
-    if let Some(file) = file_banner(text) {
-        return Some(file);
-    }
-    if let Some(command) = text.strip_prefix("$ ") {
-        return Some(command);
-    }
+/// The words of `# server`, `--- client ---` or `**supplier**`.
+fn between_marks(text: &str) -> Option<&str> {
     let rule = |c: char| "-=*#─━".contains(c);
-    let fenced = text.chars().take(2).filter(|c| rule(*c)).count() == 2 && text.trim_end_matches(':').ends_with(rule);
+    let ruled = text.chars().take(2).filter(|c| rule(*c)).count() == 2 && text.trim_end_matches(':').ends_with(rule);
     let hashed = text.starts_with('#') && text.trim_start_matches('#').starts_with(' ');
-    let title = (fenced || hashed).then(|| text.trim_matches(|c| rule(c) || c == ' ' || c == ':'))?;
-    let is_program_text =
-        title.ends_with(" Message") || title.starts_with("End of ") || title.starts_with("Logging error");
+    let title = (ruled || hashed).then(|| text.trim_matches(|c| rule(c) || c == ' ' || c == ':'))?;
+    let is_program_text = title.ends_with(" Message") || title.starts_with("End of ") || title == "Logging error";
     (shape::is_prose(title) && !is_program_text).then_some(title)
+}
+
+fn words(title: &str) -> Vec<String> {
+    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }

@@ -63,6 +63,22 @@ impl Brackets {
     }
 }
 
+#[derive(PartialEq, Eq)]
+pub enum Parses {
+    /// It starts with a whole value.
+    Yes,
+    SoFar,
+    No,
+}
+
+pub fn parses(text: &str) -> Parses {
+    match serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().next() {
+        Some(Ok(_)) => Parses::Yes,
+        Some(Err(error)) if !error.is_eof() => Parses::No,
+        _ => Parses::SoFar,
+    }
+}
+
 /// What a cut value holds up to its last comma.
 pub fn salvage(text: &str) -> Option<Value> {
     let mut brackets = Brackets::default();

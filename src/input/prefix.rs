@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Line, document, shape};
-use crate::time::Stamp;
+use crate::time::{Day, Stamp};
 
 /// One prefix, and what it says about the text after it.
 #[derive(Default)]
@@ -74,9 +74,9 @@ impl Prefixes {
         let stamp = &text[..text.len() - after.len()];
         let rest = after.strip_prefix([' ', '\t']).or(after.is_empty().then_some(""))?;
         let is_iso = stamp.as_bytes().get(10) == Some(&b'T');
-        let by_month = stamp.starts_with(char::is_alphabetic);
+        let by_month = matches!(time.day, Day::NoYear { .. });
         let prefix = (is_iso || by_month).then(|| syslog(rest, by_month)).flatten().or_else(|| {
-            let named = || runtime(rest).or_else(|| labels(rest)).or_else(|| self.log_stream(rest));
+            let named = || runtime(rest).or_else(|| labels(rest)).or_else(|| self.log_stream(stamp, rest));
             is_iso.then(named)?.or_else(|| self.collector_time(stamp, rest, depth, layer))
         })?;
         Some(Prefix { time: Some(time), ..prefix })
@@ -94,7 +94,8 @@ impl Prefixes {
     }
 
     /// `aws logs tail` puts the log stream between its time and the line.
-    fn log_stream<'a>(&mut self, text: &'a str) -> Option<Prefix<'a>> {
+    fn log_stream<'a>(&mut self, stamp: &str, text: &'a str) -> Option<Prefix<'a>> {
+        stamp.strip_suffix("+00:00").filter(|time| time.ends_with("000") || !time.contains('.'))?;
         let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
         let is_path =
             name.starts_with(char::is_alphanumeric) && name.matches('/').count() >= 2 && !name.contains([':', '=']);

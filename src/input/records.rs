@@ -216,6 +216,10 @@ impl<'a> Records<'a> {
             self.gap(line.number, format!("this JSON is nested more than {MAX_NESTING} levels deep and was not read"));
             return;
         }
+        if !is_spread && !text.ends_with(['}', ']']) {
+            // It may be wrapped.
+            return self.entries.start(line);
+        }
         if text.len() != line.text.len() || is_spread {
             line.text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
         }

@@ -2,11 +2,18 @@
 
 use super::traceback::{self, Traceback};
 use super::{inside_box, push_line};
-use crate::input::json::Brackets;
+use crate::input::json::{self, Brackets, Parses};
 use crate::input::{Form, shape};
+
+/// A line of exactly one of these lengths was probably cut by a terminal's edge.
+const SCREEN_WIDTHS: [usize; 4] = [80, 100, 120, 132];
+/// Each further piece has the whole parsed again.
+const MAX_WRAPPED: usize = 64 << 10;
 
 pub struct Entry {
     indent: usize,
+    /// The length of the last line as it was printed, and whether it ended in a space.
+    above: (usize, bool),
     /// Those of the text so far, counted once a line might continue it.
     brackets: Option<Brackets>,
     has_frames: bool,
@@ -18,10 +25,10 @@ impl Entry {
         if let Some(inside) = inside_box(text) {
             *text = inside.to_owned();
         }
-        let indent = shape::indent(text);
+        let (indent, above) = (shape::indent(text), measure(text));
         text.truncate(text.trim_end().len());
         text.drain(..indent.min(text.len()));
-        Self { indent, brackets: None, has_frames: false, in_goroutine: false }
+        Self { indent, above, brackets: None, has_frames: false, in_goroutine: false }
     }
 
     pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
@@ -44,8 +51,35 @@ impl Entry {
                 brackets.feed(next);
             }
             push_line(text, line.get(self.indent.min(shape::indent(line))..).unwrap_or(line));
+        } else if !after_blank && self.is_wrapped(text, line) {
+            text.push_str(if self.above.1 { " " } else { "" });
+            text.push_str(line.trim_end());
+            self.brackets = None;
+        } else {
+            return false;
         }
-        continues
+        self.above = measure(line);
+        true
+    }
+
+    /// Whether `line` is the rest of a line that a screen or a mail program broke in two.
+    fn is_wrapped(&self, text: &str, line: &str) -> bool {
+        let (width, _) = self.above;
+        if width < 60 || text.len() > MAX_WRAPPED || text.contains('\n') || text.ends_with("...") || text.ends_with('…')
+        {
+            return false;
+        }
+        let length = line.chars().count();
+        match text.find("{\"").map(|at| &text[at..]).filter(|json| json::parses(json) == Parses::SoFar) {
+            Some(json) => {
+                (line.contains(['"', '}']) || length == width) && json::parses(&format!("{json}{line}")) != Parses::No
+            }
+            None => {
+                let is_own_line =
+                    line.starts_with(['{', '[']) || traceback::exception_class(line).is_some_and(is_qualified_class);
+                SCREEN_WIDTHS.contains(&width) && length <= width && shape::starts_with_stamp(text) && !is_own_line
+            }
+        }
     }
 
     pub fn form(&self, text: &str) -> Form {
@@ -64,10 +98,10 @@ impl Entry {
             // A dump that has lost its indentation.
             return next.starts_with('"') && next.contains("\":") && self.is_in_dump(text);
         }
-        if self.is_in_dump(text) {
-            return true;
+        if shape::indent(line) == 1 && self.is_wrapped(text, line) {
+            return false;
         }
-        if text.contains('\n') {
+        if self.is_in_dump(text) || text.contains('\n') {
             return true;
         }
         // Under a sentence, indented lines are a quoted log; under a list item, further items.
@@ -79,6 +113,10 @@ impl Entry {
     fn is_in_dump(&mut self, text: &str) -> bool {
         !self.brackets.get_or_insert_with(|| Brackets::of(text)).open.is_empty()
     }
+}
+
+fn measure(line: &str) -> (usize, bool) {
+    (line.chars().count(), line.ends_with(' '))
 }
 
 /// A frame of Java, Node or .NET.

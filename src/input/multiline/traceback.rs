@@ -1,15 +1,19 @@
 //! A Python traceback with its chain of causes: plain, grouped, or drawn by rich.
 
-use super::{inside_box, push_line};
+use super::{inside_box, is_cut_in_word, push_line};
 use crate::input::shape;
 
-const LINKS: [&str; 2] = ["During handling of the above exception", "The above exception was the direct cause"];
+const HEADING: &str = "Traceback (most recent call last):";
+const LINKS: [&str; 2] = ["During handling of the above", "The above exception was the"];
 
 pub struct Traceback {
     indent: usize,
     expects: Expects,
-    /// Rich wraps the message under its box.
-    is_drawn: bool,
+    /// Within rich's box around one exception of a group.
+    in_member: bool,
+    /// The last line as it was printed, and the longest so far.
+    above: String,
+    width: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,65 +31,94 @@ impl Traceback {
     }
 
     pub fn start(text: &mut String) -> Option<Self> {
-        let first = text.trim();
-        if !Self::starts(first) {
-            return None;
-        }
+        let first = Some(text.trim()).filter(|first| Self::starts(first))?;
         let inset = if first.starts_with(['F', '+']) { 2 } else { 0 };
-        let is_drawn = first.starts_with(['╭', '┌']);
-        let traceback = Self { indent: shape::indent(text).saturating_sub(inset), expects: Expects::Frames, is_drawn };
-        *text = if is_drawn { "Traceback (most recent call last):" } else { first }.to_owned();
+        let traceback = Self {
+            indent: shape::indent(text).saturating_sub(inset),
+            expects: Expects::Frames,
+            in_member: false,
+            above: first.to_owned(),
+            width: first.chars().count(),
+        };
+        *text = if first.starts_with(['╭', '┌']) { HEADING } else { first }.to_owned();
         Some(traceback)
     }
 
     pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
         let next = line.trim();
-        let is_inset = shape::indent(line) > self.indent;
-        if let Some(inside) = inside_box(next).filter(|_| self.is_drawn) {
-            push_line(text, &format!(" {inside}"));
+        if self.extend_drawn(text, next) {
             return true;
-        }
-        if next.starts_with(['╰', '└']) {
-            return self.is_drawn;
         }
         if shape::starts_entry(next) {
             return false;
         }
+        // In rich's message column, the indentation alone says that a line belongs.
+        let is_in_column = self.indent > 8 && shape::indent(line) >= self.indent;
+        let expects = self.expects_after(line, after_blank, is_in_column);
+        if expects.is_some() || (is_in_column && (after_blank || shape::indent(line) > self.indent)) {
+            push_line(text, &line[self.indent.min(shape::indent(line))..]);
+        } else if is_in_column {
+            text.push_str(if is_cut_in_word(&self.above, next, self.width) { "" } else { " " });
+            text.push_str(next);
+        } else {
+            return false;
+        }
+        self.expects = expects.unwrap_or(self.expects);
+        self.width = self.width.max(next.chars().count());
+        next.clone_into(&mut self.above);
+        true
+    }
+
+    /// What may follow `line`, if it is a further line of the traceback.
+    fn expects_after(&self, line: &str, after_blank: bool, is_wrapped: bool) -> Option<Expects> {
+        let next = line.trim();
+        let is_inset = shape::indent(line) > self.indent;
         let is_grouped = next.starts_with("| ") || next == "|" || next.starts_with("+-");
-        self.expects = match self.expects {
+        Some(match self.expects {
             _ if LINKS.iter().any(|link| next.starts_with(link)) => Expects::NextException,
             _ if is_grouped => Expects::Link,
             Expects::NextException if is_heading(next) => Expects::Frames,
-            _ if is_heading(next) => return false,
+            _ if is_heading(next) => return None,
             Expects::Frames if is_inset || Self::starts(next) || matches!(next, "..." | "…" | "[...]") => {
                 Expects::Frames
             }
             Expects::Frames | Expects::NextException if exception_class(next).is_some() => Expects::Link,
+            _ if is_wrapped => return None,
             // Source code, where the paste has lost its indentation.
-            Expects::Frames if text.rsplit('\n').next().is_some_and(Self::starts) || next.starts_with(['^', '~']) => {
-                Expects::Frames
-            }
-            Expects::Link | Expects::NextException
-                if self.is_drawn && self.indent > 0 && shape::indent(line) == self.indent && !after_blank =>
-            {
-                text.push(' ');
-                text.push_str(next);
-                return true;
-            }
+            Expects::Frames if Self::starts(&self.above) || next.starts_with(['^', '~']) => Expects::Frames,
             Expects::Link if !after_blank && (is_inset || continues_message(next)) => Expects::Link,
-            _ => return false,
-        };
-        match is_heading(next) && self.is_drawn {
-            true => push_line(text, "Traceback (most recent call last):"),
-            false => push_line(text, &line[self.indent.min(shape::indent(line))..]),
+            _ => return None,
+        })
+    }
+
+    /// Spells a line of rich's boxes as Python would print it.
+    fn extend_drawn(&mut self, text: &mut String, next: &str) -> bool {
+        let in_box = self.expects == Expects::Frames || self.in_member;
+        if let Some(inside) = inside_box(next).filter(|_| in_box) {
+            let (mark, inside) = match inside_box(inside) {
+                Some(nested) if self.in_member => ("  |  ", nested),
+                _ => (if self.in_member { "  |" } else { " " }, inside),
+            };
+            if !inside.trim().is_empty() && !inside.trim().starts_with(['╭', '╰']) {
+                push_line(text, &format!("{mark}{inside}"));
+            }
+        } else if next.starts_with(['╰', '└']) && in_box {
+            self.in_member = false;
+        } else if next.starts_with(['╭', '┌']) && next.contains("Sub-exception") {
+            self.in_member = true;
+        } else if next.starts_with(['╭', '┌']) && is_heading(next) && self.expects == Expects::NextException {
+            self.expects = Expects::Frames;
+            push_line(text, HEADING);
+        } else {
+            return false;
         }
         true
     }
 }
 
 fn is_heading(text: &str) -> bool {
-    text.starts_with("Traceback (most recent call last)")
-        || (text.starts_with(['+', '╭', '┌']) || text.starts_with("Exception Group")) && text.contains("Traceback")
+    let is_framed = text.starts_with(['+', '╭', '┌']) || text.starts_with("Exception Group");
+    text.starts_with("Traceback (most recent") || (is_framed && text.contains("Traceback"))
 }
 
 /// httpx adds a link, and pydantic the name of each field.
