@@ -8,7 +8,7 @@ use super::shape;
 
 // Names are compared in the form that `plain` gives them. Within a list, the first that is present wins.
 const MESSAGES: [&str; 10] =
-    ["message", "raw", "log", "content", "line", "textpayload", "body", "msg", "logentry", "logmessage"];
+    ["message", "msg", "raw", "log", "content", "line", "textpayload", "body", "logentry", "logmessage"];
 const TIMES: [&str; 10] = [
     "timestamp",
     "time",
@@ -43,18 +43,10 @@ const INSTANCES: [&str; 9] =
     ["logstreamname", "logstream", "kubernetespodname", "podname", "pod", "instance", "instanceid", "hostname", "host"];
 const LEVELS: [&str; 4] = ["level", "loglevel", "severity", "severitytext"];
 /// What stores and shippers add. None of it is about a call.
-const BOOKKEEPING: [&str; 18] = [
+const BOOKKEEPING: [&str; 10] = [
     "ptr",
-    "eventid",
     "ingestiontime",
-    "stream",
     "sourcetype",
-    "index",
-    "version",
-    "tags",
-    "namespace",
-    "env",
-    "environment",
     "containerid",
     "logoffset",
     "logflags",
@@ -63,6 +55,8 @@ const BOOKKEEPING: [&str; 18] = [
     "linecount",
     "logtag",
 ];
+const CONTEXT: [&str; 10] =
+    ["eventid", "stream", "source", "index", "version", "tags", "namespace", "env", "environment", "offset"];
 const SHIPPER_GROUPS: [&str; 9] =
     ["kubernetes", "docker", "container", "host", "agent", "ecs", "cloud", "data_stream", "elastic_agent"];
 
@@ -84,14 +78,22 @@ pub fn open(document: Object) -> Opened {
     let stream = stream_of(&fields);
     // Insights names the log group `@log`.
     fields.shift_remove("@log");
-    let message = take(&mut fields, &MESSAGES, Value::is_string).as_ref().map(text_of).unwrap_or_default();
     let time = take(&mut fields, &TIMES, |value| stamp_of(value).is_some()).as_ref().and_then(stamp_of);
     if fields.get("Status").or(fields.get("status")).and_then(Value::as_str).is_some_and(shape::is_level)
         && let Some(level) = take(&mut fields, &["status"], Value::is_string)
     {
         fields.entry("level").or_insert(level);
     }
-    fields.retain(|name, value| !is_bookkeeping(name, value));
+    fields.retain(|name, value| !is_added(name, value));
+    // Beside an `event` or a frame, a `body` or a `content` is one of its fields.
+    let is_whole = fields.get("event").is_some_and(Value::is_string) || fields.contains_key("jsonrpc");
+    let message = take(&mut fields, &MESSAGES[..if is_whole { 3 } else { MESSAGES.len() }], Value::is_string);
+    let message = message.as_ref().map(text_of).unwrap_or_default();
+    // A program that logs fields may mean something else by `host` or `unit`, so there they stay.
+    let is_own = |name: &String| !is_context(name) && !LEVELS.contains(&plain(name).as_str());
+    if shape::starts_entry(&message) || message.starts_with('{') || !fields.keys().any(is_own) {
+        fields.retain(|name, _| !is_context(name));
+    }
     let fields = fields.into_iter().map(|(name, value)| (name.trim_start_matches('@').to_owned(), value)).collect();
     Opened { stream, time, content: with_fields(message, fields) }
 }
@@ -139,7 +141,7 @@ fn find(fields: &Object, names: &[&str], fits: impl Fn(&Value) -> bool) -> Optio
     let ranked = fields.iter().filter_map(|(name, value)| {
         let plain = plain(name);
         let rank = names.iter().position(|known| *known == plain)?;
-        fits(value).then_some((rank, name))
+        fits(value).then_some(((rank, !name.starts_with(['@', '_'])), name))
     });
     ranked.min_by_key(|(rank, _)| *rank).map(|(_, name)| name.clone())
 }
@@ -161,7 +163,11 @@ fn lift_groups(document: Object) -> Object {
     let mut flat = Object::new();
     for (name, value) in document {
         let is_input = name == "input" && value.as_object().is_some_and(|input| input.keys().eq(["type"]));
-        if is_input || SHIPPER_GROUPS.contains(&name.as_str()) || matches!(name.as_str(), "log" | "service") {
+        if let ("@fields", Value::Object(own)) = (name.as_str(), &value) {
+            flat.extend(own.clone());
+        } else if name == "event" && value.as_object().is_some_and(|event| event.contains_key("original")) {
+            // Logstash's copy of the message.
+        } else if is_input || SHIPPER_GROUPS.contains(&name.as_str()) || matches!(name.as_str(), "log" | "service") {
             lift(name, value, &mut flat);
         } else {
             flat.insert(name, value);
@@ -170,13 +176,19 @@ fn lift_groups(document: Object) -> Object {
     flat
 }
 
-fn is_bookkeeping(name: &str, value: &Value) -> bool {
-    let plain = plain(name);
+/// Whether a field is empty, or beyond doubt the store's.
+fn is_added(name: &str, value: &Value) -> bool {
+    let group = name.split_once('.').map(|(group, _)| group);
     value.is_null()
         || matches!(value.as_str(), Some("" | "-"))
-        || (name.starts_with('_') && name != "_meta")
-        || name.split_once('.').is_some_and(|(group, _)| {
-            SHIPPER_GROUPS.contains(&group) || group == "service" || name.starts_with("log.file.")
-        })
-        || [&BOOKKEEPING[..], &SERVICES, &INSTANCES].iter().any(|names| names.contains(&plain.as_str()))
+        || (name.starts_with('_') && !matches!(name, "_meta" | "_raw"))
+        || group.is_some_and(|group| SHIPPER_GROUPS.contains(&group))
+        || name.starts_with("log.file.")
+        || BOOKKEEPING.contains(&plain(name).as_str())
+}
+
+/// Whether a field may say no more than where a line came from.
+fn is_context(name: &str) -> bool {
+    name.starts_with("service.")
+        || [&CONTEXT[..], &SERVICES, &INSTANCES].iter().any(|names| names.contains(&plain(name).as_str()))
 }

@@ -27,6 +27,7 @@ impl Part {
             Origin::Path(path) => Box::new(File::open(path).map_err(|error| unreadable(path, &error))?),
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Text { text, .. } => Box::new(text.as_bytes()),
+            Origin::Stored(stored) => Box::new(stored.text.as_bytes()),
         })
     }
 }
@@ -56,6 +57,9 @@ pub fn list(inputs: &[Input]) -> anyhow::Result<Vec<Part>> {
         match &input.origin {
             Origin::Stdin => add(Log::Unnamed(position), Age::Current, part("stdin", Origin::Stdin)),
             Origin::Text { name, .. } => add(Log::Unnamed(position), Age::Current, part(name, input.origin.clone())),
+            Origin::Stored(stored) => {
+                add(Log::Unnamed(position), Age::Current, part(&stored.name, input.origin.clone()))
+            }
             Origin::Path(path) => {
                 for path in expand(path)?.into_iter().filter(|path| seen.insert(identity(path))) {
                     let (current, age) = rotation(&path.file_name().unwrap_or_default().to_string_lossy());

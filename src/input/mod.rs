@@ -21,6 +21,7 @@ mod table;
 mod values;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::bail;
 
@@ -48,6 +49,19 @@ pub enum Origin {
         name: String,
         text: String,
     },
+    Stored(Arc<Stored>),
+}
+
+/// Documents that were fetched from a log store.
+#[derive(Debug)]
+pub struct Stored {
+    pub name: String,
+    /// One document a line.
+    pub text: String,
+    /// What to cite for each line.
+    pub documents: Vec<String>,
+    /// Why some may be missing.
+    pub gaps: Vec<String>,
 }
 
 /// A line of one of [`Intake::files`].
@@ -100,11 +114,21 @@ pub struct FileRead {
     pub lines: u64,
     /// The log that it is part of, as the index of that log's oldest file. Only rotated files share one.
     pub source: usize,
+    stored: Option<Arc<Stored>>,
+}
+
+impl FileRead {
+    /// The name and the line to cite. A stored document is cited as itself.
+    pub fn cite(&self, line: u64) -> (&str, u64) {
+        let document = self.stored.as_ref().and_then(|stored| stored.documents.get((line as usize).checked_sub(1)?));
+        document.map_or((&self.name, line), |document| (document, 1))
+    }
 }
 
 /// Input that was cut short or could not be read.
 #[derive(Clone, Debug)]
 pub struct Gap {
+    /// On line 0 when it concerns a search, and no one line.
     pub place: Place,
     /// The cause and the fix.
     pub message: String,
@@ -157,8 +181,10 @@ pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<In
                 Piece::Gap(number, message) => records.gap(number, message),
             }
         }
+        let stored = if let Origin::Stored(stored) = &part.origin { Some(Arc::clone(stored)) } else { None };
+        stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| records.gap(0, gap.clone()));
         intake.gaps.extend(records.finish());
-        intake.files.push(FileRead { name: part.name.clone(), lines: lines.count(), source: part.source });
+        intake.files.push(FileRead { name: part.name.clone(), lines: lines.count(), source: part.source, stored });
     }
     if !any_content && intake.gaps.is_empty() {
         let names: Vec<_> = intake.files.iter().map(|file| file.name.as_str()).collect();
