@@ -6,6 +6,7 @@ mod evidence;
 mod http;
 mod input;
 mod inquiry;
+mod opensearch;
 mod render;
 mod report;
 mod terms;

@@ -43,6 +43,8 @@ pub struct TriageArgs {
     #[command(flatten)]
     pub sources: Sources,
     #[command(flatten)]
+    pub cluster: super::cluster::ClusterArgs,
+    #[command(flatten)]
     pub filters: Filters,
     #[command(flatten)]
     pub judging: Judging,

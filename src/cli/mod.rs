@@ -1,6 +1,7 @@
 //! Flags, prompts and exit codes.
 
 mod args;
+mod cluster;
 mod exit;
 mod output;
 mod settings;

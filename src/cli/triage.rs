@@ -11,7 +11,7 @@ use crate::report::{NoteCode, Report};
 
 pub fn run(args: &TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
-    let evidence = args.sources.read(&config)?;
+    let evidence = args.read(&config)?;
     present(evidence.judge(&config, &args.inquiry()), &args.presentation)
 }
 

@@ -31,6 +31,7 @@ pub struct Config {
     /// Folders of playbook files that replace the built-in wording.
     #[serde(deserialize_with = "folders")]
     pub playbooks: Vec<PathBuf>,
+    pub opensearch: Option<crate::opensearch::Settings>,
     /// By tool name or glob.
     pub tools: IndexMap<String, ToolConfig>,
 }
@@ -143,6 +144,7 @@ impl Config {
             Some(Lookup::Http(lookup)) => lookup.ca_file.as_mut(),
             _ => None,
         });
+        let ca_files = ca_files.chain(self.opensearch.as_mut().and_then(|cluster| cluster.ca_file.as_mut()));
         for path in self.parsers.iter_mut().chain(&mut self.playbooks).chain(ca_files) {
             *path = folder.join(&path);
         }

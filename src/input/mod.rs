@@ -114,7 +114,7 @@ pub struct FileRead {
     pub lines: u64,
     /// The log that it is part of, as the index of that log's oldest file. Only rotated files share one.
     pub source: usize,
-    stored: Option<Arc<Stored>>,
+    pub stored: Option<Arc<Stored>>,
 }
 
 impl FileRead {

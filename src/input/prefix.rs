@@ -109,7 +109,7 @@ impl Prefixes {
             return Some(Prefix { rest, ..Prefix::default() });
         }
         let word = shape::head(text, 256).split([' ', '"']).next()?;
-        let (at, _) = word.match_indices([':', '-']).filter(|(at, _)| is_log_file(&word[..*at])).last()?;
+        let (at, _) = word.match_indices([':', '-']).rfind(|(at, _)| is_log_file(&word[..*at]))?;
         Some(Prefix { rest: &text[at + 1..], stream: word[..at].to_owned(), ..Prefix::default() })
     }
 

@@ -26,7 +26,10 @@ pub enum Failure {
 
 impl Failure {
     pub fn not_a_search() -> Self {
-        Self::Other("the reply is not a search result; give the cluster's own URL, not that of Dashboards or a login page".into())
+        Self::Other(
+            "the reply is not a search result; give the cluster's own URL, not that of Dashboards or a login page"
+                .into(),
+        )
     }
 }
 
@@ -55,7 +58,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let url = settings.url.as_deref().context("no cluster is named; give --opensearch URL, or url under [opensearch]")?;
+        let url =
+            settings.url.as_deref().context("no cluster is named; give --opensearch URL, or url under [opensearch]")?;
         let index = settings.index.clone().filter(|index| !index.is_empty());
         let index = index.context("no index is named; give --index PATTERN, or index under [opensearch]")?;
         let Some(url) = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
@@ -72,7 +76,14 @@ impl Cluster {
             (None, None) => Login::None,
         };
         let timeout = settings.timeout();
-        Ok(Self { client: http::client(settings.ca_file.as_deref(), timeout)?, url, index, login, timeout, gaps: Vec::new() })
+        Ok(Self {
+            client: http::client(settings.ca_file.as_deref(), timeout)?,
+            url,
+            index,
+            login,
+            timeout,
+            gaps: Vec::new(),
+        })
     }
 
     pub fn name(&self) -> String {
@@ -82,7 +93,8 @@ impl Cluster {
     /// How many documents within `scope` match each query.
     pub fn count(&mut self, scope: &Value, queries: &[Value]) -> Result<Vec<u64>, Failure> {
         let any = json!({"bool": {"filter": scope, "should": queries, "minimum_should_match": 1}});
-        let reply = self.search(json!({"size": 0, "query": any, "aggs": {"each": {"filters": {"filters": queries}}}}), None)?;
+        let reply =
+            self.search(json!({"size": 0, "query": any, "aggs": {"each": {"filters": {"filters": queries}}}}), None)?;
         if reply["_shards"]["total"] == 0 {
             return Err(Failure::Other("no index has such a name; check --index".into()));
         }
@@ -92,8 +104,14 @@ impl Cluster {
     }
 
     /// Hands over every hit. A scroll reads one snapshot, so hits that share a time cannot fall between pages.
-    pub fn scroll(&mut self, query: &Value, sort: &Value, each: &mut dyn FnMut(&Value) -> Result<(), Failure>) -> Result<(), Failure> {
-        let body = json!({"size": PAGE, "query": query, "sort": sort, "seq_no_primary_term": true, "track_total_hits": true});
+    pub fn scroll(
+        &mut self,
+        query: &Value,
+        sort: &Value,
+        each: &mut dyn FnMut(&Value) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let body =
+            json!({"size": PAGE, "query": query, "sort": sort, "seq_no_primary_term": true, "track_total_hits": true});
         let mut page = self.search(body, Some(KEEP))?;
         let outcome = self.read_pages(&mut page, each);
         if let Some(id) = page["_scroll_id"].as_str() {
@@ -103,7 +121,11 @@ impl Cluster {
         outcome
     }
 
-    fn read_pages(&mut self, page: &mut Value, each: &mut dyn FnMut(&Value) -> Result<(), Failure>) -> Result<(), Failure> {
+    fn read_pages(
+        &mut self,
+        page: &mut Value,
+        each: &mut dyn FnMut(&Value) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let total = &page["hits"]["total"];
         let total = total["value"].as_u64().or(total.as_u64()).ok_or_else(Failure::not_a_search)?;
         let mut read = 0;
@@ -115,7 +137,9 @@ impl Cluster {
                 return Ok(());
             }
             let Some(id) = page["_scroll_id"].as_str().filter(|_| !hits.is_empty()) else {
-                return Err(Failure::Other(format!("the cluster returned only {read} of {total} documents; run it again")));
+                return Err(Failure::Other(format!(
+                    "the cluster returned only {read} of {total} documents; run it again"
+                )));
             };
             let body = json!({"scroll": KEEP, "scroll_id": id});
             *page = self.ask(self.endpoint(&["_search", "scroll"]), &body)?;
@@ -176,12 +200,14 @@ impl Cluster {
         let cause = reason(error["root_cause"].get(0).unwrap_or(error));
         Failure::Other(match (status.as_u16(), &self.login) {
             (401 | 403, Login::None) => {
-                format!("it wants a login ({status}); set OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, or OPENSEARCH_TOKEN")
+                format!(
+                    "it wants a login ({status}); set OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, or OPENSEARCH_TOKEN"
+                )
             }
             (401, Login::Token(_)) => format!("the login was refused ({status}); check OPENSEARCH_TOKEN"),
             (401, _) => format!("the login was refused ({status}); check OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD"),
             (403, _) => format!("the login was refused ({status}); it needs the read permission on these indices"),
-            (300..400, _) => format!("it redirects ({status}); give the cluster's own URL"),
+            (300..=399, _) => format!("it redirects ({status}); give the cluster's own URL"),
             _ if error["type"] == "index_not_found_exception" => format!("{cause}; check --index"),
             _ if is_too_complex(error) => return Failure::TooComplex(cause),
             _ => format!("{status}: {cause}"),
@@ -218,12 +244,14 @@ fn gaps(reply: &Value) -> impl Iterator<Item = String> {
     let missing = number(&shards["failed"]).max(number(&shards["total"]).saturating_sub(number(&shards["successful"])));
     let stopped = reply["timed_out"] == true || reply["terminated_early"] == true;
     [
-        stopped.then(|| "the search timed out in the cluster; narrow it, or raise timeout under [opensearch]".to_owned()),
+        stopped
+            .then(|| "the search timed out in the cluster; narrow it, or raise timeout under [opensearch]".to_owned()),
         (missing > 0).then(|| {
             let cause = reason(&shards["failures"][0]["reason"]);
             format!("{missing} of {} shards failed ({cause}); run it again once they are healthy", shards["total"])
         }),
-        (number(&reply["_clusters"]["skipped"]) > 0).then(|| "a remote cluster did not answer; run it again once it does".to_owned()),
+        (number(&reply["_clusters"]["skipped"]) > 0)
+            .then(|| "a remote cluster did not answer; run it again once it does".to_owned()),
     ]
     .into_iter()
     .flatten()

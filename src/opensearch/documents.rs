@@ -88,7 +88,11 @@ impl Documents {
             documents.sort_by_key(|document| (document.time, document.order, &document.citation));
             let index = &documents[0].index;
             let stored = Stored {
-                name: if documents.iter().all(|other| other.index == *index) { index.clone() } else { format!("{log}*") },
+                name: if documents.iter().all(|other| other.index == *index) {
+                    index.clone()
+                } else {
+                    format!("{log}*")
+                },
                 text: documents.iter().flat_map(|document| [&document.hit, "\n"]).collect(),
                 documents: documents.iter().map(|document| document.citation.clone()).collect(),
                 gaps: std::mem::take(&mut gaps),

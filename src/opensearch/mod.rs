@@ -98,7 +98,9 @@ impl Search<'_> {
         }
         let references = self.leads.unseen(references);
         self.follow(references)?;
-        if !self.has_read_all && (self.inquiry.selection.refs.is_empty() || self.report()?.is_none_or(|report| report.actions.is_empty())) {
+        if !self.has_read_all
+            && (self.inquiry.selection.refs.is_empty() || self.report()?.is_none_or(|report| report.actions.is_empty()))
+        {
             self.read_calls()?;
         }
         for _ in 0..MAX_ROUNDS {
@@ -115,7 +117,9 @@ impl Search<'_> {
         if self.documents.is_empty() {
             return Ok(None);
         }
-        (self.judge)(&self.documents.inputs(Vec::new()), &self.inquiry).map(Some).map_err(|error| Failure::Other(format!("{error:#}")))
+        (self.judge)(&self.documents.inputs(Vec::new()), &self.inquiry)
+            .map(Some)
+            .map_err(|error| Failure::Other(format!("{error:#}")))
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
@@ -175,8 +179,13 @@ impl Search<'_> {
         let queries: Vec<_> = leads.iter().map(|lead| self.scope.for_lead(lead, self.has_read_all)).collect();
         let counts = self.cluster.count(&self.scope.any_time(), &queries)?;
         let is_worth_it = |lead: &Lead, count| count > 0 && (count <= COMMON || !matches!(lead, Lead::Token(_)));
-        let (leads, queries): (Vec<&Lead>, Vec<Value>) =
-            leads.iter().zip(queries).zip(counts).filter(|((lead, _), count)| is_worth_it(lead, *count)).map(|(pair, _)| pair).unzip();
+        let (leads, queries): (Vec<&Lead>, Vec<Value>) = leads
+            .iter()
+            .zip(queries)
+            .zip(counts)
+            .filter(|((lead, _), count)| is_worth_it(lead, *count))
+            .map(|(pair, _)| pair)
+            .unzip();
         if leads.is_empty() {
             return Ok(());
         }

@@ -10,8 +10,30 @@ use crate::time::Moment;
 
 /// A line that is about a call, a write or a failure has a word that contains one of these.
 const STEMS: [&str; 24] = [
-    "tool", "call", "mcp", "rpc", "invo", "activity", "attempt", "retr", "dispatch", "post", "put", "patch", "delete",
-    "creat", "http", "err", "fail", "exception", "timeout", "timed", "cancel", "refus", "warn", "result",
+    "tool",
+    "call",
+    "mcp",
+    "rpc",
+    "invo",
+    "activity",
+    "attempt",
+    "retr",
+    "dispatch",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "creat",
+    "http",
+    "err",
+    "fail",
+    "exception",
+    "timeout",
+    "timed",
+    "cancel",
+    "refus",
+    "warn",
+    "result",
 ];
 /// Or it has a field whose name does.
 const FIELDS: [&str; 8] = ["*tool*", "*Tool*", "*rpc*", "*mcp*", "*method*", "*idem*", "*_ref", "*eference*"];
@@ -96,7 +118,8 @@ pub fn about_calls() -> Value {
     // Keyword fields keep their case, and a query string has no flag to ignore it.
     let cases = |stem: &str| [stem.to_owned(), stem[..1].to_uppercase() + &stem[1..], stem.to_uppercase()];
     let stems: Vec<_> = STEMS.into_iter().flat_map(cases).collect();
-    let words = json!({"query_string": {"query": format!("/.*({}).*/", stems.join("|")), "fields": ["*"], "lenient": true}});
+    let words =
+        json!({"query_string": {"query": format!("/.*({}).*/", stems.join("|")), "fields": ["*"], "lenient": true}});
     let fields = FIELDS.iter().map(|field| json!({"exists": {"field": field}}));
     json!({"bool": {"should": fields.chain([words]).collect::<Vec<_>>(), "minimum_should_match": 1}})
 }
@@ -104,7 +127,8 @@ pub fn about_calls() -> Value {
 /// A phrase matches whole on a keyword field, and as words in a row on a text field. It can match too much, so the
 /// caller checks each hit.
 fn containing(text: &str) -> Value {
-    let phrase = |text: &str| json!({"multi_match": {"query": text, "type": "phrase", "fields": ["*"], "lenient": true}});
+    let phrase =
+        |text: &str| json!({"multi_match": {"query": text, "type": "phrase", "fields": ["*"], "lenient": true}});
     // The standard analyser reads `ref:REQ-5521` as `ref:req` and `5521`.
     let tail = text.split_once('-').filter(|(head, tail)| head.starts_with(char::is_alphabetic) && tail.len() >= 4);
     match tail {

@@ -1,0 +1,53 @@
+//! When logs come from OpenSearch, and with which settings.
+
+use std::io::{self, BufRead, IsTerminal};
+
+use anyhow::Result;
+use clap::{Args, ValueHint};
+
+use super::args::TriageArgs;
+use crate::config::Config;
+use crate::evidence::Evidence;
+use crate::opensearch::{self, Settings};
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Logs in a cluster")]
+pub struct ClusterArgs {
+    /// Search this OpenSearch cluster. The login comes from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, or OPENSEARCH_TOKEN
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub opensearch: Option<String>,
+    /// The indices to search, as in 'logs-*'
+    #[arg(long, value_name = "PATTERN")]
+    pub index: Option<String>,
+}
+
+impl TriageArgs {
+    /// Reads the inputs named, and the cluster if it is asked for.
+    pub fn read(&self, config: &Config) -> Result<Evidence> {
+        let Some(settings) = self.cluster_settings(config) else { return self.sources.read(config) };
+        let mut inputs = if self.sources.names_no_input() { Vec::new() } else { self.sources.inputs()? };
+        inputs.extend(opensearch::fetch(&settings, &self.inquiry(), &|fetched, inquiry| {
+            Ok(Evidence::read(fetched, config, &config.parsers)?.judge(config, inquiry))
+        })?);
+        Evidence::read(&inputs, config, &config.parsers)
+    }
+
+    /// A flag always asks for the cluster. The config's table does when there is nothing else to read.
+    pub fn cluster_settings(&self, config: &Config) -> Option<Settings> {
+        let ClusterArgs { opensearch: url, index } = &self.cluster;
+        let is_flagged = url.is_some() || index.is_some();
+        let is_implied = || config.opensearch.is_some() && self.sources.names_no_input() && self.has_no_paste();
+        (is_flagged || is_implied()).then(|| {
+            let table = config.opensearch.clone().unwrap_or_default();
+            Settings { url: url.clone().or(table.url), index: index.clone().or(table.index), ..table }
+        })
+    }
+
+    /// On a terminal, `triage` alone invites a paste.
+    fn has_no_paste(&self) -> bool {
+        match io::stdin().is_terminal() {
+            true => self.filters.since.is_some() || !self.filters.refs.is_empty(),
+            false => io::stdin().lock().fill_buf().is_ok_and(<[u8]>::is_empty),
+        }
+    }
+}
