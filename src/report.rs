@@ -289,4 +289,10 @@ pub struct TimelineEntry {
 pub struct Advice {
     pub instructions: Vec<String>,
     pub do_not: Vec<String>,
+    /// A `curl` command that asks the supplier, with secrets left as variables.
+    pub command: Option<String>,
+    /// For `escalate` and `stop`: a note to paste into a page or a chat.
+    pub handover: Option<String>,
+    /// The team's own runbook for this tool.
+    pub runbook: Option<String>,
 }

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::when::{self, Bound};
 use crate::config::Setting;
+use crate::lookup::Answer;
 use crate::time::{Stamp, Zone};
 
 const AFTER_HELP: &str = "\
@@ -36,6 +37,37 @@ pub struct Cli {
 pub enum Command {
     /// Triage a built-in example incident
     Demo(Presentation),
+    /// Draft a triage.toml from the tools in some logs
+    Init(InitArgs),
+    /// Give the long form of a class, step, finding or assumption
+    Explain(ExplainArgs),
+    /// Print the JSON Schema of the report
+    Schema,
+    /// Print a script that completes triage's flags in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub struct InitArgs {
+    #[command(flatten)]
+    pub sources: Sources,
+    /// The file to create; - is standard output
+    #[arg(long, short, value_name = "FILE", default_value = crate::config::DEFAULT_FILE)]
+    pub output: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct ExplainArgs {
+    /// Without one, every code is listed
+    pub code: Option<String>,
+    /// Take the playbooks' wording from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub playbooks: Vec<PathBuf>,
+    /// A config that names playbook folders [default: ./triage.toml, if present]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -110,6 +142,12 @@ pub struct Judging {
     /// Ask the supplier about each unsettled write, as the config describes
     #[arg(long)]
     pub lookup: bool,
+    /// What a person found at the supplier: REF=RECEIPT[,RECEIPT], REF=none or REF=unreadable. REF is an our_ref, a key or an action's id
+    #[arg(long = "answer", value_name = "REF=FOUND")]
+    pub answers: Vec<Answer>,
+    /// Walk through the four questions, and ask what the logs cannot answer
+    #[arg(long, short)]
+    pub interactive: bool,
     /// Judge deadlines, key retention and lookups as of this time [default: the clock]
     #[arg(long, value_name = "TIME", value_parser = when::dated)]
     pub now: Option<Stamp>,

@@ -1,14 +1,18 @@
 //! Exit statuses, which scripts rely on.
 
-use std::process::ExitCode;
-
 use crate::report::Report;
 use crate::terms::{Kind, Step};
 
 /// No tool call was recognised, or the logs cannot vouch for a status that a script would act on.
 const CANNOT_VOUCH: u8 = 3;
 
-pub fn step_code(step: Step) -> u8 {
+pub struct Status {
+    pub code: u8,
+    /// Why it is 3.
+    pub reason: Option<&'static str>,
+}
+
+fn step_code(step: Step) -> u8 {
     match step {
         Step::None => 0,
         Step::Retry => 10,
@@ -21,23 +25,26 @@ pub fn step_code(step: Step) -> u8 {
 }
 
 /// `by_step` is `--exit-code`.
-pub fn status(report: &Report, by_step: bool) -> ExitCode {
+pub fn status(report: &Report, by_step: bool) -> Status {
     let summary = &report.summary;
-    if summary.actions + summary.healthy + summary.hidden == 0 {
-        return CANNOT_VOUCH.into();
-    }
-    if !by_step {
-        return ExitCode::SUCCESS;
-    }
     let urgent = report.actions.iter().find(|action| action.step != Step::None);
     let step = urgent.map_or(Step::None, |action| action.step);
-    let incomplete = summary.partial || summary.unread > 0 || summary.hidden_writes > 0;
-    // Rerunning the whole job would repeat the other write.
+    let is_empty = summary.actions + summary.healthy + summary.hidden == 0;
+    let scripts_act = by_step && matches!(step, Step::None | Step::Retry);
     let another_write = summary.writes > usize::from(urgent.is_some_and(|action| action.kind == Kind::Write));
-    match step {
-        Step::None if incomplete => CANNOT_VOUCH,
-        Step::Retry if incomplete || another_write => CANNOT_VOUCH,
-        step => step_code(step),
+    let doubts = [
+        (is_empty && summary.filtered_out > 0, "no action matches the filters"),
+        (is_empty, "no tool call was recognised"),
+        (scripts_act && summary.partial, "the input is partial"),
+        (scripts_act && summary.unread > 0, "a line that looks like a failed call is unread"),
+        (scripts_act && summary.hidden_writes > 0, "the logs hide how a write ended"),
+        (
+            scripts_act && step == Step::Retry && another_write,
+            "rerunning the job would repeat another write; select one action with --ref",
+        ),
+    ];
+    match doubts.into_iter().find(|(holds, _)| *holds) {
+        Some((_, reason)) => Status { code: CANNOT_VOUCH, reason: Some(reason) },
+        None => Status { code: if by_step { step_code(step) } else { 0 }, reason: None },
     }
-    .into()
 }

@@ -1,9 +1,14 @@
 //! Flags, prompts and exit codes.
 
 mod args;
+mod case;
 mod cluster;
+mod demo;
 mod exit;
+mod guide;
+mod init;
 mod output;
+mod reference;
 mod settings;
 mod triage;
 mod when;
@@ -13,11 +18,21 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
+use crate::mask;
 use args::{Cli, Command};
 
 /// Runs the command with the process's arguments.
 pub fn run() -> ExitCode {
-    dispatch(Cli::parse()).unwrap_or_else(|error| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return wrong_usage(&error),
+        Err(help) => help.exit(),
+    };
+    dispatch(cli).unwrap_or_else(|error| {
+        if error.is::<guide::Cancelled>() {
+            output::aside("\n");
+            return ExitCode::from(130);
+        }
         output::error(&format!("{error:#}"));
         ExitCode::FAILURE
     })
@@ -25,7 +40,18 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
-        None => triage::run(&cli.triage),
-        Some(Command::Demo(_)) => anyhow::bail!("the example is not written yet"),
+        None => triage::run(cli.triage),
+        Some(Command::Demo(presentation)) => demo::run(&presentation),
+        Some(Command::Init(args)) => init::run(&args),
+        Some(Command::Explain(args)) => reference::explain(&args),
+        Some(Command::Schema) => reference::schema(),
+        Some(Command::Completions { shell }) => reference::completions(shell),
+        Some(Command::Man) => reference::man(),
     }
+}
+
+/// clap quotes the faulty argument, which may hold anything.
+fn wrong_usage(error: &clap::Error) -> ExitCode {
+    output::aside(&mask::text(&error.render().to_string()));
+    ExitCode::from(2)
 }

@@ -38,6 +38,15 @@ impl Sources {
         Evidence::read(&self.inputs()?, config, &config.parsers)
     }
 
+    /// Refuses an `--output` that would destroy evidence.
+    pub fn protect_from(&self, output: Option<&Path>) -> Result<()> {
+        let Some(target) = output.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
+        match self.named().find(|(path, _)| path.canonicalize().is_ok_and(|input| input == target)) {
+            Some((path, _)) => bail!("--output would overwrite the log {}; choose another name", path.display()),
+            None => Ok(()),
+        }
+    }
+
     /// Every action, healthy ones too, as of now.
     pub fn inquiry_into_all(&self) -> Inquiry {
         let selection = Selection { all: true, ..Selection::default() };

@@ -1,27 +1,68 @@
-//! The main command: read, judge, advise, mask, show.
+//! The main command: read, judge, mask, advise, show.
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::args::{Format, Presentation, TriageArgs};
-use super::{exit, output};
-use crate::render;
+use super::case::Case;
+use super::{exit, guide, output};
+use crate::config::Config;
+use crate::playbook::Playbook;
 use crate::report::{NoteCode, Report};
+use crate::{mask, render};
 
-pub fn run(args: &TriageArgs) -> Result<ExitCode> {
+pub fn run(args: TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
-    let evidence = args.read(&config)?;
-    present(evidence.judge(&config, &args.inquiry()), &args.presentation)
+    let playbook = playbook(&config, &args.presentation)?;
+    args.sources.protect_from(args.presentation.output.as_deref())?;
+    if args.judging.interactive || (args.sources.names_no_input() && args.cluster_settings(&config).is_none()) {
+        if guide::has_terminal() {
+            return guide::run(args, config, &playbook);
+        } else if args.judging.interactive {
+            output::warn("--interactive needs a terminal, so nothing is asked; use --answer and --set instead");
+        }
+    }
+    present(&Case::open(&args, config)?, &playbook, &args.presentation)
 }
 
-fn present(report: Report, presentation: &Presentation) -> Result<ExitCode> {
-    for note in report.notes.iter().filter(|note| note.code == NoteCode::PartialInput) {
-        output::warn(&note.text);
-    }
+pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook> {
+    Playbook::load(&[config.playbooks.as_slice(), &presentation.playbooks].concat())
+}
+
+pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
+    let mut report = case.judge();
+    check_input(&report)?;
+    mask::report(&mut report)?;
+    playbook.advise(&mut report, &case.config);
     let text = match presentation.format {
-        Format::Text | Format::Json => render::json::render(&report)?,
+        Format::Text => output::coloured_unless(presentation.output.is_some(), || {
+            render::text::render(&report, &case.inquiry.selection)
+        }),
+        Format::Json => render::json::render(&report)?,
     };
     output::write(presentation.output.as_deref(), &text)?;
-    Ok(exit::status(&report, presentation.exit_code))
+    let status = exit::status(&report, presentation.exit_code);
+    // Without --exit-code, the screen has said it already.
+    let is_on_screen = presentation.format == Format::Text && presentation.output.is_none();
+    if let Some(reason) = status.reason.filter(|_| presentation.exit_code || !is_on_screen) {
+        output::warn(&format!("{reason} (exit status {})", status.code));
+    }
+    Ok(status.code.into())
+}
+
+/// Warns of each gap in the input, and fails if there was no input at all.
+pub fn check_input(report: &Report) -> Result<()> {
+    for note in report.notes.iter().filter(|note| note.code == NoteCode::PartialInput) {
+        match note.evidence.first().filter(|at| !note.text.contains(&at.file)) {
+            Some(at) => output::warn(&format!("{at}: {}", note.text)),
+            None => output::warn(&note.text),
+        }
+    }
+    if report.summary.lines == 0 && !report.summary.partial {
+        let names: Vec<_> = report.files.iter().take(5).map(|file| file.name.clone()).collect();
+        ensure!(!names.is_empty(), "the input is empty; name a log file, or pipe logs in");
+        bail!("the input is empty: no line in {}; name a log file, or pipe logs in", render::words::listed(&names));
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::Template;
 use crate::time::Span;
 
 #[derive(Clone, Debug)]
@@ -21,9 +22,9 @@ pub enum Lookup {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HttpLookup {
-    pub url: String,
+    pub url: Template,
     #[serde(default)]
-    pub headers: IndexMap<String, String>,
+    pub headers: IndexMap<String, Template>,
     /// The list of records. By default the whole reply, which may also be one record.
     pub items: Option<Pointer>,
     /// Within a record, its receipt. By default `/id`.
@@ -49,6 +50,10 @@ pub struct HttpLookup {
 
 impl HttpLookup {
     fn check(&self) -> Result<(), String> {
+        self.url.check_as_url()?;
+        if let Some(name) = self.headers.keys().find(|name| reqwest::header::HeaderName::try_from(*name).is_err()) {
+            return Err(format!("{name:?} is not the name of a header"));
+        }
         if self.cursor.is_some() && self.page_param.is_none() {
             return Err("`cursor` needs `page_param`, the query parameter that takes it".into());
         }

@@ -3,6 +3,7 @@
 pub mod file;
 mod lookup;
 mod setting;
+mod template;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -17,8 +18,9 @@ use wildmatch::WildMatch;
 use crate::terms::Kind;
 use crate::time::Span;
 
-pub use lookup::{HttpLookup, Lookup, Pointer};
+pub use lookup::{HttpLookup, Lookup};
 pub use setting::Setting;
+pub use template::{Part, Slot, Template};
 
 pub const DEFAULT_FILE: &str = "triage.toml";
 

@@ -1,0 +1,77 @@
+//! Guided triage: takes a paste, walks the four questions, and ends with the report and a command that repeats it.
+
+mod account;
+mod paste;
+mod prompt;
+mod terminal;
+mod walk;
+
+use std::io::{IsTerminal, Write, stderr, stdin};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::args::TriageArgs;
+use super::case::Case;
+use super::{output, triage};
+use crate::config::Config;
+use crate::mask;
+use crate::playbook::Playbook;
+use terminal::Terminal;
+use walk::Walk;
+
+pub use prompt::Cancelled;
+
+/// Prompts are drawn on standard error, so the report may still go to a pipe.
+pub fn has_terminal() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+pub fn run(mut args: TriageArgs, config: Config, playbook: &Playbook) -> Result<ExitCode> {
+    let terminal = Terminal::remember()?;
+    let mut flags = Vec::new();
+    if args.sources.names_no_input() && args.cluster_settings(&config).is_none() {
+        let pasted = paste::read(&terminal)?;
+        let path = match pasted.trim_ascii() {
+            [] => save("answers.log", account::ask_for_log()?.as_bytes())?,
+            _ => save("paste.log", &pasted)?,
+        };
+        flags.push(path.display().to_string());
+        args.sources.paths.push(path);
+    }
+    let mut case = Case::open(&args, config)?;
+    flags.extend(Walk::new(&mut case, &mut args).run()?);
+    drop(terminal);
+    output::aside("\n");
+    let status = triage::present(&case, playbook, &args.presentation)?;
+    output::aside(&format!("\nTo get this report again, without prompts:\n  {}\n", command(flags)));
+    Ok(status)
+}
+
+/// Keeps what was pasted, where only this user can read it, so that citations and the command have a file to name.
+fn save(name: &str, content: &[u8]) -> Result<PathBuf> {
+    let saved = || -> std::io::Result<PathBuf> {
+        let mut folder = tempfile::Builder::new();
+        #[cfg(unix)]
+        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let path = folder.prefix("triage-").tempdir()?.keep().join(name);
+        std::fs::File::create_new(&path)?.write_all(content)?;
+        Ok(path)
+    };
+    saved().context("cannot save the input in the temporary folder; set TMPDIR to a folder that you can write to")
+}
+
+/// The command as it was typed, with `flags` in place of `--interactive`.
+fn command(flags: Vec<String>) -> String {
+    let mut words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let files = words.split_off(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+    words.retain(|word| word != "--interactive" && word != "-i");
+    let words = words.into_iter().chain(flags).chain(files).map(|word| quoted(&mask::template(&word)));
+    words.fold("triage".into(), |command, word| command + " " + &word)
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,+@".contains(c));
+    if is_plain { word.into() } else { crate::render::words::single_quoted(word) }
+}

@@ -1,0 +1,216 @@
+//! The four questions, in order. What the logs answer is shown, and only the rest is asked.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use colored::Colorize;
+
+use super::prompt::{ask, choose, say};
+use crate::cli::args::TriageArgs;
+use crate::cli::case::Case;
+use crate::cli::output;
+use crate::config::Setting;
+use crate::inquiry::Selection;
+use crate::lookup::{self, Found};
+use crate::mask;
+use crate::render::text::{self, Screen};
+use crate::render::words::{arguments, count, readable_time};
+use crate::report::{ActionReport, Answer, QUESTIONS, Report};
+use crate::terms::{Kind, KindRule, Step};
+use crate::time::Moment;
+
+/// Nobody answers prompts about more at 3 a.m. The report still lists them all.
+const MOST_WALKED: usize = 5;
+
+#[derive(Clone, Copy)]
+enum Portal {
+    Records,
+    Nothing,
+    Unreadable,
+}
+
+pub struct Walk<'a> {
+    case: &'a mut Case,
+    args: &'a mut TriageArgs,
+    /// The answers so far, as flags.
+    flags: Vec<String>,
+    /// Each tool is asked about once for each field.
+    asked: BTreeSet<(String, &'static str)>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(case: &'a mut Case, args: &'a mut TriageArgs) -> Self {
+        Self { case, args, flags: Vec::new(), asked: BTreeSet::new() }
+    }
+
+    /// Adds the answers to the case, and returns the flags that would do the same.
+    pub fn run(mut self) -> Result<Vec<String>> {
+        let ids = self.worth_walking();
+        for (number, id) in (1..).zip(ids.iter().take(MOST_WALKED)) {
+            let place = if ids.len() > 1 { format!(" ({number} of {})", ids.len()) } else { String::new() };
+            self.walk(id, &place)?;
+        }
+        if ids.len() > MOST_WALKED {
+            say(
+                "",
+                &format!("Not walked: {}. Choose with --ref.", count(ids.len() - MOST_WALKED, "less urgent action")),
+            );
+        }
+        // Run later, an answer that came too early would pass for a conclusive one.
+        if self.args.judging.now.is_none() && self.flags.iter().any(|flag| flag == "--answer") {
+            self.flags.extend(["--now".into(), self.case.inquiry.now.rfc3339()]);
+        }
+        Ok(self.flags)
+    }
+
+    /// The failed actions. With none, an empty read may be what went wrong.
+    fn worth_walking(&self) -> Vec<String> {
+        let mut actions = self.case.judge().actions;
+        actions.retain(|action| action.step != Step::None);
+        if actions.is_empty() {
+            actions = self.case.judge_only(Selection { all: true, ..self.case.inquiry.selection.clone() }).actions;
+            actions.retain(|action| action.found_nothing);
+        }
+        actions.into_iter().map(|action| action.id).collect()
+    }
+
+    fn walk(&mut self, id: &str, place: &str) -> Result<()> {
+        let Some((_, action)) = self.current(id)? else { return Ok(()) };
+        let reference = action.our_ref.as_deref().unwrap_or_default();
+        output::aside(&format!("\n{}{place}\n", crate::render::words::one_line(&action.tool).bold()));
+        say("", format!("{reference} {}", arguments(&action, 150)).trim());
+        for number in 1..=4 {
+            say(&format!("  {number}. "), QUESTIONS[usize::from(number) - 1]);
+            self.with_current(id, |walk, action| match number {
+                1 => walk.ask_kind(action),
+                2 => walk.ask_required(action),
+                _ => Ok(()),
+            })?;
+            if self.show_answer(id, number)? {
+                break;
+            }
+        }
+        self.with_current(id, Self::ask_portal)?;
+        self.with_current(id, Self::ask_owner)
+    }
+
+    /// The verdict on one action after the answers so far, masked.
+    fn current(&self, id: &str) -> Result<Option<(Report, ActionReport)>> {
+        let mut report = self.case.judge_only(Selection { refs: vec![id.into()], ..Selection::default() });
+        mask::report(&mut report)?;
+        let action = report.actions.iter().find(|action| action.id == id).cloned();
+        Ok(action.map(|action| (report, action)))
+    }
+
+    fn with_current(&mut self, id: &str, ask: impl FnOnce(&mut Self, &ActionReport) -> Result<()>) -> Result<()> {
+        self.current(id)?.map_or(Ok(()), |(_, action)| ask(self, &action))
+    }
+
+    /// True when the answer is yes, which decides the class.
+    fn show_answer(&self, id: &str, number: u8) -> Result<bool> {
+        let Some((report, action)) = self.current(id)? else { return Ok(true) };
+        let Some(question) = action.questions.iter().find(|it| it.number == number && it.answer != Answer::NotAsked)
+        else {
+            say("     ", "No.");
+            return Ok(false);
+        };
+        let mut screen = Screen::citing(&report.files);
+        text::answer(&mut screen, question);
+        output::aside(&screen.finish());
+        Ok(question.answer == Answer::Yes)
+    }
+
+    fn ask_kind(&mut self, action: &ActionReport) -> Result<()> {
+        let is_proven =
+            matches!(action.kind_rule, KindRule::Config | KindRule::HttpMethod) || !action.receipts.is_empty();
+        if is_proven || action.class.is_none() || !self.is_first_time(action, "kind") {
+            return Ok(());
+        }
+        let options =
+            [("Yes: it creates, sends, pays or changes something", Kind::Write), ("No: it only reads", Kind::Read)];
+        match choose(&format!("Is {} a write?", action.tool), &options)? {
+            None if action.kind == Kind::Write => Ok(()),
+            kind => self.set(action, "kind", &kind.unwrap_or(Kind::Write).to_string()),
+        }
+    }
+
+    fn ask_required(&mut self, action: &ActionReport) -> Result<()> {
+        let is_open =
+            action.found_nothing && action.class.is_none() && self.case.config.tool(&action.tool).required.is_none();
+        if !is_open || !self.is_first_time(action, "required") {
+            return Ok(());
+        }
+        let question = format!("{} found nothing. Does the task need what it looked for?", action.tool);
+        let required = choose(&question, &[("Yes", true), ("No: nothing is a fine answer", false)])?;
+        self.set(action, "required", &required.unwrap_or(true).to_string())
+    }
+
+    fn ask_portal(&mut self, action: &ActionReport) -> Result<()> {
+        if !lookup::is_unsettled(action) || !matches!(action.step, Step::QueryOurRef | Step::Escalate) {
+            return Ok(());
+        }
+        if let Some(command) = self.case.config.tool(&action.tool).http_lookup().and_then(|it| lookup::curl(it, action))
+        {
+            output::aside(&format!("     This asks the supplier:\n     {command}\n"));
+        }
+        let options = [
+            ("One record or more", Portal::Records),
+            ("Nothing, and the search completed", Portal::Nothing),
+            ("The portal is down, or I have no access", Portal::Unreadable),
+        ];
+        let found = match choose(&format!("What does the supplier's portal show for {}?", subject(action)), &options)? {
+            Some(Portal::Records) => ask("Their ids, between commas?", str::parse)?,
+            Some(Portal::Nothing) => Some(Found::Nothing),
+            Some(Portal::Unreadable) => Some(Found::Unreadable),
+            None => None,
+        };
+        found.map_or(Ok(()), |found| self.record(lookup::Answer { reference: action.id.clone(), found }))
+    }
+
+    fn ask_owner(&mut self, action: &ActionReport) -> Result<()> {
+        if action.step != Step::Escalate || action.owner.is_some() || !self.is_first_time(action, "owner") {
+            return Ok(());
+        }
+        let owner = ask(&format!("Who owns {}? Give a team or a person, or \"nobody\".", action.tool), |name| {
+            Ok(if ["nobody", "none", "no one", "false"].contains(&name.to_lowercase().as_str()) {
+                "false"
+            } else {
+                name
+            }
+            .to_owned())
+        })?;
+        owner.filter(|name| name != "true").map_or(Ok(()), |owner| self.set(action, "owner", &owner))
+    }
+
+    fn is_first_time(&mut self, action: &ActionReport, field: &'static str) -> bool {
+        self.asked.insert((action.tool.clone(), field))
+    }
+
+    fn set(&mut self, action: &ActionReport, field: &str, value: &str) -> Result<()> {
+        let setting = Setting { tool: action.tool.clone(), field: field.into(), value: value.into() };
+        self.flags.extend(["--set".into(), setting.to_string()]);
+        self.args.sources.set.push(setting);
+        self.case.config = self.args.sources.config()?;
+        Ok(())
+    }
+
+    /// Every answer counts as of the first, since one `--now` has to reproduce them all, and earlier is safer.
+    fn record(&mut self, answer: lookup::Answer) -> Result<()> {
+        if self.args.judging.now.is_none() && self.case.inquiry.replies.is_empty() {
+            self.case.inquiry.now = Moment(Moment::now().0 / 1000 * 1000);
+        }
+        self.flags.extend(["--answer".into(), answer.to_string()]);
+        self.case.add_answers(&[answer])
+    }
+}
+
+/// What to search the portal for.
+fn subject(action: &ActionReport) -> String {
+    let since =
+        action.first_seen.as_deref().map(|time| format!(", from {} on", readable_time(time))).unwrap_or_default();
+    match (&action.our_ref, arguments(action, 150)) {
+        (Some(our_ref), _) => our_ref.clone(),
+        (None, arguments) if arguments.is_empty() => format!("this call{since}"),
+        (None, arguments) => format!("{arguments}{since}"),
+    }
+}

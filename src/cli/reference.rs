@@ -1,0 +1,69 @@
+//! The commands that describe `triage` itself: explain, schema, completions and man.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::args::{Cli, ExplainArgs};
+use super::output;
+use crate::config::{Config, file::closest};
+use crate::playbook::{self, Playbook};
+use crate::render::text::Screen;
+use crate::report::Report;
+use crate::terms::{Coded, FindingCode};
+use crate::{mask, render};
+
+pub fn explain(args: &ExplainArgs) -> Result<ExitCode> {
+    let config = Config::load(args.config.as_deref(), &[])?;
+    let playbook = Playbook::load(&[config.playbooks.as_slice(), &args.playbooks].concat())?;
+    let mut screen = Screen::default();
+    match &args.code {
+        Some(code) => long_form(&mut screen, &playbook, &code.to_lowercase().replace('-', "_"))?,
+        None => playbook::codes().into_iter().for_each(|(kind, codes)| {
+            screen.heading(kind);
+            screen.say("  ", &codes.join(", "));
+        }),
+    }
+    print(&screen.finish())
+}
+
+fn long_form(screen: &mut Screen, playbook: &Playbook, code: &str) -> Result<()> {
+    let kinds = playbook::codes();
+    let kind = kinds.iter().find(|(_, codes)| codes.contains(&code));
+    let Some(((kind, _), text)) = kind.zip(playbook.explanation(code)) else {
+        let meant = closest(code, kinds.iter().flat_map(|(_, codes)| codes.iter().copied()));
+        let advice = meant.map_or("`triage explain` lists them".into(), |meant| format!("did you mean {meant}?"));
+        bail!("no class, step, finding, effect or assumption is named {code}; {advice}");
+    };
+    screen.heading(&format!("{code} ({kind})"));
+    let fix =
+        FindingCode::ALL.iter().find(|it| it.code() == code).map(|it| format!("Lasting fix: {}", playbook.fix(*it)));
+    for paragraph in text.split("\n\n").chain(fix.as_deref()) {
+        screen.gap();
+        screen.say("", &mask::printable(paragraph));
+    }
+    Ok(())
+}
+
+pub fn schema() -> Result<ExitCode> {
+    let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+    print(&render::json::render(&settings.into_generator().into_root_schema_for::<Report>())?)
+}
+
+pub fn completions(shell: Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "triage", &mut script);
+    print(&String::from_utf8(script)?)
+}
+
+pub fn man() -> Result<ExitCode> {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+    print(&String::from_utf8(page)?)
+}
+
+fn print(text: &str) -> Result<ExitCode> {
+    output::write(None, text).map(|()| ExitCode::SUCCESS)
+}

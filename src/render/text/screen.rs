@@ -1,0 +1,102 @@
+//! Lays text out in 80 columns. Words are never split, so a key can be copied whole.
+
+use colored::Colorize;
+use textwrap::core::display_width;
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
+
+use crate::render::words::one_line;
+use crate::report::{Citation, FileReport};
+
+const WIDTH: usize = 80;
+
+#[derive(Default)]
+pub struct Screen {
+    text: String,
+    /// The folder that all files share, when it is too long to repeat in every citation.
+    folder: String,
+    /// Where citations start.
+    margin: usize,
+}
+
+impl Screen {
+    pub fn citing(files: &[FileReport]) -> Self {
+        let widest = |skip: usize| {
+            let widths = files.iter().map(|file| display_width(&format!("{}:{}", &file.name[skip..], file.lines)));
+            widths.max().unwrap_or(0)
+        };
+        let folder = if widest(0) > 20 { shared_folder(files) } else { "" };
+        Self { text: String::new(), folder: folder.into(), margin: WIDTH - widest(folder.len()).clamp(16, 26) }
+    }
+
+    pub fn folder(&self) -> &str {
+        &self.folder
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.gap();
+        self.say("", &title.bold().to_string());
+    }
+
+    /// One line, however long: a command must survive being copied.
+    pub fn verbatim(&mut self, line: &str) {
+        self.text.extend([line.trim_end(), "\n"]);
+    }
+
+    /// Wraps `text` after `lead`, and indents further lines to match.
+    pub fn say(&mut self, lead: &str, text: &str) {
+        wrapped(lead, text, WIDTH).iter().for_each(|line| self.verbatim(line));
+    }
+
+    /// As `say`, with the first of `evidence` at the right of the last line, or below it.
+    pub fn claim(&mut self, lead: &str, text: &str, evidence: &[Citation]) {
+        let Some(citation) = evidence.first() else { return self.say(lead, text) };
+        let citation = one_line(&format!("{}:{}", self.short_name(&citation.file), citation.line));
+        let column = self.margin.min(WIDTH.saturating_sub(display_width(&citation)));
+        let mut lines = wrapped(lead, text, WIDTH);
+        let last = lines.pop_if(|last| display_width(last) + 2 <= column).unwrap_or_default();
+        lines.push(format!("{}{}", padded(&last, column), citation.dimmed()));
+        lines.iter().for_each(|line| self.verbatim(line));
+    }
+
+    /// The room for text after `lead` on a line with a citation.
+    pub fn room_after(&self, lead: &str) -> usize {
+        self.margin.saturating_sub(display_width(lead) + 2)
+    }
+
+    pub fn short_name<'a>(&self, file: &'a str) -> &'a str {
+        file.strip_prefix(&self.folder).unwrap_or(file)
+    }
+}
+
+/// Colour codes take no room.
+pub fn padded(text: &str, width: usize) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(display_width(text))))
+}
+
+fn wrapped(lead: &str, text: &str, width: usize) -> Vec<String> {
+    let indent = " ".repeat(display_width(lead));
+    let options = Options::new(width)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_separator(WordSeparator::AsciiSpace)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .wrap_algorithm(WrapAlgorithm::FirstFit);
+    textwrap::wrap(&one_line(text), options).into_iter().map(Into::into).collect()
+}
+
+fn shared_folder(files: &[FileReport]) -> &str {
+    let Some(first) = files.first() else { return "" };
+    let mut folders = first.name.rmatch_indices(['/', '\\']).map(|(at, _)| &first.name[..=at]);
+    folders.find(|folder| files.iter().all(|file| file.name.starts_with(folder))).unwrap_or_default()
+}
