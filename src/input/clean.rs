@@ -22,7 +22,7 @@ pub fn clean(text: &str) -> Cow<'_, str> {
             other => Some(other),
         })
         .collect();
-    Cow::Owned(straighten(visible))
+    Cow::Owned(straighten(undash(visible)))
 }
 
 fn has_colour_remains(text: &str) -> bool {
@@ -65,6 +65,12 @@ fn after_sequence(code: &str) -> &str {
         Some(end) => end.trim_start_matches('\u{7}'),
         None => code.strip_prefix('\\').or_else(|| code.strip_prefix("(B")).unwrap_or(code),
     }
+}
+
+/// A word processor lengthens the dashes between a logger's columns. Those in quoted values are left alone.
+fn undash(text: String) -> String {
+    let (columns, values) = text.split_at(text.find(['{', '"', '“', '\'', '‘', '=']).unwrap_or(text.len()));
+    if columns.contains(" –") { columns.replace(" –", " -") + values } else { text }
 }
 
 /// Curly quotes that stand where straight ones belong. Those inside a properly quoted value are its own.

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::envelope::{Content, Opened};
+use super::clean::clean;
+use super::envelope::{self, Content, Opened};
 use super::json::{Object, stamp_of, text_of};
-use super::shape;
+use super::{Form, multiline, shape};
 
 // Names are compared in the form that `plain` gives them. Within a list, the first that is present wins.
 const MESSAGES: [&str; 10] =
@@ -101,16 +102,19 @@ pub fn open(document: Object) -> Opened {
 /// The message alone where that loses nothing; else one object of the message and the fields.
 pub fn with_fields(message: String, mut fields: Object) -> Content {
     let only_level = fields.keys().all(|name| LEVELS.contains(&plain(name).as_str()));
-    if only_level && !level_adds_to(&message, &fields) {
+    let is_wrapped_again = || message.starts_with('{') && envelope::open_text(&message).is_some();
+    if (only_level && !level_adds_to(&message, &fields)) || multiline::is_part_of_trace(&message) || is_wrapped_again()
+    {
         return Content::Text(message);
     }
     let mut object = serde_json::from_str::<Object>(&message).unwrap_or_else(|_| {
-        let message = Some(message.trim_end()).filter(|message| !message.is_empty());
+        let message =
+            Some(message.lines().map(clean).collect::<Vec<_>>().join("\n")).filter(|message| !message.is_empty());
         message.map(|message| ("message".to_owned(), message.into())).into_iter().collect()
     });
     fields.retain(|name, _| !object.contains_key(name));
     object.append(&mut fields);
-    Content::Record(super::Form::Entry, Value::Object(object).to_string())
+    Content::Record(Form::Entry, Value::Object(object).to_string())
 }
 
 /// Stores call all of standard error `error`, so the level is not worth parting a traceback's lines for.
@@ -123,7 +127,7 @@ fn level_adds_to(message: &str, level: &Object) -> bool {
 pub fn stream_of(fields: &Object) -> String {
     let name = |names: &[&str]| find(fields, names, Value::is_string).map(|name| text_of(&fields[&name]));
     let service = name(&SERVICES).or_else(|| fields.get("@log").map(text_of));
-    [service, name(&INSTANCES)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [service, name(&INSTANCES)].into_iter().flatten().filter(|name| !name.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// As [`stream_of`], but labels of any name tell streams apart, unless they vary within one writer.

@@ -18,6 +18,8 @@ mod prefix;
 mod records;
 mod shape;
 mod table;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::path::PathBuf;

@@ -94,9 +94,10 @@ impl Tables {
         if cells.iter().all(String::is_empty) || shape::is_border(&text) || cells == table.columns {
             return Vec::new();
         }
-        if table.fits(&cells, &text) {
+        if table.fits(&cells, &text) && !table.gives_way_to(&text) {
             (table.unproven, table.misfits) = (None, 0);
-            return vec![Found::Row(number, table.row(cells))];
+            let is_total = ["total", "totals", "grand total"].contains(&cells[0].to_lowercase().as_str());
+            return vec![if is_total { Found::Line(number, text) } else { Found::Row(number, table.row(cells)) }];
         }
         table.misfits += 1;
         if table.unproven.is_none() && table.misfits == 1 && Table::under(number, &text).is_none() {
@@ -168,6 +169,14 @@ impl Table {
             may_open = closes || c == self.delimiter;
         }
         quoted
+    }
+
+    /// Whether `text` heads a table of its own: the real header under a title, or that of a second table.
+    fn gives_way_to(&self, text: &str) -> bool {
+        let known = |table: &Self| table.columns.iter().filter(|column| has_column_word(column)).count();
+        let needed = if self.unproven.is_some() { known(self) + 1 } else { 2 };
+        !text.contains(|c: char| c.is_ascii_digit())
+            && Self::under(0, text).is_some_and(|table| known(&table) >= needed)
     }
 
     fn fits(&self, cells: &[String], text: &str) -> bool {

@@ -68,8 +68,9 @@ impl Export {
     }
 
     fn of(value: &Value, stands_alone: bool) -> Option<Self> {
-        let is_list_of =
-            |list: &Value, fits: fn(&Value) -> bool| list.as_array().is_some_and(|list| list.first().is_none_or(fits));
+        let is_list_of = |list: &Value, fits: fn(&Value) -> bool| {
+            list.as_array().is_some_and(|list| list.is_empty() || list.iter().any(fits))
+        };
         Some(match value {
             Value::Array(list) => list
                 .first()

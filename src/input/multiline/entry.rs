@@ -1,6 +1,6 @@
 //! An ordinary entry, with its indented lines, stack frames and object dumps.
 
-use super::traceback::{self, Traceback};
+use super::traceback::{self, Traceback, is_qualified_class};
 use super::{inside_box, push_line};
 use crate::input::json::{self, Brackets, Parses};
 use crate::input::{Form, shape};
@@ -133,10 +133,4 @@ fn is_go_frame(line: &str) -> bool {
         || line.starts_with("goroutine ")
         || line.starts_with("created by ")
         || (line.ends_with(')') && line.split('(').next().is_some_and(|function| !function.contains(' ')))
-}
-
-fn is_qualified_class(class: &str) -> bool {
-    class
-        .rsplit_once('.')
-        .is_some_and(|(_, name)| ["Error", "Exception", "Timeout"].iter().any(|end| name.ends_with(end)))
 }

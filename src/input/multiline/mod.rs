@@ -124,6 +124,12 @@ impl Entries {
     }
 }
 
+/// Whether one line can only be understood with those around it.
+pub fn is_part_of_trace(text: &str) -> bool {
+    let is_indented = shape::indent(text) > 1 || text.starts_with('\t');
+    !text.trim_end().contains('\n') && (is_indented || traceback::is_own_line(text))
+}
+
 /// What stands between the sides of a drawn box.
 pub fn inside_box(text: &str) -> Option<&str> {
     let inside = text.trim().strip_prefix(['│', '┃', '║'])?;

@@ -135,3 +135,16 @@ pub fn exception_class(text: &str) -> Option<&str> {
     (is_class && (rest.is_empty() || [":", "\n", " [", " (0x"].iter().any(|start| rest.starts_with(start))))
         .then_some(class)
 }
+
+pub fn is_qualified_class(class: &str) -> bool {
+    class
+        .rsplit_once('.')
+        .is_some_and(|(_, name)| ["Error", "Exception", "Timeout"].iter().any(|end| name.ends_with(end)))
+}
+
+/// One of a traceback's lines that are not indented.
+pub fn is_own_line(text: &str) -> bool {
+    is_heading(text)
+        || LINKS.iter().any(|link| text.starts_with(link))
+        || exception_class(text).is_some_and(is_qualified_class)
+}
