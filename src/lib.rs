@@ -1,5 +1,6 @@
 //! The code behind the `triage` command. `docs/architecture.md` is the map.
 
+mod audit;
 mod cli;
 mod config;
 mod evidence;
@@ -10,8 +11,10 @@ mod lookup;
 mod mask;
 mod opensearch;
 mod playbook;
+mod redact;
 mod render;
 mod report;
+mod review;
 mod terms;
 mod time;
 

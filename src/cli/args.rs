@@ -37,6 +37,8 @@ pub struct Cli {
 pub enum Command {
     /// Triage a built-in example incident
     Demo(Presentation),
+    /// Ask of each write tool: after a timeout, can we find out whether it landed, or repeat it safely?
+    Audit(super::audit::AuditArgs),
     /// Draft a triage.toml from the tools in some logs
     Init(InitArgs),
     /// Give the long form of a class, step, finding or assumption
@@ -162,6 +164,9 @@ pub struct Presentation {
     /// Write the report to this file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Also mask e-mail addresses and argument values
+    #[arg(long)]
+    pub redact: bool,
     /// Exit with the code of the most urgent step
     #[arg(long)]
     pub exit_code: bool,
@@ -175,4 +180,8 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// A post-incident review, with diagrams in Mermaid
+    Markdown,
+    /// The same review, as one file that loads nothing
+    Html,
 }

@@ -1,6 +1,7 @@
 //! Flags, prompts and exit codes.
 
 mod args;
+mod audit;
 mod case;
 mod cluster;
 mod demo;
@@ -42,6 +43,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None => triage::run(cli.triage),
         Some(Command::Demo(presentation)) => demo::run(&presentation),
+        Some(Command::Audit(args)) => audit::run(&args),
         Some(Command::Init(args)) => init::run(&args),
         Some(Command::Explain(args)) => reference::explain(&args),
         Some(Command::Schema) => reference::schema(),

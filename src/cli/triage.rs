@@ -9,8 +9,9 @@ use super::case::Case;
 use super::{exit, guide, output};
 use crate::config::Config;
 use crate::playbook::Playbook;
+use crate::render::{html, markdown};
 use crate::report::{NoteCode, Report};
-use crate::{mask, render};
+use crate::{mask, redact, render, review};
 
 pub fn run(args: TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
@@ -34,12 +35,17 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
     let mut report = case.judge();
     check_input(&report)?;
     mask::report(&mut report)?;
+    if presentation.redact {
+        redact::report(&mut report)?;
+    }
     playbook.advise(&mut report, &case.config);
     let text = match presentation.format {
         Format::Text => output::coloured_unless(presentation.output.is_some(), || {
             render::text::render(&report, &case.inquiry.selection)
         }),
         Format::Json => render::json::render(&report)?,
+        Format::Markdown => markdown::render(&review::write(&report, &case.config, markdown::MOST_ACTIONS_IN_FULL)),
+        Format::Html => html::render(&review::write(&report, &case.config, html::MOST_ACTIONS_IN_FULL)),
     };
     output::write(presentation.output.as_deref(), &text)?;
     let status = exit::status(&report, presentation.exit_code);

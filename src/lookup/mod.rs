@@ -20,6 +20,7 @@ use query::Query;
 
 pub use answer::{Answer, Found};
 pub use curl::curl;
+pub use query::slots;
 
 const AT_ONCE: usize = 4;
 /// No further lookup starts after this long.

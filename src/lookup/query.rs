@@ -98,7 +98,7 @@ impl<'a> Query<'a> {
     }
 }
 
-fn slots(lookup: &HttpLookup) -> impl Iterator<Item = &Slot> {
+pub fn slots(lookup: &HttpLookup) -> impl Iterator<Item = &Slot> {
     lookup.url.slots().chain(lookup.headers.values().flat_map(Template::slots))
 }
 

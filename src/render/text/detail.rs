@@ -44,7 +44,7 @@ fn verdict(screen: &mut Screen, action: &ActionReport) {
     }
 }
 
-fn assumed(assumption: Assumption) -> &'static str {
+pub fn assumed(assumption: Assumption) -> &'static str {
     match assumption {
         Assumption::ReadByName => "that this tool only reads",
         Assumption::SingleTry => "that the refusal was the call's only try and only write",

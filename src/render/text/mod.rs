@@ -11,8 +11,8 @@ use crate::inquiry::Selection;
 use crate::report::{ActionReport, Note, NoteCode, Report};
 use crate::terms::{Coded, Effect, Step};
 
-pub use detail::answer;
-pub use screen::Screen;
+pub use detail::{answer, assumed};
+pub use screen::{Screen, padded};
 
 /// How many unread lines or notes are shown without `--all`.
 const FEW: usize = 5;

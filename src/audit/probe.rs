@@ -1,0 +1,111 @@
+//! Tries each configured lookup on a write that is known to exist.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Dossier;
+use crate::config::Config;
+use crate::inquiry::Holdings;
+use crate::lookup;
+use crate::render::words::{count, listed};
+use crate::report::{ActionReport, Report};
+use crate::terms::{Effect, Kind};
+use crate::time::{Moment, Span, Stamp};
+
+const DEFAULT_SETTLE: Span = Span::minutes(2);
+/// How many known writes are tried for one that has the values that the lookup needs.
+const MOST_CANDIDATES: usize = 20;
+
+#[derive(Debug, Serialize)]
+pub struct Probe {
+    pub outcome: Outcome,
+    /// What happened, in one sentence.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Found,
+    /// It completed without the known write. In an incident, that would clear a retry.
+    Missed,
+    /// It could not look, or not at every page.
+    Failed,
+    /// No write is known that the lookup must show.
+    NotRun,
+}
+
+impl Probe {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Missed | Outcome::Failed)
+    }
+}
+
+/// By tool name. `named` gives references to use in place of one from the logs. `report` is not masked.
+pub fn run(
+    report: &Report,
+    config: &Config,
+    named: &BTreeMap<String, String>,
+    strict: bool,
+) -> BTreeMap<String, Probe> {
+    let writes = Dossier::all(report, config).into_iter().filter(|tool| tool.kind(strict) == Kind::Write);
+    let probes = writes.filter_map(|tool| {
+        let lookup = tool.config.http_lookup()?;
+        let probe = match named.get(tool.name) {
+            Some(reference) => judge(lookup::probe(lookup, reference), reference, &[]),
+            None => from_logs(&tool, config),
+        };
+        Some((tool.name.to_owned(), probe))
+    });
+    probes.collect()
+}
+
+fn from_logs(tool: &Dossier, config: &Config) -> Probe {
+    let now = Moment::now();
+    let mut landed: Vec<_> =
+        tool.actions.iter().filter(|it| matches!(it.effect, Effect::Executed | Effect::Duplicated)).collect();
+    // The oldest is the surest to have reached the supplier's search.
+    landed.sort_by_key(|action| (action.our_ref.is_none(), &action.last_seen));
+    let mut obstacle = "no write in the logs is known to have landed".to_owned();
+    for action in landed.into_iter().take(MOST_CANDIDATES) {
+        let subject = action.our_ref.as_ref().or(action.keys.first()).unwrap_or(&action.id);
+        match lookup::ask_about(&[action], config, now).pop() {
+            Some(Ok(reply)) => {
+                let probe = judge(reply.holdings, subject, &action.receipts);
+                if probe.outcome != Outcome::Missed || has_settled(action, tool, now) {
+                    return probe;
+                }
+                obstacle = format!("{subject} was not found, and is too recent for that to count");
+                break;
+            }
+            Some(Err(reason)) => obstacle = reason,
+            None => {}
+        }
+    }
+    Probe { outcome: Outcome::NotRun, text: format!("Not probed: {obstacle}.") }
+}
+
+fn has_settled(action: &ActionReport, tool: &Dossier, now: Moment) -> bool {
+    let last_seen = action.last_seen.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+    last_seen.is_none_or(|then| (now - then).abs() >= tool.config.settle.unwrap_or(DEFAULT_SETTLE))
+}
+
+fn judge(holdings: Holdings, subject: &str, known_receipts: &[String]) -> Probe {
+    let (outcome, what) = match holdings {
+        Holdings::CouldNotLook(_, reason) => (Outcome::Failed, format!("could not look: {reason}")),
+        Holdings::Partial(_, reason) => (Outcome::Failed, format!("got only part of the answer: {reason}")),
+        Holdings::Complete(items) if items.is_empty() => (Outcome::Missed, "found nothing, though it exists".into()),
+        Holdings::Complete(items) => {
+            let receipts: Vec<_> = items.iter().filter_map(|item| item.receipt.clone()).collect();
+            let found = if receipts.is_empty() { count(items.len(), "record") } else { listed(&receipts) };
+            match known_receipts.iter().find(|known| !receipts.contains(known)) {
+                Some(known) => {
+                    (Outcome::Missed, format!("found {found} but not {known}; check the lookup's id and items"))
+                }
+                None => (Outcome::Found, format!("found {found}")),
+            }
+        }
+    };
+    Probe { outcome, text: format!("Asked about {subject}, and {what}.") }
+}

@@ -1,0 +1,43 @@
+//! For a read: can a caller tell "nothing there" from "could not look"?
+
+use serde::Serialize;
+
+use super::observed::{Sighting, refuted_by};
+use super::{Answer, Dossier, Judgement, Tally};
+use crate::render::words::count;
+use crate::report::ActionReport;
+use crate::terms::{Class, FindingCode, Happening, Hop};
+
+#[derive(Debug, Serialize)]
+pub struct ReadTool {
+    pub tool: String,
+    pub actions: usize,
+    pub can_tell_empty_from_failed: Judgement,
+    pub failure_surfaced: Tally,
+}
+
+impl ReadTool {
+    pub fn new(tool: &Dossier) -> Self {
+        let surfaced = Tally::of(&tool.actions, failure_surfaced);
+        let judgement = match surfaced {
+            Tally { no: no @ 1.., .. } => Answer::No.because(format!(
+                "A failed or partial read passed for a whole answer in {}. Return an error instead.",
+                count(no, "action")
+            )),
+            Tally { yes: 1.., .. } => Answer::Observed.because("Failures reached the caller as errors."),
+            Tally { .. } => Answer::Unknown.because("The logs show no failure being handed to the caller."),
+        };
+        let (name, actions) = (tool.name.to_owned(), tool.actions.len());
+        Self { tool: name, actions, can_tell_empty_from_failed: judgement, failure_surfaced: surfaced }
+    }
+}
+
+/// A client's own timeout says nothing of what the tool would have returned, so only an error counts.
+fn failure_surfaced(action: &ActionReport) -> Sighting<'_> {
+    refuted_by(action, &[FindingCode::FailureReportedAsEmpty, FindingCode::PartialRead]).or_else(|| {
+        let told =
+            action.timeline.iter().find(|entry| entry.hop == Hop::Client && entry.happening == Happening::Failed)?;
+        let is_about_looking = action.class == Some(Class::TemporaryFailure);
+        is_about_looking.then(|| (true, std::slice::from_ref(&told.quote.at)))
+    })
+}

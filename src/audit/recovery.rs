@@ -1,0 +1,93 @@
+//! The audit's two questions. What the logs show outranks what is declared.
+
+use serde::Serialize;
+
+use super::probe::{Outcome, Probe};
+use super::{Answer, Dossier, Judgement, Observed};
+use crate::config::Slot;
+use crate::lookup::slots;
+use crate::render::words::count;
+
+/// What to do when a call times out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recovery {
+    /// Ask the supplier what it holds.
+    QueryOurRef,
+    /// Send the same key and arguments again.
+    ReplayKey,
+}
+
+impl Recovery {
+    /// Asking changes nothing, so it comes first.
+    pub fn choose(can_find_out: &Judgement, can_repeat: &Judgement) -> Option<Self> {
+        let by_lookup = can_find_out.answer.is_yes().then_some(Self::QueryOurRef);
+        by_lookup.or(can_repeat.answer.is_yes().then_some(Self::ReplayKey))
+    }
+}
+
+pub fn can_find_out(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) -> Judgement {
+    if tool.config.has_no_lookup() {
+        return Answer::No.because("The config says that the supplier cannot be asked.");
+    }
+    if let Some(reason) = nothing_to_search_for(tool, observed) {
+        return Answer::No.because(reason);
+    }
+    match probe.map(|probe| probe.outcome) {
+        Some(Outcome::Found) => Answer::Observed.because("The probe found a known write."),
+        Some(Outcome::Missed | Outcome::Failed) => Answer::No.because("The configured lookup failed its probe."),
+        _ if observed.found_by_lookup.yes > 0 => Answer::Observed.because("A lookup in the logs found a write."),
+        _ if tool.config.http_lookup().is_some() => {
+            Answer::Declared.because("A lookup is configured, and not yet tried.")
+        }
+        _ => Answer::Unknown.because("No lookup is configured, and none in the logs found a write."),
+    }
+}
+
+pub fn can_repeat(tool: &Dossier, observed: &Observed, strict: bool) -> Judgement {
+    let broken = [
+        (observed.key_honoured.no, "The supplier took one key twice"),
+        (observed.key_stable.no, "The key changed between attempts"),
+        (observed.key_forwarded.no, "The key did not reach the supplier"),
+        (observed.key_sent.no, "No key shows"),
+        (observed.duplicated, "A repeat made a duplicate"),
+    ];
+    if let Some((actions, what)) = broken.into_iter().find(|(actions, _)| *actions > 0) {
+        return Answer::No.because(format!("{what} in {}.", count(actions, "action")));
+    }
+    match tool.config.dedupes {
+        Some(false) => Answer::No.because("The config says that the supplier does not deduplicate."),
+        _ if observed.key_honoured.yes > 0 => {
+            Answer::Observed.because("A repeat under one key got the first result back.")
+        }
+        _ if takes_no_key(tool, observed) => Answer::No.because("The tool has no parameter for a key."),
+        Some(true) if strict && observed.key_forwarded.yes == 0 => {
+            Answer::Unknown.because("No line shows the key reaching the supplier.")
+        }
+        Some(true) => Answer::Declared.because("The config says that the supplier deduplicates; no replay is seen."),
+        None => Answer::Unknown.because("Nothing says that the supplier enforces a key."),
+    }
+}
+
+/// With no call to go by, the definition decides.
+pub fn takes_no_key(tool: &Dossier, observed: &Observed) -> bool {
+    observed.actions == 0 && tool.definition.is_some() && tool.declared().key_parameter.is_none()
+}
+
+/// Why some calls could not be looked up, if that is so.
+pub fn nothing_to_search_for(tool: &Dossier, observed: &Observed) -> Option<String> {
+    let needs = |slot: Slot| tool.config.http_lookup().map(|lookup| slots(lookup).any(|each| *each == slot));
+    let needs_key = needs(Slot::Key).unwrap_or(false);
+    // With none configured, a search goes by reference, unless the logs show one that did without.
+    let needs_ref = needs(Slot::OurRef).unwrap_or(observed.found_by_lookup.yes == 0 || observed.ref_sent.yes > 0);
+    let takes_no_ref = observed.actions == 0 && tool.definition.is_some() && tool.declared().ref_parameter.is_none();
+    if needs_ref && observed.ref_sent.no > 0 {
+        Some(format!("No reference to search for shows in {}.", count(observed.ref_sent.no, "action")))
+    } else if needs_ref && takes_no_ref {
+        Some("The tool has no parameter for a reference to search for.".into())
+    } else if needs_key && (observed.key_sent.no > 0 || takes_no_key(tool, observed)) {
+        Some("The lookup searches by key, and not every call carries one.".into())
+    } else {
+        None
+    }
+}

@@ -1,0 +1,137 @@
+//! `triage audit`: read, probe, mask, judge each tool, show.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use super::args::Sources;
+use super::{output, triage};
+use crate::audit::{self, Audit, Probe, probe};
+use crate::config::Config;
+use crate::evidence::Evidence;
+use crate::inquiry::Inquiry;
+use crate::redact::{self, Redactor};
+use crate::report::Report;
+use crate::{mask, render};
+
+const NO_RECOVERY: u8 = 20;
+const CANNOT_VOUCH: u8 = 3;
+
+#[derive(Debug, Args)]
+pub struct AuditArgs {
+    #[command(flatten)]
+    sources: Sources,
+    /// Make no assumptions: a tool is a read only if the config says so, and a key must be seen to arrive
+    #[arg(long)]
+    strict: bool,
+    /// Try each configured lookup on a write that the logs show to have landed
+    #[arg(long)]
+    lookup: bool,
+    /// Try this tool's lookup on this reference instead
+    #[arg(long, value_name = "TOOL=REF", requires = "lookup", value_parser = tool_and_reference)]
+    probe: Vec<(String, String)>,
+    /// The form of the audit
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write the audit to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Also mask e-mail addresses and argument values
+    #[arg(long)]
+    redact: bool,
+    /// Exit with 20 while a write tool has no recovery, or a probe fails
+    #[arg(long)]
+    exit_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+pub fn run(args: &AuditArgs) -> Result<ExitCode> {
+    let config = args.sources.config()?;
+    args.sources.protect_from(args.output.as_deref())?;
+    let mut report = judge(args, &config)?;
+    let mut probes = if args.lookup { probes(args, &report, &config)? } else { BTreeMap::new() };
+    let redactor = args.redact.then(|| Redactor::new(&report)).transpose()?;
+    for probe in probes.values_mut() {
+        let masked = mask::text(&probe.text);
+        probe.text = redactor.as_ref().map_or_else(|| masked.clone(), |redactor| redactor.text(&masked));
+    }
+    mask::report(&mut report)?;
+    let mut audit = Audit::new(&report, &config, args.strict, probes);
+    for tool in audit.writes.iter_mut().filter(|_| args.redact) {
+        tool.declared.owner = tool.declared.owner.as_deref().map(redact::without_addresses);
+    }
+
+    let text = match args.format {
+        Format::Text => output::coloured_unless(args.output.is_some(), || render::audit::render(&audit, &report.files)),
+        Format::Json => render::json::render(&audit)?,
+        Format::Markdown => render::markdown::render(&audit::wording::document(&audit)),
+    };
+    output::write(args.output.as_deref(), &text)?;
+    Ok(status(&audit, args.exit_code).into())
+}
+
+/// A config that names tools can be audited with no log at all.
+fn judge(args: &AuditArgs, config: &Config) -> Result<Report> {
+    let config_suffices = args.sources.names_no_input() && !config.tools.is_empty();
+    let evidence = if args.sources.names_no_input() && std::io::stdin().is_terminal() {
+        ensure!(config_suffices, "nothing to audit; name some logs or a saved tools/list reply");
+        Evidence::read(&[], config, &config.parsers)?
+    } else {
+        args.sources.read(config)?
+    };
+    let report = evidence.judge(config, &Inquiry { strict: args.strict, ..args.sources.inquiry_into_all() });
+    if !config_suffices || report.summary.partial {
+        triage::check_input(&report)?;
+    }
+    Ok(report)
+}
+
+fn probes(args: &AuditArgs, report: &Report, config: &Config) -> Result<BTreeMap<String, Probe>> {
+    let named: BTreeMap<_, _> = args.probe.iter().cloned().collect();
+    let known = audit::Dossier::all(report, config);
+    for name in named.keys() {
+        let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.http_lookup().is_some());
+        ensure!(has_lookup, "--probe names {name}, which has no lookup; describe one in [tools.{name}.lookup]");
+    }
+    let probes = probe::run(report, config, &named, args.strict);
+    if probes.is_empty() {
+        output::warn("nothing was probed: the config describes no lookup for these write tools");
+    }
+    Ok(probes)
+}
+
+fn status(audit: &Audit, gate: bool) -> u8 {
+    let summary = &audit.summary;
+    let doubt = if summary.write_tools + summary.read_tools == 0 {
+        "no tool was recognised"
+    } else if !gate {
+        return 0;
+    } else if summary.without_recovery + summary.failed_probes > 0 {
+        return NO_RECOVERY;
+    } else if summary.partial {
+        "the input is partial"
+    } else if summary.unread > 0 {
+        "a line that looks like a failed call is unread"
+    } else {
+        return 0;
+    };
+    output::warn(&format!("{doubt} (exit status {CANNOT_VOUCH})"));
+    CANNOT_VOUCH
+}
+
+fn tool_and_reference(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(tool, reference)| !tool.is_empty() && !reference.is_empty());
+    let (tool, reference) = pair.ok_or("write it as TOOL=REF, as in issue_refund=RMA-3079")?;
+    Ok((tool.to_owned(), reference.to_owned()))
+}

@@ -1,0 +1,135 @@
+//! What happened, in a title and a paragraph. It speaks of programs, never of people.
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::document::{Text, code, text};
+use super::race;
+use super::words::{clipped, listed, sentence};
+use crate::render::words::{count, readable_time};
+use crate::report::{ActionReport, Report};
+use crate::terms::{Class, Effect, Fate, Hop, Kind, Step};
+use crate::time::Span;
+
+/// With more attempts than this, they are counted instead of told one by one.
+const MOST_ATTEMPTS_TOLD: usize = 3;
+
+pub fn title(report: &Report, failed: &[&ActionReport]) -> Text {
+    let summary = &report.summary;
+    match failed {
+        [] if summary.healthy + summary.hidden + summary.filtered_out == 0 => "No tool call was recognised".into(),
+        [] if summary.healthy + summary.hidden == 0 => "No action matches the filters".into(),
+        [] if summary.partial || summary.unread + summary.hidden > 0 => "The logs do not show every outcome".into(),
+        [] => format!("No failure in {}", count(summary.healthy, "action")).into(),
+        [action] => text![code(&action.tool), " ", outcome(action)],
+        _ => text![format!("{} failed actions of ", failed.len()), tools(failed.iter().copied())],
+    }
+}
+
+pub fn tools<'a>(actions: impl IntoIterator<Item = &'a ActionReport>) -> Text {
+    let names: IndexSet<_> = actions.into_iter().map(|action| &action.tool).collect();
+    listed(names.into_iter().map(code), 3)
+}
+
+/// Completes "the action ...".
+fn outcome(action: &ActionReport) -> &'static str {
+    match action.effect {
+        Effect::Duplicated if action.effects_at_most == 2 => "took effect twice",
+        Effect::Duplicated => "took effect more than once",
+        Effect::MaybeDuplicated => "may have taken effect more than once",
+        Effect::Unknown => "may or may not have taken effect",
+        Effect::NotExecuted => "did not take effect",
+        _ if action.step == Step::None => "failed and then recovered",
+        Effect::Executed => "took effect and must be checked",
+        Effect::None if action.class == Some(Class::MissingEvidence) => "found nothing",
+        Effect::None => "failed to read",
+    }
+}
+
+/// The paragraph on many actions.
+pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
+    let first = failed.iter().filter_map(|action| action.first_seen.as_deref()).min().map(readable_time);
+    let last = failed.iter().filter_map(|action| action.last_seen.as_deref()).max().map(readable_time);
+    let period = first.zip(last).map(|(first, last)| format!(" between {first} and {last}"));
+    let total = failed.len() + report.summary.healthy + report.summary.hidden;
+    let mut outcomes = IndexMap::<_, usize>::new();
+    for action in failed {
+        *outcomes.entry(outcome(action)).or_default() += 1;
+    }
+    let outcomes = outcomes.iter().map(|(outcome, number)| format!("{number} {outcome}").into());
+    text![format!("Something failed in {} of {total} actions", failed.len()), period, ": ", listed(outcomes, 9), "."]
+}
+
+/// The paragraph on one action.
+pub fn of(action: &ActionReport) -> Text {
+    let lookups = action.lookups.iter().map(|lookup| sentence(&lookup.text).into());
+    let sentences = [opening(action), trouble(action), attempts(action)]
+        .into_iter()
+        .chain(lookups)
+        .chain([sentence(&action.headline).into(), belief(action)]);
+    Text::join(sentences, " ")
+}
+
+fn opening(action: &ActionReport) -> Text {
+    let subject = action.first_seen.as_deref().map_or("The".into(), |time| format!("At {} the", readable_time(time)));
+    let reference = action.our_ref.as_ref().map(|our_ref| text![" for ", code(our_ref)]);
+    text![subject, " agent called ", code(&action.tool), reference, "."]
+}
+
+fn trouble(action: &ActionReport) -> Text {
+    let waited = action.attempts.iter().find_map(|attempt| attempt.gave_up_after_ms).map(Span::millis);
+    match (waited, &action.error) {
+        (Some(span), _) => format!("The {} stopped waiting after {span}.", Hop::Client).into(),
+        (None, Some(error)) => text!["The last error was ", code(clipped(error, 200)), "."],
+        (None, None) => Text::default(),
+    }
+}
+
+fn attempts(action: &ActionReport) -> Text {
+    if action.attempts.len() > MOST_ATTEMPTS_TOLD {
+        let mut fates = BTreeMap::<_, usize>::new();
+        for attempt in &action.attempts {
+            *fates.entry(attempt.fate).or_default() += 1;
+        }
+        let fates = fates.into_iter().map(|(each, number)| format!("{number} {}", fate(each, action.kind)).into());
+        return text![format!("Of {} attempts, ", action.attempts.len()), listed(fates, 9), "."];
+    }
+    let landings = race::landings(action);
+    let told = action.attempts.iter().map(|attempt| {
+        let subject = match action.attempts.len() {
+            1 => "The one attempt".into(),
+            _ => format!("Attempt {}", attempt.number),
+        };
+        let receipt = attempt.receipt.as_ref().filter(|_| attempt.fate == Fate::Succeeded);
+        let landing = landings.iter().find(|landing| action.timeline[landing.entry].attempt == Some(attempt.number));
+        let late = landing.and_then(|landing| landing.late.as_ref()).map(|late| format!(", {late}"));
+        let receipt = receipt.map(|receipt| text![" as ", code(receipt)]);
+        text![subject, " ", fate(attempt.fate, action.kind), receipt, late, "."]
+    });
+    Text::join(told, " ")
+}
+
+/// Reads well after one attempt or several.
+fn fate(fate: Fate, kind: Kind) -> &'static str {
+    match fate {
+        Fate::Succeeded if kind == Kind::Write => "landed",
+        Fate::Succeeded => "completed",
+        Fate::Replayed => "got an earlier attempt's result back",
+        Fate::NeverSent => "never reached the supplier",
+        Fate::Refused => "met a refusal",
+        Fate::RuledOut => "left nothing behind",
+        Fate::Failed => "failed",
+        Fate::Unknown => "ended with no known outcome",
+    }
+}
+
+fn belief(action: &ActionReport) -> Text {
+    match (&action.held_receipt, action.effect) {
+        (Some(receipt), Effect::Duplicated) => text!["The agent was told only of ", code(receipt), "."],
+        (None, Effect::Duplicated) if !action.receipts.is_empty() => {
+            "No line shows a receipt reaching the agent.".into()
+        }
+        _ => Text::default(),
+    }
+}
