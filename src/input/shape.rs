@@ -24,7 +24,10 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// The timestamp with which `text` starts, and what follows it.
 pub fn leading_stamp(text: &str) -> Option<(Stamp, &str)> {
     let start = head(text, 48);
-    if !start.starts_with(|c: char| c.is_ascii_alphanumeric()) || !start.contains(':') {
+    // A digit comes first, or after the name of a month.
+    let after_month = start.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+    let number = if after_month.len() == start.len() { start } else { after_month.strip_prefix(' ')?.trim_start() };
+    if !number.starts_with(|c: char| c.is_ascii_digit()) || !start.contains(':') {
         return None;
     }
     Stamp::find(start).filter(|(_, range)| range.start == 0).map(|(stamp, range)| (stamp, &text[range.end..]))

@@ -6,25 +6,26 @@ use crate::input::shape;
 
 pub struct Message {
     has_body: bool,
+    has_calls: bool,
 }
 
 impl Message {
     pub fn start(text: &str) -> Option<Self> {
-        is_banner(text).then_some(Self { has_body: false })
+        is_banner(text).then_some(Self { has_body: false, has_calls: false })
     }
 
     pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
         let next = line.trim();
         let is_inset = shape::indent(line) > 0;
         // Nothing marks a message's end, so a log that follows must not be taken for more of it.
-        let is_over =
-            self.has_body && !is_inset && next != "Tool Calls:" && (after_blank || text.contains("\nTool Calls:"));
+        let is_over = self.has_body && !is_inset && next != "Tool Calls:" && (after_blank || self.has_calls);
         let is_other = next.starts_with("==")
             || (!is_inset && (shape::starts_entry(next) || (self.has_body && Traceback::starts(next))));
         if is_over || is_other {
             return false;
         }
         self.has_body |= !next.starts_with("Name: ");
+        self.has_calls |= next == "Tool Calls:";
         push_line(text, line);
         true
     }
