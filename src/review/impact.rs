@@ -27,9 +27,9 @@ pub fn blocks(failed: &[&ActionReport]) -> Vec<Block> {
     figures.push(tally(in_doubt, "write", "still in doubt", Tone::Doubt));
     figures.extend(money(&at_stake, "may have been committed", Tone::Doubt));
 
-    let priced = !excess.is_empty() || !at_stake.is_empty();
+    let may_be_cents = excess.values().chain(at_stake.values()).any(|total| total.scale() == 0);
     let caveats = [
-        priced.then(|| "Amounts are in the units of the argument named, which may be cents.".to_owned()),
+        may_be_cents.then(|| "Amounts are in the units of the argument named, which may be cents.".to_owned()),
         (unpriced > 0).then(|| format!("No amount is known for {}.", count(unpriced, "extra effect"))),
     ];
     let caveats = Text::join(caveats.map(Text::from), " ");

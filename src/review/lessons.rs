@@ -6,6 +6,7 @@ use super::document::{Block, strong, text};
 use super::story::tools;
 use crate::config::{Config, ToolConfig};
 use crate::playbook::Playbook;
+use crate::render::words::count;
 use crate::report::{ActionReport, Finding, Report};
 use crate::terms::{Class, Effect, Fate, FindingCode};
 
@@ -67,7 +68,8 @@ pub fn would_not_have_helped(report: &Report, failed: &[&ActionReport]) -> Optio
         }
     }
     let items = reasons.into_iter().map(|((remedy, reason), actions)| {
-        let scope = (actions.len() < failed.len()).then(|| text![" (", tools(actions), ")"]);
+        let scope = (actions.len() < failed.len())
+            .then(|| text![" (", count(actions.len(), "action"), " of ", tools(actions), ")"]);
         text![strong(remedy), scope, ". ", reason]
     });
     Block::list(Block::Bullets, items)

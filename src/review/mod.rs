@@ -24,6 +24,9 @@ use words::{claim, effect_badge, step_badge};
 
 pub use lessons::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
 
+/// The most urgent actions start unfolded, and so are printed in full.
+const OPEN_FOLDS: usize = 3;
+
 /// `most_in_full` bounds the actions that get their own section. Every open one is listed regardless.
 pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document {
     let failed: Vec<_> = report.actions.iter().filter(|action| action.class.is_some()).collect();
@@ -127,7 +130,7 @@ fn folds(actions: &[ActionReport], in_full: &HashSet<&str>) -> Vec<Block> {
     let shown = actions.iter().filter(|action| in_full.contains(&*action.id)).enumerate().map(|(rank, action)| {
         let name = code(action.our_ref.as_ref().unwrap_or(&action.id));
         let title = Text::join([code(&action.tool), name, effect_badge(action.effect)], " ");
-        Block::Fold { anchor: action.id.clone(), title, open: rank == 0, blocks: action::in_full(action) }
+        Block::Fold { anchor: action.id.clone(), title, open: rank < OPEN_FOLDS, blocks: action::in_full(action) }
     });
     let rest = (actions.len() > in_full.len()).then(|| {
         let share = format!("Here are {} of {}. For any other, add ", in_full.len(), actions.len());

@@ -28,7 +28,9 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     let lines = count(summary.lines, "line");
     let account = [
         text!["Read ", lines, (!files.is_empty()).then(|| text![" of ", files]), "."],
-        (summary.healthy > 0).then(|| format!("Nothing failed in {}.", count(summary.healthy, "action"))).into(),
+        (summary.healthy > 0 && summary.actions > 0)
+            .then(|| format!("They also show {}.", count(summary.healthy, "healthy action")))
+            .into(),
         (summary.filtered_out > 0)
             .then(|| format!("Filters left out {}.", count(summary.filtered_out, "action")))
             .into(),

@@ -8,8 +8,8 @@ use super::document::{Text, code, text};
 use super::race;
 use super::words::{clipped, listed, sentence};
 use crate::render::words::{count, readable_time};
-use crate::report::{ActionReport, Report};
-use crate::terms::{Class, Effect, Fate, Hop, Kind, Step};
+use crate::report::{ActionReport, Report, TimelineEntry};
+use crate::terms::{Class, Effect, Fate, Happening, Hop, Kind, Step};
 use crate::time::Span;
 
 /// With more attempts than this, they are counted instead of told one by one.
@@ -64,7 +64,7 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
 /// The paragraph on one action.
 pub fn of(action: &ActionReport) -> Text {
     let lookups = action.lookups.iter().map(|lookup| sentence(&lookup.text).into());
-    let sentences = [opening(action), trouble(action), attempts(action)]
+    let sentences = [opening(action), trouble(action), repeat(action), attempts(action)]
         .into_iter()
         .chain(lookups)
         .chain([sentence(&action.headline).into(), belief(action)]);
@@ -80,10 +80,31 @@ fn opening(action: &ActionReport) -> Text {
 fn trouble(action: &ActionReport) -> Text {
     let waited = action.attempts.iter().find_map(|attempt| attempt.gave_up_after_ms).map(Span::millis);
     match (waited, &action.error) {
-        (Some(span), _) => format!("The {} stopped waiting after {span}.", Hop::Client).into(),
+        (Some(span), _) => format!("It had no answer after {span}, and gave up.").into(),
         (None, Some(error)) => text!["The last error was ", code(clipped(error, 200)), "."],
         (None, None) => Text::default(),
     }
+}
+
+/// The first repeat after a failure, and who made it.
+fn repeat(action: &ActionReport) -> Text {
+    let ends_badly = |entry: &&TimelineEntry| matches!(entry.happening, Happening::GaveUp | Happening::Failed);
+    let mut later = action.timeline.iter().skip_while(|entry| !ends_badly(entry));
+    let Some(failure) = later.next() else { return Text::default() };
+    let repeat = later.find_map(|entry| match (entry.happening, entry.hop) {
+        (Happening::CallSent, Hop::Client) => Some((entry, "The agent called again")),
+        (Happening::RequestSent, Hop::Server) if entry.attempt > Some(1) => {
+            Some((entry, "The server sent another request"))
+        }
+        _ => None,
+    });
+    let Some((entry, what)) = repeat else { return Text::default() };
+    let pause =
+        entry.moment.zip(failure.moment).map(|(then, failed)| then - failed).filter(|span| span.as_millis() > 0);
+    let key_of = |number| action.attempts.iter().find(|attempt| Some(attempt.number) == number)?.key.as_ref();
+    let key = key_of(Some(1)).zip(key_of(entry.attempt.filter(|number| *number > 1)));
+    let key = key.map(|(first, next)| if first == next { ", under the same key" } else { ", under a new key" });
+    text![what, pause.map(|span| format!(" {span} later")), key, "."]
 }
 
 fn attempts(action: &ActionReport) -> Text {

@@ -1,6 +1,7 @@
 //! A sequence as inline SVG. Lanes sit at percentages of the width, so a phone narrows the picture, not its text.
 
 use maud::{Markup, html};
+use textwrap::{Options, WordSplitter};
 
 use super::class;
 use crate::review::sequence::{Beat, Sequence, Shape};
@@ -10,7 +11,7 @@ const HEADER_HEIGHT: usize = 34;
 const LINE_HEIGHT: usize = 16;
 const PADDING: usize = 8;
 /// What fits beside a lane on a narrow phone.
-const LETTERS_PER_LINE: usize = 27;
+const LETTERS_PER_LINE: usize = 30;
 
 /// A beat, laid out.
 struct Row<'a> {
@@ -22,8 +23,9 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(beat: &'a Beat, top: usize) -> Self {
+        let options = Options::new(LETTERS_PER_LINE).word_splitter(WordSplitter::NoHyphenation);
         let wrapped = |words: &'a str, is_remark| {
-            textwrap::wrap(words, LETTERS_PER_LINE).into_iter().map(move |line| (line.into_owned(), is_remark))
+            textwrap::wrap(words, &options).into_iter().map(move |line| (line.into_owned(), is_remark))
         };
         let remark = beat.remark.iter().flat_map(|remark| wrapped(remark, true));
         Self { beat, top, lines: wrapped(&beat.label, false).chain(remark).collect() }
@@ -75,7 +77,7 @@ fn draw(row: &Row) -> Markup {
                 Shape::Request { from, to } | Shape::Reply { from, to } => {
                     line.reply[from > to] x1=(percent(lane(from))) x2=(percent(lane(to))) y1=(y) y2=(y) {}
                     svg x=(percent(lane(to))) y=(y) { path d=(if from < to { "M0 0l-9-4v8z" } else { "M0 0l9-4v8z" }) {} }
-                    // Labels hug the sender's lane, and grow toward the middle, where there is room.
+                    // Labels start at the outer lane, and grow toward the middle, where there is room.
                     @if from.min(to) == Hop::Client { (label(row, Hop::Client)) } @else { (label(row, Hop::Supplier)) }
                 }
                 Shape::Note(hop) => {
