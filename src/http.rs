@@ -12,6 +12,7 @@ use reqwest::redirect::Policy;
 /// `timeout` is for each request. Redirects are left to the caller, so that credentials stay on one origin.
 pub fn client(ca_file: Option<&Path>, timeout: Duration) -> Result<Client> {
     // This fails only when a provider is already installed.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but its successor needs a long C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let private_roots = ca_file.map(certificates).transpose()?.unwrap_or_default();
     Client::builder()

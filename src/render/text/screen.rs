@@ -60,7 +60,7 @@ impl Screen {
     /// As `say`, with the first of `evidence` at the right of the last line, or below it.
     pub fn claim(&mut self, lead: &str, text: &str, evidence: &[Citation]) {
         let Some(citation) = evidence.first() else { return self.say(lead, text) };
-        let citation = one_line(&format!("{}:{}", self.short_name(&citation.file), citation.line));
+        let citation = one_line(self.short_name(&citation.to_string()));
         let column = self.margin.min(WIDTH.saturating_sub(display_width(&citation)));
         let mut lines = wrapped(lead, text, WIDTH);
         let last = lines.pop_if(|last| display_width(last) + 2 <= column).unwrap_or_default();
