@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use clap_complete::Shell;
+use clap_mangen::Man;
 
 use super::args::{Cli, ExplainArgs};
 use super::output;
@@ -58,10 +59,28 @@ pub fn completions(shell: Shell) -> Result<ExitCode> {
     print(&String::from_utf8(script)?)
 }
 
+/// One page. The generator's own list of commands would point to pages that do not exist.
 pub fn man() -> Result<ExitCode> {
-    let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-    print(&String::from_utf8(page)?)
+    let command = Cli::command().disable_help_subcommand(true);
+    let (man, mut page) = (Man::new(command.clone()), Vec::new());
+    for section in
+        [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section]
+    {
+        section(&man, &mut page)?;
+    }
+    let mut page = String::from_utf8(page)? + ".SH COMMANDS\n";
+    for subcommand in command.get_subcommands() {
+        let name = format!("triage {}", subcommand.get_name());
+        let help = subcommand.clone().bin_name(&name).term_width(70).render_help();
+        page += &format!(".SS \"{name}\"\n{}", preformatted(&help.to_string()));
+    }
+    let after_help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    print(&format!("{page}.SH NOTES\n{}", preformatted(&after_help)))
+}
+
+fn preformatted(text: &str) -> String {
+    let lines = text.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")));
+    format!(".nf\n{}.fi\n", lines.collect::<String>())
 }
 
 fn print(text: &str) -> Result<ExitCode> {

@@ -168,7 +168,7 @@ fn it_works_with_no_logs_and_an_early_answer_stays_early() {
         .on("What did the caller see?", "\r")
         .on("Which reference", "BILL-7\r")
         .on("Which idempotency key", "\r")
-        .on("How long ago", "\r")
+        .on("How long ago", "10s\r")
         .on("a write?", "\r")
         .on("portal show for BILL-7?", &format!("{DOWN}{DOWN}\r"))
         .ends_with(0);

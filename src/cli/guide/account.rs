@@ -23,12 +23,10 @@ pub fn ask_for_log() -> Result<String> {
     let error = choose("What did the caller see?", &FAILURES)?.unwrap_or("timed out with no response");
     let our_ref = ask("Which reference of ours did the call carry, such as an order number?", word)?;
     let key = ask("Which idempotency key did it carry?", word)?;
-    // "Just now" is the safe guess for a lookup, which then comes too early to rule the write out.
     let age: Option<Span> =
         ask("How long ago did it fail (90s, 10m, 2h)?", |text| text.trim_end_matches("ago").trim().parse())?;
-    let time = (Moment::now() - age.unwrap_or_default()).rfc3339();
-    // For a key it is not: the key may have expired. So a key of unknown age must not earn a replay.
-    let key = key.filter(|_| age.is_some());
+    // With no time, neither an empty lookup nor a key's retention can be relied on.
+    let time = age.map(|age| (Moment::now() - age).rfc3339());
     let given = [("our_ref", our_ref), ("idempotency_key", key)];
     let arguments: serde_json::Map<_, _> =
         given.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();

@@ -63,6 +63,7 @@ impl Supplier {
         let key = KeyPair::generate().unwrap();
         let leaf = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
         let key = key.serialize_der().try_into().unwrap();
+        #[allow(deprecated, reason = "it picks the one provider that the product is built with")]
         let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![leaf.der().clone()], key);
         (Self::listen(Some(Arc::new(tls.unwrap())), move |_| response.clone()), authority.pem())
     }
