@@ -3,6 +3,7 @@
 mod audit;
 mod cli;
 mod config;
+mod event;
 mod evidence;
 mod http;
 mod input;
@@ -12,10 +13,12 @@ mod mask;
 mod opensearch;
 mod playbook;
 mod redact;
+mod parse;
 mod render;
 mod report;
 mod review;
 mod terms;
+mod text;
 mod time;
 
 pub use cli::run;

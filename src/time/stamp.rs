@@ -44,6 +44,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The precision of a time that is borrowed from the line above.
+    pub const VAGUE: Span = Span::minutes(10);
+
     /// The first timestamp in `text`, and the bytes that it covers.
     pub fn find(text: &str) -> Option<(Self, Range<usize>)> {
         let bytes = text.as_bytes();
@@ -64,6 +67,11 @@ impl Stamp {
     pub fn utc(moment: Moment, precision: Span) -> Self {
         let since_midnight = Span(moment.0.rem_euclid(Span::DAY.0));
         Self { day: Day::Known(moment - since_midnight), since_midnight, offset: Some(Span::ZERO), precision }
+    }
+
+    /// The same time as a lower bound only.
+    pub fn vaguely(self) -> Self {
+        Self { precision: Self::VAGUE, ..self }
     }
 
     /// The wall-clock time, when the day is beyond doubt.

@@ -1,0 +1,100 @@
+//! Settles what one line cannot say alone: which of its values are ours, and which are the supplier's.
+
+use std::collections::{HashMap, HashSet};
+
+use super::record::is_ours;
+use super::vocabulary::Vocabulary;
+use crate::event::{Event, Facts, Key, Named, What};
+
+pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
+    let sent = Sent::of(events);
+    for event in events {
+        let facts = &mut event.facts;
+        // Spans that are neither calls nor requests still join those that are.
+        for _ in 0..span_parents.len() {
+            let Some(grandparent) = facts.parent.as_ref().and_then(|parent| span_parents.get(parent)) else { break };
+            facts.parent = Some(grandparent.clone());
+        }
+        if event.what.outcome().is_some_and(|outcome| outcome.succeeded()) {
+            sent.claim_their_reference(facts, vocabulary);
+        }
+        if !event.what.is_start() || facts.tool.is_none() {
+            sent.find_ours_in(&event.line.text, facts);
+        }
+        sent.drop_false_receipts(facts);
+    }
+}
+
+/// What calls carried on their way out.
+#[derive(Default)]
+struct Sent {
+    references: HashMap<String, Named>,
+    keys: HashMap<String, Named>,
+    ids: HashSet<String>,
+    /// Each argument's value, with the tools that took it.
+    arguments: HashMap<String, HashSet<String>>,
+}
+
+impl Sent {
+    fn of(events: &[Event]) -> Self {
+        let mut sent = Self::default();
+        for facts in events.iter().filter(|event| matches!(event.what, What::CallSent | What::CallMentioned)).map(|event| &event.facts) {
+            sent.references.extend(facts.our_ref.clone().map(|field| (field.value.clone(), field)));
+            if let Key::Sent(key) = &facts.key {
+                sent.keys.insert(key.value.clone(), key.clone());
+            }
+            sent.ids.extend(facts.ids.iter().map(|id| id.value.clone()));
+            for argument in &facts.arguments {
+                sent.arguments.entry(argument.value.clone()).or_default().extend(facts.tool.clone());
+            }
+        }
+        sent
+    }
+
+    /// A `booking_ref` that first appears in the answer is the receipt.
+    fn claim_their_reference(&self, facts: &mut Facts, vocabulary: &Vocabulary) {
+        let saw_calls = !self.references.is_empty() || !self.arguments.is_empty();
+        let is_theirs = |field: &mut Named| {
+            let name_was_sent = self.references.values().take(64).any(|sent| sent.name == field.name);
+            let value_was_sent = self.references.contains_key(&field.value) || self.arguments.contains_key(&field.value);
+            saw_calls && !name_was_sent && !value_was_sent && !is_ours(&field.name, vocabulary)
+        };
+        let has_receipt = facts.receipts.iter().any(|receipt| !self.arguments.contains_key(&receipt.value));
+        let theirs = if has_receipt && facts.body.is_none() { None } else { facts.our_ref.take_if(is_theirs) };
+        facts.receipts.extend(theirs.filter(|_| !facts.exported));
+    }
+
+    /// A reference or key that the line mentions under any name, or none.
+    fn find_ours_in(&self, text: &str, facts: &mut Facts) {
+        let sole = |known: &HashMap<String, Named>| {
+            let words = text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'));
+            let distinctive = |word: &&str| word.len() > 3 && word.contains(|letter: char| letter.is_ascii_digit()) && word.parse::<u32>().is_err();
+            let mut found = words.filter(distinctive).filter_map(|word| known.get(word));
+            let first = found.next()?;
+            found.all(|other| other == first).then(|| first.clone())
+        };
+        if facts.our_ref.is_none() && facts.body.is_none() && !self.references.is_empty() {
+            facts.our_ref = sole(&self.references);
+        }
+        if facts.key == Key::NotShown && !self.keys.is_empty() {
+            facts.key = sole(&self.keys).map_or(Key::NotShown, Key::Sent);
+        }
+    }
+
+    /// What we sent is not what the supplier issued.
+    fn drop_false_receipts(&self, facts: &mut Facts) {
+        let (ids, receipts) = std::mem::take(&mut facts.receipts).into_iter().partition(|field| self.ids.contains(&field.value));
+        facts.ids.extend::<Vec<Named>>(ids);
+        let takers = |receipt: &Named| self.arguments.get(&receipt.value);
+        let is_ours = |receipt: &Named| {
+            self.references.contains_key(&receipt.value)
+                || self.keys.contains_key(&receipt.value)
+                || facts.reference() == Some(&receipt.value)
+                || facts.tool.as_ref().is_some_and(|tool| takers(receipt).is_some_and(|tools| tools.contains(tool)))
+        };
+        let mut receipts: Vec<Named> = receipts;
+        receipts.retain(|receipt| !is_ours(receipt));
+        receipts.sort_by_key(|receipt| takers(receipt).is_some());
+        facts.receipts = receipts;
+    }
+}

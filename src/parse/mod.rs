@@ -1,0 +1,106 @@
+//! Records become events: by a parser file's rule if one applies, else by structure and vocabulary.
+
+mod answer;
+mod cause;
+mod ending;
+mod frame;
+mod general;
+mod hindsight;
+mod http;
+mod layout;
+mod library;
+mod line;
+mod particulars;
+mod prose;
+mod record;
+mod row;
+pub mod sample;
+mod scan;
+mod span;
+mod statements;
+mod tool;
+mod transcript;
+mod value;
+mod vocabulary;
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+pub use layout::{Layout, Timer};
+pub use library::Library;
+use statements::Understanding;
+pub use vocabulary::{NamePart, Vocabulary};
+
+use crate::event::{Event, Facts, What};
+use crate::input::{Form, Record};
+use crate::terms::Hop;
+use crate::time::Stamp;
+
+/// One thing that a line says.
+#[derive(Clone, Debug)]
+struct Statement {
+    what: What,
+    facts: Facts,
+    stamp: Option<Stamp>,
+    hop: Option<Hop>,
+    voice: u64,
+    tool_is_certain: bool,
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub struct Parsed {
+    /// In the order of the lines.
+    pub events: Vec<Event>,
+    /// The time of each stream's last line, even one that is noise.
+    pub last_times: Vec<(usize, String, Stamp)>,
+}
+
+/// Reads records one by one.
+pub struct Reader<'a> {
+    library: &'a Library,
+    /// The records that said something, or may once more tools are known.
+    kept: Vec<Understanding>,
+    known: tool::Known,
+    /// By file and stream: the entry that a traceback would explain, and the last time seen.
+    latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
+    span_parents: HashMap<String, String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(library: &'a Library) -> Self {
+        Self { library, kept: Vec::new(), known: tool::Known::new(), latest: HashMap::new(), span_parents: HashMap::new() }
+    }
+
+    pub fn push(&mut self, record: Record) {
+        let (explained, last_time) = self.latest.entry((record.place.file, record.stream.clone())).or_default();
+        if let Some(entry) = explained.filter(|_| record.form == Form::Trace) {
+            return self.kept[entry].explain(&record.text, self.library, &self.known);
+        }
+        let mut understood = Understanding::of(record, self.library, &self.known);
+        understood.time_above = *last_time;
+        *last_time = understood.stamp.or(*last_time);
+        *explained = understood.is_alarm.then_some(self.kept.len());
+        self.known.extend(understood.certain_tools().map(str::to_owned));
+        self.span_parents.extend(understood.passing_span());
+        if understood.is_worth_keeping() {
+            self.kept.push(understood);
+        }
+    }
+
+    pub fn finish(self) -> Parsed {
+        let mut events = Vec::new();
+        for mut understood in self.kept {
+            understood.look_again(self.library, &self.known);
+            events.extend(understood.into_events(self.library));
+        }
+        hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary);
+        let mut last_times: Vec<_> = self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
+        last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
+        Parsed { events, last_times }
+    }
+}

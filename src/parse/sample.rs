@@ -1,0 +1,15 @@
+//! Runs a parser file's samples.
+
+use anyhow::Result;
+
+use super::layout::Sample;
+use super::{Library, Reader};
+use crate::input::{self, Input, Origin};
+
+/// The events that a sample's line really gives.
+pub fn events_of(sample: &Sample, library: &Library) -> Result<Vec<String>> {
+    let mut reader = Reader::new(library);
+    let origin = Origin::Text { name: "sample".to_owned(), text: sample.line.clone() };
+    input::read(&[Input { origin, hop: None }], &mut |record| reader.push(record))?;
+    Ok(reader.finish().events.iter().map(ToString::to_string).collect())
+}

@@ -1,0 +1,147 @@
+//! Finds the tool that a line names.
+
+use std::collections::HashSet;
+
+use super::line::Line;
+use super::prose::trimmed;
+use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
+use crate::text::words;
+
+/// The tools that other lines have named beyond doubt.
+pub type Known = HashSet<String>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub name: String,
+    /// The line says that it is a tool; otherwise it only looks like one.
+    pub certain: bool,
+    pub in_prose: bool,
+}
+
+pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
+    let field = |name: &str, certain| Mention { name: unqualified(name).to_owned(), certain, in_prose: false };
+    if let Some(name) = line.texts(Role::Tool).find(|name| !name.contains(' ') && name != "true" && name != "false") {
+        return Some(field(&name, true));
+    }
+    let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
+    let named = line.texts(Role::MaybeTool).find_map(|name| {
+        let certain = known.contains(&name) || (is_compound(&name) && !is_event(&name, vocabulary) && speaks_of_a_call());
+        let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
+        (certain && !is_program || has_verb(&name, vocabulary)).then(|| field(&name, certain))
+    });
+    let spoken = in_prose(&line.prose, vocabulary, known);
+    match (named, spoken) {
+        (Some(named), Some(spoken)) if spoken.certain && !named.certain => Some(spoken),
+        (named, spoken) => named.or(spoken),
+    }
+}
+
+pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
+    let tokens: Vec<&str> = prose.split_whitespace().collect();
+    let mut likely = None;
+    for (at, token) in tokens.iter().enumerate() {
+        let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
+        let is_file = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"].iter().any(|end| word.contains(end));
+        if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
+            continue;
+        }
+        let before = at.checked_sub(1).map(|at| words(tokens[at])).unwrap_or_default();
+        let after_tool = before.iter().any(|word| word == "tool" || word == "tools");
+        let after_marker = after_tool || before.last().is_some_and(|word| MARKERS.contains(&word.as_str()));
+        let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
+        for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
+            let compound = is_compound(name);
+            let is_plain_tool = || after_tool && (quoted || is_verb_or_record(name, vocabulary));
+            let is_marked = || match compound {
+                true => after_marker && !is_event(name, vocabulary) && vocabulary.role(name) != Some(Role::CallId),
+                false => is_plain_tool() && name == word,
+            };
+            if (known.contains(name) && (compound || after_marker || quoted || at == 0)) || is_marked() {
+                return Some(Mention { name: name.to_owned(), certain: true, in_prose: true });
+            }
+            let stem = without_outcome(name, vocabulary);
+            if likely.is_none() && has_verb(stem, vocabulary) && !vocabulary.senses(stem).has(Sense::Unrelated) {
+                likely = Some(Mention { name: stem.to_owned(), certain: known.contains(stem), in_prose: true });
+            }
+        }
+    }
+    likely
+}
+
+/// Words after which a name is a tool's.
+const MARKERS: [&str; 13] =
+    ["call", "calling", "called", "invoke", "invoking", "invoked", "execute", "executing", "running", "->", "<-", "function", "activity"];
+
+/// `mcp__shop__place_order` is `place_order`.
+fn unqualified(name: &str) -> &str {
+    name.rsplit("__").next().filter(|last| !last.is_empty()).unwrap_or(name)
+}
+
+fn is_name(word: &str) -> bool {
+    let spelled = word.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
+    spelled && word.starts_with(|letter: char| letter.is_ascii_alphabetic()) && !looks_like_id(word)
+}
+
+/// `snake_case`, `kebab-case` or `camelCase`, and not a constant.
+fn is_compound(name: &str) -> bool {
+    is_name(name) && name.contains(char::is_lowercase) && words(name).iter().filter(|word| *word != "#").count() > 1
+}
+
+/// `PO-44812`, `ord_8fK2x`, a UUID.
+pub fn looks_like_id(word: &str) -> bool {
+    let digits = word.chars().filter(char::is_ascii_digit).count();
+    let spelled = word.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
+    let ends_in_number = word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
+    let is_quantity = super::prose::span(word).is_some();
+    spelled && !is_quantity && word.contains(char::is_alphabetic) && (digits >= 3 || ends_in_number || (digits > 0 && is_random(word)))
+}
+
+fn is_random(word: &str) -> bool {
+    word.split_once('_').is_some_and(|(_, tail)| tail.len() >= 6 && tail.contains(char::is_uppercase))
+}
+
+fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
+    is_verb(word, vocabulary) && !vocabulary.senses(word).any(&[Sense::Started, Sense::Call, Sense::Sent, Sense::Cancelled])
+        || vocabulary.is_record(word) && word != "call" && word != "request"
+}
+
+fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
+    vocabulary.is(word, NamePart::ReadVerb) || vocabulary.is(word, NamePart::WriteVerb)
+}
+
+fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
+    let words = words(name);
+    let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
+    // A hyphen joins ordinary words too, as in "re-send" or "read-only".
+    let is_ordinary = name.contains('-') && !words.iter().skip(1).any(|word| vocabulary.is_record(word));
+    is_compound(name)
+        && !is_ordinary
+        && !is_event(name, vocabulary)
+        && !vocabulary.is(last, NamePart::NotTool)
+        && vocabulary.role(name).is_none()
+        && (is_verb(first, vocabulary) || (name.contains('_') && is_verb(last, vocabulary) && !vocabulary.is_record(last)))
+}
+
+/// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.
+fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
+    let words = words(name);
+    let is_fault = words.last().is_some_and(|last| matches!(last.as_str(), "error" | "exception" | "timeout"));
+    let leads_with_verb = words.first().is_some_and(|first| is_verb(first, vocabulary) && !vocabulary.is_record(first));
+    let senses = vocabulary.senses(name);
+    let tells = senses.first_failure().is_some()
+        || senses.any(&[Sense::Started, Sense::Finished, Sense::Succeeded, Sense::Created, Sense::Received, Sense::Sent]);
+    words.iter().any(|word| word == "tool" || word == "tools")
+        || is_fault
+        || without_outcome(name, vocabulary) != name
+        || (tells && !leads_with_verb && words.last().is_some_and(|last| !vocabulary.is_record(last)))
+}
+
+/// `create_order_failed` is about `create_order`.
+fn without_outcome<'a>(name: &'a str, vocabulary: &Vocabulary) -> &'a str {
+    let is_outcome = |last: &str| {
+        let senses = vocabulary.senses(last);
+        let tells = senses.first_failure().is_some() || senses.any(&[Sense::Started, Sense::Succeeded, Sense::Finished]);
+        tells && (last.ends_with("ed") || matches!(last, "ok" | "success" | "start" | "error" | "timeout" | "done" | "end"))
+    };
+    name.rsplit_once('_').filter(|(stem, last)| stem.contains('_') && is_outcome(last)).map_or(name, |(stem, _)| stem)
+}

@@ -1,0 +1,327 @@
+//! The field names and phrases that all layouts share, from `parsers/vocabulary.toml` and a team's additions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+
+use crate::terms::Hop;
+use crate::text::{plain_name, singular, words};
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Time,
+    Level,
+    Message,
+    Logger,
+    Hop,
+    Tool,
+    /// A tool if its value looks like one.
+    MaybeTool,
+    CallId,
+    RpcId,
+    /// A JSON-RPC id, a call's id or a receipt, by the look of the line.
+    Id,
+    Trace,
+    Connection,
+    OurRef,
+    Key,
+    Receipt,
+    Attempt,
+    /// Counts the tries after the first.
+    Retries,
+    WillRetry,
+    Arguments,
+    Result,
+    /// Arguments on the way out, a result on the way back.
+    Payload,
+    /// An object whose members are fields of the line.
+    Context,
+    Error,
+    ErrorFlag,
+    SuccessFlag,
+    /// An HTTP status, or a word such as `ok`.
+    Status,
+    /// The status of each of a proxy's tries.
+    UpstreamStatus,
+    Method,
+    Url,
+    Millis,
+    Seconds,
+    RetryAfter,
+    Replayed,
+    Count,
+    NextPage,
+    Partial,
+    /// Says nothing about the call.
+    Ambient,
+}
+
+/// What a phrase means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sense {
+    ReadTimedOut,
+    Broken,
+    BadReply,
+    ConnectTimedOut,
+    TimedOut,
+    Cancelled,
+    NotConnected,
+    StaleSession,
+    NotDispatched,
+    Conflict,
+    Unavailable,
+    RateLimited,
+    Rejected,
+    Absent,
+    Network,
+    Failed,
+    Succeeded,
+    Finished,
+    Created,
+    Replayed,
+    Pending,
+    Empty,
+    Partial,
+    Started,
+    Sent,
+    Received,
+    Forwarded,
+    Progress,
+    Retrying,
+    Call,
+    Supplier,
+    Lookup,
+    EvidenceMissed,
+    Startup,
+    Unrelated,
+    Not,
+    /// Hides a shorter phrase that would mislead.
+    Neutral,
+}
+
+/// What a word says within a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NamePart {
+    ReadVerb,
+    WriteVerb,
+    /// Ends the name of something that is not a tool.
+    NotTool,
+    /// A reference with this word is the supplier's, and so a receipt.
+    Theirs,
+    /// A reference with this word is ours, wherever it appears.
+    Ours,
+    /// A name that ends like a reference, and is none.
+    NotRef,
+    /// Ends a path to which a POST is a read.
+    SearchPath,
+    /// Ends a path that carries MCP, fetches a token or calls a model.
+    OtherPath,
+    /// Names a host that serves a model.
+    OtherHost,
+    /// Someone whom a record is for. Their id is seldom the receipt.
+    Party,
+    Client,
+    Server,
+    Supplier,
+    Proxy,
+}
+
+/// The words that one parser file adds.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Additions {
+    #[serde(default)]
+    fields: BTreeMap<Role, Vec<String>>,
+    #[serde(default)]
+    phrases: BTreeMap<Sense, Vec<String>>,
+    #[serde(default)]
+    names: BTreeMap<NamePart, Vec<String>>,
+    /// Each list holds the words for one kind of record.
+    #[serde(default)]
+    records: Vec<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Vocabulary {
+    roles: HashMap<String, Role>,
+    /// By first word, longest first.
+    phrases: HashMap<String, Vec<(Vec<String>, Sense)>>,
+    names: HashMap<String, Vec<NamePart>>,
+    /// A noun's kinds, each named by the first word of its list.
+    records: HashMap<String, Vec<String>>,
+}
+
+impl Vocabulary {
+    pub fn add(&mut self, additions: &Additions) {
+        for (&role, names) in &additions.fields {
+            names.iter().for_each(|name| self.add_field(name, role));
+        }
+        for (&sense, phrases) in &additions.phrases {
+            for phrase in phrases.iter().map(|phrase| words(&phrase.replace('#', "0"))) {
+                let Some(first) = phrase.first() else { continue };
+                let rivals = self.phrases.entry(first.clone()).or_default();
+                rivals.insert(rivals.partition_point(|(rival, _)| rival.len() > phrase.len()), (phrase, sense));
+            }
+        }
+        for (&part, names) in &additions.names {
+            names.iter().for_each(|name| self.names.entry(plain_name(name).collect()).or_default().push(part));
+        }
+        for kind in &additions.records {
+            kind.iter().for_each(|noun| self.records.entry(noun.clone()).or_default().push(kind[0].clone()));
+        }
+    }
+
+    pub fn add_field(&mut self, name: &str, role: Role) {
+        self.roles.insert(plain_name(name).collect(), role);
+    }
+
+    pub fn role(&self, name: &str) -> Option<Role> {
+        let plain: String = plain_name(name).collect();
+        self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain))
+    }
+
+    /// Whether the name is listed, and not merely spelled like a reference or a key.
+    pub fn lists(&self, name: &str) -> bool {
+        self.roles.contains_key(&plain_name(name).collect::<String>())
+    }
+
+    fn role_by_ending(&self, plain: &str) -> Option<Role> {
+        let ends = |endings: &[&str]| endings.iter().any(|ending| plain.ends_with(ending));
+        if plain.contains("idem") || plain.contains("dedup") {
+            let about_the_key = ends(&["hint", "ttl", "window", "enabled", "status", "expiry", "expiresat", "supported"]);
+            Some(match () {
+                () if ends(&["replay", "replayed", "hit", "ed"]) => Role::Replayed,
+                () if about_the_key || plain == "idempotent" => Role::Ambient,
+                () => Role::Key,
+            })
+        } else if ends(&["ref", "reference", "referenceid"]) {
+            (!self.is(plain, NamePart::NotRef) && !ends(&["preference", "preferenceid"])).then_some(Role::OurRef)
+        } else if plain.contains("timeout") || plain.contains("backoff") || plain.starts_with("max") && ends(&["tries", "attempts"]) {
+            Some(Role::Ambient)
+        } else {
+            None
+        }
+    }
+
+    /// Makes a field our reference, above any other on its line.
+    pub fn add_reference_field(&mut self, name: &str) {
+        self.add_field(name, Role::OurRef);
+        self.names.entry(plain_name(name).collect()).or_default().push(NamePart::Ours);
+    }
+
+    /// The hop that a file, a heading or a service is named after. The last word that says so decides.
+    pub fn hop_named(&self, name: &str) -> Option<Hop> {
+        let parts = [(NamePart::Client, Hop::Client), (NamePart::Server, Hop::Server), (NamePart::Supplier, Hop::Supplier)];
+        let hops = words(name).into_iter().flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
+        hops.last()
+    }
+
+    pub fn is(&self, word: &str, part: NamePart) -> bool {
+        self.names.get(word).is_some_and(|parts| parts.contains(&part))
+    }
+
+    /// Whether any word of the name is such a part.
+    pub fn has(&self, name: &str, part: NamePart) -> bool {
+        words(name).iter().any(|word| self.is(word, part))
+    }
+
+    /// A plain read verb, and no write verb. In `get_order`, "order" is a noun; after "and" or "or" it is not.
+    pub fn reads_by_name(&self, tool: &str) -> bool {
+        let words = words(tool);
+        let Some(read_at) = words.iter().position(|word| self.is(word, NamePart::ReadVerb)) else { return false };
+        !words.iter().enumerate().any(|(at, word)| {
+            let joined = at > 0 && matches!(words[at - 1].as_str(), "and" | "or" | "then");
+            let leads = at == 0 && words.len() > 2 && read_at > 1;
+            let is_verb = self.is(word, NamePart::WriteVerb) && (joined || leads || !self.is_record(word));
+            is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
+        })
+    }
+
+    pub fn is_record(&self, word: &str) -> bool {
+        self.records.contains_key(&singular(word))
+    }
+
+    /// Whether a tool makes the kind of record that `noun` names; `None` when the words do not say.
+    pub fn makes(&self, tool: &str, noun: &str) -> Option<bool> {
+        let (of_tool, of_noun) = (self.kinds(tool), self.kinds(noun));
+        let nouns: Vec<String> = words(noun).iter().map(|word| singular(word)).collect();
+        let same_word = words(tool).iter().any(|word| nouns.last() == Some(&singular(word)));
+        if same_word || of_tool.iter().any(|kind| of_noun.contains(kind)) {
+            Some(true)
+        } else {
+            (!of_tool.is_empty() && !of_noun.is_empty()).then_some(false)
+        }
+    }
+
+    fn kinds(&self, name: &str) -> Vec<&String> {
+        words(name).iter().filter_map(|word| self.records.get(&singular(word))).flatten().collect()
+    }
+
+    /// The phrases in `text`. The longest phrase at each word wins, and uses up its words.
+    pub fn senses(&self, text: &str) -> Senses {
+        let words = words(text);
+        let mut found: Vec<(Sense, usize)> = Vec::new();
+        let mut at = 0;
+        while at < words.len() {
+            let phrases = self.phrases.get(&words[at]).map(Vec::as_slice).unwrap_or_default();
+            let Some((phrase, sense)) = phrases.iter().find(|(phrase, _)| words[at..].starts_with(phrase)) else {
+                at += 1;
+                continue;
+            };
+            let denied = found.last().is_some_and(|&(last, last_at)| last == Sense::Not && at - last_at <= 3);
+            found.push((if denied { sense.denied() } else { *sense }, at));
+            at += phrase.len();
+        }
+        Senses(found)
+    }
+}
+
+impl Sense {
+    /// The sense after "not" or "no".
+    fn denied(self) -> Self {
+        match self {
+            Self::Succeeded | Self::Finished | Self::Created | Self::Sent | Self::Received | Self::Forwarded => Self::Failed,
+            Self::Retrying | Self::Replayed | Self::Partial | Self::Conflict => Self::Neutral,
+            other => other,
+        }
+    }
+}
+
+/// The senses of a text, each with the number of the word at which it starts.
+#[derive(Clone, Debug, Default)]
+pub struct Senses(Vec<(Sense, usize)>);
+
+impl Senses {
+    pub fn has(&self, sense: Sense) -> bool {
+        self.first(&[sense]).is_some()
+    }
+
+    pub fn any(&self, senses: &[Sense]) -> bool {
+        self.first(senses).is_some()
+    }
+
+    pub fn first(&self, senses: &[Sense]) -> Option<usize> {
+        self.0.iter().find(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
+    }
+
+    pub fn last(&self, senses: &[Sense]) -> Option<usize> {
+        self.0.iter().rfind(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
+    }
+
+    pub fn first_failure(&self) -> Option<usize> {
+        self.0.iter().find(|(sense, _)| *sense <= Sense::Failed).map(|&(_, at)| at)
+    }
+
+    /// Those within the first `count` words.
+    pub fn within(&self, count: usize) -> Self {
+        Self(self.0.iter().copied().filter(|&(_, at)| at < count).collect())
+    }
+
+    pub fn without(&self, unwanted: Sense) -> Self {
+        Self(self.0.iter().copied().filter(|&(sense, _)| sense != unwanted).collect())
+    }
+}
