@@ -1,8 +1,10 @@
 //! The code behind the `triage` command. `docs/architecture.md` is the map.
 
+mod account;
 mod audit;
 mod cli;
 mod config;
+mod correlate;
 mod event;
 mod evidence;
 mod http;
@@ -11,14 +13,17 @@ mod inquiry;
 mod lookup;
 mod mask;
 mod opensearch;
+mod parse;
 mod playbook;
 mod redact;
-mod parse;
 mod render;
 mod report;
 mod review;
 mod terms;
+#[cfg(test)]
+mod testing;
 mod text;
 mod time;
+mod verdict;
 
 pub use cli::run;

@@ -43,6 +43,10 @@ pub enum Command {
     Init(InitArgs),
     /// Give the long form of a class, step, finding or assumption
     Explain(ExplainArgs),
+    /// List the log layouts that are read, or test a parser file
+    Parsers(super::parsers::ParsersArgs),
+    /// Show what was understood from each line, and which lines were not
+    Events(Sources),
     /// Print the JSON Schema of the report
     Schema,
     /// Print a script that completes triage's flags in a shell

@@ -9,6 +9,7 @@ mod exit;
 mod guide;
 mod init;
 mod output;
+mod parsers;
 mod reference;
 mod settings;
 mod triage;
@@ -46,6 +47,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Audit(args)) => audit::run(&args),
         Some(Command::Init(args)) => init::run(&args),
         Some(Command::Explain(args)) => reference::explain(&args),
+        Some(Command::Parsers(args)) => parsers::run(&args),
+        Some(Command::Events(sources)) => parsers::events(&sources),
         Some(Command::Schema) => reference::schema(),
         Some(Command::Completions { shell }) => reference::completions(shell),
         Some(Command::Man) => reference::man(),

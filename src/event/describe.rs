@@ -56,7 +56,9 @@ impl Display for Facts {
         field(out, "ms", self.duration.map(|span| span.as_millis()))?;
         field(out, "retry_after_ms", self.retry_after.map(|span| span.as_millis()))?;
         field(out, "found", self.body.as_ref().filter(|body| body.empty).map(|_| "nothing"))?;
-        self.arguments.iter().try_for_each(|argument| field(out, &format!("args.{}", argument.name), Some(&argument.value)))
+        self.arguments
+            .iter()
+            .try_for_each(|argument| field(out, &format!("args.{}", argument.name), Some(&argument.value)))
     }
 }
 

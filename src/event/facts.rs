@@ -45,9 +45,16 @@ pub struct Request {
 impl Request {
     /// The last part of the path that is not an id, in the singular: `order` for `/v2/orders/17`.
     pub fn endpoint(&self) -> Option<String> {
-        let is_word = |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
+        let is_word =
+            |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
         let last = self.path.rsplit('/').find(is_word)?;
         Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()))
+    }
+
+    /// Whether the two can be one request. A proxy may rewrite the start of a path.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
+        methods_agree && (self.path.is_empty() || other.path.is_empty() || self.endpoint() == other.endpoint())
     }
 }
 
@@ -144,6 +151,13 @@ impl Facts {
         !self.receipts.is_empty() && !other.receipts.is_empty() && !self.shares_receipt(other)
     }
 
+    /// Both hold receipts of one series, and different ones. `PO-1` and `req_7` may be two names for one record.
+    pub fn is_another_record_than(&self, other: &Self) -> bool {
+        let is_same_series =
+            self.receipt().zip(other.receipt()).is_some_and(|(one, other)| series(one) == series(other));
+        is_same_series && !self.shares_receipt(other)
+    }
+
     pub fn shares_receipt(&self, other: &Self) -> bool {
         let holds = |facts: &Self, receipt| facts.receipts.iter().any(|held| Some(held.value.as_str()) == receipt);
         holds(self, other.receipt()) || holds(other, self.receipt())
@@ -212,6 +226,12 @@ impl Facts {
             self.receipts = other.receipts.clone();
         }
     }
+}
+
+/// The letters that a receipt starts with, up to a separator.
+fn series(receipt: &str) -> &str {
+    let prefix = receipt.split_once(['-', '_']).map_or("", |(prefix, _)| prefix);
+    if prefix.bytes().all(|byte| byte.is_ascii_alphabetic()) { prefix } else { "" }
 }
 
 fn fill<T: Clone>(slot: &mut Option<T>, from: &Option<T>) {

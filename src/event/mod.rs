@@ -42,6 +42,8 @@ pub struct SourceLine {
 pub struct HopClues {
     pub stated: Option<Hop>,
     pub by_layout: Option<Hop>,
+    /// By a field that names the service.
+    pub named: Option<Hop>,
     pub by_wording: Option<Hop>,
 }
 

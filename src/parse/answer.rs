@@ -34,7 +34,8 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, vocabulary: &Vocab
     let state = state(&content, vocabulary);
     if let [only] = body.items.as_slice() {
         facts.receipts.extend(only.receipts.iter().cloned());
-        facts.our_ref = facts.our_ref.take().or_else(|| only.our_ref.clone().filter(|_| list(&content, vocabulary).is_none()));
+        facts.our_ref =
+            facts.our_ref.take().or_else(|| only.our_ref.clone().filter(|_| list(&content, vocabulary).is_none()));
     }
     facts.body = Some(Box::new(body));
     let replayed = members(&content, Role::Replayed, vocabulary).any(|flag| value::flag(flag) == Some(true));
@@ -58,9 +59,13 @@ fn failed(content: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Outcom
 /// The payload inside an MCP result, a content block or a one-member wrapper.
 fn unwrapped(content: &Value) -> Option<Value> {
     let present = |name: &str| content.get(name).filter(|inner| !inner.is_null());
-    let is_block = |block: &Value| block["text"].is_string() && (block["type"] == "text" || block.as_object().is_some_and(|members| members.len() == 1));
+    let is_block = |block: &Value| {
+        block["text"].is_string()
+            && (block["type"] == "text" || block.as_object().is_some_and(|members| members.len() == 1))
+    };
     if let Some(blocks) = content.as_array().filter(|blocks| !blocks.is_empty()) {
-        let texts: Vec<Value> = blocks.iter().filter(|block| is_block(block)).map(|block| unpacked(&block["text"])).collect();
+        let texts: Vec<Value> =
+            blocks.iter().filter(|block| is_block(block)).map(|block| unpacked(&block["text"])).collect();
         return match (texts.as_slice(), blocks.as_slice()) {
             ([only], _) => Some(only.clone()),
             ([], [only]) => ["raw", "json"].iter().find_map(|name| only.get(name)).cloned(),
@@ -70,7 +75,9 @@ fn unwrapped(content: &Value) -> Option<Value> {
     }
     let is_mcp = content["content"].is_array() || present("isError").or(present("is_error")).is_some();
     let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
-    let wrapper = sole.filter(|(name, _)| ["result", "data", "output", "response", "text", "value", "content"].contains(&name.as_str()));
+    let wrapper = sole.filter(|(name, _)| {
+        ["result", "data", "output", "response", "text", "value", "content"].contains(&name.as_str())
+    });
     let structured = present("structuredContent").or(present("structured_content"));
     structured.or(present("content").filter(|_| is_mcp)).or(wrapper.map(|(_, inner)| inner)).cloned()
 }
@@ -79,7 +86,8 @@ fn protocol_outcome(content: &Value, facts: &mut Facts, vocabulary: &Vocabulary)
     if members(content, Role::ErrorFlag, vocabulary).any(|flag| value::flag(flag) == Some(true)) {
         return Some(failed(content, facts, vocabulary));
     }
-    let task = content["task"].get("taskId").or_else(|| content.get("taskId").filter(|_| content["resultType"] == "task"));
+    let task =
+        content["task"].get("taskId").or_else(|| content.get("taskId").filter(|_| content["resultType"] == "task"));
     if let Some(task) = task.and_then(scalar) {
         facts.ids.push(crate::event::Named { name: "taskId".to_owned(), value: task });
         return Some(Outcome::Pending);
@@ -100,12 +108,15 @@ fn admits_failure(content: &Value, tool: Option<&str>, vocabulary: &Vocabulary) 
         return bad.is_some_and(|bad| good.is_none_or(|good| bad < good));
     }
     // A record that was read may itself be about a failure.
-    let is_record = members(content, Role::Id, vocabulary).next().is_some() || content.as_object().is_some_and(|members| members.len() > 5);
+    let is_record = members(content, Role::Id, vocabulary).next().is_some()
+        || content.as_object().is_some_and(|members| members.len() > 5);
     let has_error = |name: &str| content.get(name).is_some_and(|error| !text_of(error, vocabulary).is_empty());
-    let status = members(content, Role::Status, vocabulary).filter_map(scalar).find_map(|text| super::http::status_code(&text));
+    let status =
+        members(content, Role::Status, vocabulary).filter_map(scalar).find_map(|text| super::http::status_code(&text));
     members(content, Role::SuccessFlag, vocabulary).any(|flag| value::flag(flag) == Some(false))
         || (!is_record && (has_error("error") || has_error("errors") || status.is_some_and(|code| code >= 400)))
-        || (!is_record && state(content, vocabulary).without(Sense::Cancelled).without(Sense::Conflict).first_failure().is_some())
+        || (!is_record
+            && state(content, vocabulary).without(Sense::Cancelled).without(Sense::Conflict).first_failure().is_some())
 }
 
 fn state(content: &Value, vocabulary: &Vocabulary) -> super::vocabulary::Senses {
@@ -124,7 +135,9 @@ fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<Value
         return None;
     }
     let members = content.as_object().into_iter().flatten();
-    let lists = members.filter(|(name, _)| !["errors", "warnings"].contains(&name.as_str())).filter_map(|(_, value)| value.as_array());
+    let lists = members
+        .filter(|(name, _)| !["errors", "warnings"].contains(&name.as_str()))
+        .filter_map(|(_, value)| value.as_array());
     let has_own_id = content.as_object().into_iter().flatten().any(|(name, value)| {
         vocabulary.role(name).is_none() && name.to_ascii_lowercase().ends_with("id") && value.is_string()
     });
@@ -136,27 +149,45 @@ fn body(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
         let mut facts = Facts::default();
         record::add_value(&mut facts, value, vocabulary);
         record::lift_receipts(&mut facts, subject, vocabulary);
-        facts.receipts.extend(value.as_str().map(|text| record::receipt_in_prose(text, vocabulary)).unwrap_or_default());
+        facts
+            .receipts
+            .extend(value.as_str().map(|text| record::receipt_in_prose(text, vocabulary)).unwrap_or_default());
         facts
     };
     let mut fields = Vec::new();
-    content.as_object().into_iter().flatten().filter(|(_, value)| !value.is_array()).for_each(|(name, value)| record::flatten(name, value, &mut fields));
+    content
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_array())
+        .for_each(|(name, value)| record::flatten(name, value, &mut fields));
     let says = |role: Role| {
         let is_set = |value: &String| !matches!(value.as_str(), "false" | "0");
-        fields.iter().any(|(name, value)| record::role_of(name, vocabulary) == Some(role) && value.as_ref().is_some_and(is_set))
+        fields
+            .iter()
+            .any(|(name, value)| record::role_of(name, vocabulary) == Some(role) && value.as_ref().is_some_and(is_set))
     };
     let counts_none = members(content, Role::Count, vocabulary).any(|count| count == 0 || count == false);
-    let holds_nothing = content.is_null() || content.as_object().is_some_and(|members| members.values().all(Value::is_null));
-    let says_none = content.as_str().is_some_and(|text| vocabulary.senses(text).within(OPENING_WORDS).has(Sense::Empty));
+    let holds_nothing =
+        content.is_null() || content.as_object().is_some_and(|members| members.values().all(Value::is_null));
+    let says_none =
+        content.as_str().is_some_and(|text| vocabulary.senses(text).within(OPENING_WORDS).has(Sense::Empty));
     let is_cut = content.get(CUT).is_some() || content.as_str().is_some_and(|text| text.ends_with(CUT));
     let list = list(content, vocabulary);
-    let empty = !is_cut && list.map_or(counts_none || holds_nothing || says_none || state(content, vocabulary).has(Sense::Empty), Vec::is_empty);
+    let empty = !is_cut
+        && list.map_or(
+            counts_none || holds_nothing || says_none || state(content, vocabulary).has(Sense::Empty),
+            Vec::is_empty,
+        );
     let mut shape = BTreeMap::new();
     if content.is_object() && !is_cut {
         add_shape("", content, &mut shape);
     }
     Body {
-        items: list.map_or_else(|| if empty { vec![] } else { vec![item(content)] }, |list| list.iter().take(MAX_ITEMS).map(item).collect()),
+        items: list.map_or_else(
+            || if empty { vec![] } else { vec![item(content)] },
+            |list| list.iter().take(MAX_ITEMS).map(item).collect(),
+        ),
         empty,
         more_pages: says(Role::NextPage) || list.is_some_and(|list| list.len() > MAX_ITEMS || is_cut),
         partial: says(Role::Partial) || state(content, vocabulary).has(Sense::Partial) || content["complete"] == false,

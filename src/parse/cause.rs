@@ -37,7 +37,9 @@ pub fn failure(text: &str, status: Option<u16>, tool: Option<&str>, vocabulary: 
     let worst = statuses.map(|code| (by_status(code, &senses), code)).max();
     let mut cause = worst.map_or_else(|| by_words(&senses), |(cause, _)| cause);
     // "Tool X not found" is the server's refusal, not a missing record.
-    let missing_tool = |tool: &str| text.replace(['\'', '"', '`'], "").to_lowercase().contains(&format!("tool {} not found", tool.to_lowercase()));
+    let missing_tool = |tool: &str| {
+        text.replace(['\'', '"', '`'], "").to_lowercase().contains(&format!("tool {} not found", tool.to_lowercase()))
+    };
     if cause == Cause::Absent && (tool.is_some_and(missing_tool) || text.contains("-32602")) {
         cause = Cause::NotDispatched;
     }
@@ -85,7 +87,9 @@ pub fn text_of(error: &Value, vocabulary: &Vocabulary) -> String {
         Value::Object(members) => joined(members.iter().map(|(name, value)| match vocabulary.role(name) {
             Some(Role::Status) if value.as_u64().is_some() => format!("status {value}"),
             Some(Role::Arguments | Role::Key | Role::OurRef | Role::Ambient | Role::Time) => String::new(),
-            _ if value.is_number() || ["frames", "options", "config", "locals"].contains(&name.as_str()) => String::new(),
+            _ if value.is_number() || ["frames", "options", "config", "locals"].contains(&name.as_str()) => {
+                String::new()
+            }
             _ if name == "type" && value == "text" => String::new(),
             _ => text_of(value, vocabulary),
         })),

@@ -15,7 +15,10 @@ const ENDS: [Sense; 5] = [Sense::Succeeded, Sense::Finished, Sense::Created, Sen
 
 /// The outcome that the line reports, if any. Its receipts, status and result go into `facts`.
 pub fn read(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Option<Outcome> {
-    if matches!(ruling.event, Some(Forced::CallSent | Forced::RequestSent | Forced::RetryAnnounced | Forced::OtherRpcSent)) {
+    if matches!(
+        ruling.event,
+        Some(Forced::CallSent | Forced::RequestSent | Forced::RetryAnnounced | Forced::OtherRpcSent)
+    ) {
         return None;
     }
     let line = reading.line;
@@ -41,7 +44,8 @@ pub fn read(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Option
 
 fn reports_failure(reading: &Reading<'_>, status: Option<u16>, error: &str) -> bool {
     let line = reading.line;
-    let flagged = line.flag(Role::ErrorFlag).or(line.flag(Role::Error)).or(line.flag(Role::SuccessFlag).map(|good| !good));
+    let flagged =
+        line.flag(Role::ErrorFlag).or(line.flag(Role::Error)).or(line.flag(Role::SuccessFlag).map(|good| !good));
     if flagged == Some(true) || status.is_some_and(|code| code >= 400) {
         return true;
     }
@@ -59,12 +63,19 @@ fn reports_failure(reading: &Reading<'_>, status: Option<u16>, error: &str) -> b
 fn failure_words(reading: &Reading<'_>) -> Senses {
     let senses = &reading.senses;
     let is_calm = reading.line.level < Level::Warning && !senses.has(Sense::Failed);
-    let only_names_a_limit = is_calm && senses.any(&STARTS) && !words(&reading.speech).iter().any(|word| word == "timed" || word == "no");
+    let only_names_a_limit =
+        is_calm && senses.any(&STARTS) && !words(&reading.speech).iter().any(|word| word == "timed" || word == "no");
     let is_replay = senses.has(Sense::Replayed) || (is_calm && senses.any(&ENDS));
     let tool_cancels = reading.tool.as_ref().is_some_and(|tool| tool.name.to_lowercase().contains("cancel"));
     let unwanted = [
-        (only_names_a_limit && senses.first(&[Sense::TimedOut]) > senses.first(&STARTS) && !senses.has(Sense::Call), Sense::TimedOut),
-        (only_names_a_limit && reading.speech.contains("timeout ") && reading.line.level <= Level::Info, Sense::TimedOut),
+        (
+            only_names_a_limit && senses.first(&[Sense::TimedOut]) > senses.first(&STARTS) && !senses.has(Sense::Call),
+            Sense::TimedOut,
+        ),
+        (
+            only_names_a_limit && reading.speech.contains("timeout ") && reading.line.level <= Level::Info,
+            Sense::TimedOut,
+        ),
         (is_replay, Sense::Conflict),
         (is_calm && tool_cancels && !senses.has(Sense::Call), Sense::Cancelled),
     ];
@@ -75,22 +86,36 @@ fn reports_an_end(reading: &Reading<'_>, facts: &Facts) -> bool {
     let (line, senses) = (reading.line, &reading.senses);
     let (start_at, end_at) = (senses.last(&STARTS), senses.last(&ENDS));
     // "Received" also greets an answer.
-    let receives_an_answer = end_at.is_some() && senses.last(&[Sense::Received, Sense::Sent]) == start_at && senses.has(Sense::Finished);
+    let receives_an_answer =
+        end_at.is_some() && senses.last(&[Sense::Received, Sense::Sent]) == start_at && senses.has(Sense::Finished);
     let has_result = line.value(Role::Result).is_some_and(|result| !result.is_null());
     let has_flag = line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some();
     let names_receipt = line.text(Role::Receipt).is_some()
-        || (senses.any(&[Sense::Sent]) && !senses.has(Sense::Call) && reading.tool.is_none() && reading.exchange.is_none()
-            && record::receipt_in_prose(&line.prose, reading.vocabulary).iter().any(|receipt| reading.vocabulary.is_record(&receipt.name)));
+        || (senses.any(&[Sense::Sent])
+            && !senses.has(Sense::Call)
+            && reading.tool.is_none()
+            && reading.exchange.is_none()
+            && record::receipt_in_prose(&line.prose, reading.vocabulary)
+                .iter()
+                .any(|receipt| reading.vocabulary.is_record(&receipt.name)));
     let unworded = start_at.is_none() && (has_result || facts.duration.is_some() || line.value(Role::Count).is_some());
     let is_pending = senses.has(Sense::Pending) && start_at.is_none() && line.value(Role::Arguments).is_none();
-    facts.status.is_some() || has_flag || names_receipt || is_pending || unworded || end_at > start_at || receives_an_answer
+    facts.status.is_some()
+        || has_flag
+        || names_receipt
+        || is_pending
+        || unworded
+        || end_at > start_at
+        || receives_an_answer
 }
 
 fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut Facts) -> Outcome {
     let (line, vocabulary) = (reading.line, reading.vocabulary);
     let results = line.all(Role::Result).chain(line.all(Role::Payload)).map(|field| text_of(&field.value, vocabulary));
     let detail = cause::joined(std::iter::once(error.to_owned()).chain(results));
-    let told = [line.prose.clone()].into_iter().chain(line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err()));
+    let told = [line.prose.clone()]
+        .into_iter()
+        .chain(line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err()));
     let text = cause::joined(told.chain([detail.clone()]));
     let (mut outcome, status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
     if let Outcome::Failed(failure) = &mut outcome {
@@ -115,9 +140,15 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
     let (line, senses) = (reading.line, &reading.senses);
     let result = line.value(Role::Result).or(line.value(Role::Payload));
     let told = result.map(|result| answer::read(result, facts, &subject(reading, facts), reading.vocabulary));
-    let counts_none = line.all(Role::Count).any(|count| count.value == 0 || count.value == false || count.value == Value::Array(vec![]));
+    let counts_none = line
+        .all(Role::Count)
+        .any(|count| count.value == 0 || count.value == false || count.value == Value::Array(vec![]));
     let says = |role| line.texts(role).any(|text| value::flag(&Value::from(text)) != Some(false));
-    let (empty, more_pages, partial) = (counts_none || senses.has(Sense::Empty), says(Role::NextPage), says(Role::Partial) || senses.has(Sense::Partial));
+    let (empty, more_pages, partial) = (
+        counts_none || senses.has(Sense::Empty),
+        says(Role::NextPage),
+        says(Role::Partial) || senses.has(Sense::Partial),
+    );
     let listed = line.all(Role::Count).find(|count| count.value.as_array().is_some_and(|items| !items.is_empty()));
     if let Some(list) = listed.filter(|_| facts.body.is_none()) {
         answer::read(&list.value, facts, &subject(reading, facts), reading.vocabulary);
@@ -129,14 +160,17 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
         body.partial |= partial;
     }
     let has_flag = line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some();
-    let is_told = senses.any(&ENDS) || has_flag || facts.status.is_some() || told.is_some() || line.value(Role::Count).is_some();
+    let is_told =
+        senses.any(&ENDS) || has_flag || facts.status.is_some() || told.is_some() || line.value(Role::Count).is_some();
     match told {
         Some(outcome) if outcome != Outcome::Succeeded => outcome,
         _ if ruling.hidden => Outcome::Hidden,
         _ if senses.has(Sense::Replayed) || line.flag(Role::Replayed) == Some(true) => Outcome::Replayed,
         _ if facts.status == Some(202) || (senses.has(Sense::Pending) && !senses.any(&ENDS)) => Outcome::Pending,
         _ if facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304) => Outcome::Unclear,
-        _ if is_told || ruling.event.is_some() || line.text(Role::Receipt).is_some() || senses.has(Sense::Sent) => Outcome::Succeeded,
+        _ if is_told || ruling.event.is_some() || line.text(Role::Receipt).is_some() || senses.has(Sense::Sent) => {
+            Outcome::Succeeded
+        }
         _ => Outcome::Hidden,
     }
 }
@@ -145,13 +179,18 @@ fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
     let (line, vocabulary) = (reading.line, reading.vocabulary);
     let mut loose = Facts::default();
     particulars::add_loose_fields(&mut loose, line, vocabulary);
-    loose.arguments.extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
+    loose
+        .arguments
+        .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
     record::lift_receipts(&mut loose, &subject(reading, facts), vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     let spoken = if facts.body.is_none() { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
-    let (introduced, others): (Vec<_>, Vec<_>) = spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
+    let (introduced, others): (Vec<_>, Vec<_>) =
+        spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
-    facts.noun = words(&reading.speech).into_iter().find(|word| vocabulary.is_record(word) && word != "call" && word != "request");
+    facts.noun = words(&reading.speech)
+        .into_iter()
+        .find(|word| vocabulary.is_record(word) && word != "call" && word != "request");
 }
 
 /// The words for what was done: the tool, the endpoint and the message.

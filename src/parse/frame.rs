@@ -35,7 +35,11 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     });
     let statement = |(what, facts): (What, Facts)| {
         let incoming = senses.any(&[Sense::Received, Sense::Finished]);
-        let hop = (what == What::CallSent && (incoming || senses.has(Sense::Sent))).then_some(if incoming { Hop::Server } else { Hop::Client });
+        let hop = (what == What::CallSent && (incoming || senses.has(Sense::Sent))).then_some(if incoming {
+            Hop::Server
+        } else {
+            Hop::Client
+        });
         let voice = super::hash(&("frame", line.prose.split(' ').find(|word| word.starts_with(char::is_alphabetic))));
         Statement { what, facts, hop, voice, stamp: line.stamp, tool_is_certain: true }
     };
@@ -44,7 +48,8 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
 
 fn collect(value: &Value, depth: usize, frames: &mut Vec<Value>) {
     let has = |name: &str| value.get(name).is_some();
-    let is_request = value["method"].as_str().is_some_and(|method| has("jsonrpc") || (method.contains('/') && has("params")));
+    let is_request =
+        value["method"].as_str().is_some_and(|method| has("jsonrpc") || (method.contains('/') && has("params")));
     let is_bare_response = has("id") && (value["result"].get("content").is_some() || value["error"]["code"].is_i64());
     let is_bare_response = is_bare_response && value.as_object().is_some_and(|members| members.len() <= 3);
     if is_request || (has("jsonrpc") && (has("result") || has("error"))) || is_bare_response || is_definition(value) {
@@ -52,10 +57,13 @@ fn collect(value: &Value, depth: usize, frames: &mut Vec<Value>) {
     }
     let is_payload = |name: &str| ["arguments", "args", "input", "content"].contains(&name);
     if depth < MAX_DEPTH {
-        let members = value.as_object().into_iter().flatten().filter(|(name, _)| !is_payload(name)).map(|(_, inner)| inner);
+        let members =
+            value.as_object().into_iter().flatten().filter(|(name, _)| !is_payload(name)).map(|(_, inner)| inner);
         for inner in members.chain(value.as_array().into_iter().flatten()) {
             match inner.as_str() {
-                Some(text) if text.starts_with('{') && text.contains("jsonrpc") => collect(&unpacked(inner), depth + 1, frames),
+                Some(text) if text.starts_with('{') && text.contains("jsonrpc") => {
+                    collect(&unpacked(inner), depth + 1, frames)
+                }
                 _ => collect(inner, depth + 1, frames),
             }
         }
@@ -63,7 +71,8 @@ fn collect(value: &Value, depth: usize, frames: &mut Vec<Value>) {
 }
 
 fn is_definition(value: &Value) -> bool {
-    value["name"].is_string() && ["inputSchema", "input_schema", "annotations"].iter().any(|name| value[name].is_object())
+    value["name"].is_string()
+        && ["inputSchema", "input_schema", "annotations"].iter().any(|name| value[name].is_object())
 }
 
 fn says(frame: &Value, mut facts: Facts, vocabulary: &Vocabulary) -> Vec<(What, Facts)> {
@@ -85,12 +94,17 @@ fn says(frame: &Value, mut facts: Facts, vocabulary: &Vocabulary) -> Vec<(What, 
             let timed_out = vocabulary.senses(&reason).any(&[Sense::TimedOut, Sense::ReadTimedOut]);
             What::CallEnded(Outcome::failed(if timed_out { Cause::TimedOut } else { Cause::Cancelled }, reason))
         }
-        Some(method) if method.starts_with("notifications/tasks") => match task_outcome(parameters, &mut facts, vocabulary) {
-            Some(outcome) => What::CallEnded(outcome),
-            None => return vec![],
-        },
+        Some(method) if method.starts_with("notifications/tasks") => {
+            match task_outcome(parameters, &mut facts, vocabulary) {
+                Some(outcome) => What::CallEnded(outcome),
+                None => return vec![],
+            }
+        }
         // The server's own requests number from the same start, and would hide a call with their id.
-        Some(method) if facts.rpc_id.is_none() || ["sampling/", "elicitation/", "roots/", "ping"].iter().any(|start| method.starts_with(start)) => {
+        Some(method)
+            if facts.rpc_id.is_none()
+                || ["sampling/", "elicitation/", "roots/", "ping"].iter().any(|start| method.starts_with(start)) =>
+        {
             return vec![];
         }
         Some(method) => {
@@ -133,8 +147,11 @@ fn response(result: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Optio
     if has("taskId") && result["resultType"] != "task" {
         return task_outcome(result, facts, vocabulary);
     }
-    let answers_something_else = ["protocolVersion", "capabilities", "prompts", "resources", "contents", "roots", "role", "action"];
-    if answers_something_else.iter().any(|name| has(name)) || result.as_object().is_some_and(|members| members.is_empty()) {
+    let answers_something_else =
+        ["protocolVersion", "capabilities", "prompts", "resources", "contents", "roots", "role", "action"];
+    if answers_something_else.iter().any(|name| has(name))
+        || result.as_object().is_some_and(|members| members.is_empty())
+    {
         return None;
     }
     let related = scalar(&result["_meta"]["io.modelcontextprotocol/related-task"]["taskId"]);
@@ -152,7 +169,10 @@ fn task_outcome(task: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Opt
     match task["status"].as_str()? {
         "completed" if task["result"].is_object() => Some(answer::read(&task["result"], facts, "", vocabulary)),
         "completed" => Some(Outcome::Hidden),
-        "failed" => Some(Outcome::failed(Cause::Unexplained, text_of(task.get("error").unwrap_or(&task["statusMessage"]), vocabulary))),
+        "failed" => Some(Outcome::failed(
+            Cause::Unexplained,
+            text_of(task.get("error").unwrap_or(&task["statusMessage"]), vocabulary),
+        )),
         "cancelled" => Some(Outcome::failed(Cause::Cancelled, "task cancelled")),
         _ => None,
     }
@@ -164,7 +184,8 @@ fn task_id(value: String) -> Named {
 
 fn definition(tool: &Value, vocabulary: &Vocabulary) -> (What, Facts) {
     let schema = tool.get("inputSchema").unwrap_or(&tool["input_schema"]);
-    let parameters: Vec<String> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+    let parameters: Vec<String> =
+        schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
     let parameter = |role| parameters.iter().find(|name| vocabulary.role(name) == Some(role)).cloned();
     let hint = |camel: &str, snake: &str| tool["annotations"][camel].as_bool().or(tool["annotations"][snake].as_bool());
     let declaration = Declaration {

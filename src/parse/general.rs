@@ -54,7 +54,8 @@ impl<'a> Reading<'a> {
     fn of(line: &'a Line, vocabulary: &'a Vocabulary, known: &Known) -> Self {
         let tool = tool::find(line, vocabulary, known);
         let name = tool.as_ref().map(|tool| tool.name.as_str());
-        let other_names = line.texts(Role::MaybeTool).chain(line.texts(Role::Method)).filter(|text| Some(text.as_str()) != name);
+        let other_names =
+            line.texts(Role::MaybeTool).chain(line.texts(Role::Method)).filter(|text| Some(text.as_str()) != name);
         let told: Vec<String> = other_names.chain([line.prose.clone()]).chain(line.texts(Role::Status)).collect();
         let speech = super::cause::speech(&told.join(" "), name);
         let exchange = http::with_method(&line.prose, vocabulary).or_else(|| http::in_fields(line, vocabulary));
@@ -90,8 +91,14 @@ impl<'a> Reading<'a> {
         let unrelated = self.senses.any(&[Sense::Unrelated, Sense::Startup]) || logger.has(Sense::Unrelated);
         let about_a_request = facts.request.as_ref().is_some_and(|request| request.method.is_some());
         match is_call {
-            true => (incidental || unrelated) && !self.senses.has(Sense::Call) && !self.tool.as_ref().is_some_and(|tool| tool.in_prose),
-            false => (incidental && !self.line.prose.contains("tools/call")) || (unrelated && !is_linked && !about_a_request),
+            true => {
+                (incidental || unrelated)
+                    && !self.senses.has(Sense::Call)
+                    && !self.tool.as_ref().is_some_and(|tool| tool.in_prose)
+            }
+            false => {
+                (incidental && !self.line.prose.contains("tools/call")) || (unrelated && !is_linked && !about_a_request)
+            }
         }
     }
 
@@ -106,12 +113,19 @@ impl<'a> Reading<'a> {
 
     /// Whether the line is about the request to the supplier, and not about the call that made it.
     fn is_about_the_supplier(&self, facts: &Facts) -> bool {
-        let call_ends_at = self.senses.first_failure().into_iter().chain(self.senses.first(&[Sense::Finished, Sense::Succeeded])).min();
+        let call_ends_at = self
+            .senses
+            .first_failure()
+            .into_iter()
+            .chain(self.senses.first(&[Sense::Finished, Sense::Succeeded]))
+            .min();
         let leads = |at: usize| call_ends_at.is_none_or(|end| at <= end);
         let says_supplier = self.senses.first(&[Sense::Supplier, Sense::Forwarded, Sense::Lookup]).is_some_and(leads);
-        let method_at = facts.request.as_ref().and_then(|request| request.method.as_ref()).map(|method| {
-            words(&self.speech).iter().position(|word| word.eq_ignore_ascii_case(method))
-        });
+        let method_at = facts
+            .request
+            .as_ref()
+            .and_then(|request| request.method.as_ref())
+            .map(|method| words(&self.speech).iter().position(|word| word.eq_ignore_ascii_case(method)));
         let is_call = self.senses.has(Sense::Call) || self.tool.as_ref().is_some_and(|tool| tool.in_prose);
         says_supplier || !is_call && facts.request.is_some() || method_at.flatten().is_some_and(leads)
     }
@@ -130,10 +144,13 @@ impl<'a> Reading<'a> {
             What::RequestEnded(outcome)
         } else if is_call || (has_result && (!facts.ids.is_empty() || facts.rpc_id.is_some())) {
             What::CallEnded(outcome)
-        } else if facts.status.is_some() && (has_link || facts.receipt().is_some() || self.line.prose.contains("HTTP")) {
+        } else if facts.status.is_some() && (has_link || facts.receipt().is_some() || self.line.prose.contains("HTTP"))
+        {
             What::RequestEnded(outcome)
         } else if let Some(cause) = outcome.cause() {
-            let stands_out = self.line.level >= Level::Warning || self.senses.has(Sense::Failed) || self.line.level == Level::Unstated;
+            let stands_out = self.line.level >= Level::Warning
+                || self.senses.has(Sense::Failed)
+                || self.line.level == Level::Unstated;
             match has_link || facts.rpc_id.is_some() || (stands_out && cause != Cause::Unexplained) {
                 true => What::SomethingFailed(outcome),
                 false => return vec![],
@@ -152,12 +169,18 @@ impl<'a> Reading<'a> {
     fn tells_of_a_request(&self, outcome: &Outcome, facts: &Facts, has_link: bool) -> bool {
         let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
         let shows_result = facts.receipt().is_some() || facts.body.is_some();
-        facts.status.is_some() || has_method || outcome.cause().is_some() || shows_result || has_link || self.tool.is_some()
+        facts.status.is_some()
+            || has_method
+            || outcome.cause().is_some()
+            || shows_result
+            || has_link
+            || self.tool.is_some()
     }
 
     fn began(&self, facts: &Facts) -> Vec<What> {
         let starts = self.senses.any(&STARTS);
-        let has_arguments = self.line.value(Role::Arguments).or(self.line.value(Role::Payload)).is_some_and(Value::is_object);
+        let has_arguments =
+            self.line.value(Role::Arguments).or(self.line.value(Role::Payload)).is_some_and(Value::is_object);
         let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
         let has_link = !facts.ids.is_empty() || facts.our_ref.is_some() || facts.key.value().is_some();
         let to_supplier = self.senses.has(Sense::Forwarded) || (self.senses.has(Sense::Supplier) && starts);
@@ -166,14 +189,22 @@ impl<'a> Reading<'a> {
         if self.senses.has(Sense::EvidenceMissed) {
             return vec![What::EvidenceMissed];
         }
-        if self.senses.has(Sense::Progress) || (self.senses.has(Sense::Retrying) && !sends_request && !self.starts_after_retry()) {
+        if self.senses.has(Sense::Progress)
+            || (self.senses.has(Sense::Retrying) && !sends_request && !self.starts_after_retry())
+        {
             return vec![];
         }
         let call = match &self.tool {
-            Some(_) if sends_request => (says_call && !self.senses.has(Sense::Supplier) || self.line.prose.contains("tools/call")).then_some(What::CallSent),
+            Some(_) if sends_request => (says_call && !self.senses.has(Sense::Supplier)
+                || self.line.prose.contains("tools/call"))
+            .then_some(What::CallSent),
             Some(tool) if tool.certain && (starts || says_call || has_arguments) => Some(What::CallSent),
-            Some(_) if has_arguments || (starts && (has_link || !facts.arguments.is_empty() || says_call)) => Some(What::CallSent),
-            Some(tool) if tool.certain || has_link || starts || !facts.arguments.is_empty() => Some(What::CallMentioned),
+            Some(_) if has_arguments || (starts && (has_link || !facts.arguments.is_empty() || says_call)) => {
+                Some(What::CallSent)
+            }
+            Some(tool) if tool.certain || has_link || starts || !facts.arguments.is_empty() => {
+                Some(What::CallMentioned)
+            }
             None if says_call && starts && self.speech.contains("tools/call") => Some(What::CallSent),
             _ => None,
         };
@@ -200,9 +231,19 @@ impl<'a> Reading<'a> {
             } else if announces && numbers_the_next && what != What::RetryAnnounced {
                 facts.attempt = None;
             }
-            Statement { hop: self.hop(&what), voice: self.voice(&what), what, facts, stamp: self.line.stamp, tool_is_certain: self.names_a_tool() }
+            Statement {
+                hop: self.hop(&what),
+                voice: self.voice(&what),
+                what,
+                facts,
+                stamp: self.line.stamp,
+                tool_is_certain: self.names_a_tool(),
+            }
         };
-        let tries = self.earlier_proxy_tries().into_iter().filter(|_| whats.iter().any(|what| matches!(what, What::RequestEnded(_))));
+        let tries = self
+            .earlier_proxy_tries()
+            .into_iter()
+            .filter(|_| whats.iter().any(|what| matches!(what, What::RequestEnded(_))));
         let tries: Vec<Statement> = tries
             .map(|(outcome, status)| {
                 let mut earlier = statement(What::ProxyTried(outcome));
@@ -224,13 +265,12 @@ impl<'a> Reading<'a> {
     }
 
     fn hop(&self, what: &What) -> Option<Hop> {
-        let named = self.line.texts(Role::Hop).find_map(|name| self.vocabulary.hop_named(&name));
-        named.or(match what {
+        match what {
             What::CallSent if self.senses.any(&[Sense::Received, Sense::Forwarded]) => Some(Hop::Server),
             What::CallSent if self.senses.has(Sense::Sent) => Some(Hop::Client),
             What::RequestSent | What::RequestEnded(_) if self.senses.has(Sense::Supplier) => Some(Hop::Server),
             _ => None,
-        })
+        }
     }
 
     fn voice(&self, what: &What) -> u64 {

@@ -38,7 +38,11 @@ struct Sent {
 impl Sent {
     fn of(events: &[Event]) -> Self {
         let mut sent = Self::default();
-        for facts in events.iter().filter(|event| matches!(event.what, What::CallSent | What::CallMentioned)).map(|event| &event.facts) {
+        for facts in events
+            .iter()
+            .filter(|event| matches!(event.what, What::CallSent | What::CallMentioned))
+            .map(|event| &event.facts)
+        {
             sent.references.extend(facts.our_ref.clone().map(|field| (field.value.clone(), field)));
             if let Key::Sent(key) = &facts.key {
                 sent.keys.insert(key.value.clone(), key.clone());
@@ -56,7 +60,8 @@ impl Sent {
         let saw_calls = !self.references.is_empty() || !self.arguments.is_empty();
         let is_theirs = |field: &mut Named| {
             let name_was_sent = self.references.values().take(64).any(|sent| sent.name == field.name);
-            let value_was_sent = self.references.contains_key(&field.value) || self.arguments.contains_key(&field.value);
+            let value_was_sent =
+                self.references.contains_key(&field.value) || self.arguments.contains_key(&field.value);
             saw_calls && !name_was_sent && !value_was_sent && !is_ours(&field.name, vocabulary)
         };
         let has_receipt = facts.receipts.iter().any(|receipt| !self.arguments.contains_key(&receipt.value));
@@ -68,7 +73,9 @@ impl Sent {
     fn find_ours_in(&self, text: &str, facts: &mut Facts) {
         let sole = |known: &HashMap<String, Named>| {
             let words = text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'));
-            let distinctive = |word: &&str| word.len() > 3 && word.contains(|letter: char| letter.is_ascii_digit()) && word.parse::<u32>().is_err();
+            let distinctive = |word: &&str| {
+                word.len() > 3 && word.contains(|letter: char| letter.is_ascii_digit()) && word.parse::<u32>().is_err()
+            };
             let mut found = words.filter(distinctive).filter_map(|word| known.get(word));
             let first = found.next()?;
             found.all(|other| other == first).then(|| first.clone())
@@ -83,7 +90,8 @@ impl Sent {
 
     /// What we sent is not what the supplier issued.
     fn drop_false_receipts(&self, facts: &mut Facts) {
-        let (ids, receipts) = std::mem::take(&mut facts.receipts).into_iter().partition(|field| self.ids.contains(&field.value));
+        let (ids, receipts) =
+            std::mem::take(&mut facts.receipts).into_iter().partition(|field| self.ids.contains(&field.value));
         facts.ids.extend::<Vec<Named>>(ids);
         let takers = |receipt: &Named| self.arguments.get(&receipt.value);
         let is_ours = |receipt: &Named| {

@@ -24,13 +24,16 @@ pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
     }
     let method = line.texts(Role::Method).find_map(|text| method(&text.to_ascii_uppercase()));
     let url = line.texts(Role::Url).filter(|url| url.contains('/')).max_by_key(String::len);
-    let url = url.or_else(|| method.and_then(|_| line.prose.split(' ').map(trimmed).find(|word| is_url(word)).map(str::to_owned)));
+    let url = url.or_else(|| {
+        method.and_then(|_| line.prose.split(' ').map(trimmed).find(|word| is_url(word)).map(str::to_owned))
+    });
     (method.is_some() || url.is_some()).then(|| exchange(method, &url.unwrap_or_default(), vocabulary))
 }
 
 /// `POST /v1/orders`, anywhere in the text.
 pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
-    let tokens: Vec<&str> = text.split_whitespace().map(trimmed).filter(|word| !matches!(*word, "to" | "request" | "for" | "on")).collect();
+    let tokens: Vec<&str> =
+        text.split_whitespace().map(trimmed).filter(|word| !matches!(*word, "to" | "request" | "for" | "on")).collect();
     tokens.windows(2).find_map(|pair| {
         let method = method(&pair[0].to_ascii_uppercase())?;
         let is_hostless = pair[0] == method && pair[1].contains('/') && !pair[1].starts_with("HTTP");
@@ -65,8 +68,14 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         || path.split('/').any(|segment| matches!(segment, "mcp" | ".well-known" | "oauth" | "oauth2"))
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
         || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
-    let writes = method.map(|method| METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath)));
-    Exchange { request: Request { method: method.map(str::to_owned), path: path.to_owned(), writes }, query, incidental }
+    let writes = method.map(|method| {
+        METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
+    });
+    Exchange {
+        request: Request { method: method.map(str::to_owned), path: path.to_owned(), writes },
+        query,
+        incidental,
+    }
 }
 
 fn decoded(text: &str) -> String {
@@ -93,7 +102,8 @@ pub fn status_in_fields(line: &Line) -> Option<u16> {
 
 /// Every three-digit number that its neighbours mark as a status.
 pub fn statuses(text: &str) -> Vec<u16> {
-    let tokens: Vec<&str> = text.split([' ', '\n', '\t', '(', '[', '=', ',']).map(trimmed).filter(|word| !word.is_empty()).collect();
+    let tokens: Vec<&str> =
+        text.split([' ', '\n', '\t', '(', '[', '=', ',']).map(trimmed).filter(|word| !word.is_empty()).collect();
     let is_status = |at: usize| {
         let word = tokens[at].strip_prefix("HTTP_").or_else(|| tokens[at].strip_prefix("http_")).unwrap_or(tokens[at]);
         let code = status_code(word)?;

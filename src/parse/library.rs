@@ -44,7 +44,9 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_file() {
         return Ok(vec![path.to_owned()]);
     }
-    let entries = path.read_dir().with_context(|| format!("cannot read parsers from {}; name a folder of .toml files", path.display()))?;
+    let entries = path
+        .read_dir()
+        .with_context(|| format!("cannot read parsers from {}; name a folder of .toml files", path.display()))?;
     let mut files: Vec<PathBuf> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
     files.sort();
@@ -55,7 +57,10 @@ fn own_layout(path: &Path) -> Result<Layout> {
     let name = path.display().to_string();
     let layout: Layout = file::parse(&name, &file::read(path)?)?;
     if layout.format != FORMAT {
-        bail!("{name}: this triage reads parser format {FORMAT}, not {}; upgrade triage or correct `format`", layout.format);
+        bail!(
+            "{name}: this triage reads parser format {FORMAT}, not {}; upgrade triage or correct `format`",
+            layout.format
+        );
     }
     for (number, rule) in (1..).zip(&layout.rules) {
         rule.check().with_context(|| format!("{name}: the pattern of rule {number} is not a regular expression"))?;

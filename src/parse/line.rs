@@ -24,10 +24,14 @@ pub enum Level {
 impl Level {
     pub fn named(word: &str) -> Option<Self> {
         Some(match word.to_ascii_lowercase().as_str() {
-            "trace" | "trce" | "trc" | "debug" | "dbug" | "dbg" | "verbose" | "vrb" | "fine" | "10" | "20" => Self::Debug,
+            "trace" | "trce" | "trc" | "debug" | "dbug" | "dbg" | "verbose" | "vrb" | "fine" | "10" | "20" => {
+                Self::Debug
+            }
             "info" | "inf" | "information" | "notice" | "30" => Self::Info,
             "warn" | "warning" | "wrn" | "40" => Self::Warning,
-            "error" | "err" | "eror" | "erro" | "fatal" | "ftl" | "critical" | "crit" | "severe" | "50" | "60" => Self::Error,
+            "error" | "err" | "eror" | "erro" | "fatal" | "ftl" | "critical" | "crit" | "severe" | "50" | "60" => {
+                Self::Error
+            }
             _ => return None,
         })
     }
@@ -161,7 +165,8 @@ impl Line {
 fn role_of_path(name: &str, vocabulary: &Vocabulary) -> Option<Role> {
     let Some((head, _)) = name.split_once('.') else { return vocabulary.role(name) };
     let endings = std::iter::once(name).chain(name.match_indices('.').map(|(at, _)| &name[at + 1..]));
-    if let Some(listed) = endings.clone().filter(|ending| ending.contains('.')).find(|ending| vocabulary.lists(ending)) {
+    if let Some(listed) = endings.clone().filter(|ending| ending.contains('.')).find(|ending| vocabulary.lists(ending))
+    {
         return vocabulary.role(listed);
     }
     let role = endings.last().and_then(|last| vocabulary.role(last));
@@ -201,7 +206,9 @@ pub fn names_a_call(object: &Value, vocabulary: &Vocabulary) -> bool {
 /// Whether a structure after a message holds the logger's extra fields, and not a call's arguments or result.
 fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -> bool {
     let has = |wanted: &[Role]| member_roles(structure, vocabulary).any(|role| wanted.contains(&role));
-    if has(&[Role::Tool, Role::Arguments, Role::CallId, Role::Level, Role::Attempt]) || names_a_call(structure, vocabulary) {
+    if has(&[Role::Tool, Role::Arguments, Role::CallId, Role::Level, Role::Attempt])
+        || names_a_call(structure, vocabulary)
+    {
         return true;
     }
     let senses = vocabulary.senses(prose);

@@ -73,13 +73,21 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(library: &'a Library) -> Self {
-        Self { library, kept: Vec::new(), known: tool::Known::new(), latest: HashMap::new(), span_parents: HashMap::new() }
+        Self {
+            library,
+            kept: Vec::new(),
+            known: tool::Known::new(),
+            latest: HashMap::new(),
+            span_parents: HashMap::new(),
+        }
     }
 
-    pub fn push(&mut self, record: Record) {
+    /// Whether the record stands alone. A traceback may join the entry before it.
+    pub fn push(&mut self, record: Record) -> bool {
         let (explained, last_time) = self.latest.entry((record.place.file, record.stream.clone())).or_default();
         if let Some(entry) = explained.filter(|_| record.form == Form::Trace) {
-            return self.kept[entry].explain(&record.text, self.library, &self.known);
+            self.kept[entry].explain(&record.text, self.library, &self.known);
+            return false;
         }
         let mut understood = Understanding::of(record, self.library, &self.known);
         understood.time_above = *last_time;
@@ -90,6 +98,7 @@ impl<'a> Reader<'a> {
         if understood.is_worth_keeping() {
             self.kept.push(understood);
         }
+        true
     }
 
     pub fn finish(self) -> Parsed {
@@ -99,7 +108,8 @@ impl<'a> Reader<'a> {
             events.extend(understood.into_events(self.library));
         }
         hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary);
-        let mut last_times: Vec<_> = self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
+        let mut last_times: Vec<_> =
+            self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
         Parsed { events, last_times }
     }

@@ -26,7 +26,9 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             (Some(Role::Connection), Some(text)) => facts.connection = facts.connection.or(Some(text)),
             (Some(Role::Attempt), _) => facts.attempt = count().or(facts.attempt),
             (Some(Role::Retries), _) => facts.attempt = facts.attempt.or(count().map(|retries| retries + 1)),
-            (Some(Role::Millis), Some(text)) => facts.duration = facts.duration.or(span(&text, guessed_unit(name, &text))),
+            (Some(Role::Millis), Some(text)) => {
+                facts.duration = facts.duration.or(span(&text, guessed_unit(name, &text)))
+            }
             (Some(Role::Seconds), Some(text)) => facts.duration = facts.duration.or(span(&text, 1e6)),
             (Some(Role::RetryAfter), Some(text)) => {
                 facts.retry_after = span(&text, if name.to_ascii_lowercase().ends_with("ms") { 1e3 } else { 1e6 });
@@ -54,7 +56,8 @@ fn span(text: &str, micros_per_unit: f64) -> Option<Span> {
 
 /// With no unit in the name, a small fraction is seconds, a huge number is nanoseconds, and the rest is milliseconds.
 fn guessed_unit(name: &str, text: &str) -> f64 {
-    let names_millis = ["ms", "millis", "milliseconds", "responsetime"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
+    let names_millis =
+        ["ms", "millis", "milliseconds", "responsetime"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
     match text.parse::<f64>() {
         Ok(number) if !names_millis && text.contains('.') && number < 200.0 => 1e6,
         Ok(number) if !names_millis && number > 1e7 => 1e-3,
@@ -77,7 +80,8 @@ pub fn add_arguments(facts: &mut Facts, line: &Line, payload_is_arguments: bool,
 
 fn without_wrapper(arguments: &Value) -> &Value {
     let sole = arguments.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
-    sole.filter(|(name, inner)| inner.is_object() && ["arguments", "args", "kwargs"].contains(&name.as_str())).map_or(arguments, |(_, inner)| inner)
+    sole.filter(|(name, inner)| inner.is_object() && ["arguments", "args", "kwargs"].contains(&name.as_str()))
+        .map_or(arguments, |(_, inner)| inner)
 }
 
 pub fn add_loose_fields(facts: &mut Facts, line: &Line, vocabulary: &Vocabulary) {

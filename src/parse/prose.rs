@@ -54,7 +54,8 @@ pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> Str
         }
         let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
         let level = Level::named(word).or((token == "fail:").then_some(Level::Error));
-        let level = level.filter(|_| stands_out && line.level == Level::Unstated && !word.starts_with(char::is_numeric));
+        let level =
+            level.filter(|_| stands_out && line.level == Level::Unstated && !word.starts_with(char::is_numeric));
         // In "Error calling tool", the word is the message as well.
         let is_message = level.is_some() && (!in_prefix || (word == "Error" && !token.starts_with('[')));
         line.level = level.unwrap_or(line.level);
@@ -91,10 +92,12 @@ fn strip_time(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
 fn next_token(text: &str) -> (&str, &str) {
     let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
     let bracket_end = text.starts_with('[').then(|| text.find(']')).flatten().map(|at| at + 1);
-    let level_end = text[..word_end].split_once(':').filter(|(level, _)| Level::named(level).is_some()).and_then(|(level, rest)| {
-        let logger = rest.split_once(':').filter(|(logger, _)| logger.starts_with(char::is_alphabetic));
-        logger.map(|_| level.len() + 1)
-    });
+    let level_end = text[..word_end].split_once(':').filter(|(level, _)| Level::named(level).is_some()).and_then(
+        |(level, rest)| {
+            let logger = rest.split_once(':').filter(|(logger, _)| logger.starts_with(char::is_alphabetic));
+            logger.map(|_| level.len() + 1)
+        },
+    );
     let logger_end = text[..word_end].find(':').filter(|&at| {
         let is_name = text[..at].chars().all(|letter| letter.is_lowercase() || matches!(letter, '.' | '_'));
         at > 0 && is_name && text[at + 1..].starts_with(char::is_alphabetic)
@@ -112,11 +115,20 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
     let is_dotted = word.contains(['.', ':']) && !word.contains('/');
     let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
-    let is_class = word.contains('.') && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end));
+    let is_class =
+        word.contains('.') && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end));
     let speaks = senses.first_failure().is_some()
-        || senses.any(&[Sense::Started, Sense::Sent, Sense::Received, Sense::Finished, Sense::Succeeded, Sense::Created])
+        || senses.any(&[
+            Sense::Started,
+            Sense::Sent,
+            Sense::Received,
+            Sense::Finished,
+            Sense::Succeeded,
+            Sense::Created,
+        ])
         || senses.any(&[Sense::Call, Sense::Retrying, Sense::Lookup, Sense::Replayed, Sense::Forwarded]);
-    let labels_a_value = token.ends_with(':') && vocabulary.role(word).is_some_and(|role| role <= Role::Payload && role >= Role::Tool);
+    let labels_a_value =
+        token.ends_with(':') && vocabulary.role(word).is_some_and(|role| role <= Role::Payload && role >= Role::Tool);
     let is_id = token.starts_with('[') && tool::looks_like_id(word);
     (ends_label || is_dotted)
         && (is_class || word == "uvicorn.error" || !speaks)
@@ -147,7 +159,9 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
         let labels = pair.map(|pair| (pair, 2)).into_iter().chain([(trimmed(tokens[at - 1]).to_owned(), 1)]);
         for (label, width) in labels {
             let written = match vocabulary.role(&label) {
-                Some(Role::OurRef | Role::Key | Role::CallId | Role::Trace | Role::Receipt | Role::RetryAfter) => Some(value),
+                Some(Role::OurRef | Role::Key | Role::CallId | Role::Trace | Role::Receipt | Role::RetryAfter) => {
+                    Some(value)
+                }
                 Some(Role::Attempt | Role::Retries) => count,
                 _ => None,
             };
@@ -180,7 +194,8 @@ pub fn span(text: &str) -> Option<Span> {
 /// How long the thing took, by "after 30 s", "in 214ms", "Waited 5.0 seconds" or a bare "(120ms)".
 pub fn duration(prose: &str) -> Option<Span> {
     let tokens: Vec<String> = prose.split_whitespace().map(|token| trimmed(token).to_ascii_lowercase()).collect();
-    let before_retry = tokens.iter().take_while(|token| !token.starts_with("retry") && !token.starts_with("backing")).count();
+    let before_retry =
+        tokens.iter().take_while(|token| !token.starts_with("retry") && !token.starts_with("backing")).count();
     (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
         let with_unit = || span(&format!("{}{}", tokens[at], tokens.get(at + 1)?));
         span(&tokens[at]).or_else(with_unit)

@@ -17,7 +17,10 @@ pub fn flatten(name: &str, value: &Value, into: &mut Vec<(String, Option<String>
     let within = |part: &str| if name.is_empty() { part.to_owned() } else { format!("{name}.{part}") };
     match value {
         Value::Object(members) => {
-            members.iter().filter(|(part, _)| *part != CUT).for_each(|(part, value)| flatten(&within(part), value, into));
+            members
+                .iter()
+                .filter(|(part, _)| *part != CUT)
+                .for_each(|(part, value)| flatten(&within(part), value, into));
         }
         Value::Array(items) => {
             let shown = items.iter().take(MAX_FIELDS / 8).enumerate();
@@ -38,7 +41,9 @@ pub fn add_fields(facts: &mut Facts, fields: Vec<(String, Option<String>)>, voca
         match (role_of(&name, vocabulary), value) {
             (Some(Role::Key), value) => add_key(facts, &name, value),
             (Some(Role::OurRef), Some(value)) => add_reference(facts, Named { name, value }, vocabulary),
-            (_, Some(value)) if !name.is_empty() && !name.starts_with("_meta") && facts.arguments.len() < MAX_FIELDS => {
+            (_, Some(value))
+                if !name.is_empty() && !name.starts_with("_meta") && facts.arguments.len() < MAX_FIELDS =>
+            {
                 facts.arguments.push(Named { name, value });
             }
             _ => {}
@@ -64,7 +69,9 @@ pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
 
 /// Of several references, the one named as ours stays, and the others are arguments.
 pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
-    let rank = |field: &Named| (vocabulary.is(&plain_name(&field.name).collect::<String>(), NamePart::Ours), is_ours(&field.name, vocabulary));
+    let rank = |field: &Named| {
+        (vocabulary.is(&plain_name(&field.name).collect::<String>(), NamePart::Ours), is_ours(&field.name, vocabulary))
+    };
     if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
         facts.arguments.push(field);
     } else if facts.our_ref.as_ref().is_none_or(|held| rank(&field) > rank(held)) {
@@ -105,14 +112,17 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     if role == Some(Role::Receipt) || (role == Some(Role::OurRef) && vocabulary.has(&field.name, NamePart::Theirs)) {
         return Some(0);
     }
-    let suffix = parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&last.as_str()));
+    let suffix =
+        parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&last.as_str()));
     if parts.contains(&"#".to_owned()) || field.value.contains(' ') || !matches!(role, None | Some(Role::Id)) {
         return None;
     }
     let is_id = looks_like_id(&field.value);
     let noun = parts.last().filter(|noun| !["data", "result", "app", "new", "created"].contains(&noun.as_str()));
     let Some(noun) = noun else {
-        return suffix.filter(|suffix| is_id || !matches!(suffix.as_str(), "key" | "code")).map(|suffix| if suffix == "id" { 1 } else { 2 });
+        return suffix
+            .filter(|suffix| is_id || !matches!(suffix.as_str(), "key" | "code"))
+            .map(|suffix| if suffix == "id" { 1 } else { 2 });
     };
     let named_as_id = suffix.is_some_and(|suffix| is_id || !matches!(suffix.as_str(), "key" | "code"));
     let is_party = vocabulary.is(noun, NamePart::Party);
@@ -138,10 +148,15 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
             || matches!(before.as_str(), "id" | "number" | "as" | "->" | "confirmation" | "returning")
             || vocabulary.senses(&before).any(&[Sense::Created, Sense::Succeeded]);
         let is_number = word.parse::<u64>().is_ok() && (token.starts_with('#') || (introduced && word.len() > 3));
-        let is_prefixed = introduced && word.split_once(['_', '-']).is_some_and(|(_, tail)| tail.len() > 3 && tail.contains(char::is_uppercase));
-        let is_aside = matches!(before.as_str(), "for" | "to" | "by" | "from" | "on" | "of" | "x") || token.starts_with('[');
+        let is_prefixed = introduced
+            && word.split_once(['_', '-']).is_some_and(|(_, tail)| tail.len() > 3 && tail.contains(char::is_uppercase));
+        let is_aside =
+            matches!(before.as_str(), "for" | "to" | "by" | "from" | "on" | "of" | "x") || token.starts_with('[');
         if (looks_like_id(word) || is_number || is_prefixed) && !is_aside && !word.starts_with("HTTP") {
-            found.push((!introduced || vocabulary.is(&before, NamePart::Party), Named { name: before, value: word.to_owned() }));
+            found.push((
+                !introduced || vocabulary.is(&before, NamePart::Party),
+                Named { name: before, value: word.to_owned() },
+            ));
         }
     }
     found.sort_by_key(|(unlikely, _)| *unlikely);

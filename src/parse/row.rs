@@ -24,15 +24,27 @@ pub fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Sta
     let mut facts = Facts { exported: true, ..Facts::default() };
     record::add_value(&mut facts, row, vocabulary);
     let first_column = facts.arguments.first().cloned();
-    let noun = first_column.as_ref().and_then(|column| words(&column.name).into_iter().find(|word| vocabulary.is_record(word)));
+    let noun = first_column
+        .as_ref()
+        .and_then(|column| words(&column.name).into_iter().find(|word| vocabulary.is_record(word)));
     record::lift_receipts(&mut facts, noun.as_deref().unwrap_or_default(), vocabulary);
     facts.noun = noun;
-    let is_time = |name: &str| words(name).iter().any(|word| ["created", "at", "date", "time", "timestamp", "placed"].contains(&word.as_str()));
-    let time_column = row.as_object()?.iter().filter(|(name, _)| is_time(name)).find_map(|(_, value)| Stamp::parse(&scalar(value)?));
+    let is_time = |name: &str| {
+        words(name).iter().any(|word| ["created", "at", "date", "time", "timestamp", "placed"].contains(&word.as_str()))
+    };
+    let time_column =
+        row.as_object()?.iter().filter(|(name, _)| is_time(name)).find_map(|(_, value)| Stamp::parse(&scalar(value)?));
     facts.arguments.retain(|field| !is_time(&field.name) && vocabulary.role(&field.name) != Some(Role::Status));
     if facts.receipts.is_empty() && facts.our_ref.is_none() && facts.key.value().is_none() {
         return None;
     }
     let what = What::Recorded(Outcome::Succeeded);
-    Some(vec![Statement { what, facts, hop: Some(Hop::Supplier), voice: 0, stamp: line.stamp.or(time_column), tool_is_certain: false }])
+    Some(vec![Statement {
+        what,
+        facts,
+        hop: Some(Hop::Supplier),
+        voice: 0,
+        stamp: line.stamp.or(time_column),
+        tool_is_certain: false,
+    }])
 }

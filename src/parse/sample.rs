@@ -10,6 +10,6 @@ use crate::input::{self, Input, Origin};
 pub fn events_of(sample: &Sample, library: &Library) -> Result<Vec<String>> {
     let mut reader = Reader::new(library);
     let origin = Origin::Text { name: "sample".to_owned(), text: sample.line.clone() };
-    input::read(&[Input { origin, hop: None }], &mut |record| reader.push(record))?;
+    input::read(&[Input { origin, hop: None }], &mut |record| _ = reader.push(record))?;
     Ok(reader.finish().events.iter().map(ToString::to_string).collect())
 }

@@ -79,12 +79,15 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     if runs_on && value::bare(word).is_string() && !word.is_empty() {
         let next_field = text.match_indices(' ').map(|(at, _)| at).find(|&at| {
             let (name, rest) = split_name(&text[at + 1..]);
-            !name.is_empty() && rest.starts_with('=') && text[..at].matches('(').count() <= text[..at].matches(')').count()
+            !name.is_empty()
+                && rest.starts_with('=')
+                && text[..at].matches('(').count() <= text[..at].matches(')').count()
         });
         let end = next_field.unwrap_or(text.len());
         return (Value::String(text[..end].to_owned()), end);
     }
-    let next_field = word.match_indices([',', ';', '}']).find(|&(at, mark)| mark == "}" || value::starts_field(&word[at + 1..]));
+    let next_field =
+        word.match_indices([',', ';', '}']).find(|&(at, mark)| mark == "}" || value::starts_field(&word[at + 1..]));
     let end = next_field.map_or(word.len(), |(at, _)| at);
     let end = word[..end].find(']').filter(|_| !word.contains('[')).unwrap_or(end);
     (value::bare(&word[..end]), end)

@@ -10,8 +10,19 @@ use crate::event::{Facts, Named, Outcome, What};
 use crate::terms::Hop;
 use crate::time::Stamp;
 
-const OWN_FIELDS: [&str; 11] =
-    ["name", "kind", "trace_id", "span_id", "parent_span_id", "start", "end", "status", "status_message", "service", "exception"];
+const OWN_FIELDS: [&str; 11] = [
+    "name",
+    "kind",
+    "trace_id",
+    "span_id",
+    "parent_span_id",
+    "start",
+    "end",
+    "status",
+    "status_message",
+    "service",
+    "exception",
+];
 
 pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
     let text = |name: &str| scalar(&span[name]);
@@ -25,13 +36,18 @@ pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
     let by_name = || super::tool::in_prose(&name, vocabulary, &super::tool::Known::new()).filter(|tool| tool.certain);
     facts.tool = line.text(Role::Tool).or(after_marker.map(str::to_owned)).or_else(|| by_name().map(|tool| tool.name));
     let is_call = facts.tool.is_some() || name.contains("tools/call");
-    let exchange = http::in_fields(&line, vocabulary).filter(|exchange| exchange.request.method.is_some() && !exchange.incidental);
+    let exchange =
+        http::in_fields(&line, vocabulary).filter(|exchange| exchange.request.method.is_some() && !exchange.incidental);
     if !is_call && exchange.is_none() {
         return vec![];
     }
     if let Some(exchange) = exchange.filter(|_| !is_call) {
         facts.request = Some(exchange.request);
-        record::add_fields(&mut facts, exchange.query.into_iter().map(|field| (field.name, Some(field.value))).collect(), vocabulary);
+        record::add_fields(
+            &mut facts,
+            exchange.query.into_iter().map(|field| (field.name, Some(field.value))).collect(),
+            vocabulary,
+        );
     }
     if line.value(Role::Arguments).is_some() {
         particulars::add_arguments(&mut facts, &line, true, vocabulary);
@@ -52,7 +68,11 @@ pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
         stamp: text(time).and_then(|time| Stamp::parse(&time)),
         tool_is_certain: true,
     };
-    let (sent, ended) = if is_call { (What::CallSent, What::CallEnded(outcome)) } else { (What::RequestSent, What::RequestEnded(outcome)) };
+    let (sent, ended) = if is_call {
+        (What::CallSent, What::CallEnded(outcome))
+    } else {
+        (What::RequestSent, What::RequestEnded(outcome))
+    };
     vec![statement(sent, start, "start"), statement(ended, facts, "end")]
 }
 
@@ -73,7 +93,11 @@ fn outcome(span: &Value, line: &Line, is_call: bool, facts: &mut Facts, vocabula
     let mut loose = Facts::default();
     particulars::add_loose_fields(&mut loose, line, vocabulary);
     record::lift_receipts(&mut loose, &subject, vocabulary);
-    facts.receipts = loose.receipts.into_iter().filter(|receipt| vocabulary.makes(&subject, &receipt.name.replace("id", "")) == Some(true)).collect();
+    facts.receipts = loose
+        .receipts
+        .into_iter()
+        .filter(|receipt| vocabulary.makes(&subject, &receipt.name.replace("id", "")) == Some(true))
+        .collect();
     match facts.status {
         Some(202) => Outcome::Pending,
         Some(_) => Outcome::Succeeded,

@@ -21,6 +21,7 @@ pub struct Understanding {
     statements: Vec<Statement>,
     layout: Option<usize>,
     hop_by_layout: Option<Hop>,
+    hop_named: Option<Hop>,
     style: u8,
     pub stamp: Option<Stamp>,
     /// The time of the nearest line above that has one.
@@ -40,6 +41,7 @@ impl Understanding {
             statements: vec![],
             layout: None,
             hop_by_layout: None,
+            hop_named: None,
             style: 0,
             time_above: None,
             is_alarm: false,
@@ -55,7 +57,8 @@ impl Understanding {
     }
 
     pub fn look_again(&mut self, library: &Library, known: &Known) {
-        let mut names = self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-'));
+        let mut names =
+            self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-'));
         if self.certain_tools().next().is_none() && self.may_say_more && names.any(|name| known.contains(name)) {
             self.read(library, known);
         }
@@ -115,35 +118,61 @@ impl Understanding {
         if let Some(trace) = &self.trace {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }
+        self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
-        let as_row = || row::read(line.structures.first()?, &line, vocabulary).filter(|_| self.record.form == Form::Row);
+        let as_row =
+            || row::read(line.structures.first()?, &line, vocabulary).filter(|_| self.record.form == Form::Row);
         let framed = if ruling.event.is_none() { frame::read(&line, vocabulary).or_else(as_row) } else { None };
         let is_framed = framed.is_some();
         let mut statements = framed.unwrap_or_else(|| {
-            let parts = if ruling.event.is_none() && line.text(Role::Tool).is_none() { transcript::parts(&line, vocabulary) } else { vec![] };
+            let parts = if ruling.event.is_none() && line.text(Role::Tool).is_none() {
+                transcript::parts(&line, vocabulary)
+            } else {
+                vec![]
+            };
             let lines = if parts.is_empty() { std::slice::from_ref(&line) } else { &parts };
             lines.iter().flat_map(|line| general::read(line, ruling, vocabulary, known)).collect()
         });
         for statement in statements.iter_mut().filter(|_| ruling.timed_at_start) {
-            let later = |stamp: Stamp| Stamp { since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(), ..stamp };
+            let later = |stamp: Stamp| Stamp {
+                since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(),
+                ..stamp
+            };
             statement.stamp = statement.stamp.map(later);
         }
         let senses = vocabulary.senses(&line.prose);
-        let failed = statements.iter().any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
+        let failed = statements
+            .iter()
+            .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
         self.is_alarm = !is_framed && (failed || line.level >= Level::Warning || senses.first_failure().is_some());
-        self.may_say_more = !is_framed && (self.is_alarm || !statements.is_empty() || senses.any(&general::STARTS) || senses.any(&[Sense::Finished, Sense::Succeeded]));
+        self.may_say_more = !is_framed
+            && (self.is_alarm
+                || !statements.is_empty()
+                || senses.any(&general::STARTS)
+                || senses.any(&[Sense::Finished, Sense::Succeeded]));
         if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, library) {
             let facts = Facts::default();
-            statements.push(Statement { what: What::Unread, facts, stamp: line.stamp, hop: None, voice: 0, tool_is_certain: false });
+            statements.push(Statement {
+                what: What::Unread,
+                facts,
+                stamp: line.stamp,
+                hop: None,
+                voice: 0,
+                tool_is_certain: false,
+            });
         }
         self.statements.extend(statements);
     }
 
     fn looks_like_a_failed_call(&self, line: &Line, library: &Library) -> bool {
         let senses = library.vocabulary.senses(&self.record.text);
-        let is_trouble = line.level == Level::Error || (line.level >= Level::Unstated && senses.first_failure().is_some());
+        let is_trouble =
+            line.level == Level::Error || (line.level >= Level::Unstated && senses.first_failure().is_some());
         let is_chat = line.stamp.is_none() && line.level == Level::Unstated && line.fields.is_empty();
-        is_trouble && !is_chat && senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
+        is_trouble
+            && !is_chat
+            && senses.has(Sense::Call)
+            && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
     }
 
     pub fn into_events(self, library: &Library) -> impl Iterator<Item = Event> {
@@ -151,7 +180,7 @@ impl Understanding {
         let (proxied, in_order) = layout.map_or((false, false), |layout| (layout.proxy, layout.answers_in_order));
         let by_wording = self.statements.iter().find_map(|statement| statement.hop);
         let Record { place, hop: stated, stream, time, text, form } = self.record;
-        let hop = HopClues { stated, by_layout: self.hop_by_layout, by_wording };
+        let hop = HopClues { stated, by_layout: self.hop_by_layout, named: self.hop_named, by_wording };
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });
         // A line with no time of its own, amid lines that have one, was written no earlier than the line above.
         let fallback = time.or(self.time_above.filter(|_| form != Form::Row).map(Stamp::vaguely));

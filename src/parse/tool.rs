@@ -25,7 +25,8 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
     }
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
     let named = line.texts(Role::MaybeTool).find_map(|name| {
-        let certain = known.contains(&name) || (is_compound(&name) && !is_event(&name, vocabulary) && speaks_of_a_call());
+        let certain =
+            known.contains(&name) || (is_compound(&name) && !is_event(&name, vocabulary) && speaks_of_a_call());
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
         (certain && !is_program || has_verb(&name, vocabulary)).then(|| field(&name, certain))
     });
@@ -41,7 +42,8 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
     let mut likely = None;
     for (at, token) in tokens.iter().enumerate() {
         let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
-        let is_file = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"].iter().any(|end| word.contains(end));
+        let is_file =
+            [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"].iter().any(|end| word.contains(end));
         if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
             continue;
         }
@@ -69,8 +71,21 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
 }
 
 /// Words after which a name is a tool's.
-const MARKERS: [&str; 13] =
-    ["call", "calling", "called", "invoke", "invoking", "invoked", "execute", "executing", "running", "->", "<-", "function", "activity"];
+const MARKERS: [&str; 13] = [
+    "call",
+    "calling",
+    "called",
+    "invoke",
+    "invoking",
+    "invoked",
+    "execute",
+    "executing",
+    "running",
+    "->",
+    "<-",
+    "function",
+    "activity",
+];
 
 /// `mcp__shop__place_order` is `place_order`.
 fn unqualified(name: &str) -> &str {
@@ -93,7 +108,10 @@ pub fn looks_like_id(word: &str) -> bool {
     let spelled = word.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
     let ends_in_number = word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
     let is_quantity = super::prose::span(word).is_some();
-    spelled && !is_quantity && word.contains(char::is_alphabetic) && (digits >= 3 || ends_in_number || (digits > 0 && is_random(word)))
+    spelled
+        && !is_quantity
+        && word.contains(char::is_alphabetic)
+        && (digits >= 3 || ends_in_number || (digits > 0 && is_random(word)))
 }
 
 fn is_random(word: &str) -> bool {
@@ -101,7 +119,8 @@ fn is_random(word: &str) -> bool {
 }
 
 fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
-    is_verb(word, vocabulary) && !vocabulary.senses(word).any(&[Sense::Started, Sense::Call, Sense::Sent, Sense::Cancelled])
+    is_verb(word, vocabulary)
+        && !vocabulary.senses(word).any(&[Sense::Started, Sense::Call, Sense::Sent, Sense::Cancelled])
         || vocabulary.is_record(word) && word != "call" && word != "request"
 }
 
@@ -119,7 +138,8 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
         && !is_event(name, vocabulary)
         && !vocabulary.is(last, NamePart::NotTool)
         && vocabulary.role(name).is_none()
-        && (is_verb(first, vocabulary) || (name.contains('_') && is_verb(last, vocabulary) && !vocabulary.is_record(last)))
+        && (is_verb(first, vocabulary)
+            || (name.contains('_') && is_verb(last, vocabulary) && !vocabulary.is_record(last)))
 }
 
 /// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.
@@ -129,7 +149,14 @@ fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
     let leads_with_verb = words.first().is_some_and(|first| is_verb(first, vocabulary) && !vocabulary.is_record(first));
     let senses = vocabulary.senses(name);
     let tells = senses.first_failure().is_some()
-        || senses.any(&[Sense::Started, Sense::Finished, Sense::Succeeded, Sense::Created, Sense::Received, Sense::Sent]);
+        || senses.any(&[
+            Sense::Started,
+            Sense::Finished,
+            Sense::Succeeded,
+            Sense::Created,
+            Sense::Received,
+            Sense::Sent,
+        ]);
     words.iter().any(|word| word == "tool" || word == "tools")
         || is_fault
         || without_outcome(name, vocabulary) != name
@@ -140,8 +167,11 @@ fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
 fn without_outcome<'a>(name: &'a str, vocabulary: &Vocabulary) -> &'a str {
     let is_outcome = |last: &str| {
         let senses = vocabulary.senses(last);
-        let tells = senses.first_failure().is_some() || senses.any(&[Sense::Started, Sense::Succeeded, Sense::Finished]);
-        tells && (last.ends_with("ed") || matches!(last, "ok" | "success" | "start" | "error" | "timeout" | "done" | "end"))
+        let tells =
+            senses.first_failure().is_some() || senses.any(&[Sense::Started, Sense::Succeeded, Sense::Finished]);
+        tells
+            && (last.ends_with("ed")
+                || matches!(last, "ok" | "success" | "start" | "error" | "timeout" | "done" | "end"))
     };
     name.rsplit_once('_').filter(|(stem, last)| stem.contains('_') && is_outcome(last)).map_or(name, |(stem, _)| stem)
 }

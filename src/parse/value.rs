@@ -66,7 +66,9 @@ pub fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => {
             let blank = ["", "-", "none", "null", "nil", "<nil>", "<none>", "(none)", "undefined", "n/a"];
-            Some(text.trim()).filter(|text| !blank.iter().any(|word| word.eq_ignore_ascii_case(text))).map(str::to_owned)
+            Some(text.trim())
+                .filter(|text| !blank.iter().any(|word| word.eq_ignore_ascii_case(text)))
+                .map(str::to_owned)
         }
         Value::Number(number) => Some(number.to_string()),
         Value::Bool(flag) => Some(flag.to_string()),

@@ -192,7 +192,8 @@ impl Vocabulary {
     fn role_by_ending(&self, plain: &str) -> Option<Role> {
         let ends = |endings: &[&str]| endings.iter().any(|ending| plain.ends_with(ending));
         if plain.contains("idem") || plain.contains("dedup") {
-            let about_the_key = ends(&["hint", "ttl", "window", "enabled", "status", "expiry", "expiresat", "supported"]);
+            let about_the_key =
+                ends(&["hint", "ttl", "window", "enabled", "status", "expiry", "expiresat", "supported"]);
             Some(match () {
                 () if ends(&["replay", "replayed", "hit", "ed"]) => Role::Replayed,
                 () if about_the_key || plain == "idempotent" => Role::Ambient,
@@ -200,7 +201,10 @@ impl Vocabulary {
             })
         } else if ends(&["ref", "reference", "referenceid"]) {
             (!self.is(plain, NamePart::NotRef) && !ends(&["preference", "preferenceid"])).then_some(Role::OurRef)
-        } else if plain.contains("timeout") || plain.contains("backoff") || plain.starts_with("max") && ends(&["tries", "attempts"]) {
+        } else if plain.contains("timeout")
+            || plain.contains("backoff")
+            || plain.starts_with("max") && ends(&["tries", "attempts"])
+        {
             Some(Role::Ambient)
         } else {
             None
@@ -215,8 +219,11 @@ impl Vocabulary {
 
     /// The hop that a file, a heading or a service is named after. The last word that says so decides.
     pub fn hop_named(&self, name: &str) -> Option<Hop> {
-        let parts = [(NamePart::Client, Hop::Client), (NamePart::Server, Hop::Server), (NamePart::Supplier, Hop::Supplier)];
-        let hops = words(name).into_iter().flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
+        let parts =
+            [(NamePart::Client, Hop::Client), (NamePart::Server, Hop::Server), (NamePart::Supplier, Hop::Supplier)];
+        let hops = words(name)
+            .into_iter()
+            .flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
         hops.last()
     }
 
@@ -284,7 +291,9 @@ impl Sense {
     /// The sense after "not" or "no".
     fn denied(self) -> Self {
         match self {
-            Self::Succeeded | Self::Finished | Self::Created | Self::Sent | Self::Received | Self::Forwarded => Self::Failed,
+            Self::Succeeded | Self::Finished | Self::Created | Self::Sent | Self::Received | Self::Forwarded => {
+                Self::Failed
+            }
             Self::Retrying | Self::Replayed | Self::Partial | Self::Conflict => Self::Neutral,
             other => other,
         }

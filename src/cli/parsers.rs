@@ -1,0 +1,116 @@
+//! `triage parsers` and `triage events`: the tools for teaching triage a layout.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand, ValueHint};
+
+use super::args::Sources;
+use super::output;
+use crate::config::Config;
+use crate::event::What;
+use crate::parse::{Layout, Library, Reader, sample};
+use crate::render::words::{clipped, count, one_line};
+use crate::{input, mask};
+
+#[derive(Debug, Args)]
+pub struct ParsersArgs {
+    #[command(subcommand)]
+    command: Option<ParsersCommand>,
+    /// Load more parser files from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, global = true)]
+    parsers: Vec<PathBuf>,
+    /// A config that names parser folders [default: ./triage.toml, if present]
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+enum ParsersCommand {
+    /// Run the samples of parser files
+    Test {
+        /// Files, or folders of them [default: every parser that is loaded]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+}
+
+pub fn run(args: &ParsersArgs) -> Result<ExitCode> {
+    let config = Config::load(args.config.as_deref(), &[])?;
+    let folders = [config.parsers.as_slice(), &args.parsers].concat();
+    match &args.command {
+        None => list(&Library::load(&folders, &config)?),
+        Some(ParsersCommand::Test { files }) => {
+            let library = Library::load(&[files.as_slice(), &folders].concat(), &config)?;
+            let is_named = |own: &&PathBuf| files.iter().any(|file| own.starts_with(file));
+            let named = library.own_files.iter().take_while(is_named).count();
+            test(if files.is_empty() { &library.layouts } else { &library.layouts[..named] }, &library)
+        }
+    }
+}
+
+fn list(library: &Library) -> Result<ExitCode> {
+    let width = library.layouts.iter().map(|layout| layout.name.len()).max().unwrap_or(0);
+    let mut text = String::new();
+    for (index, layout) in library.layouts.iter().enumerate() {
+        let origin = library.own_files.get(index).map(|file| format!(" ({})", file.display()));
+        writeln!(text, "{:width$}  {}{}", layout.name, layout.about, origin.unwrap_or_default())?;
+    }
+    output::write(None, &mask::text(&text))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn test(layouts: &[Layout], library: &Library) -> Result<ExitCode> {
+    let (mut text, mut passed, mut failed) = (String::new(), 0_usize, 0_usize);
+    for layout in layouts {
+        for (number, sample) in (1..).zip(&layout.samples) {
+            let given = sample::events_of(sample, library)?;
+            if given == sample.gives {
+                passed += 1;
+                continue;
+            }
+            failed += 1;
+            writeln!(text, "{}, sample {number}: {}", layout.name, sample.line)?;
+            writeln!(text, "  expected  {:?}\n  got       {given:?}", sample.gives)?;
+        }
+    }
+    ensure!(passed + failed > 0, "there is no sample to run; add [[samples]] with a `line` and what it `gives`");
+    writeln!(text, "{} passed, {failed} failed", count(passed, "sample"))?;
+    output::write(None, &mask::text(&text))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints every record's place, and what was understood from it.
+pub fn events(sources: &Sources) -> Result<ExitCode> {
+    let config = sources.config()?;
+    let library = Library::load(&config.parsers, &config)?;
+    let mut reader = Reader::new(&library);
+    let mut rows = Vec::new();
+    let intake = input::read(&sources.inputs()?, &mut |record| {
+        let (place, opening) = (record.place, clipped(&one_line(&record.text), 100));
+        if reader.push(record) {
+            rows.push((place, format!("no event: {opening}")));
+        }
+    })?;
+    let events = reader.finish().events;
+    let spoken: std::collections::HashSet<_> = events.iter().map(|event| event.line.place).collect();
+    rows.retain(|(place, _)| !spoken.contains(place));
+    rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
+        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", clipped(&one_line(&event.line.text), 200))),
+        (_, Some(layout)) => (event.line.place, format!("{event} [{}]", library.layouts[layout].name)),
+        (_, None) => (event.line.place, event.to_string()),
+    }));
+    rows.sort_by_key(|&(place, _)| place);
+    let mut text = String::new();
+    for (place, understood) in rows {
+        let (file, line) = intake.files[place.file].cite(place.line);
+        writeln!(text, "{}", mask::text(&one_line(&format!("{file}:{line}  {understood}"))))?;
+    }
+    for gap in &intake.gaps {
+        output::warn(&format!("{}:{}: {}", intake.files[gap.place.file].name, gap.place.line, gap.message));
+    }
+    output::write(None, &text)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,165 @@
+//! Finds a clock's zone and skew from values that its lines share with clocks already aligned.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Clock, Skew};
+use crate::correlate::Tools;
+use crate::event::{Event, Outcome, What};
+use crate::terms::Hop;
+use crate::time::{Moment, Span};
+
+pub const ZONE_STEP: Span = Span::minutes(15);
+pub const WIDEST_ZONE: Span = Span::minutes(14 * 60);
+const TOLERATED_SKEW: Span = Span::seconds(2);
+/// Beyond this, a line with our reference is taken to be an earlier attempt, and not a slow clock.
+const LIKELY_SKEW: Span = Span::minutes(3);
+/// Lines with nothing in common vote on a zone only in small numbers, since each pair votes.
+const MOST_LOOSE_LINES: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Token<'a> {
+    Id(&'a str),
+    Receipt(&'a str),
+    /// A reference or a key, and whether it was read by: a lookup shares it with a write that is long over.
+    Intent(&'a str, bool),
+}
+
+#[derive(Clone, Copy)]
+struct Mark<'a> {
+    at: Moment,
+    event: &'a Event,
+    hop: Hop,
+    frame: usize,
+}
+
+/// Where a token first appears, and where it first appears in a success.
+#[derive(Clone, Copy)]
+struct Appearance<'a> {
+    first: Mark<'a>,
+    succeeded: Option<Mark<'a>>,
+}
+
+#[derive(Default)]
+pub struct Anchors<'a> {
+    tokens: HashMap<(Token<'a>, Hop), Appearance<'a>>,
+    loose: Vec<Mark<'a>>,
+}
+
+impl<'a> Anchors<'a> {
+    pub fn add(&mut self, clock: &Clock<'a>, tools: &Tools<'_>) {
+        for (token, seen) in appearances(clock, tools) {
+            let kept = self.tokens.entry((token, clock.hop)).or_insert(seen);
+            kept.first = std::cmp::min_by_key(kept.first, seen.first, |mark| mark.at);
+            kept.succeeded = kept.succeeded.or(seen.succeeded);
+        }
+        self.loose.extend(marks(clock).take(MOST_LOOSE_LINES));
+    }
+
+    fn shared(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Vec<(Token<'a>, Appearance<'a>, Appearance<'a>)> {
+        let at_each_hop = |(token, mine)| {
+            [Hop::Client, Hop::Server, Hop::Supplier].map(|hop| Some((token, mine, *self.tokens.get(&(token, hop))?)))
+        };
+        appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
+    }
+
+    /// The shift that most linked lines agree on, and the frame that it leads to.
+    pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, usize)> {
+        let step = if is_given || clock.stated.1 { Span::DAY } else { ZONE_STEP };
+        let mut votes: BTreeMap<(Span, usize), usize> = BTreeMap::new();
+        let mut vote = |mine: Mark<'_>, theirs: Mark<'_>, early: Span, late: Span| {
+            // An inner hop sees a call after an outer one, so the window leans that way.
+            let (before, after) = if mine.hop >= theirs.hop { (early, late) } else { (late, early) };
+            let lag = mine.at - theirs.at;
+            let shift = -Span((lag + before).0.div_euclid(step.0) * step.0);
+            let is_possible = !clock.stated.0 || shift.abs() <= WIDEST_ZONE + WIDEST_ZONE;
+            if lag + shift <= after && is_possible {
+                *votes.entry((shift, theirs.frame)).or_default() += 1;
+            }
+        };
+        let shared = self.shared(clock, tools);
+        for (_, mine, theirs) in &shared {
+            vote(mine.first, theirs.first, LIKELY_SKEW, ZONE_STEP - LIKELY_SKEW);
+        }
+        for mine in marks(clock).take(if shared.is_empty() { MOST_LOOSE_LINES } else { 0 }) {
+            let is_alike = |theirs: &&Mark<'_>| {
+                let (one, other) = (&mine.event.facts, &theirs.event.facts);
+                let kinds_differ =
+                    reads(mine.event, tools).zip(reads(theirs.event, tools)).is_some_and(|(one, other)| one != other);
+                one.fits_intent(other) && !kinds_differ
+            };
+            for &theirs in self.loose.iter().filter(is_alike).take(4 * MOST_LOOSE_LINES) {
+                vote(mine, theirs, Span::seconds(5), Span::minutes(2));
+            }
+        }
+        let best = votes.into_iter().max_by_key(|&((shift, frame), count)| (count, Reverse((shift.abs(), frame))));
+        best.map(|(choice, _)| choice)
+    }
+
+    /// The least shift that puts causes before their effects, if they stand the other way round.
+    pub fn skew(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Option<Skew> {
+        let mut worst: Option<Skew> = None;
+        for (token, mine, theirs) in self.shared(clock, tools) {
+            if mine.first.hop == theirs.first.hop || mine.first.frame != theirs.first.frame {
+                continue;
+            }
+            let is_inner = mine.first.hop > theirs.first.hop;
+            let (outer, inner) = if is_inner { (theirs, mine) } else { (mine, theirs) };
+            let sent = Some(outer.first).filter(|mark| mark.event.what.is_start());
+            let answered =
+                outer.succeeded.filter(|_| !matches!(token, Token::Intent(..)) || inner.first.event.what.is_start());
+            let too_early = sent.and_then(|sent| Some((violation(sent, inner.first)?, sent)));
+            let too_late = answered.and_then(|answered| Some((-violation(inner.first, answered)?, answered)));
+            let Some((shift, witness)) = too_early.or(too_late) else { continue };
+            let is_credible =
+                !matches!(token, Token::Intent(..)) || (shift.abs() <= LIKELY_SKEW && !is_retry(outer.first));
+            if is_credible
+                && !inner.first.event.facts.exported
+                && worst.is_none_or(|worst| worst.shift.abs() < shift.abs())
+            {
+                let lines = [witness.event.line.place, inner.first.event.line.place];
+                worst = Some(Skew { writer: clock.writer, shift: if is_inner { shift } else { -shift }, lines });
+            }
+        }
+        worst
+    }
+}
+
+fn is_retry(mark: Mark<'_>) -> bool {
+    mark.event.facts.attempt > Some(1)
+}
+
+/// By how much an effect precedes its cause, if by more than clocks and rounding explain.
+fn violation(cause: Mark<'_>, effect: Mark<'_>) -> Option<Span> {
+    let blur = effect.event.stamp?.precision;
+    Some(cause.at - effect.at).filter(|&lead| lead > TOLERATED_SKEW + blur)
+}
+
+fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
+    let by_tool = || event.facts.tool.as_deref().map(tools.is_read);
+    let by_record = matches!(event.what, What::Recorded(_)).then_some(false);
+    event.facts.writes().map(|writes| !writes).or_else(by_tool).or(by_record)
+}
+
+fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
+    let is_work = |event: &Event| event.what.is_start() || event.what.outcome().is_some();
+    let readings = clock.readings.iter().filter(move |(_, event, _)| is_work(event));
+    readings.map(|&(_, event, at)| Mark { at, event, hop: clock.hop, frame: clock.frame })
+}
+
+fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> BTreeMap<Token<'a>, Appearance<'a>> {
+    let mut found: BTreeMap<Token<'a>, Appearance<'a>> = BTreeMap::new();
+    for mark in marks(clock) {
+        let facts = &mark.event.facts;
+        let reads = reads(mark.event, tools) == Some(true);
+        let intents = facts.reference().into_iter().chain(facts.key.value()).map(|value| Token::Intent(value, reads));
+        let ids = facts.ids.iter().map(|id| id.value.as_str()).chain(facts.parent.as_deref()).filter(|id| id.len() > 2);
+        for token in ids.map(Token::Id).chain(intents).chain(facts.receipt().filter(|_| !reads).map(Token::Receipt)) {
+            let seen = found.entry(token).or_insert(Appearance { first: mark, succeeded: None });
+            seen.first = std::cmp::min_by_key(seen.first, mark, |mark| mark.at);
+            seen.succeeded =
+                seen.succeeded.or(Some(mark).filter(|_| mark.event.what.outcome() == Some(&Outcome::Succeeded)));
+        }
+    }
+    found
+}

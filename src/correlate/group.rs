@@ -1,0 +1,190 @@
+//! Gathers the trees into actions: the tries of one intended thing.
+
+use std::collections::HashMap;
+
+use super::{Forest, Level, Node, Sighting, Tools};
+use crate::event::{Facts, Outcome};
+use crate::terms::Hop;
+use crate::time::Span;
+
+/// A like call this soon after a failure is its retry.
+pub const RETRY_WINDOW: Span = Span::minutes(10);
+/// How many actions a call is compared with for each clue. It keeps a storm linear.
+const REACH: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// In the order in which they began.
+    pub roots: Vec<usize>,
+    pub facts: Facts,
+    /// Calls that may be its retries, or another action's.
+    pub doubts: Vec<usize>,
+    /// No tool call stands behind it: it counts as a lookup or if it went wrong, and is otherwise other traffic.
+    pub is_bare: bool,
+}
+
+impl Action {
+    pub fn absorb(&mut self, other: &Self) {
+        self.roots.extend(&other.roots);
+        self.doubts.extend(&other.doubts);
+        self.facts.ids.clear();
+        self.facts.adopt_identity(&other.facts);
+        self.is_bare &= other.is_bare;
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Clue {
+    Value(String),
+    Tool(Option<String>),
+}
+
+pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a Sighting<'a>>) -> Vec<Action> {
+    let mut roots: Vec<usize> =
+        (0..forest.len()).filter(|&id| forest[id].parent.is_none() && forest[id].rivals.is_empty()).collect();
+    roots.sort_by_key(|&id| {
+        (forest[id].began().or(forest[id].first().time).map(|time| time.at), forest[id].first().order)
+    });
+    let any_call = roots.iter().any(|&id| forest[id].level == Level::Call);
+    let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::new() };
+    for root in roots {
+        let (node, facts) = (&forest[root], forest.identity(root));
+        let is_bare = node.level != Level::Call && facts.tool.is_none();
+        let is_traceable = facts.our_ref.is_some() || facts.key.value().is_some();
+        let is_lookup = facts.writes() == Some(false) && (facts.request.is_some() && !node.is_loose);
+        if is_bare && !is_traceable && !is_lookup && (any_call || node.is_loose) {
+            let is_ours = node.writer.hop != Hop::Supplier && !node.is_loose;
+            let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
+            unplaced.extend(forest.nodes(root).find(|node| node.cause().is_some() && is_worrying).map(Node::last));
+        } else {
+            grouping.add(Action { roots: vec![root], facts, doubts: vec![], is_bare });
+        }
+    }
+    grouping.actions
+}
+
+struct Grouping<'g, 'a> {
+    forest: &'g Forest<'a>,
+    tools: &'g Tools<'g>,
+    actions: Vec<Action>,
+    by_clue: HashMap<Clue, Vec<usize>>,
+}
+
+impl Grouping<'_, '_> {
+    fn add(&mut self, call: Action) {
+        let facts = &call.facts;
+        let arguments = facts.arguments.iter().take(6).map(|field| field.value.as_str());
+        let values = facts.reference().into_iter().chain(facts.key.value()).chain(arguments);
+        let clues: Vec<Clue> =
+            values.map(|value| Clue::Value(value.to_owned())).chain([Clue::Tool(facts.tool.clone())]).collect();
+        let known = clues.iter().filter_map(|clue| self.by_clue.get(clue));
+        let mut earlier: Vec<usize> = known.flat_map(|actions| actions.iter().rev().take(REACH)).copied().collect();
+        earlier.sort_unstable();
+        earlier.dedup();
+        earlier.retain(|&at| self.is_same_work(&self.actions[at].facts, facts));
+        let mut named: Vec<usize> =
+            earlier.iter().copied().filter(|&at| self.is_named_alike(&self.actions[at], &call)).collect();
+        super::calls::keep_preferred(&mut named, |&at| !self.actions[at].facts.arguments_differ(facts));
+        earlier.retain(|&at| self.is_repeat(&self.actions[at], &call));
+        let fits_all =
+            |at: usize| earlier.iter().all(|&other| self.actions[other].facts.fits_intent(&self.actions[at].facts));
+        let joined = named.last().or(earlier.last().filter(|&&at| fits_all(at))).copied();
+        match joined {
+            Some(at) => self.actions[at].absorb(&call),
+            None => {
+                earlier.iter().for_each(|&at| self.actions[at].doubts.push(call.roots[0]));
+                self.actions.push(call);
+            }
+        }
+        let at = joined.unwrap_or(self.actions.len() - 1);
+        clues.into_iter().for_each(|clue| self.by_clue.entry(clue).or_default().push(at));
+    }
+
+    fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
+        let requests_agree =
+            || one.request.as_ref().zip(other.request.as_ref()).is_none_or(|(one, other)| one.may_be(other));
+        one.tool == other.tool && !one.references_differ(other) && (one.tool.is_some() || requests_agree())
+    }
+
+    fn reads(&self, facts: &Facts) -> bool {
+        facts.writes() != Some(true) && facts.tool.as_deref().map_or(facts.writes() == Some(false), self.tools.is_read)
+    }
+
+    /// How the caller saw a tree end. A writer that logs no end of its own speaks through what is under it.
+    fn ending(&self, root: usize) -> Option<&Outcome> {
+        let node = &self.forest[root];
+        let inner = || self.ending(self.forest.sure_children(root).next_back()?);
+        match &node.outcome {
+            None if node.writer.hop != Hop::Client => inner(),
+            Some(Outcome::Hidden) => inner().or(node.outcome.as_ref()),
+            Some(_) if node.found_nothing() => {
+                let innermost = self.forest.nodes(root).filter(|node| !node.is_implied).last();
+                innermost.filter(|inner| inner.cause().is_some()).unwrap_or(node).outcome.as_ref()
+            }
+            outcome => outcome.as_ref(),
+        }
+    }
+
+    fn failed(&self, root: usize) -> bool {
+        self.ending(root).is_none_or(|outcome| !outcome.succeeded() && *outcome != Outcome::Hidden)
+    }
+
+    fn is_named_alike(&self, action: &Action, call: &Action) -> bool {
+        let last = action.roots[action.roots.len() - 1];
+        let shares_key = || {
+            action
+                .roots
+                .iter()
+                .rev()
+                .take(REACH)
+                .any(|&root| self.forest[root].facts.shares_reference_or_key(&call.facts))
+        };
+        if !action.facts.shares_reference_or_key(&call.facts) && !shares_key() {
+            return false;
+        }
+        let is_another_part = action.facts.arguments_differ(&call.facts);
+        let never_ran =
+            |root: usize| self.ending(root).and_then(Outcome::cause).is_some_and(|cause| cause.did_not_run());
+        match self.reads(&call.facts) {
+            true => self.failed(last) && !is_another_part,
+            false => {
+                !is_another_part
+                    || self.failed(last)
+                    || (self.failed(call.roots[0])
+                        && !never_ran(call.roots[0])
+                        && !action.facts.keys_differ(&call.facts)
+                        && call.facts.key.value().is_some())
+            }
+        }
+    }
+
+    fn is_repeat(&self, action: &Action, call: &Action) -> bool {
+        if action.facts.arguments_differ(&call.facts) {
+            return false;
+        }
+        let (last, next) = (action.roots[action.roots.len() - 1], &self.forest[call.roots[0]]);
+        let previous = &self.forest[last];
+        let is_equal = action.facts.arguments_match(&call.facts);
+        let is_write = !self.reads(&call.facts);
+        let is_soon_after = |root: usize| {
+            let gap = next.began().or(next.first().time).zip(self.forest[root].last().time);
+            gap.is_none_or(|(next, failed)| next.at - failed.at <= RETRY_WINDOW)
+        };
+        let overlaps = previous.end.zip(next.start).is_some_and(|(end, start)| end.follows(start) == Some(true));
+        let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
+        let is_one_client =
+            std::ptr::eq(previous.writer, next.writer) && previous.facts.connection == next.facts.connection;
+        let restarts_count = next.facts.attempt == Some(1) && previous.facts.attempt.is_some() && !is_equal;
+        if overlaps {
+            is_numbered || (is_equal && is_write && (is_one_client || self.failed(last)))
+        } else if self.failed(last) {
+            is_numbered || (is_soon_after(last) && !restarts_count)
+        } else if self.ending(last) == Some(&Outcome::Hidden) {
+            is_numbered || (is_write && is_soon_after(last) && self.failed(call.roots[0]) && call.facts.tool.is_some())
+        } else {
+            let follows_failure =
+                action.roots.iter().rev().take(REACH).any(|&root| self.failed(root) && is_soon_after(root));
+            is_write && is_equal && (follows_failure || is_numbered)
+        }
+    }
+}

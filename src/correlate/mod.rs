@@ -1,0 +1,48 @@
+//! Events become actions: who wrote each line, when, and which try of which intent it belongs to.
+
+mod calls;
+mod clocks;
+mod group;
+mod nest;
+mod repeats;
+mod requests;
+mod scene;
+mod tree;
+mod writers;
+
+pub use clocks::{Basis, Time};
+pub use group::{Action, RETRY_WINDOW};
+pub use scene::{Scene, Sighting};
+pub use tree::{Forest, Level, Node};
+pub use writers::Writer;
+
+use crate::event::What;
+use crate::parse::Vocabulary;
+
+/// What is taken as known about tools before any line is linked.
+pub struct Tools<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub is_read: &'a dyn Fn(&str) -> bool,
+}
+
+pub struct Correlation<'a> {
+    pub forest: Forest<'a>,
+    /// Failures that belong to no action.
+    pub unplaced: Vec<&'a Sighting<'a>>,
+}
+
+pub fn correlate<'a>(scene: &'a Scene<'a>, tools: &Tools<'_>) -> (Correlation<'a>, Vec<Action>) {
+    let mut forest = Forest::default();
+    let mut unplaced = Vec::new();
+    for lines in scene.sightings.chunk_by(|one, other| one.writer == other.writer) {
+        let writer = &scene.writers[lines[0].writer];
+        let first = forest.len();
+        calls::pair(lines, writer, tools, &mut forest);
+        requests::collect(lines, writer, &mut forest);
+        requests::place_announcements(lines, first, &mut forest);
+        unplaced.extend(lines.iter().filter(|line| line.event.what == What::Unread));
+    }
+    nest::nest(&mut forest, tools);
+    let actions = group::into_actions(&forest, tools, &mut unplaced);
+    (Correlation { forest, unplaced }, actions)
+}

@@ -1,0 +1,140 @@
+//! How well a node fits under a tip: by what they share, by what they are, and by time.
+
+use super::tips::Tip;
+use crate::correlate::{Forest, Level, Node, RETRY_WINDOW, Time, Tools};
+use crate::event::{Cause, Outcome};
+use crate::time::Span;
+
+/// Clocks may disagree by this much unnoticed.
+const TOLERANCE: Span = Span::seconds(2);
+/// A hop usually passes a call on within this time.
+const PROMPT: Span = Span::millis(500);
+
+/// The ranked list of links, strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    Id,
+    /// A receipt, a key or our_ref.
+    Reference,
+    /// Equal arguments, a trace, or a JSON-RPC id.
+    Likeness,
+    /// Nothing but time, or the order of lines.
+    Circumstance,
+}
+
+/// `None` if the two cannot be one try.
+pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
+    let (mine, theirs) = (&node.facts, &tip.known);
+    if mine.tools_differ(theirs) {
+        return None;
+    }
+    let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
+    let reads = mine.writes().map(|writes| !writes).or((node.level == Level::Record).then_some(false));
+    let kinds_differ = node.level != Level::Call && reads.zip(tip.reads).is_some_and(|(mine, theirs)| mine != theirs);
+    let is_under_call = forest[tip.node].level == Level::Call;
+    let same = |one: &Option<String>, other: &Option<String>| one.is_some() && one == other;
+    if is_child || (mine.shares_id(theirs) && (!mine.references_differ(theirs) || node.level != Level::Call)) {
+        return (!kinds_differ || is_under_call || node.level == Level::Record).then_some(Link::Id);
+    }
+    // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup.
+    let is_own_write = reads == Some(false) && is_under_call && node.level != Level::Record;
+    if mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
+        None
+    } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, tip) {
+        Some(Link::Reference)
+    } else if mine.arguments_differ(theirs)
+        || (mine.trace.is_some() && theirs.trace.is_some() && mine.trace != theirs.trace)
+    {
+        None
+    } else if mine.arguments_match(theirs)
+        || same(&mine.trace, &theirs.trace)
+        || same(&mine.rpc_id, &theirs.rpc_id)
+        || names_in_path(node, tip)
+    {
+        Some(Link::Likeness)
+    } else {
+        // An export holds other people's records too, and so may any log that gives a reference which no call has.
+        let is_foreign =
+            mine.exported && (mine.our_ref.is_some() == theirs.our_ref.is_some() || node.first().time.is_none());
+        (!is_foreign && !tip.has_stand_in).then_some(Link::Circumstance)
+    }
+}
+
+fn carries_either(node: &Node<'_>, tip: &Tip) -> bool {
+    node.facts.reference().is_some_and(|value| tip.known.carries(value))
+        || tip.known.reference().is_some_and(|value| node.facts.carries(value))
+}
+
+fn names_in_path(node: &Node<'_>, tip: &Tip) -> bool {
+    let mut parts = node.facts.request.iter().flat_map(|request| request.path.split('/'));
+    parts.any(|part| part.len() > 3 && part.contains(|letter: char| letter.is_ascii_digit()) && tip.known.carries(part))
+}
+
+/// Whether the tip's tool makes what the node's request or record is about, if the names say.
+pub fn is_same_subject(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>, tools: &Tools<'_>) -> Option<bool> {
+    let (mine, theirs) = (node.facts.request.as_ref(), tip.known.request.as_ref());
+    match mine.zip(theirs) {
+        _ if node.level == Level::Call => None,
+        Some((mine, theirs)) if mine.may_be(theirs) => Some(true),
+        Some(_) if forest[tip.node].level != Level::Call => Some(false),
+        _ => {
+            let noun = mine.and_then(|request| request.endpoint()).or_else(|| node.facts.noun.clone())?;
+            tools.vocabulary.makes(tip.known.tool.as_deref()?, &noun)
+        }
+    }
+}
+
+/// How far outside the tip's time the node lies; `None` if too far to be its try.
+pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
+    let own = forest.lineage(tip.node).find(|outer| std::ptr::eq(outer.writer, node.writer) && outer.start.is_some());
+    let latest = |time: Time| time.at + time.precision;
+    let (began, ended) = (node.began(), node.end.and_then(|end| end.time));
+    if let Some(own) = own {
+        let is_over = tip.is_concluded()
+            && own.end.is_some_and(|end| end.order < node.first().order)
+            && node.level != Level::Record;
+        let is_early = node.last().order < own.first().order;
+        let is_pasted_apart = node.first().time.is_none() && node.facts.proxied;
+        if is_early && !is_pasted_apart && node.first().time.is_none_or(|time| time.precision < Span::seconds(1)) {
+            return None;
+        } else if began.or(ended).is_none_or(|time| !time.is_own()) {
+            return Some(if is_over { TOLERANCE } else { Span::ZERO });
+        }
+    }
+    let Some(first) = began.or(ended) else { return Some(Span::ZERO) };
+    let early = tip.from.map_or(Span::ZERO, |from| from.at - latest(first));
+    let stale = tip.from.is_none() && tip.until.is_some_and(|until| until.at - latest(first) > RETRY_WINDOW);
+    let after = tip.until.or(tip.from).map_or(Span::ZERO, |until| first.at - latest(until));
+    let late = if tip.is_concluded() && tip.until.is_some() { after } else { Span::ZERO };
+    if stale || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
+        return None;
+    }
+    Some(early.max(late).max(Span::ZERO))
+}
+
+/// How much later than usual the node began, or how far from the tip's end it ended.
+pub fn delay(node: &Node<'_>, tip: &Tip) -> Span {
+    let by_start = node.began().zip(tip.from).map(|(mine, theirs)| mine.at - theirs.at - theirs.precision);
+    let by_end = || node.end?.time.zip(tip.until).map(|(mine, theirs)| (theirs.at - mine.at).abs() - mine.precision);
+    by_start.or_else(by_end).map_or(Span::ZERO, |delay| (delay - PROMPT).max(Span::ZERO))
+}
+
+/// Whether the node tells the ending that the tip already has.
+pub fn agrees(node: &Node<'_>, tip: &Tip) -> bool {
+    let statuses_differ =
+        node.facts.status.zip(tip.known.status).is_some_and(|(mine, theirs)| mine != theirs && mine >= 400);
+    match (&node.outcome, &tip.outcome) {
+        (None | Some(Outcome::Hidden), _) => true,
+        (Some(mine), Some(Outcome::Hidden)) => mine.succeeded(),
+        (Some(mine), Some(theirs)) => {
+            let is_relayed = |cause: Cause| matches!(cause, Cause::Unavailable | Cause::Broken | Cause::TimedOut);
+            let both_broke = mine.cause().is_some_and(is_relayed)
+                && theirs.cause().is_some_and(is_relayed)
+                && node.level == Level::ProxyTry;
+            (mine.agrees_with(theirs) || both_broke)
+                && !statuses_differ
+                && !node.facts.is_another_record_than(&tip.known)
+        }
+        (Some(_), None) => false,
+    }
+}

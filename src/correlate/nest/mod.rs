@@ -1,0 +1,143 @@
+//! Hangs each hop's view of a try under the view of the hop before it.
+//!
+//! A *witness* is one kind of line from one program, such as the proxy's access log. Witnesses are taken outermost
+//! first, and each one's nodes go under the *tips* of the trees built so far.
+
+mod link;
+mod matching;
+mod tips;
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Forest, Level, Node, Tools};
+use crate::event::{Cause, Outcome};
+use crate::terms::Hop;
+use matching::Matching;
+use tips::Tips;
+
+pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+    let mut placed: Vec<usize> = Vec::new();
+    for witness in witnesses(forest) {
+        let tips = Tips::of(forest, &placed, tools);
+        let parents = Matching::run(forest, &tips, &witness, tools);
+        placed.extend(witness.iter().flat_map(|&id| forest.tree(id)));
+        for parent in parents {
+            let mut children = std::mem::take(&mut forest[parent].children);
+            children.sort_by_key(|&id| (forest[id].first().moment(), forest[id].first().order));
+            forest[parent].children = children;
+            placed.extend(imply_success(forest, parent));
+        }
+    }
+    cast_doubt(forest);
+}
+
+/// How far from the agent a node's line was written.
+fn depth(node: &Node<'_>) -> (u8, Hop) {
+    let is_ours = node.writer.hop != Hop::Supplier && !node.facts.proxied;
+    let depth = match node.level {
+        Level::Call => 0,
+        Level::Request if is_ours => 1,
+        Level::Answer if is_ours => 2,
+        Level::Record if is_ours => 3,
+        Level::Answer if node.facts.proxied => 4,
+        Level::ProxyTry => 5,
+        Level::Request => 6,
+        Level::Answer => 7,
+        Level::Record => 8 + u8::from(node.facts.exported),
+    };
+    (depth, node.writer.hop)
+}
+
+/// Copies of one program speak in the same voices, and together are one witness.
+fn witnesses(forest: &Forest<'_>) -> Vec<Vec<usize>> {
+    let mut by_writer: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for id in (0..forest.len()).filter(|&id| forest[id].parent.is_none()) {
+        by_writer.entry((depth(&forest[id]), forest[id].first().writer)).or_default().push(id);
+    }
+    let mut found: Vec<(_, HashSet<u64>, Vec<usize>)> = Vec::new();
+    for ((depth, _), nodes) in by_writer {
+        let voices: HashSet<u64> = nodes.iter().map(|&id| forest[id].first().event.voice).collect();
+        let is_twin = |theirs: &HashSet<u64>, others: &[usize]| {
+            !theirs.is_disjoint(&voices) && !repeat_ids(forest, &nodes, others)
+        };
+        match found.iter_mut().find(|(other, theirs, others)| *other == depth && is_twin(theirs, others)) {
+            Some((_, theirs, others)) => {
+                theirs.extend(voices);
+                others.extend(nodes);
+            }
+            None => found.push((depth, voices, nodes)),
+        }
+    }
+    // Of two logs at one hop, the one that stops waiting is the outer, and then the one that speaks first.
+    found.sort_by_cached_key(|(depth, _, nodes)| {
+        let never_gives_up = !nodes.iter().any(|&id| forest[id].cause().is_some_and(Cause::gave_up));
+        (*depth, depth.0 == 0 && never_gives_up, forest[nodes[0]].first().moment())
+    });
+    let in_order = |(_, _, mut nodes): (_, _, Vec<usize>)| {
+        nodes.sort_by_key(|&id| (forest[id].first().moment(), forest[id].first().order));
+        nodes
+    };
+    found.into_iter().map(in_order).collect()
+}
+
+/// Two logs in one format that hold the same call ids are two hops, and not two copies.
+fn repeat_ids(forest: &Forest<'_>, nodes: &[usize], others: &[usize]) -> bool {
+    let calls = || nodes.iter().take(64).map(|&id| &forest[id]).filter(|node| node.level == Level::Call);
+    let is_repeated = |node: &Node<'_>| {
+        others.iter().take(256).map(|&id| &forest[id]).any(|other| {
+            let is_distinct =
+                node.facts.ids.iter().any(|id| id.value.len() > 3) || node.facts.arguments_match(&other.facts);
+            is_distinct && other.facts.shares_id(&node.facts) && other.facts.fits_intent(&node.facts)
+        })
+    };
+    2 * calls().filter(|node| is_repeated(node)).count() > calls().count()
+}
+
+/// If a node succeeded and no try under it can be that success, there was one more.
+fn imply_success(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
+    let parent = &forest[id];
+    let told = tips::answered(forest, id).filter(|told| told.succeeded())?;
+    let can_be_it = |child: usize| {
+        let child = &forest[child];
+        let is_aside = child.facts.writes() == Some(false)
+            && parent.level == Level::Call
+            && !told.found_nothing()
+            && told.facts.receipt().is_some();
+        !is_aside && child.cause().is_none() && !child.facts.is_another_record_than(&told.facts)
+    };
+    let explains_itself = parent.outcome.is_none()
+        && parent.level == Level::Request
+        && parent.parent.is_some_and(|above| forest[above].children.len() > 1);
+    if explains_itself || parent.children.iter().any(|&child| can_be_it(child) || !forest[child].rivals.is_empty()) {
+        return None;
+    }
+    let mut implied = Node::new(forest[parent.children[0]].level, told.writer, told.last());
+    (implied.facts, implied.outcome, implied.is_implied) = (told.facts.clone(), told.outcome.clone(), true);
+    implied.facts.duration = None;
+    let implied = forest.add(implied);
+    forest.attach(implied, id);
+    Some(implied)
+}
+
+/// A view whose place is a guess proves nothing, but a second try within it is a doubt for every candidate.
+fn cast_doubt(forest: &mut Forest<'_>) {
+    for id in 0..forest.len() {
+        let node = &forest[id];
+        if node.rivals.is_empty() {
+            continue;
+        }
+        let may_have_run = |node: &&Node<'_>| {
+            node.children.is_empty()
+                && node.facts.writes() != Some(false)
+                && !node.cause().is_some_and(Cause::did_not_run)
+        };
+        let tries = forest.nodes(id).filter(may_have_run).count();
+        let was_refused = |id: usize| tips::answered(forest, id).and_then(Node::cause).is_some_and(Cause::did_not_run);
+        let has_run = forest.nodes(id).any(|node| node.outcome.as_ref().is_some_and(Outcome::succeeded));
+        let accounted_for = node.parent.is_some_and(|parent| !(was_refused(parent) && has_run));
+        for rival in node.rivals.clone() {
+            forest[rival].claims.push(id);
+            forest[rival].doubts.extend((tries > usize::from(accounted_for)).then_some(id));
+        }
+    }
+}

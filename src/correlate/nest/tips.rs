@@ -1,0 +1,154 @@
+//! The innermost nodes so far, what is known of each, and an index to find the likely ones.
+
+use std::collections::HashMap;
+
+use crate::correlate::{Forest, Level, Node, Time, Tools};
+use crate::event::{Cause, Facts, Outcome};
+use crate::time::{Moment, Span};
+
+/// How many tips a node is compared with for each clue. It keeps a storm linear.
+const REACH: usize = 24;
+
+pub struct Tip {
+    pub node: usize,
+    pub root: usize,
+    /// Its facts with its ancestors'.
+    pub known: Facts,
+    pub outcome: Option<Outcome>,
+    pub from: Option<Time>,
+    pub until: Option<Time>,
+    /// Whether it is on behalf of a read, if anything says.
+    pub reads: Option<bool>,
+    /// A guess stands in for it, and takes the lines that share nothing with it.
+    pub has_stand_in: bool,
+}
+
+impl Tip {
+    /// It got its answer, so nothing that it caused happened later.
+    pub fn is_concluded(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| {
+            outcome.succeeded() || *outcome == Outcome::Hidden || outcome.cause().is_some_and(Cause::did_not_run)
+        })
+    }
+}
+
+/// The nearest node, from `id` outwards, that tells how this try ended. An earlier sibling ended on its own.
+pub fn answered<'f, 'a>(forest: &'f Forest<'a>, id: usize) -> Option<&'f Node<'a>> {
+    let node = &forest[id];
+    let outer = || answered(forest, node.parent.filter(|&parent| forest[parent].children.last() == Some(&id))?);
+    match node.outcome {
+        None => outer(),
+        Some(Outcome::Hidden) => outer().filter(|outer| outer.succeeded()).or(Some(node)),
+        Some(_) => Some(node),
+    }
+}
+
+pub struct Tips {
+    /// By the time at which they began.
+    pub all: Vec<Tip>,
+    unsettled: Vec<usize>,
+    by_value: HashMap<String, Vec<usize>>,
+    by_line: HashMap<usize, usize>,
+}
+
+fn values(facts: &Facts) -> impl Iterator<Item = &str> {
+    let named = facts.ids.iter().chain(&facts.our_ref).chain(&facts.receipts).chain(facts.arguments.iter().take(6));
+    named
+        .map(|field| field.value.as_str())
+        .chain(facts.key.value())
+        .chain(facts.trace.as_deref())
+        .chain(facts.parent.as_deref())
+}
+
+fn line_address(node: &crate::correlate::Sighting<'_>) -> usize {
+    std::sync::Arc::as_ptr(&node.event.line).addr()
+}
+
+impl Tips {
+    pub fn of(forest: &Forest<'_>, placed: &[usize], tools: &Tools<'_>) -> Self {
+        let leaves = placed.iter().filter(|&&id| forest.sure_children(id).next().is_none());
+        let mut all: Vec<Tip> = leaves.map(|&id| tip(forest, id, tools)).collect();
+        all.sort_by_key(|tip| (began(tip), forest[tip.root].first().order));
+        let unsettled = (0..all.len()).filter(|&at| !all[at].is_concluded()).collect();
+        let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
+        for (at, tip) in all.iter().enumerate() {
+            values(&tip.known).for_each(|value| by_value.entry(value.to_owned()).or_default().push(at));
+            by_line.extend(forest.lineage(tip.node).flat_map(|node| &node.lines).map(|line| (line_address(line), at)));
+        }
+        Self { all, unsettled, by_value, by_line }
+    }
+
+    /// The tip that was read from the very line that the node was.
+    pub fn on_same_line(&self, node: &Node<'_>) -> Option<usize> {
+        self.by_line.get(&line_address(node.first())).copied()
+    }
+
+    /// The tips that share a value with the node. `share` is how far through its log the node stands.
+    pub fn sharing(&self, node: &Node<'_>, share: f64) -> Vec<usize> {
+        let here = self.position(node, share);
+        let holders = values(&node.facts).filter_map(|value| self.by_value.get(value));
+        holders.flat_map(|tips| around(tips, here)).copied().collect()
+    }
+
+    /// The tips that began about when the node did.
+    pub fn nearby(&self, node: &Node<'_>, share: f64) -> impl Iterator<Item = usize> {
+        let here = self.position(node, share);
+        (here.saturating_sub(3 * REACH)..self.all.len().min(here + REACH))
+            .chain(around(&self.unsettled, here).iter().copied())
+    }
+
+    fn position(&self, node: &Node<'_>, share: f64) -> usize {
+        let time =
+            node.began().or(node.first().time).filter(|_| self.all.last().is_some_and(|tip| began(tip).is_some()));
+        match time {
+            Some(time) => {
+                self.all.partition_point(|tip| began(tip) <= Some(time.at + time.precision.min(Span::seconds(1))))
+            }
+            None => (self.all.len() as f64 * share) as usize,
+        }
+    }
+}
+
+fn began(tip: &Tip) -> Option<Moment> {
+    tip.from.or(tip.until).map(|time| time.at)
+}
+
+fn around(tips: &[usize], here: usize) -> &[usize] {
+    let at = tips.partition_point(|&tip| tip < here);
+    &tips[at.saturating_sub(REACH)..tips.len().min(at + REACH / 3)]
+}
+
+fn tip(forest: &Forest<'_>, id: usize, tools: &Tools<'_>) -> Tip {
+    let mut known = forest[id].facts.clone();
+    known.body = None;
+    let surely_within = forest.lineage(id).take_while(|node| node.rivals.is_empty()).count();
+    for outer in forest.lineage(id).skip(1).take(surely_within) {
+        known.adopt_identity(&outer.facts);
+        known.rpc_id = known.rpc_id.take().or_else(|| outer.facts.rpc_id.clone());
+        known.request = known.request.take().or_else(|| outer.facts.request.clone());
+        known.attempt = known.attempt.or(outer.facts.attempt);
+    }
+    let told = answered(forest, id);
+    if let Some(told) = told {
+        let mut successes = forest.lineage(id).filter(|node| node.succeeded() && told.succeeded());
+        let is_sole = |node: &&Node<'_>| node.children.len() <= 1;
+        let receipts = successes
+            .by_ref()
+            .take_while(is_sole)
+            .map(|node| &node.facts.receipts)
+            .find(|receipts| !receipts.is_empty());
+        known.receipts = receipts.unwrap_or(&told.facts.receipts).clone();
+        known.status = told.facts.status;
+    }
+    let by_request = forest.lineage(id).filter(|node| node.level != Level::Call).find_map(|node| node.facts.writes());
+    Tip {
+        node: id,
+        root: forest.root(id),
+        outcome: told.and_then(|told| told.outcome.clone()),
+        from: forest.lineage(id).find_map(Node::began),
+        until: forest.lineage(id).find_map(|node| node.end?.time),
+        reads: by_request.map(|writes| !writes).or_else(|| known.tool.as_deref().map(tools.is_read)),
+        has_stand_in: !forest[id].children.is_empty(),
+        known,
+    }
+}

@@ -1,0 +1,48 @@
+//! Drops lines that were pasted or logged twice.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::event::Event;
+use crate::time::{Span, Stamp};
+
+/// Equal lines are one event only if they cannot be two: a retry may be logged in the very same words.
+pub fn told_once(events: &[Event]) -> Vec<&Event> {
+    let lines: Vec<&[Event]> = events.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)).collect();
+    let mut first_told = HashMap::new();
+    let mut kept = Vec::new();
+    for file in lines.chunk_by(|one, other| one[0].line.place.file == other[0].line.place.file) {
+        let all_doubled =
+            file.len() >= 4 && file.chunks(2).all(|pair| pair.len() == 2 && words(pair[0]) == words(pair[1]));
+        // Counts the changes of time, so that a return to an earlier second shows.
+        let (mut tick, mut last_time) = (0_usize, None);
+        for &line in file.iter().step_by(if all_doubled { 2 } else { 1 }) {
+            let time = own_time(&line[0]);
+            tick += usize::from(time.is_some() && time != last_time);
+            last_time = time.or(last_time);
+            let here = (line[0].line.place.file, tick);
+            let is_repeat = first_told.get(&words(line)).is_some_and(|&first| match time {
+                Some(stamp) => stamp.precision < Span::seconds(1) || first != here || is_unique(line),
+                None => is_unique(line),
+            });
+            if !is_repeat {
+                first_told.insert(words(line), here);
+                kept.extend(line);
+            }
+        }
+    }
+    kept
+}
+
+fn own_time(event: &Event) -> Option<Stamp> {
+    event.stamp.filter(|stamp| stamp.precision != Stamp::VAGUE)
+}
+
+fn words(line: &[Event]) -> (&str, Option<Span>) {
+    (line[0].line.text.trim(), own_time(&line[0]).map(|stamp| stamp.since_midnight))
+}
+
+fn is_unique(line: &[Event]) -> bool {
+    line.iter()
+        .any(|event| event.facts.receipt().is_some() || (!event.facts.ids.is_empty() && event.facts.tool.is_some()))
+}

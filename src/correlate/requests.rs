@@ -1,0 +1,86 @@
+//! Makes nodes of one writer's lines about the supplier, joining those that tell one thing twice.
+
+use super::{Forest, Level, Node, Sighting, Writer};
+use crate::event::{Outcome, What};
+use crate::terms::Hop;
+use crate::time::Span;
+
+const ECHO: Span = Span::seconds(1);
+/// How far back a line looks for what it echoes or follows.
+const REACH: usize = 16;
+
+pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
+    let mut nodes: Vec<usize> = Vec::new();
+    // Nothing echoes across the announcement of a retry.
+    let mut since = 0;
+    for (at, line) in lines.iter().enumerate() {
+        let level = match line.event.what {
+            What::RequestSent => Level::Request,
+            What::RequestEnded(_) => Level::Answer,
+            What::SomethingFailed(_) if writer.hop != Hop::Client => Level::Answer,
+            What::ProxyTried(_) => Level::ProxyTry,
+            What::Recorded(_) => Level::Record,
+            What::RetryAnnounced => {
+                since = nodes.len();
+                continue;
+            }
+            _ => continue,
+        };
+        let announces =
+            lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(line));
+        let is_loose = matches!(line.event.what, What::SomethingFailed(_)) && !announces;
+        let reach = if line.time.is_some_and(|time| time.is_own()) { REACH } else { 1 };
+        let is_same_kind = |id: &&usize| forest[**id].level == level;
+        let is_after_the_other_end =
+            |id: &&usize| forest[**id].level >= level || !forest[**id].facts.fits_intent(line.facts());
+        let recent = nodes[since..].iter().rev().take(reach).take_while(is_after_the_other_end);
+        match recent.filter(is_same_kind).find(|&&id| is_echo(&forest[id], line)) {
+            Some(&id) => {
+                forest[id].hear(line);
+                forest[id].is_loose &= is_loose;
+            }
+            None => nodes.push(forest.add(Node { is_loose, ..Node::new(level, writer, line) })),
+        }
+    }
+}
+
+fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
+    let (mine, theirs) = (&node.facts, line.facts());
+    let differ = |one: Option<usize>, other: Option<usize>| one.zip(other).is_some_and(|(one, other)| one != other);
+    let requests_differ =
+        mine.request.as_ref().zip(theirs.request.as_ref()).is_some_and(|(one, other)| !one.may_be(other));
+    let outcomes_agree = node
+        .outcome
+        .as_ref()
+        .zip(line.outcome())
+        .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Hidden));
+    let facts_agree = mine.fits_intent(theirs)
+        && !(mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs) || requests_differ)
+        && !differ(mine.attempt, theirs.attempt)
+        && !differ(mine.status.map(usize::from), theirs.status.map(usize::from));
+    let is_soon = line.since(node.last()).is_none_or(|gap| gap <= ECHO);
+    is_soon && outcomes_agree && facts_agree && !node.has_voice(line) && !node.last().shares_line(line)
+}
+
+/// Gives each announced retry to the try that failed last before it. `first` is the writer's first node.
+pub fn place_announcements<'a>(lines: &'a [Sighting<'a>], first: usize, forest: &mut Forest<'a>) {
+    let mut nodes: Vec<usize> = (first..forest.len()).collect();
+    nodes.sort_by_key(|&id| forest[id].last().order);
+    for line in lines.iter().filter(|line| line.event.what == What::RetryAnnounced) {
+        let before = nodes.partition_point(|&id| forest[id].last().order < line.order);
+        let fits = |id: &&usize| {
+            let node = &forest[**id];
+            !node.succeeded() && node.facts.fits_intent(line.facts()) && !node.facts.ids_differ(line.facts())
+        };
+        let earlier = nodes[..before].iter().rev().take(4 * REACH).filter(fits);
+        let in_flight = nodes[before..].iter().take(4 * REACH).filter(|&&id| {
+            forest[id].first().order < line.order
+                && forest[id].facts.fits_intent(line.facts())
+                && !forest[id].facts.ids_differ(line.facts())
+        });
+        let is_fresh = |id: &&usize| forest[**id].announcements.is_empty() || forest[**id].outcome.is_none();
+        if let Some(&id) = earlier.clone().take(1).find(is_fresh).or(in_flight.chain(earlier).next()) {
+            forest[id].announcements.push(line);
+        }
+    }
+}

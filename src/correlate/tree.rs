@@ -1,0 +1,194 @@
+//! A try as one writer saw it, and the trees that such views form: call, request, proxy, record.
+
+use std::ops::{Index, IndexMut};
+
+use super::{Sighting, Time, Writer};
+use crate::event::{Cause, Facts, Outcome};
+use crate::time::Span;
+
+/// What a node is a view of, outermost first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Level {
+    Call,
+    /// A request on its way out. Its answer is its child.
+    Request,
+    Answer,
+    ProxyTry,
+    Record,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    pub level: Level,
+    pub writer: &'a Writer,
+    /// What its own lines say.
+    pub facts: Facts,
+    pub outcome: Option<Outcome>,
+    pub start: Option<&'a Sighting<'a>>,
+    pub end: Option<&'a Sighting<'a>>,
+    /// Never empty.
+    pub lines: Vec<&'a Sighting<'a>>,
+    /// Lines that promise another try.
+    pub announcements: Vec<&'a Sighting<'a>>,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// Its line names neither a call nor a request, so it may be about something else.
+    pub is_loose: bool,
+    /// No line shows it, but its parent succeeded and no sibling did.
+    pub is_implied: bool,
+    /// It could belong under any of these, and so proves nothing about one.
+    pub rivals: Vec<usize>,
+    /// Nodes that list it among their rivals.
+    pub claims: Vec<usize>,
+    /// Nodes that may have run, that nothing accounts for, and that could be its tries.
+    pub doubts: Vec<usize>,
+}
+
+impl<'a> Node<'a> {
+    pub fn new(level: Level, writer: &'a Writer, line: &'a Sighting<'a>) -> Self {
+        let outcome = line.outcome().cloned();
+        let (start, end) = if outcome.is_some() { (None, Some(line)) } else { (Some(line), None) };
+        Self {
+            level,
+            writer,
+            facts: line.identified(),
+            outcome,
+            start,
+            end,
+            lines: vec![line],
+            announcements: vec![],
+            parent: None,
+            children: vec![],
+            is_loose: false,
+            is_implied: false,
+            rivals: vec![],
+            claims: vec![],
+            doubts: vec![],
+        }
+    }
+
+    /// Takes in another line about the same try.
+    pub fn hear(&mut self, line: &'a Sighting<'a>) {
+        self.facts.adopt(&line.identified());
+        self.lines.push(line);
+        match (&mut self.outcome, line.outcome()) {
+            (Some(mine), Some(told)) => mine.refine(told),
+            (None, Some(told)) => (self.outcome, self.end) = (Some(told.clone()), Some(line)),
+            (_, None) => {}
+        }
+    }
+
+    pub fn has_voice(&self, line: &Sighting<'_>) -> bool {
+        let is_alike = |mine: &&Sighting<'_>| {
+            mine.event.voice == line.event.voice && mine.outcome().is_some() == line.outcome().is_some()
+        };
+        self.lines.iter().rev().take(16).any(is_alike)
+    }
+
+    pub fn first(&self) -> &'a Sighting<'a> {
+        self.lines[0]
+    }
+
+    pub fn last(&self) -> &'a Sighting<'a> {
+        self.end.unwrap_or(self.lines[0])
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.outcome.as_ref()?.cause()
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.outcome.as_ref().is_some_and(Outcome::succeeded)
+    }
+
+    pub fn took(&self) -> Option<Span> {
+        self.end?.since(self.start.unwrap_or(self.end?)).filter(|_| self.start.is_some()).max(self.facts.duration)
+    }
+
+    /// By its start line, or by its end less its duration.
+    pub fn began(&self) -> Option<Time> {
+        let worked_back = || self.end?.time.and_then(|end| Some(Time { at: end.at - self.facts.duration?, ..end }));
+        self.start.and_then(|start| start.time).or_else(worked_back)
+    }
+
+    pub fn found_nothing(&self) -> bool {
+        self.facts.body.as_ref().is_some_and(|body| body.empty)
+    }
+}
+
+#[derive(Default)]
+pub struct Forest<'a> {
+    nodes: Vec<Node<'a>>,
+}
+
+impl<'a> Forest<'a> {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn add(&mut self, node: Node<'a>) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    pub fn attach(&mut self, child: usize, parent: usize) {
+        self[child].parent = Some(parent);
+        self[parent].children.push(child);
+    }
+
+    /// The node, then each of its ancestors.
+    pub fn lineage(&self, id: usize) -> impl Iterator<Item = &Node<'a>> {
+        std::iter::successors(Some(&self[id]), |node| Some(&self[node.parent?]))
+    }
+
+    pub fn root(&self, id: usize) -> usize {
+        self[id].parent.map_or(id, |parent| self.root(parent))
+    }
+
+    /// The children that are known to be its own.
+    pub fn sure_children(&self, id: usize) -> impl DoubleEndedIterator<Item = usize> {
+        self[id].children.iter().copied().filter(|&child| self[child].rivals.is_empty())
+    }
+
+    /// The node, and all that is known to be under it, parents first.
+    pub fn tree(&self, id: usize) -> Vec<usize> {
+        let (mut found, mut waiting) = (Vec::new(), vec![id]);
+        while let Some(id) = waiting.pop() {
+            found.push(id);
+            waiting.extend(self.sure_children(id).rev());
+        }
+        found
+    }
+
+    pub fn nodes(&self, root: usize) -> impl Iterator<Item = &Node<'a>> {
+        self.tree(root).into_iter().map(|id| &self[id])
+    }
+
+    /// Which call a tree is, by all of its lines. What the supplier says it holds is not the intent.
+    pub fn identity(&self, root: usize) -> Facts {
+        let mut facts = self[root].facts.clone();
+        for node in self.nodes(root).skip(1) {
+            let arguments = std::mem::take(&mut facts.arguments);
+            facts.adopt_identity(&node.facts);
+            if !arguments.is_empty() || node.level > Level::Request {
+                facts.arguments = arguments;
+            }
+            facts.request = facts.request.take().or_else(|| node.facts.request.clone());
+        }
+        facts
+    }
+}
+
+impl<'a> Index<usize> for Forest<'a> {
+    type Output = Node<'a>;
+
+    fn index(&self, id: usize) -> &Node<'a> {
+        &self.nodes[id]
+    }
+}
+
+impl<'a> IndexMut<usize> for Forest<'a> {
+    fn index_mut(&mut self, id: usize) -> &mut Node<'a> {
+        &mut self.nodes[id]
+    }
+}

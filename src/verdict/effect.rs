@@ -1,0 +1,129 @@
+//! Effect is arithmetic: the fewest and the most side effects that the tries can have had.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+
+use super::key::Standing;
+use super::{Ending, Lookup, Matter, Try};
+use crate::correlate::{Level, Node};
+use crate::event::Outcome;
+use crate::terms::{Effect, Hop, Kind};
+
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub least: usize,
+    pub most: usize,
+    /// In the order first seen.
+    pub receipts: Vec<String>,
+    /// A success reached the caller.
+    pub is_held: bool,
+    pub held_receipt: Option<String>,
+    /// A call made one write and failed on a later one.
+    pub is_partly_applied: bool,
+    /// `most` would be higher but for the declared key.
+    pub rests_on_key: bool,
+}
+
+impl Tally {
+    pub fn effect(&self, kind: Kind) -> Effect {
+        match (kind, self.least, self.most) {
+            (Kind::Read, ..) => Effect::None,
+            (_, 0, 0) => Effect::NotExecuted,
+            (_, 0, _) => Effect::Unknown,
+            (_, 1, 1) => Effect::Executed,
+            (_, 1, _) => Effect::MaybeDuplicated,
+            _ => Effect::Duplicated,
+        }
+    }
+}
+
+pub fn tally(matter: &Matter<'_, '_>, tries: &[Try<'_>], lookups: &[Lookup<'_>], key: &Standing<'_>) -> Tally {
+    let holder = matter.action.roots.iter().copied().find(|&root| caller_holds(matter, root));
+    let mut tally = Tally { is_held: holder.is_some(), ..Tally::default() };
+    if matter.kind == Kind::Read {
+        return tally;
+    }
+    let mut successes: Vec<&Try<'_>> = tries.iter().filter(|one| one.succeeded()).collect();
+    successes.sort_by_key(|one| one.line.moment());
+    let found: IndexSet<&str> = lookups.iter().flat_map(|lookup| &lookup.receipts).map(String::as_str).collect();
+    let unnamed_finds = lookups.iter().map(|lookup| lookup.items.len()).max().unwrap_or(0);
+    let seen = successes.iter().filter_map(|one| one.receipt.as_deref());
+    tally.receipts =
+        seen.chain(found.iter().copied()).collect::<IndexSet<_>>().into_iter().map(str::to_owned).collect();
+    for stage in 0..=tries.iter().map(|one| one.stage).max().unwrap_or(0) {
+        let tries: Vec<&Try<'_>> = tries.iter().filter(|one| one.stage == stage).collect();
+        let (mut least, mut most) = range(&tries);
+        if stage == 0 {
+            let named = tries.iter().filter_map(|one| one.receipt.as_deref()).chain(found.iter().copied());
+            least = least.max(named.collect::<HashSet<_>>().len()).max(unnamed_finds);
+        } else {
+            tally.is_partly_applied |= least == 0;
+        }
+        if key.is_enforced && least < 2 && most > 1 {
+            (most, tally.rests_on_key) = (1, true);
+        }
+        tally.least = tally.least.max(least);
+        tally.most = tally.most.max(most).max(least);
+    }
+    let held = holder.into_iter().flat_map(|root| matter.forest.nodes(root).filter(|node| node.succeeded()));
+    let receipts = held.flat_map(|node| &node.facts.receipts).map(|receipt| &receipt.value);
+    tally.held_receipt = { receipts }.find(|receipt| tally.receipts.contains(receipt)).cloned();
+    tally
+}
+
+/// The fewest and the most effects of the tries at one write.
+fn range(tries: &[&Try<'_>]) -> (usize, usize) {
+    let successes = || tries.iter().filter(|one| one.succeeded());
+    let mut receipts = HashSet::new();
+    // A replay, or a receipt given twice, shows that the supplier knows this key again.
+    let honoured: HashSet<Option<&str>> = successes()
+        .filter(|one| {
+            one.receipt.as_deref().is_some_and(|receipt| !receipts.insert(receipt)) | (one.ending == Ending::Replayed)
+        })
+        .filter(|one| one.ending == Ending::Replayed || one.effective_key().is_some())
+        .map(|one| one.effective_key())
+        .collect();
+    let is_absorbed = |one: &Try<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
+    let mut keys: HashSet<&str> =
+        successes().filter(|one| one.receipt.is_some()).filter_map(|one| one.effective_key()).collect();
+    let (mut least, mut possible) = (receipts.len(), 0);
+    for one in successes().filter(|one| one.receipt.is_none() && one.ending == Ending::Succeeded) {
+        let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
+        // A replay with no key returns an earlier success, whose receipt it may be the first to show.
+        let is_replayed = is_absorbed(one) && least > 0;
+        least += usize::from(is_new && !is_replayed);
+        possible += usize::from(!is_new && !is_replayed);
+    }
+    least = least.max(usize::from(successes().next().is_some()));
+    let first_replay = tries.iter().position(|one| one.ending == Ending::Replayed);
+    let is_its_original = |at: usize, one: &Try<'_>| one.is_unseen && first_replay == Some(at + 1);
+    possible += tries
+        .iter()
+        .enumerate()
+        .filter(|&(at, one)| one.is_open() && !is_absorbed(one) && !is_its_original(at, one))
+        .count();
+    (least, least + possible)
+}
+
+/// Whether the outermost writer saw this call succeed. One that logs no end of its own speaks through its requests.
+fn caller_holds(matter: &Matter<'_, '_>, root: usize) -> bool {
+    let node = &matter.forest[root];
+    let inner = || matter.forest.nodes(root).skip(1);
+    let succeeded_within =
+        || inner().any(Node::succeeded) && !inner().any(|inner| inner.level == Level::Call && inner.cause().is_some());
+    match node.outcome {
+        Some(Outcome::Succeeded | Outcome::Replayed) => node.writer.hop != Hop::Supplier && !is_unheard(matter, node),
+        Some(Outcome::Hidden) => succeeded_within(),
+        None if node.writer.hop != Hop::Client && !node.writer.ends_calls => {
+            inner().any(|inner| inner.succeeded() && std::ptr::eq(inner.writer, node.writer))
+                && !is_unheard(matter, node)
+        }
+        _ => false,
+    }
+}
+
+/// The client's log holds this action, and not this call's success.
+fn is_unheard(matter: &Matter<'_, '_>, node: &Node<'_>) -> bool {
+    node.writer.hop != Hop::Client && matter.roots().any(|root| root.writer.hop == Hop::Client)
+}

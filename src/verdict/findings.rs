@@ -1,0 +1,302 @@
+//! Why it happened. Each check is a small function from the facts to a sentence and the lines that prove it.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::read::Fault;
+use super::{Change, Ending, Facts, Matter, Try};
+use crate::correlate::{Level, Node, Sighting};
+use crate::event::{Cause, same_value, shared_fields};
+use crate::input::Place;
+use crate::terms::{FindingCode, Hop, Kind};
+use crate::text::listed;
+use crate::time::Span;
+
+pub struct Finding {
+    pub code: FindingCode,
+    pub text: String,
+    pub lines: Vec<Place>,
+    pub drift: Option<Rc<Change>>,
+}
+
+type Found = Option<(String, Vec<Place>)>;
+type Check = for<'a> fn(&Matter<'_, 'a>, &Facts<'_, 'a>) -> Found;
+
+const OF_WRITES: [(FindingCode, Check); 11] = [
+    (FindingCode::LateSuccess, late_success),
+    (FindingCode::BlindRetry, blind_retry),
+    (FindingCode::NoKey, no_key),
+    (FindingCode::KeyChanged, key_changed),
+    (FindingCode::KeyNotForwarded, key_not_forwarded),
+    (FindingCode::KeyIgnored, key_ignored),
+    (FindingCode::KeyExpired, key_expired),
+    (FindingCode::HintNotEnforced, hint_not_enforced),
+    (FindingCode::DoubleDispatch, double_dispatch),
+    (FindingCode::PartlyApplied, partly_applied),
+    (FindingCode::ReceiptMismatch, receipt_mismatch),
+];
+
+const OF_ALL: [(FindingCode, Check); 6] = [
+    (FindingCode::FailureReportedAsEmpty, failure_reported_as_empty),
+    (FindingCode::PartialRead, partial_read),
+    (FindingCode::ContractDrift, contract_drift),
+    (FindingCode::FutileRetry, futile_retry),
+    (FindingCode::RetryAmplification, retry_amplification),
+    (FindingCode::ClockSkew, clock_skew),
+];
+
+pub fn of<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Vec<Finding> {
+    let checks = OF_WRITES.iter().filter(|_| matter.kind == Kind::Write).chain(&OF_ALL);
+    let finding = |&(code, check): &(FindingCode, Check)| {
+        let (text, mut lines) = check(matter, facts)?;
+        lines.dedup();
+        Some(Finding {
+            code,
+            text,
+            lines,
+            drift: drift(matter).filter(|_| code == FindingCode::ContractDrift).cloned(),
+        })
+    };
+    checks.filter_map(finding).collect()
+}
+
+fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a Sighting<'a>>) -> Found {
+    Some((text.into(), lines.into_iter().take(4).map(|line| line.event.line.place).collect()))
+}
+
+fn late_success<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let mut successes: Vec<&Try<'a>> = facts.tries.iter().filter(|one| one.succeeded()).collect();
+    successes.sort_by_key(|one| one.line.moment());
+    successes.into_iter().find_map(|one| {
+        let lineage = || matter.forest.lineage(one.leaf);
+        let waiter = lineage()
+            .filter(|node| node.cause().is_some_and(Cause::gave_up) && node.writer.hop != Hop::Supplier)
+            .last()?;
+        let gave_up = waiter.last();
+        let answers = lineage().filter(|node| node.succeeded() && !node.is_implied).map(Node::last);
+        let blurred = |line: &Sighting<'_>| {
+            line.time.zip(gave_up.time).is_none_or(|(time, end)| time.at + time.precision > end.at)
+        };
+        let success = { answers }
+            .find(|line| if line.writer == gave_up.writer { line.order > gave_up.order } else { blurred(line) })?;
+        let by = success.since(gave_up).filter(|&gap| gap > Span::ZERO).map_or(String::new(), |gap| format!("{gap} "));
+        found(format!("The supplier finished {by}after the {} gave up.", waiter.writer.hop), [gave_up, success])
+    })
+}
+
+/// The line with which a try began: the outermost that it does not share with the try before.
+fn start_of<'a>(matter: &Matter<'_, 'a>, one: &Try<'a>) -> &'a Sighting<'a> {
+    let is_first_in =
+        |node: &Node<'_>, parent: usize| std::ptr::eq(&matter.forest[matter.forest[parent].children[0]], node);
+    let own = matter.forest.lineage(one.leaf).find(|node| node.parent.is_none_or(|parent| !is_first_in(node, parent)));
+    own.filter(|_| !one.is_unseen).map_or(one.line, Node::first)
+}
+
+fn blind_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let left_a_doubt = |one: &Try<'a>| {
+        let is_doubt = |node: &Node<'_>| node.cause().is_some_and(|cause| !cause.did_not_run());
+        one.refusal().is_none() && (!one.succeeded() || matter.forest.lineage(one.leaf).any(is_doubt))
+    };
+    let doubt = facts.tries.iter().position(left_a_doubt).filter(|_| !facts.key.is_enforced)?;
+    let (earlier, next) = (&facts.tries[doubt], facts.tries.get(doubt + 1)?);
+    let start = start_of(matter, next);
+    let looked = facts.lookups.iter().filter_map(|lookup| lookup.line).any(|line| line.follows(start) == Some(false));
+    let is_guess =
+        next.is_unseen && !matter.nodes().any(|node| !node.announcements.is_empty() || node.facts.attempt > Some(1));
+    if looked || is_guess || next.stage != earlier.stage || next.ending == Ending::Replayed {
+        return None;
+    }
+    found(format!("Attempt {} went out while attempt {} was still unknown.", doubt + 2, doubt + 1), [start])
+}
+
+fn no_key<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    found("No idempotency key appears at any hop.", [matter.first_line()]).filter(|_| facts.key.keys.is_empty())
+}
+
+fn key_changed<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let keyed = || facts.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
+    let first = keyed().next()?;
+    let other = keyed().find(|one| one.key != first.key)?;
+    found(
+        format!("The key changed from {} to {}, so the supplier saw a new request.", first.key?, other.key?),
+        [start_of(matter, first), start_of(matter, other)],
+    )
+}
+
+fn key_not_forwarded<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let one = facts.tries.iter().find(|one| one.key_forwarded() == Some(false))?;
+    let shown = matter.forest.lineage(one.leaf).find(|node| node.facts.key == *one.key_sent)?;
+    found(
+        format!(
+            "The call carried key {}, and the request to the supplier had {}.",
+            one.key?,
+            one.key_sent.value().unwrap_or("none")
+        ),
+        [shown.first()],
+    )
+}
+
+fn key_ignored<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let [key] = facts.key.keys[..] else { return None };
+    let is_one_key =
+        facts.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
+    let lines = facts
+        .tries
+        .iter()
+        .filter(|one| one.succeeded())
+        .map(|one| one.line)
+        .chain(facts.lookups.iter().filter_map(|lookup| lookup.line));
+    let is_ignored = is_one_key && facts.tally.least > 1 && !facts.key.expired_at_retry;
+    found(format!("Key {key} gave {} receipts.", facts.tally.least), lines).filter(|_| is_ignored)
+}
+
+fn key_expired<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let text = match (facts.key.expired_at_retry, facts.key.is_expired) {
+        (true, _) => "At the retry, the key was older than the supplier keeps keys.",
+        (_, Some(true)) if facts.tally.least == 0 && facts.tally.most > 0 => {
+            "The key is now older than the supplier keeps keys, so it protects no repeat."
+        }
+        _ => return None,
+    };
+    found(text, [matter.first_line()])
+}
+
+fn hint_not_enforced<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let (declaration, event) = matter.court.kinds.declaration(matter.action.facts.tool.as_deref()?)?;
+    let why = match (facts.tally.least > 1, matter.settings.dedupes) {
+        (true, _) => "the write took effect more than once",
+        (_, Some(false)) => "the supplier is declared not to deduplicate",
+        _ => return None,
+    };
+    (declaration.idempotent == Some(true))
+        .then(|| (format!("The tool says idempotentHint: true, and {why}."), vec![event.line.place]))
+}
+
+fn double_dispatch<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+    let (one, other) = std::iter::zip(matter.roots(), matter.roots().skip(1)).find(|(one, other)| {
+        let overlap =
+            one.end.zip(other.start).is_some_and(|(end, start)| end.writer == start.writer && end.order > start.order);
+        overlap
+            && other.level == Level::Call
+            && other.facts.attempt <= one.facts.attempt.max(Some(1))
+            && (one.writer.hop == Hop::Client || one.cause().is_none())
+    })?;
+    found("The same write was sent again before the first was answered.", [one.first(), other.first()])
+}
+
+fn partly_applied<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let done = facts.tries.iter().find(|one| one.succeeded()).filter(|_| facts.tally.is_partly_applied)?;
+    let failed = facts.tries.iter().rfind(|one| !one.succeeded() && one.stage > 0)?;
+    let name = |one: &Try<'_>| one.request.map_or("a write".to_owned(), ToString::to_string);
+    found(
+        format!(
+            "{} went through, and then {} {}.",
+            name(done),
+            name(failed),
+            failed.cause().map_or("got no answer", Cause::phrase)
+        ),
+        [done.line, failed.line],
+    )
+}
+
+fn receipt_mismatch<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let in_logs =
+        matter.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).flat_map(|node| {
+            let record = (node.level == Level::Record).then_some(&node.facts);
+            record
+                .into_iter()
+                .chain(node.facts.body.iter().flat_map(|body| body.items.first()))
+                .map(|record| (record, Some(node.last())))
+        });
+    let looked_up = facts.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
+    in_logs.chain(looked_up).find_map(|(record, line)| {
+        let intents = || {
+            matter
+                .roots()
+                .take(16)
+                .map(|root| &root.facts)
+                .chain([&matter.action.facts])
+                .filter(|intent| !intent.arguments.is_empty())
+        };
+        let differences = |intent: &crate::event::Facts| -> Vec<String> {
+            let differing = shared_fields(&intent.arguments, &record.arguments)
+                .filter(|(asked, held)| !same_value(&asked.value, &held.value));
+            differing
+                .map(|(asked, held)| format!("{}={} where the call had {}", held.name, held.value, asked.value))
+                .collect()
+        };
+        let fewest = intents().map(differences).min_by_key(Vec::len).filter(|differences| !differences.is_empty())?;
+        found(
+            format!("{} has {}.", record.receipt().unwrap_or("The record"), listed(&fewest)),
+            line.into_iter().chain([matter.first_line()]),
+        )
+    })
+}
+
+fn failure_reported_as_empty<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let (Fault::ShownAsEmpty(cause), line) = facts.reading?.fault? else { return None };
+    let empty = matter.nodes().filter(|node| node.found_nothing() && !node.is_implied).map(Node::last).take(1);
+    found(
+        format!("The request {}, and the client was told that there is nothing.", cause.phrase()),
+        [line].into_iter().chain(empty),
+    )
+}
+
+fn partial_read<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let (Fault::Partial, line) = facts.reading?.fault? else { return None };
+    found("The result says that it is not whole, and the rest was not fetched.", [line])
+}
+
+fn drift<'m>(matter: &Matter<'m, '_>) -> Option<&'m Rc<Change>> {
+    matter.action.roots.iter().find_map(|root| matter.context.drifted.get(root))
+}
+
+fn contract_drift<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+    let change = drift(matter)?;
+    let removed = change.removed.iter().map(|path| format!("{path} is gone"));
+    let retyped = change.retyped.iter().map(|(path, was, now)| format!("{path} went from {was} to {now}"));
+    let changes: Vec<String> =
+        removed.chain(retyped).chain(change.added.iter().map(|path| format!("{path} is new"))).take(6).collect();
+    Some((format!("The response changed shape: {}.", listed(&changes)), change.lines.to_vec()))
+}
+
+fn futile_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let call = |one: &Try<'_>| &matter.forest[matter.forest.root(one.leaf)];
+    let lasting = |one: &Try<'_>| one.cause().or(call(one).cause()).filter(|cause| cause.lasts());
+    let pair = facts.tries.windows(2).find(|pair| {
+        lasting(&pair[0]).is_some()
+            && lasting(&pair[1]).is_some()
+            && !call(&pair[0]).facts.arguments_differ(&call(&pair[1]).facts)
+    })?;
+    found(
+        format!("The call {}, and was repeated unchanged.", lasting(&pair[0])?.phrase()),
+        [pair[0].line, pair[1].line],
+    )
+}
+
+fn retry_amplification<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let tries: Vec<&Try<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
+    let ancestors =
+        |one: &Try<'_>| std::iter::successors(Some(one.leaf), |&id| matter.forest[id].parent).collect::<Vec<_>>();
+    let mut layers = HashSet::new();
+    let forks = tries.windows(2).filter(|pair| {
+        let (one, other) = (ancestors(pair[0]), ancestors(pair[1]));
+        layers.insert(
+            other.iter().find(|id| one.contains(id)).map(|&id| (matter.forest[id].level, matter.forest[id].writer.hop)),
+        )
+    });
+    let lines: Vec<_> = forks.map(|pair| start_of(matter, pair[1])).collect();
+    let text = format!("{} layers each retried, which made {} attempts.", lines.len(), tries.len());
+    if lines.len() > 1 { found(text, lines) } else { None }
+}
+
+fn clock_skew<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+    let skew =
+        matter.court.scene.skews.iter().find(|skew| matter.nodes().any(|node| node.first().writer == skew.writer))?;
+    let (hop, way) =
+        (matter.court.scene.writers[skew.writer].hop, if skew.shift > Span::ZERO { "behind" } else { "ahead" });
+    Some((
+        format!("The {hop}'s clock is at least {} {way}. Its times are shown corrected.", skew.shift),
+        skew.lines.to_vec(),
+    ))
+}

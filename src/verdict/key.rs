@@ -1,0 +1,58 @@
+//! Whether an idempotency key makes a repeat harmless.
+
+use super::{Matter, Try};
+use crate::correlate::Time;
+use crate::terms::Kind;
+use crate::time::Span;
+
+const DEFAULT_RETENTION: Span = Span::minutes(5);
+
+#[derive(Default)]
+pub struct Standing<'a> {
+    /// Every key that the action shows, in the order first seen.
+    pub keys: Vec<&'a str>,
+    /// Every try that may have run reached a supplier that enforces keys with one key, in time.
+    pub is_enforced: bool,
+    /// No line shows that the key was forwarded.
+    pub is_assumed: bool,
+    pub expires: Option<Time>,
+    pub expired_at_retry: bool,
+    /// `None` if the logs' times cannot be set against the clock.
+    pub is_expired: Option<bool>,
+}
+
+impl<'a> Standing<'a> {
+    pub fn of(matter: &Matter<'_, 'a>, tries: &[Try<'a>]) -> Self {
+        let keys: indexmap::IndexSet<&str> = tries.iter().filter_map(|one| one.key).collect();
+        let mut standing = Self { keys: keys.into_iter().collect(), ..Self::default() };
+        if matter.kind == Kind::Read || matter.settings.dedupes != Some(true) || standing.keys.is_empty() {
+            return standing;
+        }
+        let live: Vec<&Try<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
+        let Some(first) = live.first() else { return standing };
+        let retention = matter.settings.key_retention.unwrap_or(DEFAULT_RETENTION);
+        let began = |one: &Try<'_>| {
+            let mut lineage = matter.forest.lineage(one.leaf);
+            lineage.find_map(|node| node.began()).or(one.line.time)
+        };
+        let root = &matter.forest[matter.forest.root(first.leaf)];
+        let born = root.began().or(root.first().time);
+        standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
+        let is_past_expiry = |time: Option<Time>| {
+            let (time, expires) = time.zip(standing.expires)?;
+            (time.frame == expires.frame)
+                .then_some(time.at > expires.at)
+                .or_else(|| (time.at_least_since(expires)? > Span::ZERO).then_some(true))
+        };
+        let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(began(one))).collect();
+        standing.expired_at_retry = retries.contains(&Some(true));
+        standing.is_expired = is_past_expiry(Some(Time::utc(matter.court.inquiry.now)));
+        let one_key =
+            live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
+        standing.is_assumed = live.iter().any(|one| one.key_forwarded().is_none());
+        standing.is_enforced = one_key
+            && retries.iter().all(|&is_late| is_late == Some(false))
+            && !(standing.is_assumed && matter.court.inquiry.strict);
+        standing
+    }
+}

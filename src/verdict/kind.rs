@@ -1,0 +1,81 @@
+//! Read or write.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use crate::config::Config;
+use crate::correlate::{Action, Forest};
+use crate::event::{Declaration, Event, What};
+use crate::parse::Vocabulary;
+use crate::terms::{Kind, KindRule};
+
+pub struct Kinds<'a> {
+    config: &'a Config,
+    vocabulary: &'a Vocabulary,
+    declared: HashMap<&'a str, (&'a Declaration, &'a Event)>,
+    presumed: RefCell<HashMap<String, (Kind, KindRule)>>,
+}
+
+impl<'a> Kinds<'a> {
+    pub fn new(events: &'a [Event], config: &'a Config, vocabulary: &'a Vocabulary) -> Self {
+        let mut declared: HashMap<&str, (&Declaration, &Event)> = HashMap::new();
+        for event in events {
+            let (What::Declared(declaration), Some(tool)) = (&event.what, &event.facts.tool) else { continue };
+            // Where definitions disagree, the one that admits to writing stands.
+            let kept = declared.entry(tool).or_insert((declaration, event));
+            if declaration.read_only == Some(false) {
+                *kept = (declaration, event);
+            }
+        }
+        Self { config, vocabulary, declared, presumed: RefCell::default() }
+    }
+
+    pub fn declaration(&self, tool: &str) -> Option<(&'a Declaration, &'a Event)> {
+        self.declared.get(tool).copied()
+    }
+
+    /// Before any request is linked to it.
+    pub fn is_presumed_read(&self, tool: &str) -> bool {
+        self.presume(tool).0 == Kind::Read
+    }
+
+    fn presume(&self, tool: &str) -> (Kind, KindRule) {
+        if let Some(&known) = self.presumed.borrow().get(tool) {
+            return known;
+        }
+        let hint = self.declaration(tool).and_then(|(declaration, _)| declaration.read_only);
+        let presumed = match (self.config.tool(tool).kind, hint) {
+            (Some(kind), _) => (kind, KindRule::Config),
+            (None, Some(read_only)) => (if read_only { Kind::Read } else { Kind::Write }, KindRule::ReadOnlyHint),
+            (None, None) if self.vocabulary.reads_by_name(tool) => (Kind::Read, KindRule::Name),
+            (None, None) => (Kind::Write, KindRule::Default),
+        };
+        self.presumed.borrow_mut().insert(tool.to_owned(), presumed);
+        presumed
+    }
+
+    /// The kind of each tool. One that is seen to write in any call is a write in all.
+    pub(super) fn decide(
+        &self,
+        forest: &Forest<'_>,
+        actions: &[Action],
+        strict: bool,
+    ) -> HashMap<Option<String>, (Kind, KindRule)> {
+        let mut seen_writing: HashMap<&Option<String>, bool> = HashMap::new();
+        for action in actions {
+            let mut nodes = action.roots.iter().flat_map(|&root| forest.nodes(root));
+            let writes = seen_writing.entry(&action.facts.tool).or_default();
+            *writes = *writes || nodes.any(|node| node.facts.writes() == Some(true));
+        }
+        let decide = |(tool, writes): (&Option<String>, bool)| {
+            let decided = match self.presume(tool.as_deref().unwrap_or(super::UNKNOWN_TOOL)) {
+                configured @ (_, KindRule::Config) => configured,
+                _ if writes => (Kind::Write, KindRule::HttpMethod),
+                (Kind::Read, _) if strict => (Kind::Write, KindRule::Default),
+                presumed => presumed,
+            };
+            (tool.clone(), decided)
+        };
+        seen_writing.into_iter().map(decide).collect()
+    }
+}

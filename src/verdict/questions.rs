@@ -1,0 +1,156 @@
+//! The four questions, in their fixed order. The first yes names the class.
+
+use super::read::{Fault, Reading};
+use super::{Ending, Matter, Tally, Try};
+use crate::correlate::{Level, Node, Sighting};
+use crate::event::{Cause, Outcome};
+use crate::terms::{Class, Hop};
+
+/// Why a question has its answer. The last one asked is the yes.
+pub struct Reason<'a> {
+    pub because: String,
+    pub line: Option<&'a Sighting<'a>>,
+}
+
+fn reason<'a>(because: impl Into<String>, line: impl Into<Option<&'a Sighting<'a>>>) -> Reason<'a> {
+    Reason { because: because.into(), line: line.into() }
+}
+
+pub fn ask<'a>(
+    matter: &Matter<'_, 'a>,
+    tries: &[Try<'a>],
+    tally: &Tally,
+    reading: Option<&Reading<'a>>,
+) -> (Option<Class>, Vec<Reason<'a>>) {
+    let answered = match reading {
+        Some(reading) => reading.fault.map(|(fault, line)| of_read(matter, fault, line)),
+        None => of_write(matter, tries, tally),
+    };
+    answered.map_or((None, vec![]), |(class, reasons)| (Some(class), reasons))
+}
+
+fn of_write<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Option<(Class, Vec<Reason<'a>>)> {
+    if let Some(doubt) = uncertainty(matter, tries, tally) {
+        return Some((Class::UncertainAction, vec![doubt]));
+    }
+    if tally.most > 1 {
+        let line = tries.iter().rfind(|one| one.succeeded()).map(|one| one.line);
+        return Some((
+            Class::PolicyConflict,
+            vec![reason("the write was issued again after it had been sent once", line)],
+        ));
+    }
+    let refused = tries.iter().rfind(|one| one.refusal().is_some())?;
+    let (cause, line) = (refused.refusal()?, refused.line);
+    let no_effect = if tally.least == 0 { "no attempt ran" } else { "the attempts that failed did not run" };
+    let mut reasons = vec![reason(no_effect, line), reason("a write looks for no evidence", None)];
+    Some((
+        passing_or_lasting(matter, !cause.lasts(), format!("the write {}", cause.phrase()), line, &mut reasons),
+        reasons,
+    ))
+}
+
+/// The yes to question 1, if a write's outcome was ever in doubt.
+fn uncertainty<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Option<Reason<'a>> {
+    let may_have_run: std::collections::HashSet<usize> =
+        tries.iter().filter(|one| one.refusal().is_none()).map(|one| matter.forest.root(one.leaf)).collect();
+    let is_write = |node: &&Node<'_>| node.level == Level::Call || node.facts.writes() != Some(false);
+    let in_doubt = |root: usize| {
+        let is_doubt = |node: &Node<'_>, cause: Cause| {
+            let is_the_calls_end = node.level == Level::Call || !cause.did_not_run();
+            let is_explained = node.level != Level::Call
+                && tries.iter().any(|one| {
+                    one.refusal().is_some() && matter.forest.lineage(one.leaf).any(|outer| std::ptr::eq(outer, node))
+                });
+            cause.gave_up() || (is_the_calls_end && !is_explained && may_have_run.contains(&root))
+        };
+        matter.forest.nodes(root).filter(is_write).find_map(|node| {
+            let cause = node.cause().filter(|&cause| is_doubt(node, cause))?;
+            Some(reason(
+                if cause == Cause::TimedOut {
+                    "the write got no answer in time".to_owned()
+                } else {
+                    format!("the write {}", cause.phrase())
+                },
+                node.last(),
+            ))
+        })
+    };
+    let unanswered = || {
+        let is_waiting = |root: &&Node<'_>| match root.outcome {
+            None => root.level == Level::Call && (root.writer.hop == Hop::Client || root.writer.ends_calls),
+            ref outcome => *outcome == Some(Outcome::Unclear),
+        };
+        matter.roots().find(is_waiting).map(|root| reason("no line shows that the write was answered", root.last()))
+    };
+    let open = || {
+        let one = tries.iter().find(|one| one.is_open() || one.ending == Ending::RuledOut)?;
+        let because = match (one.is_unseen, one.is_pending) {
+            (true, _) => "the logs point to an attempt whose end they do not show",
+            (_, true) => "the write was accepted, and no result followed",
+            _ => "no line shows how the write ended",
+        };
+        Some(reason(because, one.line))
+    };
+    let partly = || {
+        tries
+            .last()
+            .filter(|_| tally.is_partly_applied)
+            .map(|one| reason("one write went through, and a later one failed", one.line))
+    };
+    let unheard = || {
+        tries
+            .iter()
+            .find(|one| one.succeeded() && !tally.is_held && !matter.action.is_bare)
+            .map(|one| reason("the write went through, and no line shows the caller learning so", one.line))
+    };
+    matter
+        .action
+        .roots
+        .iter()
+        .find_map(|&root| in_doubt(root))
+        .or_else(unanswered)
+        .or_else(open)
+        .or_else(partly)
+        .or_else(|| unheard().filter(|_| matter.roots().any(|root| root.writer.hop == Hop::Client)))
+}
+
+fn of_read<'a>(matter: &Matter<'_, 'a>, fault: Fault, line: &'a Sighting<'a>) -> (Class, Vec<Reason<'a>>) {
+    let mut reasons = vec![reason("this tool only reads", None)];
+    let (passes, what) = match fault {
+        Fault::Absent => {
+            reasons.push(reason("the read completed, and what was needed is not there", line));
+            return (Class::MissingEvidence, reasons);
+        }
+        Fault::Failed(cause) => (!cause.lasts() && cause != Cause::Unexplained, format!("the read {}", cause.phrase())),
+        Fault::ShownAsEmpty(cause) => {
+            (!cause.lasts(), format!("the read {}, and the client was handed an empty result", cause.phrase()))
+        }
+        Fault::Unanswered => (true, "the read got no answer".to_owned()),
+        Fault::Partial => (true, "the read was cut short".to_owned()),
+        Fault::Drifted => (false, "the response changed its shape".to_owned()),
+    };
+    reasons.push(reason("the read did not complete, so it shows nothing to be absent", None));
+    (passing_or_lasting(matter, passes, what, line, &mut reasons), reasons)
+}
+
+/// Questions 3 and 4.
+fn passing_or_lasting<'a>(
+    matter: &Matter<'_, 'a>,
+    passes: bool,
+    what: String,
+    line: &'a Sighting<'a>,
+    reasons: &mut Vec<Reason<'a>>,
+) -> Class {
+    if passes {
+        reasons.push(reason(what, line));
+        return Class::TemporaryFailure;
+    }
+    reasons.push(reason(format!("{what}, which waiting does not mend"), line));
+    reasons.push(match (matter.settings.owner_name(), matter.settings.has_no_owner()) {
+        (Some(owner), _) => reason(format!("{owner} owns this tool"), None),
+        (None, true) => reason("the config says that nobody owns this tool", None),
+        (None, false) => reason("it needs the tool's owner, whom the config does not name", None),
+    });
+    Class::Unrecoverable
+}

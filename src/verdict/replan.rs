@@ -1,0 +1,118 @@
+//! Before a write is called safe to retry, looks at the later calls of its tool that may have run.
+
+use std::collections::HashMap;
+
+use super::Verdict;
+use crate::correlate::{Action, Forest};
+use crate::event::Facts;
+use crate::terms::{Escalation, Kind};
+use crate::text::plain_name;
+
+/// The names of the arguments that a call shows. Calls that show the same names can be compared by a hash.
+type Shown = Vec<String>;
+
+/// Calls that may have run: by tool, by the names shown, and then by each argument.
+#[derive(Default)]
+struct Ran<'v> {
+    by_tool: HashMap<&'v Option<String>, HashMap<Shown, Calls<'v>>>,
+}
+
+#[derive(Default)]
+struct Calls<'v> {
+    all: Vec<usize>,
+    by_value: HashMap<String, Vec<usize>>,
+    by_reference: HashMap<&'v str, Vec<usize>>,
+}
+
+pub fn review<'a>(
+    verdicts: Vec<Verdict<'a>>,
+    forest: &Forest<'a>,
+    judge: &dyn Fn(String, Action) -> Verdict<'a>,
+) -> Vec<Verdict<'a>> {
+    let is_cleared = |verdict: &Verdict<'_>| verdict.kind == Kind::Write && verdict.plan.safe_to_retry;
+    if !verdicts.iter().any(is_cleared) {
+        return verdicts;
+    }
+    let ran = Ran::of(&verdicts);
+    let later: Vec<(usize, Option<usize>)> = (0..verdicts.len())
+        .filter(|&at| is_cleared(&verdicts[at]))
+        .map(|at| (at, ran.like(at, &verdicts, forest)))
+        .collect();
+    let mut verdicts: Vec<Option<Verdict<'a>>> = verdicts.into_iter().map(Some).collect();
+    for (at, next) in later.into_iter().rev().filter_map(|(at, next)| Some((at, next?))) {
+        let Some(mut verdict) = verdicts[at].take() else { continue };
+        let is_its_retry = |next: &mut Verdict<'_>| !next.action.facts.references_differ(&verdict.action.facts);
+        match verdicts[next].take_if(is_its_retry) {
+            Some(next) => {
+                verdict.action.absorb(&next.action);
+                verdict = judge(verdict.id, verdict.action);
+            }
+            None => {
+                verdict.plan.escalate(Escalation::MaybeReplanned, verdict.settings.has_no_owner());
+                (verdict.plan.safe_to_retry, verdict.plan.replay_until) = (false, None);
+            }
+        }
+        verdicts[at] = Some(verdict);
+    }
+    verdicts.into_iter().flatten().collect()
+}
+
+fn name(name: &str) -> String {
+    plain_name(name).collect()
+}
+
+fn spelling(value: &str) -> String {
+    value
+        .replace(',', "")
+        .parse::<f64>()
+        .map_or_else(|_| value.to_lowercase().chars().take(8).collect(), |number| number.to_string())
+}
+
+impl<'v> Ran<'v> {
+    fn of(verdicts: &'v [Verdict<'_>]) -> Self {
+        let mut ran = Self::default();
+        for (at, verdict) in verdicts.iter().enumerate().filter(|(_, verdict)| verdict.tally.most > 0) {
+            let facts = &verdict.action.facts;
+            let shown = facts.arguments.iter().map(|field| name(&field.name)).collect();
+            let calls = ran.by_tool.entry(&facts.tool).or_default().entry(shown).or_default();
+            calls.all.push(at);
+            facts.arguments.iter().for_each(|field| calls.by_value.entry(spelling(&field.value)).or_default().push(at));
+            facts
+                .reference()
+                .into_iter()
+                .for_each(|reference| calls.by_reference.entry(reference).or_default().push(at));
+        }
+        ran
+    }
+
+    /// A later call with no conflicting arguments: its retry if there is one, and else one under another reference.
+    fn like(&self, at: usize, verdicts: &[Verdict<'_>], forest: &Forest<'_>) -> Option<usize> {
+        let facts: &Facts = &verdicts[at].action.facts;
+        let first = forest[verdicts[at].action.roots[0]].first();
+        let is_like = |&other: &usize| {
+            let action = &verdicts[other].action;
+            let is_later =
+                || action.roots.last().is_some_and(|&root| forest[root].first().follows(first) != Some(false));
+            other != at && !action.facts.arguments_differ(facts) && is_later()
+        };
+        let mut found = Vec::new();
+        for (shown, calls) in self
+            .by_tool
+            .get(&facts.tool)
+            .into_iter()
+            .chain(self.by_tool.get(&None).filter(|_| facts.tool.is_some()))
+            .flatten()
+        {
+            let shared = facts.arguments.iter().filter(|field| shown.contains(&name(&field.name)));
+            let holders =
+                shared.map(|field| calls.by_value.get(&spelling(&field.value)).map_or(&[][..], Vec::as_slice));
+            let fewest = holders.min_by_key(|calls| calls.len()).unwrap_or(&calls.all);
+            let (earlier, later) = fewest.split_at(fewest.partition_point(|&other| other <= at));
+            let same_reference =
+                facts.reference().and_then(|reference| calls.by_reference.get(reference)).into_iter().flatten();
+            found.extend(same_reference.copied().find(is_like));
+            found.extend(later.iter().chain(earlier.iter().rev().take(64)).copied().find(is_like));
+        }
+        found.into_iter().min_by_key(|&other| (verdicts[other].action.facts.references_differ(facts), other))
+    }
+}

@@ -1,0 +1,98 @@
+//! What to do now, from one ordered table.
+
+use super::{Facts, Finding, Matter, Try, lookups};
+use crate::correlate::Time;
+use crate::event::Cause;
+use crate::terms::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
+use crate::time::Span;
+
+const DEFAULT_MAX_ATTEMPTS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub step: Step,
+    pub escalation: Option<Escalation>,
+    pub safe_to_retry: bool,
+    pub attempts_left: usize,
+    pub retry_after: Option<Span>,
+    pub not_before: Option<Time>,
+    pub replay_until: Option<Time>,
+}
+
+impl Plan {
+    pub fn escalate(&mut self, why: Escalation, has_no_owner: bool) {
+        self.step = if has_no_owner { Step::Stop } else { Step::Escalate };
+        self.escalation = Some(why);
+    }
+}
+
+pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>, findings: &[Finding]) -> Plan {
+    let (tally, settings) = (facts.tally, matter.settings);
+    let effect = tally.effect(matter.kind);
+    let is_open = matches!(effect, Effect::Unknown | Effect::MaybeDuplicated);
+    let may_replay = effect == Effect::Unknown && facts.key.is_enforced && facts.key.is_expired == Some(false);
+    let asked_wait = matter.action.roots.last().and_then(|&root| {
+        matter.forest.nodes(root).filter_map(|node| Some((node.facts.retry_after?, node.last().time))).last()
+    });
+    let later = |time: Time, wait: Span| Time { at: time.at + wait, ..time };
+    let settled_at = || {
+        facts
+            .tries
+            .iter()
+            .filter_map(|one| matter.last_seen(one))
+            .max_by_key(|time| time.at)
+            .map(|time| later(time, lookups::settle(matter)))
+    };
+    let mut plan = Plan {
+        step: Step::None,
+        escalation: None,
+        safe_to_retry: matches!(effect, Effect::None | Effect::NotExecuted) || may_replay,
+        attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(facts.tries.len()),
+        retry_after: asked_wait.map(|(wait, _)| wait),
+        not_before: if is_open { settled_at() } else { asked_wait.and_then(|(wait, time)| Some(later(time?, wait))) },
+        replay_until: facts.key.expires.filter(|_| may_replay),
+    };
+    let Some(class) = class else { return plan };
+    let has_recovered = match facts.reading {
+        Some(reading) => reading.has_recovered,
+        None => effect == Effect::Executed && tally.is_held && !tally.is_partly_applied,
+    };
+    let lookup_failed =
+        facts.lookups.last().is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
+    let lasts = class == Class::Unrecoverable || facts.tries.last().and_then(Try::refusal).is_some_and(Cause::lasts);
+    let table = [
+        (findings.iter().any(|finding| finding.code == FindingCode::ReceiptMismatch), Err(Escalation::ReceiptMismatch)),
+        (effect == Effect::Duplicated && arguments_differ(matter, facts.tries), Err(Escalation::ArgumentsDiffer)),
+        (has_recovered, Ok(Step::None)),
+        (matches!(effect, Effect::Executed | Effect::Duplicated), Ok(Step::Reconcile)),
+        (is_open && lookup_failed, Err(Escalation::LookupFailed)),
+        (is_open && settings.has_no_lookup(), Err(Escalation::NoLookup)),
+        (is_open, Ok(Step::QueryOurRef)),
+        (class == Class::MissingEvidence, Ok(Step::AskRequester)),
+        (lasts, Err(Escalation::Unrecoverable)),
+        (plan.attempts_left == 0, Err(Escalation::AttemptsSpent)),
+        (misses_deadline(matter, &plan), Err(Escalation::DeadlinePassed)),
+    ];
+    match table.into_iter().find(|(applies, _)| *applies).map_or(Ok(Step::Retry), |(_, step)| step) {
+        Ok(step) => plan.step = step,
+        Err(why) => plan.escalate(why, settings.has_no_owner()),
+    }
+    plan
+}
+
+fn arguments_differ(matter: &Matter<'_, '_>, tries: &[Try<'_>]) -> bool {
+    let mut calls = tries
+        .iter()
+        .filter(|one| one.refusal().is_none() && !one.is_unseen)
+        .map(|one| &matter.forest[matter.forest.root(one.leaf)].facts);
+    calls.next().is_some_and(|first| calls.any(|other| other.arguments_differ(first)))
+}
+
+/// By the clock where it can be set against the logs, and by the logs' own last line where it cannot.
+fn misses_deadline(matter: &Matter<'_, '_>, plan: &Plan) -> bool {
+    let Some(deadline) = matter.settings.deadline else { return false };
+    let first = matter.first_line().time;
+    let soonest = [Some(Time::utc(matter.court.inquiry.now)), matter.court.scene.until, plan.not_before];
+    let spent = soonest.into_iter().filter_map(|time| time?.at_least_since(first?));
+    spent.chain(plan.retry_after).any(|spent| spent > deadline)
+}
