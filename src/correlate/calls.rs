@@ -16,11 +16,11 @@ type Line<'a> = &'a Sighting<'a>;
 
 pub fn pair<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, tools: &Tools<'_>, forest: &mut Forest<'a>) {
     let mut pairing = Pairing::new(lines, writer, forest);
-    for line in lines {
+    for (at, line) in lines.iter().enumerate() {
         match &line.event.what {
             What::CallSent => pairing.start(line),
             What::CallMentioned => pairing.mention(line),
-            What::CallEnded(outcome) => pairing.end(line, outcome),
+            What::CallEnded(outcome) if !is_about_a_request(lines, at, writer) => pairing.end(line, outcome),
             What::OtherRpcSent => pairing.other_rpc(line),
             What::RetryAnnounced => pairing.announced = Some(line.order),
             _ => {}
@@ -33,6 +33,25 @@ pub fn pair<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, tools: &Tools<'_>
             .for_each(|line| pairing.loose_end(line));
     }
     pairing.blur_confusable(tools);
+}
+
+/// A server that names its tool, a failure and a retry on one line has not ended the call: it repeats a request.
+pub fn is_about_a_request(lines: &[Sighting<'_>], at: usize, writer: &Writer) -> bool {
+    let line = &lines[at];
+    let announces =
+        lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(line));
+    let is_like = |next: &&Sighting<'_>| {
+        matches!(next.event.what, What::CallSent | What::CallEnded(_)) && may_be_one(line.facts(), next.facts())
+    };
+    let is_called_again =
+        || lines[at + 1..].iter().take(REACH).find(is_like).is_some_and(|next| next.event.what == What::CallSent);
+    let was_called =
+        || lines[..at].iter().rev().take(4 * REACH).filter(is_like).any(|earlier| earlier.event.what == What::CallSent);
+    announces
+        && line.outcome().and_then(Outcome::cause).is_some()
+        && writer.hop != Hop::Client
+        && !is_called_again()
+        && was_called()
 }
 
 struct Pairing<'a, 'f> {
@@ -141,7 +160,6 @@ impl<'a, 'f> Pairing<'a, 'f> {
         found.sort_unstable();
         found.dedup();
         found.retain(is_one);
-        keep_preferred(&mut found, |&id| self.forest[id].facts.shares_reference_or_key(facts));
         found
     }
 
@@ -156,6 +174,11 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let is_echo = |&id: &usize| {
             let call = &self.forest[id];
             let is_soon = line.since(call.first()).is_none_or(|gap| gap <= START_ECHO) || call.facts.shares_id(facts);
+            // "Call X forwarded POST /b", after "call X forwarded POST /a" under the same id, is the same call going on.
+            let goes_on = call.facts.shares_id(facts) && facts.request.is_some() && call.facts.request.is_some();
+            if goes_on && call.outcome.is_none() {
+                return true;
+            }
             let is_renumbered = facts.attempt.is_some_and(|number| number > call.facts.attempt.unwrap_or(1));
             let is_announced = self.announced > Some(call.first().order);
             let is_open = call.outcome.is_none() || (line.time.is_none() && self.is_from_another_hop(call, line));
@@ -167,6 +190,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
                 && !call.facts.arguments_differ(facts)
         };
         let mut echoed: Vec<usize> = self.candidates(line, facts).into_iter().filter(is_echo).collect();
+        keep_preferred(&mut echoed, |&id| self.forest[id].facts.shares_reference_or_key(facts));
         keep_preferred(&mut echoed, |&id| self.forest[id].facts.arguments_match(facts));
         keep_preferred(&mut echoed, |&id| {
             line.since(self.forest[id].first()).is_some_and(|gap| gap <= Span::millis(100))
@@ -209,6 +233,13 @@ impl<'a, 'f> Pairing<'a, 'f> {
             return;
         }
         let mut candidates = self.candidates(line, &facts);
+        if !candidates.iter().any(|id| self.open.contains(id) && self.forest[*id].facts.our_ref.is_none())
+            || candidates
+                .iter()
+                .any(|id| self.open.contains(id) && self.forest[*id].facts.shares_reference_or_key(&facts))
+        {
+            keep_preferred(&mut candidates, |&id| self.forest[id].facts.shares_reference_or_key(&facts));
+        }
         keep_preferred(&mut candidates, |&id| !self.forest[id].facts.arguments_differ(&facts));
         keep_preferred(&mut candidates, |&id| !differ(&self.forest[id].facts.attempt, &facts.attempt));
         let (open, mut ended): (Vec<usize>, Vec<usize>) = candidates.into_iter().partition(|id| self.open.contains(id));
@@ -235,8 +266,13 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let both_failed = first_told.cause().is_some() && outcome.cause().is_some();
         let either_is_hidden =
             [first_told, outcome].contains(&&Outcome::Hidden) && (is_named || none_is_open) && !first_told.gave_up();
+        let is_afterword = facts.only_ended
+            && first_told.cause().is_some()
+            && none_is_open
+            && line.since(call.last()).is_none_or(|gap| gap <= Span::millis(50));
         let agrees = first_told.agrees_with(outcome)
             || either_is_hidden
+            || is_afterword
             || (both_failed && none_is_open && call.start.is_some());
         let is_new_try = differ(&call.facts.attempt, &facts.attempt) && call.start.is_none();
         let is_told_anew =
@@ -301,7 +337,17 @@ impl<'a, 'f> Pairing<'a, 'f> {
             return self.hear(id, line);
         }
         let mut inner = Node::new(Level::Call, self.writer, line);
-        if call.succeeded() {
+        // A server that fails and then answers has swallowed the failure of a request.
+        let is_swallowed = self.writer.hop != Hop::Client
+            && outcome.succeeded()
+            && call
+                .cause()
+                .is_some_and(|cause| !cause.gave_up() || line.facts().body.as_ref().is_some_and(|body| body.empty));
+        if is_swallowed {
+            inner = Node::new(Level::Answer, self.writer, call.last());
+            call.outcome = None;
+            call.hear(line);
+        } else if call.succeeded() {
             inner = Node { announcements: vec![], ..call.clone() };
             (call.outcome, call.end) = (Some(outcome.clone()), Some(line));
             call.lines.push(line);

@@ -17,6 +17,7 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
         let level = match line.event.what {
             What::RequestSent => Level::Request,
             What::RequestEnded(_) => Level::Answer,
+            What::CallEnded(_) if super::calls::is_about_a_request(lines, at, writer) => Level::Answer,
             What::SomethingFailed(_) if writer.hop != Hop::Client => Level::Answer,
             What::ProxyTried(_) => Level::ProxyTry,
             What::Recorded(_) => Level::Record,

@@ -73,7 +73,7 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub fn set(parsed: &'a Parsed, intake: &Intake, zone: Option<Zone>, now: Moment, tools: &Tools<'_>) -> Self {
         let events = repeats::told_once(&parsed.events);
-        let (writers, mut by_writer) = writers::identify(events, intake, tools.vocabulary);
+        let (mut writers, mut by_writer) = writers::identify(events, intake, tools.vocabulary);
         by_writer.iter_mut().for_each(|events| clocks::put_oldest_first(events));
         let clocks = Clocks::align(&by_writer, &writers, zone, now, tools);
         let owners = owners_of_receipts(&parsed.events);
@@ -92,6 +92,7 @@ impl<'a> Scene<'a> {
                 sightings.push(Sighting { event, writer, time, order: sightings.len(), owner });
             }
         }
+        writers::correct_guesses(&mut writers, &sightings);
         let last_lines = parsed.last_times.iter().filter_map(|(file, stream, stamp)| {
             let wrote = |writer: &Writer| writer.source == intake.files[*file].source && writer.stream == *stream;
             clocks.place(writers.iter().position(wrote), *stamp)

@@ -74,6 +74,9 @@ impl<'a> Node<'a> {
         match (&mut self.outcome, line.outcome()) {
             (Some(mine), Some(told)) => mine.refine(told),
             (None, Some(told)) => (self.outcome, self.end) = (Some(told.clone()), Some(line)),
+            (_, None) if self.start.is_some_and(|start| start.time.is_none_or(|time| !time.is_own())) => {
+                self.start = Some(line)
+            }
             (_, None) => {}
         }
     }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use crate::event::{Event, Outcome, What};
+use super::Sighting;
+use crate::event::{Event, What};
 use crate::input::Intake;
 use crate::parse::Vocabulary;
 use crate::terms::Hop;
+use crate::time::Span;
 
 /// One program's lines in one log.
 #[derive(Debug)]
@@ -16,8 +18,8 @@ pub struct Writer {
     pub hop: Hop,
     /// It logs the end of calls that go well, so a call with no end went unanswered.
     pub ends_calls: bool,
-    /// It logs calls, so its requests are made on their behalf.
-    pub logs_calls: bool,
+    /// Nothing but the look of its lines says which hop that is.
+    pub is_hop_guessed: bool,
 }
 
 /// The writers, outermost first, and the events of each.
@@ -36,14 +38,15 @@ pub fn identify<'a>(
         let file_name = Path::new(name).file_name().map_or(name.into(), |name| name.to_string_lossy());
         let by_name = vocabulary.hop_named(stream).or_else(|| vocabulary.hop_named(&file_name));
         for (named, events) in split_by_named_hop(events) {
+            let told = told_hop(&events, named.or(by_name));
             let writer = Writer {
                 source,
                 stream: stream.clone(),
-                hop: hop(&events, named.or(by_name)),
+                hop: told.unwrap_or_else(|| guessed_hop(&events)),
                 ends_calls: events
                     .iter()
                     .any(|event| matches!(&event.what, What::CallEnded(end) if end.cause().is_none())),
-                logs_calls: events.iter().any(|event| is_call(event)),
+                is_hop_guessed: told.is_none(),
             };
             found.push((writer, events));
         }
@@ -66,26 +69,71 @@ fn split_by_named_hop(events: Vec<&Event>) -> Vec<(Option<Hop>, Vec<&Event>)> {
     if is_merged || parts.len() == 1 { parts.into_iter().collect() } else { vec![(None, events)] }
 }
 
-fn hop(events: &[&Event], by_name: Option<Hop>) -> Hop {
+fn told_hop(events: &[&Event], by_name: Option<Hop>) -> Option<Hop> {
+    let has_calls = events.iter().any(|event| is_call(event));
+    let is_export = events.iter().any(|event| event.facts.exported);
+    // A supplier knows nothing of tools, and an export is the supplier's, whatever the file is called.
+    let by_name = by_name.filter(|&hop| if hop == Hop::Supplier { !has_calls } else { !is_export });
+    let by_layout =
+        events.iter().filter(|event| is_call(event) || !has_calls).filter_map(|event| event.line.hop.by_layout).min();
+    events[0].line.hop.stated.or(by_layout).or(by_name)
+}
+
+fn guessed_hop(events: &[&Event]) -> Hop {
     let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(|event| test(event));
     let has_calls = any(&is_call);
-    let calls = || events.iter().filter(|event| is_call(event) || !has_calls);
     let has_requests =
         any(&|event| matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::Recorded(_)));
-    let gave_up = any(&|event| matches!(&event.what, What::CallEnded(end) if Outcome::gave_up(end)));
-    let by_wording = commonest(calls().map(|event| event.line.hop.by_wording));
-    let by_structure = match (has_calls, has_requests) {
+    let by_wording =
+        commonest(events.iter().filter(|event| is_call(event) || !has_calls).map(|event| event.line.hop.by_wording));
+    match (has_calls, has_requests) {
         (true, true) => Hop::Server,
-        (true, false) => by_wording.filter(|&hop| hop != Hop::Supplier && !gave_up).unwrap_or(Hop::Client),
-        (false, _) if any(&|event| event.what == What::RequestSent) => Hop::Server,
-        (false, true) => by_wording.unwrap_or(Hop::Supplier),
-        (false, false) => Hop::Server,
+        (true, false) => by_wording.filter(|&hop| hop != Hop::Supplier).unwrap_or(Hop::Client),
+        (false, true) if !any(&|event| event.what == What::RequestSent) => {
+            by_wording.map_or(Hop::Supplier, |hop| hop.max(Hop::Server))
+        }
+        (false, _) => Hop::Server,
+    }
+}
+
+/// Of two logs of the same calls, the one that sees each call first is the client's.
+pub fn correct_guesses(writers: &mut [Writer], sightings: &[Sighting<'_>]) {
+    let starts = |lines: &'_ [Sighting<'_>]| -> Vec<usize> {
+        lines
+            .iter()
+            .filter(|line| line.event.what == What::CallSent && line.facts().tool.is_some())
+            .take(32)
+            .map(|line| line.order)
+            .collect()
     };
-    // A supplier knows nothing of tools, and an export is the supplier's, whatever the file is called.
-    let by_name =
-        by_name.filter(|&hop| if hop == Hop::Supplier { !has_calls } else { !any(&|event| event.facts.exported) });
-    let by_layout = calls().filter_map(|event| event.line.hop.by_layout).min();
-    events[0].line.hop.stated.or(by_layout).or(by_name).unwrap_or(by_structure)
+    let logs: Vec<Vec<usize>> = sightings
+        .chunk_by(|one, other| one.writer == other.writer)
+        .map(starts)
+        .filter(|starts| !starts.is_empty())
+        .take(16)
+        .collect();
+    let echoes = |inner: &[usize], outer: &[usize]| {
+        let is_echo = |line: &Sighting<'_>, first: &Sighting<'_>| {
+            let is_prompt = line.since(first).is_some_and(|gap| gap > Span::ZERO && gap < Span::millis(500));
+            is_prompt && line.event.voice != first.event.voice && line.facts().fits_intent(first.facts())
+        };
+        2 * inner
+            .iter()
+            .filter(|&&line| outer.iter().any(|&first| is_echo(&sightings[line], &sightings[first])))
+            .count()
+            > inner.len()
+    };
+    for (inner, outer) in logs.iter().flat_map(|inner| logs.iter().map(move |outer| (inner, outer))) {
+        let (one, other) = (sightings[inner[0]].writer, sightings[outer[0]].writer);
+        if one == other || writers[one].hop != writers[other].hop || !echoes(inner, outer) || echoes(outer, inner) {
+            continue;
+        }
+        for (writer, hop) in [(one, Hop::Server), (other, Hop::Client)] {
+            if writers[writer].is_hop_guessed {
+                writers[writer].hop = hop;
+            }
+        }
+    }
 }
 
 fn commonest(hops: impl Iterator<Item = Option<Hop>>) -> Option<Hop> {

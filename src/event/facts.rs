@@ -106,6 +106,8 @@ pub struct Facts {
     pub continues: bool,
     /// Its layout answers parallel calls in the order in which they were made.
     pub in_order: bool,
+    /// It says that the call is over and no more, as a `finally` block does after a failure too.
+    pub only_ended: bool,
     /// It is a proxy's line.
     pub proxied: bool,
     /// It is a row of an export.

@@ -6,8 +6,8 @@ mod outcome;
 
 use std::sync::Arc;
 
-pub use facts::{Body, Facts, Fields, Key, Named, Request, same_value, shared_fields};
-pub use outcome::{Cause, Failure, Outcome};
+pub use facts::{Body, Facts, Key, Named, Request, same_value, shared_fields};
+pub use outcome::{Cause, Outcome};
 
 use crate::input::Place;
 use crate::terms::Hop;
@@ -74,17 +74,6 @@ pub enum What {
 
 impl What {
     pub fn outcome(&self) -> Option<&Outcome> {
-        match self {
-            Self::CallEnded(outcome)
-            | Self::RequestEnded(outcome)
-            | Self::ProxyTried(outcome)
-            | Self::Recorded(outcome)
-            | Self::SomethingFailed(outcome) => Some(outcome),
-            _ => None,
-        }
-    }
-
-    pub fn outcome_mut(&mut self) -> Option<&mut Outcome> {
         match self {
             Self::CallEnded(outcome)
             | Self::RequestEnded(outcome)

@@ -8,7 +8,7 @@ use super::cause::{self, text_of};
 use super::record;
 use super::value::{self, CUT, scalar, unpacked};
 use super::vocabulary::{Role, Sense, Vocabulary};
-use crate::event::{Body, Facts, Outcome};
+use crate::event::{Body, Facts, Key, Outcome};
 
 /// A failure word further into a plain text is part of the content.
 const OPENING_WORDS: usize = 6;
@@ -34,6 +34,9 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, vocabulary: &Vocab
     let state = state(&content, vocabulary);
     if let [only] = body.items.as_slice() {
         facts.receipts.extend(only.receipts.iter().cloned());
+        if facts.key == Key::NotShown && list(&content, vocabulary).is_none() {
+            facts.key = only.key.clone();
+        }
         facts.our_ref =
             facts.our_ref.take().or_else(|| only.our_ref.clone().filter(|_| list(&content, vocabulary).is_none()));
     }

@@ -162,6 +162,9 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
     let has_flag = line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some();
     let is_told =
         senses.any(&ENDS) || has_flag || facts.status.is_some() || told.is_some() || line.value(Role::Count).is_some();
+    let is_praised =
+        senses.any(&[Sense::Succeeded, Sense::Created, Sense::Replayed]) || has_flag || facts.status.is_some();
+    facts.only_ended = !is_praised && told.is_none() && line.text(Role::Receipt).is_none();
     match told {
         Some(outcome) if outcome != Outcome::Succeeded => outcome,
         _ if ruling.hidden => Outcome::Hidden,

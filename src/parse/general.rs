@@ -56,7 +56,10 @@ impl<'a> Reading<'a> {
         let name = tool.as_ref().map(|tool| tool.name.as_str());
         let other_names =
             line.texts(Role::MaybeTool).chain(line.texts(Role::Method)).filter(|text| Some(text.as_str()) != name);
-        let told: Vec<String> = other_names.chain([line.prose.clone()]).chain(line.texts(Role::Status)).collect();
+        let told: Vec<String> = other_names
+            .chain([with_arrow_as_answer(&line.prose, name, vocabulary)])
+            .chain(line.texts(Role::Status))
+            .collect();
         let speech = super::cause::speech(&told.join(" "), name);
         let exchange = http::with_method(&line.prose, vocabulary).or_else(|| http::in_fields(line, vocabulary));
         Self { line, vocabulary, tool, exchange, senses: vocabulary.senses(&speech), speech }
@@ -282,4 +285,19 @@ impl<'a> Reading<'a> {
         let logger = if self.line.logger.contains(|letter: char| letter.is_ascii_digit()) { "" } else { &logger };
         super::hash(&(logger, opening, self.line.is_json))
     }
+}
+
+/// An arrow before a tool's name is the call. One after it leads to the answer, unless it points at the next hop.
+fn with_arrow_as_answer(prose: &str, tool: Option<&str>, vocabulary: &Vocabulary) -> String {
+    let Some((before, after)) = tool.and_then(|tool| prose.split_once(tool)) else { return prose.to_owned() };
+    let Some((between, rest)) = ["-->", "->", "=>", "→", "⇒"].iter().find_map(|arrow| after.split_once(arrow))
+    else {
+        return prose.to_owned();
+    };
+    let next = rest.split_whitespace().next().unwrap_or_default();
+    let points_onward = http::with_method(rest, vocabulary).is_some()
+        || http::is_url(next)
+        || vocabulary.hop_named(next).is_some()
+        || vocabulary.senses(next).any(&[Sense::Supplier, Sense::Forwarded, Sense::Started]);
+    if points_onward { prose.to_owned() } else { format!("{before}{between} returned {rest}") }
 }

@@ -3,10 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::record::is_ours;
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{NamePart, Vocabulary};
 use crate::event::{Event, Facts, Key, Named, What};
+use crate::text::words;
 
 pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
+    drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
     for event in events {
         let facts = &mut event.facts;
@@ -22,6 +24,26 @@ pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocab
             sent.find_ours_in(&event.line.text, facts);
         }
         sent.drop_false_receipts(facts);
+    }
+}
+
+/// A host may put the server's name before a tool's: `shop_mcp_getPrice` at one hop is `getPrice` at the next.
+fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
+    let tools: HashSet<&String> = events.iter().filter_map(|event| event.facts.tool.as_ref()).collect();
+    let is_server_name = |prefix: &str| {
+        let is_verb = [NamePart::ReadVerb, NamePart::WriteVerb].iter().any(|&part| vocabulary.has(prefix, part));
+        !is_verb && !["bulk", "batch", "re", "un", "undo", "dry", "preview", "async"].contains(&prefix)
+    };
+    let unprefixed = |&tool: &&String| {
+        let splits =
+            tool.match_indices(['_', '-', '.', ':', '/']).map(|(at, _)| (&tool[..at], tool[at + 1..].to_owned()));
+        let (_, name) = { splits }
+            .find(|(prefix, name)| tools.contains(name) && words(name).len() > 1 && is_server_name(prefix))?;
+        Some((tool.clone(), name))
+    };
+    let renamed: HashMap<String, String> = tools.iter().filter_map(unprefixed).collect();
+    for tool in events.iter_mut().filter_map(|event| event.facts.tool.as_mut()) {
+        renamed.get(tool).into_iter().for_each(|name| tool.clone_from(name));
     }
 }
 

@@ -1,6 +1,6 @@
 //! HTTP requests and statuses, in fields or in prose.
 
-use super::line::Line;
+use super::line::{Field, Line};
 use super::prose::{self, trimmed};
 use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Vocabulary};
@@ -19,11 +19,29 @@ pub struct Exchange {
 
 pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
     let urls = || line.texts(Role::Url).chain(line.texts(Role::Payload)).chain(line.texts(Role::Arguments));
-    if let Some(whole) = urls().chain(line.texts(Role::MaybeTool)).find_map(|text| with_method(&text, vocabulary)) {
+    if let Some(whole) = urls()
+        .chain(line.texts(Role::MaybeTool))
+        .chain(line.logger.contains(" /").then(|| line.logger.clone()))
+        .find_map(|text| with_method(&text, vocabulary))
+    {
         return Some(whole);
     }
-    let method = line.texts(Role::Method).find_map(|text| method(&text.to_ascii_uppercase()));
-    let url = line.texts(Role::Url).filter(|url| url.contains('/')).max_by_key(String::len);
+    // Whatever its name, a field that holds POST is the method, and one beside it that holds a path is the URL.
+    let unnamed = || {
+        line.fields
+            .iter()
+            .filter(|field| matches!(field.role, None | Some(Role::MaybeTool)))
+            .filter_map(|field| scalar(&field.value))
+    };
+    let method = line
+        .texts(Role::Method)
+        .find_map(|text| method(&text.to_ascii_uppercase()))
+        .or_else(|| unnamed().find_map(|text| method(&text)));
+    let url = line
+        .texts(Role::Url)
+        .filter(|url| url.contains('/'))
+        .max_by_key(String::len)
+        .or_else(|| method.and(unnamed().find(|text| is_url(text))));
     let url = url.or_else(|| {
         method.and_then(|_| line.prose.split(' ').map(trimmed).find(|word| is_url(word)).map(str::to_owned))
     });
@@ -32,8 +50,11 @@ pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
 
 /// `POST /v1/orders`, anywhere in the text.
 pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
-    let tokens: Vec<&str> =
-        text.split_whitespace().map(trimmed).filter(|word| !matches!(*word, "to" | "request" | "for" | "on")).collect();
+    let tokens: Vec<&str> = text
+        .split([' ', '\n', '\t', '|'])
+        .map(trimmed)
+        .filter(|word| !matches!(*word, "" | "->" | "→" | "to" | "request" | "for" | "on"))
+        .collect();
     tokens.windows(2).find_map(|pair| {
         let method = method(&pair[0].to_ascii_uppercase())?;
         let is_hostless = pair[0] == method && pair[1].contains('/') && !pair[1].starts_with("HTTP");
@@ -65,7 +86,7 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
     let last = path.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
     let last: String = plain_name(last).collect();
     let incidental = vocabulary.is(&last, NamePart::OtherPath)
-        || path.split('/').any(|segment| matches!(segment, "mcp" | ".well-known" | "oauth" | "oauth2"))
+        || path.split(['/', '-', '_']).any(|segment| matches!(segment, "mcp" | ".well" | "oauth" | "oauth2"))
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
         || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
     let writes = method.map(|method| {
@@ -97,13 +118,25 @@ pub fn status_code(text: &str) -> Option<u16> {
 }
 
 pub fn status_in_fields(line: &Line) -> Option<u16> {
-    line.all(Role::Status).filter_map(|field| scalar(&field.value)).find_map(|text| status_code(&text))
+    let is_named_status = |field: &&Field| {
+        field.role.is_none()
+            && words(&field.name).last().is_some_and(|last| last == "status" || last == "http" || last == "sc")
+    };
+    let fields = line.all(Role::Status).chain(line.fields.iter().filter(is_named_status));
+    let last_upstream =
+        line.text(Role::UpstreamStatus).and_then(|tries| Some(tries.rsplit([',', ':']).next()?.trim().to_owned()));
+    fields.filter_map(|field| scalar(&field.value)).chain(last_upstream).find_map(|text| status_code(&text))
 }
 
 /// Every three-digit number that its neighbours mark as a status.
 pub fn statuses(text: &str) -> Vec<u16> {
-    let tokens: Vec<&str> =
-        text.split([' ', '\n', '\t', '(', '[', '=', ',']).map(trimmed).filter(|word| !word.is_empty()).collect();
+    let tokens: Vec<&str> = text
+        .split_whitespace()
+        .map(|word| if is_url(trimmed(word)) { "/" } else { word })
+        .flat_map(|word| word.split(['(', '[', '=', ',']))
+        .map(trimmed)
+        .filter(|word| !word.is_empty())
+        .collect();
     let is_status = |at: usize| {
         let word = tokens[at].strip_prefix("HTTP_").or_else(|| tokens[at].strip_prefix("http_")).unwrap_or(tokens[at]);
         let code = status_code(word)?;

@@ -53,6 +53,8 @@ pub struct Line {
     pub fields: Vec<Field>,
     /// Every structure as written, in which to look for frames and definitions.
     pub structures: Vec<Value>,
+    /// The words that stand right before a structure, as a function stands before its arguments.
+    pub applied: Vec<String>,
     pub is_json: bool,
 }
 
@@ -94,6 +96,7 @@ impl Line {
             }
             self.add_field(&name, value, vocabulary, depth + 1);
         }
+        self.applied.extend(scanned.applied);
         for structure in scanned.structures {
             if describes_the_line(&structure, &prose, vocabulary) {
                 self.add_members("", &structure, vocabulary, depth + 1);
@@ -126,6 +129,10 @@ impl Line {
             return self.add_members(name, &value, vocabulary, depth + 1);
         }
         match (role, scalar(&value)) {
+            // Heroku's `at=error`.
+            (Some(Role::Time), Some(text)) if Level::named(&text).is_some() => {
+                self.level = Level::named(&text).unwrap_or_default()
+            }
             (Some(Role::Time), Some(text)) => self.stamp = self.stamp.or_else(|| Stamp::parse(&text)),
             (Some(Role::Level), Some(text)) => self.level = Level::named(&text).unwrap_or(self.level),
             (Some(Role::Logger), Some(text)) => self.logger = format!("{} {text}", self.logger),

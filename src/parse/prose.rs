@@ -42,6 +42,7 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
 /// Moves the time, the level and the logger's name into `line`, and returns the message.
 pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
     let text = strip_time(text, line, vocabulary);
+    let text = if text.starts_with('|') { text.replacen('|', " | ", 3) } else { text };
     let mut message = String::new();
     let mut rest = text.as_str();
     let mut in_prefix = true;
@@ -144,6 +145,16 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
     for at in 1..tokens.len() {
         let value = trimmed(tokens[at]).trim_start_matches('#');
         if !value.contains(|letter: char| letter.is_ascii_digit()) {
+            let is_key = |word: &str| vocabulary.role(trimmed(word)) == Some(Role::Key);
+            let is_none = ["none", "null", "missing", "absent", "unset", "omitted"]
+                .contains(&value.to_ascii_lowercase().as_str());
+            let is_denied = is_key(value)
+                && (at.saturating_sub(2)..at)
+                    .any(|at| ["no", "without"].contains(&trimmed(tokens[at]).to_ascii_lowercase().as_str()));
+            if is_denied || (is_none && tokens[at.saturating_sub(3)..at].iter().any(|word| is_key(word))) {
+                fields.push(("idempotency_key".to_owned(), Value::Null));
+                tokens[at.saturating_sub(2)..=at].iter_mut().filter(|word| is_key(word)).for_each(|word| *word = "");
+            }
             continue;
         }
         let count = value.split('/').next().filter(|count| count.len() < 3 && count.parse::<u8>().is_ok());
@@ -155,7 +166,11 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
             continue;
         }
         let pair = (at >= 2).then(|| format!("{}_{}", trimmed(tokens[at - 2]), trimmed(tokens[at - 1])));
-        let pair = pair.filter(|pair| vocabulary.lists(pair) || pair.ends_with("_key"));
+        let pair = pair.filter(|pair| {
+            vocabulary.lists(pair)
+                || pair.ends_with("_key")
+                || (pair.ends_with("_token") && vocabulary.role(pair) == Some(Role::Key))
+        });
         let labels = pair.map(|pair| (pair, 2)).into_iter().chain([(trimmed(tokens[at - 1]).to_owned(), 1)]);
         for (label, width) in labels {
             let written = match vocabulary.role(&label) {

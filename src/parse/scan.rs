@@ -11,6 +11,7 @@ pub struct Scanned {
     pub fields: Vec<(String, Value)>,
     /// Structures that no name introduces.
     pub structures: Vec<Value>,
+    pub applied: Vec<String>,
 }
 
 pub fn scan(text: &str, vocabulary: &Vocabulary) -> Scanned {
@@ -43,7 +44,10 @@ impl Scanned {
         let label = self.prose.trim_end_matches([' ', ':', '=']).rsplit([' ', '(']).next().unwrap_or_default();
         match vocabulary.role(label) {
             Some(Role::Arguments | Role::Result) => self.fields.push((label.to_owned(), value)),
-            _ => self.structures.push(value),
+            _ => {
+                self.applied.extend(value.is_object().then(|| label.to_owned()));
+                self.structures.push(value);
+            }
         }
         self.prose.push(' ');
         length
@@ -63,9 +67,15 @@ impl Scanned {
         if name.starts_with(char::is_lowercase) && rest.strip_prefix('(').is_some_and(opens_members) {
             let (value, length) = value::read(rest);
             self.fields.push(("arguments".to_owned(), value));
+            self.applied.push(name.to_owned());
             return self.copy(name) + length;
         }
-        self.copy(name)
+        // A span of Rust's `tracing`, whose members are fields of the line: `call{tool=refund id=7}`.
+        let is_span = rest
+            .strip_prefix('{')
+            .map(split_name)
+            .is_some_and(|(field, rest)| !field.is_empty() && rest.starts_with('='));
+        self.copy(name) + if is_span { self.copy(" ") } else { 0 }
     }
 }
 
@@ -73,6 +83,11 @@ impl Scanned {
 fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     if text.starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || text.starts_with("Some(") {
         return value::read(text);
+    }
+    if let Some((inner, _)) =
+        text.strip_prefix('<').and_then(|rest| rest.split_once('>')).filter(|(inner, _)| !inner.contains(' '))
+    {
+        return (value::bare(inner), inner.len() + 2);
     }
     let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
     let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.']);

@@ -22,6 +22,7 @@ pub struct Understanding {
     layout: Option<usize>,
     hop_by_layout: Option<Hop>,
     hop_named: Option<Hop>,
+    hop_by_logger: Option<Hop>,
     style: u8,
     pub stamp: Option<Stamp>,
     /// The time of the nearest line above that has one.
@@ -42,6 +43,7 @@ impl Understanding {
             layout: None,
             hop_by_layout: None,
             hop_named: None,
+            hop_by_logger: None,
             style: 0,
             time_above: None,
             is_alarm: false,
@@ -119,6 +121,10 @@ impl Understanding {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }
         self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
+        let names =
+            line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
+        let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
+        self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
         let as_row =
             || row::read(line.structures.first()?, &line, vocabulary).filter(|_| self.record.form == Form::Row);
@@ -178,7 +184,7 @@ impl Understanding {
     pub fn into_events(self, library: &Library) -> impl Iterator<Item = Event> {
         let layout = self.layout.map(|index| &library.layouts[index]);
         let (proxied, in_order) = layout.map_or((false, false), |layout| (layout.proxy, layout.answers_in_order));
-        let by_wording = self.statements.iter().find_map(|statement| statement.hop);
+        let by_wording = self.hop_by_logger.or(self.statements.iter().find_map(|statement| statement.hop));
         let Record { place, hop: stated, stream, time, text, form } = self.record;
         let hop = HopClues { stated, by_layout: self.hop_by_layout, named: self.hop_named, by_wording };
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });

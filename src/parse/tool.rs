@@ -30,7 +30,18 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
         (certain && !is_program || has_verb(&name, vocabulary)).then(|| field(&name, certain))
     });
-    let spoken = in_prose(&line.prose, vocabulary, known);
+    let takes_arguments = |name: &&String| {
+        is_compound(name)
+            && !is_event(name, vocabulary)
+            && vocabulary.role(name).is_none()
+            && !vocabulary.has(name, NamePart::NotTool)
+    };
+    let applied = line.applied.iter().find(takes_arguments).map(|name| Mention {
+        name: unqualified(name).to_owned(),
+        certain: known.contains(name),
+        in_prose: true,
+    });
+    let spoken = in_prose(&line.prose, vocabulary, known).or(applied);
     match (named, spoken) {
         (Some(named), Some(spoken)) if spoken.certain && !named.certain => Some(spoken),
         (named, spoken) => named.or(spoken),
@@ -47,7 +58,9 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
             continue;
         }
-        let before = at.checked_sub(1).map(|at| words(tokens[at])).unwrap_or_default();
+        // "Tool #1: refund"
+        let label = tokens[at.saturating_sub(2)..at].iter().rfind(|token| !token.starts_with('#'));
+        let before = label.map(|token| words(token)).unwrap_or_default();
         let after_tool = before.iter().any(|word| word == "tool" || word == "tools");
         let after_marker = after_tool || before.last().is_some_and(|word| MARKERS.contains(&word.as_str()));
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
@@ -71,7 +84,10 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
 }
 
 /// Words after which a name is a tool's.
-const MARKERS: [&str; 13] = [
+const MARKERS: [&str; 16] = [
+    "run",
+    "exec",
+    "dispatching",
     "call",
     "calling",
     "called",
@@ -132,7 +148,10 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
     let words = words(name);
     let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
     // A hyphen joins ordinary words too, as in "re-send" or "read-only".
-    let is_ordinary = name.contains('-') && !words.iter().skip(1).any(|word| vocabulary.is_record(word));
+    let is_ordinary = name.contains('-')
+        && (vocabulary.is(last, NamePart::Particle)
+            || last.ends_with("ed")
+            || last.ends_with("ing") && !vocabulary.is_record(last));
     is_compound(name)
         && !is_ordinary
         && !is_event(name, vocabulary)

@@ -124,6 +124,14 @@ pub enum NamePart {
     OtherHost,
     /// Someone whom a record is for. Their id is seldom the receipt.
     Party,
+    /// Says whose a field is, and leaves its role as it is: the `upstream` of `upstream_path`.
+    Qualifier,
+    /// A length of time with this word is a wait or a limit, and not how long something took.
+    Wait,
+    /// After a verb and a hyphen, it makes an ordinary word: `read-only`.
+    Particle,
+    /// Names the server, unless another word names a hop.
+    WeakServer,
     Client,
     Server,
     Supplier,
@@ -181,7 +189,7 @@ impl Vocabulary {
 
     pub fn role(&self, name: &str) -> Option<Role> {
         let plain: String = plain_name(name).collect();
-        self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain))
+        self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain)).or_else(|| self.role_by_words(name))
     }
 
     /// Whether the name is listed, and not merely spelled like a reference or a key.
@@ -211,6 +219,43 @@ impl Vocabulary {
         }
     }
 
+    /// `upstream_path`, `lambda_request_id`, `runtime_ms`.
+    fn role_by_words(&self, name: &str) -> Option<Role> {
+        use Role::*;
+        let words = words(name);
+        let (last, others) = words.split_last().filter(|(_, others)| !others.is_empty())?;
+        let listed = |from: usize| self.roles.get(&words[from..].concat()).copied();
+        let qualified = words.iter().take_while(|word| self.is(word, NamePart::Qualifier)).count();
+        let is_strong = |role: &Role| {
+            matches!(
+                role,
+                Method
+                    | Url
+                    | Status
+                    | Arguments
+                    | Result
+                    | Payload
+                    | Error
+                    | Attempt
+                    | Retries
+                    | Millis
+                    | Seconds
+                    | CallId
+                    | RetryAfter
+            )
+        };
+        let unit = match last.as_str() {
+            "ms" | "millis" => Some(Millis),
+            "s" | "sec" | "secs" | "seconds" => Some(Seconds),
+            _ => None,
+        };
+        let is_wait = others.iter().any(|word| self.is(word, NamePart::Wait));
+        let by_qualifier = (1..=qualified.min(others.len())).find_map(listed).filter(is_strong);
+        by_qualifier
+            .or(listed(words.len() - 2).filter(|&role| role == CallId))
+            .or(unit.map(|unit| if is_wait { Ambient } else { unit }))
+    }
+
     /// Makes a field our reference, above any other on its line.
     pub fn add_reference_field(&mut self, name: &str) {
         self.add_field(name, Role::OurRef);
@@ -224,7 +269,7 @@ impl Vocabulary {
         let hops = words(name)
             .into_iter()
             .flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
-        hops.last()
+        hops.last().or(self.has(name, NamePart::WeakServer).then_some(Hop::Server))
     }
 
     pub fn is(&self, word: &str, part: NamePart) -> bool {

@@ -70,7 +70,9 @@ fn change_point(tool: &str, responses: &[Response<'_>], forest: &Forest<'_>) -> 
             paths.iter().filter(|path| !is_inner(path)).map(|&path| path.clone()).collect::<Vec<_>>()
         };
         let retyped = always.iter().filter_map(|(path, &was)| {
-            let now = *response.shape.get(path).filter(|&&now| now != was && ![now, was].contains(&"null"))?;
+            let now = *response.shape.get(path).filter(|&&now| {
+                now != was && ![now, was].contains(&"null") && !(now.ends_with("array") && was.ends_with("array"))
+            })?;
             all_later(&|shape| shape.get(path) != Some(&was)).then(|| (path.clone(), was, now))
         });
         let node = &forest[response.node];
@@ -114,7 +116,9 @@ fn is_under(path: &str, outer: &str) -> bool {
 /// An empty list or a null says nothing about the paths under it.
 fn lacks(shape: &Shape, path: &str) -> bool {
     let is_hollow = |(outer, kind): (&String, &&str)| {
-        is_under(path, outer) && matches!(*kind, "array" | "null") && !shape.keys().any(|inner| is_under(inner, outer))
+        is_under(path, outer)
+            && matches!(*kind, "empty array" | "null")
+            && !shape.keys().any(|inner| is_under(inner, outer))
     };
     !shape.contains_key(path) && !shape.iter().any(is_hollow)
 }

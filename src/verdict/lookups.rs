@@ -143,7 +143,7 @@ impl<'a> Matter<'_, 'a> {
             .find(|node| node.facts.body.is_some() || node.facts.receipt().is_some());
         let listed = answer.map(|answer| match answer.facts.body.as_ref().filter(|body| !body.items.is_empty()) {
             Some(body) => body.items.clone(),
-            None if answer.facts.receipt().is_some() && answer.facts.carries(asked) => {
+            None if answer.facts.receipt().is_some() && !answer.found_nothing() && answer.facts.carries(asked) => {
                 vec![Facts { arguments: vec![], ..answer.facts.clone() }]
             }
             None => vec![],

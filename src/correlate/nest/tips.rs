@@ -73,7 +73,13 @@ impl Tips {
         let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
         for (at, tip) in all.iter().enumerate() {
             values(&tip.known).for_each(|value| by_value.entry(value.to_owned()).or_default().push(at));
-            by_line.extend(forest.lineage(tip.node).flat_map(|node| &node.lines).map(|line| (line_address(line), at)));
+            // A call's line may be a request's as well, and a request's its answer's. No other line is shared.
+            let own = &forest[tip.node];
+            let lines = forest
+                .lineage(tip.node)
+                .filter(|node| std::ptr::eq(*node, own) || own.level == Level::Call)
+                .flat_map(|node| &node.lines);
+            by_line.extend(lines.map(|line| (line_address(line), at)));
         }
         Self { all, unsettled, by_value, by_line }
     }
