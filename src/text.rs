@@ -1,5 +1,7 @@
 //! Names and words, freed from case and separators.
 
+use std::fmt::Display;
+
 /// The letters and digits of a name, in lower case: `ourRef`, `our_ref` and `Our Ref` are one name.
 pub fn plain_name(name: &str) -> impl Iterator<Item = char> + '_ {
     name.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase())
@@ -54,8 +56,8 @@ pub fn singular(word: &str) -> String {
 
 /// At most `limit` characters, marked where it is cut.
 pub fn shortened(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}...", &text[..end]),
+    match text.chars().nth(limit) {
+        Some(_) => text.chars().take(limit.saturating_sub(3)).chain("...".chars()).collect(),
         None => text.to_owned(),
     }
 }
@@ -69,8 +71,8 @@ pub fn listed(items: &[String]) -> String {
 }
 
 /// `1 attempt`, `2 attempts`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use super::Dossier;
 use crate::config::Config;
 use crate::inquiry::Holdings;
 use crate::lookup;
-use crate::render::words::{count, listed};
 use crate::report::{ActionReport, Report};
 use crate::terms::{Effect, Kind};
+use crate::text::{counted, listed};
 use crate::time::{Moment, Span, Stamp};
 
 const DEFAULT_SETTLE: Span = Span::minutes(2);
@@ -98,7 +98,7 @@ fn judge(holdings: Holdings, subject: &str, known_receipts: &[String]) -> Probe 
         Holdings::Complete(items) if items.is_empty() => (Outcome::Missed, "found nothing, though it exists".into()),
         Holdings::Complete(items) => {
             let receipts: Vec<_> = items.iter().filter_map(|item| item.receipt.clone()).collect();
-            let found = if receipts.is_empty() { count(items.len(), "record") } else { listed(&receipts) };
+            let found = if receipts.is_empty() { counted(items.len(), "record") } else { listed(&receipts) };
             match known_receipts.iter().find(|known| !receipts.contains(known)) {
                 Some(known) => {
                     (Outcome::Missed, format!("found {found} but not {known}; check the lookup's id and items"))

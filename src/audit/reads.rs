@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::observed::{Sighting, refuted_by};
 use super::{Answer, Dossier, Judgement, Tally};
-use crate::render::words::count;
 use crate::report::ActionReport;
 use crate::terms::{Class, FindingCode, Happening, Hop};
+use crate::text::counted;
 
 #[derive(Debug, Serialize)]
 pub struct ReadTool {
@@ -22,7 +22,7 @@ impl ReadTool {
         let judgement = match surfaced {
             Tally { no: no @ 1.., .. } => Answer::No.because(format!(
                 "A failed or partial read passed for a whole answer in {}. Return an error instead.",
-                count(no, "action")
+                counted(no, "action")
             )),
             Tally { yes: 1.., .. } => Answer::Observed.because("Failures reached the caller as errors."),
             Tally { .. } => Answer::Unknown.because("The logs show no failure being handed to the caller."),

@@ -6,7 +6,7 @@ use super::probe::{Outcome, Probe};
 use super::{Answer, Dossier, Judgement, Observed};
 use crate::config::Slot;
 use crate::lookup::slots;
-use crate::render::words::count;
+use crate::text::counted;
 
 /// What to do when a call times out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,7 +53,7 @@ pub fn can_repeat(tool: &Dossier, observed: &Observed, strict: bool) -> Judgemen
         (observed.duplicated, "A repeat made a duplicate"),
     ];
     if let Some((actions, what)) = broken.into_iter().find(|(actions, _)| *actions > 0) {
-        return Answer::No.because(format!("{what} in {}.", count(actions, "action")));
+        return Answer::No.because(format!("{what} in {}.", counted(actions, "action")));
     }
     match tool.config.dedupes {
         Some(false) => Answer::No.because("The config says that the supplier does not deduplicate."),
@@ -82,7 +82,7 @@ pub fn nothing_to_search_for(tool: &Dossier, observed: &Observed) -> Option<Stri
     let needs_ref = needs(Slot::OurRef).unwrap_or(observed.found_by_lookup.yes == 0 || observed.ref_sent.yes > 0);
     let takes_no_ref = observed.actions == 0 && tool.definition.is_some() && tool.declared().ref_parameter.is_none();
     if needs_ref && observed.ref_sent.no > 0 {
-        Some(format!("No reference to search for shows in {}.", count(observed.ref_sent.no, "action")))
+        Some(format!("No reference to search for shows in {}.", counted(observed.ref_sent.no, "action")))
     } else if needs_ref && takes_no_ref {
         Some("The tool has no parameter for a reference to search for.".into())
     } else if needs_key && (observed.key_sent.no > 0 || takes_no_key(tool, observed)) {

@@ -1,10 +1,10 @@
 //! The audit's words, for the screen and for Markdown alike.
 
 use super::{Answer, Audit, Declared, Judgement, Observed, Recovery, Tally, WriteTool};
-use crate::render::words::count;
 use crate::report::Citation;
 use crate::review::document::{Block, Document, Table, Text, Tone, badge, code, strong, text};
 use crate::review::words::claim;
+use crate::text::counted;
 use crate::time::Span;
 
 pub const WRITE_HEADINGS: [&str; 4] = ["Write tool", "Can find out", "Can repeat", "After a timeout"];
@@ -21,16 +21,16 @@ pub fn headline(audit: &Audit) -> String {
         (0, _) if summary.read_tools == 0 => "No tool was recognised".into(),
         (0, _) => "No write tool was found".into(),
         (_, 0) if summary.failed_probes > 0 => {
-            format!("The probe failed for {}", count(summary.failed_probes, "lookup"))
+            format!("The probe failed for {}", counted(summary.failed_probes, "lookup"))
         }
-        (all, 0) => format!("A recovery exists for {all} of {}", count(all, "write tool")),
-        (all, without) => format!("No recovery from a timeout for {without} of {}", count(all, "write tool")),
+        (all, 0) => format!("A recovery exists for {all} of {}", counted(all, "write tool")),
+        (all, without) => format!("No recovery from a timeout for {without} of {}", counted(all, "write tool")),
     }
 }
 
 pub fn account(audit: &Audit) -> String {
     let summary = &audit.summary;
-    let lines = count(summary.lines, "line");
+    let lines = counted(summary.lines, "line");
     let unread = if summary.unread == 0 { "none".into() } else { summary.unread.to_string() };
     let partial = if summary.partial { " Some input was cut short, so tools may be missing." } else { "" };
     format!("Read {lines}; {unread} unread.{partial}")
@@ -97,7 +97,7 @@ fn observed<'a>(observed: &'a Observed) -> Vec<Claim<'a>> {
         seen => Claim { words: format!("{name}: {} of {seen}", tally.yes).into(), evidence: &tally.evidence },
     };
     let mut facts = vec![
-        uncited(format!("{}, {} duplicated", count(observed.actions, "action"), observed.duplicated)),
+        uncited(format!("{}, {} duplicated", counted(observed.actions, "action"), observed.duplicated)),
         tally("reference sent", &observed.ref_sent),
         tally("key sent", &observed.key_sent),
     ];

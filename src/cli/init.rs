@@ -12,9 +12,10 @@ use toml::Value;
 use super::args::InitArgs;
 use super::{output, triage};
 use crate::mask;
-use crate::render::words::{count, one_line};
+use crate::render::words::one_line;
 use crate::report::{ActionReport, Citation, Report, ToolDefinition};
 use crate::terms::{Fate, FindingCode, Kind, KindRule};
+use crate::text::counted;
 
 const PREAMBLE: &str = "\
 # What logs cannot show about each tool. Drafted by `triage init`.
@@ -47,7 +48,8 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
     } else {
         let written = File::create_new(path).and_then(|mut file| file.write_all(draft.as_bytes()));
         written.with_context(|| format!("cannot create {}", path.display()))?;
-        let done = format!("Drafted {} with {}. Fill in what you know.\n", path.display(), count(tools.len(), "tool"));
+        let done =
+            format!("Drafted {} with {}. Fill in what you know.\n", path.display(), counted(tools.len(), "tool"));
         output::write(None, &mask::printable(&done))?;
     }
     Ok(ExitCode::SUCCESS)

@@ -12,7 +12,8 @@ use super::output;
 use crate::config::Config;
 use crate::event::What;
 use crate::parse::{Layout, Library, Reader, sample};
-use crate::render::words::{clipped, count, one_line};
+use crate::render::words::one_line;
+use crate::text::{counted, shortened};
 use crate::{input, mask};
 
 #[derive(Debug, Args)]
@@ -77,7 +78,7 @@ fn test(layouts: &[Layout], library: &Library) -> Result<ExitCode> {
         }
     }
     ensure!(passed + failed > 0, "there is no sample to run; add [[samples]] with a `line` and what it `gives`");
-    writeln!(text, "{} passed, {failed} failed", count(passed, "sample"))?;
+    writeln!(text, "{} passed, {failed} failed", counted(passed, "sample"))?;
     output::write(None, &mask::text(&text))?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -89,7 +90,7 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let mut reader = Reader::new(&library);
     let mut rows = Vec::new();
     let intake = input::read(&sources.inputs()?, &mut |record| {
-        let (place, opening) = (record.place, clipped(&one_line(&record.text), 100));
+        let (place, opening) = (record.place, shortened(&one_line(&record.text), 100));
         if reader.push(record) {
             rows.push((place, format!("no event: {opening}")));
         }
@@ -98,7 +99,7 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let spoken: std::collections::HashSet<_> = events.iter().map(|event| event.line.place).collect();
     rows.retain(|(place, _)| !spoken.contains(place));
     rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
-        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", clipped(&one_line(&event.line.text), 200))),
+        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", shortened(&one_line(&event.line.text), 200))),
         (_, Some(layout)) => (event.line.place, format!("{event} [{}]", library.layouts[layout].name)),
         (_, None) => (event.line.place, event.to_string()),
     }));

@@ -68,7 +68,7 @@ pub fn check_input(report: &Report) -> Result<()> {
     if report.summary.lines == 0 && !report.summary.partial {
         let names: Vec<_> = report.files.iter().take(5).map(|file| file.name.clone()).collect();
         ensure!(!names.is_empty(), "the input is empty; name a log file, or pipe logs in");
-        bail!("the input is empty: no line in {}; name a log file, or pipe logs in", render::words::listed(&names));
+        bail!("the input is empty: no line in {}; name a log file, or pipe logs in", crate::text::listed(&names));
     }
     Ok(())
 }

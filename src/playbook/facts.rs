@@ -3,9 +3,10 @@
 use super::file::all;
 use crate::config::ToolConfig;
 use crate::mask;
-use crate::render::words::{arguments, clipped, one_line, readable_time};
+use crate::render::words::{arguments, one_line, readable_time};
 use crate::report::ActionReport;
 use crate::terms::{Coded, Effect, Escalation, FindingCode, Kind};
+use crate::text::shortened;
 use crate::time::Span;
 
 type Source = fn(&ActionReport, &ToolConfig) -> Option<String>;
@@ -24,7 +25,7 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
     ("held_receipt", |action, _| action.held_receipt.clone()),
     ("kept_receipt", |action, _| kept_receipt(action).cloned()),
     ("extra_receipts", |action, _| Some(extra_receipts(action).join(", "))),
-    ("error", |action, _| action.error.as_deref().map(|error| clipped(error, 160).trim_end_matches('.').into())),
+    ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
     ("not_before", |action, _| action.not_before.as_deref().map(readable_time)),
     ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
     ("attempts_left", |action, _| Some(action.attempts_left.to_string())),

@@ -1,9 +1,10 @@
 //! The note that goes with an escalation: all that the next person needs, ready to paste.
 
 use super::facts::Facts;
-use crate::render::words::{count, one_line, readable_time};
+use crate::render::words::{one_line, readable_time};
 use crate::report::{ActionReport, Citation};
 use crate::terms::{Effect, Escalation, Fate, Kind, Step};
+use crate::text::counted;
 
 /// One `Label: text` a line.
 pub fn note(action: &ActionReport, facts: &Facts, do_not: &[String]) -> String {
@@ -46,7 +47,7 @@ fn tried(action: &ActionReport) -> String {
     let mut fates: Vec<_> = action.attempts.iter().map(|attempt| fate(attempt.fate)).collect();
     fates.dedup();
     let since = action.first_seen.as_deref().map(|time| format!(" from {}", readable_time(time))).unwrap_or_default();
-    let attempts = format!("{}{since}: {}.", count(action.attempts.len(), "attempt"), fates.join(", then "));
+    let attempts = format!("{}{since}: {}.", counted(action.attempts.len(), "attempt"), fates.join(", then "));
     action.lookups.iter().fold(attempts, |text, lookup| text + " " + &lookup.text)
 }
 

@@ -1,33 +1,11 @@
 //! Small pieces of wording that several outputs share.
 
-use std::fmt::Display;
-
 use crate::report::ActionReport;
-
-/// `1 line`, `2 lines`.
-pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
-}
-
-/// `a`, `a and b`, `a, b and c`.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
-}
+use crate::text::shortened;
 
 /// With no line breaks, so that log text cannot pose as a line of the report.
 pub fn one_line(text: &str) -> String {
     text.trim().replace('\n', " ")
-}
-
-/// At most `most` characters, with `...` where more followed.
-pub fn clipped(text: &str, most: usize) -> String {
-    match text.chars().nth(most) {
-        Some(_) => text.chars().take(most.saturating_sub(3)).chain("...".chars()).collect(),
-        None => text.into(),
-    }
 }
 
 /// `sku=A-1 note="two words"`, in about `most` characters.
@@ -35,7 +13,7 @@ pub fn arguments(action: &ActionReport, most: usize) -> String {
     let mut text = String::new();
     for (shown, (name, value)) in action.arguments.iter().enumerate() {
         let quote = if value.is_empty() || value.contains(char::is_whitespace) { "\"" } else { "" };
-        let pair = format!("{}={quote}{}{quote} ", clipped(name, 30), clipped(value, 44));
+        let pair = format!("{}={quote}{}{quote} ", shortened(name, 30), shortened(value, 44));
         if shown > 0 && text.len() + pair.len() > most {
             return format!("{text}and {} more", action.arguments.len() - shown);
         }

@@ -5,9 +5,10 @@ use super::sequence::{self, Sequence};
 use super::story;
 use super::words::{cited, claim, clipped, codes, effect_badge, sentence, step_badge};
 use crate::render::text::assumed;
-use crate::render::words::{count, date_and_clock};
+use crate::render::words::date_and_clock;
 use crate::report::{ActionReport, Answer, QUESTIONS};
 use crate::terms::{Coded, Step};
+use crate::text::counted;
 
 pub const LONGEST_QUOTE: usize = 1000;
 const MOST_TIMELINE_ROWS: usize = 200;
@@ -78,7 +79,7 @@ pub fn timeline(action: &ActionReport) -> Vec<Block> {
     });
     let rest = action.timeline.len().checked_sub(MOST_TIMELINE_ROWS).filter(|rest| *rest > 0).map(|rest| {
         let command = code(format!("--ref {} --format json", action.id));
-        Block::Paragraph(text![format!("And {}, which ", count(rest, "later line")), command, " lists."])
+        Block::Paragraph(text![format!("And {}, which ", counted(rest, "later line")), command, " lists."])
     });
     Block::list(Block::Timeline, rows).into_iter().chain(rest).collect()
 }

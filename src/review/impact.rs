@@ -6,9 +6,9 @@ use rust_decimal::Decimal;
 use super::amount::{Amount, grouped};
 use super::document::{Block, Figure, Table, Text, Tone, code, text};
 use super::words::{codes, effect_badge, step_badge};
-use crate::render::words::count;
 use crate::report::ActionReport;
 use crate::terms::{Effect, Escalation, Kind, Step};
+use crate::text::counted;
 
 pub fn blocks(failed: &[&ActionReport]) -> Vec<Block> {
     if failed.is_empty() {
@@ -30,7 +30,7 @@ pub fn blocks(failed: &[&ActionReport]) -> Vec<Block> {
     let may_be_cents = excess.values().chain(at_stake.values()).any(|total| total.scale() == 0);
     let caveats = [
         may_be_cents.then(|| "Amounts are in the units of the argument named, which may be cents.".to_owned()),
-        (unpriced > 0).then(|| format!("No amount is known for {}.", count(unpriced, "extra effect"))),
+        (unpriced > 0).then(|| format!("No amount is known for {}.", counted(unpriced, "extra effect"))),
     ];
     let caveats = Text::join(caveats.map(Text::from), " ");
     [Block::Figures(figures)].into_iter().chain((!caveats.is_empty()).then_some(Block::Paragraph(caveats))).collect()

@@ -6,9 +6,9 @@ use super::document::{Block, strong, text};
 use super::story::tools;
 use crate::config::{Config, ToolConfig};
 use crate::playbook::Playbook;
-use crate::render::words::count;
 use crate::report::{ActionReport, Finding, Report};
 use crate::terms::{Class, Effect, Fate, FindingCode};
+use crate::text::counted;
 
 pub const KEY_RULE: &str = "Make one key for the intended action, before the first attempt. Keep it outside the model, \
     reuse it on every attempt, and forward it to the supplier.";
@@ -69,7 +69,7 @@ pub fn would_not_have_helped(report: &Report, failed: &[&ActionReport]) -> Optio
     }
     let items = reasons.into_iter().map(|((remedy, reason), actions)| {
         let scope = (actions.len() < failed.len())
-            .then(|| text![" (", count(actions.len(), "action"), " of ", tools(actions), ")"]);
+            .then(|| text![" (", counted(actions.len(), "action"), " of ", tools(actions), ")"]);
         text![strong(remedy), scope, ". ", reason]
     });
     Block::list(Block::Bullets, items)

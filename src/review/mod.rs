@@ -17,8 +17,9 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use crate::config::Config;
-use crate::render::words::{count, readable_time};
+use crate::render::words::readable_time;
 use crate::report::{ActionReport, Report};
+use crate::text::counted;
 use document::{Block, Document, Inline, Table, Text, Tone, badge, code, text};
 use words::{claim, effect_badge, step_badge};
 
@@ -120,7 +121,7 @@ fn causes(failed: &[&ActionReport]) -> Option<Block> {
     }
     let items = causes.into_values().map(|(first, actions)| {
         let reach =
-            format!(", in {}{} ", count(actions.len(), "action"), if actions.len() > 1 { ". In one:" } else { ":" });
+            format!(", in {}{} ", counted(actions.len(), "action"), if actions.len() > 1 { ". In one:" } else { ":" });
         claim(text![code(first.code), reach, &*first.text], &first.evidence)
     });
     Block::list(Block::Bullets, items)

@@ -2,9 +2,9 @@
 
 use super::document::Tone;
 use super::race::{self, Landing};
-use crate::render::words::count;
 use crate::report::{ActionReport, LookupReport, TimelineEntry};
 use crate::terms::{Effect, Happening, Hop, LookupOrigin, LookupOutcome};
+use crate::text::counted;
 use crate::time::Span;
 
 /// Beyond this, the middle is left to the timeline.
@@ -143,7 +143,7 @@ fn offset(span: Span) -> String {
 fn abridged(mut beats: Vec<Beat>) -> Vec<Beat> {
     if beats.len() > MOST_BEATS {
         let middle = MOST_BEATS / 2..beats.len() - MOST_BEATS / 2 + 1;
-        let label = format!("{} left out", count(middle.len(), "step"));
+        let label = format!("{} left out", counted(middle.len(), "step"));
         beats.splice(middle, [Beat::new(Shape::Note(Hop::Server), &label, Tone::Neutral)]);
     }
     beats

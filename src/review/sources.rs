@@ -3,8 +3,9 @@
 use super::action::LONGEST_QUOTE;
 use super::document::{Block, Text, code, strong, text};
 use super::words::{claim, clipped, listed};
-use crate::render::words::{count, readable_time};
+use crate::render::words::readable_time;
 use crate::report::Report;
+use crate::text::counted;
 
 const MOST_FILES: usize = 12;
 const MOST_UNREAD: usize = 200;
@@ -15,8 +16,8 @@ pub fn warning(report: &Report) -> Option<Block> {
     let gaps = [
         summary.partial.then(|| "Some input was cut short or unreadable.".to_owned()),
         (summary.unread > 0)
-            .then(|| format!("{} that may show a failure stayed unread.", count(summary.unread, "line"))),
-        (summary.hidden > 0).then(|| format!("The logs hide the outcome of {}.", count(summary.hidden, "call"))),
+            .then(|| format!("{} that may show a failure stayed unread.", counted(summary.unread, "line"))),
+        (summary.hidden > 0).then(|| format!("The logs hide the outcome of {}.", counted(summary.hidden, "call"))),
     ];
     let gaps = Text::join(gaps.map(Text::from), " ");
     (!gaps.is_empty()).then(|| Block::Warning(text![strong("The evidence is incomplete."), " ", gaps]))
@@ -25,14 +26,14 @@ pub fn warning(report: &Report) -> Option<Block> {
 pub fn blocks(report: &Report) -> Vec<Block> {
     let summary = &report.summary;
     let files = listed(report.files.iter().map(|file| code(&file.name)), MOST_FILES);
-    let lines = count(summary.lines, "line");
+    let lines = counted(summary.lines, "line");
     let account = [
         text!["Read ", lines, (!files.is_empty()).then(|| text![" of ", files]), "."],
         (summary.healthy > 0 && summary.actions > 0)
-            .then(|| format!("They also show {}.", count(summary.healthy, "healthy action")))
+            .then(|| format!("They also show {}.", counted(summary.healthy, "healthy action")))
             .into(),
         (summary.filtered_out > 0)
-            .then(|| format!("Filters left out {}.", count(summary.filtered_out, "action")))
+            .then(|| format!("Filters left out {}.", counted(summary.filtered_out, "action")))
             .into(),
         report.evidence_until.as_deref().map(|time| format!("All of this holds as of {}.", readable_time(time))).into(),
     ];

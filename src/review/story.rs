@@ -7,9 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::document::{Text, code, text};
 use super::race;
 use super::words::{clipped, listed, sentence};
-use crate::render::words::{count, readable_time};
+use crate::render::words::readable_time;
 use crate::report::{ActionReport, Report, TimelineEntry};
 use crate::terms::{Class, Effect, Fate, Happening, Hop, Kind, Step};
+use crate::text::counted;
 use crate::time::Span;
 
 /// With more attempts than this, they are counted instead of told one by one.
@@ -21,7 +22,7 @@ pub fn title(report: &Report, failed: &[&ActionReport]) -> Text {
         [] if summary.healthy + summary.hidden + summary.filtered_out == 0 => "No tool call was recognised".into(),
         [] if summary.healthy + summary.hidden == 0 => "No action matches the filters".into(),
         [] if summary.partial || summary.unread + summary.hidden > 0 => "The logs do not show every outcome".into(),
-        [] => format!("No failure in {}", count(summary.healthy, "action")).into(),
+        [] => format!("No failure in {}", counted(summary.healthy, "action")).into(),
         [action] => text![code(&action.tool), " ", outcome(action)],
         _ => text![format!("{} failed actions of ", failed.len()), tools(failed.iter().copied())],
     }

@@ -1,9 +1,9 @@
 //! Small pieces of English that several sections need.
 
 use super::document::{Inline, Text, Tone, badge, code, text};
-use crate::render::words::count;
 use crate::report::Citation;
 use crate::terms::{Effect, Step};
+use crate::text::counted;
 
 /// `a, b and c`, or `a, b, c and 4 more` past `limit`.
 pub fn listed(parts: impl IntoIterator<Item = Text>, limit: usize) -> Text {
@@ -39,7 +39,7 @@ pub fn sentence(words: &str) -> String {
 /// Says how much it cut.
 pub fn clipped(words: &str, limit: usize) -> String {
     match words.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}… [{} more]", &words[..end], count(words[end..].chars().count(), "character")),
+        Some((end, _)) => format!("{}… [{} more]", &words[..end], counted(words[end..].chars().count(), "character")),
         None => words.to_owned(),
     }
 }

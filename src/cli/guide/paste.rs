@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::prompt::Cancelled;
 use super::terminal::Terminal;
 use crate::cli::output;
-use crate::render::words::count;
+use crate::text::counted;
 
 const INVITATION: &str = "\
 Paste the logs: the agent's, the MCP server's, the supplier's, in any order.
@@ -32,7 +32,7 @@ pub fn read(terminal: &Terminal) -> Result<Vec<u8>> {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error.into()),
         }
-        output::aside(&format!("\r\x1b[K{} received", count(paste.lines(), "line")));
+        output::aside(&format!("\r\x1b[K{} received", counted(paste.lines(), "line")));
     }
     terminal.restore();
     output::aside("\n");

@@ -14,9 +14,10 @@ use crate::inquiry::Selection;
 use crate::lookup::{self, Found};
 use crate::mask;
 use crate::render::text::{self, Screen};
-use crate::render::words::{arguments, count, readable_time};
+use crate::render::words::{arguments, readable_time};
 use crate::report::{ActionReport, Answer, QUESTIONS, Report};
 use crate::terms::{Kind, KindRule, Step};
+use crate::text::counted;
 use crate::time::Moment;
 
 /// Nobody answers prompts about more at 3 a.m. The report still lists them all.
@@ -53,7 +54,7 @@ impl<'a> Walk<'a> {
         if ids.len() > MOST_WALKED {
             say(
                 "",
-                &format!("Not walked: {}. Choose with --ref.", count(ids.len() - MOST_WALKED, "less urgent action")),
+                &format!("Not walked: {}. Choose with --ref.", counted(ids.len() - MOST_WALKED, "less urgent action")),
             );
         }
         // Run later, an answer that came too early would pass for a conclusive one.

@@ -4,9 +4,10 @@ use colored::Colorize;
 
 use super::screen::{Screen, padded};
 use super::{notes, tinted, title};
-use crate::render::words::{arguments, clipped, date_and_clock};
+use crate::render::words::{arguments, date_and_clock};
 use crate::report::{ActionReport, Answer, QUESTIONS, Question, TimelineEntry};
 use crate::terms::{Assumption, Coded, Kind, KindRule, LookupOrigin};
+use crate::text::shortened;
 
 /// A longer timeline shows its start and its end.
 const TIMELINE_ROWS: usize = 16;
@@ -28,10 +29,10 @@ pub fn render(screen: &mut Screen, action: &ActionReport, in_full: bool) {
 
 fn verdict(screen: &mut Screen, action: &ActionReport) {
     screen.say("", &title(action));
-    screen.say("", &clipped(&action.headline, 600));
+    screen.say("", &shortened(&action.headline, 600));
     let our_ref = action.our_ref.iter().map(|value| (action.ref_field.as_deref().unwrap_or("our_ref"), value));
     let identifiers = our_ref.chain(action.keys.iter().take(8).map(|key| ("key", key)));
-    let mut words: Vec<_> = identifiers.map(|(name, value)| format!("{name}={}", clipped(value, 300))).collect();
+    let mut words: Vec<_> = identifiers.map(|(name, value)| format!("{name}={}", shortened(value, 300))).collect();
     words.extend(Some(arguments(action, 150)).filter(|text| !text.is_empty()));
     if !words.is_empty() {
         screen.say("", &words.join(" "));
@@ -76,7 +77,7 @@ fn lookups(screen: &mut Screen, action: &ActionReport) {
         screen.heading("Lookups");
     }
     for lookup in action.lookups.iter().rev().take(4).rev() {
-        screen.claim("  ", &clipped(&lookup.text, 400), &lookup.evidence);
+        screen.claim("  ", &shortened(&lookup.text, 400), &lookup.evidence);
     }
 }
 
@@ -97,7 +98,7 @@ fn questions(screen: &mut Screen, questions: &[Question]) {
 pub fn answer(screen: &mut Screen, question: &Question) {
     let answer = if question.answer == Answer::Yes { "Yes".bold() } else { "No".normal() };
     let because =
-        question.because.as_deref().map(|because| format!(": {}", clipped(because, 400).trim_end_matches('.')));
+        question.because.as_deref().map(|because| format!(": {}", shortened(because, 400).trim_end_matches('.')));
     screen.claim("     ", &format!("{answer}{}.", because.unwrap_or_default()), &question.evidence);
 }
 
@@ -122,9 +123,9 @@ fn timeline(screen: &mut Screen, action: &ActionReport, in_full: bool) {
             day = Some(date);
         }
         let lead = format!("  {}  {:10}", padded(clock, clock_width), entry.hop);
-        screen.claim(&lead, &clipped(&entry.summary, 160), std::slice::from_ref(&entry.quote.at));
+        screen.claim(&lead, &shortened(&entry.summary, 160), std::slice::from_ref(&entry.quote.at));
         if in_full {
-            screen.say("    | ", &clipped(&entry.quote.text, 400));
+            screen.say("    | ", &shortened(&entry.quote.text, 400));
         }
     }
 }
@@ -149,7 +150,7 @@ fn findings(screen: &mut Screen, action: &ActionReport) {
     let Some(width) = action.findings.iter().map(|finding| finding.code.code().len()).max() else { return };
     screen.heading("Why");
     for finding in &action.findings {
-        screen.claim(&format!("  {:width$}  ", finding.code), &clipped(&finding.text, 600), &finding.evidence);
+        screen.claim(&format!("  {:width$}  ", finding.code), &shortened(&finding.text, 600), &finding.evidence);
         screen.say(&" ".repeat(width + 4), &format!("{} {}", "Fix:".dimmed(), finding.fix));
     }
 }
@@ -158,6 +159,6 @@ fn handover(screen: &mut Screen, action: &ActionReport) {
     let Some(note) = &action.advice.handover else { return };
     screen.heading("Hand-over note");
     for (label, text) in note.lines().filter_map(|line| line.split_once(": ")) {
-        screen.say(&padded(&format!("  {label}:"), 14), &clipped(text, 1000));
+        screen.say(&padded(&format!("  {label}:"), 14), &shortened(text, 1000));
     }
 }

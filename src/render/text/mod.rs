@@ -6,10 +6,11 @@ mod table;
 
 use colored::{ColoredString, Colorize};
 
-use super::words::{clipped, count, listed, readable_time};
+use super::words::readable_time;
 use crate::inquiry::Selection;
 use crate::report::{ActionReport, Note, NoteCode, Report};
 use crate::terms::{Coded, Effect, Step};
+use crate::text::{counted, listed, shortened};
 
 pub use detail::{answer, assumed};
 pub use screen::{Screen, padded};
@@ -49,8 +50,8 @@ fn without_failures(screen: &mut Screen, report: &Report) {
     let doubts = [
         summary.partial.then(|| "part of the input could not be read".to_owned()),
         (summary.unread > 0)
-            .then(|| format!("{} that may show a failure stayed unread", count(summary.unread, "line"))),
-        (summary.hidden > 0).then(|| format!("the logs hide how {} ended", count(summary.hidden, "call"))),
+            .then(|| format!("{} that may show a failure stayed unread", counted(summary.unread, "line"))),
+        (summary.hidden > 0).then(|| format!("the logs hide how {} ended", counted(summary.hidden, "call"))),
         failed_to_start.then(|| "a server failed to start".to_owned()),
     ];
     let doubts: Vec<_> = doubts.into_iter().flatten().collect();
@@ -59,7 +60,7 @@ fn without_failures(screen: &mut Screen, report: &Report) {
             "No action matches the filters".yellow(),
             format!(
                 "They leave out {}. Widen --ref, --tool, --since or --until.",
-                count(summary.filtered_out, "action")
+                counted(summary.filtered_out, "action")
             ),
         ),
         0 if failed_to_start && summary.unread == 0 => (
@@ -74,7 +75,7 @@ fn without_failures(screen: &mut Screen, report: &Report) {
         ),
         _ if doubts.is_empty() => (
             "Nothing failed".green(),
-            format!("No failed attempt and no duplicate in {}.", count(summary.healthy, "action")),
+            format!("No failed attempt and no duplicate in {}.", counted(summary.healthy, "action")),
         ),
         _ => ("Cannot vouch for these logs".yellow(), format!("No failure was recognised, but {}.", listed(&doubts))),
     };
@@ -88,7 +89,7 @@ fn unread(screen: &mut Screen, report: &Report, most: usize) {
     }
     screen.heading("Unread: these look like failed calls, and no verdict covers them");
     for quote in report.unread.iter().take(most) {
-        screen.claim("  ", &clipped(&quote.text, 200), std::slice::from_ref(&quote.at));
+        screen.claim("  ", &shortened(&quote.text, 200), std::slice::from_ref(&quote.at));
     }
     more(screen, report.unread.len().saturating_sub(most));
 }
@@ -99,7 +100,7 @@ fn notes(screen: &mut Screen, title: &str, notes: &[Note], most: usize) {
     }
     screen.heading(title);
     for note in notes.iter().take(most) {
-        screen.claim("  - ", &clipped(&note.text, 600), &note.evidence);
+        screen.claim("  - ", &shortened(&note.text, 600), &note.evidence);
     }
     more(screen, notes.len().saturating_sub(most));
 }
@@ -113,9 +114,9 @@ fn more(screen: &mut Screen, left_out: usize) {
 fn account(screen: &mut Screen, report: &Report) {
     let summary = &report.summary;
     let apart = [
-        (summary.healthy, format!("{} healthy", count(summary.healthy, "action"))),
-        (summary.hidden, format!("{} with a hidden outcome, not vouched for", count(summary.hidden, "call"))),
-        (summary.filtered_out, format!("{} left out by the filters", count(summary.filtered_out, "action"))),
+        (summary.healthy, format!("{} healthy", counted(summary.healthy, "action"))),
+        (summary.hidden, format!("{} with a hidden outcome, not vouched for", counted(summary.hidden, "call"))),
+        (summary.filtered_out, format!("{} left out by the filters", counted(summary.filtered_out, "action"))),
     ];
     let apart: Vec<_> = apart.into_iter().filter(|(number, _)| *number > 0).map(|(_, text)| text).collect();
     screen.gap();
@@ -123,12 +124,12 @@ fn account(screen: &mut Screen, report: &Report) {
         screen.say("", &format!("Also: {}.", apart.join("; ")));
     }
     let names: Vec<_> = report.files.iter().map(|file| screen.short_name(&file.name).to_owned()).collect();
-    let files = if (1..=3).contains(&names.len()) { listed(&names) } else { count(names.len(), "file") };
+    let files = if (1..=3).contains(&names.len()) { listed(&names) } else { counted(names.len(), "file") };
     let folder = if screen.folder().is_empty() { String::new() } else { format!(" in {}", screen.folder()) };
     let as_of = report.evidence_until.as_deref().map(|time| format!("As of {}. ", readable_time(time)));
     let unread = if summary.unread == 0 { "none".into() } else { summary.unread.to_string() };
     let partial = if summary.partial { " The input is partial." } else { "" };
-    let lines = count(summary.lines, "line");
+    let lines = counted(summary.lines, "line");
     screen.say("", &format!("{}Read {lines} of {files}{folder}; {unread} unread.{partial}", as_of.unwrap_or_default()));
 }
 
@@ -140,7 +141,7 @@ fn title(action: &ActionReport) -> String {
         None => "healthy",
     };
     let effect = if action.effect == Effect::None { "read" } else { action.effect.code() };
-    format!("{}  {class}  {}", clipped(&action.tool, 78).bold(), tinted(effect, action))
+    format!("{}  {class}  {}", shortened(&action.tool, 78).bold(), tinted(effect, action))
 }
 
 /// Red for money that is or may be lost, green for nothing to do.

@@ -5,9 +5,10 @@ use textwrap::core::display_width;
 
 use super::screen::{Screen, padded};
 use super::{more, tinted, title};
-use crate::render::words::{arguments, clipped, count, date_and_clock};
+use crate::render::words::{arguments, date_and_clock};
 use crate::report::ActionReport;
 use crate::terms::{Coded, Kind, Step};
+use crate::text::{counted, shortened};
 
 const DETAILED: usize = 3;
 
@@ -22,9 +23,9 @@ pub fn render<'a>(screen: &mut Screen, actions: &'a [ActionReport], all: bool) -
     let pending = actions.iter().filter(|action| action.step != Step::None).count();
     match failed - pending.min(failed) {
         _ if failed == 0 => {}
-        0 => screen.heading(&format!("{}, most urgent first", count(failed, "failed action"))),
+        0 => screen.heading(&format!("{}, most urgent first", counted(failed, "failed action"))),
         recovered => {
-            screen.heading(&format!("{} ({recovered} recovered), most urgent first", count(failed, "failed action")))
+            screen.heading(&format!("{} ({recovered} recovered), most urgent first", counted(failed, "failed action")))
         }
     }
     groups.values().for_each(|group| rows(screen, group, all));
@@ -68,6 +69,6 @@ fn lead(action: &ActionReport) -> String {
 fn identity(action: &ActionReport, room: usize) -> String {
     let reference = action.our_ref.as_ref().or(action.keys.first());
     let names: Vec<_> =
-        reference.into_iter().chain(action.receipts.iter().take(4)).map(|name| clipped(name, 80)).collect();
-    if names.is_empty() { clipped(&arguments(action, 200), room) } else { names.join("  ") }
+        reference.into_iter().chain(action.receipts.iter().take(4)).map(|name| shortened(name, 80)).collect();
+    if names.is_empty() { shortened(&arguments(action, 200), room) } else { names.join("  ") }
 }
