@@ -27,3 +27,7 @@ mod time;
 mod verdict;
 
 pub use cli::run;
+
+#[cfg(test)]
+#[path = "../tests/simulator/mod.rs"]
+mod simulator;

@@ -1,0 +1,156 @@
+//! Runs a property over a range of seeds, and shrinks and prints what fails.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
+
+use super::claims::{Wrong, verdicts};
+use super::history::sku;
+use super::logs::Logs;
+use super::scenario::{Intent, Scenario, scenario};
+use super::tamper::{Damage, Disguise, damage, disguise};
+use crate::report::Report;
+
+const QUICK_INCIDENTS: u64 = 300;
+const SHRUNK_OF_EACH_KIND: usize = 3;
+
+/// All that one seed decides.
+#[derive(Clone, Debug)]
+pub struct Incident {
+    pub scenario: Scenario,
+    pub damage: Vec<Damage>,
+    pub disguise: Disguise,
+}
+
+/// One run of `triage`.
+pub struct Trial<'a> {
+    pub logs: Logs<'a>,
+    pub strict: bool,
+    pub report: Report,
+}
+
+pub struct Failure {
+    wrong: Wrong,
+    why: String,
+    files: Vec<(String, String)>,
+}
+
+/// The seeds that failed, by kind.
+pub struct Failures(BTreeMap<Wrong, Vec<u64>>);
+
+impl Incident {
+    pub fn from_seed(seed: u64) -> Self {
+        grow(seed).1.current()
+    }
+}
+
+impl<'a> Trial<'a> {
+    pub fn run(logs: Logs<'a>, strict: bool) -> Self {
+        let report = crate::testing::triage(&logs.texts(), &logs.scenario.config(), strict);
+        Self { logs, strict, report: serde_json::from_value(report).expect("a report") }
+    }
+
+    pub fn failure(&self, wrong: Wrong, detail: &str) -> Failure {
+        let mode = if self.strict { "with --strict" } else { "without --strict" };
+        let (ledger, verdicts) = (ledger(&self.logs), verdicts(&self.report).join("\n"));
+        let why = format!("{wrong:?}, {mode}: {detail}\n\nLedger:\n{ledger}\nVerdicts:\n{verdicts}\n");
+        Failure { wrong, why, files: files(&self.logs) }
+    }
+}
+
+impl Failures {
+    pub fn count(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    #[track_caller]
+    pub fn assert_none(&self) {
+        let kinds = self.0.iter().map(|(wrong, seeds)| format!("{wrong:?} in {}, from seed {}", seeds.len(), seeds[0]));
+        assert!(self.0.is_empty(), "{}", kinds.collect::<Vec<_>>().join("; "));
+    }
+}
+
+pub fn seeds() -> Range<u64> {
+    let number = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
+    let first = number("SIM_SEED").unwrap_or(0);
+    first..first + number("SIM_INCIDENTS").unwrap_or(QUICK_INCIDENTS)
+}
+
+pub fn out_folder() -> Option<PathBuf> {
+    env::var_os("SIM_OUT").map(PathBuf::from)
+}
+
+/// Goes on after a failure, so that a long run still ends with its figures.
+pub fn check(name: &str, property: impl Fn(&Incident) -> Result<(), Failure>) -> Failures {
+    let mut failures = BTreeMap::<_, Vec<_>>::new();
+    for seed in seeds() {
+        let Err(failure) = property(&Incident::from_seed(seed)) else { continue };
+        let seeds = failures.entry(failure.wrong).or_default();
+        seeds.push(seed);
+        if seeds.len() <= SHRUNK_OF_EACH_KIND {
+            show(name, seed, &shrink(seed, failure, &property));
+        }
+    }
+    Failures(failures)
+}
+
+pub fn show(name: &str, seed: u64, failure: &Failure) {
+    println!("--- {name}, seed {seed}: {}", failure.why);
+    for (file, text) in &failure.files {
+        println!("==> {file} <==\n{text}");
+    }
+    if let Some(out) = out_folder() {
+        let folder = out.join(format!("{name}-{:?}-{seed}", failure.wrong));
+        save(&folder, &failure.files);
+        save(&folder, &[("WHY".to_owned(), format!("Seed {seed}: {}", failure.why))]);
+    }
+}
+
+fn grow(seed: u64) -> (TestRunner, impl ValueTree<Value = Incident>) {
+    let config = Config { failure_persistence: None, max_shrink_iters: 400, ..Config::default() };
+    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    let mut runner = TestRunner::new_with_rng(config, rng);
+    let incidents = (scenario(), damage(), disguise());
+    let incidents = incidents.prop_map(|(scenario, damage, disguise)| Incident { scenario, damage, disguise });
+    let tree = incidents.new_tree(&mut runner).expect("no strategy rejects a value");
+    (runner, tree)
+}
+
+fn shrink(seed: u64, failure: Failure, property: impl Fn(&Incident) -> Result<(), Failure>) -> Failure {
+    let (mut runner, tree) = grow(seed);
+    let fails_alike = |incident: Incident| match property(&incident) {
+        Err(other) if other.wrong == failure.wrong => Err(TestCaseError::fail("still fails")),
+        _ => Ok(()),
+    };
+    match runner.run_one(tree, fails_alike) {
+        Err(TestError::Fail(_, smallest)) => property(&smallest).err().unwrap_or(failure),
+        _ => failure,
+    }
+}
+
+/// The logs and the config, by file name.
+pub fn files(logs: &Logs) -> Vec<(String, String)> {
+    let mut files = logs.texts();
+    files.push(("triage.toml".to_owned(), logs.scenario.config()));
+    files
+}
+
+pub fn ledger(logs: &Logs) -> String {
+    let row = |(id, intent): (usize, &Intent)| {
+        let receipts: Vec<_> = logs.history.effects(id).map(|record| &record.receipt).collect();
+        format!("{} {}: {receipts:?} after {:?}\n", intent.tool.name(), sku(id), intent.faults)
+    };
+    logs.scenario.intents.iter().enumerate().map(row).collect()
+}
+
+pub fn save(folder: &Path, files: &[(String, String)]) {
+    fs::create_dir_all(folder).expect("a writable SIM_OUT");
+    for (name, text) in files {
+        fs::write(folder.join(name), text).expect("a writable SIM_OUT");
+    }
+}
