@@ -245,7 +245,8 @@ impl Scribe<'_> {
     }
 
     fn time(self, at: Millis, source: Source) -> DateTime<FixedOffset> {
-        let start = if self.scenario.logging.near_midnight { "2026-03-17T23:59:52Z" } else { "2026-03-17T09:14:00Z" };
+        // In the future, so that no key has expired by the day of the run.
+        let start = if self.scenario.logging.near_midnight { "2076-03-17T23:59:52Z" } else { "2076-03-17T09:14:00Z" };
         let clock = self.clock(source);
         let zone = FixedOffset::east_opt((clock.zone / SECOND) as i32).unwrap();
         DateTime::parse_from_rfc3339(start).unwrap().with_timezone(&zone) + TimeDelta::milliseconds(at + clock.skew)

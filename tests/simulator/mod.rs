@@ -10,7 +10,7 @@
 //! SIM_SEED=42 SIM_INCIDENTS=1 SIM_OUT=out cargo test --lib simulator -- --include-ignored
 //! ```
 //!
-//! `SIM_SEED` is the first seed. `SIM_OUT` gets the files of each failure, shrunk, and those of the first seed.
+//! `SIM_SEED` is the first seed. `SIM_OUT` gets the files of the first seed, and of the first failures of each kind.
 
 mod claims;
 mod history;

@@ -86,11 +86,12 @@ impl Oracle<'_> {
         self.attempts(intent).any(|call| self.must_see(|fact| matches!(fact, Fact::CallBegan(id) if *id == call)))
     }
 
-    /// Whether the supplier would answer the client's last key with this record, as of the last line.
+    /// Whether the supplier still knew this record's key when the intent was last seen to be attempted.
     pub fn would_replay(&self, record: &Record) -> bool {
-        let last_line = self.plain.iter().map(|event| event.at).max().unwrap_or(0) - self.clock_error();
+        let seen = self.attempts(record.intent).filter(|&call| self.is_call_seen(call));
+        let last_attempt = seen.map(|call| self.history.calls[call].sent_at).max().unwrap_or(0) - self.clock_error();
         let retention = self.scenario.supplier.key_retention;
-        record.key.is_some() && retention.is_some_and(|retention| last_line < record.committed_at + retention)
+        record.key.is_some() && retention.is_some_and(|retention| last_attempt < record.committed_at + retention)
     }
 
     /// Only an assumption that is false here can be the reason for a wrong verdict.

@@ -17,7 +17,7 @@ use super::tamper::{Damage, Disguise, damage, disguise};
 use crate::report::Report;
 
 const QUICK_INCIDENTS: u64 = 300;
-const SHRUNK_OF_EACH_KIND: usize = 3;
+const SAVED_OF_EACH_KIND: usize = 30;
 
 /// All that one seed decides.
 #[derive(Clone, Debug)]
@@ -63,6 +63,22 @@ impl<'a> Trial<'a> {
     }
 }
 
+impl Failure {
+    fn print(&self, property: &str, seed: u64) {
+        println!("--- {property}, seed {seed}: {}", self.why);
+        for (name, text) in &self.files {
+            println!("==> {name} <==\n{text}");
+        }
+    }
+
+    fn save(&self, property: &str, seed: u64) {
+        let Some(out) = out_folder() else { return };
+        let folder = out.join(format!("{property}-{:?}-{seed}", self.wrong));
+        save(&folder, &self.files);
+        save(&folder, &[("WHY".to_owned(), format!("Seed {seed}: {}", self.why))]);
+    }
+}
+
 impl Failures {
     pub fn count(&self) -> usize {
         self.0.values().map(Vec::len).sum()
@@ -92,27 +108,19 @@ pub fn check(name: &str, property: impl Fn(&Incident) -> Result<(), Failure>) ->
         let Err(failure) = property(&Incident::from_seed(seed)) else { continue };
         let seeds = failures.entry(failure.wrong).or_default();
         seeds.push(seed);
-        if seeds.len() <= SHRUNK_OF_EACH_KIND {
-            show(name, seed, &shrink(seed, failure, &property));
+        if seeds.len() == 1 {
+            let smallest = shrink(seed, failure, &property);
+            smallest.print(name, seed);
+            smallest.save(name, seed);
+        } else if seeds.len() <= SAVED_OF_EACH_KIND {
+            failure.save(name, seed);
         }
     }
     Failures(failures)
 }
 
-pub fn show(name: &str, seed: u64, failure: &Failure) {
-    println!("--- {name}, seed {seed}: {}", failure.why);
-    for (file, text) in &failure.files {
-        println!("==> {file} <==\n{text}");
-    }
-    if let Some(out) = out_folder() {
-        let folder = out.join(format!("{name}-{:?}-{seed}", failure.wrong));
-        save(&folder, &failure.files);
-        save(&folder, &[("WHY".to_owned(), format!("Seed {seed}: {}", failure.why))]);
-    }
-}
-
 fn grow(seed: u64) -> (TestRunner, impl ValueTree<Value = Incident>) {
-    let config = Config { failure_persistence: None, max_shrink_iters: 400, ..Config::default() };
+    let config = Config { failure_persistence: None, ..Config::default() };
     let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let mut runner = TestRunner::new_with_rng(config, rng);
     let incidents = (scenario(), damage(), disguise());

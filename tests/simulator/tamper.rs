@@ -86,7 +86,6 @@ impl Disguise {
         for (file, line, message) in &self.noise {
             let file = file.get_mut(&mut logs.files);
             let position = line.index(file.lines.len());
-            // It takes its neighbour's time, because a later last line could rightly expire a key.
             if let (Source::Client | Source::Server | Source::Supplier, Some(neighbour)) =
                 (file.source, file.lines[position].event)
             {
