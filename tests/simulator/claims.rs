@@ -18,6 +18,8 @@ pub enum Wrong {
     FalseRecovery,
     LeftOut,
     InventedEffect,
+    /// The effect is right, and `effects_at_least` is too high.
+    Overcounted,
     ForeignReceipt,
     AssumedUnderStrict,
     ChangedByFileOrder,
@@ -99,9 +101,12 @@ impl<'a> Examiner<'a> {
             Effect::Duplicated => 2,
         };
         if action.receipts.iter().any(|receipt| !receipts.contains(&receipt)) {
-            return Some(Wrong::ForeignReceipt);
+            Some(Wrong::ForeignReceipt)
+        } else if receipts.len() < at_least {
+            Some(Wrong::InventedEffect)
+        } else {
+            (receipts.len() < action.effects_at_least).then_some(Wrong::Overcounted)
         }
-        (receipts.len() < at_least.max(action.effects_at_least)).then_some(Wrong::InventedEffect)
     }
 
     fn is_repeat_harmless(&self, action: &ActionReport, effects: &[&Record]) -> bool {
