@@ -1,6 +1,7 @@
 //! An action's lines in the order of time, each in a few words.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::Account;
 use super::action::lookup_result;
@@ -8,10 +9,12 @@ use crate::correlate::{Level, Node, Sighting};
 use crate::event::{Cause, Outcome, What};
 use crate::report::TimelineEntry;
 use crate::terms::{Happening, Hop, Kind};
+use crate::time::{Moment, Span};
 use crate::verdict::Verdict;
 
 struct Entry<'a> {
     line: &'a Sighting<'a>,
+    placed_at: Option<Moment>,
     hop: Hop,
     happening: Happening,
     attempt: Option<usize>,
@@ -33,6 +36,7 @@ impl<'a> Account<'a> {
             let summary = format!("lookup {}", lookup_result(lookup));
             entries.extend(lookup.line.map(|line| Entry {
                 line,
+                placed_at: line.moment(),
                 hop: Hop::Supplier,
                 happening: Happening::LookedUp,
                 attempt: None,
@@ -47,42 +51,43 @@ impl<'a> Account<'a> {
             entries.extend(node.start.into_iter().chain(node.end).chain(node.announcements.iter().copied()).map(
                 |line| {
                     let (hop, happening, summary) = describe(line, node, shown, verdict.kind);
-                    Entry { line, hop, happening, attempt, summary }
+                    Entry { line, placed_at: self.placed_at(line, id), hop, happening, attempt, summary }
                 },
             ));
         }
-        let is_timed = entries.iter().all(|entry| entry.line.time.is_some());
-        let is_echo = |entry: &Entry<'_>, kept: &Entry<'_>| {
-            entry.line.shares_line(kept.line)
-                && entry.line.event.what.is_start() == kept.line.event.what.is_start()
-                && entry.line.moment() == kept.line.moment()
-        };
-        let mut latest = None;
-        entries.sort_by_key(|entry| {
-            (
-                entry.line.order - usize::from(entry.happening == Happening::RequestSent && entry.line.order > 0),
-                entry.happening != Happening::RequestSent,
-            )
+        let mut told = HashSet::new();
+        entries.retain(|entry| {
+            told.insert((
+                Arc::as_ptr(&entry.line.event.line),
+                entry.line.outcome().is_some(),
+                entry.happening == Happening::RetryAnnounced,
+            ))
         });
-        entries.dedup_by(|entry, kept| is_echo(entry, kept));
-        let mut ordered: Vec<_> = entries
-            .into_iter()
-            .map(|entry| {
-                latest = entry
-                    .line
-                    .moment()
-                    .or(latest)
-                    .filter(|_| is_timed || entry.line.time.is_some() || latest.is_some());
-                (latest, entry)
-            })
-            .collect();
-        ordered.sort_by_key(|&(moment, _)| moment);
-        ordered.into_iter().map(|(_, entry)| self.entry(entry, verdict)).collect()
+        entries.sort_by_key(|entry| entry.line.order);
+        // A line with no time stays after the line above it.
+        let mut latest = None;
+        for entry in &mut entries {
+            latest = entry.placed_at.or(latest);
+            entry.placed_at = latest;
+        }
+        entries.sort_by_key(|entry| entry.placed_at);
+        entries.into_iter().map(|entry| self.entry(entry, verdict)).collect()
+    }
+
+    /// A time in whole seconds is placed within its second, so that an answer does not come before its request.
+    fn placed_at(&self, line: &Sighting<'_>, id: usize) -> Option<Moment> {
+        let time = line.time?;
+        let outer = || self.correlation.forest.lineage(id).skip(1);
+        let ends = outer().filter_map(|node| Some(node.end.filter(|_| line.outcome().is_some())?.moment()? - Span(1)));
+        let starts = outer().filter_map(|node| Some(node.start?.moment()? + Span(1)));
+        ends.chain(starts)
+            .find(|at| (time.at..time.at + time.precision).contains(at) && time.precision >= Span::seconds(1))
+            .or(Some(time.at))
     }
 
     fn entry(
         &self,
-        Entry { line, hop, happening, attempt, summary }: Entry<'a>,
+        Entry { line, hop, happening, attempt, summary, .. }: Entry<'a>,
         verdict: &Verdict<'a>,
     ) -> TimelineEntry {
         let time = line.time.filter(|time| time.is_own());

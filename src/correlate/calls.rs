@@ -269,7 +269,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let is_afterword = facts.only_ended
             && first_told.cause().is_some()
             && none_is_open
-            && line.since(call.last()).is_none_or(|gap| gap <= Span::millis(50));
+            && line.since(call.last()).is_none_or(|gap| gap <= Span::millis(100));
         let agrees = first_told.agrees_with(outcome)
             || either_is_hidden
             || is_afterword
@@ -318,7 +318,14 @@ impl<'a, 'f> Pairing<'a, 'f> {
                 && match &call.outcome {
                     Some(Outcome::Pending) => true,
                     Some(first) if first.gave_up() => {
-                        call.start.is_some() && !is_retried && !call.has_voice(line) | (outcome.cause().is_none())
+                        call.start.is_some() && !is_retried && (!call.has_voice(line) || outcome.cause().is_none())
+                    }
+                    Some(Outcome::Failed(_)) => {
+                        outcome.succeeded()
+                            && call.start.is_some()
+                            && !is_retried
+                            && self.writer.hop != Hop::Client
+                            && (is_named || is_soon)
                     }
                     Some(first) => {
                         first.succeeded()

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Sighting;
 use crate::event::{Event, What};
 use crate::input::Intake;
-use crate::parse::Vocabulary;
+use crate::parse::{NamePart, Vocabulary};
 use crate::terms::Hop;
 use crate::time::Span;
 
@@ -18,6 +18,8 @@ pub struct Writer {
     pub hop: Hop,
     /// It logs the end of calls that go well, so a call with no end went unanswered.
     pub ends_calls: bool,
+    /// It stands before the supplier, and may answer in its place.
+    pub is_proxy: bool,
     /// Nothing but the look of its lines says which hop that is.
     pub is_hop_guessed: bool,
 }
@@ -37,6 +39,7 @@ pub fn identify<'a>(
     for ((name, source, stream, _), events) in logs {
         let file_name = Path::new(name).file_name().map_or(name.into(), |name| name.to_string_lossy());
         let by_name = vocabulary.hop_named(stream).or_else(|| vocabulary.hop_named(&file_name));
+        let is_named_proxy = vocabulary.has(stream, NamePart::Proxy) || vocabulary.has(&file_name, NamePart::Proxy);
         for (named, events) in split_by_named_hop(events) {
             let told = told_hop(&events, named.or(by_name));
             let writer = Writer {
@@ -47,6 +50,10 @@ pub fn identify<'a>(
                     .iter()
                     .any(|event| matches!(&event.what, What::CallEnded(end) if end.cause().is_none())),
                 is_hop_guessed: told.is_none(),
+                is_proxy: is_named_proxy
+                    || events
+                        .iter()
+                        .any(|event| event.facts.proxied || matches!(event.facts.status, Some(499 | 502 | 504))),
             };
             found.push((writer, events));
         }

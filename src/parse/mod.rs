@@ -29,7 +29,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub use layout::{Layout, Timer};
 pub use library::Library;
 use statements::Understanding;
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{NamePart, Vocabulary};
 
 use crate::event::{Event, Facts, What};
 use crate::input::{Form, Record};

@@ -12,6 +12,8 @@ use crate::time::Span;
 
 /// The most candidates that one node keeps, and that a report names.
 const MOST_CANDIDATES: usize = 16;
+/// Where one tip fits exactly, another may be off by this much and still be a candidate.
+const SLACK: Span = Span::millis(250);
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -207,7 +209,16 @@ impl<'m, 'a> Matching<'m, 'a> {
         let mut pairs = Vec::new();
         for (index, seeker) in seekers.iter().enumerate() {
             let node = &self.forest[seeker.node];
-            for candidate in seeker.candidates.iter().filter(|candidate| link::agrees(node, self.tip(candidate))) {
+            // A line written before a retry began belongs to the try that was open then, whatever receipt it shares.
+            let fits_an_open_try = seeker.link <= Link::Reference
+                && seeker
+                    .candidates
+                    .iter()
+                    .any(|candidate| candidate.misfit == Span::ZERO && !self.tip(candidate).is_concluded());
+            let is_timely = |candidate: &&Candidate| !fits_an_open_try || candidate.misfit < SLACK;
+            for candidate in
+                seeker.candidates.iter().filter(is_timely).filter(|candidate| link::agrees(node, self.tip(candidate)))
+            {
                 let tip = self.tip(candidate);
                 let is_renumbered = node.facts.attempt.is_some_and(|number| number != tip.known.attempt.unwrap_or(1));
                 let fit =
@@ -250,7 +261,7 @@ impl<'m, 'a> Matching<'m, 'a> {
         if fitting.iter().any(|candidate| candidate.misfit == Span::ZERO)
             && node.first().time.is_some_and(|time| time.precision < Span::seconds(1))
         {
-            vacant.retain(|candidate| candidate.misfit < Span::millis(250));
+            vacant.retain(|candidate| candidate.misfit < SLACK);
         }
         keep_preferred(&mut vacant, |candidate| candidate.misfit == Span::ZERO);
         if node.began().is_some() {

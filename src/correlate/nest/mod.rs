@@ -39,7 +39,7 @@ fn depth(node: &Node<'_>) -> (u8, Hop) {
         Level::Request if is_ours => 1,
         Level::Answer if is_ours => 2,
         Level::Record if is_ours => 3,
-        Level::Answer if node.facts.proxied => 4,
+        Level::Answer if node.writer.is_proxy => 4,
         Level::ProxyTry => 5,
         Level::Request => 6,
         Level::Answer => 7,
