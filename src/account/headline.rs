@@ -7,7 +7,12 @@ use crate::verdict::{Ending, Try, Verdict, tool_name};
 
 pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
     let tally = &verdict.tally;
-    let noun = words(tool_name(&verdict.action)).into_iter().skip(1).rfind(|word| vocabulary.is_record(word));
+    let noun = {
+        let words = words(tool_name(&verdict.action));
+        let is_one_thing = !words.iter().any(|word| word == "and" || word == "or");
+        let nouns = words.into_iter().skip(1).filter(|word| is_one_thing && vocabulary.is_record(word));
+        nouns.filter(|word| !["ship", "book", "buy", "pay", "reserve", "run"].contains(&word.as_str())).next_back()
+    };
     let thing = noun.map_or("write".to_owned(), |noun| singular(&noun));
     let receipts = match tally.receipts.as_slice() {
         [] => String::new(),

@@ -51,10 +51,13 @@ impl<'a> Account<'a> {
     pub(super) fn notes_on(&self, verdict: &Verdict<'a>) -> Vec<Note> {
         let is_open = matches!(verdict.effect, Effect::Unknown | Effect::MaybeDuplicated) && !verdict.is_hidden;
         let about_open = [self.ambiguous_line(verdict), self.missing_log(verdict), self.unknown_time(verdict)];
-        self.known_timer(verdict).into_iter().chain(about_open.into_iter().flatten().filter(|_| is_open)).collect()
+        self.known_timer(verdict, is_open)
+            .into_iter()
+            .chain(about_open.into_iter().flatten().filter(|_| is_open))
+            .collect()
     }
 
-    fn known_timer(&self, verdict: &Verdict<'a>) -> Option<Note> {
+    fn known_timer(&self, verdict: &Verdict<'a>, may_guess: bool) -> Option<Note> {
         let node = self
             .nodes(verdict)
             .find(|node| node.cause().is_some_and(|cause| cause.gave_up() || cause == Cause::Unavailable))?;
@@ -81,7 +84,7 @@ impl<'a> Account<'a> {
             own_layouts.contains(&index) || timer.error.as_ref().is_some_and(|words| failure.text.contains(words))
         };
         let (named, others): (Vec<_>, Vec<_>) = timers.filter(|(_, timer)| fits(timer)).partition(is_named);
-        let text = match (named.first(), others.first()) {
+        let text = match (named.first(), others.first().filter(|_| may_guess)) {
             (Some((_, timer)), _) => format!("{} is {}.", timer.after, timer.name),
             (None, Some((_, timer))) => {
                 let names: Vec<String> = others.iter().take(3).map(|(_, timer)| timer.name.clone()).collect();

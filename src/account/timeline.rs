@@ -147,9 +147,11 @@ fn ending(outcome: &Outcome, node: &Node<'_>, kind: Kind) -> (Happening, String)
             };
             return (Happening::GaveUp, format!("{stopped}{after}"));
         }
-        Outcome::Failed(failure) => {
-            (Happening::Failed, failure.cause.phrase().trim_start_matches("was ").trim_start_matches("got a "))
-        }
+        Outcome::Failed(failure) => match failure.cause {
+            Cause::Absent | Cause::NotFound => (Happening::Failed, "not found"),
+            Cause::BadReply => (Happening::Failed, "unusable reply"),
+            cause => (Happening::Failed, cause.phrase().trim_start_matches("was ").trim_start_matches("got a ")),
+        },
         Outcome::Succeeded if node.found_nothing() && kind == Kind::Read => (Happening::Succeeded, "empty result"),
         Outcome::Succeeded if node.level == Level::Record => (Happening::Succeeded, "recorded"),
         Outcome::Succeeded => (Happening::Succeeded, "succeeded"),

@@ -240,6 +240,10 @@ impl<'a, 'f> Pairing<'a, 'f> {
         {
             keep_preferred(&mut candidates, |&id| self.forest[id].facts.shares_reference_or_key(&facts));
         }
+        let is_tagged = |id: &usize| !facts.tags.is_empty() && self.forest[*id].facts.tags == facts.tags;
+        if candidates.iter().any(|id| is_tagged(id) && (self.open.contains(id) || facts.our_ref.is_none())) {
+            candidates.retain(is_tagged);
+        }
         keep_preferred(&mut candidates, |&id| !self.forest[id].facts.arguments_differ(&facts));
         keep_preferred(&mut candidates, |&id| !differ(&self.forest[id].facts.attempt, &facts.attempt));
         let (open, mut ended): (Vec<usize>, Vec<usize>) = candidates.into_iter().partition(|id| self.open.contains(id));
@@ -252,7 +256,10 @@ impl<'a, 'f> Pairing<'a, 'f> {
             self.hear(id, line);
         } else if let Some(id) = self.overturned(&ended, line, outcome) {
             self.overturn(id, line, outcome);
-        } else if facts.tool.is_some() || outcome.cause().is_some() || !facts.receipts.is_empty() {
+        } else if facts.tool.is_some()
+            || outcome.cause().is_some()
+            || (!facts.receipts.is_empty() && self.started_tools.is_empty() && facts.rpc_id.is_some())
+        {
             self.add(line);
         }
     }
@@ -330,7 +337,12 @@ impl<'a, 'f> Pairing<'a, 'f> {
                     Some(first) => {
                         first.succeeded()
                             && outcome.cause().is_some()
-                            && (is_named || (is_soon && call.start.is_some()))
+                            && (is_named
+                                || (is_soon
+                                    && (call.start.is_some()
+                                        || (facts.arguments.is_empty()
+                                            && facts.our_ref.is_none()
+                                            && !call.facts.arguments.is_empty()))))
                     }
                     None => false,
                 }

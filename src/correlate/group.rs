@@ -158,8 +158,29 @@ impl Grouping<'_, '_> {
         }
     }
 
+    /// Where no line shows the call, two of its requests in quick succession are still one call's.
+    fn is_next_write(&self, action: &Action, call: &Action) -> bool {
+        let (previous, next) = (&self.forest[action.roots[action.roots.len() - 1]], &self.forest[call.roots[0]]);
+        let differ = previous
+            .facts
+            .request
+            .as_ref()
+            .zip(next.facts.request.as_ref())
+            .is_some_and(|(one, other)| !one.may_be(other));
+        let is_tied = previous.facts.shares_id(&next.facts)
+            || next.first().since(previous.last()).is_none_or(|gap| gap <= Span::seconds(5));
+        previous.level != Level::Call
+            && next.level != Level::Call
+            && call.facts.tool.is_some()
+            && differ
+            && is_tied
+            && !previous.facts.ids_differ(&next.facts)
+    }
+
     fn is_repeat(&self, action: &Action, call: &Action) -> bool {
-        if action.facts.arguments_differ(&call.facts) {
+        if self.is_next_write(action, call) {
+            return true;
+        } else if action.facts.arguments_differ(&call.facts) {
             return false;
         }
         let (last, next) = (action.roots[action.roots.len() - 1], &self.forest[call.roots[0]]);

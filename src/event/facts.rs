@@ -85,6 +85,8 @@ pub struct Facts {
     pub ids: Vec<Named>,
     /// The id of the enclosing span, or of the task whose result this is.
     pub parent: Option<String>,
+    /// Labels that may tie lines together, and never set them apart: a step's number, a thread.
+    pub tags: Vec<String>,
     pub trace: Option<String>,
     /// Holds only within `connection`.
     pub rpc_id: Option<String>,
@@ -183,6 +185,10 @@ impl Facts {
         self.ids.iter().any(|id| other.ids.iter().any(|theirs| theirs.value == id.value))
     }
 
+    pub fn shares_tag(&self, other: &Self) -> bool {
+        self.tags.iter().any(|tag| other.tags.contains(tag))
+    }
+
     /// Both hold an id of one name, and none in common.
     pub fn ids_differ(&self, other: &Self) -> bool {
         !self.shares_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()
@@ -203,6 +209,9 @@ impl Facts {
         }
         if self.arguments.is_empty() {
             self.arguments = other.arguments.clone();
+        }
+        if self.tags.is_empty() {
+            self.tags.clone_from(&other.tags);
         }
         for id in &other.ids {
             if !self.ids.contains(id) {

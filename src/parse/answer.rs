@@ -86,7 +86,9 @@ fn unwrapped(content: &Value) -> Option<Value> {
 }
 
 fn protocol_outcome(content: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Option<Outcome> {
-    if members(content, Role::ErrorFlag, vocabulary).any(|flag| value::flag(flag) == Some(true)) {
+    // A search that ran out of time still returns what it has.
+    let is_cut_short = content["timed_out"] == true && list(content, vocabulary).is_some();
+    if !is_cut_short && members(content, Role::ErrorFlag, vocabulary).any(|flag| value::flag(flag) == Some(true)) {
         return Some(failed(content, facts, vocabulary));
     }
     let task =
@@ -193,7 +195,10 @@ fn body(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
         ),
         empty,
         more_pages: says(Role::NextPage) || list.is_some_and(|list| list.len() > MAX_ITEMS || is_cut),
-        partial: says(Role::Partial) || state(content, vocabulary).has(Sense::Partial) || content["complete"] == false,
+        partial: says(Role::Partial)
+            || state(content, vocabulary).has(Sense::Partial)
+            || content["complete"] == false
+            || content["timed_out"] == true,
         shape,
     }
 }

@@ -6,7 +6,7 @@ use super::cause::{self, text_of};
 use super::general::{Reading, STARTS};
 use super::layout::{Forced, Ruling};
 use super::line::Level;
-use super::vocabulary::{Role, Sense, Senses};
+use super::vocabulary::{NamePart, Role, Sense, Senses};
 use super::{answer, http, particulars, prose, record, value};
 use crate::event::{Body, Cause, Facts, Outcome};
 use crate::text::words;
@@ -36,6 +36,9 @@ pub fn read(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Option
         outcome.gave_up().then(|| prose::duration(&error)).flatten()
     });
     particulars::add_arguments(facts, line, false, reading.vocabulary);
+    if outcome.cause().is_some() && line.value(Role::Arguments).is_none() {
+        facts.arguments.retain(|field| !reading.vocabulary.has(&field.name, NamePart::Detail));
+    }
     if outcome.succeeded() || outcome == Outcome::Pending {
         add_receipts(reading, facts);
     }
@@ -53,6 +56,10 @@ fn reports_failure(reading: &Reading<'_>, status: Option<u16>, error: &str) -> b
     let good_at = senses.first(&[Sense::Succeeded, Sense::Created, Sense::Replayed]);
     // "Succeeded after a timeout" is a success, and "created, but the reply failed" is not yet one to the caller.
     let says_failed = senses.first_failure().is_some_and(|bad_at| good_at.is_none_or(|good_at| bad_at < good_at));
+    let is_only_a_remark = status.is_some()
+        && line.level < Level::Warning
+        && senses.without(Sense::Failed).without(Sense::Absent).first_failure().is_none();
+    let says_failed = says_failed && !is_only_a_remark;
     let is_good = flagged == Some(false) || (status.is_some() && senses.first_failure().is_none());
     let has_error = !error.is_empty() && !matches!(error, "0" | "ok" | "OK");
     let is_alarm = line.level == Level::Error && good_at.is_none() && !senses.any(&STARTS) && status.is_none();
@@ -116,8 +123,19 @@ fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut
     let told = [line.prose.clone()]
         .into_iter()
         .chain(line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err()));
-    let text = cause::joined(told.chain([detail.clone()]));
-    let (mut outcome, status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
+    let mut text = cause::joined(told.chain([detail.clone()]));
+    let (mut outcome, mut status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
+    if outcome.cause().is_some_and(Cause::is_vague) {
+        // Among loose fields, `text` or `description` may be an argument, and then its words are not the cause.
+        let has_container = line.value(Role::Arguments).is_some() || line.flag(Role::ErrorFlag).is_some();
+        let explains = |name: &str| {
+            vocabulary.has(name, NamePart::Detail)
+                && (has_container || !["text", "description", "summary"].contains(&name))
+        };
+        let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
+        text = cause::joined([text].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))));
+        (outcome, status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
+    }
     if let Outcome::Failed(failure) = &mut outcome {
         let is_late_failure = status.is_some_and(|code| code < 300) && failure.cause.is_vague();
         failure.cause = ruled.unwrap_or(if is_late_failure { Cause::BadReply } else { failure.cause });
@@ -128,7 +146,10 @@ fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut
     facts.attempt = facts.attempt.max(count("attempt")).max(count("retries").map(|retries| retries + 1));
     let asked_wait = labelled.iter().find(|(name, _)| vocabulary.role(name) == Some(Role::RetryAfter));
     let seconds = |text: &str| prose::span(text).or_else(|| prose::span(&format!("{text}s")));
-    facts.retry_after = facts.retry_after.or_else(|| seconds(asked_wait?.1.as_str()?));
+    facts.retry_after = prose::asked_wait(&line.prose)
+        .or(prose::asked_wait(&detail))
+        .or(facts.retry_after)
+        .or_else(|| seconds(asked_wait?.1.as_str()?));
     if facts.request.is_none() {
         let exchange = http::with_method(&text, vocabulary).or_else(|| http::without_method(&text, vocabulary));
         facts.request = exchange.filter(|exchange| !exchange.incidental).map(|exchange| exchange.request);
@@ -138,14 +159,16 @@ fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut
 
 fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome {
     let (line, senses) = (reading.line, &reading.senses);
-    let result = line.value(Role::Result).or(line.value(Role::Payload));
+    let result = line
+        .value(Role::Result)
+        .or(line.all(Role::Payload).map(|field| &field.value).max_by_key(|value| !value.is_string()));
     let told = result.map(|result| answer::read(result, facts, &subject(reading, facts), reading.vocabulary));
     let counts_none = line
         .all(Role::Count)
         .any(|count| count.value == 0 || count.value == false || count.value == Value::Array(vec![]));
     let says = |role| line.texts(role).any(|text| value::flag(&Value::from(text)) != Some(false));
     let (empty, more_pages, partial) = (
-        counts_none || senses.has(Sense::Empty),
+        counts_none || senses.has(Sense::Empty) || prose::counts_none(&line.prose),
         says(Role::NextPage),
         says(Role::Partial) || senses.has(Sense::Partial),
     );
@@ -167,7 +190,16 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
     facts.only_ended = !is_praised && told.is_none() && line.text(Role::Receipt).is_none();
     match told {
         Some(outcome) if outcome != Outcome::Succeeded => outcome,
-        _ if ruling.hidden => Outcome::Hidden,
+        _ if ruling.hidden || (facts.only_ended && line.prose.trim_end().ends_with(':') && line.fields.is_empty()) => {
+            Outcome::Hidden
+        }
+        // A proxy writes 0 when no answer was sent.
+        _ if facts.status.is_none()
+            && reading.exchange.is_some()
+            && line.texts(Role::Status).any(|status| ["0", "000", "-1"].contains(&status.as_str())) =>
+        {
+            Outcome::Unclear
+        }
         _ if senses.has(Sense::Replayed) || line.flag(Role::Replayed) == Some(true) => Outcome::Replayed,
         _ if facts.status == Some(202) || (senses.has(Sense::Pending) && !senses.any(&ENDS)) => Outcome::Pending,
         _ if facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304) => Outcome::Unclear,
@@ -191,6 +223,7 @@ fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
+    facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value));
     facts.noun = words(&reading.speech)
         .into_iter()
         .find(|word| vocabulary.is_record(word) && word != "call" && word != "request");

@@ -47,7 +47,11 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
             None => reading.began(&facts),
         },
     };
-    reading.statements(whats, facts, ruling.event.is_some_and(|forced| forced != Forced::CallEnded))
+    reading.statements(
+        whats,
+        facts,
+        ruling.event.is_some_and(|forced| forced != Forced::CallEnded) && line.flag(Role::WillRetry).is_none(),
+    )
 }
 
 impl<'a> Reading<'a> {
@@ -139,15 +143,21 @@ impl<'a> Reading<'a> {
         let says_call = self.senses.has(Sense::Call) || self.tool.as_ref().is_some_and(|tool| tool.in_prose);
         let made_a_record = self.senses.any(&[Sense::Created, Sense::Replayed]) && outcome.succeeded();
         let has_result = self.line.value(Role::Result).is_some();
+        // `#31 << ok {...}`
+        let is_bare_answer = facts.body.is_some()
+            && facts.status.is_none()
+            && !made_a_record
+            && self.senses.first(&[Sense::Finished]).is_some_and(|at| at < 3);
         let what = if self.senses.has(Sense::EvidenceMissed) && !self.names_a_tool() && facts.request.is_none() {
             What::EvidenceMissed
         } else if made_a_record && !says_call && facts.status.is_none() && (has_link || facts.receipt().is_some()) {
             What::Recorded(outcome)
         } else if self.is_about_the_supplier(facts) && self.tells_of_a_request(&outcome, facts, has_link) {
             What::RequestEnded(outcome)
-        } else if is_call || (has_result && (!facts.ids.is_empty() || facts.rpc_id.is_some())) {
+        } else if is_call || (has_result && (!facts.ids.is_empty() || facts.rpc_id.is_some())) || is_bare_answer {
             What::CallEnded(outcome)
-        } else if facts.status.is_some() && (has_link || facts.receipt().is_some() || self.line.prose.contains("HTTP"))
+        } else if facts.status.is_some()
+            && (has_link || facts.receipt().is_some() || facts.body.is_some() || self.line.prose.contains("HTTP"))
         {
             What::RequestEnded(outcome)
         } else if let Some(cause) = outcome.cause() {
@@ -159,7 +169,7 @@ impl<'a> Reading<'a> {
                 false => return vec![],
             }
         } else if !facts.ids.is_empty() && self.senses.any(&[Sense::Finished, Sense::Succeeded]) {
-            What::CallEnded(outcome)
+            What::CallEnded(if facts.only_ended && facts.receipts.is_empty() { Outcome::Hidden } else { outcome })
         } else if has_link && facts.receipt().is_some() {
             What::Recorded(outcome)
         } else {
@@ -198,10 +208,21 @@ impl<'a> Reading<'a> {
             return vec![];
         }
         let call = match &self.tool {
-            Some(_) if sends_request => (says_call && !self.senses.has(Sense::Supplier)
+            Some(_) if sends_request => ((says_call && !self.senses.has(Sense::Supplier))
+                || self.senses.first(&[Sense::Received]).is_some_and(|at| at < 3)
                 || self.line.prose.contains("tools/call"))
             .then_some(What::CallSent),
-            Some(tool) if tool.certain && (starts || says_call || has_arguments) => Some(What::CallSent),
+            Some(tool)
+                if tool.certain
+                    && (starts
+                        || has_arguments
+                        || (says_call
+                            && (has_link
+                                || !facts.arguments.is_empty()
+                                || self.speech.to_ascii_lowercase().contains("call")))) =>
+            {
+                Some(What::CallSent)
+            }
             Some(_) if has_arguments || (starts && (has_link || !facts.arguments.is_empty() || says_call)) => {
                 Some(What::CallSent)
             }

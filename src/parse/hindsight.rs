@@ -10,6 +10,7 @@ use crate::text::words;
 pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
+    let ids = ids(events);
     for event in events {
         let facts = &mut event.facts;
         // Spans that are neither calls nor requests still join those that are.
@@ -23,8 +24,35 @@ pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocab
         if !event.what.is_start() || facts.tool.is_none() {
             sent.find_ours_in(&event.line.text, facts);
         }
+        let shared_tags =
+            facts.tags.iter().filter(|tag| ids.contains(*tag) && !facts.ids.iter().any(|id| id.value == **tag));
+        let shared_tags: Vec<Named> =
+            shared_tags.map(|tag| Named { name: "tag".to_owned(), value: tag.clone() }).collect();
+        facts.ids.extend(shared_tags);
         sent.drop_false_receipts(facts);
     }
+}
+
+/// Every id, and every tag that is one by its use: it appears in two logs.
+fn ids(events: &[Event]) -> HashSet<String> {
+    let mut ids: HashSet<String> =
+        events.iter().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
+    let mut files: HashMap<&String, (usize, bool)> = HashMap::new();
+    for event in events {
+        for tag in event.facts.tags.iter().filter(|tag| tag.len() >= 5 && tag.parse::<u32>().is_err()) {
+            let (first, is_shared) = files.entry(tag).or_insert((event.line.place.file, false));
+            *is_shared |= *first != event.line.place.file;
+        }
+    }
+    let is_thread = |tag: &str| {
+        ["thread", "worker", "pool", "exec", "main", "pod", "node"]
+            .iter()
+            .any(|word| tag.to_ascii_lowercase().contains(word))
+    };
+    ids.extend(
+        files.into_iter().filter(|(tag, (_, is_shared))| *is_shared && !is_thread(tag)).map(|(tag, _)| tag.clone()),
+    );
+    ids
 }
 
 /// A host may put the server's name before a tool's: `shop_mcp_getPrice` at one hop is `getPrice` at the next.
@@ -62,7 +90,10 @@ impl Sent {
         let mut sent = Self::default();
         for facts in events
             .iter()
-            .filter(|event| matches!(event.what, What::CallSent | What::CallMentioned))
+            .filter(|event| {
+                matches!(event.what, What::CallSent | What::CallMentioned)
+                    || matches!(&event.what, What::CallEnded(end) if end.cause().is_some())
+            })
             .map(|event| &event.facts)
         {
             sent.references.extend(facts.our_ref.clone().map(|field| (field.value.clone(), field)));

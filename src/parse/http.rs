@@ -117,6 +117,13 @@ pub fn status_code(text: &str) -> Option<u16> {
     word.parse().ok().filter(|code| word.len() == 3 && (100..600).contains(code))
 }
 
+pub fn is_common_status(text: &str) -> bool {
+    matches!(
+        status_code(text),
+        Some(200..=202 | 204 | 400 | 401 | 403 | 404 | 408 | 409 | 422 | 429 | 499 | 500 | 502..=504)
+    )
+}
+
 pub fn status_in_fields(line: &Line) -> Option<u16> {
     let is_named_status = |field: &&Field| {
         field.role.is_none()
@@ -130,6 +137,12 @@ pub fn status_in_fields(line: &Line) -> Option<u16> {
 
 /// Every three-digit number that its neighbours mark as a status.
 pub fn statuses(text: &str) -> Vec<u16> {
+    let text = text.replace("=>", "->");
+    let stands_alone = |word: &str| {
+        is_common_status(word)
+            && [format!("({word})"), format!("[{word}]"), format!(": {word},")].iter().any(|form| text.contains(form))
+            || is_common_status(word) && text.starts_with(&format!("{word},"))
+    };
     let tokens: Vec<&str> = text
         .split_whitespace()
         .map(|word| if is_url(trimmed(word)) { "/" } else { word })
@@ -148,13 +161,15 @@ pub fn statuses(text: &str) -> Vec<u16> {
             || words(before).last().is_some_and(|word| BEFORE_STATUS.contains(&word.as_str()));
         let explained = words(after).first().is_some_and(|word| AFTER_STATUS.contains(&word.as_str()));
         let counts = prose::span(&format!("{code}{after}")).is_some() || COUNTED.contains(&after);
-        (explained || (announced && !counts) || (tokens.len() == 1 && code >= 400)).then_some(code)
+        (explained || stands_alone(word) || (announced && !counts) || (tokens.len() == 1 && code >= 400))
+            .then_some(code)
     };
     (0..tokens.len()).filter_map(is_status).collect()
 }
 
 #[rustfmt::skip]
-const BEFORE_STATUS: [&str; 25] = [
+const BEFORE_STATUS: [&str; 29] = [
+    "says", "answers", "returns", "back",
     "http", "status", "code", "responded", "response", "returned", "answered", "replied", "got", "received", "with", "error", "failed",
     "exception", "said", "gave", "upstream", "supplier", "rejected", "limited", "completed", "ok", "->", "<-", "refused",
 ];

@@ -55,6 +55,7 @@ pub struct Line {
     pub structures: Vec<Value>,
     /// The words that stand right before a structure, as a function stands before its arguments.
     pub applied: Vec<String>,
+    pub tags: Vec<String>,
     pub is_json: bool,
 }
 
@@ -80,6 +81,7 @@ impl Line {
             self.add_members("", &object, vocabulary, 0);
             self.structures.push(object);
         } else {
+            self.tags.extend(super::tags::in_prefix(&text, vocabulary));
             let message = prose::strip_prefix(&text, self, vocabulary);
             self.add_message(&message, vocabulary, 0);
         }
@@ -121,6 +123,18 @@ impl Line {
 
     pub fn add_field(&mut self, name: &str, value: Value, vocabulary: &Vocabulary, depth: usize) {
         let role = role_of_path(name, vocabulary);
+        // Some names are used for two things, and the value tells which.
+        let role = match (role, scalar(&value)) {
+            (Some(Role::Logger), Some(text)) if super::http::is_url(&text) => Some(Role::Url),
+            (Some(Role::Result), Some(text))
+                if name.to_ascii_lowercase().starts_with("res")
+                    && text.len() == 3
+                    && super::http::is_common_status(&text) =>
+            {
+                Some(Role::Status)
+            }
+            _ => role,
+        };
         let value = match role {
             Some(Role::Arguments | Role::Result | Role::Payload | Role::Context) => value::unpacked(&value),
             _ => value,

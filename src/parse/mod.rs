@@ -16,8 +16,10 @@ mod record;
 mod row;
 pub mod sample;
 mod scan;
+mod second_look;
 mod span;
 mod statements;
+mod tags;
 mod tool;
 mod transcript;
 mod value;
@@ -90,6 +92,9 @@ impl<'a> Reader<'a> {
             return false;
         }
         let mut understood = Understanding::of(record, self.library, &self.known);
+        if let Some(parts) = understood.as_start_and_end(self.library, &self.known) {
+            return parts.map(|part| self.push(part))[0];
+        }
         understood.time_above = *last_time;
         *last_time = understood.stamp.or(*last_time);
         *explained = understood.is_alarm.then_some(self.kept.len());
@@ -101,10 +106,10 @@ impl<'a> Reader<'a> {
         true
     }
 
-    pub fn finish(self) -> Parsed {
+    pub fn finish(mut self) -> Parsed {
         let mut events = Vec::new();
-        for mut understood in self.kept {
-            understood.look_again(self.library, &self.known);
+        second_look::apply(&mut self.kept, &mut self.known, self.library);
+        for understood in self.kept {
             events.extend(understood.into_events(self.library));
         }
         hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary);

@@ -4,16 +4,18 @@ use serde_json::Value;
 
 use super::line::{Field, Line};
 use super::value::scalar;
-use super::vocabulary::{Role, Vocabulary};
+use super::vocabulary::{NamePart, Role, Vocabulary};
 use super::{prose, record};
 use crate::event::{Facts, Named};
+use crate::text::words;
 use crate::time::Span;
 
 /// Ids, the reference, the key, the attempt's number and times.
 pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
-    let mut facts = Facts::default();
+    let mut facts = Facts { tags: line.tags.clone(), ..Facts::default() };
     for Field { name, role, value } in &line.fields {
         let first = value.as_array().and_then(|values| values.first()).unwrap_or(value);
+        let full_name = name;
         let name = name.rsplit('.').next().filter(|last| last.len() > 2).unwrap_or(name);
         let named = |value: String| Named { name: name.to_owned(), value };
         let count = || scalar(first)?.split(['/', ' ']).next()?.parse::<usize>().ok().filter(|&count| count < 1000);
@@ -22,6 +24,9 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             (Some(Role::OurRef), Some(text)) => record::add_reference(&mut facts, named(text), vocabulary),
             (Some(Role::CallId), Some(text)) if !is_counter(&text) => facts.ids.push(named(text)),
             (Some(Role::CallId | Role::RpcId), Some(text)) => facts.rpc_id = Some(text),
+            (None | Some(Role::MaybeTool | Role::Ambient), Some(text)) if is_tag(full_name, &text, vocabulary) => {
+                facts.tags.push(text)
+            }
             (Some(Role::Trace), Some(text)) => facts.trace = Some(trace_id(&text)),
             (Some(Role::Connection), Some(text)) => facts.connection = facts.connection.or(Some(text)),
             (Some(Role::Attempt), _) => facts.attempt = count().or(facts.attempt),
@@ -37,6 +42,20 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
         }
     }
     facts
+}
+
+/// `turn=5`, or a random id under a name that says nothing of what was asked for.
+fn is_tag(name: &str, value: &str, vocabulary: &Vocabulary) -> bool {
+    let is_random = value.len() >= 12
+        && value.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-')
+        && value.contains(char::is_alphabetic);
+    let is_subject = !name.ends_with(".id")
+        && (words(name).iter().any(|word| vocabulary.is_record(word)) || vocabulary.has(name, NamePart::Party));
+    (vocabulary.is(name, NamePart::Tag)
+        && value.len() < 12
+        && value.contains(|letter: char| letter.is_ascii_digit())
+        && !value.contains('-'))
+        || (is_random && !is_subject && name.to_ascii_lowercase().ends_with("id"))
 }
 
 /// Small numbers are reused, so they hold only within a connection.
@@ -90,6 +109,9 @@ pub fn add_loose_fields(facts: &mut Facts, line: &Line, vocabulary: &Vocabulary)
         let within_context = field.name.split_once('.').filter(|(head, _)| vocabulary.role(head).is_some());
         record::flatten(within_context.map_or(&field.name, |(_, rest)| rest), &field.value, &mut fields);
     }
+    fields.retain(|(name, value)| {
+        !value.as_ref().is_some_and(|value| is_tag(name, value, vocabulary) && !vocabulary.is_record(name))
+    });
     fields.retain(|(name, _)| !facts.arguments.iter().any(|held| held.name == *name));
     record::add_fields(facts, fields, vocabulary);
 }

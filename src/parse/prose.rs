@@ -114,6 +114,11 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
         return word.chars().all(|letter| letter.is_ascii_digit() || "-.: ".contains(letter)) && !is_status;
     }
     let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
+    // `module:function:21`
+    if word.starts_with(['_', ':']) || token.starts_with(':') {
+        return tool::in_prose(word, vocabulary, &tool::Known::new()).is_none()
+            || word.ends_with(|letter: char| letter.is_ascii_digit());
+    }
     let is_dotted = word.contains(['.', ':']) && !word.contains('/');
     let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
     let is_class =
@@ -145,6 +150,12 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
     for at in 1..tokens.len() {
         let value = trimmed(tokens[at]).trim_start_matches('#');
         if !value.contains(|letter: char| letter.is_ascii_digit()) {
+            let ordinal = ["first", "second", "third", "fourth", "fifth"]
+                .iter()
+                .position(|word| trimmed(tokens[at - 1]).eq_ignore_ascii_case(word));
+            if let Some(before) = ordinal.filter(|_| ["try", "attempt"].contains(&value)) {
+                fields.push(("attempt".to_owned(), Value::from(before + 1)));
+            }
             let is_key = |word: &str| vocabulary.role(trimmed(word)) == Some(Role::Key);
             let is_none = ["none", "null", "missing", "absent", "unset", "omitted"]
                 .contains(&value.to_ascii_lowercase().as_str());
@@ -173,7 +184,9 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
         });
         let labels = pair.map(|pair| (pair, 2)).into_iter().chain([(trimmed(tokens[at - 1]).to_owned(), 1)]);
         for (label, width) in labels {
+            let has_unit = span(&format!("{value}{next}")).is_some();
             let written = match vocabulary.role(&label) {
+                Some(Role::RetryAfter) if has_unit => None,
                 Some(Role::OurRef | Role::Key | Role::CallId | Role::Trace | Role::Receipt | Role::RetryAfter) => {
                     Some(value)
                 }
@@ -191,6 +204,30 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
     }
     tokens.retain(|token| !token.is_empty());
     (tokens.join(" "), fields)
+}
+
+/// The wait in "retry after 15 minutes" or "try again in 20s".
+pub fn asked_wait(prose: &str) -> Option<Span> {
+    let prose = prose.to_ascii_lowercase();
+    let (_, wait) = ["retry after ", "retry-after: ", "try again in ", "try again after "]
+        .iter()
+        .find_map(|words| prose.split_once(words))?;
+    let mut words = wait.split_whitespace().map(trimmed);
+    let number = words.next()?;
+    span(number).or_else(|| span(&format!("{number}{}", words.next()?)))
+}
+
+/// "0 matches"
+pub fn counts_none(prose: &str) -> bool {
+    let words: Vec<&str> = prose.split_whitespace().map(trimmed).collect();
+    let is_found_thing = |word: &str| {
+        (word.ends_with('s') || word.ends_with("(s"))
+            && word.len() > 3
+            && !["errors", "retries", "warnings", "failures", "seconds", "bytes"].contains(&word)
+    };
+    words.windows(2).any(|pair| {
+        (pair[0] == "0" && is_found_thing(pair[1])) || (pair[1] == "0" && ["found", "matched"].contains(&pair[0]))
+    })
 }
 
 /// `250ms`, `1.5 s`, `1m30s`.

@@ -8,12 +8,23 @@ use super::layout::{Forced, Ruling};
 use super::line::{Level, Line};
 use super::tool::Known;
 use super::vocabulary::{Role, Sense};
-use super::{Library, Statement, frame, general, row, span, transcript, value};
+use super::{Library, Statement, frame, general, particulars, row, span, tool, transcript, value};
 use crate::event::{Event, Facts, HopClues, SourceLine, What};
-use crate::input::{Form, Record};
+use crate::input::{Form, Place, Record};
 use crate::terms::Hop;
 use crate::time::Stamp;
 
+/// A name that other lines may show to be a tool's.
+#[derive(Clone)]
+pub struct Candidate {
+    pub name: String,
+    /// The reference and the key on its line.
+    pub links: Vec<String>,
+    /// Its line shows a request, or a start with arguments.
+    pub is_at_work: bool,
+}
+
+#[derive(Clone)]
 pub struct Understanding {
     record: Record,
     /// The traceback that follows it.
@@ -31,6 +42,11 @@ pub struct Understanding {
     pub is_alarm: bool,
     /// It speaks of a start or an end, and may name a tool that is not yet known.
     may_say_more: bool,
+    pub candidate: Option<Candidate>,
+    /// A field is named as the arguments, so its value is no answer.
+    pub has_named_arguments: bool,
+    /// What its neighbours show it to be.
+    forced: Option<Forced>,
 }
 
 impl Understanding {
@@ -48,6 +64,9 @@ impl Understanding {
             time_above: None,
             is_alarm: false,
             may_say_more: false,
+            candidate: None,
+            has_named_arguments: false,
+            forced: None,
         };
         understood.read(library, known);
         understood
@@ -58,10 +77,47 @@ impl Understanding {
         self.read(library, known);
     }
 
+    pub fn statements(&self) -> &[Statement] {
+        &self.statements
+    }
+
+    pub fn file(&self) -> usize {
+        self.record.place.file
+    }
+
+    /// No parser file's rule decided what it says.
+    pub fn is_general(&self) -> bool {
+        self.layout.is_none() && self.record.form == Form::Entry && !self.record.text.contains("jsonrpc")
+    }
+
+    pub fn says_accepted(&self) -> bool {
+        self.record.text.to_ascii_lowercase().contains("accepted")
+    }
+
+    pub fn read_as(&mut self, event: Forced, library: &Library, known: &Known) {
+        self.forced = Some(event);
+        self.read(library, known);
+    }
+
+    /// An indented line under a call's start may be its answer, and not the rest of the same entry.
+    pub fn as_start_and_end(&self, library: &Library, known: &Known) -> Option<[Record; 2]> {
+        let ends = self.statements.iter().any(|statement| statement.what.outcome().is_some());
+        let (first, rest) = self.record.text.split_once('\n').filter(|_| ends && self.is_general())?;
+        let is_whole = first.matches(['{', '[', '(']).count() == first.matches(['}', ']', ')']).count();
+        let start = Record { text: first.to_owned(), ..self.record.clone() };
+        let starts = |start: &Record| {
+            Self::of(start.clone(), library, known).statements.iter().any(|statement| statement.what == What::CallSent)
+        };
+        let place = Place { line: start.place.line + 1, ..start.place };
+        let end = Record { text: rest.trim().to_owned(), place, ..self.record.clone() };
+        (is_whole && starts(&start)).then_some([start, end])
+    }
+
     pub fn look_again(&mut self, library: &Library, known: &Known) {
-        let mut names =
-            self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-'));
-        if self.certain_tools().next().is_none() && self.may_say_more && names.any(|name| known.contains(name)) {
+        let dotted =
+            self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-' | '.'));
+        let names_one = || dotted.flat_map(|name| name.split('.').chain([name])).any(|name| known.contains(name));
+        if self.certain_tools().next().is_none() && self.may_say_more && names_one() {
             self.read(library, known);
         }
     }
@@ -107,7 +163,8 @@ impl Understanding {
             }
         }
         if self.layout.is_none() {
-            self.read_line(Line::read(&self.record.text, vocabulary), &Ruling::default(), library, known);
+            let ruling = Ruling { event: self.forced, ..Ruling::default() };
+            self.read_line(Line::read(&self.record.text, vocabulary), &ruling, library, known);
         }
     }
 
@@ -150,10 +207,28 @@ impl Understanding {
         let failed = statements
             .iter()
             .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
+        self.has_named_arguments = line.value(Role::Arguments).is_some();
+        let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
+        self.candidate = (!is_framed && !names_a_tool && self.layout.is_none())
+            .then(|| tool::candidate(&line, vocabulary))
+            .flatten()
+            .map(|name| {
+                let facts = particulars::identity(&line, vocabulary);
+                let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
+                let is_at_work = has_request
+                    || (senses.any(&general::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
+                    || (failed && senses.has(Sense::TimedOut) && line.prose.starts_with(&name));
+                Candidate {
+                    name,
+                    links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),
+                    is_at_work,
+                }
+            });
         self.is_alarm = !is_framed && (failed || line.level >= Level::Warning || senses.first_failure().is_some());
         self.may_say_more = !is_framed
             && (self.is_alarm
                 || !statements.is_empty()
+                || self.candidate.is_some()
                 || senses.any(&general::STARTS)
                 || senses.any(&[Sense::Finished, Sense::Succeeded]));
         if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, library) {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::line::Line;
 use super::prose::trimmed;
+use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
 use crate::text::words;
 
@@ -24,12 +25,27 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         return Some(field(&name, true));
     }
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
-    let named = line.texts(Role::MaybeTool).find_map(|name| {
+    // Beside a process id, `name` is the logger's.
+    let names_logger = line.fields.iter().any(|field| field.name == "pid" || field.name == "levelname");
+    let values = line
+        .all(Role::MaybeTool)
+        .filter(|field| field.name != "name" || !names_logger)
+        .filter_map(|field| scalar(&field.value));
+    let named = { values }.find_map(|name| {
+        let joined = name.replace('.', "_");
         let certain =
-            known.contains(&name) || (is_compound(&name) && !is_event(&name, vocabulary) && speaks_of_a_call());
+            known.contains(&name) || (is_compound(&joined) && !is_event(&joined, vocabulary) && speaks_of_a_call());
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
-        (certain && !is_program || has_verb(&name, vocabulary)).then(|| field(&name, certain))
+        (certain && !is_program || has_verb(&joined, vocabulary)).then(|| field(&name, certain))
     });
+    let unlabelled = line
+        .fields
+        .iter()
+        .filter(|field| matches!(field.role, None | Some(Role::Method)))
+        .filter_map(|field| field.value.as_str());
+    let in_label = line.logger.split([' ', '.', ':', '/']).find(|name| known.contains(*name) && is_compound(name));
+    let named =
+        named.or_else(|| Some(field({ unlabelled }.find(|name| known.contains(*name) && is_compound(name))?, true)));
     let takes_arguments = |name: &&String| {
         is_compound(name)
             && !is_event(name, vocabulary)
@@ -41,7 +57,11 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         certain: known.contains(name),
         in_prose: true,
     });
-    let spoken = in_prose(&line.prose, vocabulary, known).or(applied);
+    let spoken = in_prose(&line.prose, vocabulary, known).or(applied).or(in_label.map(|name| Mention {
+        name: name.to_owned(),
+        certain: true,
+        in_prose: true,
+    }));
     match (named, spoken) {
         (Some(named), Some(spoken)) if spoken.certain && !named.certain => Some(spoken),
         (named, spoken) => named.or(spoken),
@@ -63,6 +83,9 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         let before = label.map(|token| words(token)).unwrap_or_default();
         let after_tool = before.iter().any(|word| word == "tool" || word == "tools");
         let after_marker = after_tool || before.last().is_some_and(|word| MARKERS.contains(&word.as_str()));
+        if word.contains('.') && known.contains(word) {
+            return Some(Mention { name: word.to_owned(), certain: true, in_prose: true });
+        }
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
             let compound = is_compound(name);
@@ -81,6 +104,39 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         }
     }
     likely
+}
+
+/// A name at the head of a line that has the form of a tool's, though no word in it says so.
+pub fn candidate(line: &Line, vocabulary: &Vocabulary) -> Option<String> {
+    let has_the_form = |name: &str| {
+        let is_spelled_so =
+            name.contains('_') || (name.starts_with(char::is_lowercase) && name.contains(char::is_uppercase));
+        let is_plumbing = || {
+            [NamePart::NotTool, NamePart::Qualifier, NamePart::Client, NamePart::Server, NamePart::Supplier]
+                .iter()
+                .any(|&part| vocabulary.has(name, part))
+        };
+        is_spelled_so
+            && is_compound(name)
+            && !name.starts_with('_')
+            && !is_event(name, vocabulary)
+            && vocabulary.role(name).is_none()
+            && !is_plumbing()
+            && !vocabulary.senses(name).has(Sense::Unrelated)
+    };
+    let in_fields = line
+        .fields
+        .iter()
+        .filter(|field| matches!(field.role, Some(Role::MaybeTool | Role::Method)))
+        .filter_map(|field| field.value.as_str());
+    let unlabelled = line
+        .fields
+        .iter()
+        .filter(|field| field.role.is_none())
+        .filter_map(|field| field.value.as_str())
+        .filter(|name| has_verb(name, vocabulary));
+    let heads = line.prose.split_whitespace().take(4).chain(line.logger.split_whitespace().next_back()).map(trimmed);
+    in_fields.chain(heads).chain(unlabelled).find(|name| has_the_form(name)).map(str::to_owned)
 }
 
 /// Words after which a name is a tool's.
@@ -141,7 +197,7 @@ fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
 }
 
 fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
-    vocabulary.is(word, NamePart::ReadVerb) || vocabulary.is(word, NamePart::WriteVerb)
+    [NamePart::ReadVerb, NamePart::WriteVerb, NamePart::OtherVerb].iter().any(|&part| vocabulary.is(word, part))
 }
 
 fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {

@@ -108,6 +108,14 @@ pub enum Sense {
 pub enum NamePart {
     ReadVerb,
     WriteVerb,
+    /// A write verb that is never a noun or an adjective.
+    OnlyVerb,
+    /// Starts a tool's name, and does not say whether the tool writes.
+    OtherVerb,
+    /// Labels a number that lines of one call share: `step 8`.
+    Tag,
+    /// Names a field that explains a failure, when there is one.
+    Detail,
     /// Ends the name of something that is not a tool.
     NotTool,
     /// A reference with this word is the supplier's, and so a receipt.
@@ -288,7 +296,9 @@ impl Vocabulary {
         !words.iter().enumerate().any(|(at, word)| {
             let joined = at > 0 && matches!(words[at - 1].as_str(), "and" | "or" | "then");
             let leads = at == 0 && words.len() > 2 && read_at > 1;
-            let is_verb = self.is(word, NamePart::WriteVerb) && (joined || leads || !self.is_record(word));
+            // After the read verb, a word that can be a noun is one: `get_pay_run`, `list_top_offers`.
+            let is_verb = self.is(word, NamePart::WriteVerb)
+                && (joined || leads || (!self.is_record(word) && (at < read_at || self.is(word, NamePart::OnlyVerb))));
             is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
         })
     }

@@ -110,7 +110,8 @@ fn blind_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
 }
 
 fn no_key<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    found("No idempotency key appears at any hop.", [matter.first_line()]).filter(|_| facts.key.keys.is_empty())
+    found("No idempotency key appears at any hop.", [matter.first_line()])
+        .filter(|_| facts.key.keys.is_empty() && facts.tries.iter().any(|one| one.refusal().is_none()))
 }
 
 fn key_changed<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
@@ -262,7 +263,11 @@ fn contract_drift<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
 
 fn futile_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let call = |one: &Try<'_>| &matter.forest[matter.forest.root(one.leaf)];
-    let lasting = |one: &Try<'_>| one.cause().or(call(one).cause()).filter(|cause| cause.lasts());
+    let lasting = |one: &Try<'_>| {
+        let has_drifted =
+            matter.context.drifted.contains_key(&matter.forest.root(one.leaf)) && call(one).cause().is_some();
+        one.cause().or(call(one).cause()).filter(|cause| cause.lasts()).or(has_drifted.then_some(Cause::BadReply))
+    };
     let pair = facts.tries.windows(2).find(|pair| {
         lasting(&pair[0]).is_some()
             && lasting(&pair[1]).is_some()

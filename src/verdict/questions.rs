@@ -130,7 +130,7 @@ fn of_read<'a>(matter: &Matter<'_, 'a>, fault: Fault, line: &'a Sighting<'a>) ->
         Fault::Partial => (true, "the read was cut short".to_owned()),
         Fault::Drifted => (false, "the response changed its shape".to_owned()),
     };
-    reasons.push(reason("the read did not complete, so it shows nothing to be absent", None));
+    reasons.push(reason("a read that fails shows nothing to be absent", None));
     (passing_or_lasting(matter, passes, what, line, &mut reasons), reasons)
 }
 

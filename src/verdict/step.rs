@@ -49,7 +49,11 @@ pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>
         safe_to_retry: matches!(effect, Effect::None | Effect::NotExecuted) || may_replay,
         attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(facts.tries.len()),
         retry_after: asked_wait.map(|(wait, _)| wait),
-        not_before: if is_open { settled_at() } else { asked_wait.and_then(|(wait, time)| Some(later(time?, wait))) },
+        not_before: if is_open {
+            settled_at().filter(|_| !facts.tries.iter().any(|one| one.is_pending))
+        } else {
+            asked_wait.and_then(|(wait, time)| Some(later(time?, wait)))
+        },
         replay_until: facts.key.expires.filter(|_| may_replay),
     };
     let Some(class) = class else { return plan };

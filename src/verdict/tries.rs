@@ -89,6 +89,9 @@ pub fn of<'a>(matter: &Matter<'_, 'a>) -> Vec<Try<'a>> {
         matter.number_stages(&mut own);
         tries.extend(own);
     }
+    if matter.roots().all(|root| root.level != Level::Call) {
+        matter.number_stages(&mut tries);
+    }
     matter.add_numbered(&mut tries);
     matter.add_announced(&mut tries);
     if matter.kind == Kind::Write {
@@ -137,6 +140,26 @@ impl<'a> Matter<'_, 'a> {
             |one: &Try<'_>| one.succeeded() && !is_another_write(one.request, self.forest[last].facts.request.as_ref());
         let is_told = !(teller.succeeded() && tries.iter().any(repeats_a_success));
         tries.extend(self.fold(last, is_told.then_some(teller)));
+        // The retry that the last request announced is the one with which the call failed.
+        let announced = self.forest.nodes(last).flat_map(|inner| &inner.announcements).max_by_key(|line| line.order);
+        let is_unanswered = |line: &Sighting<'_>| {
+            !self
+                .forest
+                .nodes(last)
+                .any(|inner| inner.last().follows(line) == Some(true) && inner.last().writer == line.writer)
+        };
+        if node.level == Level::Call
+            && teller.cause().is_some()
+            && announced.is_some_and(|line| self.forest[last].level != Level::Call && is_unanswered(line))
+        {
+            let is_own_end = teller.end.zip(announced).is_some_and(|(end, line)| end.writer == line.writer);
+            let ending = teller
+                .cause()
+                .filter(|cause| is_own_end && cause.did_not_run())
+                .map(|cause| Ending::DidNotRun(Proof { cause, assumes_single_try: false }));
+            let further = self.leaf(id, teller);
+            tries.push(Try { ending: ending.unwrap_or(further.ending), ..further });
+        }
         if node.succeeded() && !node.found_nothing() {
             self.credit_success(id, &mut tries);
         } else if tries.iter().all(|one| one.refusal().is_some()) && self.kind == Kind::Write {
@@ -356,7 +379,16 @@ impl<'a> Matter<'_, 'a> {
                         end.writer == announcement.writer && is_after(end) && !node.cause().is_some_and(Cause::is_vague)
                     })
             };
-            if tries.len() <= count && !self.nodes().any(is_further) {
+            // A retry within a request that is answered only once: the first try's end is not shown.
+            let is_within = self.forest[id].outcome.is_none() && self.forest[id].level == Level::Request
+                || self.forest[id].end.is_some_and(is_after);
+            let failed_before = self.nodes().any(|node| {
+                node.cause().is_some() && !is_after(node.last()) && node.last().follows(announcement).is_some()
+            });
+            if tries.len() <= count && is_within && !failed_before {
+                let key = tries.first().and_then(|one| one.key).filter(|_| self.forest[id].level == Level::Request);
+                tries.insert(0, Try { key, ..self.unseen(id, announcement) });
+            } else if tries.len() <= count && !self.nodes().any(is_further) {
                 tries.push(self.unseen(id, announcement));
             }
         }

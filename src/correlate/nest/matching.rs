@@ -6,7 +6,7 @@ use super::link::{self, Link};
 use super::tips::{Tip, Tips};
 use crate::correlate::calls::keep_preferred;
 use crate::correlate::{Forest, Level, Node, Tools};
-use crate::event::{Cause, Facts};
+use crate::event::{Cause, Facts, Outcome};
 use crate::terms::Hop;
 use crate::time::Span;
 
@@ -131,6 +131,11 @@ impl<'m, 'a> Matching<'m, 'a> {
         };
         let subject = |candidate: &Candidate| link::is_same_subject(node, self.tip(candidate), self.forest, self.tools);
         keep_preferred(candidates, is_own);
+        keep_preferred(candidates, |candidate| {
+            let is_tagged =
+                |outer: &Node<'_>| std::ptr::eq(outer.writer, node.writer) && outer.facts.tags == node.facts.tags;
+            !node.facts.tags.is_empty() && self.forest.lineage(self.tip(candidate).node).any(is_tagged)
+        });
         keep_preferred(candidates, |candidate| !node.facts.arguments_differ(&self.tip(candidate).known));
         keep_preferred(candidates, |candidate| !node.facts.keys_differ(&self.tip(candidate).known));
         keep_preferred(candidates, |candidate| !node.facts.references_differ(&self.tip(candidate).known));
@@ -155,7 +160,10 @@ impl<'m, 'a> Matching<'m, 'a> {
         if node.is_loose && link == Link::Circumstance {
             candidates.retain(|candidate| {
                 let tip = self.tip(candidate);
-                !tip.is_concluded() || link::agrees(node, tip) || self.was_empty(tip)
+                !tip.is_concluded()
+                    || link::agrees(node, tip)
+                    || self.was_empty(tip)
+                    || tip.outcome == Some(Outcome::Hidden)
             });
         }
         if candidates.len() > MOST_CANDIDATES && node.first().time.is_some() {
@@ -251,7 +259,10 @@ impl<'m, 'a> Matching<'m, 'a> {
     fn place_leftover(&mut self, seeker: &Seeker) {
         let node = &self.forest[seeker.node];
         let mut fitting = seeker.candidates.clone();
-        let could_hide_it = |tip: &Tip| !tip.is_concluded() || (node.cause().is_some() && self.was_empty(tip));
+        let could_hide_it = |tip: &Tip| {
+            !tip.is_concluded()
+                || (node.cause().is_some() && (self.was_empty(tip) || tip.outcome == Some(Outcome::Hidden)))
+        };
         let mut vacant: Vec<Candidate> = fitting
             .iter()
             .filter(|candidate| !self.taken[candidate.tip] && could_hide_it(self.tip(candidate)))

@@ -56,6 +56,7 @@ fn values(facts: &Facts) -> impl Iterator<Item = &str> {
     named
         .map(|field| field.value.as_str())
         .chain(facts.key.value())
+        .chain(facts.tags.iter().map(String::as_str))
         .chain(facts.trace.as_deref())
         .chain(facts.parent.as_deref())
 }

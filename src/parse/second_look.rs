@@ -1,0 +1,96 @@
+//! Reads lines again once their neighbours are known, for logs in words that the vocabulary lacks.
+
+use std::collections::{HashMap, HashSet};
+
+use super::layout::Forced;
+use super::statements::Understanding;
+use super::tool::Known;
+use super::{Library, Statement};
+use crate::event::{Facts, Outcome, What};
+
+pub fn apply(kept: &mut [Understanding], known: &mut Known, library: &Library) {
+    known.extend(unworded_tools(kept));
+    kept.iter_mut().for_each(|understood| understood.look_again(library, known));
+    find_starts(kept, known, library);
+    find_answers(kept, known, library);
+}
+
+fn links(facts: &Facts) -> impl Iterator<Item = &str> {
+    facts.ids.iter().map(|id| id.value.as_str()).chain(facts.reference()).chain(facts.key.value())
+}
+
+/// A name with no verb that we know is a tool if it heads lines about calls or requests that no other tool claims.
+fn unworded_tools(kept: &[Understanding]) -> Vec<String> {
+    let named = || kept.iter().flat_map(Understanding::statements).filter(|statement| statement.facts.tool.is_some());
+    let claimed: HashSet<&str> = named().flat_map(|statement| links(&statement.facts)).collect();
+    let any_tool = named().next().is_some();
+    let mut verdicts: HashMap<&str, Option<bool>> = HashMap::new();
+    for candidate in kept.iter().filter_map(|understood| understood.candidate.as_ref()) {
+        let verdict = verdicts.entry(&candidate.name).or_default();
+        if candidate.links.iter().any(|link| claimed.contains(link.as_str())) {
+            *verdict = Some(false);
+        } else if !candidate.links.is_empty() || (candidate.is_at_work && !any_tool) {
+            *verdict = verdict.or(Some(true));
+        }
+    }
+    verdicts.into_iter().filter(|&(_, verdict)| verdict == Some(true)).map(|(name, _)| name.to_owned()).collect()
+}
+
+/// "Accepted" sounds like an end. It is the start if it is a call's first line, and an end follows.
+fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
+    let mut first_lines: HashMap<(usize, String), Option<usize>> = HashMap::new();
+    for at in 0..kept.len() {
+        let Some(Statement { what, facts, .. }) = kept[at].statements().first() else { continue };
+        let Some(link) = links(facts).next().filter(|_| facts.tool.is_some()) else { continue };
+        let is_bare = facts.status.is_none() && facts.duration.is_none() && facts.body.is_none();
+        let may_start =
+            is_bare && matches!(what, What::Recorded(Outcome::Succeeded) | What::CallEnded(Outcome::Succeeded));
+        let goes_on = matches!(what, What::RequestSent | What::RequestEnded(_) | What::CallEnded(_)) && !may_start;
+        let is_one_call = !facts.ids.is_empty();
+        let first = first_lines.entry((kept[at].file(), link.to_owned())).or_insert(Some(at).filter(|_| may_start));
+        if let Some(first) = first.take_if(|first| goes_on && (is_one_call || kept[*first].says_accepted())) {
+            kept[first].read_as(Forced::CallSent, library, known);
+        }
+    }
+}
+
+/// A second line about an open call is its answer if it brings a receipt, or a value that is not the arguments.
+fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
+    let mut latest_starts: HashMap<(usize, String), Statement> = HashMap::new();
+    for understood in kept {
+        let [statement] = understood.statements() else { continue };
+        let Some(tool) =
+            statement.facts.tool.clone().filter(|_| matches!(statement.what, What::CallSent | What::CallMentioned))
+        else {
+            continue;
+        };
+        let (statement, call) = (statement.clone(), (understood.file(), tool));
+        let start = latest_starts.get(&call).filter(|start| start.voice != statement.voice && understood.is_general());
+        let is_answer = |start: &Statement, answer: &Statement| {
+            let is_new = |name: &str| !start.facts.arguments.iter().any(|field| field.name == name);
+            let has_receipt = answer.facts.receipts.iter().any(|receipt| {
+                is_new(&receipt.name)
+                    && !start.facts.carries(&receipt.value)
+                    && !start.facts.tags.contains(&receipt.value)
+            });
+            let is_other_value =
+                answer.facts.body.is_some() && statement.facts.arguments.iter().all(|field| is_new(&field.name));
+            let shows_arguments = !start.facts.arguments.is_empty() || start.facts.our_ref.is_some();
+            let is_list = answer.facts.body.as_ref().is_some_and(|body| body.shape.is_empty());
+            answer.what.outcome().is_some_and(Outcome::succeeded)
+                && (is_list || (shows_arguments && (has_receipt || is_other_value)))
+                && statement.facts.attempt <= start.facts.attempt
+        };
+        let mut trial = understood.clone();
+        if let Some(start) = start.filter(|_| !understood.has_named_arguments) {
+            trial.read_as(Forced::CallEnded, library, known);
+            if trial.statements().first().is_some_and(|answer| is_answer(start, answer)) {
+                *understood = trial;
+                continue;
+            }
+        }
+        if start.is_none() || statement.what == What::CallSent {
+            latest_starts.insert(call, statement);
+        }
+    }
+}
