@@ -15,7 +15,7 @@ use crate::time::Moment;
 
 pub const SCHEMA: u32 = 1;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub schema: u32,
     pub summary: Summary,

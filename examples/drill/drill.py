@@ -30,9 +30,12 @@ def check(title: str, command: list[str], folder: Path, expected: dict[str, obje
     subprocess.run(command, cwd=folder, env=environment, check=True)
 
     scripted = [*command, "--format", "json", "--exit-code"]
-    run = subprocess.run(scripted, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False)
+    run = subprocess.run(scripted, cwd=folder, env=environment, capture_output=True, check=False)
     actions: list[dict[str, object]] = json.loads(run.stdout)["actions"]
     found = {**(actions[0] if actions else {}), "actions": len(actions), "exit_code": run.returncode}
+    advice = found.get("advice")
+    note = advice.get("handover") if isinstance(advice, dict) else None
+    found["handed_over"] = [line for line in str(note).splitlines() if line.startswith(("Owner:", "our_ref:", "Keys:"))]
     wrong = [name for name, value in expected.items() if found.get(name) != value]
     for name in wrong:
         print(f"FAILED: {name} is {found.get(name)!r}, and should be {expected[name]!r}")
@@ -46,12 +49,13 @@ def drill(triage: str, folder: Path, supplier: Supplier) -> bool:
         sys.exit(f"the supplier should hold one order, and holds {len(supplier.ledger)}; see {folder / 'server.log'}")
     (folder / "triage.toml").write_text(CONFIG.format(supplier=supplier.url))
 
-    from_logs = [triage, "client.log", "server.log"]
+    from_logs = [triage, "client.log", "server.log", "--tz", "local"]
     with_lookup = [*from_logs, "--lookup"]
-    always = {"actions": 1, "our_ref": our_ref, "keys": [key], "safe_to_retry": False}
+    always = {"actions": 1, "class": "uncertain_action", "our_ref": our_ref, "keys": [key], "safe_to_retry": False}
     unknown = {**always, "effect": "unknown", "step": "query_our_ref", "exit_code": 12}
     found = {**always, "effect": "executed", "step": "reconcile", "exit_code": 13, "receipts": [supplier.ledger[0]["id"]]}
-    escalated = {**always, "effect": "unknown", "step": "escalate", "exit_code": 14}
+    note = ["Owner: purchasing-oncall", f"our_ref: {our_ref}", f"Keys: {key}"]
+    escalated = {**always, "effect": "unknown", "step": "escalate", "exit_code": 14, "handed_over": note}
 
     results = [
         check("The logs cannot tell whether the order landed", from_logs, folder, unknown),

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::config::{Config, Lookup, ToolConfig};
+use crate::parse::Vocabulary;
 use crate::report::{ActionReport, Report, ToolDefinition};
 use crate::terms::Kind;
 use crate::time::Span;
@@ -95,6 +96,7 @@ pub struct Dossier<'a> {
     pub config: ToolConfig,
     definition: Option<&'a ToolDefinition>,
     actions: Vec<&'a ActionReport>,
+    reads_by_name: bool,
 }
 
 impl Answer {
@@ -108,10 +110,9 @@ impl Answer {
 }
 
 impl Audit {
-    /// `report` lists healthy actions too. `probes` go by tool name.
-    pub fn new(report: &Report, config: &Config, strict: bool, mut probes: BTreeMap<String, Probe>) -> Self {
-        let (writes, reads): (Vec<_>, Vec<_>) =
-            Dossier::all(report, config).into_iter().partition(|tool| tool.kind(strict) == Kind::Write);
+    /// `probes` go by tool name.
+    pub fn new(report: &Report, tools: Vec<Dossier>, strict: bool, mut probes: BTreeMap<String, Probe>) -> Self {
+        let (writes, reads): (Vec<_>, Vec<_>) = tools.into_iter().partition(|tool| tool.kind(strict) == Kind::Write);
         let mut writes: Vec<_> =
             writes.iter().map(|tool| WriteTool::new(tool, probes.remove(tool.name), strict)).collect();
         writes.sort_by_key(|tool| tool.recovery.is_some());
@@ -140,8 +141,8 @@ impl WriteTool {
 }
 
 impl<'a> Dossier<'a> {
-    /// Every tool that was called, is defined in the logs, or is named in the config.
-    pub fn all(report: &'a Report, config: &'a Config) -> Vec<Self> {
+    /// Every tool that was called, is defined in the logs, or is named in the config. `report` lists healthy actions too.
+    pub fn all(report: &'a Report, config: &'a Config, vocabulary: &Vocabulary) -> Vec<Self> {
         let mut called = BTreeMap::<&str, Vec<_>>::new();
         for action in &report.actions {
             called.entry(&action.tool).or_default().push(action);
@@ -152,7 +153,7 @@ impl<'a> Dossier<'a> {
         }
         let dossiers = called.into_iter().map(|(name, actions)| {
             let definition = report.tools.iter().rfind(|tool| tool.name == name);
-            Self { name, config: config.tool(name), definition, actions }
+            Self { name, config: config.tool(name), definition, actions, reads_by_name: vocabulary.reads_by_name(name) }
         });
         dossiers.collect()
     }
@@ -161,7 +162,8 @@ impl<'a> Dossier<'a> {
     pub fn kind(&self, strict: bool) -> Kind {
         let as_called = self.actions.iter().map(|action| action.kind).max();
         let hint = self.definition.and_then(|definition| definition.read_only_hint);
-        as_called.or(self.config.kind).unwrap_or(if hint == Some(true) && !strict { Kind::Read } else { Kind::Write })
+        let seems_a_read = hint.unwrap_or(self.reads_by_name);
+        as_called.or(self.config.kind).unwrap_or(if seems_a_read && !strict { Kind::Read } else { Kind::Write })
     }
 
     fn declared(&self) -> Declared {

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::report::{ActionReport, Citation};
-use crate::terms::{Effect, Fate, FindingCode, LookupOutcome};
+use crate::review::replays;
+use crate::terms::{Effect, FindingCode, LookupOutcome};
 
 const MOST_CITATIONS: usize = 3;
 
@@ -102,7 +103,7 @@ fn key_honoured(action: &ActionReport) -> Sighting<'_> {
     refuted_by(action, &[FindingCode::KeyIgnored, FindingCode::KeyExpired])
         .filter(|_| action.effect == Effect::Duplicated)
         .or_else(|| {
-            let replay = action.attempts.iter().find(|attempt| attempt.fate == Fate::Replayed)?;
+            let replay = replays(action).find(|attempt| attempt.key.is_some())?;
             (action.keys.len() == 1).then_some((true, &replay.evidence[..]))
         })
 }

@@ -8,7 +8,7 @@ use super::Dossier;
 use crate::config::Config;
 use crate::inquiry::Holdings;
 use crate::lookup;
-use crate::report::{ActionReport, Report};
+use crate::report::ActionReport;
 use crate::terms::{Effect, Kind};
 use crate::text::{counted, listed};
 use crate::time::{Moment, Span, Stamp};
@@ -42,19 +42,19 @@ impl Probe {
     }
 }
 
-/// By tool name. `named` gives references to use in place of one from the logs. `report` is not masked.
+/// By tool name. `named` gives references to use in place of one from the logs. `tools` are not masked.
 pub fn run(
-    report: &Report,
+    tools: &[Dossier],
     config: &Config,
     named: &BTreeMap<String, String>,
     strict: bool,
 ) -> BTreeMap<String, Probe> {
-    let writes = Dossier::all(report, config).into_iter().filter(|tool| tool.kind(strict) == Kind::Write);
+    let writes = tools.iter().filter(|tool| tool.kind(strict) == Kind::Write);
     let probes = writes.filter_map(|tool| {
         let lookup = tool.config.http_lookup()?;
         let probe = match named.get(tool.name) {
             Some(reference) => judge(lookup::probe(lookup, reference), reference, &[]),
-            None => from_logs(&tool, config),
+            None => from_logs(tool, config),
         };
         Some((tool.name.to_owned(), probe))
     });

@@ -1,7 +1,7 @@
 //! `triage audit`: read, probe, mask, judge each tool, show.
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
+use std::io::{BufRead, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,10 +10,10 @@ use clap::{Args, ValueEnum};
 
 use super::args::Sources;
 use super::{output, triage};
-use crate::audit::{self, Audit, Probe, probe};
+use crate::audit::{self, Audit, Dossier, Probe, probe};
 use crate::config::Config;
-use crate::evidence::Evidence;
 use crate::inquiry::Inquiry;
+use crate::parse::Library;
 use crate::redact::{self, Redactor};
 use crate::report::Report;
 use crate::{mask, render};
@@ -60,14 +60,19 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
     args.sources.protect_from(args.output.as_deref())?;
     let mut report = judge(args, &config)?;
-    let mut probes = if args.lookup { probes(args, &report, &config)? } else { BTreeMap::new() };
+    let vocabulary = Library::load(&config.parsers, &config)?.vocabulary;
+    let mut probes = if args.lookup {
+        probes(args, &Dossier::all(&report, &config, &vocabulary), &config)?
+    } else {
+        BTreeMap::new()
+    };
     let redactor = args.redact.then(|| Redactor::new(&report)).transpose()?;
     for probe in probes.values_mut() {
         let masked = mask::text(&probe.text);
         probe.text = redactor.as_ref().map_or_else(|| masked.clone(), |redactor| redactor.text(&masked));
     }
     mask::report(&mut report)?;
-    let mut audit = Audit::new(&report, &config, args.strict, probes);
+    let mut audit = Audit::new(&report, Dossier::all(&report, &config, &vocabulary), args.strict, probes);
     for tool in audit.writes.iter_mut().filter(|_| args.redact) {
         tool.declared.owner = tool.declared.owner.as_deref().map(redact::without_addresses);
     }
@@ -83,28 +88,29 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
 
 /// A config that names tools can be audited with no log at all.
 fn judge(args: &AuditArgs, config: &Config) -> Result<Report> {
-    let config_suffices = args.sources.names_no_input() && !config.tools.is_empty();
-    let evidence = if args.sources.names_no_input() && std::io::stdin().is_terminal() {
-        ensure!(config_suffices, "nothing to audit; name some logs or a saved tools/list reply");
-        Evidence::read(&[], config, &config.parsers)?
-    } else {
-        args.sources.read(config)?
-    };
-    let report = evidence.judge(config, &Inquiry { strict: args.strict, ..args.sources.inquiry_into_all() });
-    if !config_suffices || report.summary.partial {
-        triage::check_input(&report)?;
+    if args.sources.names_no_input() && nothing_is_piped() {
+        ensure!(!config.tools.is_empty(), "nothing to audit; name some logs or a saved tools/list reply");
+        return Ok(Report::default());
     }
+    let inquiry = Inquiry { strict: args.strict, ..args.sources.inquiry_into_all() };
+    let report = args.sources.read(config)?.judge(config, &inquiry);
+    triage::warn_of_gaps(&report);
     Ok(report)
 }
 
-fn probes(args: &AuditArgs, report: &Report, config: &Config) -> Result<BTreeMap<String, Probe>> {
+/// A CI job has no terminal, and nothing on standard input either.
+fn nothing_is_piped() -> bool {
+    let mut stdin = std::io::stdin().lock();
+    stdin.is_terminal() || stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
+}
+
+fn probes(args: &AuditArgs, known: &[Dossier], config: &Config) -> Result<BTreeMap<String, Probe>> {
     let named: BTreeMap<_, _> = args.probe.iter().cloned().collect();
-    let known = audit::Dossier::all(report, config);
     for name in named.keys() {
         let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.http_lookup().is_some());
         ensure!(has_lookup, "--probe names {name}, which has no lookup; describe one in [tools.{name}.lookup]");
     }
-    let probes = probe::run(report, config, &named, args.strict);
+    let probes = probe::run(known, config, &named, args.strict);
     if probes.is_empty() {
         output::warn("nothing was probed: the config describes no lookup for these write tools");
     }

@@ -14,7 +14,8 @@ use super::{output, triage};
 use crate::mask;
 use crate::render::words::one_line;
 use crate::report::{ActionReport, Citation, Report, ToolDefinition};
-use crate::terms::{Fate, FindingCode, Kind, KindRule};
+use crate::review::replays;
+use crate::terms::{FindingCode, Kind, KindRule};
 use crate::text::counted;
 
 const PREAMBLE: &str = "\
@@ -35,7 +36,7 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
     ensure!(is_free, "{} exists and is left as it is; use --output FILE, or --output - to print", path.display());
     let config = args.sources.config()?;
     let mut report = args.sources.read(&config)?.judge(&config, &args.sources.inquiry_into_all());
-    triage::check_input(&report)?;
+    triage::warn_of_gaps(&report);
     mask::report(&mut report)?;
     let tools = tools(&report);
     if tools.is_empty() {
@@ -140,7 +141,7 @@ impl Seen<'_> {
         let has = |action: &ActionReport, code| action.findings.iter().any(|finding| finding.code == code);
         let in_time = self.actions.iter().filter(|action| !has(action, FindingCode::KeyExpired));
         let ignored = in_time.flat_map(|action| &action.findings).find(|it| it.code == FindingCode::KeyIgnored);
-        let replayed = self.actions.iter().flat_map(|action| &action.attempts).find(|it| it.fate == Fate::Replayed);
+        let replayed = self.actions.iter().flat_map(|action| replays(action)).next();
         match (ignored, replayed) {
             (Some(finding), _) => {
                 line("dedupes = false", &format!("one key gave two receipts{}", at(&finding.evidence)))

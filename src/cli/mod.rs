@@ -19,8 +19,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
 
 use crate::mask;
+use crate::render::words::one_line;
 use args::{Cli, Command};
 
 /// Runs the command with the process's arguments.
@@ -57,6 +59,13 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
 
 /// clap quotes the faulty argument, which may hold anything.
 fn wrong_usage(error: &clap::Error) -> ExitCode {
-    output::aside(&mask::text(&error.render().to_string()));
+    let mut message = error.render().to_string();
+    if let Some(ContextValue::String(value)) =
+        error.get(ContextKind::InvalidValue).or(error.get(ContextKind::InvalidArg))
+        && let Some((_, later_lines)) = value.split_once('\n')
+    {
+        message = message.replacen(&format!("\n{later_lines}"), &format!(" {}", one_line(later_lines)), 1);
+    }
+    output::aside(&mask::text(&message));
     ExitCode::from(2)
 }

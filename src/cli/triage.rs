@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::args::{Format, Presentation, TriageArgs};
 use super::case::Case;
@@ -33,12 +33,12 @@ pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook
 
 pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
     let mut report = case.judge();
-    check_input(&report)?;
+    warn_of_gaps(&report);
     mask::report(&mut report)?;
     if presentation.redact {
         redact::report(&mut report)?;
     }
-    playbook.advise(&mut report, &case.config);
+    playbook.advise(&mut report, &case.config, case.inquiry.now);
     let text = match presentation.format {
         Format::Text => output::coloured_unless(presentation.output.is_some(), || {
             render::text::render(&report, &case.inquiry.selection)
@@ -57,18 +57,11 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
     Ok(status.code.into())
 }
 
-/// Warns of each gap in the input, and fails if there was no input at all.
-pub fn check_input(report: &Report) -> Result<()> {
+pub fn warn_of_gaps(report: &Report) {
     for note in report.notes.iter().filter(|note| note.code == NoteCode::PartialInput) {
         match note.evidence.first().filter(|at| !note.text.contains(&at.file)) {
             Some(at) => output::warn(&format!("{at}: {}", note.text)),
             None => output::warn(&note.text),
         }
     }
-    if report.summary.lines == 0 && !report.summary.partial {
-        let names: Vec<_> = report.files.iter().take(5).map(|file| file.name.clone()).collect();
-        ensure!(!names.is_empty(), "the input is empty; name a log file, or pipe logs in");
-        bail!("the input is empty: no line in {}; name a log file, or pipe logs in", crate::text::listed(&names));
-    }
-    Ok(())
 }

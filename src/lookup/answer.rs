@@ -59,7 +59,7 @@ impl Answer {
                 receipts.iter().map(|receipt| Item { receipt: Some(receipt.clone()), ..Item::default() }).collect(),
             ),
             Found::Nothing => Holdings::Complete(Vec::new()),
-            Found::Unreadable => Holdings::CouldNotLook(Vec::new(), "the supplier's records could not be read".into()),
+            Found::Unreadable => Holdings::CouldNotLook(Vec::new(), "the supplier's records were out of reach".into()),
         };
         if action.keys.contains(&self.reference) && action.our_ref.as_ref() != Some(&self.reference) {
             holdings = match limited_to_keys(holdings, action) {

@@ -87,7 +87,7 @@ fn named<'a>(text: &'a str, kept: &'a BTreeSet<String>) -> impl Iterator<Item = 
         let lead = found.as_str().trim_start_matches(['-', '<']);
         let name = lead.split(['\\', '"', '\'', '%', ']', ':', '=', '>']).next()?.trim_end_matches(" provided").trim();
         let is_query_key = name == "key" && text[..found.start()].ends_with(['?', '&']);
-        if found.start() < done || !(is_secret_name(name) || is_query_key) || kept.contains(name) {
+        if found.end() <= done || !(is_secret_name(name) || is_query_key) || kept.contains(name) {
             return None;
         }
         let start = found.end() - if lead.ends_with("b'") { 1 } else { 0 };

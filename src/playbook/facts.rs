@@ -4,10 +4,10 @@ use super::file::all;
 use crate::config::ToolConfig;
 use crate::mask;
 use crate::render::words::{arguments, one_line, readable_time};
-use crate::report::ActionReport;
+use crate::report::{ActionReport, NoteCode};
 use crate::terms::{Coded, Effect, Escalation, FindingCode, Kind};
 use crate::text::shortened;
-use crate::time::Span;
+use crate::time::{Moment, Span, Stamp};
 
 type Source = fn(&ActionReport, &ToolConfig) -> Option<String>;
 
@@ -26,7 +26,7 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
     ("kept_receipt", |action, _| kept_receipt(action).cloned()),
     ("extra_receipts", |action, _| Some(extra_receipts(action).join(", "))),
     ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
-    ("not_before", |action, _| action.not_before.as_deref().map(readable_time)),
+    ("not_before", |action, _| action.not_before.as_deref().map(rounded_up)),
     ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
     ("attempts_left", |action, _| Some(action.attempts_left.to_string())),
     ("replay_until", |action, _| action.replay_until.as_deref().map(readable_time)),
@@ -39,7 +39,10 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
 pub fn conditions() -> impl Iterator<Item = &'static str> {
     let codes = all::<Kind>().chain(all::<Effect>()).chain(all::<Escalation>()).chain(all::<FindingCode>());
     let placeholders = PLACEHOLDERS.iter().map(|(name, _)| *name);
-    ["open", "safe_to_retry", "lookup_command"].into_iter().chain(codes).chain(placeholders)
+    ["open", "safe_to_retry", "lookup_command", "wait_is_over", "unknown_time"]
+        .into_iter()
+        .chain(codes)
+        .chain(placeholders)
 }
 
 pub struct Facts {
@@ -48,7 +51,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn of(action: &ActionReport, tool: &ToolConfig, has_lookup_command: bool) -> Self {
+    pub fn of(action: &ActionReport, tool: &ToolConfig, has_lookup_command: bool, now: Moment) -> Self {
         let values = PLACEHOLDERS.iter().filter_map(|(name, source)| Some((*name, one_line(&source(action, tool)?))));
         let mut truths = vec![action.kind.code(), action.effect.code()];
         truths.extend(action.escalation.map(Coded::code));
@@ -56,6 +59,9 @@ impl Facts {
         truths.extend(crate::lookup::is_unsettled(action).then_some("open"));
         truths.extend(action.safe_to_retry.then_some("safe_to_retry"));
         truths.extend(has_lookup_command.then_some("lookup_command"));
+        truths.extend(action.notes.iter().any(|note| note.code == NoteCode::UnknownTime).then_some("unknown_time"));
+        let wait_ends = action.not_before.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+        truths.extend(wait_ends.is_some_and(|end| end <= now).then_some("wait_is_over"));
         Self { values: values.filter(|(_, value)| !value.is_empty()).collect(), truths }
     }
 
@@ -83,6 +89,12 @@ fn identifiers(action: &ActionReport) -> impl Iterator<Item = String> {
 fn reference(action: &ActionReport) -> Option<String> {
     let key_was_dropped = action.findings.iter().any(|finding| finding.code == FindingCode::KeyNotForwarded);
     identifiers(action).next().filter(|_| action.our_ref.is_some() || !key_was_dropped)
+}
+
+/// Cut to the second, the end of a wait would be shown too early.
+fn rounded_up(time: &str) -> String {
+    let end = Stamp::parse(time).and_then(Stamp::absolute);
+    end.map_or_else(|| readable_time(time), |end| readable_time(&(end + Span::millis(999)).rfc3339()))
 }
 
 /// It has no end, since the supplier may finish long after the last line.

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use crate::render::words::{one_line, readable_time};
 use crate::report::{ActionReport, Citation};
-use crate::terms::{Effect, Escalation, Fate, Kind, Step};
+use crate::terms::{Effect, Escalation, Fate, FindingCode, Kind, Step};
 use crate::text::counted;
 
 /// One `Label: text` a line.
@@ -18,16 +18,29 @@ pub fn note(action: &ActionReport, facts: &Facts, do_not: &[String]) -> String {
         ("our_ref", of_write("our_ref")),
         ("Keys", of_write("keys")),
         ("Receipts", facts.value("receipts").map(Into::into)),
-        ("Known", Some(action.headline.clone())),
+        ("Known", Some(known(action))),
         ("Last error", facts.value("error").map(Into::into)),
         ("Not known", not_known(action).map(Into::into)),
         ("Tried", Some(tried(action))),
+        ("Safe", replay(facts)),
         ("Must not", (!do_not.is_empty()).then(|| do_not.join(" "))),
         ("Evidence", evidence(action)),
         ("Runbook", facts.value("runbook").map(Into::into)),
     ];
     let lines = rows.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", one_line(&text?))));
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The verdict, and any finding that is the reason for the escalation.
+fn known(action: &ActionReport) -> String {
+    let reasons = [FindingCode::ReceiptMismatch, FindingCode::ContractDrift];
+    let findings = action.findings.iter().filter(|finding| reasons.contains(&finding.code));
+    findings.fold(action.headline.clone(), |text, finding| format!("{}. {}", text.trim_end_matches('.'), finding.text))
+}
+
+fn replay(facts: &Facts) -> Option<String> {
+    let (key, until) = facts.value("key").zip(facts.value("replay_until"))?;
+    Some(format!("Resending the same arguments under key {key}, before {until}."))
 }
 
 fn not_known(action: &ActionReport) -> Option<&'static str> {

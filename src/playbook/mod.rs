@@ -13,6 +13,7 @@ use crate::lookup;
 use crate::mask;
 use crate::report::{ActionReport, Advice, Report};
 use crate::terms::{Class, FindingCode, Step};
+use crate::time::Moment;
 use facts::Facts;
 use file::{File, Line, StepWords};
 
@@ -40,9 +41,9 @@ impl Playbook {
     }
 
     /// Fills in each action's advice and fixes. The words quote the report, so mask that first.
-    pub fn advise(&self, report: &mut Report, config: &Config) {
+    pub fn advise(&self, report: &mut Report, config: &Config, now: Moment) {
         for action in &mut report.actions {
-            self.advise_on(action, &config.tool(&action.tool));
+            self.advise_on(action, &config.tool(&action.tool), now);
         }
     }
 
@@ -56,14 +57,14 @@ impl Playbook {
         self.files.iter().find_map(|file| file.fixes.get(&code)).map_or("", String::as_str)
     }
 
-    fn advise_on(&self, action: &mut ActionReport, tool: &ToolConfig) {
+    fn advise_on(&self, action: &mut ActionReport, tool: &ToolConfig, now: Moment) {
         for finding in &mut action.findings {
             finding.fix = mask::printable(self.fix(finding.code)).into_owned();
         }
         let Some(class) = action.class else { return };
         let command =
             tool.http_lookup().filter(|_| lookup::is_unsettled(action)).and_then(|it| lookup::curl(it, action));
-        let facts = Facts::of(action, tool, command.is_some());
+        let facts = Facts::of(action, tool, command.is_some(), now);
         let fill = |lines: &[Line]| -> Vec<String> { lines.iter().filter_map(|line| line.fill(&facts)).collect() };
         let do_not = fill(self.lines(class, action.step, |words| &words.do_not));
         action.advice = Advice {

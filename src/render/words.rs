@@ -1,6 +1,6 @@
 //! Small pieces of wording that several outputs share.
 
-use crate::report::ActionReport;
+use crate::report::{ActionReport, FileReport};
 use crate::text::shortened;
 
 /// With no line breaks, so that log text cannot pose as a line of the report.
@@ -32,6 +32,13 @@ pub fn readable_time(time: &str) -> String {
 pub fn date_and_clock(time: &str) -> (Option<&str>, &str) {
     let time = time.trim_end_matches('Z');
     time.split_once('T').map_or((None, time), |(date, clock)| (Some(date), clock))
+}
+
+/// The folder that holds every file, with its last separator.
+pub fn shared_folder(files: &[FileReport]) -> &str {
+    let Some(first) = files.first() else { return "" };
+    let mut folders = first.name.rmatch_indices(['/', '\\']).map(|(at, _)| &first.name[..=at]);
+    folders.find(|folder| files.iter().all(|file| file.name.starts_with(folder))).unwrap_or_default()
 }
 
 /// One word for a POSIX shell, in which nothing expands.

@@ -35,8 +35,13 @@ pub fn instructions(action: &ActionReport) -> Vec<Block> {
     let advice = &action.advice;
     let steps = Block::list(Block::Steps, advice.instructions.iter().map(|step| text![&**step]));
     let warnings = Text::join(advice.do_not.iter().map(|warning| text![&**warning]), " ");
-    let warnings = (!warnings.is_empty()).then_some(Block::Warning(warnings));
-    let runbook = advice.runbook.as_ref().map(|link| Block::Paragraph(text!["Runbook: ", code(link)]));
+    // The hand-over note holds the warnings and the runbook.
+    let warnings = (!warnings.is_empty() && advice.handover.is_none()).then_some(Block::Warning(warnings));
+    let runbook = advice
+        .runbook
+        .as_ref()
+        .filter(|_| advice.handover.is_none())
+        .map(|link| Block::Paragraph(text!["Runbook: ", code(link)]));
     let to_copy = advice.command.iter().chain(&advice.handover).cloned().map(Block::Verbatim);
     steps.into_iter().chain(to_copy).chain(warnings).chain(runbook).collect()
 }
@@ -50,14 +55,14 @@ pub fn findings(action: &ActionReport) -> Option<Block> {
 pub fn reasoning(action: &ActionReport) -> Vec<Block> {
     let rows = action.questions.iter().zip(QUESTIONS).map(|(question, words)| {
         let answer = match question.answer {
-            Answer::Yes => strong("Yes."),
-            Answer::No => "No.".into(),
-            Answer::NotAsked => "Not asked: an earlier answer decided.".into(),
+            Answer::Yes => strong("Yes"),
+            Answer::No => "No".into(),
+            Answer::NotAsked => "Not asked".into(),
         };
         let because = question.because.as_deref().map(sentence);
         [
             format!("{}. {words}", question.number).into(),
-            Text::join([answer, because.into()], " "),
+            Text::join([answer, because.into()], ": "),
             cited(&question.evidence),
         ]
     });
@@ -72,7 +77,7 @@ pub fn timeline(action: &ActionReport) -> Vec<Block> {
     let rows = action.timeline.iter().take(MOST_TIMELINE_ROWS).map(|entry| TimelineRow {
         time: entry.time.as_deref().map(|time| date_and_clock(time).1).unwrap_or_default().to_owned(),
         hop: entry.hop.code(),
-        summary: entry.summary.clone(),
+        summary: sequence::label(entry),
         tone: sequence::tone(entry.happening),
         citation: entry.quote.at.to_string(),
         original: clipped(&entry.quote.text, LONGEST_QUOTE),

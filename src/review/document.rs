@@ -41,6 +41,28 @@ impl Block {
         let items: Vec<_> = items.into_iter().collect();
         (!items.is_empty()).then(|| kind(items))
     }
+
+    /// Takes `folder` off the front of every citation.
+    pub fn cite_within(&mut self, folder: &str) {
+        let shorten = |place: &mut String| *place = place.strip_prefix(folder).unwrap_or(place).to_owned();
+        let in_text = |text: &mut Text| {
+            for inline in &mut text.0 {
+                if let Inline::Citation(place) = inline {
+                    shorten(place);
+                }
+            }
+        };
+        match self {
+            Self::Section(_, blocks) | Self::Fold { blocks, .. } => {
+                blocks.iter_mut().for_each(|block| block.cite_within(folder));
+            }
+            Self::Paragraph(text) | Self::Warning(text) => in_text(text),
+            Self::Bullets(items) | Self::Steps(items) | Self::Checklist(items) => items.iter_mut().for_each(in_text),
+            Self::Table(table) => table.rows.iter_mut().flatten().for_each(in_text),
+            Self::Timeline(rows) => rows.iter_mut().for_each(|row| shorten(&mut row.citation)),
+            Self::Figures(_) | Self::Diagram(_) | Self::Verbatim(_) => {}
+        }
+    }
 }
 
 /// A number that deserves to be seen first.

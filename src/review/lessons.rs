@@ -7,7 +7,7 @@ use super::story::tools;
 use crate::config::{Config, ToolConfig};
 use crate::playbook::Playbook;
 use crate::report::{ActionReport, Finding, Report};
-use crate::terms::{Class, Effect, Fate, FindingCode};
+use crate::terms::{Class, Effect, FindingCode};
 use crate::text::counted;
 
 pub const KEY_RULE: &str = "Make one key for the intended action, before the first attempt. Keep it outside the model, \
@@ -149,7 +149,7 @@ fn is_unprotected_write(action: &ActionReport) -> bool {
 }
 
 fn was_replayed(action: &ActionReport) -> bool {
-    action.attempts.iter().any(|attempt| attempt.fate == Fate::Replayed)
+    super::replays(action).next().is_some()
 }
 
 fn has(action: &ActionReport, code: FindingCode) -> bool {

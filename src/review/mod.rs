@@ -17,13 +17,14 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use crate::config::Config;
-use crate::render::words::readable_time;
+use crate::render::words::{readable_time, shared_folder};
 use crate::report::{ActionReport, Report};
 use crate::text::counted;
 use document::{Block, Document, Inline, Table, Text, Tone, badge, code, text};
 use words::{claim, effect_badge, step_badge};
 
 pub use lessons::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
+pub use race::replays;
 
 /// The most urgent actions start unfolded, and so are printed in full.
 const OPEN_FOLDS: usize = 3;
@@ -37,10 +38,12 @@ pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document 
     };
     let began = failed.iter().filter_map(|action| action.first_seen.as_deref()).min().map(readable_time);
     let blocks = [sources::warning(report)].into_iter().chain(sections);
+    let mut blocks: Vec<_> = blocks.chain([Block::section("Evidence", sources::blocks(report))]).flatten().collect();
+    blocks.iter_mut().for_each(|block| block.cite_within(shared_folder(&report.files)));
     Document {
         title: story::title(report, &failed),
         subtitle: Text::join(["Incident review".into(), began.into(), verdict], " · "),
-        blocks: blocks.chain([Block::section("Evidence", sources::blocks(report))]).flatten().collect(),
+        blocks,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::report::{ActionReport, TimelineEntry};
+use crate::report::{ActionReport, AttemptReport, TimelineEntry};
 use crate::terms::{Fate, Happening, Hop, Kind};
 use crate::time::Span;
 
@@ -25,7 +25,7 @@ impl std::fmt::Display for Lateness {
         if let Some(span) = self.by {
             write!(out, "{span} ")?;
         }
-        write!(out, "after the {} stopped waiting", self.who)
+        write!(out, "after the {} gave up", self.who)
     }
 }
 
@@ -51,8 +51,17 @@ pub fn receipt<'a>(action: &'a ActionReport, entry: &'a TimelineEntry) -> Option
     entry.receipt.as_deref().or_else(|| attempt()?.receipt.as_deref())
 }
 
-fn is_replay(action: &ActionReport, entry: &TimelineEntry) -> bool {
-    action.attempts.iter().any(|attempt| Some(attempt.number) == entry.attempt && attempt.fate == Fate::Replayed)
+pub fn is_replay(action: &ActionReport, entry: &TimelineEntry) -> bool {
+    replays(action).any(|attempt| Some(attempt.number) == entry.attempt)
+}
+
+/// Attempts that got an earlier one's result: a line says so, or the receipt is the same.
+pub fn replays(action: &ActionReport) -> impl Iterator<Item = &AttemptReport> {
+    let mut receipts = HashSet::new();
+    action.attempts.iter().filter(move |attempt| {
+        let is_known = attempt.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt));
+        is_known || attempt.fate == Fate::Replayed
+    })
 }
 
 fn lateness(earlier: &[TimelineEntry], landed: &TimelineEntry) -> Option<Lateness> {

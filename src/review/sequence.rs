@@ -40,12 +40,17 @@ impl Sequence {
     pub fn of(action: &ActionReport) -> Option<Self> {
         let landings = race::landings(action);
         let start = action.timeline.iter().find_map(|entry| entry.moment);
+        let all_landed = !landings.is_empty() && landings.len() >= action.effects_at_least;
+        // As the playbook has it: the receipt that the caller holds stays, or else the first.
+        let mut receipts = landings.iter().map(|landing| race::receipt(action, &action.timeline[landing.entry]));
+        let kept = receipts.position(|it| it.is_some() && it == action.held_receipt.as_deref()).unwrap_or(0);
         let mut beats = Vec::new();
         for (index, entry) in action.timeline.iter().enumerate() {
             let mut beat = match landings.iter().position(|landing| landing.entry == index) {
-                Some(rank) => landed(action, &landings[rank], rank > 0 && action.effect == Effect::Duplicated),
+                Some(rank) => landed(action, &landings[rank], rank != kept && action.effect == Effect::Duplicated),
                 None if is_echo(&action.timeline[..index], entry) => continue,
-                None => Beat::new(shape(entry), &entry.summary, tone(entry.happening)),
+                None if all_landed && entry.hop == Hop::Supplier && is_plain_success(action, entry) => continue,
+                None => Beat::new(shape(entry), &label(entry), tone(entry.happening)),
             };
             beat.offset = entry.moment.zip(start).map(|(moment, start)| offset(moment - start));
             beat.in_race = landings.iter().any(|landing| {
@@ -72,6 +77,11 @@ impl Beat {
     }
 }
 
+/// The screen sets an attempt's number apart with spaces, which a page would collapse.
+pub fn label(entry: &TimelineEntry) -> String {
+    entry.summary.replacen("  ", ", ", 1)
+}
+
 pub fn tone(happening: Happening) -> Tone {
     match happening {
         Happening::GaveUp => Tone::Doubt,
@@ -90,6 +100,10 @@ fn shape(entry: &TimelineEntry) -> Shape {
         (Succeeded | Answered | Failed, Supplier) => Shape::Reply { from: Supplier, to: Server },
         (_, hop) => Shape::Note(hop),
     }
+}
+
+fn is_plain_success(action: &ActionReport, entry: &TimelineEntry) -> bool {
+    entry.happening == Happening::Succeeded && !race::is_replay(action, entry)
 }
 
 /// A deeper hop's line about a message that is already drawn.

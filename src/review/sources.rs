@@ -3,7 +3,7 @@
 use super::action::LONGEST_QUOTE;
 use super::document::{Block, Text, code, strong, text};
 use super::words::{claim, clipped, listed};
-use crate::render::words::readable_time;
+use crate::render::words::{readable_time, shared_folder};
 use crate::report::Report;
 use crate::text::counted;
 
@@ -25,10 +25,12 @@ pub fn warning(report: &Report) -> Option<Block> {
 
 pub fn blocks(report: &Report) -> Vec<Block> {
     let summary = &report.summary;
-    let files = listed(report.files.iter().map(|file| code(&file.name)), MOST_FILES);
+    let folder = shared_folder(&report.files);
+    let files = listed(report.files.iter().map(|file| code(&file.name[folder.len()..])), MOST_FILES);
+    let place = (!["", "./"].contains(&folder)).then(|| text![" in ", code(folder)]);
     let lines = counted(summary.lines, "line");
     let account = [
-        text!["Read ", lines, (!files.is_empty()).then(|| text![" of ", files]), "."],
+        text!["Read ", lines, (!files.is_empty()).then(|| text![" of ", files, place]), "."],
         (summary.healthy > 0 && summary.actions > 0)
             .then(|| format!("They also show {}.", counted(summary.healthy, "healthy action")))
             .into(),

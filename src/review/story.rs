@@ -23,6 +23,7 @@ pub fn title(report: &Report, failed: &[&ActionReport]) -> Text {
         [] if summary.healthy + summary.hidden == 0 => "No action matches the filters".into(),
         [] if summary.partial || summary.unread + summary.hidden > 0 => "The logs do not show every outcome".into(),
         [] => format!("No failure in {}", counted(summary.healthy, "action")).into(),
+        [action] if action.tool == "unknown" => text!["A tool call ", outcome(action)],
         [action] => text![code(&action.tool), " ", outcome(action)],
         _ => text![format!("{} failed actions of ", failed.len()), tools(failed.iter().copied())],
     }
@@ -44,6 +45,7 @@ fn outcome(action: &ActionReport) -> &'static str {
         _ if action.step == Step::None => "failed and then recovered",
         Effect::Executed => "took effect and must be checked",
         Effect::None if action.class == Some(Class::MissingEvidence) => "found nothing",
+        Effect::None if action.findings.iter().any(|finding| finding.drift.is_some()) => "met a changed response shape",
         Effect::None => "failed to read",
     }
 }
@@ -65,25 +67,42 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
 /// The paragraph on one action.
 pub fn of(action: &ActionReport) -> Text {
     let lookups = action.lookups.iter().map(|lookup| sentence(&lookup.text).into());
-    let sentences = [opening(action), trouble(action), repeat(action), attempts(action)]
+    let repeat = repeat(action);
+    let (trouble, last_error) = trouble(action, !repeat.is_empty());
+    let sentences = [opening(action), trouble, repeat, attempts(action), last_error]
         .into_iter()
         .chain(lookups)
-        .chain([sentence(&action.headline).into(), belief(action)]);
+        .chain([sentence(conclusion(action)).into(), belief(action)]);
     Text::join(sentences, " ")
+}
+
+/// The headline, without its list of receipts where the attempts have just named them.
+fn conclusion(action: &ActionReport) -> &str {
+    let is_told = |receipt: &String| {
+        action.attempts.iter().any(|it| it.fate == Fate::Succeeded && it.receipt.as_ref() == Some(receipt))
+    };
+    let all_told = action.attempts.len() <= MOST_ATTEMPTS_TOLD && action.receipts.iter().all(is_told);
+    let short = action.headline.strip_suffix(&format!(": {}", action.receipts.join(", ")));
+    short.filter(|_| all_told).unwrap_or(&action.headline)
 }
 
 fn opening(action: &ActionReport) -> Text {
     let subject = action.first_seen.as_deref().map_or("The".into(), |time| format!("At {} the", readable_time(time)));
     let reference = action.our_ref.as_ref().map(|our_ref| text![" for ", code(our_ref)]);
-    text![subject, " agent called ", code(&action.tool), reference, "."]
+    let tool = if action.tool == "unknown" { "a tool that the logs do not name".into() } else { code(&action.tool) };
+    text![subject, " agent called ", tool, reference, "."]
 }
 
-fn trouble(action: &ActionReport) -> Text {
+/// How it first went wrong, and the last error if that has to be told after the repeats.
+fn trouble(action: &ActionReport, was_repeated: bool) -> (Text, Text) {
     let waited = action.attempts.iter().find_map(|attempt| attempt.gave_up_after_ms).map(Span::millis);
     match (waited, &action.error) {
-        (Some(span), _) => format!("It had no answer after {span}, and gave up.").into(),
-        (None, Some(error)) => text!["The last error was ", code(clipped(error, 200)), "."],
-        (None, None) => Text::default(),
+        (Some(span), _) => (format!("It had no answer after {span}, and gave up.").into(), Text::default()),
+        (None, Some(error)) if was_repeated => {
+            ("The call failed.".into(), text!["The last error was ", code(clipped(error, 200)), "."])
+        }
+        (None, Some(error)) => (text!["It met an error: ", code(clipped(error, 200)), "."], Text::default()),
+        (None, None) => Default::default(),
     }
 }
 
@@ -99,7 +118,7 @@ fn repeat(action: &ActionReport) -> Text {
         }
         _ => None,
     });
-    let Some((entry, what)) = repeat else { return Text::default() };
+    let Some((entry, what)) = repeat.filter(|_| action.attempts.len() > 1) else { return Text::default() };
     let pause =
         entry.moment.zip(failure.moment).map(|(then, failed)| then - failed).filter(|span| span.as_millis() > 0);
     let key_of = |number| action.attempts.iter().find(|attempt| Some(attempt.number) == number)?.key.as_ref();
@@ -109,6 +128,10 @@ fn repeat(action: &ActionReport) -> Text {
 }
 
 fn attempts(action: &ActionReport) -> Text {
+    // The verdict that follows says all there is to say of it.
+    if matches!(&action.attempts[..], [only] if only.fate != Fate::Succeeded) {
+        return Text::default();
+    }
     if action.attempts.len() > MOST_ATTEMPTS_TOLD {
         let mut fates = BTreeMap::<_, usize>::new();
         for attempt in &action.attempts {
@@ -123,11 +146,13 @@ fn attempts(action: &ActionReport) -> Text {
             1 => "The one attempt".into(),
             _ => format!("Attempt {}", attempt.number),
         };
-        let receipt = attempt.receipt.as_ref().filter(|_| attempt.fate == Fate::Succeeded);
+        let is_replay = race::replays(action).any(|replay| replay.number == attempt.number);
+        let own_fate = if is_replay { Fate::Replayed } else { attempt.fate };
+        let receipt = attempt.receipt.as_ref().filter(|_| own_fate == Fate::Succeeded);
         let landing = landings.iter().find(|landing| action.timeline[landing.entry].attempt == Some(attempt.number));
         let late = landing.and_then(|landing| landing.late.as_ref()).map(|late| format!(", {late}"));
         let receipt = receipt.map(|receipt| text![" as ", code(receipt)]);
-        text![subject, " ", fate(attempt.fate, action.kind), receipt, late, "."]
+        text![subject, " ", fate(own_fate, action.kind), receipt, late, "."]
     });
     Text::join(told, " ")
 }
@@ -147,7 +172,12 @@ fn fate(fate: Fate, kind: Kind) -> &'static str {
 }
 
 fn belief(action: &ActionReport) -> Text {
+    let received = action.timeline.iter().filter(|entry| entry.hop == Hop::Client);
+    let received: IndexSet<_> = received.filter_map(|entry| entry.receipt.as_ref()).collect();
     match (&action.held_receipt, action.effect) {
+        (_, Effect::Duplicated) if received.len() > 1 => {
+            text!["The agent was told of ", listed(received.into_iter().map(code), 5), "."]
+        }
         (Some(receipt), Effect::Duplicated) => text!["The agent was told only of ", code(receipt), "."],
         (None, Effect::Duplicated) if !action.receipts.is_empty() => {
             "No line shows a receipt reaching the agent.".into()

@@ -2,7 +2,7 @@
 
 use super::document::{Inline, Text, Tone, badge, code, text};
 use crate::report::Citation;
-use crate::terms::{Effect, Step};
+use crate::terms::{Coded, Effect, Step};
 use crate::text::counted;
 
 /// `a, b and c`, or `a, b, c and 4 more` past `limit`.
@@ -50,7 +50,7 @@ pub fn effect_badge(effect: Effect) -> Text {
         Effect::Unknown | Effect::MaybeDuplicated => Tone::Doubt,
         Effect::None | Effect::NotExecuted | Effect::Executed => Tone::Neutral,
     };
-    badge(effect, tone)
+    badge(if effect == Effect::None { "read" } else { effect.code() }, tone)
 }
 
 pub fn step_badge(step: Step) -> Text {

@@ -45,10 +45,9 @@ fn partial_input_withholds_only_the_codes_that_scripts_act_on() {
 
 #[test]
 fn an_unread_failure_is_shown_and_withholds_all_clear() {
-    let stray = "2026-05-04T10:09:00Z ERROR tool call failed: zorp\n";
+    let stray = "time=2026-05-04T10:09:00Z msg=\"upstream response\" method=POST path=/v1/zorp status=503\n";
     let run = Folder::new().piped([HEALTHY_WRITE, stray].concat(), &["--exit-code"]);
-    run.says("zorp");
-    assert!(run.code != 0 && !run.stdout.contains("Nothing failed"), "{run:#?}");
+    run.says("Cannot vouch for these logs").says("/v1/zorp").says("1 unread").fails(3, "is unread");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Drives the real binary. One test program keeps the build short.
 
+mod agent;
 mod answers;
+mod audit;
 mod config;
 mod exit_codes;
 mod formats;
@@ -9,6 +11,7 @@ mod incidents;
 mod lookup;
 mod masking;
 mod playbooks;
+mod review;
 mod runbook;
 mod screen;
 mod support;

@@ -24,7 +24,7 @@ fn a_team_replaces_only_what_it_names() {
         advice["instructions"],
         serde_json::json!([r#"Post {"ref": "SHIP-204"} in the channel."#, "Said for an open write."])
     );
-    assert!(advice["do_not"][0].as_str().unwrap().starts_with("Do not call book_freight again"));
+    assert!(advice["do_not"][0].as_str().unwrap().starts_with("Do not repeat the call"));
 }
 
 #[test]
@@ -67,12 +67,21 @@ fn a_tool_names_its_runbook_and_how_to_reverse_it() {
 
 #[test]
 fn the_replay_is_offered_only_under_an_enforced_key_that_is_still_kept() {
-    let offers = |flags: &[&str]| Folder::new().piped(UNKNOWN, flags).stdout.contains("resend the same");
+    let offers = |flags: &[&str]| {
+        Folder::new().piped(UNKNOWN, &[flags, &["--format=json"]].concat()).stdout.contains("resend the same")
+    };
     let (enforced, soon) = ("--set=book_freight.dedupes=true", "--now=2026-05-04T10:01:00Z");
     assert!(offers(&[enforced, soon]));
     assert!(offers(&[enforced, soon, "--set=book_freight.lookup=false"]));
     assert!(!offers(&[soon]));
     assert!(!offers(&[enforced, "--now=2026-05-04T11:00:00Z"]));
+}
+
+#[test]
+fn a_wait_is_mentioned_only_until_it_is_over() {
+    let screen = |now| Folder::new().piped(UNKNOWN.replace("20Z", "20.400Z"), &["--now", now]);
+    screen("2026-05-04T10:02:20Z").says("An empty search counts only from 2026-05-04 10:02:21 UTC.");
+    assert!(!screen("2026-05-04T10:02:21Z").says("Next: query_our_ref").stdout.contains("empty search"));
 }
 
 #[test]

@@ -35,6 +35,19 @@ fn one_action_in_full() {
 }
 
 #[test]
+fn a_quoted_line_of_json_fits_the_screen() {
+    let log = std::fs::read_to_string(repo("examples/double-refund/agent.log")).unwrap();
+    assert!(screen(&log, &["--ref", "RMA-3086"]).contains(r#"| {"ts":"2026-03-17T02:41:07.650Z""#));
+}
+
+#[test]
+fn an_error_that_leaves_a_write_open_is_quoted() {
+    let log = UNKNOWN.replace("no response after 20000 ms", "failed: ledger is locked");
+    let screen = screen(&log, &[]);
+    assert!(screen.lines().any(|line| line.starts_with("Error: ") && line.ends_with("ledger is locked")), "{screen}");
+}
+
+#[test]
 fn many_failures() {
     assert_snapshot!(screen(&[&unknown_writes(3), HEALTHY_WRITE, REFUSED, READ_TIMEOUT, NOT_FOUND].concat(), &[]));
 }

@@ -5,26 +5,40 @@ use colored::Colorize;
 use super::screen::{Screen, padded};
 use super::{notes, tinted, title};
 use crate::render::words::{arguments, date_and_clock};
-use crate::report::{ActionReport, Answer, QUESTIONS, Question, TimelineEntry};
-use crate::terms::{Assumption, Coded, Kind, KindRule, LookupOrigin};
+use crate::report::{ActionReport, Answer, LookupReport, QUESTIONS, Question, TimelineEntry};
+use crate::terms::{Assumption, Coded, Happening, KindRule, LookupOrigin, Step};
 use crate::text::shortened;
 
 /// A longer timeline shows its start and its end.
 const TIMELINE_ROWS: usize = 16;
 
-/// `in_full` leaves no row out of the timeline, and quotes each line.
-pub fn render(screen: &mut Screen, action: &ActionReport, in_full: bool) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// The verdict and what to do.
+    Brief,
+    /// Also the proof.
+    Usual,
+    /// No row is left out of the timeline, and each line is quoted.
+    Full,
+}
+
+pub fn render(screen: &mut Screen, action: &ActionReport, depth: Depth) {
     verdict(screen, action);
     if action.class.is_some() {
         advice(screen, action);
-        lookups(screen, action);
+        handover(screen, action);
+    }
+    lookups(screen, action);
+    if depth == Depth::Brief {
+        return;
+    }
+    if action.class.is_some() {
         screen.heading("Questions");
         questions(screen, &action.questions);
     }
-    timeline(screen, action, in_full);
+    timeline(screen, action, depth == Depth::Full);
     findings(screen, action);
     notes(screen, "Notes", &action.notes, usize::MAX);
-    handover(screen, action);
 }
 
 fn verdict(screen: &mut Screen, action: &ActionReport) {
@@ -34,8 +48,16 @@ fn verdict(screen: &mut Screen, action: &ActionReport) {
     let identifiers = our_ref.chain(action.keys.iter().take(8).map(|key| ("key", key)));
     let mut words: Vec<_> = identifiers.map(|(name, value)| format!("{name}={}", shortened(value, 300))).collect();
     words.extend(Some(arguments(action, 150)).filter(|text| !text.is_empty()));
-    if !words.is_empty() {
+    if !words.is_empty() && action.advice.handover.is_none() {
         screen.say("", &words.join(" "));
+    }
+    // What an error says may hint at whether the write ran. A timeout says nothing more.
+    let met_an_error = action.timeline.iter().any(|entry| entry.happening == Happening::Failed);
+    if let Some(error) = &action.error
+        && met_an_error
+        && action.step == Step::QueryOurRef
+    {
+        screen.quote("Error: ", &shortened(error, 140));
     }
     if action.lookups.iter().any(|lookup| lookup.origin == LookupOrigin::Person) {
         screen.say("Rests on ", "a person's answer about what the supplier holds.");
@@ -61,7 +83,7 @@ fn advice(screen: &mut Screen, action: &ActionReport) {
     for (number, instruction) in (1..).zip(&advice.instructions) {
         screen.say(&format!("  {number}. "), instruction);
     }
-    // The hand-over note repeats these.
+    // The hand-over note holds these.
     if advice.handover.is_none() {
         advice.do_not.iter().for_each(|warning| screen.say(&format!("  {}  ", "!".red().bold()), warning));
         advice.runbook.iter().for_each(|link| screen.say("  Runbook: ", link));
@@ -72,11 +94,16 @@ fn advice(screen: &mut Screen, action: &ActionReport) {
     }
 }
 
+/// Those that neither the hand-over note nor the timeline tells in full.
 fn lookups(screen: &mut Screen, action: &ActionReport) {
-    if !action.lookups.is_empty() {
+    let is_told = |lookup: &&LookupReport| {
+        action.advice.handover.is_some() || (lookup.origin == LookupOrigin::Logs && lookup.conclusive)
+    };
+    let untold: Vec<_> = action.lookups.iter().filter(|lookup| !is_told(lookup)).collect();
+    if !untold.is_empty() {
         screen.heading("Lookups");
     }
-    for lookup in action.lookups.iter().rev().take(4).rev() {
+    for lookup in untold.iter().rev().take(4).rev() {
         screen.claim("  ", &shortened(&lookup.text, 400), &lookup.evidence);
     }
 }
@@ -105,10 +132,10 @@ pub fn answer(screen: &mut Screen, question: &Question) {
 fn timeline(screen: &mut Screen, action: &ActionReport, in_full: bool) {
     let entries = &action.timeline;
     screen.gap();
-    screen.say("", &format!("{} of action {}, {}", "Timeline".bold(), action.id, kind(action)));
+    screen.say("", &format!("{} of action {} ({})", "Timeline".bold(), action.id, kind(action)));
     let left_out = if in_full { 0 } else { entries.len().saturating_sub(TIMELINE_ROWS) };
     let left_out = TIMELINE_ROWS / 2..TIMELINE_ROWS / 2 + if left_out > 1 { left_out } else { 0 };
-    let clock_width = entries.iter().map(|entry| when(entry).1.len()).max().unwrap_or(0);
+    let clock_width = entries.iter().filter(|it| it.time.is_some()).map(|it| when(it).1.len() + 2).max().unwrap_or(0);
     let mut day = entries.iter().find_map(|entry| when(entry).0);
     for (index, entry) in entries.iter().enumerate() {
         if left_out.contains(&index) {
@@ -122,10 +149,10 @@ fn timeline(screen: &mut Screen, action: &ActionReport, in_full: bool) {
             screen.say("  ", &format!("on {date}:"));
             day = Some(date);
         }
-        let lead = format!("  {}  {:10}", padded(clock, clock_width), entry.hop);
+        let lead = format!("  {}{:10}", padded(clock, clock_width), entry.hop);
         screen.claim(&lead, &shortened(&entry.summary, 160), std::slice::from_ref(&entry.quote.at));
         if in_full {
-            screen.say("    | ", &shortened(&entry.quote.text, 400));
+            screen.quote("    | ", &shortened(&entry.quote.text, 400));
         }
     }
 }
@@ -135,23 +162,22 @@ fn when(entry: &TimelineEntry) -> (Option<&str>, &str) {
 }
 
 fn kind(action: &ActionReport) -> String {
-    let rule = match (action.kind_rule, action.kind) {
-        (KindRule::Config, _) => "by the config",
-        (KindRule::HttpMethod, _) => "by its HTTP method",
-        (KindRule::ReadOnlyHint, _) => "by its readOnlyHint",
-        (KindRule::Name, _) => "by its name",
-        (KindRule::Default, Kind::Write) => "since nothing shows it to be a read",
-        (KindRule::Default, Kind::Read) => "by default",
+    let rule = match action.kind_rule {
+        KindRule::Config => "by the config",
+        KindRule::HttpMethod => "by its HTTP method",
+        KindRule::ReadOnlyHint => "by its readOnlyHint",
+        KindRule::Name => "by its name",
+        KindRule::Default => "by default",
     };
-    format!("a {} {rule}", action.kind)
+    format!("a {}, {rule}", action.kind)
 }
 
 fn findings(screen: &mut Screen, action: &ActionReport) {
     let Some(width) = action.findings.iter().map(|finding| finding.code.code().len()).max() else { return };
     screen.heading("Why");
     for finding in &action.findings {
-        screen.claim(&format!("  {:width$}  ", finding.code), &shortened(&finding.text, 600), &finding.evidence);
-        screen.say(&" ".repeat(width + 4), &format!("{} {}", "Fix:".dimmed(), finding.fix));
+        let (text, fix) = (shortened(&finding.text, 600), format!("{} {}", "Fix:".dimmed(), finding.fix));
+        screen.claims(&format!("  {:width$}  ", finding.code), &[&text, &fix], &finding.evidence);
     }
 }
 

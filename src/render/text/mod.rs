@@ -11,6 +11,7 @@ use crate::inquiry::Selection;
 use crate::report::{ActionReport, Note, NoteCode, Report};
 use crate::terms::{Coded, Effect, Step};
 use crate::text::{counted, listed, shortened};
+use detail::Depth;
 
 pub use detail::{answer, assumed};
 pub use screen::{Screen, padded};
@@ -29,12 +30,17 @@ pub fn render(report: &Report, selection: &Selection) -> String {
         actions if in_full => actions.iter().collect(),
         actions => table::render(&mut screen, actions, selection.all),
     };
-    for action in detailed {
+    for (rank, action) in detailed.into_iter().enumerate() {
         screen.gap();
         if report.actions.len() > 1 {
             screen.verbatim(&"-".repeat(80).dimmed().to_string());
         }
-        detail::render(&mut screen, action, in_full);
+        let depth = match rank {
+            _ if in_full => Depth::Full,
+            0 => Depth::Usual,
+            _ => Depth::Brief,
+        };
+        detail::render(&mut screen, action, depth);
     }
     let most = if selection.all { usize::MAX } else { FEW };
     unread(&mut screen, report, most);
@@ -141,7 +147,8 @@ fn title(action: &ActionReport) -> String {
         None => "healthy",
     };
     let effect = if action.effect == Effect::None { "read" } else { action.effect.code() };
-    format!("{}  {class}  {}", shortened(&action.tool, 78).bold(), tinted(effect, action))
+    let tool = if action.tool == "unknown" { "(tool not named)" } else { &action.tool };
+    format!("{}  {class}  {}", shortened(tool, 78).bold(), tinted(effect, action))
 }
 
 /// Red for money that is or may be lost, green for nothing to do.

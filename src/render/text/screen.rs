@@ -1,10 +1,10 @@
-//! Lays text out in 80 columns. Words are never split, so a key can be copied whole.
+//! Lays text out in 80 columns. Outside quotes, words are never split, so a key can be copied whole.
 
 use colored::Colorize;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
-use crate::render::words::one_line;
+use crate::render::words::{one_line, shared_folder};
 use crate::report::{Citation, FileReport};
 
 const WIDTH: usize = 80;
@@ -54,17 +54,36 @@ impl Screen {
 
     /// Wraps `text` after `lead`, and indents further lines to match.
     pub fn say(&mut self, lead: &str, text: &str) {
-        wrapped(lead, text, WIDTH).iter().for_each(|line| self.verbatim(line));
+        wrapped(lead, text, false).iter().for_each(|line| self.verbatim(line));
     }
 
-    /// As `say`, with the first of `evidence` at the right of the last line, or below it.
+    /// As `say`, for a log's own text, in which one word of JSON may fill several lines.
+    pub fn quote(&mut self, lead: &str, text: &str) {
+        wrapped(lead, text, true).iter().for_each(|line| self.verbatim(line));
+    }
+
+    /// As `say`, with the first of `evidence` at the right.
     pub fn claim(&mut self, lead: &str, text: &str, evidence: &[Citation]) {
-        let Some(citation) = evidence.first() else { return self.say(lead, text) };
-        let citation = one_line(self.short_name(&citation.to_string()));
-        let column = self.margin.min(WIDTH.saturating_sub(display_width(&citation)));
-        let mut lines = wrapped(lead, text, WIDTH);
-        let last = lines.pop_if(|last| display_width(last) + 2 <= column).unwrap_or_default();
-        lines.push(format!("{}{}", padded(&last, column), citation.dimmed()));
+        self.claims(lead, &[text], evidence);
+    }
+
+    /// Paragraphs under one lead and one citation, which stands beside the first to leave room, or else below.
+    pub fn claims(&mut self, lead: &str, paragraphs: &[&str], evidence: &[Citation]) {
+        let indent = " ".repeat(display_width(lead));
+        let (mut lines, mut ends) = (Vec::new(), Vec::new());
+        for text in paragraphs {
+            lines.extend(wrapped(if lines.is_empty() { lead } else { &indent }, text, false));
+            ends.push(lines.len() - 1);
+        }
+        if let Some(citation) = evidence.first() {
+            let citation = one_line(self.short_name(&citation.to_string()));
+            let furthest = WIDTH.saturating_sub(display_width(&citation));
+            let beside = ends.into_iter().find(|&end| display_width(&lines[end]) + 2 <= furthest);
+            let at = beside.unwrap_or(lines.len());
+            lines.resize(lines.len().max(at + 1), String::new());
+            let column = self.margin.max(display_width(&lines[at]) + 2).min(furthest);
+            lines[at] = format!("{}{}", padded(&lines[at], column), citation.dimmed());
+        }
         lines.iter().for_each(|line| self.verbatim(line));
     }
 
@@ -83,20 +102,14 @@ pub fn padded(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(display_width(text))))
 }
 
-fn wrapped(lead: &str, text: &str, width: usize) -> Vec<String> {
+fn wrapped(lead: &str, text: &str, break_words: bool) -> Vec<String> {
     let indent = " ".repeat(display_width(lead));
-    let options = Options::new(width)
+    let options = Options::new(WIDTH)
         .initial_indent(lead)
         .subsequent_indent(&indent)
-        .break_words(false)
+        .break_words(break_words)
         .word_separator(WordSeparator::AsciiSpace)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(WrapAlgorithm::FirstFit);
     textwrap::wrap(&one_line(text), options).into_iter().map(Into::into).collect()
-}
-
-fn shared_folder(files: &[FileReport]) -> &str {
-    let Some(first) = files.first() else { return "" };
-    let mut folders = first.name.rmatch_indices(['/', '\\']).map(|(at, _)| &first.name[..=at]);
-    folders.find(|folder| files.iter().all(|file| file.name.starts_with(folder))).unwrap_or_default()
 }

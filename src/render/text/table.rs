@@ -28,10 +28,11 @@ pub fn render<'a>(screen: &mut Screen, actions: &'a [ActionReport], all: bool) -
             screen.heading(&format!("{} ({recovered} recovered), most urgent first", counted(failed, "failed action")))
         }
     }
+    screen.gap();
     groups.values().for_each(|group| rows(screen, group, all));
     let firsts = groups.values().map(|group| group[0]);
     let detailed: Vec<_> = firsts.filter(|action| action.step != Step::None).take(DETAILED).collect();
-    if detailed.len() < failed {
+    if failed > 1 {
         screen.gap();
         screen.say("", "Add --ref ID to see any one of them in full.");
     }
@@ -48,7 +49,6 @@ fn rows(screen: &mut Screen, group: &[&ActionReport], all: bool) {
     let step =
         if first.class.is_some() { format!("  next: {}", tinted(first.step.code(), first)) } else { String::new() };
     let size = if group.len() > 1 { format!("  ({})", group.len()) } else { String::new() };
-    screen.gap();
     screen.say("", &format!("{}{step}{size}", title(first)));
     let shown = &group[..most.min(group.len())];
     let width = shown.iter().map(|action| display_width(&lead(action))).max().unwrap_or(0);

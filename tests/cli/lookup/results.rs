@@ -24,7 +24,7 @@ fn an_empty_reply_before_settle_proves_nothing() {
     let folder = folder(&supplier.url, UNKNOWN, "");
     let action = verdict(lookup_command(&folder).args(["--set", "book_freight.settle=1h"]));
     assert_is(&action, "empty", "unknown", "query_our_ref");
-    assert!(action["advice"]["instructions"].to_string().contains("before 2026-05-04 11:00:2"), "{action:#}");
+    assert!(action["advice"]["instructions"].to_string().contains("from 2026-05-04 11:00:2"), "{action:#}");
 }
 
 #[test]

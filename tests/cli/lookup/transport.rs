@@ -35,8 +35,10 @@ fn the_curl_command_sends_the_same_request() {
 
 #[test]
 fn a_secret_written_into_the_config_is_not_printed() {
-    let config = "[tools.book_freight.lookup]\nurl = 'https://me:pw-one@freight.example/b?api_key=pw-two&r={our_ref}'\n\
-                  headers = { X-Shop-Key = 'pw-three', Accept = 'text/json' }";
+    let supplier = Supplier::answering(vec![bookings(&[])]);
+    let config = "[tools.book_freight.lookup]\nurl = 'BASE/b?api_key=pw-two&r={our_ref}'\n\
+                  headers = { X-Shop-Key = 'pw-three', Accept = 'text/json' }"
+        .replace("BASE", &supplier.url.replace("//", "//me:pw-one@"));
     let run = Folder::new().with("triage.toml", config).piped(UNKNOWN, &[]);
     run.says("-H 'Accept: text/json'").says("&r=SHIP-204'");
     assert!(!run.stdout.contains("pw-"), "{}", run.stdout);
