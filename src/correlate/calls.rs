@@ -10,6 +10,7 @@ use crate::time::Span;
 /// How many calls a line without an id is compared with. It keeps a storm linear.
 const REACH: usize = 32;
 const START_ECHO: Span = Span::seconds(5);
+const AT_ONCE: Span = Span::millis(100);
 const END_ECHO: Span = Span::seconds(1);
 
 type Line<'a> = &'a Sighting<'a>;
@@ -192,9 +193,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let mut echoed: Vec<usize> = self.candidates(line, facts).into_iter().filter(is_echo).collect();
         keep_preferred(&mut echoed, |&id| self.forest[id].facts.shares_reference_or_key(facts));
         keep_preferred(&mut echoed, |&id| self.forest[id].facts.arguments_match(facts));
-        keep_preferred(&mut echoed, |&id| {
-            line.since(self.forest[id].first()).is_some_and(|gap| gap <= Span::millis(100))
-        });
+        keep_preferred(&mut echoed, |&id| line.since(self.forest[id].first()).is_some_and(|gap| gap <= AT_ONCE));
         match if line.time.is_some() { echoed.first() } else { echoed.last() } {
             Some(&id) => self.hear(id, line),
             None => self.add(line),
@@ -276,7 +275,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let is_afterword = facts.only_ended
             && first_told.cause().is_some()
             && none_is_open
-            && line.since(call.last()).is_none_or(|gap| gap <= Span::millis(100));
+            && line.since(call.last()).is_none_or(|gap| gap <= AT_ONCE);
         let agrees = first_told.agrees_with(outcome)
             || either_is_hidden
             || is_afterword
@@ -359,9 +358,11 @@ impl<'a, 'f> Pairing<'a, 'f> {
         // A server that fails and then answers has swallowed the failure of a request.
         let is_swallowed = self.writer.hop != Hop::Client
             && outcome.succeeded()
-            && call
-                .cause()
-                .is_some_and(|cause| !cause.gave_up() || line.facts().body.as_ref().is_some_and(|body| body.empty));
+            && call.cause().is_some_and(|cause| {
+                !cause.gave_up()
+                    || line.facts().body.as_ref().is_some_and(|body| body.empty)
+                    || (cause == Cause::TimedOut && line.since(call.last()).is_some_and(|gap| gap <= AT_ONCE))
+            });
         if is_swallowed {
             inner = Node::new(Level::Answer, self.writer, call.last());
             call.outcome = None;

@@ -107,7 +107,9 @@ impl Grouping<'_, '_> {
     }
 
     fn reads(&self, facts: &Facts) -> bool {
-        facts.writes() != Some(true) && facts.tool.as_deref().map_or(facts.writes() == Some(false), self.tools.is_read)
+        facts.writes() != Some(true)
+            && facts.key.value().is_none()
+            && facts.tool.as_deref().map_or(facts.writes() == Some(false), self.tools.is_read)
     }
 
     /// How the caller saw a tree end. A writer that logs no end of its own speaks through what is under it.

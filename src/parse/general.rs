@@ -134,7 +134,9 @@ impl<'a> Reading<'a> {
             .and_then(|request| request.method.as_ref())
             .map(|method| words(&self.speech).iter().position(|word| word.eq_ignore_ascii_case(method)));
         let is_call = self.senses.has(Sense::Call) || self.tool.as_ref().is_some_and(|tool| tool.in_prose);
-        says_supplier || !is_call && facts.request.is_some() || method_at.flatten().is_some_and(leads)
+        // A URL within a tool's error is relayed, and does not make the line a request's.
+        let shows_request = facts.request.is_some() && (self.exchange.is_some() || self.tool.is_none());
+        says_supplier || (!is_call && shows_request) || method_at.flatten().is_some_and(leads)
     }
 
     fn ended(&self, outcome: Outcome, facts: &Facts) -> Vec<What> {
@@ -304,7 +306,12 @@ impl<'a> Reading<'a> {
         let opening = &template[..template.len().min(if what.is_start() { 3 } else { 2 })];
         let logger: String = self.line.logger.chars().filter(|letter| letter.is_alphabetic()).take(24).collect();
         let logger = if self.line.logger.contains(|letter: char| letter.is_ascii_digit()) { "" } else { &logger };
-        super::hash(&(logger, opening, self.line.is_json))
+        super::hash(&(
+            logger,
+            opening,
+            self.line.is_json,
+            STARTS.map(|sense| what.is_start() && self.senses.has(sense)),
+        ))
     }
 }
 

@@ -54,7 +54,9 @@ pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> Str
             break;
         }
         let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
-        let level = Level::named(word).or((token == "fail:").then_some(Level::Error));
+        let level = Level::named(word)
+            .or((token == "fail:").then_some(Level::Error))
+            .or(klog_level(token).filter(|_| position == 0));
         let level =
             level.filter(|_| stands_out && line.level == Level::Unstated && !word.starts_with(char::is_numeric));
         // In "Error calling tool", the word is the message as well.
@@ -70,6 +72,16 @@ pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> Str
         rest = after;
     }
     message + rest
+}
+
+/// `I1225`: the level's initial, then the month and the day.
+fn klog_level(token: &str) -> Option<Level> {
+    let (initial, date) = token.split_at_checked(1)?;
+    let levels = [("I", Level::Info), ("W", Level::Warning), ("E", Level::Error), ("F", Level::Error)];
+    levels
+        .into_iter()
+        .find(|(letter, _)| *letter == initial && date.len() == 4 && date.parse::<u16>().is_ok())
+        .map(|(_, level)| level)
 }
 
 fn strip_time(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
@@ -246,8 +258,10 @@ pub fn span(text: &str) -> Option<Span> {
 /// How long the thing took, by "after 30 s", "in 214ms", "Waited 5.0 seconds" or a bare "(120ms)".
 pub fn duration(prose: &str) -> Option<Span> {
     let tokens: Vec<String> = prose.split_whitespace().map(|token| trimmed(token).to_ascii_lowercase()).collect();
-    let before_retry =
-        tokens.iter().take_while(|token| !token.starts_with("retry") && !token.starts_with("backing")).count();
+    let before_retry = tokens
+        .iter()
+        .take_while(|token| !["retry", "backing", "again", "sleeping"].iter().any(|word| token.starts_with(word)))
+        .count();
     (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
         let with_unit = || span(&format!("{}{}", tokens[at], tokens.get(at + 1)?));
         span(&tokens[at]).or_else(with_unit)

@@ -73,8 +73,10 @@ fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
                     && !start.facts.carries(&receipt.value)
                     && !start.facts.tags.contains(&receipt.value)
             });
-            let is_other_value =
-                answer.facts.body.is_some() && statement.facts.arguments.iter().all(|field| is_new(&field.name));
+            let new_fields = statement.facts.arguments.iter().filter(|field| is_new(&field.name)).count();
+            let is_read = start.facts.tool.as_ref().is_some_and(|tool| library.vocabulary.reads_by_name(tool));
+            let is_other_value = answer.facts.body.is_some()
+                && (new_fields == statement.facts.arguments.len() || (is_read && new_fields > 0));
             let shows_arguments = !start.facts.arguments.is_empty() || start.facts.our_ref.is_some();
             let is_list = answer.facts.body.as_ref().is_some_and(|body| body.shape.is_empty());
             answer.what.outcome().is_some_and(Outcome::succeeded)

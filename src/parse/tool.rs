@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::line::Line;
+use super::general::STARTS;
+use super::line::{Level, Line};
 use super::prose::trimmed;
 use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
@@ -25,14 +26,13 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         return Some(field(&name, true));
     }
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
-    // Beside a process id, `name` is the logger's.
-    let names_logger = line.fields.iter().any(|field| field.name == "pid" || field.name == "levelname");
-    let values = line
-        .all(Role::MaybeTool)
-        .filter(|field| field.name != "name" || !names_logger)
-        .filter_map(|field| scalar(&field.value));
-    let named = { values }.find_map(|name| {
-        let joined = name.replace('.', "_");
+    // Beside a level, `name` is more often the logger's, so it comes last.
+    let (plain, others): (Vec<_>, Vec<_>) = line.all(Role::MaybeTool).partition(|field| field.name == "name");
+    let names_logger = line.fields.iter().any(|field| field.name == "pid");
+    let named = others.into_iter().chain(plain.into_iter().filter(|_| !names_logger)).find_map(|held| {
+        let name = scalar(&held.value)?;
+        let joined =
+            if held.name == "name" && line.level != Level::Unstated { name.clone() } else { name.replace('.', "_") };
         let certain =
             known.contains(&name) || (is_compound(&joined) && !is_event(&joined, vocabulary) && speaks_of_a_call());
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
@@ -221,7 +221,11 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
 fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
     let words = words(name);
     let is_fault = words.last().is_some_and(|last| matches!(last.as_str(), "error" | "exception" | "timeout"));
-    let leads_with_verb = words.first().is_some_and(|first| is_verb(first, vocabulary) && !vocabulary.is_record(first));
+    let ends_in_outcome = words.last().is_some_and(|last| is_outcome(last, vocabulary));
+    let leads_with_verb = words.first().is_some_and(|first| {
+        [NamePart::ReadVerb, NamePart::OnlyVerb].iter().any(|&part| vocabulary.is(first, part))
+            || (is_verb(first, vocabulary) && !vocabulary.is_record(first) && !ends_in_outcome)
+    });
     let senses = vocabulary.senses(name);
     let tells = senses.first_failure().is_some()
         || senses.any(&[
@@ -240,13 +244,29 @@ fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
 
 /// `create_order_failed` is about `create_order`.
 fn without_outcome<'a>(name: &'a str, vocabulary: &Vocabulary) -> &'a str {
-    let is_outcome = |last: &str| {
-        let senses = vocabulary.senses(last);
-        let tells =
-            senses.first_failure().is_some() || senses.any(&[Sense::Started, Sense::Succeeded, Sense::Finished]);
-        tells
-            && (last.ends_with("ed")
-                || matches!(last, "ok" | "success" | "start" | "error" | "timeout" | "done" | "end"))
-    };
-    name.rsplit_once('_').filter(|(stem, last)| stem.contains('_') && is_outcome(last)).map_or(name, |(stem, _)| stem)
+    name.rsplit_once('_')
+        .filter(|(stem, last)| stem.contains('_') && is_outcome(last, vocabulary))
+        .map_or(name, |(stem, _)| stem)
+}
+
+fn is_outcome(word: &str, vocabulary: &Vocabulary) -> bool {
+    let senses = vocabulary.senses(word);
+    let tells = senses.first_failure().is_some()
+        || senses.any(&STARTS)
+        || senses.any(&[Sense::Succeeded, Sense::Finished, Sense::Created]);
+    tells
+        && (word.ends_with("ed")
+            || matches!(
+                word,
+                "ok" | "success"
+                    | "start"
+                    | "error"
+                    | "timeout"
+                    | "done"
+                    | "end"
+                    | "sent"
+                    | "complete"
+                    | "failure"
+                    | "begin"
+            ))
 }

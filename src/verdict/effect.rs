@@ -110,8 +110,10 @@ fn range(tries: &[&Try<'_>]) -> (usize, usize) {
 fn caller_holds(matter: &Matter<'_, '_>, root: usize) -> bool {
     let node = &matter.forest[root];
     let inner = || matter.forest.nodes(root).skip(1);
-    let succeeded_within =
-        || inner().any(Node::succeeded) && !inner().any(|inner| inner.level == Level::Call && inner.cause().is_some());
+    let succeeded_within = || {
+        inner().any(Node::succeeded)
+            && !inner().any(|inner| inner.cause().is_some_and(|cause| inner.level == Level::Call || cause.gave_up()))
+    };
     match node.outcome {
         Some(Outcome::Succeeded | Outcome::Replayed) => node.writer.hop != Hop::Supplier && !is_unheard(matter, node),
         Some(Outcome::Hidden) => succeeded_within(),

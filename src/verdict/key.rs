@@ -46,7 +46,11 @@ impl<'a> Standing<'a> {
         };
         let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(began(one))).collect();
         standing.expired_at_retry = retries.contains(&Some(true));
-        standing.is_expired = is_past_expiry(Some(Time::utc(matter.court.inquiry.now)));
+        standing.is_expired = [Some(Time::utc(matter.court.inquiry.now)), matter.court.scene.until]
+            .map(is_past_expiry)
+            .into_iter()
+            .reduce(|by_clock, by_logs| by_logs.filter(|&is_past| is_past).or(by_clock))
+            .flatten();
         let one_key =
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
         standing.is_assumed = live.iter().any(|one| one.key_forwarded().is_none());

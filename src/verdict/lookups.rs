@@ -17,6 +17,8 @@ pub struct Lookup<'a> {
     pub origin: LookupOrigin,
     pub outcome: LookupOutcome,
     pub began: Option<Time>,
+    /// Its first line in the logs, and the one that gives its result.
+    pub start: Option<&'a Sighting<'a>>,
     pub line: Option<&'a Sighting<'a>>,
     /// The records that carry our reference.
     pub items: Vec<Facts>,
@@ -119,6 +121,7 @@ impl Lookup<'_> {
             origin,
             outcome,
             began,
+            start: None,
             line: None,
             items,
             receipts,
@@ -174,8 +177,15 @@ impl<'a> Matter<'_, 'a> {
         };
         let line = Some(failure.or(answer).unwrap_or(read).last());
         Some(Lookup {
+            start: Some(read.first()),
             line,
-            ..Lookup::new(LookupOrigin::Logs, outcome, read.began().or(read.first().time), items, fault)
+            ..Lookup::new(
+                LookupOrigin::Logs,
+                outcome,
+                nodes().find_map(|node| node.began().or(node.first().time)),
+                items,
+                fault,
+            )
         })
     }
 
@@ -207,7 +217,7 @@ impl<'a> Matter<'_, 'a> {
                 .lineage(one.leaf)
                 .filter(|node| node.facts.writes() != Some(false))
                 .filter_map(|node| node.start);
-            lookup.line.is_none_or(|line| starts.next().unwrap_or(one.line).follows(line) != Some(true))
+            lookup.start.is_none_or(|line| starts.next().unwrap_or(one.line).follows(line) != Some(true))
         };
         let before = tries.iter().take_while(|one| is_before(one)).count();
         lookup.is_current = before == tries.len();

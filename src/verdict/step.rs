@@ -30,7 +30,10 @@ pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>
     let (tally, settings) = (facts.tally, matter.settings);
     let effect = tally.effect(matter.kind);
     let is_open = matches!(effect, Effect::Unknown | Effect::MaybeDuplicated);
-    let may_replay = effect == Effect::Unknown && facts.key.is_enforced && facts.key.is_expired == Some(false);
+    let may_replay = effect == Effect::Unknown
+        && facts.key.is_enforced
+        && facts.key.keys.len() == 1
+        && facts.key.is_expired == Some(false);
     let asked_wait = matter.action.roots.last().and_then(|&root| {
         matter.forest.nodes(root).filter_map(|node| Some((node.facts.retry_after?, node.last().time))).last()
     });

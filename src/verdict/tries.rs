@@ -126,6 +126,7 @@ impl<'a> Matter<'_, 'a> {
             {
                 told
             }
+            (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
             (Some(Outcome::Failed(own)), Some(told))
                 if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) =>
             {

@@ -37,7 +37,8 @@ pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
         return (!kinds_differ || is_under_call || node.level == Level::Record).then_some(Link::Id);
     }
     // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup.
-    let is_own_write = reads == Some(false) && is_under_call && node.level != Level::Record;
+    let is_own_write =
+        reads == Some(false) && is_under_call && (node.level != Level::Record || mine.shares_receipt(theirs));
     if mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
         None
     } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, tip) {

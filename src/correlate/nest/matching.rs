@@ -75,7 +75,9 @@ impl<'m, 'a> Matching<'m, 'a> {
         }
         let (mut candidates, untimely) = self.weigh(node, self.tips.sharing(node, share));
         if !candidates.iter().any(|candidate| candidate.link <= Link::Reference) {
-            if let Some(candidate) = untimely {
+            if let Some(candidate) = untimely.filter(|candidate| {
+                candidate.link <= Link::Reference || !candidates.iter().any(|fitting| fitting.link == Link::Likeness)
+            }) {
                 return self.place_untimely(id, candidate);
             }
             candidates.extend(self.weigh(node, self.tips.nearby(node, share).collect()).0);
@@ -93,12 +95,22 @@ impl<'m, 'a> Matching<'m, 'a> {
         tips.sort_unstable();
         tips.dedup();
         let (mut fitting, mut untimely) = (Vec::new(), None);
+        // A record like the one that a call made, soon after it, may be a proxy's or a server's second try.
+        let is_second_record = |link: Link, tip: &Tip| {
+            let gap = node.first().time.zip(tip.until).map(|(mine, theirs)| mine.at - theirs.at);
+            link == Link::Likeness
+                && node.level == Level::Record
+                && !node.facts.exported
+                && gap.is_some_and(|gap| gap > Span::ZERO && gap < Span::minutes(2))
+        };
         for tip in tips {
             let Some(link) = link::link(node, &self.tips.all[tip], self.forest) else { continue };
             let subject = || link::is_same_subject(node, &self.tips.all[tip], self.forest, self.tools);
             match link::misfit(node, &self.tips.all[tip], self.forest) {
                 Some(misfit) => fitting.push(Candidate { tip, link, misfit }),
-                None if link <= Link::Reference && subject() != Some(false) => {
+                None if (link <= Link::Reference || is_second_record(link, &self.tips.all[tip]))
+                    && subject() != Some(false) =>
+                {
                     untimely = Some(Candidate { tip, link, misfit: Span::ZERO })
                 }
                 None => {}
@@ -115,10 +127,13 @@ impl<'m, 'a> Matching<'m, 'a> {
         let is_slow = is_later && !tip.is_concluded() && node.start.is_none();
         let is_same_record =
             node.facts.shares_receipt(&tip.known) || (node.facts.exported && is_later && tip.known.receipts.is_empty());
-        if is_slow || is_same_record || (candidate.link == Link::Id && node.level != Level::Call) {
+        if candidate.link == Link::Likeness {
+            self.forest[id].rivals = vec![tip.node];
+            return None;
+        } else if is_slow || is_same_record || (candidate.link == Link::Id && node.level != Level::Call) {
             return Some(Seeker { node: id, link: candidate.link, candidates: vec![candidate] });
         }
-        if tip.reads != Some(true) {
+        if tip.reads != Some(true) || node.facts.writes() == Some(true) {
             let facts = &mut self.forest[id].facts;
             facts.tool = facts.tool.take().or_else(|| tip.known.tool.clone());
         }
@@ -127,7 +142,9 @@ impl<'m, 'a> Matching<'m, 'a> {
 
     fn narrow(&self, node: &Node<'_>, link: Link, candidates: &mut Vec<Candidate>) {
         let is_own = |candidate: &Candidate| {
-            self.forest.lineage(self.tip(candidate).node).any(|outer| std::ptr::eq(outer.writer, node.writer))
+            self.forest
+                .lineage(self.tip(candidate).node)
+                .any(|outer| std::ptr::eq(outer.writer, node.writer) && outer.level <= Level::Request)
         };
         let subject = |candidate: &Candidate| link::is_same_subject(node, self.tip(candidate), self.forest, self.tools);
         keep_preferred(candidates, is_own);
@@ -335,8 +352,18 @@ impl<'m, 'a> Matching<'m, 'a> {
 
     fn attach(&mut self, node: usize, tip: usize, rivals: &[Candidate]) {
         self.taken[tip] = true;
-        self.parents.insert(self.tips.all[tip].node);
+        let (inner, mut parent) = (&self.forest[node], self.tips.all[tip].node);
+        // A record made after its maker had answered with an error is another try's.
+        let answer = &self.forest[parent];
+        let is_after_the_answer = std::ptr::eq(answer.writer, inner.writer)
+            && inner.first().order > answer.last().order
+            && answer.facts.status >= Some(500)
+            && inner.first().since(answer.last()).is_some_and(|gap| gap > SLACK);
+        if inner.level == Level::Record && answer.level == Level::Answer && is_after_the_answer {
+            parent = answer.parent.unwrap_or(parent);
+        }
+        self.parents.insert(parent);
         self.forest[node].rivals = rivals.iter().map(|rival| self.tip(rival).node).collect();
-        self.forest.attach(node, self.tips.all[tip].node);
+        self.forest.attach(node, parent);
     }
 }

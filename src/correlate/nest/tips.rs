@@ -39,6 +39,7 @@ pub fn answered<'f, 'a>(forest: &'f Forest<'a>, id: usize) -> Option<&'f Node<'a
     match node.outcome {
         None => outer(),
         Some(Outcome::Hidden) => outer().filter(|outer| outer.succeeded()).or(Some(node)),
+        Some(Outcome::Unclear) if node.level == Level::Call => outer().or(Some(node)),
         Some(_) => Some(node),
     }
 }
