@@ -35,6 +35,7 @@ pub struct Headings {
     mark: Option<char>,
     last_prose: Option<String>,
     in_fence: bool,
+    fenced_blocks: usize,
     in_block: bool,
     /// Lines start with `<` too, so `>` is a direction.
     arrows: bool,
@@ -52,9 +53,11 @@ impl Headings {
     pub fn pass_fence(&mut self) {
         self.in_fence = !self.in_fence;
         self.in_block = false;
+        self.fenced_blocks += usize::from(self.in_fence);
         match self.last_prose.take().filter(|_| self.in_fence) {
             Some(prose) if !self.marked => self.current = prose,
             None if !self.in_fence && !self.marked => self.current.clear(),
+            None if !self.marked && self.fenced_blocks > 1 => self.current = format!("block {}", self.fenced_blocks),
             _ => {}
         }
     }

@@ -13,6 +13,7 @@ mod headings;
 mod json;
 mod lines;
 mod multiline;
+mod order;
 mod otlp;
 mod prefix;
 mod records;

@@ -14,7 +14,8 @@ use super::export::Export;
 use super::fragments::Fragments;
 use super::headings::{self, Headings};
 use super::json::{Brackets, MAX_NESTING};
-use super::multiline::Entries;
+use super::multiline::{self, Entries};
+use super::order::{Item, Order};
 use super::prefix::{Peeled, Prefixes};
 use super::table::{Found, Tables};
 use super::values::OpenValue;
@@ -36,11 +37,13 @@ pub struct Records<'a> {
     sink: &'a mut dyn FnMut(Record),
     gaps: Vec<Gap>,
     headings: Headings,
+    is_framed: bool,
     tables: Tables,
     prefixes: Prefixes,
     fragments: Fragments,
     /// Shippers copy Docker's envelope but drop its line ends, and then a missing one marks no cut.
     has_docker_line_ends: bool,
+    order: Order,
     values: Vec<OpenValue>,
     entries: Entries,
 }
@@ -53,10 +56,12 @@ impl<'a> Records<'a> {
             sink,
             gaps: Vec::new(),
             headings: Headings::default(),
+            is_framed: false,
             tables: Tables::default(),
             prefixes: Prefixes::default(),
             fragments: Fragments::default(),
             has_docker_line_ends: false,
+            order: Order::default(),
             values: Vec::new(),
             entries: Entries::default(),
         }
@@ -65,6 +70,7 @@ impl<'a> Records<'a> {
     pub fn push(&mut self, number: u64, text: &str) {
         let text = clean(text);
         let text = self.headings.unquote(&text);
+        let text = self.unframe(text);
         let (opens, text, closes) =
             if self.tables.is_in_cell() { (false, text, false) } else { headings::split_fences(text) };
         if opens {
@@ -101,6 +107,14 @@ impl<'a> Records<'a> {
         self.gaps
     }
 
+    /// The first line decides whether a box is a frame. A table and a program's own drawing keep their sides.
+    fn unframe<'t>(&mut self, text: &'t str) -> &'t str {
+        let opens = |inside: &str| !inside.is_empty() && !inside.contains('│') && !self.entries.is_drawing();
+        let inside = multiline::inside_frame(text).filter(|inside| self.is_framed || opens(inside));
+        self.is_framed = inside.is_some();
+        inside.unwrap_or(text)
+    }
+
     fn outer_line(&self, number: u64, text: String) -> Line {
         Line { number, lane: Lane { stream: self.headings.current.clone(), depth: 0 }, time: None, text }
     }
@@ -116,6 +130,7 @@ impl<'a> Records<'a> {
         let found = self.tables.end();
         self.take_from_tables(found);
         loop {
+            self.release();
             if let Some(line) = self.fragments.take_unfinished() {
                 self.peel(line, 1);
             } else if let Some(value) = self.values.pop() {
@@ -124,8 +139,29 @@ impl<'a> Records<'a> {
                 break;
             }
         }
+        self.order = Order::default();
         self.entries.close_all();
         self.deliver();
+    }
+
+    fn release(&mut self) {
+        let items = self.order.release();
+        self.read_items(items);
+    }
+
+    fn hold(&mut self, item: Item) {
+        let items = self.order.offer(item);
+        self.read_items(items);
+    }
+
+    fn read_items(&mut self, items: Vec<Item>) {
+        for item in items {
+            match item {
+                Item::Prefixed(line, layers) => self.read_bare(line, layers),
+                Item::Enveloped(around, opened) => self.read_content(&around, opened),
+            }
+            self.deliver();
+        }
     }
 
     fn take_from_tables(&mut self, found: Vec<Found>) {
@@ -155,6 +191,15 @@ impl<'a> Records<'a> {
                 line = whole;
             }
         }
+        if self.order.is_open() && line.lane.depth == 0 && line.time.is_some() {
+            self.hold(Item::Prefixed(line, layers));
+        } else {
+            self.read_bare(line, layers);
+        }
+    }
+
+    /// Takes a line whose prefixes are off.
+    fn read_bare(&mut self, line: Line, layers: usize) {
         if self.extend_value(&line) {
             return;
         }
@@ -163,13 +208,16 @@ impl<'a> Records<'a> {
             return self.unpack(&line, opened);
         }
         let is_outer = layers == 0 && line.lane.depth == 0;
+        if is_outer && !text.is_empty() && !shape::starts_json(text) {
+            self.release();
+        }
         if self.entries.extend(&line) || text.is_empty() || text == "--" {
             self.headings.pass_line(text);
         } else if !is_outer {
             self.headings.pass_line(text);
             self.start(line);
         } else if self.headings.read(text) {
-            self.prefixes = Prefixes::default();
+            (self.prefixes, self.order) = Default::default();
             self.entries.close_all();
             if headings::file_banner(text).is_none() {
                 self.entries.add_whole(self.outer_line(line.number, text.to_owned()), Form::Entry);
@@ -235,12 +283,25 @@ impl<'a> Records<'a> {
             self.unpack(&around, opened);
             self.deliver();
         });
+        if start.lane.depth == 0 && start.time.is_none() {
+            // The next export may run the other way.
+            self.release();
+            self.order = Order::default();
+        }
         for (offset, message) in gaps {
             self.gap(number(offset), message);
         }
     }
 
     fn unpack(&mut self, around: &Line, opened: Opened) {
+        if self.order.is_open() && around.lane.depth == 0 && around.time.is_none() && opened.time.is_some() {
+            self.hold(Item::Enveloped(Line { text: String::new(), lane: around.lane.clone(), ..*around }, opened));
+        } else {
+            self.read_content(around, opened);
+        }
+    }
+
+    fn read_content(&mut self, around: &Line, opened: Opened) {
         if around.lane.depth >= MAX_ENVELOPES {
             return self
                 .gap(around.number, format!("this line is in more than {MAX_ENVELOPES} envelopes and was not read"));

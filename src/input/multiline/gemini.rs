@@ -50,7 +50,7 @@ impl ToolBox {
 }
 
 /// A mark of one character, then the tool.
-fn is_call(inside: &str) -> bool {
+pub fn is_call(inside: &str) -> bool {
     let mut words = inside.split_whitespace();
     let mark = words.next().filter(|mark| mark.chars().count() == 1);
     mark.is_some_and(|mark| inside.contains(" MCP Server)") || "✓✔✗✘⊷".contains(mark))

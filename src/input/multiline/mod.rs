@@ -89,6 +89,12 @@ impl Entries {
         self.add(line, Block::Whole(form));
     }
 
+    /// Whether the latest entry draws boxes of its own, and may go on.
+    pub fn is_drawing(&self) -> bool {
+        let draws = |slot: &Slot| matches!(slot.block, Block::ToolBox(_) | Block::Traceback(_));
+        self.waiting.back().is_some_and(|slot| slot.is_open && draws(slot))
+    }
+
     pub fn close_all(&mut self) {
         self.waiting.iter_mut().for_each(|slot| slot.is_open = false);
     }
@@ -128,6 +134,12 @@ impl Entries {
 pub fn is_part_of_trace(text: &str) -> bool {
     let is_indented = shape::indent(text) > 1 || text.starts_with('\t');
     !text.trim_end().contains('\n') && (is_indented || traceback::is_own_line(text))
+}
+
+/// What stands within the frame that a terminal program draws around a whole pane.
+pub fn inside_frame(text: &str) -> Option<&str> {
+    let inside = text.starts_with(['│', '┃', '║']).then(|| inside_box(text))?.filter(|text| !gemini::is_call(text))?;
+    Some(inside.strip_prefix(' ').unwrap_or(inside).trim_end())
 }
 
 /// What stands between the sides of a drawn box.
