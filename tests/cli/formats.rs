@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::incidents::*;
-use crate::support::{Folder, repo};
+use crate::lookup::supplier::{Response, Supplier};
+use crate::support::{Folder, Run, command, repo};
 
 fn frozen_report() -> Value {
     serde_json::from_str(&std::fs::read_to_string(repo("tests/formats/v1/report.json")).unwrap()).unwrap()
@@ -30,7 +31,11 @@ fn assert_covers(new: &Value, old: &Value, path: &str) {
 #[test]
 fn the_first_config_and_playbook_still_apply() {
     let config = repo("tests/formats/v1/triage.toml");
-    let run = Folder::new().piped(UNKNOWN, &["--config", config.to_str().unwrap(), "--now", LATER]);
+    // The frozen config names a host. Any request for it would end at this proxy.
+    let (folder, proxy) = (Folder::new(), Supplier::answering(vec![Response::new(502, "")]));
+    let args = ["--config", config.to_str().unwrap(), "--now", LATER];
+    let run = Run::of(command(folder.path()).args(args).env("HTTPS_PROXY", &proxy.url).write_stdin(UNKNOWN));
+    assert!(proxy.requests().is_empty());
     run.says("1. Search the portal for SHIP-204, then tell logistics-oncall. 2. Replay bk-5e1c77a0 before 2026-05-05");
     run.says("https://freight.example/bookings?ref=SHIP-204&key=bk-5e1c77a0&pallets=6");
 }
