@@ -16,7 +16,8 @@ pub fn words(text: &str) -> Vec<String> {
         let before = at.checked_sub(1).map_or(' ', |at| letters[at]);
         let after = letters.get(at + 1).copied().unwrap_or(' ');
         if letter.is_ascii_digit() {
-            if !before.is_ascii_digit() && !(before == '.' && found.last().is_some_and(|word| word == "#")) {
+            let is_fraction = before == '.' && found.last().is_some_and(|word| word == "#");
+            if !before.is_ascii_digit() && !is_fraction {
                 found.push("#".to_owned());
             }
         } else if letter.is_alphabetic() {
