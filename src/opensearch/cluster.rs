@@ -157,7 +157,14 @@ impl Cluster {
     }
 
     fn ask(&mut self, url: Url, body: &Value) -> Result<Value, Failure> {
-        let response = self.send(Method::POST, url, body).map_err(|error| Failure::Other(http::cause(&error)))?;
+        let response = self.send(Method::POST, url, body).map_err(|error| {
+            let fix = if error.is_timeout() {
+                "narrow the search, or raise timeout under [opensearch]"
+            } else {
+                "check the URL"
+            };
+            Failure::Other(format!("{}; {fix}", http::cause(&error)))
+        })?;
         let status = response.status();
         let reply = read_json(response)?;
         if !status.is_success() {
@@ -207,6 +214,7 @@ impl Cluster {
             (401, Login::Token(_)) => format!("the login was refused ({status}); check OPENSEARCH_TOKEN"),
             (401, _) => format!("the login was refused ({status}); check OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD"),
             (403, _) => format!("the login was refused ({status}); it needs the read permission on these indices"),
+            (429, _) => format!("it is overloaded ({status}); wait, then try again with --ref or a later --since"),
             (300..=399, _) => format!("it redirects ({status}); give the cluster's own URL"),
             _ if error["type"] == "index_not_found_exception" => format!("{cause}; check --index"),
             _ if is_too_complex(error) => return Failure::TooComplex(cause),
@@ -242,7 +250,8 @@ fn gaps(reply: &Value) -> impl Iterator<Item = String> {
     let number = |value: &Value| value.as_u64().unwrap_or(0);
     // A shard with no copy on any node is not counted as failed.
     let missing = number(&shards["failed"]).max(number(&shards["total"]).saturating_sub(number(&shards["successful"])));
-    let stopped = reply["timed_out"] == true || reply["terminated_early"] == true;
+    // `terminated_early` is no sign: the cluster sets it on a whole count, and no request here asks it to stop early.
+    let stopped = reply["timed_out"] == true;
     [
         stopped
             .then(|| "the search timed out in the cluster; narrow it, or raise timeout under [opensearch]".to_owned()),

@@ -9,6 +9,8 @@ mod leads;
 mod query;
 mod settings;
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use serde_json::Value;
 
@@ -45,6 +47,7 @@ pub fn fetch(settings: &Settings, inquiry: &Inquiry, judge: &Judge<'_>) -> Resul
         documents: Documents::new(settings.max_documents()),
         leads: Leads::default(),
         has_read_all: false,
+        judged: None,
         inquiry: Inquiry { selection, ..inquiry.clone() },
         cluster,
         scope,
@@ -80,6 +83,8 @@ struct Search<'a> {
     documents: Documents,
     leads: Leads,
     has_read_all: bool,
+    /// The latest report, and on how many documents.
+    judged: Option<(usize, Rc<Report>)>,
     inquiry: Inquiry,
     judge: &'a Judge<'a>,
 }
@@ -113,13 +118,18 @@ impl Search<'_> {
         self.read_all()
     }
 
-    fn report(&self) -> Result<Option<Report>, Failure> {
-        if self.documents.is_empty() {
-            return Ok(None);
+    fn report(&mut self) -> Result<Option<Rc<Report>>, Failure> {
+        let count = self.documents.len();
+        if count > self.judged.as_ref().map_or(0, |(judged, _)| *judged) {
+            let report = (self.judge)(&self.documents.inputs(Vec::new()), &self.inquiry);
+            self.judged = Some((count, Rc::new(report.map_err(|error| Failure::Other(format!("{error:#}")))?)));
         }
-        (self.judge)(&self.documents.inputs(Vec::new()), &self.inquiry)
-            .map(Some)
-            .map_err(|error| Failure::Other(format!("{error:#}")))
+        Ok(self.judged.as_ref().map(|(_, report)| Rc::clone(report)))
+    }
+
+    /// Whether no lead could find anything more.
+    fn has_everything(&self) -> bool {
+        self.has_read_all && !self.scope.has_start()
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
@@ -139,6 +149,9 @@ impl Search<'_> {
     }
 
     fn follow_report(&mut self) -> Result<(), Failure> {
+        if self.has_everything() {
+            return Ok(());
+        }
         let Some(report) = self.report()? else { return Ok(()) };
         let mut leads = leads::of(&report, &self.documents);
         if !self.inquiry.selection.refs.is_empty() {
@@ -155,7 +168,7 @@ impl Search<'_> {
     }
 
     fn follow(&mut self, mut leads: Vec<Lead>) -> Result<(), Failure> {
-        if self.has_read_all && !self.scope.has_start() {
+        if self.has_everything() {
             return Ok(());
         }
         leads.sort();

@@ -1,4 +1,4 @@
-//! The queries. They name no field but the time, so they work on any mapping.
+//! The queries. They need no field but the time, so they work on any mapping.
 
 use std::fmt;
 
@@ -35,8 +35,26 @@ const STEMS: [&str; 24] = [
     "warn",
     "result",
 ];
-/// Or it has a field whose name does.
-const FIELDS: [&str; 8] = ["*tool*", "*Tool*", "*rpc*", "*mcp*", "*method*", "*idem*", "*_ref", "*eference*"];
+/// Where those words are looked for. The cluster builds an automaton for each field, and those of a few hundred
+/// fields fill a small node's heap.
+const WORDED: [&str; 10] =
+    ["message", "msg", "MESSAGE", "log", "body", "event", "level", "log.level", "severity", "severityText"];
+/// One of these shows that the message is among those. `log`, `body` and `event` also name groups of fields.
+const MESSAGES: [&str; 6] = ["message", "msg", "MESSAGE", "log.keyword", "body.keyword", "event.keyword"];
+/// A line with such a field may be about a call, whatever its words.
+const FIELDS: [&str; 11] = [
+    "*tool*",
+    "*Tool*",
+    "*rpc*",
+    "*mcp*",
+    "*method*",
+    "*idem*",
+    "*_ref",
+    "*eference*",
+    "*err*",
+    "*exception*",
+    "*attempt*",
+];
 
 /// What every query is limited to.
 pub struct Scope {
@@ -72,7 +90,7 @@ impl Scope {
     }
 
     pub fn untimed(&self, count: u64) -> String {
-        format!("{count} documents have no {} and were not read; set time_field under [opensearch]", self.time_field)
+        format!("documents with no {} were not read ({count}); set time_field under [opensearch]", self.time_field)
     }
 
     /// With `has_window`, what the window holds has been read already.
@@ -118,10 +136,13 @@ pub fn about_calls() -> Value {
     // Keyword fields keep their case, and a query string has no flag to ignore it.
     let cases = |stem: &str| [stem.to_owned(), stem[..1].to_uppercase() + &stem[1..], stem.to_uppercase()];
     let stems: Vec<_> = STEMS.into_iter().flat_map(cases).collect();
-    let words =
-        json!({"query_string": {"query": format!("/.*({}).*/", stems.join("|")), "fields": ["*"], "lenient": true}});
-    let fields = FIELDS.iter().map(|field| json!({"exists": {"field": field}}));
-    json!({"bool": {"should": fields.chain([words]).collect::<Vec<_>>(), "minimum_should_match": 1}})
+    let pattern = format!("/.*({}).*/", stems.join("|"));
+    let worded = json!({"query_string": {"query": pattern, "fields": WORDED, "lenient": true}});
+    let exists = |field: &str| json!({"exists": {"field": field}});
+    // A message that is kept elsewhere cannot be ruled out.
+    let unworded = none_of(MESSAGES.into_iter().map(exists).collect());
+    let signs: Vec<_> = FIELDS.into_iter().map(exists).chain([worded, unworded]).collect();
+    json!({"bool": {"should": signs, "minimum_should_match": 1}})
 }
 
 /// A phrase matches whole on a keyword field, and as words in a row on a text field. It can match too much, so the

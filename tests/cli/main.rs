@@ -13,6 +13,8 @@ mod incidents;
 mod input;
 mod lookup;
 mod masking;
+mod opensearch;
+mod opensearch_faults;
 mod playbooks;
 mod review;
 mod runbook;
