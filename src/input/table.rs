@@ -61,6 +61,8 @@ struct Table {
     columns: Vec<String>,
     /// The header's line, until a row proves that it is one.
     unproven: Option<(u64, String)>,
+    /// The header may be a line under Compose's `api-1  | `, until a rule is drawn below it.
+    awaits_rule: bool,
     /// Lines since the last row that were not rows.
     misfits: u8,
 }
@@ -91,10 +93,12 @@ impl Tables {
             return if is_too_long { self.end() } else { Vec::new() };
         }
         let cells = split(&text, table.delimiter);
-        if cells.iter().all(String::is_empty) || shape::is_border(&text) || cells == table.columns {
+        table.awaits_rule &= !shape::is_border(&text);
+        let is_filler = cells.iter().all(String::is_empty) || shape::is_border(&text) || cells == table.columns;
+        if is_filler && !table.awaits_rule {
             return Vec::new();
         }
-        if table.fits(&cells, &text) && !table.gives_way_to(&text) {
+        if !table.awaits_rule && table.fits(&cells, &text) && !table.gives_way_to(&text) {
             (table.unproven, table.misfits) = (None, 0);
             let is_total = ["total", "totals", "grand total"].contains(&cells[0].to_lowercase().as_str());
             return vec![if is_total { Found::Line(number, text) } else { Found::Row(number, table.row(cells)) }];
@@ -147,14 +151,26 @@ impl Table {
             name.starts_with(|c: char| c.is_alphabetic() || "@_#".contains(c))
                 && name.split(' ').count() <= 5
                 && !name.contains([':', '"', '\'', '|'])
+                // A traceback quotes calls, and each of its frames has three cells.
+                && name.contains('(') == name.contains(')')
         };
         let known = named.iter().filter(|name| has_column_word(name)).count();
         let needed = if delimiter == ',' && header.contains(", ") { 2 } else { usize::from(named.len() < 4) };
+        let may_be_service = |name: &str| !has_column_word(name) || name.ends_with(|c: char| c.is_ascii_digit());
+        let awaits_rule = header
+            .split_once(" | ")
+            .is_some_and(|(first, _)| delimiter == '|' && !first.contains('|') && may_be_service(first.trim()));
         (named.len() >= 2
             && named.iter().all(is_name)
             && known >= needed
             && !shape::starts_entry(header.trim_start_matches("level")))
-        .then(|| Self { delimiter, columns: columns.clone(), unproven: Some((number, header.to_owned())), misfits: 0 })
+        .then(|| Self {
+            delimiter,
+            columns: columns.clone(),
+            unproven: Some((number, header.to_owned())),
+            awaits_rule,
+            misfits: 0,
+        })
     }
 
     /// Whether a quoted cell is open at the end of `text`. A quote opens one only at a cell's start.

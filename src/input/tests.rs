@@ -96,6 +96,16 @@ fn rich_lines_are_unwrapped() {
 }
 
 #[test]
+fn quoted_source_code_heads_no_table() {
+    let frame = "  File \"vans.py\", line 8, in book";
+    for (prefix, code) in [("", "return call(name, path, url)"), ("api-1  | ", "reply.raise_for_status()")] {
+        let lines = ["Traceback (most recent call last):", frame, &format!("    {code}"), frame, "httpx.ReadTimeout"];
+        let found = outline(&lines.map(|line| format!("{prefix}{line}\n")).concat());
+        assert!(matches!(&found[..], [only] if only.starts_with("1 Trace")), "{found:?}");
+    }
+}
+
+#[test]
 fn a_drawn_exception_group_is_one_trace() {
     let log = "\
 ╭─ Traceback (most recent call last) ─╮
