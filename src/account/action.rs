@@ -46,7 +46,7 @@ impl<'a> Account<'a> {
             receipts: tally.receipts.clone(),
             held_receipt: tally.held_receipt.clone(),
             found_nothing: verdict.found_nothing,
-            error: error.map(|(_, failure)| failure.text.clone()),
+            error: error.map(|(_, failure)| failure.text.trim_start_matches("will retry: ").to_owned()),
             first_seen: written(times().min_by_key(|time| time.at)),
             last_seen: written(times().max_by_key(|time| time.at)),
             not_before: written(plan.not_before),

@@ -1,18 +1,17 @@
 //! A verdict in one sentence.
 
-use crate::parse::Vocabulary;
+use crate::parse::{NamePart, Vocabulary};
 use crate::terms::{Class, Effect, Escalation, Step};
 use crate::text::{singular, words};
 use crate::verdict::{Ending, Try, Verdict, tool_name};
 
 pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
     let tally = &verdict.tally;
-    let noun = {
-        let words = words(tool_name(&verdict.action));
-        let is_one_thing = !words.iter().any(|word| word == "and" || word == "or");
-        let nouns = words.into_iter().skip(1).filter(|word| is_one_thing && vocabulary.is_record(word));
-        nouns.filter(|word| !["ship", "book", "buy", "pay", "reserve", "run"].contains(&word.as_str())).next_back()
-    };
+    // `create_order` makes an order, while `refund_charge` makes no charge.
+    let name = words(tool_name(&verdict.action));
+    let makes_one_thing = name.first().is_some_and(|verb| vocabulary.is(verb, NamePart::MakingVerb))
+        && !name.iter().any(|word| ["and", "or", "to", "from"].contains(&word.as_str()));
+    let noun = name.into_iter().skip(1).next_back().filter(|word| makes_one_thing && vocabulary.is_record(word));
     let thing = noun.map_or("write".to_owned(), |noun| singular(&noun));
     let receipts = match tally.receipts.as_slice() {
         [] => String::new(),

@@ -341,7 +341,8 @@ impl<'a, 'f> Pairing<'a, 'f> {
                                     && (call.start.is_some()
                                         || (facts.arguments.is_empty()
                                             && facts.our_ref.is_none()
-                                            && !call.facts.arguments.is_empty()))))
+                                            && (!call.facts.arguments.is_empty()
+                                                || line.since(call.last()).is_some_and(|gap| gap <= AT_ONCE))))))
                     }
                     None => false,
                 }
@@ -392,7 +393,10 @@ impl<'a, 'f> Pairing<'a, 'f> {
                     .map_or(line.order.abs_diff(call.last().order) == 1, |gap| gap.abs() <= END_ECHO)
         };
         let Some(id) = recent().find(|id| self.open.contains(id)).or_else(|| recent().find(explains)) else { return };
-        let is_trusted = is_linked(id) || !self.open.contains(&id);
+        let is_adjacent = line.event.line.place.line.abs_diff(self.forest[id].first().event.line.place.line) <= 3;
+        let is_the_servers =
+            line.outcome().and_then(Outcome::cause).is_some_and(Cause::stopped_before_handler) && is_adjacent;
+        let is_trusted = is_linked(id) || is_the_servers || !self.open.contains(&id);
         self.hear(id, line);
         if let Some(Outcome::Failed(failure)) = &mut self.forest[id].outcome
             && failure.cause.did_not_run()

@@ -1,6 +1,6 @@
 //! Works out which program wrote each line, and at which hop it runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::Sighting;
@@ -40,7 +40,7 @@ pub fn identify<'a>(
         let file_name = Path::new(name).file_name().map_or(name.into(), |name| name.to_string_lossy());
         let by_name = vocabulary.hop_named(stream).or_else(|| vocabulary.hop_named(&file_name));
         let is_named_proxy = vocabulary.has(stream, NamePart::Proxy) || vocabulary.has(&file_name, NamePart::Proxy);
-        for (named, events) in split_by_named_hop(events) {
+        for (named, events) in split_where_time_restarts(events).into_iter().flat_map(split_by_named_hop) {
             let told = told_hop(&events, named.or(by_name));
             let writer = Writer {
                 source,
@@ -64,6 +64,25 @@ pub fn identify<'a>(
 
 fn is_call(event: &Event) -> bool {
     matches!(event.what, What::CallSent | What::CallEnded(_))
+}
+
+/// Two logs pasted one under the other, with no heading: time steps back, and the voices change.
+fn split_where_time_restarts(events: Vec<&Event>) -> Vec<Vec<&Event>> {
+    let steps_back = |one: &Event, next: &Event| {
+        let step = one.stamp.zip(next.stamp).filter(|(one, next)| one.day == next.day && one.offset == next.offset);
+        step.is_some_and(|(one, next)| {
+            (next.precision..Span::minutes(12 * 60)).contains(&(one.since_midnight - next.since_midnight))
+        })
+    };
+    let parts: Vec<&[&Event]> = events.chunk_by(|one, next| !steps_back(one, next)).take(5).collect();
+    let voices = |part: &[&Event]| {
+        part.iter().filter(|event| event.what == What::CallSent).map(|event| event.voice).collect::<HashSet<_>>()
+    };
+    let are_apart = parts.len() < 5
+        && parts.windows(2).all(|pair| {
+            !voices(pair[0]).is_empty() && !voices(pair[1]).is_empty() && voices(pair[0]).is_disjoint(&voices(pair[1]))
+        });
+    if are_apart && parts.len() > 1 { parts.into_iter().map(<[_]>::to_vec).collect() } else { vec![events] }
 }
 
 /// A merged log whose lines name their service holds several writers.
@@ -108,7 +127,9 @@ pub fn correct_guesses(writers: &mut [Writer], sightings: &[Sighting<'_>]) {
     let starts = |lines: &'_ [Sighting<'_>]| -> Vec<usize> {
         lines
             .iter()
-            .filter(|line| line.event.what == What::CallSent && line.facts().tool.is_some())
+            .filter(|line| {
+                matches!(line.event.what, What::CallSent | What::CallMentioned) && line.facts().tool.is_some()
+            })
             .take(32)
             .map(|line| line.order)
             .collect()

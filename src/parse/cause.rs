@@ -44,7 +44,9 @@ pub fn failure(text: &str, status: Option<u16>, tool: Option<&str>, vocabulary: 
         cause = Cause::NotDispatched;
     }
     let quoted = shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), QUOTED_CHARS);
-    let quoted = if quoted.is_empty() { status.map(|code| code.to_string()).unwrap_or_default() } else { quoted };
+    let quoted = status
+        .filter(|code| quoted.len() < 12 && !quoted.contains(&code.to_string()))
+        .map_or(quoted.clone(), |code| format!("{code} {quoted}").trim().to_owned());
     (Outcome::failed(cause, quoted), worst.map(|(_, code)| code).or(status))
 }
 

@@ -150,6 +150,7 @@ impl<'a> Reading<'a> {
             && facts.status.is_none()
             && !made_a_record
             && self.senses.first(&[Sense::Finished]).is_some_and(|at| at < 3);
+        let is_bare_answer = is_bare_answer || (has_result && self.line.flag(Role::ErrorFlag).is_some());
         let what = if self.senses.has(Sense::EvidenceMissed) && !self.names_a_tool() && facts.request.is_none() {
             What::EvidenceMissed
         } else if made_a_record && !says_call && facts.status.is_none() && (has_link || facts.receipt().is_some()) {

@@ -40,7 +40,7 @@ pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
     let url = line
         .texts(Role::Url)
         .filter(|url| url.contains('/'))
-        .max_by_key(String::len)
+        .max_by_key(|url| (is_url(url), url.len()))
         .or_else(|| method.and(unnamed().find(|text| is_url(text))));
     let url = url.or_else(|| {
         method.and_then(|_| line.prose.split(' ').map(trimmed).find(|word| is_url(word)).map(str::to_owned))
@@ -160,7 +160,8 @@ pub fn statuses(text: &str) -> Vec<u16> {
             || word != tokens[at]
             || words(before).last().is_some_and(|word| BEFORE_STATUS.contains(&word.as_str()));
         let explained = words(after).first().is_some_and(|word| AFTER_STATUS.contains(&word.as_str()));
-        let counts = prose::span(&format!("{code}{after}")).is_some() || COUNTED.contains(&after);
+        let counts = (after.starts_with(char::is_alphabetic) && prose::span(&format!("{code}{after}")).is_some())
+            || COUNTED.contains(&after);
         (explained || stands_alone(word) || (announced && !counts) || (tokens.len() == 1 && code >= 400))
             .then_some(code)
     };

@@ -47,6 +47,7 @@ pub struct Field {
 #[derive(Clone, Debug, Default)]
 pub struct Line {
     pub stamp: Option<Stamp>,
+    pub started: Option<Stamp>,
     pub level: Level,
     pub logger: String,
     pub prose: String,
@@ -82,7 +83,7 @@ impl Line {
             self.structures.push(object);
         } else {
             self.tags.extend(super::tags::in_prefix(&text, vocabulary));
-            let message = prose::strip_prefix(&text, self, vocabulary);
+            let message = prose::strip_prefix(&prose::with_fields_inline(&text), self, vocabulary);
             self.add_message(&message, vocabulary, 0);
         }
     }
@@ -125,6 +126,11 @@ impl Line {
         let role = role_of_path(name, vocabulary);
         // Some names are used for two things, and the value tells which.
         let role = match (role, scalar(&value)) {
+            (None | Some(Role::Id), Some(text))
+                if text.starts_with("toolu_") || (text.starts_with("call_") && text.len() > 16) =>
+            {
+                Some(Role::CallId)
+            }
             (Some(Role::Logger), Some(text)) if super::http::is_url(&text) => Some(Role::Url),
             (Some(Role::Result), Some(text))
                 if name.to_ascii_lowercase().starts_with("res")
@@ -148,6 +154,7 @@ impl Line {
                 self.level = Level::named(&text).unwrap_or_default()
             }
             (Some(Role::Time), Some(text)) => self.stamp = self.stamp.or_else(|| Stamp::parse(&text)),
+            (Some(Role::StartTime), Some(text)) => self.started = Stamp::parse(&text),
             (Some(Role::Level), Some(text)) => self.level = Level::named(&text).unwrap_or(self.level),
             (Some(Role::Logger), Some(text)) => self.logger = format!("{} {text}", self.logger),
             (Some(Role::Message | Role::Context), Some(text)) if depth < MAX_NESTING && value.is_string() => {

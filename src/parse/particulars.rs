@@ -51,10 +51,11 @@ fn is_tag(name: &str, value: &str, vocabulary: &Vocabulary) -> bool {
         && value.contains(char::is_alphabetic);
     let is_subject = !name.ends_with(".id")
         && (words(name).iter().any(|word| vocabulary.is_record(word)) || vocabulary.has(name, NamePart::Party));
-    (vocabulary.is(name, NamePart::Tag)
-        && value.len() < 12
-        && value.contains(|letter: char| letter.is_ascii_digit())
-        && !value.contains('-'))
+    name == "event.id"
+        || (vocabulary.is(name, NamePart::Tag)
+            && value.len() < 12
+            && value.contains(|letter: char| letter.is_ascii_digit())
+            && !value.contains('-'))
         || (is_random && !is_subject && name.to_ascii_lowercase().ends_with("id"))
 }
 

@@ -39,6 +39,29 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
 
+/// Pretty printers put each field on a line of its own, as `name: value`.
+pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once('\n').filter(|(first, _)| {
+        !first.contains(['{', '[']) || first.matches(['{', '[']).count() == first.matches(['}', ']']).count()
+    }) else {
+        return Cow::Borrowed(text);
+    };
+    let mut depth = 0_usize;
+    let lines = rest.lines().map(|line| {
+        let is_field = |name: &str| {
+            line.starts_with(' ')
+                && name.trim().starts_with(char::is_lowercase)
+                && name.trim().chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter))
+        };
+        let field = line.split_once(": ").filter(|(name, value)| {
+            depth == 0 && is_field(name) && (value.starts_with(['"', '\'', '{', '[']) || !value.trim().contains(' '))
+        });
+        depth = (depth + line.matches(['{', '[']).count()).saturating_sub(line.matches(['}', ']']).count());
+        field.map_or_else(|| line.to_owned(), |(name, value)| format!("{name}={value}"))
+    });
+    Cow::Owned(lines.fold(first.to_owned(), |all, line| all + "\n" + &line))
+}
+
 /// Moves the time, the level and the logger's name into `line`, and returns the message.
 pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
     let text = strip_time(text, line, vocabulary);
@@ -50,7 +73,12 @@ pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> Str
         rest = rest.trim_start();
         let (token, after) = next_token(rest);
         let word = trimmed(token).trim();
-        if token.is_empty() || token.contains(['{', '"', '=', '\'']) {
+        let is_source_place =
+            token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
+        if is_source_place {
+            rest = after;
+            continue;
+        } else if token.is_empty() || token.contains(['{', '"', '=', '\'']) {
             break;
         }
         let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
@@ -263,7 +291,7 @@ pub fn duration(prose: &str) -> Option<Span> {
         .take_while(|token| !["retry", "backing", "again", "sleeping"].iter().any(|word| token.starts_with(word)))
         .count();
     (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
-        let with_unit = || span(&format!("{}{}", tokens[at], tokens.get(at + 1)?));
+        let with_unit = || span(&format!("{}{}", tokens[at], tokens.get(at + 1).filter(|unit| unit.starts_with(char::is_alphabetic))?));
         span(&tokens[at]).or_else(with_unit)
     })
 }

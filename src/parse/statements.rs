@@ -102,7 +102,12 @@ impl Understanding {
     /// An indented line under a call's start may be its answer, and not the rest of the same entry.
     pub fn as_start_and_end(&self, library: &Library, known: &Known) -> Option<[Record; 2]> {
         let ends = self.statements.iter().any(|statement| statement.what.outcome().is_some());
-        let (first, rest) = self.record.text.split_once('\n').filter(|_| ends && self.is_general())?;
+        let (first, rest) = self.record.text.split_once('\n').filter(|_| self.record.form == Form::Entry)?;
+        let is_stray_cause =
+            rest.trim_start().starts_with("Caused by:") && !first.to_ascii_lowercase().contains("error");
+        if !(is_stray_cause || (ends && self.is_general())) {
+            return None;
+        }
         let is_whole = first.matches(['{', '[', '(']).count() == first.matches(['}', ']', ')']).count();
         let start = Record { text: first.to_owned(), ..self.record.clone() };
         let starts = |start: &Record| {
@@ -170,6 +175,8 @@ impl Understanding {
 
     fn read_line(&mut self, mut line: Line, ruling: &Ruling, library: &Library, known: &Known) {
         let vocabulary = &library.vocabulary;
+        let is_timed_at_start = ruling.timed_at_start || line.stamp.is_none() && line.started.is_some();
+        line.stamp = line.stamp.or(line.started);
         self.stamp = line.stamp.or(self.stamp);
         if ruling.event == Some(Forced::Noise) {
             return;
@@ -196,7 +203,7 @@ impl Understanding {
             let lines = if parts.is_empty() { std::slice::from_ref(&line) } else { &parts };
             lines.iter().flat_map(|line| general::read(line, ruling, vocabulary, known)).collect()
         });
-        for statement in statements.iter_mut().filter(|_| ruling.timed_at_start) {
+        for statement in statements.iter_mut().filter(|statement| is_timed_at_start && !statement.what.is_start()) {
             let later = |stamp: Stamp| Stamp {
                 since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(),
                 ..stamp

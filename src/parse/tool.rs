@@ -183,7 +183,10 @@ pub fn looks_like_id(word: &str) -> bool {
     spelled
         && !is_quantity
         && word.contains(char::is_alphabetic)
-        && (digits >= 3 || ends_in_number || (digits > 0 && is_random(word)))
+        && (digits >= 3
+            || ends_in_number
+            || (digits > 0 && word.contains('-') && !word.contains(char::is_lowercase))
+            || (digits > 0 && is_random(word)))
 }
 
 fn is_random(word: &str) -> bool {

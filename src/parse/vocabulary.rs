@@ -12,6 +12,8 @@ use crate::text::{plain_name, singular, words};
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Time,
+    /// The time at which the thing began, on a line that may be written at its end.
+    StartTime,
     Level,
     Message,
     Logger,
@@ -110,6 +112,8 @@ pub enum NamePart {
     WriteVerb,
     /// A write verb that is never a noun or an adjective.
     OnlyVerb,
+    /// A write verb whose object is the record that it makes.
+    MakingVerb,
     /// Starts a tool's name, and does not say whether the tool writes.
     OtherVerb,
     /// Labels a number that lines of one call share: `step 8`.

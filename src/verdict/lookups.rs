@@ -265,6 +265,6 @@ impl<'a> Matter<'_, 'a> {
     pub(super) fn last_seen(&self, one: &Try<'a>) -> Option<Time> {
         let is_sole = |node: &&Node<'_>| std::ptr::eq(*node, &self.forest[one.leaf]) || node.children.len() < 2;
         let lines = self.forest.lineage(one.leaf).take_while(is_sole).flat_map(|node| &node.lines).chain([&one.line]);
-        lines.filter_map(|line| line.time).max_by_key(|time| time.at)
+        lines.filter_map(|line| line.time).max_by_key(|time| (time.is_own(), time.at))
     }
 }

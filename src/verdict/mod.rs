@@ -233,7 +233,7 @@ fn unique_id(forest: &Forest<'_>, action: &Action, taken: &mut HashSet<String>) 
     let mut hash = tool_name(action).bytes().chain(what.bytes()).fold(0xcbf2_9ce4_8422_2325, step);
     let mut collisions = 0_u64;
     loop {
-        let id = format!("{:08x}", (hash ^ (hash >> 32)) as u32);
+        let id = format!("{:08x}", (hash ^ (hash >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32);
         if taken.insert(id.clone()) {
             return id;
         }

@@ -47,15 +47,13 @@ impl<'m, 'a> Matching<'m, 'a> {
         seekers.sort_by_key(|seeker| seeker.link);
         for seekers in seekers.chunk_by(|one, other| one.link == other.link) {
             matching.place_agreeing(seekers);
-            // What may have run is placed first, so that a refusal cannot take its place.
-            for refusals in [false, true] {
-                for seeker in seekers {
-                    let node = &matching.forest[seeker.node];
-                    if node.parent.is_none() && node.cause().is_some_and(Cause::did_not_run) == refusals {
-                        matching.place_leftover(seeker);
-                    }
-                }
-            }
+            // First those with no choice. Then what may have run, so that a refusal cannot take its place.
+            let mut leftovers: Vec<&Seeker> =
+                seekers.iter().filter(|seeker| matching.forest[seeker.node].parent.is_none()).collect();
+            leftovers.sort_by_key(|seeker| {
+                (seeker.candidates.len() > 1, matching.forest[seeker.node].cause().is_some_and(Cause::did_not_run))
+            });
+            leftovers.into_iter().for_each(|seeker| matching.place_leftover(seeker));
         }
         matching.parents
     }
