@@ -7,6 +7,9 @@ mod config;
 mod correlate;
 mod event;
 mod evidence;
+// Tests compile it too, so that it keeps up with the rest.
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod http;
 mod input;
 mod inquiry;

@@ -1,0 +1,93 @@
+//! What the targets in `fuzz/` call. An error is a right answer to bad input; a panic, a hang or runaway memory is not.
+
+use std::io::Write;
+
+use anyhow::Result;
+use tempfile::NamedTempFile;
+
+use crate::config::{Config, Setting, file};
+use crate::input::{Input, Origin};
+use crate::inquiry::{Inquiry, Selection};
+use crate::parse::{Layout, Library, sample};
+use crate::playbook::Playbook;
+use crate::render::{html, json, markdown, text};
+use crate::time::{Moment, Span};
+use crate::{evidence, mask, redact, review};
+
+/// A write with a key and a reference that got no answer, so that a config's every field has something to act on.
+const INCIDENT: &str = "\
+2026-05-04T10:00:00Z call book_freight our_ref=SHIP-204 idem_key=bk-5e1c77a0 pallets=6
+2026-05-04T10:00:20Z call book_freight our_ref=SHIP-204 no response after 20000 ms
+2026-05-04T10:04:00Z call get_customs_form form=CN-23
+2026-05-04T10:04:01Z call get_customs_form 404 Not Found
+";
+
+thread_local! {
+    static EMBEDDED: Library = Library::load(&[], &Config::default()).expect("the embedded parsers load");
+    static PLAYBOOK: Playbook = Playbook::load(&[]).expect("the embedded playbooks load");
+}
+
+/// Reads `bytes` as a log file, and renders the report in every format.
+pub fn logs(bytes: &[u8]) {
+    let log = saved(bytes);
+    _ = EMBEDDED.with(|library| report(Origin::Path(log.path().into()), library, &Config::default()));
+}
+
+/// Loads `bytes` as `triage.toml`, and judges an incident by it. Each comment `# --set X` is given as that flag.
+pub fn config(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let settings: Vec<Setting> = text.lines().filter_map(|line| line.strip_prefix("# --set ")?.parse().ok()).collect();
+    if let Ok(config) = Config::load(Some(saved(bytes).path()), &settings) {
+        _ = EMBEDDED.with(|library| report(pasted(INCIDENT), library, &config));
+    }
+}
+
+/// Loads `bytes` as a parser file, and triages its samples with it.
+pub fn parser(bytes: &[u8]) {
+    let own = saved(bytes);
+    // Most inputs fail here, which spares them the load of the embedded files.
+    if file::read(own.path()).and_then(|text| file::parse::<Layout>("own", &text)).is_err() {
+        return;
+    }
+    let config = Config::default();
+    let Ok(library) = Library::load(&[own.path().into()], &config) else { return };
+    let samples = &library.layouts[0].samples;
+    samples.iter().for_each(|sample| _ = sample::events_of(sample, &library));
+    let lines: Vec<_> = samples.iter().map(|sample| sample.line.as_str()).chain([INCIDENT]).collect();
+    _ = report(pasted(&lines.join("\n")), &library, &config);
+}
+
+fn saved(bytes: &[u8]) -> NamedTempFile {
+    let mut file = NamedTempFile::new().expect("a temporary file can be made");
+    file.write_all(bytes).expect("a temporary file can be written");
+    file
+}
+
+fn pasted(text: &str) -> Origin {
+    Origin::Text { name: "paste".into(), text: text.into() }
+}
+
+fn report(origin: Origin, library: &Library, config: &Config) -> Result<()> {
+    let (intake, parsed) = evidence::parse(&[Input { origin, hop: None }], library)?;
+    // Fixed, so that a find can be repeated: 5 May 2026.
+    let now = Moment(0) + Span::seconds(1_777_939_200);
+    let selection = Selection { all: true, ..Selection::default() };
+    let inquiry = Inquiry { now, zone: None, strict: false, selection, replies: Vec::new() };
+    let mut report = evidence::judge(&parsed, &intake, library, config, &inquiry);
+    mask::report(&mut report).expect("a report can be masked");
+    // Half of the inputs take each way.
+    if report.summary.lines % 2 == 1 {
+        redact::report(&mut report).expect("a report can be redacted");
+    }
+    PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, now));
+
+    colored::control::set_override(false);
+    let review = review::write(&report, config, html::MOST_ACTIONS_IN_FULL);
+    let page = html::render(&review);
+    assert!(!page.contains("<script"), "markup from the input reached the page");
+    let json = json::render(&report).expect("a report can be written as JSON");
+    for output in [text::render(&report, &inquiry.selection), markdown::render(&review), page, json] {
+        assert!(!output.contains('\u{1b}'), "a control sequence from the input reached the output: {output:?}");
+    }
+    Ok(())
+}
