@@ -4,6 +4,7 @@ mod agent;
 mod answers;
 mod audit;
 mod config;
+mod docs;
 mod envelopes;
 mod exit_codes;
 mod formats;
