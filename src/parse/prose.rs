@@ -291,7 +291,9 @@ pub fn duration(prose: &str) -> Option<Span> {
         .take_while(|token| !["retry", "backing", "again", "sleeping"].iter().any(|word| token.starts_with(word)))
         .count();
     (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
-        let with_unit = || span(&format!("{}{}", tokens[at], tokens.get(at + 1).filter(|unit| unit.starts_with(char::is_alphabetic))?));
+        let with_unit = || {
+            span(&format!("{}{}", tokens[at], tokens.get(at + 1).filter(|unit| unit.starts_with(char::is_alphabetic))?))
+        };
         span(&tokens[at]).or_else(with_unit)
     })
 }

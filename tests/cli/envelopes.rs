@@ -125,6 +125,7 @@ fn exports() {
         search(),
         json!({"hits": {"total": 8, "hits": list(fields)}}),
         json!({"resourceLogs": [{"resource": {}, "scopeLogs": [{"logRecords": list(record)}]}]}),
+        json!({"preview": false, "fields": [{"name": "_raw"}], "results": list(|line| json!({"_raw": line.text, "_time": line.iso()}))}),
         json!({"data": list(datadog), "meta": {}}),
         list(|line| json!({"@timestamp": line.iso(), "@message": line.text})),
     ] {

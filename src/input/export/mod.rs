@@ -93,6 +93,8 @@ impl Export {
             {
                 Self::Insights
             }
+            // Splunk lists its fields and its messages too.
+            _ if value["results"][0]["_raw"].is_string() => Self::List(vec!["results".to_owned()]),
             _ if value["data"][0]["type"] == "log" && value["data"][0]["attributes"].is_object() => Self::Datadog,
             _ => Self::List(path_to_list(value.as_object()?, stands_alone)?),
         })
