@@ -35,7 +35,7 @@ pub fn words(text: &str) -> Vec<String> {
 
 fn symbol(before: char, letter: char, after: char) -> Option<&'static str> {
     match (before, letter, after) {
-        ('-' | '=' | '>', '>', _) | (_, '→' | '⇒' | '▶' | '➜', _) => Some("->"),
+        ('-' | '=' | '>', '>', _) | (_, '→' | '⇒' | '▶' | '➜' | '⚙' | '🔧' | '🛠', _) => Some("->"),
         (_, '<', '-' | '=' | '<') | (_, '←' | '⇐' | '◀', _) => Some("<-"),
         (_, '✓' | '✔' | '✅', _) => Some("✓"),
         (_, '✗' | '✘' | '✖' | '❌', _) => Some("✗"),

@@ -193,7 +193,7 @@ impl Grouping<'_, '_> {
             let gap = next.began().or(next.first().time).zip(self.forest[root].last().time);
             gap.is_none_or(|(next, failed)| next.at - failed.at <= RETRY_WINDOW)
         };
-        let overlaps = previous.end.zip(next.start).is_some_and(|(end, start)| end.follows(start) == Some(true));
+        let overlaps = previous.overlaps(next);
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
         let is_one_client =
             std::ptr::eq(previous.writer, next.writer) && previous.facts.connection == next.facts.connection;

@@ -114,6 +114,12 @@ impl<'a> Node<'a> {
         self.start.and_then(|start| start.time).or_else(worked_back)
     }
 
+    /// Whether `next` began before this one had ended.
+    pub fn overlaps(&self, next: &Self) -> bool {
+        let by_times = || Some(self.end?.time.filter(|end| end.precision < Span::seconds(1))?.at > next.began()?.at);
+        self.end.zip(next.start).map_or_else(by_times, |(end, start)| end.follows(start)) == Some(true)
+    }
+
     pub fn found_nothing(&self) -> bool {
         self.facts.body.as_ref().is_some_and(|body| body.empty)
     }

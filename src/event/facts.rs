@@ -110,6 +110,8 @@ pub struct Facts {
     pub in_order: bool,
     /// It says that the call is over and no more, as a `finally` block does after a failure too.
     pub only_ended: bool,
+    /// Only its place after a success makes it a record, so it counts only if it names our call.
+    pub is_unworded: bool,
     /// It is a proxy's line.
     pub proxied: bool,
     /// It is a row of an export.

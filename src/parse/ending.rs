@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::cause::{self, text_of};
 use super::general::{Reading, STARTS};
 use super::layout::{Forced, Ruling};
-use super::line::Level;
+use super::line::{Field, Level};
 use super::vocabulary::{NamePart, Role, Sense, Senses};
 use super::{answer, http, particulars, prose, record, value};
 use crate::event::{Body, Cause, Facts, Outcome};
@@ -50,6 +50,22 @@ fn reports_failure(reading: &Reading<'_>, status: Option<u16>, error: &str) -> b
     let flagged =
         line.flag(Role::ErrorFlag).or(line.flag(Role::Error)).or(line.flag(Role::SuccessFlag).map(|good| !good));
     if flagged == Some(true) || status.is_some_and(|code| code >= 400) {
+        return true;
+    }
+    // Under a warning, a failure may be told only in a field of the team's own naming.
+    let tells = |field: &&Field| match field.role {
+        Some(Role::Payload) => field.value.is_string(),
+        role => {
+            role.is_none()
+                && (reading.vocabulary.has(&field.name, NamePart::Detail)
+                    || field.value.as_str().is_some_and(|value| !value.contains([' ', '-'])))
+        }
+    };
+    let mut told = line.fields.iter().filter(tells).filter_map(|field| field.value.as_str());
+    if line.level >= Level::Warning
+        && flagged.is_none()
+        && told.any(|text| reading.vocabulary.senses(text).first_failure().is_some())
+    {
         return true;
     }
     let senses = failure_words(reading);
@@ -107,7 +123,33 @@ fn reports_an_end(reading: &Reading<'_>, facts: &Facts) -> bool {
                 .any(|receipt| reading.vocabulary.is_record(&receipt.name)));
     let unworded = start_at.is_none() && (has_result || facts.duration.is_some() || line.value(Role::Count).is_some());
     let is_pending = senses.has(Sense::Pending) && start_at.is_none() && line.value(Role::Arguments).is_none();
-    facts.status.is_some()
+    // "Call accepted" and "call issued" are starts.
+    let only_created = senses.has(Sense::Created)
+        && !senses.without(Sense::Created).any(&ENDS)
+        && facts.duration.is_none()
+        && !has_result;
+    let is_of_the_call = line.value(Role::Arguments).is_some()
+        || senses
+            .first(&[Sense::Call])
+            .zip(senses.first(&[Sense::Created]))
+            .is_some_and(|(call, created)| call.abs_diff(created) == 1);
+    let has_receipt = || !record::receipt_in_prose(&line.prose, reading.vocabulary).is_empty();
+    if only_created
+        && is_of_the_call
+        && reading.tool.is_some()
+        && facts.status.is_none()
+        && !has_flag
+        && !names_receipt
+        && !has_receipt()
+    {
+        return false;
+    }
+    let is_timed_reply = facts.duration.is_some()
+        && start_at.is_some()
+        && senses.last(&[Sense::Received]) == start_at
+        && line.value(Role::Arguments).is_none();
+    is_timed_reply
+        || facts.status.is_some()
         || has_flag
         || names_receipt
         || is_pending
@@ -190,9 +232,7 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
     facts.only_ended = !is_praised && told.is_none() && line.text(Role::Receipt).is_none();
     match told {
         Some(outcome) if outcome != Outcome::Succeeded => outcome,
-        _ if ruling.hidden || (facts.only_ended && line.prose.trim_end().ends_with(':') && line.fields.is_empty()) => {
-            Outcome::Hidden
-        }
+        _ if ruling.hidden || (line.is_heading && !is_praised) => Outcome::Hidden,
         // A proxy writes 0 when no answer was sent.
         _ if facts.status.is_none()
             && reading.exchange.is_some()
@@ -210,7 +250,7 @@ fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome
     }
 }
 
-fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
+pub fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
     let (line, vocabulary) = (reading.line, reading.vocabulary);
     let mut loose = Facts::default();
     particulars::add_loose_fields(&mut loose, line, vocabulary);

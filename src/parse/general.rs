@@ -54,6 +54,23 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
     )
 }
 
+/// A calm line that says nothing we know, as the record that it may name.
+pub fn as_record(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Statement> {
+    let reading = Reading::of(line, vocabulary, known);
+    let is_calm = line.level < Level::Warning && reading.senses.first_failure().is_none();
+    if !is_calm
+        || reading.senses.any(&STARTS)
+        || reading.senses.any(&[Sense::Unrelated, Sense::Progress, Sense::Retrying])
+    {
+        return None;
+    }
+    let mut facts = Facts { is_unworded: true, ..particulars::identity(line, vocabulary) };
+    ending::add_receipts(&reading, &mut facts);
+    facts.noun = None;
+    let has_receipt = !facts.receipts.is_empty();
+    has_receipt.then(|| reading.statements(vec![What::Recorded(Outcome::Succeeded)], facts, true).remove(0))
+}
+
 impl<'a> Reading<'a> {
     fn of(line: &'a Line, vocabulary: &'a Vocabulary, known: &Known) -> Self {
         let tool = tool::find(line, vocabulary, known);
@@ -194,12 +211,13 @@ impl<'a> Reading<'a> {
     }
 
     fn began(&self, facts: &Facts) -> Vec<What> {
-        let starts = self.senses.any(&STARTS);
+        let starts = self.senses.any(&STARTS) || self.senses.has(Sense::Created);
         let has_arguments =
             self.line.value(Role::Arguments).or(self.line.value(Role::Payload)).is_some_and(Value::is_object);
         let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
         let has_link = !facts.ids.is_empty() || facts.our_ref.is_some() || facts.key.value().is_some();
-        let to_supplier = self.senses.has(Sense::Forwarded) || (self.senses.has(Sense::Supplier) && starts);
+        let to_supplier = self.senses.has(Sense::Forwarded)
+            || (self.senses.has(Sense::Supplier) && starts && !self.ends_in_the_tool());
         let sends_request = has_method || (to_supplier && (self.tool.is_some() || has_link || facts.request.is_some()));
         let says_call = self.senses.has(Sense::Call);
         if self.senses.has(Sense::EvidenceMissed) {
@@ -236,6 +254,16 @@ impl<'a> Reading<'a> {
             _ => None,
         };
         call.into_iter().chain(sends_request.then_some(What::RequestSent)).collect()
+    }
+
+    /// In "asking the carrier bridge to run book_van", the tool is what is asked for.
+    fn ends_in_the_tool(&self) -> bool {
+        let after = self
+            .tool
+            .as_ref()
+            .filter(|tool| tool.in_prose && tool.certain)
+            .and_then(|tool| self.line.prose.split_once(&tool.name));
+        after.is_some_and(|(_, after)| !self.vocabulary.senses(after).has(Sense::Supplier))
     }
 
     /// "Retry: calling X" is the retry itself.

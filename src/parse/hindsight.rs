@@ -7,11 +7,11 @@ use super::vocabulary::{NamePart, Vocabulary};
 use crate::event::{Event, Facts, Key, Named, What};
 use crate::text::words;
 
-pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
+pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
     let ids = ids(events);
-    for event in events {
+    for event in events.iter_mut() {
         let facts = &mut event.facts;
         // Spans that are neither calls nor requests still join those that are.
         for _ in 0..span_parents.len() {
@@ -24,16 +24,31 @@ pub fn apply(events: &mut [Event], span_parents: &HashMap<String, String>, vocab
         if !event.what.is_start() || facts.tool.is_none() {
             sent.find_ours_in(&event.line.text, facts);
         }
-        let shared_tags =
-            facts.tags.iter().filter(|tag| ids.contains(*tag) && !facts.ids.iter().any(|id| id.value == **tag));
-        let shared_tags: Vec<Named> =
-            shared_tags.map(|tag| Named { name: "tag".to_owned(), value: tag.clone() }).collect();
-        facts.ids.extend(shared_tags);
+        find_ids_in(&event.line.text, &ids, facts);
         sent.drop_false_receipts(facts);
     }
+    let names_our_call =
+        |facts: &Facts| !facts.receipts.is_empty() && (facts.our_ref.is_some() || !facts.ids.is_empty());
+    events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
 }
 
-/// Every id, and every tag that is one by its use: it appears in two logs.
+/// A known id is one wherever it stands, and then neither an argument nor a receipt.
+fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'));
+    let is_sought = facts.ids.is_empty() && facts.parent.is_none() && facts.body.is_none() && !ids.is_empty();
+    let in_text = words.take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
+    let mut found = facts.tags.iter().map(String::as_str).chain(in_text).filter(|word| ids.contains(*word));
+    if let Some(id) =
+        found.next().filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id))
+    {
+        facts.ids.push(Named { name: "tag".to_owned(), value: id.to_owned() });
+    }
+    let is_id = |field: &Named| facts.ids.iter().any(|id| id.value == field.value);
+    facts.arguments.retain(|field| !is_id(field));
+    facts.receipts.retain(|field| !is_id(field));
+}
+
+/// Every id, and every tag that is one by its use: it appears in two logs, or is random and starts one call.
 fn ids(events: &[Event]) -> HashSet<String> {
     let mut ids: HashSet<String> =
         events.iter().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
@@ -44,6 +59,14 @@ fn ids(events: &[Event]) -> HashSet<String> {
             *is_shared |= *first != event.line.place.file;
         }
     }
+    let is_random = |tag: &&String| {
+        tag.len() >= 8 && tag.chars().all(|letter| letter.is_ascii_hexdigit()) && tag.contains(char::is_alphabetic)
+    };
+    let mut starts: HashMap<(&String, u64), usize> = HashMap::new();
+    for event in events.iter().filter(|event| event.what == What::CallSent) {
+        event.facts.tags.iter().filter(is_random).for_each(|tag| *starts.entry((tag, event.voice)).or_default() += 1);
+    }
+    ids.extend(starts.into_iter().filter(|&(_, count)| count == 1).map(|((tag, _), _)| tag.clone()));
     let is_thread = |tag: &str| {
         ["thread", "worker", "pool", "exec", "main", "pod", "node"]
             .iter()
@@ -67,7 +90,8 @@ fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
             tool.match_indices(['_', '-', '.', ':', '/']).map(|(at, _)| (&tool[..at], tool[at + 1..].to_owned()));
         let (_, name) = { splits }
             .find(|(prefix, name)| tools.contains(name) && words(name).len() > 1 && is_server_name(prefix))?;
-        Some((tool.clone(), name))
+        // A dot is part of a tool's own name more often than a host's doing.
+        Some(if tool[..tool.len() - name.len()].ends_with('.') { (name, tool.clone()) } else { (tool.clone(), name) })
     };
     let renamed: HashMap<String, String> = tools.iter().filter_map(unprefixed).collect();
     for tool in events.iter_mut().filter_map(|event| event.facts.tool.as_mut()) {

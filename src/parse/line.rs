@@ -57,6 +57,8 @@ pub struct Line {
     /// The words that stand right before a structure, as a function stands before its arguments.
     pub applied: Vec<String>,
     pub tags: Vec<String>,
+    /// It ends in a colon, so what it announces is on other lines.
+    pub is_heading: bool,
     pub is_json: bool,
 }
 
@@ -82,6 +84,7 @@ impl Line {
             self.add_members("", &object, vocabulary, 0);
             self.structures.push(object);
         } else {
+            self.is_heading = text.ends_with(':');
             self.tags.extend(super::tags::in_prefix(&text, vocabulary));
             let message = prose::strip_prefix(&prose::with_fields_inline(&text), self, vocabulary);
             self.add_message(&message, vocabulary, 0);

@@ -95,6 +95,9 @@ impl<'a> Reader<'a> {
         if let Some(parts) = understood.as_start_and_end(self.library, &self.known) {
             return parts.map(|part| self.push(part))[0];
         }
+        if self.kept.last().is_some_and(|above| above.is_just_above(&understood) && above.lacks_receipt()) {
+            understood.read_as_record(self.library, &self.known);
+        }
         understood.time_above = *last_time;
         *last_time = understood.stamp.or(*last_time);
         *explained = understood.is_alarm.then_some(self.kept.len());

@@ -39,8 +39,17 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
 
-/// Pretty printers put each field on a line of its own, as `name: value`.
+/// Rewrites other ways to set fields apart: LTSV, bars, and a pretty printer's `name: value` on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
+    let is_label =
+        |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '_');
+    let labelled: Option<Vec<(&str, &str)>> =
+        text.split('\t').map(|cell| cell.split_once(':').filter(|(name, _)| is_label(name))).collect();
+    if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
+        return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
+    } else if !text.contains(['{', '\n']) && text.matches('|').count() > 2 {
+        return Cow::Owned(text.replace('|', " | "));
+    }
     let Some((first, rest)) = text.split_once('\n').filter(|(first, _)| {
         !first.contains(['{', '[']) || first.matches(['{', '[']).count() == first.matches(['}', ']']).count()
     }) else {
@@ -126,7 +135,10 @@ fn strip_time(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
         return text.to_owned();
     }
     line.stamp = line.stamp.or(Some(stamp));
-    format!("{before}{}", &text[range.end..])
+    let after = &text[range.end..];
+    // Empty brackets would read as an empty list.
+    let (before, after) = before.strip_suffix('[').zip(after.strip_prefix(']')).unwrap_or((before, after));
+    format!("{before}{after}")
 }
 
 /// The next word, bracketed group, or piece of `INFO:logger:`.

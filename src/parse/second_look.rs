@@ -57,6 +57,7 @@ fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
 /// A second line about an open call is its answer if it brings a receipt, or a value that is not the arguments.
 fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
     let mut latest_starts: HashMap<(usize, String), Statement> = HashMap::new();
+    let mut start_voices = HashSet::new();
     for understood in kept {
         let [statement] = understood.statements() else { continue };
         let Some(tool) =
@@ -65,7 +66,12 @@ fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
             continue;
         };
         let (statement, call) = (statement.clone(), (understood.file(), tool));
-        let start = latest_starts.get(&call).filter(|start| start.voice != statement.voice && understood.is_general());
+        let start = latest_starts.get(&call).filter(|start| {
+            start.voice != statement.voice && !start_voices.contains(&statement.voice) && understood.is_general()
+        });
+        if !latest_starts.contains_key(&call) {
+            start_voices.insert(statement.voice);
+        }
         let is_answer = |start: &Statement, answer: &Statement| {
             let is_new = |name: &str| !start.facts.arguments.iter().any(|field| field.name == name);
             let has_receipt = answer.facts.receipts.iter().any(|receipt| {

@@ -9,7 +9,7 @@ use super::line::{Level, Line};
 use super::tool::Known;
 use super::vocabulary::{Role, Sense};
 use super::{Library, Statement, frame, general, particulars, row, span, tool, transcript, value};
-use crate::event::{Event, Facts, HopClues, SourceLine, What};
+use crate::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
 use crate::input::{Form, Place, Record};
 use crate::terms::Hop;
 use crate::time::Stamp;
@@ -88,6 +88,33 @@ impl Understanding {
     /// No parser file's rule decided what it says.
     pub fn is_general(&self) -> bool {
         self.layout.is_none() && self.record.form == Form::Entry && !self.record.text.contains("jsonrpc")
+    }
+
+    /// A write was answered with a success, and the line does not give the receipt.
+    pub fn lacks_receipt(&self) -> bool {
+        let lacks = |Statement { what, facts, .. }: &Statement| {
+            *what == What::RequestEnded(Outcome::Succeeded)
+                && facts.writes() != Some(false)
+                && facts.body.is_none()
+                && facts.receipts.iter().all(|receipt| !receipt.name.ends_with("id"))
+        };
+        self.statements.iter().any(lacks)
+    }
+
+    pub fn read_as_record(&mut self, library: &Library, known: &Known) {
+        if self.statements.is_empty() && self.is_general() {
+            self.statements.extend(general::as_record(
+                &Line::read(&self.record.text, &library.vocabulary),
+                &library.vocabulary,
+                known,
+            ));
+            self.may_say_more &= self.statements.is_empty();
+        }
+    }
+
+    pub fn is_just_above(&self, next: &Self) -> bool {
+        let (mine, theirs) = (self.record.place, next.record.place);
+        mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= 2
     }
 
     pub fn says_accepted(&self) -> bool {

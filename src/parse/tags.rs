@@ -8,13 +8,13 @@ use crate::time::Stamp;
 const HEAD_WORDS: usize = 12;
 
 pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
-    let head = text.split(['{', '\n', '"', '\'']).next().unwrap_or_default();
+    let head = text.split(['\n', '"', '\'']).next().unwrap_or_default();
     let tokens: Vec<&str> = head.split_whitespace().take(HEAD_WORDS).collect();
     let tag = |(at, token): (usize, &&str)| {
-        let word = trimmed(token);
+        let word = trimmed(token).trim_matches(['<', '>']);
         let label = at.checked_sub(1).map(|at| trimmed(tokens[at]).to_ascii_lowercase());
-        let is_enclosed = token.trim_end_matches(':').ends_with([']', ')'])
-            && token.starts_with(['[', '('])
+        let is_enclosed = token.trim_end_matches(':').ends_with([']', ')', '>'])
+            && token.starts_with(['[', '(', '<'])
             && word.contains(char::is_alphabetic);
         let is_labelled = word.starts_with('#') || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag));
         let is_value = word.contains(|letter: char| letter.is_ascii_digit())

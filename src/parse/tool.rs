@@ -83,7 +83,16 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         let before = label.map(|token| words(token)).unwrap_or_default();
         let after_tool = before.iter().any(|word| word == "tool" || word == "tools");
         let after_marker = after_tool || before.last().is_some_and(|word| MARKERS.contains(&word.as_str()));
-        if word.contains('.') && known.contains(word) {
+        let is_dotted_tool = || {
+            word.rsplit_once('.').is_some_and(|(group, verb)| {
+                after_marker
+                    && is_name(group)
+                    && is_verb(verb, vocabulary)
+                    && !vocabulary.is(group, NamePart::Qualifier)
+                    && !is_outcome(verb, vocabulary)
+            })
+        };
+        if word.contains('.') && (known.contains(word) || is_dotted_tool()) {
             return Some(Mention { name: word.to_owned(), certain: true, in_prose: true });
         }
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);

@@ -114,6 +114,8 @@ pub enum NamePart {
     OnlyVerb,
     /// A write verb whose object is the record that it makes.
     MakingVerb,
+    /// A write verb that changes a record which exists either way.
+    ChangingVerb,
     /// Starts a tool's name, and does not say whether the tool writes.
     OtherVerb,
     /// Labels a number that lines of one call share: `step 8`.

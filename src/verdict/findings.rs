@@ -175,8 +175,7 @@ fn hint_not_enforced<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Foun
 
 fn double_dispatch<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     let (one, other) = std::iter::zip(matter.roots(), matter.roots().skip(1)).find(|(one, other)| {
-        let overlap =
-            one.end.zip(other.start).is_some_and(|(end, start)| end.writer == start.writer && end.order > start.order);
+        let overlap = std::ptr::eq(one.writer, other.writer) && one.overlaps(other);
         overlap
             && other.level == Level::Call
             && other.facts.attempt <= one.facts.attempt.max(Some(1))

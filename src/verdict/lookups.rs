@@ -6,7 +6,9 @@ use super::{Ending, Kinds, Matter, Try};
 use crate::correlate::{Action, Forest, Level, Node, Sighting, Time};
 use crate::event::{Facts, Named};
 use crate::inquiry::{Holdings, Item, Reply};
+use crate::parse::NamePart;
 use crate::terms::{Kind, LookupOrigin, LookupOutcome};
+use crate::text::words;
 use crate::time::Span;
 
 const DEFAULT_SETTLE: Span = Span::minutes(2);
@@ -194,6 +196,18 @@ impl<'a> Matter<'_, 'a> {
         let endpoint = |facts: &Facts| facts.request.as_ref()?.endpoint();
         let written =
             self.nodes().filter(|node| node.facts.writes() != Some(false)).find_map(|node| endpoint(&node.facts));
+        // A record that is changed or removed was there before, so neither finding it nor missing it says anything.
+        let is_change = self
+            .nodes()
+            .filter_map(|node| node.facts.request.as_ref()?.method.as_deref())
+            .any(|method| matches!(method, "DELETE" | "PATCH"));
+        let verb = self.action.facts.tool.as_deref().map(words).and_then(|words| words.into_iter().next());
+        if is_change
+            || (verb.is_some_and(|verb| self.court.vocabulary.is(&verb, NamePart::ChangingVerb))
+                && (written.is_none() || self.writes_to_one_record()))
+        {
+            return false;
+        }
         let searched_path = read.request.as_ref().map(|request| request.path.to_lowercase());
         if written
             .as_ref()
@@ -207,6 +221,18 @@ impl<'a> Matter<'_, 'a> {
         makers
             .into_iter()
             .any(|maker| searched.iter().any(|noun| self.court.vocabulary.makes(&maker, noun) == Some(true)))
+    }
+
+    fn writes_to_one_record(&self) -> bool {
+        let mut paths = self
+            .nodes()
+            .filter(|node| node.facts.writes() == Some(true))
+            .filter_map(|node| node.facts.request.as_ref());
+        paths.any(|request| {
+            request.path.split('/').any(|part| {
+                part.len() > 3 && part.contains(|letter: char| letter.is_ascii_digit()) || part.parse::<u32>().is_ok()
+            })
+        })
     }
 
     /// Rules out the tries that a conclusive lookup shows to have left nothing.

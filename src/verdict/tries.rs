@@ -113,7 +113,19 @@ impl<'a> Matter<'_, 'a> {
         };
         let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
         let mut children: Vec<usize> = self.forest.sure_children(id).collect();
-        children.retain(|&child| !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child]));
+        // A crash while handling an answer is no further try.
+        let answered = children
+            .iter()
+            .find(|&&child| self.forest.nodes(child).any(Node::succeeded))
+            .map(|&child| self.forest[child].first());
+        let is_aftermath = |child: &Node<'_>| {
+            child.is_loose
+                && child.cause().is_some_and(|cause| cause == Cause::BadReply || cause.is_vague())
+                && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
+        };
+        children.retain(|&child| {
+            !is_aftermath(&self.forest[child]) && !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child])
+        });
         children
     }
 

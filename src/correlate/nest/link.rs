@@ -107,6 +107,14 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     let stale = tip.from.is_none() && tip.until.is_some_and(|until| until.at - latest(first) > RETRY_WINDOW);
     let after = tip.until.or(tip.from).map_or(Span::ZERO, |until| first.at - latest(until));
     let late = if tip.is_concluded() && tip.until.is_some() { after } else { Span::ZERO };
+    // After a refusal the server may try again unseen, for as long as its call lasts.
+    let call =
+        forest.lineage(tip.node).find(|outer| outer.level == Level::Call && forest[tip.node].level != Level::Call);
+    let call_goes_on = call.is_some_and(|call| {
+        call.end.and_then(|end| end.time).map_or(after < Span::minutes(1), |end| first.at <= latest(end))
+    });
+    let was_refused = tip.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+    let late = if was_refused && call_goes_on { late.min(TOLERANCE) } else { late };
     if stale || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
         return None;
     }
