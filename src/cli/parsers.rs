@@ -1,5 +1,6 @@
 //! `triage parsers` and `triage events`: the tools for teaching triage a layout.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -45,11 +46,21 @@ pub fn run(args: &ParsersArgs) -> Result<ExitCode> {
         None => list(&Library::load(&folders, &config)?),
         Some(ParsersCommand::Test { files }) => {
             let library = Library::load(&[files.as_slice(), &folders].concat(), &config)?;
-            let is_named = |own: &&PathBuf| files.iter().any(|file| own.starts_with(file));
-            let named = library.own_files.iter().take_while(is_named).count();
-            test(if files.is_empty() { &library.layouts } else { &library.layouts[..named] }, &library)
+            test(&chosen(&library, files), &library)
         }
     }
+}
+
+/// The layouts of `files`, or all if there is none, each with the name to cite it by.
+fn chosen<'a>(library: &'a Library, files: &[PathBuf]) -> Vec<(String, &'a Layout)> {
+    let (own, embedded) = library.layouts.split_at(library.own_files.len());
+    // A named file is loaded twice when its folder is in the config too.
+    let mut seen = HashSet::new();
+    let own = library.own_files.iter().zip(own).filter(|&(path, _)| {
+        (files.is_empty() || files.iter().any(|file| path.starts_with(file))) && seen.insert(path)
+    });
+    let embedded = embedded.iter().filter(|_| files.is_empty()).map(|layout| (layout.name.clone(), layout));
+    own.map(|(path, layout)| (path.display().to_string(), layout)).chain(embedded).collect()
 }
 
 fn list(library: &Library) -> Result<ExitCode> {
@@ -63,9 +74,9 @@ fn list(library: &Library) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn test(layouts: &[Layout], library: &Library) -> Result<ExitCode> {
+fn test(layouts: &[(String, &Layout)], library: &Library) -> Result<ExitCode> {
     let (mut text, mut passed, mut failed) = (String::new(), 0_usize, 0_usize);
-    for layout in layouts {
+    for (origin, layout) in layouts {
         for (number, sample) in (1..).zip(&layout.samples) {
             let given = sample::events_of(sample, library)?;
             if given == sample.gives {
@@ -73,7 +84,7 @@ fn test(layouts: &[Layout], library: &Library) -> Result<ExitCode> {
                 continue;
             }
             failed += 1;
-            writeln!(text, "{}, sample {number}: {}", layout.name, sample.line)?;
+            writeln!(text, "{origin}, sample {number}: {}", sample.line)?;
             writeln!(text, "  expected  {:?}\n  got       {given:?}", sample.gives)?;
         }
     }
@@ -96,7 +107,7 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
         }
     })?;
     let events = reader.finish().events;
-    let spoken: std::collections::HashSet<_> = events.iter().map(|event| event.line.place).collect();
+    let spoken: HashSet<_> = events.iter().map(|event| event.line.place).collect();
     rows.retain(|(place, _)| !spoken.contains(place));
     rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
         (What::Unread, _) => (event.line.place, format!("UNREAD: {}", shortened(&one_line(&event.line.text), 200))),

@@ -16,6 +16,7 @@ mod lookup;
 mod masking;
 mod opensearch;
 mod opensearch_faults;
+mod parsers;
 mod playbooks;
 mod review;
 mod runbook;
