@@ -3,6 +3,7 @@
 mod agent;
 mod answers;
 mod audit;
+mod cases;
 mod config;
 mod docs;
 mod envelopes;
