@@ -1,13 +1,14 @@
 //! The manual shows what the binary really prints.
 
-use crate::support::{Run, command, repo};
+use crate::parsers::embedded;
+use crate::support::{Folder, Run, command, repo};
 
-pub fn page(path: &str) -> String {
+fn page(path: &str) -> String {
     std::fs::read_to_string(repo(path)).unwrap()
 }
 
 /// The contents of each fenced block in one language.
-pub fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
     let fenced = page.split("```").skip(1).step_by(2);
     fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
@@ -19,4 +20,60 @@ fn the_readme_shows_the_real_output_of_its_command() {
     let run = Run::of(command(&repo("")).args(typed.split_whitespace().take_while(|word| *word != "#")));
     assert_eq!((run.code, run.stderr.as_str()), (0, ""));
     assert!(blocks(&readme, "text")[0] == run.stdout, "put this in README.md:\n{}", run.stdout);
+}
+
+#[test]
+fn the_guide_to_parser_files_works_as_written() {
+    let guide = page("docs/parsers.md");
+    let folder =
+        Folder::new().with("yard.log", blocks(&guide, "text")[0]).with("parsers/yard.toml", blocks(&guide, "toml")[0]);
+    let consoles = blocks(&guide, "console");
+    assert!(!consoles.is_empty());
+    for step in consoles.iter().flat_map(|console| console.split("$ triage ").skip(1)) {
+        let (typed, shown) = step.split_once('\n').unwrap();
+        let printed = folder.triage(&typed.split(' ').collect::<Vec<_>>()).stdout;
+        let agrees = shown.strip_suffix("...\n").map_or(printed == shown, |opening| printed.starts_with(opening));
+        assert!(agrees, "triage {typed} prints:\n{printed}");
+    }
+}
+
+#[test]
+fn the_list_of_layouts_matches_the_parser_files() {
+    let row = |(name, text): &(String, String)| {
+        let file: toml::Table = text.parse().unwrap();
+        let field = |key| file.get(key).map_or("", |value| value.as_str().unwrap());
+        let timers = file.get("timers").into_iter().flat_map(|timers| timers.as_array().unwrap());
+        let timers: Vec<_> = timers.map(|timer| timer["after"].as_str().unwrap()).collect();
+        format!("| [{name}](../parsers/{name}.toml) | {} | {} | {} |", field("about"), field("hop"), timers.join(", "))
+    };
+    let rows: Vec<_> = embedded().iter().map(row).collect();
+    let page = page("docs/layouts.md");
+    let listed: Vec<_> = page.lines().filter(|line| line.contains("](../parsers/")).collect();
+    assert!(listed == rows, "put these rows in docs/layouts.md:\n{}", rows.join("\n"));
+}
+
+#[test]
+fn the_rules_name_every_code() {
+    let (rules, schema) = (page("docs/rules.md"), Folder::new().triage(&["schema"]).json());
+    for term in ["Class", "Effect", "Step", "Assumption", "FindingCode"] {
+        let term = &schema["$defs"][term];
+        let choices = term["oneOf"].as_array().map_or(std::slice::from_ref(term), Vec::as_slice);
+        for choice in choices {
+            for code in choice["enum"].as_array().map_or(std::slice::from_ref(&choice["const"]), Vec::as_slice) {
+                assert!(rules.contains(&format!("`{}`", code.as_str().unwrap())), "docs/rules.md lacks {code}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_architecture_names_every_module_and_no_other() {
+    let page = page("docs/architecture.md");
+    for entry in repo("src").read_dir().unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(page.contains(&format!("`src/{name}")), "docs/architecture.md lacks src/{name}");
+    }
+    for path in page.split('`').filter(|span| span.starts_with("src/") || span.starts_with("tests/")) {
+        assert!(repo(path).exists(), "docs/architecture.md names {path}");
+    }
 }
