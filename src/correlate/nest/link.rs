@@ -106,7 +106,9 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     let early = tip.from.map_or(Span::ZERO, |from| from.at - latest(first));
     let stale = tip.from.is_none() && tip.until.is_some_and(|until| until.at - latest(first) > RETRY_WINDOW);
     let after = tip.until.or(tip.from).map_or(Span::ZERO, |until| first.at - latest(until));
-    let late = if tip.is_concluded() && tip.until.is_some() { after } else { Span::ZERO };
+    // A proxy has logged all its tries by the time that it answers.
+    let is_over = tip.is_concluded() || (node.level == Level::ProxyTry && tip.known.status.is_some());
+    let late = if is_over && tip.until.is_some() { after } else { Span::ZERO };
     // After a refusal the server may try again unseen, for as long as its call lasts.
     let call =
         forest.lineage(tip.node).find(|outer| outer.level == Level::Call && forest[tip.node].level != Level::Call);

@@ -351,13 +351,14 @@ impl<'m, 'a> Matching<'m, 'a> {
     fn attach(&mut self, node: usize, tip: usize, rivals: &[Candidate]) {
         self.taken[tip] = true;
         let (inner, mut parent) = (&self.forest[node], self.tips.all[tip].node);
-        // A record made after its maker had answered with an error is another try's.
+        // Where no log shows the single requests, a record made after its maker answered 5xx may be another try's.
         let answer = &self.forest[parent];
         let is_after_the_answer = std::ptr::eq(answer.writer, inner.writer)
             && inner.first().order > answer.last().order
             && answer.facts.status >= Some(500)
             && inner.first().since(answer.last()).is_some_and(|gap| gap > SLACK);
-        if inner.level == Level::Record && answer.level == Level::Answer && is_after_the_answer {
+        let shows_no_requests = answer.parent.is_some_and(|outer| self.forest[outer].level == Level::Call);
+        if inner.level == Level::Record && answer.level == Level::Answer && is_after_the_answer && shows_no_requests {
             parent = answer.parent.unwrap_or(parent);
         }
         self.parents.insert(parent);
