@@ -55,12 +55,17 @@ fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
         .as_ref()
         .zip(line.outcome())
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Hidden));
-    let facts_agree = mine.fits_intent(theirs)
-        && !(mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs) || requests_differ)
-        && !differ(mine.attempt, theirs.attempt)
-        && !differ(mine.status.map(usize::from), theirs.status.map(usize::from));
+    let numbers_differ =
+        differ(mine.attempt, theirs.attempt) || differ(mine.status.map(usize::from), theirs.status.map(usize::from));
+    let names_differ = mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
+    let facts_differ = numbers_differ || names_differ || requests_differ;
     let is_soon = line.since(node.last()).is_none_or(|gap| gap <= ECHO);
-    is_soon && outcomes_agree && facts_agree && !node.has_voice(line) && !node.last().shares_line(line)
+    is_soon
+        && outcomes_agree
+        && mine.fits_intent(theirs)
+        && !facts_differ
+        && !node.has_voice(line)
+        && !node.last().shares_line(line)
 }
 
 /// Gives each announced retry to the try that failed last before it. `first` is the writer's first node.

@@ -34,7 +34,7 @@ pub struct Node<'a> {
     pub children: Vec<usize>,
     /// Its line names neither a call nor a request, so it may be about something else.
     pub is_loose: bool,
-    /// No line shows it, but its parent succeeded and no sibling did.
+    /// No line shows it, but no sibling can have given its parent's answer.
     pub is_implied: bool,
     /// It could belong under any of these, and so proves nothing about one.
     pub rivals: Vec<usize>,

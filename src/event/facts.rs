@@ -187,10 +187,6 @@ impl Facts {
         self.ids.iter().any(|id| other.ids.iter().any(|theirs| theirs.value == id.value))
     }
 
-    pub fn shares_tag(&self, other: &Self) -> bool {
-        self.tags.iter().any(|tag| other.tags.contains(tag))
-    }
-
     /// Both hold an id of one name, and none in common.
     pub fn ids_differ(&self, other: &Self) -> bool {
         !self.shares_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()

@@ -10,6 +10,7 @@ mod http;
 mod layout;
 mod library;
 mod line;
+mod meanings;
 mod particulars;
 mod prose;
 mod record;

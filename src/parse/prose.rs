@@ -247,7 +247,7 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
             };
             if let Some(written) = written {
                 // "retry" stays, since it also announces one.
-                let from = if label.to_ascii_lowercase() == "retry" { at } else { at - width };
+                let from = if label.eq_ignore_ascii_case("retry") { at } else { at - width };
                 tokens[from..=at].fill("");
                 fields.push((label, Value::from(written)));
                 break;

@@ -281,8 +281,15 @@ impl Understanding {
 
     fn looks_like_a_failed_call(&self, line: &Line, library: &Library) -> bool {
         let senses = library.vocabulary.senses(&self.record.text);
-        let is_trouble =
-            line.level == Level::Error || (line.level >= Level::Unstated && senses.first_failure().is_some());
+        // A field's name, such as `idempotency_key`, is no failure word.
+        let said = line
+            .fields
+            .iter()
+            .filter(|field| field.role != Some(Role::Arguments))
+            .filter_map(|field| field.value.as_str())
+            .fold(line.prose.clone(), |all, value| all + " " + value);
+        let names_failure = library.vocabulary.senses(&said).first_failure().is_some();
+        let is_trouble = line.level == Level::Error || (line.level >= Level::Unstated && names_failure);
         let is_chat = line.stamp.is_none() && line.level == Level::Unstated && line.fields.is_empty();
         is_trouble
             && !is_chat

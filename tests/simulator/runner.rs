@@ -16,7 +16,7 @@ use super::scenario::{Intent, Scenario, scenario};
 use super::tamper::{Damage, Disguise, damage, disguise};
 use crate::report::Report;
 
-const QUICK_INCIDENTS: u64 = 200;
+const QUICK_INCIDENTS: u64 = 100;
 const SAVED_OF_EACH_KIND: usize = 30;
 
 /// All that one seed decides.

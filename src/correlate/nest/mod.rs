@@ -25,7 +25,7 @@ pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             let mut children = std::mem::take(&mut forest[parent].children);
             children.sort_by_key(|&id| (forest[id].first().moment(), forest[id].first().order));
             forest[parent].children = children;
-            placed.extend(imply_success(forest, parent));
+            placed.extend(imply_last_try(forest, parent));
         }
     }
     cast_doubt(forest);
@@ -40,10 +40,10 @@ fn depth(node: &Node<'_>) -> (u8, Hop) {
         Level::Answer if is_ours => 2,
         Level::Record if is_ours => 3,
         Level::Answer if node.writer.is_proxy => 4,
-        Level::ProxyTry => 5,
-        Level::Request => 6,
-        Level::Answer => 7,
-        Level::Record => 8 + u8::from(node.facts.exported),
+        Level::ProxyTry => 5 + u8::from(node.facts.status.is_none()),
+        Level::Request => 7,
+        Level::Answer => 8,
+        Level::Record => 9 + u8::from(node.facts.exported),
     };
     (depth, node.writer.hop)
 }
@@ -93,17 +93,23 @@ fn repeat_ids(forest: &Forest<'_>, nodes: &[usize], others: &[usize]) -> bool {
     2 * calls().filter(|node| is_repeated(node)).count() > calls().count()
 }
 
-/// If a node succeeded and no try under it can be that success, there was one more.
-fn imply_success(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
+/// If no try under a node can have given its answer, there was one more.
+fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let parent = &forest[id];
-    let told = tips::answered(forest, id).filter(|told| told.succeeded())?;
+    // A proxy logs the tries that failed. Unless it answered 5xx, one more gave its answer.
+    let relays = |told: &&Node<'_>| {
+        forest[parent.children[0]].level == Level::ProxyTry && told.facts.status.is_some_and(|status| status < 499)
+    };
+    let told = tips::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
     let can_be_it = |child: usize| {
         let child = &forest[child];
         let is_aside = child.facts.writes() == Some(false)
             && parent.level == Level::Call
             && !told.found_nothing()
             && told.facts.receipt().is_some();
-        !is_aside && child.cause().is_none() && !child.facts.is_another_record_than(&told.facts)
+        !is_aside
+            && (child.cause().is_none() || child.cause() == told.cause())
+            && !child.facts.is_another_record_than(&told.facts)
     };
     let explains_itself = parent.outcome.is_none()
         && parent.level == Level::Request

@@ -1,0 +1,236 @@
+//! Pairs the starts and the ends of calls within one writer's lines.
+
+mod ends;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Forest, Level, Node, Sighting, Tools, Writer};
+use crate::event::{Facts, Outcome, What};
+use crate::terms::Hop;
+use crate::time::Span;
+
+/// How many calls a line without an id is compared with. It keeps a storm linear.
+const REACH: usize = 32;
+const START_ECHO: Span = Span::seconds(5);
+const AT_ONCE: Span = Span::millis(100);
+
+type Line<'a> = &'a Sighting<'a>;
+
+pub fn pair<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, tools: &Tools<'_>, forest: &mut Forest<'a>) {
+    let mut pairing = Pairing::new(lines, writer, forest);
+    for (at, line) in lines.iter().enumerate() {
+        match &line.event.what {
+            What::CallSent => pairing.start(line),
+            What::CallMentioned => pairing.mention(line),
+            What::CallEnded(outcome) if !is_about_a_request(lines, at, writer) => pairing.end(line, outcome),
+            What::OtherRpcSent => pairing.other_rpc(line),
+            What::RetryAnnounced => pairing.announced = Some(line.order),
+            _ => {}
+        }
+    }
+    if writer.hop == Hop::Client {
+        lines
+            .iter()
+            .filter(|line| matches!(line.event.what, What::SomethingFailed(_)))
+            .for_each(|line| pairing.loose_end(line));
+    }
+    pairing.blur_confusable(tools);
+}
+
+/// A server that names its tool, a failure and a retry on one line has not ended the call: it repeats a request.
+pub fn is_about_a_request(lines: &[Sighting<'_>], at: usize, writer: &Writer) -> bool {
+    let line = &lines[at];
+    let announces =
+        lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(line));
+    let is_like = |next: &&Sighting<'_>| {
+        matches!(next.event.what, What::CallSent | What::CallEnded(_)) && may_be_one(line.facts(), next.facts())
+    };
+    let is_called_again =
+        || lines[at + 1..].iter().take(REACH).find(is_like).is_some_and(|next| next.event.what == What::CallSent);
+    let was_called =
+        || lines[..at].iter().rev().take(4 * REACH).filter(is_like).any(|earlier| earlier.event.what == What::CallSent);
+    announces
+        && line.outcome().and_then(Outcome::cause).is_some()
+        && writer.hop != Hop::Client
+        && !is_called_again()
+        && was_called()
+}
+
+struct Pairing<'a, 'f> {
+    forest: &'f mut Forest<'a>,
+    writer: &'a Writer,
+    calls: Vec<usize>,
+    open: BTreeSet<usize>,
+    /// The calls that hold each id, reference, key or argument.
+    by_value: HashMap<&'a str, Vec<usize>>,
+    /// The latest request under each connection and JSON-RPC id; `None` if it called no tool.
+    by_rpc: HashMap<(Option<&'a str>, &'a str), Option<usize>>,
+    /// The last end line that holds each value.
+    named_ends: HashMap<&'a str, usize>,
+    started_tools: HashSet<Option<&'a str>>,
+    announced: Option<usize>,
+    /// Calls whose ends may have been swapped.
+    confusable: Vec<Vec<usize>>,
+}
+
+fn values(facts: &Facts) -> impl Iterator<Item = &str> {
+    let named = facts.ids.iter().chain(&facts.our_ref).chain(facts.arguments.iter().take(8));
+    named.map(|field| field.value.as_str()).chain(facts.key.value()).chain(facts.parent.as_deref())
+}
+
+fn rpc(facts: &Facts) -> Option<(Option<&str>, &str)> {
+    Some((facts.connection.as_deref(), facts.rpc_id.as_deref()?))
+}
+
+fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
+    one.is_some() && other.is_some() && one != other
+}
+
+/// Whether nothing shown speaks against the two being one call.
+fn may_be_one(call: &Facts, line: &Facts) -> bool {
+    let ids_agree =
+        !call.ids_differ(line) && !differ(&call.rpc_id, &line.rpc_id) && !differ(&call.connection, &line.connection);
+    ids_agree
+        && !call.tools_differ(line)
+        && !call.references_differ(line)
+        && !call.keys_differ(line)
+        && !differ(&call.trace, &line.trace)
+}
+
+impl<'a, 'f> Pairing<'a, 'f> {
+    fn new(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &'f mut Forest<'a>) -> Self {
+        let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
+        let named = |line: Line<'a>| {
+            let values =
+                values(line.facts()).chain(line.owner.and_then(Facts::reference)).chain(line.facts().rpc_id.as_deref());
+            values.map(move |value| (value, line.order))
+        };
+        let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
+        Self {
+            forest,
+            writer,
+            calls: vec![],
+            open: BTreeSet::new(),
+            by_value: HashMap::new(),
+            by_rpc: HashMap::new(),
+            named_ends: ends.flat_map(named).collect(),
+            started_tools: starts.map(|line| line.facts().tool.as_deref()).collect(),
+            announced: None,
+            confusable: vec![],
+        }
+    }
+
+    fn add(&mut self, line: Line<'a>) {
+        let id = self.forest.add(Node::new(Level::Call, self.writer, line));
+        self.calls.push(id);
+        self.index(id, line);
+    }
+
+    fn hear(&mut self, id: usize, line: Line<'a>) {
+        self.forest[id].hear(line);
+        self.index(id, line);
+    }
+
+    fn index(&mut self, id: usize, line: Line<'a>) {
+        values(line.facts()).for_each(|value| self.by_value.entry(value).or_default().push(id));
+        self.by_rpc.extend(rpc(line.facts()).map(|rpc| (rpc, Some(id))));
+        match self.forest[id].outcome {
+            None => self.open.insert(id),
+            Some(_) => self.open.remove(&id),
+        };
+    }
+
+    /// The calls that a line could be about, oldest first.
+    fn candidates(&self, line: Line<'a>, facts: &Facts) -> Vec<usize> {
+        let holders =
+            values(facts).filter_map(|value| self.by_value.get(value)).flat_map(|calls| calls.iter().rev().take(REACH));
+        let by_rpc = rpc(line.facts()).and_then(|rpc| self.by_rpc.get(&rpc)?.as_ref());
+        let recent = self.calls.iter().rev().take(REACH);
+        let open = self.open.iter().take(REACH).chain(self.open.iter().rev().take(REACH));
+        let mut found: Vec<usize> = holders.chain(by_rpc).copied().collect();
+        let is_named = |id: &usize| self.forest[*id].facts.shares_id(facts) || by_rpc == Some(id);
+        let is_one = |id: &usize| {
+            let call = &self.forest[*id].facts;
+            may_be_one(call, facts)
+                || (call.shares_id(facts) && !call.tools_differ(facts) && !call.references_differ(facts))
+        };
+        if found.iter().any(|id| is_named(id) && is_one(id)) {
+            found.retain(is_named);
+        } else {
+            found.extend(recent.chain(open));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found.retain(is_one);
+        found
+    }
+
+    fn start(&mut self, line: Line<'a>) {
+        let facts = line.facts();
+        let continues = |call: &Node<'_>| call.outcome == Some(Outcome::NeedsInput) && call.facts.fits_intent(facts);
+        if let Some(&id) = self.calls.iter().rev().take(REACH).find(|&&id| continues(&self.forest[id])) {
+            let call = &mut self.forest[id];
+            (call.outcome, call.end, call.facts.rpc_id, call.facts.duration) = (None, None, None, None);
+            return self.hear(id, line);
+        }
+        let is_echo = |&id: &usize| {
+            let call = &self.forest[id];
+            let is_soon = line.since(call.first()).is_none_or(|gap| gap <= START_ECHO) || call.facts.shares_id(facts);
+            // "Call X forwarded POST /b", after "call X forwarded POST /a" under the same id, is the same call going on.
+            let goes_on = call.facts.shares_id(facts) && facts.request.is_some() && call.facts.request.is_some();
+            if goes_on && call.outcome.is_none() {
+                return true;
+            }
+            let is_renumbered = facts.attempt.is_some_and(|number| number > call.facts.attempt.unwrap_or(1));
+            let is_announced = self.announced > Some(call.first().order);
+            let is_open = call.outcome.is_none() || (line.time.is_none() && self.is_from_another_hop(call, line));
+            is_open
+                && is_soon
+                && !is_renumbered
+                && !is_announced
+                && !call.has_voice(line)
+                && !call.facts.arguments_differ(facts)
+        };
+        let mut echoed: Vec<usize> = self.candidates(line, facts).into_iter().filter(is_echo).collect();
+        keep_preferred(&mut echoed, |&id| self.forest[id].facts.shares_reference_or_key(facts));
+        keep_preferred(&mut echoed, |&id| self.forest[id].facts.arguments_match(facts));
+        keep_preferred(&mut echoed, |&id| line.since(self.forest[id].first()).is_some_and(|gap| gap <= AT_ONCE));
+        match if line.time.is_some() { echoed.first() } else { echoed.last() } {
+            Some(&id) => self.hear(id, line),
+            None => self.add(line),
+        }
+    }
+
+    fn is_from_another_hop(&self, call: &Node<'_>, line: Line<'a>) -> bool {
+        let hop = |line: Line<'_>| line.event.line.hop.by_layout.or(line.event.line.hop.by_wording);
+        hop(line) == Some(Hop::Server) && hop(call.first()) != Some(Hop::Server)
+    }
+
+    /// Where a writer has no plainer start line for a tool, a mention is the start.
+    fn mention(&mut self, line: Line<'a>) {
+        let facts = line.facts();
+        let is_linked = values(facts).next().is_some();
+        let has_starts =
+            self.started_tools.iter().any(|&tool| tool == facts.tool.as_deref() || (tool.is_some() && !is_linked));
+        if !has_starts {
+            self.start(line);
+        } else if let [id] = self.candidates(line, facts)[..] {
+            self.forest[id].facts.adopt_identity(facts);
+        }
+    }
+
+    fn other_rpc(&mut self, line: Line<'a>) {
+        let task = line.facts().parent.as_deref().and_then(|task| self.by_value.get(task)?.last().copied());
+        if let Some(id) = task {
+            self.forest[id].facts.rpc_id = None;
+        }
+        self.by_rpc.extend(rpc(line.facts()).map(|rpc| (rpc, task)));
+    }
+}
+
+/// Narrows to those that pass the test, unless none does.
+pub fn keep_preferred<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if items.len() > 1 && items.iter().any(&test) {
+        items.retain(test);
+    }
+}

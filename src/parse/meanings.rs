@@ -1,0 +1,148 @@
+//! What the vocabulary can say of a field, a phrase or a word within a name.
+
+use serde::Deserialize;
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Time,
+    /// The time at which the thing began, on a line that may be written at its end.
+    StartTime,
+    Level,
+    Message,
+    Logger,
+    Hop,
+    Tool,
+    /// A tool if its value looks like one.
+    MaybeTool,
+    CallId,
+    RpcId,
+    /// A JSON-RPC id, a call's id or a receipt, by the look of the line.
+    Id,
+    Trace,
+    Connection,
+    OurRef,
+    Key,
+    Receipt,
+    Attempt,
+    /// Counts the tries after the first.
+    Retries,
+    WillRetry,
+    Arguments,
+    Result,
+    /// Arguments on the way out, a result on the way back.
+    Payload,
+    /// An object whose members are fields of the line.
+    Context,
+    Error,
+    ErrorFlag,
+    SuccessFlag,
+    /// An HTTP status, or a word such as `ok`.
+    Status,
+    /// The status of each of a proxy's tries.
+    UpstreamStatus,
+    Method,
+    Url,
+    Millis,
+    Seconds,
+    RetryAfter,
+    Replayed,
+    Count,
+    NextPage,
+    Partial,
+    /// Says nothing about the call.
+    Ambient,
+}
+
+/// What a phrase means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sense {
+    ReadTimedOut,
+    Broken,
+    BadReply,
+    ConnectTimedOut,
+    TimedOut,
+    Cancelled,
+    NotConnected,
+    StaleSession,
+    NotDispatched,
+    Conflict,
+    Unavailable,
+    RateLimited,
+    Rejected,
+    Absent,
+    Network,
+    Failed,
+    Succeeded,
+    Finished,
+    Created,
+    Replayed,
+    Pending,
+    Empty,
+    Partial,
+    Started,
+    Sent,
+    Received,
+    Forwarded,
+    Progress,
+    Retrying,
+    Call,
+    Supplier,
+    Lookup,
+    EvidenceMissed,
+    Startup,
+    Unrelated,
+    Not,
+    /// Hides a shorter phrase that would mislead.
+    Neutral,
+}
+
+/// What a word says within a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NamePart {
+    ReadVerb,
+    WriteVerb,
+    /// A write verb that is never a noun or an adjective.
+    OnlyVerb,
+    /// A write verb whose object is the record that it makes.
+    MakingVerb,
+    /// A write verb that changes a record which exists either way.
+    ChangingVerb,
+    /// Starts a tool's name, and does not say whether the tool writes.
+    OtherVerb,
+    /// Labels a number that lines of one call share: `step 8`.
+    Tag,
+    /// Names a field that explains a failure, when there is one.
+    Detail,
+    /// Ends the name of something that is not a tool.
+    NotTool,
+    /// A reference with this word is the supplier's, and so a receipt.
+    Theirs,
+    /// A reference with this word is ours, wherever it appears.
+    Ours,
+    /// A name that ends like a reference, and is none.
+    NotRef,
+    /// Ends a path to which a POST is a read.
+    SearchPath,
+    /// Ends a path that carries MCP, fetches a token or calls a model.
+    OtherPath,
+    /// Names a host that serves a model.
+    OtherHost,
+    /// Someone whom a record is for. Their id is seldom the receipt.
+    Party,
+    /// Says whose a field is, and leaves its role as it is: the `upstream` of `upstream_path`.
+    Qualifier,
+    /// A length of time with this word is a wait or a limit, and not how long something took.
+    Wait,
+    /// After a verb and a hyphen, it makes an ordinary word: `read-only`.
+    Particle,
+    /// Names the server, unless another word names a hop.
+    WeakServer,
+    Client,
+    Server,
+    Supplier,
+    Proxy,
+}

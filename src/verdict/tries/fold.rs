@@ -1,0 +1,274 @@
+//! Folds a tree of views into the tries that it shows, and how each one ended.
+
+use super::{Ending, Proof, Try};
+use crate::correlate::{Level, Node, Sighting};
+use crate::event::{Cause, Facts, Key, Outcome, Request};
+use crate::terms::{Hop, Kind};
+use crate::time::Span;
+use crate::verdict::Matter;
+
+/// A call that took longer than this may have made a try that no line shows.
+const SINGLE_TRY: Span = Span::seconds(5);
+const SINGLE_CONNECT: Span = Span::seconds(15);
+
+impl<'a> Matter<'_, 'a> {
+    /// A write's own lookups are not tries of it.
+    fn inner_tries(&self, id: usize) -> Vec<usize> {
+        let node = &self.forest[id];
+        let is_lookup = |child: &Node<'_>| {
+            self.kind == Kind::Write
+                && node.level == Level::Call
+                && child.level != Level::Call
+                && child.facts.writes() == Some(false)
+        };
+        let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
+        let mut children: Vec<usize> = self.forest.sure_children(id).collect();
+        // A crash while handling an answer is no further try.
+        let answered = children
+            .iter()
+            .find(|&&child| self.forest.nodes(child).any(Node::succeeded))
+            .map(|&child| self.forest[child].first());
+        let is_aftermath = |child: &Node<'_>| {
+            child.is_loose
+                && child.cause().is_some_and(|cause| cause == Cause::BadReply || cause.is_vague())
+                && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
+        };
+        children.retain(|&child| {
+            !is_aftermath(&self.forest[child]) && !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child])
+        });
+        children
+    }
+
+    /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
+    pub(super) fn fold(&self, id: usize, told: Option<&'a Node<'a>>) -> Vec<Try<'a>> {
+        let node = &self.forest[id];
+        let teller = match (&node.outcome, told) {
+            (None | Some(Outcome::Hidden), Some(told))
+                if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>
+            {
+                told
+            }
+            (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
+            (Some(Outcome::Failed(own)), Some(told))
+                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) =>
+            {
+                told
+            }
+            _ => node,
+        };
+        let children = self.inner_tries(id);
+        let Some((&last, earlier)) = children.split_last() else { return vec![self.leaf(id, teller)] };
+        let mut tries: Vec<Try<'a>> = earlier.iter().flat_map(|&child| self.fold(child, None)).collect();
+        let repeats_a_success =
+            |one: &Try<'_>| one.succeeded() && !is_another_write(one.request, self.forest[last].facts.request.as_ref());
+        let is_told = !(teller.succeeded() && tries.iter().any(repeats_a_success));
+        tries.extend(self.fold(last, is_told.then_some(teller)));
+        // The retry that the last request announced is the one with which the call failed.
+        let announced = self.forest.nodes(last).flat_map(|inner| &inner.announcements).max_by_key(|line| line.order);
+        let is_unanswered = |line: &Sighting<'_>| {
+            !self
+                .forest
+                .nodes(last)
+                .any(|inner| inner.last().follows(line) == Some(true) && inner.last().writer == line.writer)
+        };
+        if node.level == Level::Call
+            && teller.cause().is_some()
+            && announced.is_some_and(|line| self.forest[last].level != Level::Call && is_unanswered(line))
+        {
+            let is_own_end = teller.end.zip(announced).is_some_and(|(end, line)| end.writer == line.writer);
+            let ending = teller
+                .cause()
+                .filter(|cause| is_own_end && cause.did_not_run())
+                .map(|cause| Ending::DidNotRun(Proof { cause, assumes_single_try: false }));
+            let further = self.leaf(id, teller);
+            tries.push(Try { ending: ending.unwrap_or(further.ending), ..further });
+        }
+        if node.succeeded() && !node.found_nothing() {
+            self.credit_success(id, &mut tries);
+        } else if tries.iter().all(|one| one.refusal().is_some()) && self.kind == Kind::Write {
+            self.check_whole_call(id, teller, &mut tries);
+        }
+        tries
+    }
+
+    fn leaf(&self, id: usize, teller: &'a Node<'a>) -> Try<'a> {
+        let looked_first = || {
+            self.forest
+                .nodes(id)
+                .any(|inner| inner.facts.writes() == Some(false) && inner.facts.shares_receipt(&teller.facts))
+        };
+        let ending = match &teller.outcome {
+            Some(Outcome::Succeeded) if self.kind == Kind::Read || !looked_first() => Ending::Succeeded,
+            Some(Outcome::Succeeded | Outcome::Replayed) => Ending::Replayed,
+            Some(Outcome::Failed(failure)) => {
+                self.proof(id, teller, failure.cause).map_or(Ending::Open(Some(failure.cause)), Ending::DidNotRun)
+            }
+            _ => Ending::Open(None),
+        };
+        let lineage = || self.forest.lineage(id);
+        let is_sent =
+            |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
+        let is_replay =
+            lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
+        Try {
+            ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
+            leaf: id,
+            line: teller.end.unwrap_or(self.forest[id].last()),
+            stage: 0,
+            receipt: teller.facts.receipt().filter(|_| teller.succeeded()).map(str::to_owned),
+            key: lineage().filter_map(|node| node.facts.key.value()).last(),
+            key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
+            request: lineage()
+                .filter(|node| node.level != Level::Call)
+                .filter_map(|node| node.facts.request.as_ref())
+                .last(),
+            is_unseen: false,
+            is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
+        }
+    }
+
+    fn proof(&self, id: usize, teller: &Node<'_>, cause: Cause) -> Option<Proof> {
+        let leaf = &self.forest[id];
+        let is_about_one_request = match teller.level {
+            Level::Call => leaf.level == Level::Request && std::ptr::eq(leaf.writer, teller.writer),
+            _ => !teller.is_loose,
+        };
+        let is_shown = is_about_one_request || cause.stopped_before_handler() || self.kind == Kind::Read;
+        let calls = || self.forest.lineage(id).filter(|node| node.level == Level::Call);
+        let took = calls().find_map(Node::took).or_else(|| teller.end?.since(calls().last()?.start?));
+        let is_quick =
+            took.is_some_and(|took| took <= if cause == Cause::ConnectTimedOut { SINGLE_CONNECT } else { SINGLE_TRY });
+        let may_assume = is_quick && !self.court.inquiry.strict;
+        (cause.did_not_run() && (is_shown || may_assume)).then_some(Proof { cause, assumes_single_try: !is_shown })
+    }
+
+    /// A success outranks whatever was seen further in.
+    fn credit_success(&self, id: usize, tries: &mut Vec<Try<'a>>) {
+        let node = &self.forest[id];
+        if !tries.iter().any(Try::succeeded) {
+            match tries.iter().rposition(|one| one.ending == Ending::Open(None)) {
+                Some(at) => tries[at] = self.leaf(tries[at].leaf, node),
+                None => tries.push(self.leaf(id, node)),
+            }
+        }
+        let is_named = |receipt: &str| tries.iter().any(|one| one.receipt.as_deref() == Some(receipt));
+        if !node.facts.receipts.iter().any(|receipt| is_named(&receipt.value)) {
+            let is_this_write = |one: &&mut Try<'_>| one.succeeded() && one.receipt.is_none();
+            let is_several_writes = tries.windows(2).any(|pair| is_another_write(pair[0].request, pair[1].request));
+            let unnamed = if is_several_writes {
+                tries.iter_mut().find(is_this_write)
+            } else {
+                tries.iter_mut().rfind(is_this_write)
+            };
+            unnamed.into_iter().for_each(|one| one.receipt = node.facts.receipt().map(str::to_owned));
+        }
+    }
+
+    /// Every try that is seen was refused. That covers the call only if nothing points to one more.
+    fn check_whole_call(&self, id: usize, teller: &'a Node<'a>, tries: &mut Vec<Try<'a>>) {
+        let node = &self.forest[id];
+        if node.level != Level::Call {
+            return;
+        }
+        let inner = || self.forest.nodes(id).skip(1);
+        let inner_call_ended = inner().any(|inner| inner.level == Level::Call && inner.cause().is_some());
+        let is_relayed = |cause: Cause| {
+            inner().any(|inner| {
+                inner.cause() == Some(cause)
+                    || (cause == Cause::TimedOut
+                        && inner.cause() == Some(Cause::ConnectTimedOut)
+                        && std::ptr::eq(inner.writer, node.writer))
+            })
+        };
+        let is_closed = match node.cause() {
+            _ if inner_call_ended => true,
+            Some(cause) if cause.did_not_run() || cause.is_vague() => true,
+            Some(cause) => {
+                is_relayed(cause)
+                    || (node.facts.status.is_some() && inner().any(|inner| inner.facts.status == node.facts.status))
+            }
+            None => {
+                node.outcome.is_some()
+                    || teller.outcome.is_some()
+                    || (node.writer.hop != Hop::Client && !node.writer.ends_calls)
+            }
+        };
+        let Some(last) = tries.last_mut() else { return };
+        let explains_the_wait =
+            node.end.is_some_and(|end| last.line.follows(end) == Some(true)) && !self.forest[last.leaf].is_loose;
+        if let (false, true, Ending::DidNotRun(proof)) =
+            (is_closed, explains_the_wait && !self.court.inquiry.strict, &mut last.ending)
+        {
+            proof.assumes_single_try = true;
+        } else if !is_closed || self.has_silent_gap(id) {
+            tries.push(Try { ending: Ending::Open(node.cause()), ..self.unseen(id, node.last()) });
+        }
+    }
+
+    /// Many HTTP clients log answers and not timeouts, so a long silence before the first line may be a try.
+    fn has_silent_gap(&self, id: usize) -> bool {
+        let first = self
+            .forest
+            .sure_children(id)
+            .next()
+            .map(|child| &self.forest[child])
+            .filter(|child| child.level != Level::Call);
+        let Some((call, first)) = self.forest[id].began().zip(first) else { return false };
+        let is_past = |time: crate::correlate::Time, limit| {
+            time.is_own() && time.frame == call.frame && time.at - call.at > limit
+        };
+        match first.began() {
+            Some(began) => is_past(began, SINGLE_TRY),
+            None => {
+                first.cause() != Some(Cause::ConnectTimedOut)
+                    && first.first().time.is_some_and(|ended| is_past(ended, SINGLE_CONNECT))
+            }
+        }
+    }
+
+    pub(super) fn unseen(&self, leaf: usize, line: &'a Sighting<'a>) -> Try<'a> {
+        let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
+        Try {
+            ending,
+            leaf,
+            line,
+            stage: 0,
+            receipt: None,
+            key: None,
+            key_sent,
+            request: None,
+            is_unseen: true,
+            is_pending: false,
+        }
+    }
+
+    pub(super) fn number_stages(&self, tries: &mut [Try<'a>]) {
+        let sent = |one: &Try<'a>| {
+            self.forest.lineage(one.leaf).filter(|node| node.level == Level::Request).last().map(|node| &node.facts)
+        };
+        let mut done: Option<(Option<&Request>, Option<&Facts>)> = None;
+        let mut stage = 0;
+        for one in tries {
+            let differs = |(request, facts): (Option<&Request>, Option<&Facts>)| {
+                is_another_write(request, one.request)
+                    || facts.zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other))
+            };
+            if done.is_some_and(differs) {
+                (stage, done) = (stage + 1, None);
+            }
+            one.stage = stage;
+            done = done.or(one.succeeded().then(|| (one.request, sent(one))));
+        }
+    }
+}
+
+fn is_another_write(one: Option<&Request>, other: Option<&Request>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| {
+        !one.may_be(other)
+            || (one.path != other.path
+                && !one.path.ends_with(&other.path)
+                && !other.path.ends_with(&one.path)
+                && one.method.is_some()
+                && other.method.is_some())
+    })
+}
