@@ -18,10 +18,12 @@ mod mask;
 mod opensearch;
 mod parse;
 mod playbook;
+mod progress;
 mod redact;
 mod render;
 mod report;
 mod review;
+mod sieve;
 mod terms;
 #[cfg(test)]
 mod testing;

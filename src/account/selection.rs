@@ -9,7 +9,7 @@ use crate::time::{Span, Stamp};
 use crate::verdict::{Verdict, tool_name};
 
 impl Account<'_> {
-    pub(super) fn is_selected(&self, verdict: &Verdict<'_>, selection: &Selection) -> bool {
+    pub fn is_selected(&self, verdict: &Verdict<'_>, selection: &Selection) -> bool {
         let tool = tool_name(&verdict.action);
         let is_named = |value: &String| {
             let facts = &verdict.action.facts;
@@ -24,16 +24,23 @@ impl Account<'_> {
                 .flat_map(|&root| self.correlation.forest.nodes(root))
                 .flat_map(|node| &node.lines)
         };
-        // An action with no time cannot be shown to lie outside the window.
-        let reaches = |bound: Option<Stamp>, test: fn(Span, Stamp) -> bool| {
-            let Some(bound) = bound else { return true };
-            let mut offsets = lines().filter_map(|line| Some(self.after(line.time?, bound))).peekable();
-            offsets.peek().is_none() || offsets.any(|offset| test(offset, bound))
-        };
         (selection.tools.is_empty() || selection.tools.iter().any(|glob| WildMatch::new(glob).matches(tool)))
             && (selection.refs.is_empty() || selection.refs.iter().any(is_named))
-            && reaches(selection.since, |offset, _| offset >= Span::ZERO)
-            && reaches(selection.until, |offset, bound| offset < bound.precision.max(Span(1)))
+            && self.is_in_time(lines().filter_map(|line| line.time), selection)
+    }
+
+    /// An action with no time cannot be shown to lie outside the window.
+    pub fn is_in_time(&self, times: impl Iterator<Item = Time>, selection: &Selection) -> bool {
+        let mut times = times.peekable();
+        let (mut is_since, mut is_until) = (selection.since.is_none(), selection.until.is_none());
+        if (is_since && is_until) || times.peek().is_none() {
+            return true;
+        }
+        for time in times {
+            is_since |= selection.since.is_some_and(|bound| self.after(time, bound) >= Span::ZERO);
+            is_until |= selection.until.is_some_and(|bound| self.after(time, bound) < bound.precision.max(Span(1)));
+        }
+        is_since && is_until
     }
 
     /// How long after the bound a time is. What the bound leaves out is taken from the logs.

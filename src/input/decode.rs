@@ -15,6 +15,22 @@ const MAX_LAYERS: usize = 4;
 
 type Bytes<'a> = Box<dyn Read + 'a>;
 
+pub enum Coding {
+    Gzip,
+    Zstd,
+    ByteOrderMark,
+}
+
+/// What has to be undone in a file that starts with `magic`.
+pub fn coding(magic: &[u8]) -> Option<Coding> {
+    match magic {
+        [0x1f, 0x8b, ..] => Some(Coding::Gzip),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Coding::Zstd),
+        [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(Coding::ByteOrderMark),
+        _ => None,
+    }
+}
+
 pub fn decode<'a>(raw: Bytes<'a>) -> io::Result<Bytes<'a>> {
     let packed = Rc::new(Cell::new(0));
     let mut bytes: Bytes<'a> = Box::new(Counted { bytes: raw, count: Rc::clone(&packed) });
@@ -22,10 +38,13 @@ pub fn decode<'a>(raw: Bytes<'a>) -> io::Result<Bytes<'a>> {
         let mut magic = Vec::new();
         bytes.by_ref().take(4).read_to_end(&mut magic)?;
         let whole = Cursor::new(magic.clone()).chain(bytes);
-        let unpacked: Bytes<'a> = match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
-            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(whole)?),
-            _ => return Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(whole))),
+        let unpacked: Bytes<'a> = match coding(&magic) {
+            Some(Coding::Gzip) => Box::new(MultiGzDecoder::new(whole)),
+            Some(Coding::Zstd) => Box::new(zstd::Decoder::new(whole)?),
+            Some(Coding::ByteOrderMark) => {
+                return Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(whole)));
+            }
+            None => return Ok(Box::new(whole)),
         };
         bytes = Box::new(Unpacked { bytes: unpacked, size: 0, packed: Rc::clone(&packed) });
     }

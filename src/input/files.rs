@@ -112,7 +112,7 @@ fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>)
     Ok(())
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
+pub fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
     let cause = match error.kind() {
         io::ErrorKind::NotFound => "no such file or folder; check the path".to_owned(),
         io::ErrorKind::PermissionDenied => "permission denied; run as a user who may read it".to_owned(),

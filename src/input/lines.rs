@@ -35,17 +35,29 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(raw: Box<dyn Read + 'a>) -> Self {
-        let decoded = decode::decode(raw);
-        let mut lines = Self {
-            failure: decoded.as_ref().err().map(stopped),
-            bytes: decoded.ok(),
+        match decode::decode(raw) {
+            Ok(decoded) => Self::of_decoded(decoded),
+            Err(error) => Self { bytes: None, failure: Some(stopped(&error)), ..Self::of_text(Box::new(io::empty())) },
+        }
+    }
+
+    /// For bytes that are known to be lines of text.
+    pub fn of_text(bytes: Box<dyn Read + 'a>) -> Self {
+        Self {
+            bytes: Some(bytes),
             buffer: Vec::new(),
             used: 0,
             line_end: b'\n',
             ended_lines: 0,
             in_line: false,
-            export_may_follow: true,
-        };
+            export_may_follow: false,
+            failure: None,
+        }
+    }
+
+    /// For bytes that [`decode::decode`] gave.
+    pub fn of_decoded(bytes: Box<dyn Read + 'a>) -> Self {
+        let mut lines = Self { export_may_follow: true, ..Self::of_text(bytes) };
         lines.fill();
         if let Some(reason) = decode::why_not_text(&lines.buffer) {
             (lines.bytes, lines.buffer, lines.failure) = (None, Vec::new(), Some(reason));
@@ -53,6 +65,11 @@ impl<'a> Lines<'a> {
             lines.line_end = b'\r';
         }
         lines
+    }
+
+    /// Whether [`Self::of_text`] would give the same lines.
+    pub fn is_plain(mut self) -> bool {
+        !self.buffer.is_empty() && self.line_end == b'\n' && self.long_export().is_none()
     }
 
     /// How many lines have been read.

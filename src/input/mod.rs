@@ -12,6 +12,7 @@ mod fragments;
 mod headings;
 mod json;
 mod lines;
+mod logs;
 mod multiline;
 mod order;
 mod otlp;
@@ -23,13 +24,17 @@ mod table;
 mod tests;
 mod values;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::bail;
 
+use self::files::Part;
 use self::lines::{Lines, Piece};
+pub use self::logs::{Excerpt, LineStart, Log};
 use self::records::Records;
+use crate::progress::Progress;
 use crate::terms::Hop;
 use crate::time::Stamp;
 
@@ -41,6 +46,12 @@ const MAX_RECORD: usize = 16 << 20;
 pub struct Input {
     pub origin: Origin,
     pub hop: Option<Hop>,
+}
+
+impl Input {
+    pub fn is_typed(&self) -> bool {
+        matches!(self.origin, Origin::Stdin) && std::io::stdin().is_terminal()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -166,33 +177,81 @@ impl Lane {
 
 /// Hands every record to `sink`, file by file, in the order in which each file holds them.
 pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Intake> {
-    let mut intake = Intake::default();
-    let mut any_content = false;
-    for (file, part) in files::list(inputs)?.into_iter().enumerate() {
-        let mut lines = Lines::new(part.open()?);
-        let mut records = Records::new(file, part.hop, sink);
+    let mut reading = Reading::default();
+    for part in files::list(inputs)? {
+        reading.add(&part, Lines::new(part.open()?), None, sink);
+    }
+    reading.finish()
+}
+
+/// Like [`read`], but of a log that has an excerpt, only those lines are read.
+pub fn read_logs(
+    logs: &[Log],
+    excerpts: &[Option<Excerpt>],
+    progress: &Progress,
+    sink: &mut dyn FnMut(Record),
+) -> anyhow::Result<Intake> {
+    let mut reading = Reading::default();
+    for (log, excerpt) in std::iter::zip(logs, excerpts) {
+        reading.add(&log.part, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
+    }
+    reading.finish()
+}
+
+/// The record that a line gives, if it is an entry that needs no line before it and is whole without another.
+pub fn lone_record(text: &str) -> Option<Record> {
+    let read = |times: u64| {
+        let mut found = Vec::new();
+        let mut sink = |record| found.push(record);
+        let mut records = Records::new(0, None, &mut sink);
+        (1..=times).for_each(|number| records.push(number, text));
+        let is_whole = records.finish().is_empty();
+        found.pop().filter(|_| is_whole && found.len() as u64 + 1 == times)
+    };
+    let record = read(1).filter(|record| record.form == Form::Entry && !text.starts_with([' ', '\t']))?;
+    let is_object = record.text.starts_with("{\"") && record.text.ends_with('}');
+    // A piece of a line that a container runtime split would join its own copy.
+    let is_piece = || record.text != text && read(2).is_none_or(|second| second.text != record.text);
+    ((is_object || shape::starts_entry(&record.text)) && !is_piece()).then_some(record)
+}
+
+#[derive(Default)]
+struct Reading {
+    intake: Intake,
+    any_content: bool,
+}
+
+impl Reading {
+    fn add(&mut self, part: &Part, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
+        let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
+        let mut records = Records::new(self.intake.files.len(), part.hop, sink);
+        self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
         while let Some(piece) = lines.next_piece() {
             match piece {
                 Piece::Line(number, text) => {
-                    any_content = any_content || !text.trim().is_empty();
-                    records.push(number, &text);
+                    self.any_content = self.any_content || !text.trim().is_empty();
+                    records.push(in_file(number), &text);
                 }
                 Piece::Export(number, export, bytes) => {
-                    any_content = true;
+                    self.any_content = true;
                     records.push_export(number, &export, bytes);
                 }
-                Piece::Gap(number, message) => records.gap(number, message),
+                Piece::Gap(number, message) => records.gap(in_file(number), message),
             }
         }
         let stored = if let Origin::Stored(stored) = &part.origin { Some(Arc::clone(stored)) } else { None };
         stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| records.gap(0, gap.clone()));
-        intake.gaps.extend(records.finish());
-        intake.files.push(FileRead { name: part.name.clone(), lines: lines.count(), source: part.source, stored });
+        self.intake.gaps.extend(records.finish());
+        let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
+        self.intake.files.push(FileRead { name: part.name.clone(), lines, source: part.source, stored });
     }
-    if !any_content && intake.gaps.is_empty() {
-        let names: Vec<_> = intake.files.iter().map(|file| file.name.as_str()).collect();
-        let verb = if names.len() == 1 { "is" } else { "are" };
-        bail!("{} {verb} empty; name a log file or a folder, or pipe logs in", names.join(", "));
+
+    fn finish(self) -> anyhow::Result<Intake> {
+        if !self.any_content && self.intake.gaps.is_empty() {
+            let names: Vec<_> = self.intake.files.iter().map(|file| file.name.as_str()).collect();
+            let verb = if names.len() == 1 { "is" } else { "are" };
+            bail!("{} {verb} empty; name a log file or a folder, or pipe logs in", names.join(", "));
+        }
+        Ok(self.intake)
     }
-    Ok(intake)
 }

@@ -5,6 +5,7 @@ mod cause;
 mod ending;
 mod frame;
 mod general;
+mod glance;
 mod hindsight;
 mod http;
 mod layout;
@@ -29,6 +30,7 @@ mod vocabulary;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+pub use glance::{Glance, glance};
 pub use layout::{Layout, Timer};
 pub use library::Library;
 use statements::Understanding;
@@ -61,6 +63,8 @@ pub struct Parsed {
     pub events: Vec<Event>,
     /// The time of each stream's last line, even one that is noise.
     pub last_times: Vec<(usize, String, Stamp)>,
+    /// Those that some line names beyond doubt.
+    pub tools: tool::Known,
 }
 
 /// Reads records one by one.
@@ -120,6 +124,6 @@ impl<'a> Reader<'a> {
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        Parsed { events, last_times }
+        Parsed { events, last_times, tools: self.known }
     }
 }

@@ -21,5 +21,6 @@ mod parsers;
 mod playbooks;
 mod review;
 mod runbook;
+mod scale;
 mod screen;
 mod support;

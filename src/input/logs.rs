@@ -1,0 +1,251 @@
+//! Inputs that can be read more than once, and from any offset. Pipes and compressed files are spooled to that end.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use tempfile::SpooledTempFile;
+
+use super::files::{self, Part};
+use super::lines::Lines;
+use super::{Input, Origin, decode};
+use crate::progress::Progress;
+
+/// A spool stays in memory up to this size.
+const SMALL_SPOOL: usize = 8 << 20;
+/// An open file outlasts the rotation of its log, but a process may hold only so many.
+const MOST_OPEN_FILES: usize = 128;
+const COPY_BUFFER: usize = 256 << 10;
+
+/// One input, decoded, as long as it was when it was opened.
+pub struct Log {
+    pub(super) part: Part,
+    pub size: u64,
+    store: Store,
+    /// Why decoding stopped early.
+    failure: Option<String>,
+}
+
+enum Store {
+    Open(File),
+    Closed(PathBuf),
+    /// With the offset at which the log starts.
+    Spooled(Arc<Mutex<SpooledTempFile>>, u64),
+}
+
+/// Some of a log's lines.
+pub struct Excerpt {
+    /// In order.
+    pub lines: Vec<LineStart>,
+    /// How many the whole log has.
+    pub of_lines: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LineStart {
+    pub number: u64,
+    pub offset: u64,
+}
+
+impl LineStart {
+    /// Its place in the log, given that it was counted from `origin`.
+    pub fn after(self, origin: Self) -> Self {
+        Self { number: origin.number + self.number, offset: origin.offset + self.offset }
+    }
+}
+
+impl Excerpt {
+    pub(super) fn number_in_file(&self, number_here: u64) -> u64 {
+        self.lines.get(number_here as usize - 1).map_or(self.of_lines, |line| line.number)
+    }
+}
+
+impl Log {
+    pub fn open_all(inputs: &[Input], progress: &Progress) -> Result<Vec<Self>> {
+        let spool = Arc::new(Mutex::new(SpooledTempFile::new(SMALL_SPOOL)));
+        let open = |(position, part): (usize, Part)| {
+            if let Origin::Path(path) = &part.origin
+                && let Some((file, size)) = in_place(path).map_err(|error| files::unreadable(path, &error))?
+            {
+                let store = if position < MOST_OPEN_FILES { Store::Open(file) } else { Store::Closed(path.clone()) };
+                return Ok(Self { part, size, store, failure: None });
+            }
+            let mut copy = spool.lock().unwrap_or_else(PoisonError::into_inner);
+            let start = copy.stream_position()?;
+            let failure = copy_decoded(part.open()?, &mut *copy, progress).with_context(|| {
+                let folder = std::env::temp_dir();
+                format!("cannot copy {} to {}; set TMPDIR to a folder with room for it", part.name, folder.display())
+            })?;
+            let size = copy.stream_position()? - start;
+            Ok(Self { part, size, store: Store::Spooled(Arc::clone(&spool), start), failure })
+        };
+        files::list(inputs)?.into_iter().enumerate().map(open).collect()
+    }
+
+    /// See [`super::FileRead::source`].
+    pub fn source(&self) -> usize {
+        self.part.source
+    }
+
+    /// Whether it is lines of text, any of which can be read without the others.
+    pub fn is_plain(&self) -> bool {
+        !matches!(self.part.origin, Origin::Stored(_)) && Lines::of_decoded(Box::new(self.from(0))).is_plain()
+    }
+
+    /// Fills `buffer`, which must not reach past [`Self::size`].
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.fill(offset, buffer).with_context(|| format!("cannot read {}", self.part.name))
+    }
+
+    /// The line that starts at `offset`.
+    pub fn line_at(&self, offset: u64) -> Result<String> {
+        let mut line = Vec::new();
+        let outcome = BufReader::with_capacity(1024, self.from(offset)).read_until(b'\n', &mut line);
+        outcome.with_context(|| format!("cannot read {}", self.part.name))?;
+        Ok(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
+    }
+
+    pub(super) fn lines<'a>(&'a self, excerpt: Option<&'a Excerpt>, progress: &'a Progress) -> Result<Lines<'a>> {
+        if let Store::Closed(path) = &self.store {
+            File::open(path).map_err(|error| files::unreadable(path, &error))?;
+        }
+        let bytes = Cursor { progress: Some(progress), ..self.from(0) };
+        let ending = Ending(self.failure.as_deref());
+        Ok(match excerpt {
+            None => Lines::of_decoded(Box::new(bytes.chain(ending))),
+            Some(excerpt) => {
+                let picked = Picked { bytes: BufReader::new(bytes), offset: 0, lines: &excerpt.lines, in_line: false };
+                Lines::of_text(Box::new(picked.chain(ending)))
+            }
+        })
+    }
+
+    fn from(&self, offset: u64) -> Cursor<'_> {
+        Cursor { log: self, offset, progress: None }
+    }
+
+    fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let outcome = match &self.store {
+            Store::Open(file) => read_shared(file, offset, buffer),
+            Store::Closed(path) => read_from(&mut File::open(path)?, offset, buffer),
+            Store::Spooled(spool, start) => {
+                read_from(&mut *spool.lock().unwrap_or_else(PoisonError::into_inner), start + offset, buffer)
+            }
+        };
+        outcome.map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was read; run again, or on a copy"),
+            _ => error,
+        })
+    }
+}
+
+/// The file and its size, if its bytes can be used where they lie.
+fn in_place(path: &Path) -> io::Result<Option<(File, u64)>> {
+    // A named pipe can be opened only once, and the kernel's own files claim to be empty.
+    if fs::metadata(path).map(|about| !about.is_file() || about.len() == 0)? {
+        return Ok(None);
+    }
+    let file = File::open(path)?;
+    let mut magic = Vec::new();
+    (&file).take(4).read_to_end(&mut magic)?;
+    let size = file.metadata()?.len();
+    Ok(decode::coding(&magic).is_none().then_some((file, size)))
+}
+
+/// Returns why decoding stopped early, if it did. An error is one in writing.
+fn copy_decoded(raw: Box<dyn Read + '_>, copy: &mut dyn Write, progress: &Progress) -> io::Result<Option<String>> {
+    let mut bytes = match decode::decode(raw) {
+        Ok(bytes) => bytes,
+        Err(error) => return Ok(Some(error.to_string())),
+    };
+    let (mut buffer, mut is_head) = (Vec::with_capacity(COPY_BUFFER), true);
+    loop {
+        buffer.clear();
+        let outcome = bytes.by_ref().take(COPY_BUFFER as u64).read_to_end(&mut buffer);
+        copy.write_all(&buffer)?;
+        progress.advance(buffer.len() as u64);
+        let is_binary = std::mem::take(&mut is_head) && decode::why_not_text(&buffer).is_some();
+        if is_binary || !matches!(outcome, Ok(COPY_BUFFER)) {
+            return Ok(outcome.err().map(|error| error.to_string()));
+        }
+    }
+}
+
+fn read_from(file: &mut (impl Read + Seek), offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(buffer)
+}
+
+#[cfg(unix)]
+fn read_shared(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(not(unix))]
+fn read_shared(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    static POSITION: Mutex<()> = Mutex::new(());
+    let _held = POSITION.lock();
+    read_from(&mut file, offset, buffer)
+}
+
+struct Cursor<'a> {
+    log: &'a Log,
+    offset: u64,
+    progress: Option<&'a Progress>,
+}
+
+impl Cursor<'_> {
+    fn pass(&mut self, count: u64) {
+        self.offset += count;
+        self.progress.inspect(|progress| progress.advance(count));
+    }
+}
+
+impl Read for Cursor<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.log.size.saturating_sub(self.offset).min(buffer.len() as u64);
+        self.log.fill(self.offset, &mut buffer[..count as usize])?;
+        self.pass(count);
+        Ok(count as usize)
+    }
+}
+
+/// The bytes of some lines, one after the other.
+struct Picked<'a> {
+    bytes: BufReader<Cursor<'a>>,
+    offset: u64,
+    lines: &'a [LineStart],
+    in_line: bool,
+}
+
+impl Read for Picked<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if !self.in_line {
+            let Some((next, later)) = self.lines.split_first() else { return Ok(0) };
+            let skipped = next.offset.saturating_sub(self.offset);
+            let buffered = skipped.min(self.bytes.buffer().len() as u64);
+            self.bytes.consume(buffered as usize);
+            self.bytes.get_mut().pass(skipped - buffered);
+            (self.offset, self.lines) = (self.offset + skipped, later);
+        }
+        let ahead = self.bytes.fill_buf()?;
+        let ahead = &ahead[..ahead.len().min(out.len())];
+        let line_end = memchr::memchr(b'\n', ahead);
+        let count = line_end.map_or(ahead.len(), |at| at + 1);
+        out[..count].copy_from_slice(&ahead[..count]);
+        self.bytes.consume(count);
+        (self.offset, self.in_line) = (self.offset + count as u64, line_end.is_none());
+        Ok(count)
+    }
+}
+
+/// Fails as decoding did.
+struct Ending<'a>(Option<&'a str>);
+
+impl Read for Ending<'_> {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.map_or(Ok(0), |failure| Err(io::Error::other(failure)))
+    }
+}

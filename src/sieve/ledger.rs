@@ -1,0 +1,123 @@
+//! Every step of every log, and the group that it belongs to.
+
+use std::ops::Range;
+
+use super::excerpts::Chosen;
+use super::links::{Link, Links, MOST_GROUPS};
+use super::tape::{Recorder, Step, Tape};
+use crate::input::LineStart;
+
+/// Takes in steps while their groups can still be joined.
+pub struct Ledger {
+    pages: Vec<Page>,
+    links: Links,
+    /// For each page.
+    mentions: Vec<Vec<(Link, u32)>>,
+    has_overflowed: bool,
+}
+
+/// The steps of one block.
+pub struct Page {
+    pub log: usize,
+    /// `None` for the events of lines that were read in full.
+    origin: Option<LineStart>,
+    tape: Tape,
+    groups: Vec<u32>,
+    novelty: Vec<u8>,
+    /// It holds no group outside this range.
+    pub spread: Range<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub step: Step<'a>,
+    /// `None` if it was read in full.
+    pub line: Option<LineStart>,
+    pub group: u32,
+    /// Which of its links no earlier step had.
+    pub novelty: u8,
+}
+
+/// The ledger once all is in.
+pub struct Book {
+    pub pages: Vec<Page>,
+    /// One more than the highest group.
+    pub groups: u32,
+    /// The groups that hold a value that was asked for.
+    pub wanted: Vec<u32>,
+}
+
+impl Ledger {
+    pub fn new() -> Self {
+        Self { pages: vec![], links: Links::new(), mentions: vec![], has_overflowed: false }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.pages.iter().map(|page| page.groups.len()).sum()
+    }
+
+    pub fn add(&mut self, log: usize, origin: Option<LineStart>, recorder: &Recorder) {
+        let steps = recorder.link_ends.len();
+        self.has_overflowed |= self.links.groups() + steps > MOST_GROUPS / 2;
+        let (mut groups, mut novelty) = (vec![0; steps], vec![0; steps]);
+        if !self.has_overflowed {
+            self.links.warm(&recorder.links);
+            let mut start = 0;
+            for (step, &end) in recorder.link_ends.iter().enumerate() {
+                (groups[step], novelty[step]) = self.links.add(&recorder.links[start..end as usize]);
+                start = end as usize;
+            }
+        }
+        self.mentions.push(recorder.mentions.clone());
+        self.pages.push(Page { log, origin, tape: recorder.tape(), groups, novelty, spread: 0..0 });
+    }
+
+    /// Whether there were too many groups to tell apart.
+    pub fn has_overflowed(&self) -> bool {
+        self.has_overflowed
+    }
+
+    pub fn close(mut self, wanted: &[String]) -> Book {
+        let wanted: Vec<u32> = wanted.iter().map(|value| self.links.add(&[Link::of(value.as_bytes())]).0).collect();
+        for (page, mentions) in std::iter::zip(&self.pages, self.mentions) {
+            for (link, step) in mentions {
+                if let Some(holder) = self.links.holder(link) {
+                    self.links.join(holder, page.groups[step as usize]);
+                }
+            }
+        }
+        let earliest = self.links.finish();
+        for page in &mut self.pages {
+            page.groups.iter_mut().for_each(|group| *group = earliest[*group as usize]);
+            let (least, most) = (page.groups.iter().min(), page.groups.iter().max());
+            page.spread = least.zip(most).map_or(0..0, |(&least, &most)| least..most + 1);
+        }
+        let wanted = wanted.into_iter().map(|group| earliest[group as usize]).collect();
+        Book { pages: self.pages, groups: earliest.len() as u32, wanted }
+    }
+}
+
+impl Book {
+    /// The lines of the groups that pass the test.
+    pub fn lines(&self, logs: usize, test: impl Fn(u32) -> bool) -> Chosen {
+        let mut lines = vec![vec![]; logs];
+        for page in &self.pages {
+            lines[page.log].extend(page.entries(&test).filter_map(|entry| entry.line));
+        }
+        lines
+    }
+}
+
+impl Page {
+    /// The entries whose group passes the test.
+    pub fn entries(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = Entry<'_>> {
+        let count = self.groups.iter().rposition(|&group| test(group)).map_or(0, |last| last + 1);
+        let steps = self.tape.steps().take(count).zip(self.groups.iter().zip(&self.novelty));
+        steps.filter(move |&(_, (&group, _))| test(group)).map(|(step, (&group, &novelty))| Entry {
+            step,
+            line: self.origin.map(|origin| step.line.after(origin)),
+            group,
+            novelty,
+        })
+    }
+}

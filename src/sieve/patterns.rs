@@ -1,0 +1,195 @@
+//! Sorts groups into patterns. Two groups of one pattern differ only in their values and by a little in their timing.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::gist::Kind;
+use super::ledger::{Book, Entry};
+use super::scan::Surveys;
+use super::{Sieve, workers};
+use crate::time::{Moment, Span};
+
+/// A larger group is always read in full.
+const MOST_STEPS: usize = 24;
+/// Groups are gathered in about this many slices, each of which needs memory for its steps.
+const SLICES: u32 = 64;
+const SMALLEST_SLICE: u32 = 2048;
+
+/// The steps that share links: as a rule, one call as each hop saw it.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub id: u32,
+    pub pattern: u32,
+    pub first: Moment,
+    pub last: Moment,
+    /// Where the arguments of its intents start in [`Census::arguments`].
+    pub arguments: usize,
+}
+
+pub struct Pattern {
+    /// The source and the kind of each step.
+    pub steps: Vec<(usize, u32)>,
+    pub intents: Vec<Intent>,
+    /// Nothing about it had to be read in full.
+    pub is_plain: bool,
+    pub count: usize,
+    /// For each pair of steps, the longest time from one to the other, and the group that took it.
+    pub extremes: Vec<(Span, u32)>,
+}
+
+/// What a group may be compared by, to tell whether another is a repeat of it.
+pub struct Intent {
+    step: usize,
+    pub tool: Option<String>,
+    /// The names of its arguments.
+    pub names: Vec<String>,
+    pub has_reference: bool,
+}
+
+#[derive(Default)]
+pub struct Census {
+    /// By the time of their first steps.
+    pub groups: Vec<Group>,
+    pub patterns: IndexMap<u64, Pattern, FixedState>,
+    pub arguments: Vec<u32>,
+}
+
+struct Member<'a> {
+    entry: Entry<'a>,
+    source: usize,
+    is_kept: bool,
+}
+
+impl Census {
+    pub fn take(sieve: &Sieve<'_>, book: &Book, kinds: &IndexSet<Kind>, surveys: &Surveys) -> Self {
+        let size = book.groups.div_ceil(SLICES).max(SMALLEST_SLICE);
+        let slices: Vec<Range<u32>> = (0..book.groups).step_by(size as usize).map(|from| from..from + size).collect();
+        let count = |slice: &Range<u32>| {
+            let mut census = Self::default();
+            let members = members(sieve, book, surveys, slice);
+            for group in members.chunk_by(|one, other| one.entry.group == other.entry.group) {
+                census.count(group, book.wanted.contains(&group[0].entry.group), kinds);
+            }
+            census
+        };
+        let mut all = Self { groups: Vec::with_capacity(book.groups as usize), ..Self::default() };
+        workers::in_order(&slices, sieve.threads, || count, |_, part| all.merge(part));
+        all.groups.sort_unstable_by_key(|group| (group.first, group.id));
+        all
+    }
+
+    pub fn pattern(&self, group: &Group) -> &Pattern {
+        &self.patterns[group.pattern as usize]
+    }
+
+    fn count(&mut self, members: &[Member<'_>], is_wanted: bool, kinds: &IndexSet<Kind>) {
+        let id = members[0].entry.group;
+        let is_plain = !is_wanted && members.len() <= MOST_STEPS && !members.iter().any(|member| member.is_kept);
+        let place = self.patterns.entry(signature(members, is_plain));
+        let number = place.index() as u32;
+        let pattern = place.or_insert_with(|| Pattern {
+            steps: members.iter().map(|member| (member.source, member.entry.step.kind)).collect(),
+            intents: intents(&members.iter().map(|member| &kinds[member.entry.step.kind as usize]).collect::<Vec<_>>()),
+            is_plain,
+            count: 0,
+            extremes: vec![(Span(i64::MIN), id); if is_plain { members.len().pow(2) } else { 0 }],
+        });
+        pattern.count += 1;
+        let times = || members.iter().map(|member| member.entry.step.time);
+        for (row, from) in pattern.extremes.chunks_mut(members.len()).zip(times()) {
+            for (longest, to) in row.iter_mut().zip(times()).filter(|(longest, to)| *to - from > longest.0) {
+                *longest = (to - from, id);
+            }
+        }
+        let (first, last) =
+            times().fold((Moment(i64::MAX), Moment(i64::MIN)), |(first, last), time| (first.min(time), last.max(time)));
+        self.groups.push(Group { id, pattern: number, first, last, arguments: self.arguments.len() });
+        for intent in &pattern.intents {
+            self.arguments.extend(members[intent.step].entry.step.details().take(intent.names.len()));
+        }
+    }
+
+    fn merge(&mut self, part: Self) {
+        let merged = |(signature, pattern): (u64, Pattern)| {
+            let place = self.patterns.entry(signature);
+            let number = place.index() as u32;
+            let place = place.and_modify(|known| {
+                known.count += pattern.count;
+                for (longest, other) in std::iter::zip(&mut known.extremes, &pattern.extremes) {
+                    *longest = if other.0 > longest.0 { *other } else { *longest };
+                }
+            });
+            place.or_insert(pattern);
+            number
+        };
+        let numbers: Vec<u32> = part.patterns.into_iter().map(merged).collect();
+        let before = self.arguments.len();
+        let moved = |group: Group| Group {
+            pattern: numbers[group.pattern as usize],
+            arguments: before + group.arguments,
+            ..group
+        };
+        self.groups.extend(part.groups.into_iter().map(moved));
+        self.arguments.extend(part.arguments);
+    }
+}
+
+/// Group by group, in the order of the logs.
+fn members<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Range<u32>) -> Vec<Member<'a>> {
+    let mut members = Vec::new();
+    for page in book.pages.iter().filter(|page| page.spread.start < slice.end && slice.start < page.spread.end) {
+        let (source, mut kept) = (sieve.logs[page.log].source(), surveys[page.log].as_ref().map(|it| &it.kept[..]));
+        members.extend(page.entries(|group| slice.contains(&group)).map(|entry| {
+            let is_kept = entry.line.zip(kept.as_mut()).is_none_or(|(line, kept)| {
+                if kept.first().is_some_and(|&next| next < line) {
+                    *kept = &kept[kept.partition_point(|&other| other < line)..];
+                }
+                kept.first() == Some(&line)
+            });
+            Member { entry, source, is_kept }
+        }));
+    }
+    members.sort_by_key(|member| member.entry.group);
+    members
+}
+
+/// Which kinds of step there are, which of their values are equal, and roughly how far apart in time they lie.
+fn signature(members: &[Member<'_>], is_plain: bool) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    is_plain.hash(&mut hasher);
+    let details = || members.iter().flat_map(|member| member.entry.step.details());
+    for Member { entry, source, .. } in members {
+        (source, entry.step.kind).hash(&mut hasher);
+        if is_plain {
+            let seconds = (entry.step.time - members[0].entry.step.time).0 / Span::seconds(2).0;
+            (entry.novelty, seconds.signum(), seconds.unsigned_abs().checked_ilog(8)).hash(&mut hasher);
+        }
+    }
+    for detail in details().take(if is_plain { usize::MAX } else { 0 }) {
+        details().position(|other| other == detail).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// A call's arguments are those of its start. If no start shows any, it may be taken to have any step's, or none.
+fn intents(steps: &[&Kind]) -> Vec<Intent> {
+    let tools: IndexSet<&Option<String>> = steps.iter().map(|kind| &kind.tool).collect();
+    let mut intents = Vec::new();
+    for &tool in tools.iter().filter(|tool| tool.is_some() || tools.len() == 1) {
+        let starts = || steps.iter().filter(|kind| kind.starts_call && kind.tool == *tool);
+        let has_reference = starts().any(|kind| kind.has_reference);
+        let starts_show_some = starts().any(|kind| !kind.arguments.is_empty());
+        let intent = |step, names: &[String]| Intent { step, tool: tool.clone(), names: names.to_vec(), has_reference };
+        let shows_them = |(_, kind): &(usize, &&Kind)| match starts_show_some {
+            true => kind.starts_call && kind.tool == *tool,
+            false => kind.tool == *tool || kind.tool.is_none(),
+        };
+        let showing = steps.iter().enumerate().filter(|(_, kind)| !kind.arguments.is_empty()).filter(shows_them);
+        intents.extend(showing.map(|(step, kind)| intent(step, &kind.arguments)));
+        intents.extend((!starts_show_some).then(|| intent(0, &[])));
+    }
+    intents
+}

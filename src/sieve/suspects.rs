@@ -1,0 +1,169 @@
+//! Decides which groups are read in full, and which are only counted.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::bearing::{self, Fate, Window};
+use super::excerpts::Chosen;
+use super::gist::{self, Kind};
+use super::ledger::{Book, Ledger};
+use super::patterns::{Census, Group};
+use super::samples::{self, Samples, Standing};
+use super::scan::Surveys;
+use super::skipped::{Crowd, Skipped};
+use super::tape::Recorder;
+use super::{Sieve, Sifted, shapes};
+use crate::correlate::RETRY_WINDOW;
+use crate::event::{Event, What};
+use crate::evidence;
+use crate::input::{LineStart, Place};
+use crate::inquiry::{Inquiry, Selection};
+use crate::time::Moment;
+
+/// Correlation takes more liberties when there are only a few calls, so a large input must still look large.
+const FEWEST_KEPT: usize = 24;
+
+/// The source and the kind of the steps with which healthy calls begin.
+type Openings = HashSet<(usize, u32)>;
+
+pub fn choose(
+    sieve: &Sieve<'_>,
+    surveys: &mut Surveys,
+    mut ledger: Ledger,
+    mut kinds: IndexSet<Kind>,
+    sought: &[String],
+) -> Result<(Chosen, Skipped)> {
+    let notable = sieve.read_kept(surveys, &vec![vec![]; sieve.logs.len()])?.parsed;
+    let windows = enter(&notable.events, &mut ledger, &mut kinds);
+    drop(notable);
+    sieve.progress.begin("Linking", None);
+    let book = ledger.close(sought);
+    let Some(mut windows) = windows else { return Ok((book.lines(sieve.logs.len(), |_| true), Skipped::default())) };
+    let census = Census::take(sieve, &book, &kinds, surveys);
+    let tried = samples::choose(&census);
+    let (standings, trusted, openings) = try_samples(sieve, &book, &census, &tried)?;
+
+    let fate = |group: &Group| if trusted[group.pattern as usize] { Fate::Skipped } else { Fate::Suspect };
+    let mut fates: Vec<Fate> = census.groups.iter().map(fate).collect();
+    windows.extend(loose_windows(&census, &trusted, &openings, &kinds));
+    bearing::suspect_neighbours(&census, windows, &mut fates);
+    bearing::keep_look_alikes(&census, &mut fates);
+
+    let mut crowds: HashMap<u32, Crowd> = HashMap::default();
+    let mut is_kept = vec![false; book.groups as usize];
+    for (at, group) in census.groups.iter().enumerate() {
+        is_kept[group.id as usize] = true;
+        let is_tried = tried.contains(&at);
+        if fates[at] != Fate::Skipped || (is_tried && !standings.get(&at).is_some_and(Standing::is_healthy)) {
+            continue;
+        }
+        let crowd = crowds.entry(group.pattern).or_insert_with(|| Crowd {
+            is_in_utc: census.pattern(group).steps.iter().all(|&(_, kind)| kinds[kind as usize].is_in_utc),
+            ..Crowd::default()
+        });
+        if is_tried || crowd.samples.is_empty() {
+            crowd.samples.push(at);
+        } else if at >= FEWEST_KEPT {
+            crowd.spans.push((group.first, group.last));
+            is_kept[group.id as usize] = false;
+        }
+    }
+    let crowds: Vec<Crowd> = crowds.into_values().filter(|crowd| !crowd.spans.is_empty()).collect();
+    let samples = lines_of(&book, &census, crowds.iter().flat_map(|crowd| &crowd.samples)).0;
+    let skipped = Skipped { crowds, samples, sought: sought.to_vec() };
+    Ok((book.lines(sieve.logs.len(), |group| is_kept[group as usize]), skipped))
+}
+
+/// Adds the events of the kept lines, which makes suspects of all that they are linked to.
+/// Returns the times at which they need other calls whatever their links; `None` if one of them has no date.
+fn enter(events: &[Event], ledger: &mut Ledger, kinds: &mut IndexSet<Kind>) -> Option<Vec<Window>> {
+    let is_inert = |event: &Event| {
+        matches!(event.what, What::Declared(_) | What::StartupFailed | What::Unread | What::OtherRpcSent)
+    };
+    let mut windows = Vec::new();
+    for file in events.chunk_by(|one, other| one.line.place.file == other.line.place.file) {
+        let mut recorder = Recorder::new();
+        for line in file.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)) {
+            let (kind, values) = gist::take_apart(line, &line[0].line.text);
+            let names = shapes::name_hashes(&kind);
+            let kind = kinds.insert_full(kind).0 as u32;
+            for event in line.iter().filter(|event| !is_inert(event)) {
+                let time = shapes::moment(event.stamp?)?;
+                for time in [time].into_iter().chain(event.facts.duration.map(|took| time - took)) {
+                    shapes::record(&mut recorder, &values, &names, |value| value.as_bytes());
+                    recorder.step(LineStart { number: 0, offset: 0 }, kind, time);
+                }
+                if event.what == What::EvidenceMissed {
+                    windows.push(time - RETRY_WINDOW..=time);
+                } else if event.facts.body.as_ref().is_some_and(|body| body.more_pages) {
+                    windows.push(time..=time);
+                }
+            }
+        }
+        ledger.add(file[0].line.place.file, None, &recorder);
+    }
+    Some(windows)
+}
+
+/// How each sample fared, which patterns can be trusted, and how their calls begin.
+fn try_samples(
+    sieve: &Sieve<'_>,
+    book: &Book,
+    census: &Census,
+    tried: &BTreeSet<usize>,
+) -> Result<(HashMap<usize, Standing>, Vec<bool>, Openings)> {
+    let (samples, steps) = lines_of(book, census, tried);
+    let mut chosen = vec![vec![]; sieve.logs.len()];
+    steps.iter().for_each(|(place, &(line, _))| chosen[place.file].push(line));
+    chosen.iter_mut().for_each(|lines| lines.sort_unstable());
+    let Sifted { intake, parsed, .. } = sieve.read_only(chosen)?;
+    let inquiry =
+        Inquiry { now: Moment::now(), zone: None, strict: false, selection: Selection::default(), replies: vec![] };
+    let standings = evidence::hear(&parsed, &intake, sieve.library, sieve.config, &inquiry, |account, judgement| {
+        samples::assess(&samples, &judgement.verdicts, &account.correlation.forest)
+    });
+    let trusted = samples::trusted(census, tried, &standings);
+    let models = standings.iter().filter(|&(&at, it)| it.is_healthy() && trusted[census.groups[at].pattern as usize]);
+    let opening = |place: &Place| Some((sieve.logs[place.file].source(), steps.get(place)?.1));
+    let openings = models.flat_map(|(_, standing)| &standing.openings).filter_map(opening).collect();
+    Ok((standings, trusted, openings))
+}
+
+/// For the lines of the groups at these positions: whose each is, and its start and kind.
+fn lines_of<'a>(
+    book: &Book,
+    census: &Census,
+    positions: impl IntoIterator<Item = &'a usize>,
+) -> (Samples, HashMap<Place, (LineStart, u32)>) {
+    let positions: HashMap<u32, usize> = positions.into_iter().map(|&at| (census.groups[at].id, at)).collect();
+    let (mut samples, mut steps) = (Samples::default(), HashMap::default());
+    for page in book.pages.iter().filter(|page| positions.keys().any(|group| page.spread.contains(group))) {
+        for entry in page.entries(|group| positions.contains_key(&group)) {
+            let Some(line) = entry.line else { continue };
+            let place = Place { file: page.log, line: line.number };
+            samples.insert(place, positions[&entry.group]);
+            steps.insert(place, (line, entry.step.kind));
+        }
+    }
+    (samples, steps)
+}
+
+/// The times of the suspects that lack a call's usual first line, and so may be part of any call.
+fn loose_windows(census: &Census, trusted: &[bool], openings: &Openings, kinds: &IndexSet<Kind>) -> Vec<Window> {
+    let clock = |&(source, kind): &(usize, u32)| (source, kinds[kind as usize].is_in_utc);
+    let healthy = std::iter::zip(census.patterns.values(), trusted).filter(|(_, is_trusted)| **is_trusted);
+    let clocks: HashSet<(usize, bool)> = healthy.flat_map(|(pattern, _)| &pattern.steps).map(clock).collect();
+    let all_in_utc = clocks.iter().all(|&(_, is_in_utc)| is_in_utc);
+    let window = |group: &Group| {
+        let steps = &census.pattern(group).steps;
+        let is_comparable = steps.iter().map(clock).any(|clock| clocks.contains(&clock) || (clock.1 && all_in_utc));
+        let always = Moment(i64::MIN / 2)..=Moment(i64::MAX / 2);
+        let is_loose = !steps.iter().any(|step| openings.contains(step));
+        is_loose.then_some(if is_comparable { group.first..=group.last } else { always })
+    };
+    census.groups.iter().filter(|group| !trusted[group.pattern as usize]).filter_map(window).collect()
+}

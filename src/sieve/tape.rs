@@ -1,0 +1,138 @@
+//! The steps of one block of a log, in a few bytes each.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::links::Link;
+use crate::input::LineStart;
+use crate::time::Moment;
+
+/// Shorter values are too common to tie lines together under a name that is no link's.
+const SHORTEST_MENTION: usize = 4;
+
+#[derive(Default)]
+pub struct Tape {
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    /// Counted from the block's start.
+    pub line: LineStart,
+    pub kind: u32,
+    pub time: Moment,
+    details: &'a [u8],
+}
+
+impl Step<'_> {
+    /// The hashes of its arguments, then those of its settings.
+    pub fn details(&self) -> impl Iterator<Item = u32> {
+        self.details.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes))
+    }
+}
+
+/// Writes a tape, and gathers the values that tie its steps to others.
+pub struct Recorder {
+    bytes: Vec<u8>,
+    last: (LineStart, Moment),
+    details: Vec<u8>,
+    pub links: Vec<Link>,
+    /// Where each step's links end.
+    pub link_ends: Vec<u32>,
+    /// With the step that holds each.
+    pub mentions: Vec<(Link, u32)>,
+}
+
+const START: (LineStart, Moment) = (LineStart { number: 0, offset: 0 }, Moment(0));
+
+impl Recorder {
+    pub fn new() -> Self {
+        Self { bytes: vec![], last: START, details: vec![], links: vec![], link_ends: vec![], mentions: vec![] }
+    }
+
+    pub fn link(&mut self, value: &[u8]) {
+        self.links.push(Link::of(value));
+    }
+
+    pub fn mention(&mut self, value: &[u8]) {
+        if value.len() < SHORTEST_MENTION {
+            return;
+        }
+        let (link, own) = (Link::of(value), self.link_ends.last().map_or(0, |&end| end as usize));
+        if !self.links[own..].contains(&link) {
+            self.mentions.push((link, self.link_ends.len() as u32));
+        }
+    }
+
+    /// Values that differ only in case, or in the spelling of a number, hash alike.
+    pub fn detail(&mut self, name: u32, value: &[u8]) {
+        let is_numeric = value.len() < 16 && value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'+'..=b'.' | b'e'));
+        let number = || {
+            let text = std::str::from_utf8(value).ok()?;
+            text.parse::<f64>().or_else(|_| text.replace(',', "").parse()).ok()
+        };
+        let hasher = FixedState::with_seed(name.into());
+        let hash = match is_numeric.then(number).flatten() {
+            Some(number) => hasher.hash_one(number.to_bits()),
+            None => hasher.hash_one(value.to_ascii_lowercase()),
+        };
+        self.details.extend((hash as u32).to_le_bytes());
+    }
+
+    /// Ends the step whose values were just given. Lines come in order.
+    pub fn step(&mut self, line: LineStart, kind: u32, time: Moment) {
+        let (last_line, last_time) = std::mem::replace(&mut self.last, (line, time));
+        let micros = time.0 - last_time.0;
+        let elapsed = if micros % 1000 == 0 { zigzag(micros / 1000) << 1 } else { zigzag(micros) << 1 | 1 };
+        let (lines, bytes) = (line.number - last_line.number, line.offset - last_line.offset);
+        for mut number in [lines, bytes, kind.into(), elapsed, self.details.len() as u64] {
+            while number >= 0x80 {
+                self.bytes.push(number as u8 | 0x80);
+                number >>= 7;
+            }
+            self.bytes.push(number as u8);
+        }
+        self.bytes.append(&mut self.details);
+        self.link_ends.push(self.links.len() as u32);
+    }
+
+    pub fn tape(&self) -> Tape {
+        Tape { bytes: self.bytes.clone() }
+    }
+}
+
+impl Tape {
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        let (mut rest, (mut line, mut time)) = (self.bytes.as_slice(), START);
+        std::iter::from_fn(move || {
+            line.number += take_number(&mut rest)?;
+            line.offset += take_number(&mut rest)?;
+            let kind = take_number(&mut rest)? as u32;
+            let elapsed = take_number(&mut rest)?;
+            time.0 += unzigzag(elapsed >> 1) * if elapsed & 1 == 0 { 1000 } else { 1 };
+            let length = take_number(&mut rest)? as usize;
+            Some(Step { line, kind, time, details: rest.split_off(..length)? })
+        })
+    }
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<u64> {
+    let (mut number, mut shift) = (0, 0);
+    loop {
+        let byte = *bytes.split_off_first()?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+        shift += 7;
+    }
+}
+
+fn zigzag(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
+fn unzigzag(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}
