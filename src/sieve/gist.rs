@@ -47,7 +47,7 @@ pub struct Values<T> {
     /// Ids, the reference, the key and the receipt. Lines that share one belong together.
     pub links: Vec<T>,
     pub arguments: Vec<T>,
-    /// The trace, the connection and the JSON-RPC id, which many calls may share.
+    /// The trace, the connection, the JSON-RPC id and tags, which many calls may share.
     pub settings: Vec<T>,
     /// Words that may be another line's link.
     pub mentions: Vec<T>,
@@ -126,6 +126,7 @@ pub fn take_apart(events: &[Event], line: &str) -> (Kind, Values<String>) {
     for facts in events.iter().map(|event| &event.facts) {
         values.links.extend(links(facts).map(str::to_owned));
         values.settings.extend([&facts.trace, &facts.connection, &facts.rpc_id].into_iter().flatten().cloned());
+        values.settings.extend(facts.tags.iter().cloned());
         // A value that was cut short equals many others, as does one that is not shown.
         for Named { name, value } in facts.arguments.iter().filter(|field| !is_cut_short(&field.value)) {
             let name: String = plain_name(name).collect();
@@ -183,7 +184,7 @@ fn outline(events: &[Event]) -> String {
         let named = facts.ids.iter_mut().chain(&mut facts.our_ref).chain(key).chain(&mut facts.receipts);
         named.chain(&mut facts.arguments).for_each(|field| field.value.clear());
         let bare = [&mut facts.parent, &mut facts.trace, &mut facts.rpc_id, &mut facts.connection];
-        bare.into_iter().flatten().for_each(String::clear);
+        bare.into_iter().flatten().chain(&mut facts.tags).for_each(String::clear);
         facts.duration = facts.duration.map(|_| Span::ZERO);
         if let Some(request) = &mut facts.request {
             request.path = request.endpoint().unwrap_or_default();
