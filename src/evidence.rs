@@ -47,9 +47,11 @@ impl Evidence {
             progress = Progress::start(Some(Duration::ZERO));
         }
         let sieve = Sieve { logs: &logs, library: &library, config, threads, progress: &progress };
-        let sifted = match mode != Mode::Off && logs.iter().map(|log| log.size).sum::<u64>() >= SMALLEST_SIFTED {
-            true => sieve.sift(&Depth::Relevant(vec![]))?,
-            false => sieve.read_all()?,
+        let is_large = logs.iter().map(|log| log.size).sum::<u64>() >= SMALLEST_SIFTED;
+        let sifted = match mode {
+            Mode::On if !is_large => sieve.read_all()?,
+            Mode::On | Mode::Tell => sieve.sift(&Depth::Relevant(vec![]))?,
+            Mode::Off => sieve.read_all()?,
         };
         Ok(Self { library, logs, threads, mode, sifted: RefCell::new(sifted), waited: Cell::new(began.elapsed()) })
     }
@@ -104,7 +106,7 @@ fn threads() -> Result<usize> {
 enum Mode {
     On,
     Off,
-    /// On, and says how much was read in full.
+    /// On at any size, and says how much was read in full.
     Tell,
 }
 

@@ -26,7 +26,7 @@ pub fn report(report: &mut Report) -> Result<()> {
     for action in &mut actions {
         let mut masker = Masker::default();
         masker.action(action)?;
-        overall.kept.append(&mut masker.kept);
+        overall.kept.extend(masker.kept);
     }
     overall.all_strings(report)?;
     report.actions = actions;

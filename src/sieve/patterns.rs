@@ -152,7 +152,7 @@ fn members<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Ran
             Member { entry, source, is_kept }
         }));
     }
-    members.sort_by_key(|member| member.entry.group);
+    members.sort_by_cached_key(|member| member.entry.group);
     members
 }
 

@@ -8,15 +8,17 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::gist::{self, Kind, Lane, Meaning, Oracle, Values};
+use super::minute::{Minute, moment};
 use super::slots::{self, Form, Slot};
+use super::stencils::Stencils;
 use super::tape::Recorder;
 use super::template::{self, Lesson, Source};
 use super::workers::lock;
 use crate::input::LineStart;
-use crate::time::{Moment, Stamp};
 
 /// Learning takes a few parses for each slot, so a shape must first be seen about as often.
 const SIGHTINGS_PER_SLOT: usize = 3;
+const STENCIL_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
 
@@ -62,6 +64,26 @@ enum Shape {
     Opaque,
 }
 
+impl Shape {
+    /// `None` if the shape alone does not tell.
+    fn read(
+        &self,
+        line: &[u8],
+        slots: &[Slot],
+        at: LineStart,
+        minute: &mut Minute,
+        recorder: &mut Recorder,
+    ) -> Option<Sense> {
+        let Self::Learned { sense, time, values, names } = self else { return None };
+        if let Sense::Step { kind, .. } = *sense {
+            let time = minute.read(time.as_ref()?.read(line, slots))?;
+            record(recorder, values, names, |source| source.read(line, slots));
+            recorder.step(at, kind, time);
+        }
+        Some(*sense)
+    }
+}
+
 /// One thread's view.
 pub struct Shapes<'a> {
     oracle: Oracle<'a>,
@@ -70,6 +92,9 @@ pub struct Shapes<'a> {
     known: HashMap<Vec<u8>, Arc<Shape>>,
     /// A hash of an unknown shape, and how often it was seen. One that is seen once is soon pushed out.
     tallies: Vec<(u64, usize)>,
+    /// With the shape that each stands for.
+    stencils: Stencils<(Vec<u8>, Arc<Shape>)>,
+    minute: Minute,
     shape: Vec<u8>,
     slots: Vec<Slot>,
     pinned: Vec<usize>,
@@ -78,12 +103,38 @@ pub struct Shapes<'a> {
 impl<'a> Shapes<'a> {
     pub fn new(oracle: Oracle<'a>, loaded: &'a [(String, Form)], findings: &'a Mutex<Findings>) -> Self {
         let (known, tallies) = (HashMap::default(), vec![(0, 0); TALLIES]);
-        Self { oracle, loaded, findings, known, tallies, shape: vec![], slots: vec![], pinned: vec![] }
+        let (stencils, minute) = (Stencils::new(), Minute::default());
+        Self {
+            oracle,
+            loaded,
+            findings,
+            known,
+            tallies,
+            stencils,
+            minute,
+            shape: vec![],
+            slots: vec![],
+            pinned: vec![],
+        }
     }
 
     /// Records the line if it is a step.
     pub fn read(&mut self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {
-        slots::split(line, &mut self.shape, &mut self.slots);
+        if let Some(stencil) = self.stencils.get(line) {
+            let (key, shape) = &stencil.value;
+            if let Some(sense) = shape.read(line, &stencil.slots, at, &mut self.minute, recorder) {
+                return sense;
+            }
+            self.shape.clone_from(key);
+            self.slots.clone_from(&stencil.slots);
+        } else {
+            slots::split(line, &mut self.shape, &mut self.slots);
+            // Making one costs more than it saves if it is soon pushed out.
+            if let Some(shape) = at.number.is_multiple_of(STENCIL_EVERY).then(|| self.known.get(&self.shape)).flatten()
+            {
+                self.stencils.insert(line, &self.slots, || (self.shape.clone(), Arc::clone(shape)));
+            }
+        }
         self.pinned.clear();
         loop {
             match self.known.get(&self.shape).map(|shape| &**shape) {
@@ -91,15 +142,10 @@ impl<'a> Shapes<'a> {
                     telling.iter().for_each(|&slot| slots::pin(&mut self.shape, &line[self.slots[slot].range()]));
                     self.pinned.extend(telling);
                 }
-                Some(Shape::Learned { sense, time, values, names }) => {
-                    let (&Sense::Step { kind, .. }, Some(time)) = (sense, time) else { return *sense };
-                    let stamp = std::str::from_utf8(time.read(line, &self.slots)).ok().and_then(Stamp::parse);
-                    let Some(time) = stamp.and_then(moment) else { break };
-                    record(recorder, values, names, |source| source.read(line, &self.slots));
-                    recorder.step(at, kind, time);
-                    return *sense;
-                }
-                Some(Shape::Opaque) => break,
+                Some(shape) => match shape.read(line, &self.slots, at, &mut self.minute, recorder) {
+                    Some(sense) => return sense,
+                    None => break,
+                },
                 None => {
                     if !self.learn(line) {
                         break;
@@ -162,11 +208,6 @@ impl<'a> Shapes<'a> {
         self.known.insert(self.shape.clone(), shape);
         true
     }
-}
-
-/// In UTC if it states an offset, and else on its writer's clock.
-pub fn moment(stamp: Stamp) -> Option<Moment> {
-    Some(stamp.wall()? - stamp.offset.unwrap_or_default())
 }
 
 fn argument_names(meaning: &Meaning) -> Vec<u32> {

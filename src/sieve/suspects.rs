@@ -16,7 +16,7 @@ use super::samples::{self, Samples, Standing};
 use super::scan::Surveys;
 use super::skipped::{Crowd, Skipped};
 use super::tape::Recorder;
-use super::{Sieve, Sifted, shapes};
+use super::{Sieve, Sifted, minute, shapes};
 use crate::correlate::RETRY_WINDOW;
 use crate::event::{Event, What};
 use crate::evidence;
@@ -92,7 +92,7 @@ fn enter(events: &[Event], ledger: &mut Ledger, kinds: &mut IndexSet<Kind>) -> O
             let names = shapes::name_hashes(&kind);
             let kind = kinds.insert_full(kind).0 as u32;
             for event in line.iter().filter(|event| !is_inert(event)) {
-                let time = shapes::moment(event.stamp?)?;
+                let time = minute::moment(event.stamp?)?;
                 for time in [time].into_iter().chain(event.facts.duration.map(|took| time - took)) {
                     shapes::record(&mut recorder, &values, &names, |value| value.as_bytes());
                     recorder.step(LineStart { number: 0, offset: 0 }, kind, time);
