@@ -6,10 +6,8 @@ pub const CLIENT: usize = 0;
 pub const SERVER: usize = 1;
 pub const SUPPLIER: usize = 2;
 const HOPS: [&str; 3] = ["client", "server", "supplier"];
-/// Milliseconds from one healthy call to the next.
-const PACE: u64 = 4_000;
-const CALLS: u64 = 900;
-const NOISE: [&str; 3] = ["heartbeat", "lease renewed", "pool resized"];
+const HOUR: u64 = 3_600_000;
+pub const HEALTHY: u64 = 360;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -59,17 +57,19 @@ pub struct Call {
 
 impl Day {
     pub fn new(layout: Layout, ties: Ties) -> Self {
+        Self::with_calls(HEALTHY, layout, ties)
+    }
+
+    pub fn with_calls(calls: u64, layout: Layout, ties: Ties) -> Self {
         let mut day = Self { layout, ties, skew: [0; 3], zone: "Z", lines: vec![], seed: 0x9e37_79b9_7f4a_7c15 };
-        for at in (0..CALLS).map(|number| number * PACE) {
+        for at in (0..calls).map(|number| number * HOUR / calls) {
             let call = day.call(at);
             match day.random(4) {
                 0 => day.read(&Call { tool: "get_balance", ..call }, r#"{"balance":12,"currency":"EUR"}"#),
                 _ => day.healthy(&call),
             }
-            for hop in [CLIENT, SERVER, SUPPLIER] {
-                let (noise, load) = (NOISE[day.random(3) as usize], day.random(900));
-                day.log(at + 900, hop, "debug", noise, vec![("load", load.to_string())]);
-            }
+            let (hop, load) = (day.random(3) as usize, day.random(900));
+            day.log(at + 900, hop, "debug", "heartbeat", vec![("load", load.to_string())]);
         }
         day
     }

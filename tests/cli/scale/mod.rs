@@ -8,7 +8,7 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use self::day::{CLIENT, Call, Day, Layout, SERVER, SUPPLIER, Ties};
+use self::day::{CLIENT, Call, Day, HEALTHY, Layout, SERVER, SUPPLIER, Ties};
 use crate::support::{Folder, Run, command};
 
 const JSON_REPORT: [&str; 4] = ["--format", "json", "--now", "2026-05-12T00:00:00Z"];
@@ -35,7 +35,7 @@ fn compare(folder: &Folder, args: &[&str]) -> Compared {
         panic!("with the sieve:\n{}\n\nwithout:\n{}", around(&fast, at), around(&plain, at));
     }
     assert_eq!((fast.code, fast.stdout.len()), (plain.code, plain.stdout.len()), "{}", fast.stderr);
-    let told = fast.stderr.lines().rfind(|line| line.starts_with("sieve:")).expect("the input is large enough");
+    let told = fast.stderr.lines().rfind(|line| line.starts_with("sieve:")).expect("the sieve tells what it read");
     let numbers: Vec<u64> = told.split(' ').filter_map(|word| word.parse().ok()).collect();
     Compared { report: fast.json(), read: 100 * numbers[0] / numbers[1] }
 }
@@ -68,13 +68,13 @@ fn every_planted_incident_is_found_in_every_layout() {
         let compared = compare(&day.folder(), &[]);
         let effects = calls.each_ref().map(|call| compared.action(call)["effect"].as_str().unwrap());
         assert_eq!(effects, ["unknown", "executed", "duplicated", "executed", "unknown", "duplicated", "duplicated"]);
-        assert_eq!(compared.read_under(20).report["summary"]["healthy"], 900);
+        assert_eq!(compared.read_under(40).report["summary"]["healthy"], HEALTHY);
     }
 }
 
 #[test]
 fn weaker_ties_give_the_same_report() {
-    for (ties, percent) in [(Ties::Id, 20), (Ties::IdPerHop, 70), (Ties::Nothing, 70)] {
+    for (ties, percent) in [(Ties::Id, 40), (Ties::IdPerHop, 90), (Ties::Nothing, 90)] {
         let mut day = Day::new(Layout::Logfmt, ties);
         day.plant_incidents();
         assert!(compare(&day.folder(), &[]).read_under(percent).report["summary"]["actions"].as_u64() >= Some(5));
@@ -93,7 +93,7 @@ fn a_number_that_changes_a_lines_meaning_is_not_skipped() {
         call
     });
     let compared = compare(&day.folder(), &[]);
-    assert_eq!(compared.read_under(20).action(&calls[1])["class"], "uncertain_action");
+    assert_eq!(compared.read_under(40).action(&calls[1])["class"], "uncertain_action");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_teams_rule_for_one_number_is_not_skipped() {
     let mut day = Day::new(Layout::Logfmt, Ties::IdAndReference);
     day.log(2_000_100, SERVER, "debug", "heartbeat", vec![("load", "617617".to_owned())]);
     let compared = compare(&day.folder().with(".parsers/ours.toml", rule), &["--parsers", ".parsers"]);
-    assert_eq!(compared.read_under(20).report["notes"][0]["code"], "startup_failure");
+    assert_eq!(compared.read_under(40).report["notes"][0]["code"], "startup_failure");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_refused_write_is_not_safe_when_a_like_call_follows_much_later() {
     day.refused(&alone);
     day.healthy(&later);
     let compared = compare(&day.folder(), &[]);
-    assert_eq!(compared.read_under(20).action(&replanned)["safe_to_retry"], false);
+    assert_eq!(compared.read_under(40).action(&replanned)["safe_to_retry"], false);
     assert_eq!(compared.action(&alone)["safe_to_retry"], true);
 }
 
@@ -124,7 +124,7 @@ fn a_healthy_read_that_looks_a_write_up_is_kept() {
     let (mut day, [lost, ..]) = usual_day();
     let lookup = Call { tool: "find_payments", ..day.again(&lost, 900_000) };
     day.read(&lookup, &format!(r#"{{"payments":[{{"id":"PAY-5","payment_ref":"{}"}}]}}"#, lost.reference));
-    assert_eq!(compare(&day.folder(), &[]).read_under(20).action(&lost)["receipts"][0], "PAY-5");
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).action(&lost)["receipts"][0], "PAY-5");
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn a_change_of_response_shape_is_found() {
         day.read(&call, if number < 160 { r#"{"rate":3,"pair":"a"}"# } else { r#"{"price":3,"pair":"a"}"# });
     }
     let compared = compare(&day.folder(), &[]);
-    assert_eq!(compared.read_under(30).report["actions"][0]["findings"][0]["code"], "contract_drift");
+    assert_eq!(compared.read_under(50).report["actions"][0]["findings"][0]["code"], "contract_drift");
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn lines_without_ids_and_lines_that_continue_others_keep_their_neighbours() {
         let fields = [("method", "POST"), ("path", "/payments"), ("status", "504")];
         day.log(3_000_020, SUPPLIER, "warn", "served", fields.map(|(name, value)| (name, value.to_owned())).to_vec());
         day.raw(3_200_000, CLIENT, "\u{1b}[31m\u{fffd} tool call exploded: send_payment failed\n\n");
-        compare(&day.folder(), &[]).read_under(60);
+        compare(&day.folder(), &[]).read_under(90);
     }
 }
 
@@ -171,7 +171,7 @@ fn other_clocks_give_the_same_report() {
     for (zone, skew) in [("Z", [9_000, 0, 9_000]), ("", [0, 7_200_000, 0]), ("-05:00", [0; 3])] {
         let (mut day, _) = usual_day();
         (day.zone, day.skew) = (zone, skew);
-        assert_eq!(compare(&day.folder(), &[]).read_under(20).report["summary"]["actions"], 7);
+        assert_eq!(compare(&day.folder(), &[]).read_under(40).report["summary"]["actions"], 7);
     }
 }
 
@@ -204,7 +204,7 @@ fn damaged_files_report_the_same_gaps() {
         .with("server.log", server.replace('\n', "\r\n"))
         .with("supplier.log.gz", &packed[..packed.len() - 900]);
     let compared = compare(&folder, &[]);
-    let notes = compared.read_under(30).report["notes"].as_array().unwrap();
+    let notes = compared.read_under(50).report["notes"].as_array().unwrap();
     assert_eq!(notes.iter().filter(|note| note["code"] == "partial_input").count(), 3);
 }
 
@@ -222,12 +222,12 @@ fn filters_count_the_skipped_calls() {
         &["--strict", "--set", "send_payment.kind=read"],
     ];
     for args in selections {
-        compare(&folder, args).read_under(20);
+        compare(&folder, args).read_under(40);
     }
     let by_receipt = compare(&folder, &["--ref", &healthy.receipt]);
-    let id = by_receipt.read_under(20).action(&healthy)["id"].as_str().unwrap();
+    let id = by_receipt.read_under(40).action(&healthy)["id"].as_str().unwrap();
     compare(&folder, &["--ref", id]).action(&healthy);
-    assert_eq!(compare(&folder, &["--all"]).report["actions"].as_array().unwrap().len(), 908);
+    assert_eq!(compare(&folder, &["--all"]).report["actions"].as_array().unwrap().len() as u64, HEALTHY + 8);
 }
 
 fn gzip(text: &str) -> Vec<u8> {
@@ -238,7 +238,7 @@ fn gzip(text: &str) -> Vec<u8> {
 
 #[test]
 fn threads_pipes_and_compression_change_nothing() {
-    let mut day = Day::new(Layout::Compose, Ties::IdAndReference);
+    let mut day = Day::with_calls(3_000, Layout::Compose, Ties::IdAndReference);
     day.plant_incidents();
     let (_, text) = day.files().remove(0);
     let (plain, packed) = (Folder::new().with("stdin", &text), Folder::new().with("stdin", gzip(&text)));

@@ -31,7 +31,7 @@ fn a_terminal_shows_progress_after_a_second() {
     let mut seen = String::new();
     while !seen.contains("Loading") {
         seen += &shown.recv_timeout(Duration::from_secs(60)).expect("the bar appears");
-        assert!(began.elapsed() >= Duration::from_secs(1), "it appeared too soon: {seen:?}");
+        assert!((1..60).contains(&began.elapsed().as_secs()), "too soon, or not the bar: {seen:?}");
     }
     let [piped, on_terminal] = children.map(|mut child| {
         child.stdin.take().unwrap().write_all(UNKNOWN.as_bytes()).unwrap();
