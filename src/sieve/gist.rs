@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::event::{Event, Facts, Key, Named, Outcome, What};
-use crate::input;
+use crate::input::{self, Form, Place, Record};
 use crate::parse::{self, Library};
 use crate::text::plain_name;
 use crate::time::{Span, Stamp};
@@ -26,6 +26,15 @@ pub enum Meaning {
 pub struct Lane {
     pub stream: String,
     pub is_timed: bool,
+    pub cue: Cue,
+}
+
+/// How a line bears on the lines next to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cue {
+    None,
+    LacksReceipt,
+    MayGiveReceipt,
 }
 
 /// All that lines of one kind have in common.
@@ -84,20 +93,40 @@ pub struct Oracle<'a> {
 }
 
 impl Oracle<'_> {
+    /// Whether a line is mere words, which give no event and can be no part of a JSON value.
+    pub fn is_idle(self, line: &str) -> bool {
+        let place = Place { file: 0, line: 1 };
+        let record =
+            Record { place, hop: None, stream: String::new(), time: None, form: Form::Entry, text: line.into() };
+        !line.contains(['"', ',', '{', '[']) && parse::glance(record, self.library, self.known_tools).events.is_empty()
+    }
+
     pub fn gist(self, line: &str) -> Gist {
         let mut gist = Gist { meaning: Meaning::Dependent, stamp: None, values: Values::default(), tools: vec![] };
         let Some(record) = input::lone_record(line) else { return gist };
         let stream = record.stream.clone();
-        let parse::Glance { events, stamp, tools } = parse::glance(record, self.library, self.known_tools);
-        let lane = Lane { stream, is_timed: stamp.is_some() };
+        let parse::Glance { events, stamp, tools, candidate, lacks_receipt, may_give_receipt } =
+            parse::glance(record, self.library, self.known_tools);
+        let cue = match (lacks_receipt, may_give_receipt) {
+            (true, _) => Cue::LacksReceipt,
+            (_, true) => Cue::MayGiveReceipt,
+            _ => Cue::None,
+        };
+        let lane = Lane { stream, is_timed: stamp.is_some(), cue };
+        let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
+        let is_tied = !events.is_empty() || candidate.as_ref().is_some_and(|candidate| !candidate.links.is_empty());
         (gist.stamp, gist.tools) = (events.first().map_or(stamp, |event| event.stamp), tools);
         gist.meaning = match gist.stamp {
-            _ if events.is_empty() => Meaning::Noise(lane),
+            _ if events.is_empty() && candidate.is_none() => Meaning::Noise(lane),
             None => Meaning::Dependent,
-            Some(stamp) if stamp.wall().is_some() && events.iter().all(is_step) => {
+            Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(is_step) => {
                 let (kind, values) = take_apart(&events, line);
                 gist.values = values;
-                Meaning::Step(lane, Kind { outline: outline(&events), ..kind })
+                gist.values
+                    .links
+                    .extend(candidate.iter().filter(|_| events.is_empty()).flat_map(|it| it.links.clone()));
+                let outline = outline(&events) + candidate.as_ref().map_or("", |candidate| &candidate.name);
+                Meaning::Step(lane, Kind { outline, ..kind })
             }
             Some(_) => Meaning::Notable(lane),
         };
@@ -145,7 +174,7 @@ pub fn take_apart(events: &[Event], line: &str) -> (Kind, Values<String>) {
         tool: events.iter().find_map(|event| event.facts.tool.clone()),
         starts_call: starts().next().is_some(),
         has_reference: starts().any(|event| event.facts.our_ref.is_some()),
-        is_in_utc: events.iter().all(|event| event.stamp.and_then(Stamp::absolute).is_some()),
+        is_in_utc: events.first().and_then(|event| event.stamp?.absolute()).is_some(),
         arguments: names,
         outline: String::new(),
     };

@@ -87,7 +87,10 @@ impl Census {
 
     fn count(&mut self, members: &[Member<'_>], is_wanted: bool, kinds: &IndexSet<Kind>) {
         let id = members[0].entry.group;
-        let is_plain = !is_wanted && members.len() <= MOST_STEPS && !members.iter().any(|member| member.is_kept);
+        // Without a start, its times do not show which calls it overlaps.
+        let has_start = members.iter().any(|member| kinds[member.entry.step.kind as usize].starts_call);
+        let is_plain =
+            has_start && !is_wanted && members.len() <= MOST_STEPS && !members.iter().any(|member| member.is_kept);
         let place = self.patterns.entry(signature(members, is_plain));
         let number = place.index() as u32;
         let pattern = place.or_insert_with(|| Pattern {

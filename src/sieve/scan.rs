@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::gist::Oracle;
+use super::gist::{Cue, Oracle};
 use super::ledger::Ledger;
-use super::shapes::{Findings, Sense, Shapes};
+use super::shapes::{Findings, LaneId, Sense, Shapes};
 use super::slots::{Form, LONGEST_LINE};
 use super::tape::Recorder;
 use super::{Sieve, workers};
@@ -20,6 +20,8 @@ const BLOCK: u64 = 256 << 10;
 const OVERHANG: u64 = 2 << 10;
 /// So many lines after a dependent one are kept: the first may be its end.
 const LINES_AFTER: usize = 2;
+/// Further copies of a line that says nothing are skipped, even if it is dependent.
+const MOST_IDLE_COPIES: usize = 16;
 
 /// What the first pass found in one log.
 #[derive(Default)]
@@ -66,10 +68,12 @@ struct Block {
     recorder: Recorder,
     survey: Survey,
     first_lines: Vec<LineStart>,
+    /// The number of the last line that lacked a receipt. The one before the block may have.
+    lacked_receipt: u64,
     /// How many more lines are to be kept after its last dependent one, if it has one.
     owed: Option<usize>,
     /// The last line of each lane since that one. A dependent line may continue any of them.
-    tails: Vec<(usize, LineStart)>,
+    tails: Vec<(LaneId, LineStart)>,
 }
 
 impl Block {
@@ -87,18 +91,24 @@ impl Block {
             read(so_far, LONGEST_LINE as u64)?;
         }
         let (recorder, survey) = (Recorder::new(), Survey::default());
-        let mut block = Self { recorder, survey, first_lines: vec![], owed: None, tails: vec![] };
+        let mut block = Self { recorder, survey, first_lines: vec![], lacked_receipt: 0, owed: None, tails: vec![] };
         let mut line_ends = memchr::memchr_iter(b'\n', buffer);
         let mut start = if lead == 0 { Some(0) } else { line_ends.next().map(|end| end + 1) };
+        let (mut last_dependent, mut copies, mut is_idle) = (None, 0, false);
         while let Some(from) = start.filter(|&from| from < lead + length) {
             block.survey.lines += 1;
             let at = LineStart { number: block.survey.lines, offset: (from - lead) as u64 };
             let end = line_ends.next();
             let line = end.map(|end| &buffer[from..end]).filter(|line| line.len() <= LONGEST_LINE);
             let line = line.map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-            let sense = line.map_or(Sense::Dependent, |line| shapes.read(line, at, &mut block.recorder));
-            block.add(at, sense);
             start = end.map(|end| end + 1);
+            copies = if line.is_some() && line == last_dependent { copies + 1 } else { 0 };
+            is_idle = copies >= MOST_IDLE_COPIES && (is_idle || line.is_some_and(|line| shapes.is_idle(line)));
+            if !is_idle {
+                let sense = line.map_or(Sense::Dependent, |line| shapes.read(line, at, &mut block.recorder));
+                last_dependent = line.filter(|_| matches!(sense, Sense::Dependent));
+                block.add(at, sense);
+            }
         }
         Ok(block)
     }
@@ -107,11 +117,19 @@ impl Block {
         if self.first_lines.len() < LINES_AFTER {
             self.first_lines.push(line);
         }
-        let (Sense::Noise { lane } | Sense::Notable { lane } | Sense::Step { lane, .. }) = sense else {
+        let lane = match sense {
+            Sense::Noise { lane } | Sense::Notable { lane } | Sense::Step { lane, .. } => Some(lane),
+            Sense::Dependent => None,
+        };
+        let follows_lack = line.number - self.lacked_receipt <= 2;
+        let Some(lane) = lane.filter(|lane| lane.cue != Cue::MayGiveReceipt || !follows_lack) else {
             self.survey.kept.extend(self.tails.drain(..).map(|(_, tail)| tail).chain([line]));
             self.owed = Some(LINES_AFTER);
             return;
         };
+        if lane.cue == Cue::LacksReceipt {
+            self.lacked_receipt = line.number;
+        }
         if let Some(owed @ 1..) = &mut self.owed {
             self.survey.pay(owed, line);
         } else if matches!(sense, Sense::Notable { .. }) {
@@ -136,7 +154,7 @@ impl Survey {
 struct Join {
     survey: Survey,
     owed: usize,
-    tails: HashMap<usize, LineStart>,
+    tails: HashMap<LaneId, LineStart>,
 }
 
 impl Join {

@@ -7,7 +7,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::gist::{self, Kind, Lane, Meaning, Oracle, Values};
+use super::gist::{self, Cue, Kind, Lane, Meaning, Oracle, Values};
 use super::minute::{Minute, moment};
 use super::slots::{self, Form, Slot};
 use super::stencils::Stencils;
@@ -26,9 +26,15 @@ const MOST_SHAPE_BYTES: usize = 16 << 20;
 #[derive(Clone, Copy)]
 pub enum Sense {
     Dependent,
-    Noise { lane: usize },
-    Notable { lane: usize },
-    Step { lane: usize, kind: u32 },
+    Noise { lane: LaneId },
+    Notable { lane: LaneId },
+    Step { lane: LaneId, kind: u32 },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LaneId {
+    number: u32,
+    pub cue: Cue,
 }
 
 /// What all threads have found out.
@@ -46,7 +52,7 @@ pub struct Findings {
 
 impl Findings {
     fn sense(&mut self, meaning: Meaning) -> Sense {
-        let mut number = |lane| self.lanes.insert_full(lane).0;
+        let mut number = |lane: Lane| LaneId { cue: lane.cue, number: self.lanes.insert_full(lane).0 as u32 };
         match meaning {
             Meaning::Dependent => Sense::Dependent,
             Meaning::Noise(lane) => Sense::Noise { lane: number(lane) },
@@ -154,6 +160,10 @@ impl<'a> Shapes<'a> {
             }
         }
         self.ask(line, at, recorder)
+    }
+
+    pub fn is_idle(&self, line: &[u8]) -> bool {
+        std::str::from_utf8(line).is_ok_and(|line| self.oracle.is_idle(line))
     }
 
     fn ask(&self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {

@@ -167,6 +167,17 @@ fn a_tool_that_is_named_late_still_gives_meaning_to_earlier_lines() {
 }
 
 #[test]
+fn a_receipt_on_the_line_after_a_success_is_kept() {
+    let mut day = Day::new(Layout::Logfmt, Ties::IdAndReference);
+    let call = day.call(1_001_700);
+    day.timed_out(&call);
+    day.tell(&call, 21_000, SUPPLIER, "served", &[("method", "POST"), ("path", "/payments"), ("status", "201")]);
+    day.tell(&call, 21_001, SUPPLIER, "ledger", &[("payment_id", &call.receipt)]);
+    day.raw(2_000_500, CLIENT, &"tick tock\n".repeat(100));
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).action(&call)["receipts"][0], call.receipt);
+}
+
+#[test]
 fn other_clocks_give_the_same_report() {
     for (zone, skew) in [("Z", [9_000, 0, 9_000]), ("", [0, 7_200_000, 0]), ("-05:00", [0; 3])] {
         let (mut day, _) = usual_day();
@@ -192,7 +203,7 @@ fn tables_and_headings_change_how_the_lines_below_them_read() {
 #[test]
 fn damaged_files_report_the_same_gaps() {
     let (mut day, _) = usual_day();
-    day.raw(2_000_500, SERVER, &format!("{{\"message\":\"{}\"}}", "long ".repeat(120_000)));
+    day.raw(2_000_500, SERVER, &format!("{{\"blob\":\"{}\"}}", "x".repeat(300_000)));
     let [(_, client), (_, server), (_, supplier)] = &day.files()[..] else { panic!("there are three hops") };
     let (before, after) = client.split_at(client.len() / 2);
     let packed = gzip(supplier);
