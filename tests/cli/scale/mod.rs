@@ -182,6 +182,13 @@ fn other_clocks_give_the_same_report() {
     for (zone, skew) in [("Z", [9_000, 0, 9_000]), ("", [0, 7_200_000, 0]), ("-05:00", [0; 3])] {
         let (mut day, _) = usual_day();
         (day.zone, day.skew) = (zone, skew);
+        // The call that reaches the server soonest shows the most skew.
+        let prompt = day.call(2_222_222);
+        let fields = [("amount", "5"), ("payment_ref", &prompt.reference)];
+        day.tell(&prompt, 0, CLIENT, "sending tool call", &fields);
+        day.tell(&prompt, 1, SERVER, "tool call received", &fields);
+        day.supplier(&prompt, 100, "201");
+        day.answer(&prompt, 102);
         assert_eq!(compare(&day.folder(), &[]).read_under(40).report["summary"]["actions"], 7);
     }
 }
