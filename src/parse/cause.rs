@@ -12,7 +12,7 @@ use crate::text::shortened;
 const QUOTED_CHARS: usize = 240;
 
 /// In order of precedence.
-const BY_WORDS: [(Sense, Cause); 15] = [
+const BY_WORDS: [(Sense, Cause); 16] = [
     (Sense::ReadTimedOut, Cause::TimedOut),
     (Sense::Broken, Cause::Broken),
     (Sense::BadReply, Cause::BadReply),
@@ -20,6 +20,7 @@ const BY_WORDS: [(Sense, Cause); 15] = [
     (Sense::TimedOut, Cause::TimedOut),
     (Sense::Cancelled, Cause::Cancelled),
     (Sense::NotConnected, Cause::NotConnected),
+    (Sense::Unanswered, Cause::TimedOut),
     (Sense::StaleSession, Cause::StaleSession),
     (Sense::Conflict, Cause::Conflict),
     (Sense::Unavailable, Cause::Unavailable),

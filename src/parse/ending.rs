@@ -23,6 +23,12 @@ pub fn read(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Option
     }
     let line = reading.line;
     facts.status = http::status_in_fields(line).or_else(|| http::statuses(&line.prose).first().copied());
+    // Beside a request, a field that holds a well-known status is the status, whatever its name.
+    let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
+    let is_terse =
+        |field: &&Field| field.role.is_none() && field.name.len() <= 4 && has_method && facts.duration.is_some();
+    let mut unnamed = line.fields.iter().filter(is_terse).filter_map(|field| value::scalar(&field.value));
+    facts.status = facts.status.or_else(|| http::status_code(&unnamed.find(|text| http::is_common_status(text))?));
     let error = cause::joined(line.all(Role::Error).map(|field| text_of(&field.value, reading.vocabulary)));
     let outcome = if reports_failure(reading, facts.status, &error) || ruling.cause.is_some() {
         failure(reading, &error, ruling.cause, facts)

@@ -356,5 +356,14 @@ fn with_arrow_as_answer(prose: &str, tool: Option<&str>, vocabulary: &Vocabulary
         || http::is_url(next)
         || vocabulary.hop_named(next).is_some()
         || vocabulary.senses(next).any(&[Sense::Supplier, Sense::Forwarded, Sense::Started]);
-    if points_onward { prose.to_owned() } else { format!("{before}{between} returned {rest}") }
+    if points_onward
+        || vocabulary.senses(before).has(Sense::Started)
+            && !super::value::opens_structure(rest.trim_start())
+            && vocabulary.senses(rest).first_failure().is_none()
+            && !vocabulary.senses(rest).any(&[Sense::Succeeded, Sense::Finished])
+    {
+        prose.to_owned()
+    } else {
+        format!("{before}{between} returned {rest}")
+    }
 }

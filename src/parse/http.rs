@@ -148,7 +148,7 @@ pub fn statuses(text: &str) -> Vec<u16> {
         .map(|word| if is_url(trimmed(word)) { "/" } else { word })
         .flat_map(|word| word.split(['(', '[', '=', ',']))
         .map(trimmed)
-        .filter(|word| !word.is_empty())
+        .filter(|word| !matches!(*word, "" | "-"))
         .collect();
     let is_status = |at: usize| {
         let word = tokens[at].strip_prefix("HTTP_").or_else(|| tokens[at].strip_prefix("http_")).unwrap_or(tokens[at]);

@@ -134,6 +134,12 @@ impl Line {
             {
                 Some(Role::CallId)
             }
+            (Some(Role::Context), Some(text))
+                if text.len() >= 8 && text.chars().all(|letter| letter.is_ascii_hexdigit()) =>
+            {
+                Some(Role::CallId)
+            }
+            (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
             (Some(Role::Logger), Some(text)) if super::http::is_url(&text) => Some(Role::Url),
             (Some(Role::Result), Some(text))
                 if name.to_ascii_lowercase().starts_with("res")

@@ -64,6 +64,8 @@ pub enum Sense {
     BadReply,
     ConnectTimedOut,
     TimedOut,
+    /// A timeout, unless the line also says that no connection was made.
+    Unanswered,
     Cancelled,
     NotConnected,
     StaleSession,

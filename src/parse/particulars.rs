@@ -6,7 +6,7 @@ use super::line::{Field, Line};
 use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Vocabulary};
 use super::{prose, record};
-use crate::event::{Facts, Named};
+use crate::event::{Facts, Key, Named};
 use crate::text::words;
 use crate::time::Span;
 
@@ -40,6 +40,19 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             }
             _ => {}
         }
+    }
+    let is_header = |field: &Field| {
+        field
+            .name
+            .split_once('.')
+            .is_some_and(|(head, _)| ["headers", "sent_headers", "request_headers", "req_headers"].contains(&head))
+    };
+    if facts.key == Key::NotShown
+        && line.fields.iter().any(is_header)
+        && line.value(Role::Status).is_none()
+        && line.value(Role::Arguments).is_none()
+    {
+        facts.key = Key::Absent;
     }
     facts
 }

@@ -1,7 +1,9 @@
 //! The conventions of a line of prose: its prefix, stack frames, labelled values and quantities.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::line::{Level, Line};
@@ -12,6 +14,10 @@ use crate::time::{Span, Stamp};
 /// A time further in than this is part of the message.
 const PREFIX_BYTES: usize = 140;
 const PREFIX_TOKENS: usize = 10;
+
+/// `copies: 30,`
+static LISTED_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u) ([a-z][A-Za-z_]*): ([!-+\--~]+)(?:,|$)").expect("a valid pattern"));
 
 /// A token without the punctuation around it.
 pub fn trimmed(token: &str) -> &str {
@@ -39,7 +45,7 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
 
-/// Rewrites other ways to set fields apart: LTSV, bars, and a pretty printer's `name: value` on a line of its own.
+/// Rewrites other ways to set fields apart: LTSV, bars, and `name: value` in a list or on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let is_label =
         |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '_');
@@ -49,6 +55,9 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
     } else if !text.contains(['{', '\n']) && text.matches('|').count() > 2 {
         return Cow::Owned(text.replace('|', " | "));
+    }
+    if !text.contains(['{', '\n', '"']) && text.contains(", ") && LISTED_FIELD.find_iter(text).count() > 1 {
+        return LISTED_FIELD.replace_all(text, " $1=$2 ");
     }
     let Some((first, rest)) = text.split_once('\n').filter(|(first, _)| {
         !first.contains(['{', '[']) || first.matches(['{', '[']).count() == first.matches(['}', ']']).count()

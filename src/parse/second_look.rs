@@ -7,11 +7,13 @@ use super::statements::Understanding;
 use super::tool::Known;
 use super::{Library, Statement};
 use crate::event::{Facts, Outcome, What};
+use crate::time::Span;
 
 pub fn apply(kept: &mut [Understanding], known: &mut Known, library: &Library) {
     known.extend(unworded_tools(kept));
     kept.iter_mut().for_each(|understood| understood.look_again(library, known));
     find_starts(kept, known, library);
+    find_echoed_arguments(kept, known, library);
     find_answers(kept, known, library);
 }
 
@@ -50,6 +52,45 @@ fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
         let first = first_lines.entry((kept[at].file(), link.to_owned())).or_insert(Some(at).filter(|_| may_start));
         if let Some(first) = first.take_if(|first| goes_on && (is_one_call || kept[*first].says_accepted())) {
             kept[first].read_as(Forced::CallSent, library, known);
+        }
+    }
+}
+
+/// `book_van <- {...}` may be the answer or the arguments. If the log has no other start, and a request follows, it starts.
+fn find_echoed_arguments(kept: &mut [Understanding], known: &Known, library: &Library) {
+    let is_start = |understood: &&Understanding| {
+        understood.statements().iter().any(|it| it.what == What::CallSent && it.facts.tool.is_some())
+    };
+    let has_starts: HashSet<usize> = kept.iter().filter(is_start).map(Understanding::file).collect();
+    let voice = |understood: &Understanding| {
+        let [Statement { what: What::CallEnded(Outcome::Succeeded), facts, voice, .. }] = understood.statements()
+        else {
+            return None;
+        };
+        let names_receipt = facts.receipts.iter().any(|receipt| receipt.name.to_ascii_lowercase().ends_with("id"));
+        let is_bare = facts.status.is_none() && facts.duration.is_none() && !names_receipt && understood.is_general();
+        (is_bare && !has_starts.contains(&understood.file())).then_some((understood.file(), *voice))
+    };
+    let mut balance: HashMap<(usize, u64), isize> = HashMap::new();
+    for (at, understood) in kept.iter().enumerate() {
+        let Some(voice) = voice(understood) else { continue };
+        let next = kept[at + 1..]
+            .iter()
+            .take(3)
+            .filter(|next| understood.is_just_above(next))
+            .flat_map(Understanding::statements)
+            .next();
+        let is_prompt = |next: &Statement| {
+            next.stamp
+                .zip(understood.stamp)
+                .is_none_or(|(next, mine)| (next.since_midnight - mine.since_midnight).abs() <= Span::millis(100))
+        };
+        *balance.entry(voice).or_default() +=
+            if next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next)) { 1 } else { -1 };
+    }
+    for understood in kept {
+        if voice(understood).is_some_and(|voice| balance[&voice] > 0) {
+            understood.read_as(Forced::CallSent, library, known);
         }
     }
 }

@@ -251,7 +251,7 @@ impl Understanding {
                 let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
                 let is_at_work = has_request
                     || (senses.any(&general::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
-                    || (failed && senses.has(Sense::TimedOut) && line.prose.starts_with(&name));
+                    || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
                 Candidate {
                     name,
                     links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),

@@ -107,7 +107,11 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                 return Some(Mention { name: name.to_owned(), certain: true, in_prose: true });
             }
             let stem = without_outcome(name, vocabulary);
-            if likely.is_none() && has_verb(stem, vocabulary) && !vocabulary.senses(stem).has(Sense::Unrelated) {
+            if likely.is_none()
+                && word.matches('.').count() < 2
+                && has_verb(stem, vocabulary)
+                && !vocabulary.senses(stem).has(Sense::Unrelated)
+            {
                 likely = Some(Mention { name: stem.to_owned(), certain: known.contains(stem), in_prose: true });
             }
         }

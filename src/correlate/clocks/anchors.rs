@@ -153,7 +153,7 @@ fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> BTreeMap<Token<'a>, 
         let facts = &mark.event.facts;
         let reads = reads(mark.event, tools) == Some(true);
         let intents = facts.reference().into_iter().chain(facts.key.value()).map(|value| Token::Intent(value, reads));
-        let ids = facts.ids.iter().map(|id| id.value.as_str()).chain(facts.parent.as_deref()).filter(|id| id.len() > 2);
+        let ids = facts.ids.iter().map(|id| id.value.as_str()).chain(facts.parent.as_deref()).filter(|id| id.len() > 1);
         for token in ids.map(Token::Id).chain(intents).chain(facts.receipt().filter(|_| !reads).map(Token::Receipt)) {
             let seen = found.entry(token).or_insert(Appearance { first: mark, succeeded: None });
             seen.first = std::cmp::min_by_key(seen.first, mark, |mark| mark.at);
