@@ -79,10 +79,14 @@ impl<'a> Scene<'a> {
         let owners = owners_of_receipts(&parsed.events);
         let mut sightings = Vec::new();
         for (writer, events) in by_writer.iter().enumerate() {
-            let mut latest = None;
+            let mut latest: Option<Moment> = None;
             let mut timed: Vec<_> = std::iter::zip(events, clocks.times(writer))
                 .map(|(&event, time)| {
-                    latest = time.map(|time| time.at).or(latest);
+                    // A time in whole seconds does not put its line before a finer one of the same second.
+                    let keeps_its_place = |time: &Time| {
+                        latest.is_some_and(|latest| (time.at..time.at + time.precision).contains(&latest))
+                    };
+                    latest = time.filter(|time| !keeps_its_place(time)).map(|time| time.at).or(latest);
                     (latest, event, time)
                 })
                 .collect();

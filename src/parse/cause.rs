@@ -76,9 +76,13 @@ fn by_status(status: u16, senses: &Senses) -> Cause {
     }
 }
 
-/// The text without the tool's name and URLs, whose words are not about the outcome.
+/// The text without the tool's name, URLs and ids, whose words are not about the outcome.
 pub fn speech(text: &str, tool: Option<&str>) -> String {
-    let kept: Vec<&str> = text.split_whitespace().filter(|token| !http::is_url(trimmed(token))).collect();
+    let is_long_id = |word: &str| {
+        word.len() >= 16 && word.chars().filter(char::is_ascii_digit).count() >= 4 && super::tool::looks_like_id(word)
+    };
+    let kept: Vec<&str> =
+        text.split_whitespace().filter(|token| !http::is_url(trimmed(token)) && !is_long_id(trimmed(token))).collect();
     let text = kept.join(" ");
     tool.filter(|tool| tool.len() > 2).map_or_else(|| text.clone(), |tool| text.replace(tool, " "))
 }

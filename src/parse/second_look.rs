@@ -29,7 +29,7 @@ fn unworded_tools(kept: &[Understanding]) -> Vec<String> {
     let mut verdicts: HashMap<&str, Option<bool>> = HashMap::new();
     for candidate in kept.iter().filter_map(|understood| understood.candidate.as_ref()) {
         let verdict = verdicts.entry(&candidate.name).or_default();
-        if candidate.links.iter().any(|link| claimed.contains(link.as_str())) {
+        if candidate.links.iter().chain(&candidate.ids).any(|link| claimed.contains(link.as_str())) {
             *verdict = Some(false);
         } else if !candidate.links.is_empty() || (candidate.is_at_work && !any_tool) {
             *verdict = verdict.or(Some(true));

@@ -18,6 +18,7 @@ use crate::time::Stamp;
 #[derive(Clone)]
 pub struct Candidate {
     pub name: String,
+    pub ids: Vec<String>,
     /// The reference and the key on its line.
     pub links: Vec<String>,
     /// Its line shows a request, or a start with arguments.
@@ -254,6 +255,7 @@ impl Understanding {
                     || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
                 Candidate {
                     name,
+                    ids: facts.ids.iter().map(|id| id.value.clone()).collect(),
                     links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),
                     is_at_work,
                 }

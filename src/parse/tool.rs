@@ -230,7 +230,8 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
         && !vocabulary.is(last, NamePart::NotTool)
         && vocabulary.role(name).is_none()
         && (is_verb(first, vocabulary)
-            || (name.contains('_') && is_verb(last, vocabulary) && !vocabulary.is_record(last)))
+            || (name.contains('_')
+                && [NamePart::ReadVerb, NamePart::OnlyVerb].iter().any(|&part| vocabulary.is(last, part))))
 }
 
 /// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.

@@ -35,6 +35,8 @@ impl<'a> Pairing<'a, '_> {
         let echoed = ended.iter().rev().find(|&&id| self.is_echo(id, line, outcome, open.is_empty()));
         if let Some(&id) = echoed {
             self.hear(id, line);
+        } else if self.cannot_tell(&open, &facts) && outcome.cause().is_some() {
+            self.forest.add(Node { is_loose: true, ..Node::new(Level::Answer, self.writer, line) });
         } else if !open.is_empty() {
             let id = self.likeliest(open, line, &facts);
             self.hear(id, line);
@@ -48,12 +50,24 @@ impl<'a> Pairing<'a, '_> {
         }
     }
 
+    /// Where a server logs no successes, its calls all look open. The client's log may yet tell whose failure it was.
+    fn cannot_tell(&self, open: &[usize], facts: &Facts) -> bool {
+        let differ = |pair: &[usize]| !self.forest[pair[0]].facts.fits_intent(&self.forest[pair[1]].facts);
+        self.writer.hop != Hop::Client
+            && !self.writer.ends_calls
+            && facts.duration.is_none()
+            && open.windows(2).any(differ)
+    }
+
     fn is_echo(&self, id: usize, line: Line<'a>, outcome: &Outcome, none_is_open: bool) -> bool {
         let (call, facts) = (&self.forest[id], line.facts());
         let Some(first_told) = &call.outcome else { return false };
         let is_named = call.facts.shares_id(facts) || (facts.rpc_id.is_some() && call.facts.rpc_id == facts.rpc_id);
         let window = if none_is_open && call.start.is_some() { RETRY_WINDOW } else { END_ECHO };
-        let is_soon = line.since(call.last()).map_or(none_is_open, |gap| gap <= window);
+        let is_soon = line.since(call.last()).map_or(
+            none_is_open || (line.order == call.last().order + 1 && outcome.cause().is_some() && facts.tool.is_none()),
+            |gap| gap <= window,
+        );
         let both_failed = first_told.cause().is_some() && outcome.cause().is_some();
         let either_is_hidden =
             [first_told, outcome].contains(&&Outcome::Hidden) && (is_named || none_is_open) && !first_told.gave_up();
@@ -213,7 +227,8 @@ impl<'a> Pairing<'a, '_> {
                 call.facts.receipts.clear();
                 if verdicts.len() > 1
                     && is_write
-                    && verdict(call).is_some_and(|(answered, refused)| answered || refused)
+                    && verdict(call)
+                        .is_some_and(|(answered, refused)| answered || refused || self.writer.hop != Hop::Client)
                 {
                     call.outcome = Some(Outcome::Unclear);
                 }
