@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
@@ -81,6 +82,8 @@ pub struct Rule {
     set: BTreeMap<String, String>,
     hop: Option<Hop>,
     #[serde(skip)]
+    finder: OnceLock<Finder<'static>>,
+    #[serde(skip)]
     regex: OnceLock<Option<Regex>>,
 }
 
@@ -138,7 +141,7 @@ impl Rule {
 
     /// A line for each match. A pattern with no named groups only selects: the whole record is read.
     pub fn apply(&self, text: &str, vocabulary: &Vocabulary) -> Vec<Line> {
-        if !text.contains(&self.contains) {
+        if self.finder.get_or_init(|| Finder::new(&self.contains).into_owned()).find(text.as_bytes()).is_none() {
             return vec![];
         }
         // Compiled on first use, which keeps start-up short.

@@ -1,7 +1,8 @@
 //! The field names and phrases that all layouts share, from `parsers/vocabulary.toml` and a team's additions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 pub use super::meanings::{NamePart, Role, Sense};
