@@ -68,7 +68,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Whether [`Self::of_text`] would give the same lines.
-    pub fn is_plain(mut self) -> bool {
+    pub fn is_plain(&mut self) -> bool {
         !self.buffer.is_empty() && self.line_end == b'\n' && self.long_export().is_none()
     }
 

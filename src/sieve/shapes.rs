@@ -206,7 +206,8 @@ impl<'a> Shapes<'a> {
                 let shape = Arc::new(match lesson {
                     Lesson::Pinned(telling) => Shape::Pinned(telling),
                     Lesson::Opaque => Shape::Opaque,
-                    Lesson::Learned(template::Template { meaning, time, values }) => {
+                    Lesson::Learned(template) => {
+                        let template::Template { meaning, time, values } = *template;
                         Shape::Learned { names: argument_names(&meaning), sense: findings.sense(meaning), time, values }
                     }
                 });

@@ -14,7 +14,7 @@ const WORDS: [&str; 4] = ["failed503Timeout", "started123", "succeeded200ok", "c
 pub enum Lesson {
     /// The values in these slots bear on the meaning.
     Pinned(Vec<usize>),
-    Learned(Template),
+    Learned(Box<Template>),
     /// Its lines have to be parsed one by one.
     Opaque,
 }
@@ -100,7 +100,7 @@ pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], loaded: &[(String, Fo
     }
     let mut values = guesses.values.map(|sources| sources[0].clone());
     values.mentions.retain(|source| !values.links.contains(source) && !values.arguments.contains(source));
-    Lesson::Learned(Template { meaning: gist.meaning, time: guesses.time.into_iter().next(), values })
+    Lesson::Learned(Box::new(Template { meaning: gist.meaning, time: guesses.time.into_iter().next(), values }))
 }
 
 impl Guesses {

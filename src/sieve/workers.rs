@@ -16,6 +16,8 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+type Take<'a, J, R> = &'a mut (dyn FnMut(&J, R) + Send);
+
 /// Each thread makes one worker, and gives it one job after another.
 pub fn in_order<J: Sync, R: Send, W: FnMut(&J) -> R>(
     jobs: &[J],
@@ -23,9 +25,9 @@ pub fn in_order<J: Sync, R: Send, W: FnMut(&J) -> R>(
     worker: impl Fn() -> W + Sync,
     mut take: impl FnMut(&J, R) + Send,
 ) {
-    let take: &mut (dyn FnMut(&J, R) + Send) = &mut take;
+    let take: Take<'_, J, R> = &mut take;
     let (next_job, done, taker) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()), Mutex::new((0, take)));
-    let take_ready = |(next, take): &mut (usize, &mut (dyn FnMut(&J, R) + Send))| {
+    let take_ready = |(next, take): &mut (usize, Take<'_, J, R>)| {
         while let Some(result) = { lock(&done).remove(&*next) } {
             take(&jobs[*next], result);
             *next += 1;
