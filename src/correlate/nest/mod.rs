@@ -96,9 +96,10 @@ fn repeat_ids(forest: &Forest<'_>, nodes: &[usize], others: &[usize]) -> bool {
 /// If no try under a node can have given its answer, there was one more.
 fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let parent = &forest[id];
-    // A proxy logs the tries that failed. Unless it answered 5xx, one more gave its answer.
+    // A proxy logs the tries that failed. Unless it answered with a status of its own, one more gave its answer.
     let relays = |told: &&Node<'_>| {
-        forest[parent.children[0]].level == Level::ProxyTry && told.facts.status.is_some_and(|status| status < 499)
+        forest[parent.children[0]].level == Level::ProxyTry
+            && told.facts.status.is_some_and(|status| !matches!(status, 499 | 502 | 504))
     };
     let told = tips::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
     let can_be_it = |child: usize| {
