@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Forest, Level, Node, Tools};
 use crate::event::{Cause, Outcome};
 use crate::terms::Hop;
+use crate::time::Span;
 use matching::Matching;
 use tips::Tips;
 
@@ -96,10 +97,15 @@ fn repeat_ids(forest: &Forest<'_>, nodes: &[usize], others: &[usize]) -> bool {
 /// If no try under a node can have given its answer, there was one more.
 fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let parent = &forest[id];
-    // A proxy logs the tries that failed. Unless it answered with a status of its own, one more gave its answer.
+    // A proxy logs the tries that failed. Its last one explains only a gateway error that follows at once.
+    let last = &forest[*parent.children.last()?];
     let relays = |told: &&Node<'_>| {
-        forest[parent.children[0]].level == Level::ProxyTry
-            && told.facts.status.is_some_and(|status| !matches!(status, 499 | 502 | 504))
+        let is_gateway_error = told
+            .facts
+            .status
+            .map_or(told.cause().is_some_and(|cause| !cause.gave_up()), |status| matches!(status, 502 | 504));
+        let is_prompt = told.last().since(last.last()).is_none_or(|gap| gap <= Span::seconds(2));
+        last.level == Level::ProxyTry && !(is_gateway_error && is_prompt)
     };
     let told = tips::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
     let can_be_it = |child: usize| {
