@@ -1,5 +1,6 @@
 //! Makes nodes of one writer's lines about the supplier, joining those that tell one thing twice.
 
+use super::calls::{announces_retry, differ, is_about_a_request};
 use super::{Forest, Level, Node, Sighting, Writer};
 use crate::event::{Outcome, What};
 use crate::terms::Hop;
@@ -17,7 +18,7 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
         let level = match line.event.what {
             What::RequestSent => Level::Request,
             What::RequestEnded(_) => Level::Answer,
-            What::CallEnded(_) if super::calls::is_about_a_request(lines, at, writer) => Level::Answer,
+            What::CallEnded(_) if is_about_a_request(lines, at, writer) => Level::Answer,
             What::SomethingFailed(_) if writer.hop != Hop::Client => Level::Answer,
             What::ProxyTried(_) => Level::ProxyTry,
             What::Recorded(_) => Level::Record,
@@ -27,9 +28,8 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
             }
             _ => continue,
         };
-        let announces =
-            lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(line));
-        let is_loose = matches!(line.event.what, What::SomethingFailed(_)) && !announces;
+
+        let is_loose = matches!(line.event.what, What::SomethingFailed(_)) && !announces_retry(lines, at);
         let reach = if line.time.is_some_and(|time| time.is_own()) { REACH } else { 1 };
         let is_same_kind = |id: &&usize| forest[**id].level == level;
         let is_after_the_other_end =
@@ -47,7 +47,6 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
 
 fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
     let (mine, theirs) = (&node.facts, line.facts());
-    let differ = |one: Option<usize>, other: Option<usize>| one.zip(other).is_some_and(|(one, other)| one != other);
     let requests_differ =
         mine.request.as_ref().zip(theirs.request.as_ref()).is_some_and(|(one, other)| !one.may_be(other));
     let outcomes_agree = node
@@ -55,8 +54,7 @@ fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
         .as_ref()
         .zip(line.outcome())
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Hidden));
-    let numbers_differ =
-        differ(mine.attempt, theirs.attempt) || differ(mine.status.map(usize::from), theirs.status.map(usize::from));
+    let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
     let names_differ = mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     let facts_differ = numbers_differ || names_differ || requests_differ;
     let is_soon = line.since(node.last()).is_none_or(|gap| gap <= ECHO);

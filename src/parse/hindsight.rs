@@ -32,11 +32,15 @@ pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vo
     events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
 }
 
+/// The runs of text that could each be an id, a reference or a key.
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'))
+}
+
 /// A known id is one wherever it stands, and then neither an argument nor a receipt.
 fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
-    let words = text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'));
     let is_sought = facts.ids.is_empty() && facts.parent.is_none() && facts.body.is_none() && !ids.is_empty();
-    let in_text = words.take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
+    let in_text = tokens(text).take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
     let mut found = facts.tags.iter().map(String::as_str).chain(in_text).filter(|word| ids.contains(*word));
     if let Some(id) =
         found.next().filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id))
@@ -149,11 +153,10 @@ impl Sent {
     /// A reference or key that the line mentions under any name, or none.
     fn find_ours_in(&self, text: &str, facts: &mut Facts) {
         let sole = |known: &HashMap<String, Named>| {
-            let words = text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'));
             let distinctive = |word: &&str| {
                 word.len() > 3 && word.contains(|letter: char| letter.is_ascii_digit()) && word.parse::<u32>().is_err()
             };
-            let mut found = words.filter(distinctive).filter_map(|word| known.get(word));
+            let mut found = tokens(text).filter(distinctive).filter_map(|word| known.get(word));
             let first = found.next()?;
             found.all(|other| other == first).then(|| first.clone())
         };

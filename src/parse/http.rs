@@ -1,5 +1,7 @@
 //! HTTP requests and statuses, in fields or in prose.
 
+use percent_encoding::percent_decode_str;
+
 use super::line::{Field, Line};
 use super::prose::{self, trimmed};
 use super::value::scalar;
@@ -100,15 +102,7 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
 }
 
 fn decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
-            None => bytes.extend(b"%".iter().chain(piece.as_bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).replace('+', " ")
+    percent_decode_str(text).decode_utf8_lossy().replace('+', " ")
 }
 
 /// `504`, or `504 Gateway Timeout`.

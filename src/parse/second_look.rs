@@ -130,8 +130,8 @@ fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
                 && (is_list || (shows_arguments && (has_receipt || is_other_value)))
                 && statement.facts.attempt <= start.facts.attempt
         };
-        let mut trial = understood.clone();
         if let Some(start) = start.filter(|_| !understood.has_named_arguments) {
+            let mut trial = understood.clone();
             trial.read_as(Forced::CallEnded, library, known);
             if trial.statements().first().is_some_and(|answer| is_answer(start, answer)) {
                 *understood = trial;

@@ -282,7 +282,10 @@ impl Understanding {
     }
 
     fn looks_like_a_failed_call(&self, line: &Line, library: &Library) -> bool {
-        let senses = library.vocabulary.senses(&self.record.text);
+        let is_chat = line.stamp.is_none() && line.level == Level::Unstated && line.fields.is_empty();
+        if line.level < Level::Unstated || is_chat {
+            return false;
+        }
         // A field's name, such as `idempotency_key`, is no failure word.
         let said = line
             .fields
@@ -290,13 +293,11 @@ impl Understanding {
             .filter(|field| field.role != Some(Role::Arguments))
             .filter_map(|field| field.value.as_str())
             .fold(line.prose.clone(), |all, value| all + " " + value);
-        let names_failure = library.vocabulary.senses(&said).first_failure().is_some();
-        let is_trouble = line.level == Level::Error || (line.level >= Level::Unstated && names_failure);
-        let is_chat = line.stamp.is_none() && line.level == Level::Unstated && line.fields.is_empty();
-        is_trouble
-            && !is_chat
-            && senses.has(Sense::Call)
-            && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
+        let is_trouble = line.level == Level::Error || library.vocabulary.senses(&said).first_failure().is_some();
+        is_trouble && {
+            let senses = library.vocabulary.senses(&self.record.text);
+            senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
+        }
     }
 
     pub fn into_events(self, library: &Library) -> impl Iterator<Item = Event> {

@@ -10,6 +10,11 @@ use crate::time::Span;
 
 const END_ECHO: Span = Span::seconds(1);
 
+/// Whether a line names the call by one of its ids.
+fn names(line: &Facts, call: &Node<'_>) -> bool {
+    call.facts.shares_id(line) || (line.rpc_id.is_some() && call.facts.rpc_id == line.rpc_id)
+}
+
 impl<'a> Pairing<'a, '_> {
     pub(super) fn end(&mut self, line: Line<'a>, outcome: &Outcome) {
         let facts = line.identified();
@@ -62,7 +67,7 @@ impl<'a> Pairing<'a, '_> {
     fn is_echo(&self, id: usize, line: Line<'a>, outcome: &Outcome, none_is_open: bool) -> bool {
         let (call, facts) = (&self.forest[id], line.facts());
         let Some(first_told) = &call.outcome else { return false };
-        let is_named = call.facts.shares_id(facts) || (facts.rpc_id.is_some() && call.facts.rpc_id == facts.rpc_id);
+        let is_named = names(facts, call);
         let window = if none_is_open && call.start.is_some() { RETRY_WINDOW } else { END_ECHO };
         let is_soon = line.since(call.last()).map_or(
             none_is_open || (line.order == call.last().order + 1 && outcome.cause().is_some() && facts.tool.is_none()),
@@ -115,7 +120,7 @@ impl<'a> Pairing<'a, '_> {
     fn overturned(&self, ended: &[usize], line: Line<'a>, outcome: &Outcome) -> Option<usize> {
         ended.iter().rev().copied().find(|&id| {
             let (call, facts) = (&self.forest[id], line.facts());
-            let is_named = call.facts.shares_id(facts) || (facts.rpc_id.is_some() && call.facts.rpc_id == facts.rpc_id);
+            let is_named = names(facts, call);
             let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
                 || facts.attempt > call.facts.attempt.max(Some(1));
             let is_soon = line.since(call.last()).is_none_or(|gap| gap <= END_ECHO);

@@ -37,11 +37,15 @@ pub fn pair<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, tools: &Tools<'_>
     pairing.blur_confusable(tools);
 }
 
+/// Whether the line that gave this event announces a retry too.
+pub fn announces_retry(lines: &[Sighting<'_>], at: usize) -> bool {
+    lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(&lines[at]))
+}
+
 /// A server that names its tool, a failure and a retry on one line has not ended the call: it repeats a request.
 pub fn is_about_a_request(lines: &[Sighting<'_>], at: usize, writer: &Writer) -> bool {
     let line = &lines[at];
-    let announces =
-        lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(line));
+
     let is_like = |next: &&Sighting<'_>| {
         matches!(next.event.what, What::CallSent | What::CallEnded(_)) && may_be_one(line.facts(), next.facts())
     };
@@ -49,7 +53,7 @@ pub fn is_about_a_request(lines: &[Sighting<'_>], at: usize, writer: &Writer) ->
         || lines[at + 1..].iter().take(REACH).find(is_like).is_some_and(|next| next.event.what == What::CallSent);
     let was_called =
         || lines[..at].iter().rev().take(4 * REACH).filter(is_like).any(|earlier| earlier.event.what == What::CallSent);
-    announces
+    announces_retry(lines, at)
         && line.outcome().and_then(Outcome::cause).is_some()
         && writer.hop != Hop::Client
         && !is_called_again()
@@ -82,7 +86,7 @@ fn rpc(facts: &Facts) -> Option<(Option<&str>, &str)> {
     Some((facts.connection.as_deref(), facts.rpc_id.as_deref()?))
 }
 
-fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
+pub fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
     one.is_some() && other.is_some() && one != other
 }
 
