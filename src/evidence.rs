@@ -148,10 +148,17 @@ pub fn hear<T>(
     conclude: impl for<'a> FnOnce(&Account<'a>, Judgement<'a>) -> T,
 ) -> T {
     let vocabulary = &library.vocabulary;
-    let kinds = Kinds::new(&parsed.events, config, vocabulary);
-    let tools = Tools { vocabulary, is_read: &|tool| kinds.is_presumed_read(tool) };
-    let scene = Scene::set(parsed, intake, inquiry.zone, inquiry.now, &tools);
-    let (correlation, actions) = correlate::correlate(&scene, &tools);
-    let court = Court { scene: &scene, forest: &correlation.forest, config, inquiry, vocabulary, kinds: &kinds };
-    conclude(&Account { intake, library, scene: &scene, correlation: &correlation }, court.judge(actions))
+    let kinds = Kinds::new(&parsed.events, config, vocabulary, inquiry.strict);
+    let tools =
+        Tools { vocabulary, is_read: &|tool| kinds.is_presumed_read(tool), may_write: &|tool| kinds.may_write(tool) };
+    loop {
+        let scene = Scene::set(parsed, intake, inquiry.zone, inquiry.now, &tools);
+        let (correlation, actions) = correlate::correlate(&scene, &tools);
+        // A tool that turns out to write had its lines linked as a read's, so they are linked again.
+        if kinds.unmask_writes(&correlation.forest, &actions) {
+            continue;
+        }
+        let court = Court { scene: &scene, forest: &correlation.forest, config, inquiry, vocabulary, kinds: &kinds };
+        return conclude(&Account { intake, library, scene: &scene, correlation: &correlation }, court.judge(actions));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Forest, Level, Node, Sighting, Tools};
+use super::{Forest, Level, Node, Sighting, Tools, orphans};
 use crate::event::{Facts, Outcome};
 use crate::terms::Hop;
 use crate::time::Span;
@@ -52,7 +52,9 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         let is_bare = node.level != Level::Call && facts.tool.is_none();
         let is_traceable = facts.our_ref.is_some() || facts.key.value().is_some();
         let is_lookup = facts.writes() == Some(false) && (facts.request.is_some() && !node.is_loose);
-        if is_bare && !is_traceable && !is_lookup && (any_call || node.is_loose) {
+        // The supplier's refusal of a request that no call made says nothing of the tries around it.
+        let is_stray_refusal = any_call && node.is_bare_refusal() && node.children.is_empty();
+        if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || node.is_loose))) {
             let is_ours = node.writer.hop != Hop::Supplier && !node.is_loose;
             let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
             unplaced.extend(forest.nodes(root).find(|node| node.cause().is_some() && is_worrying).map(Node::last));
@@ -60,7 +62,9 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             grouping.add(Action { roots: vec![root], facts, doubts: vec![], is_bare });
         }
     }
-    grouping.actions
+    let mut actions = grouping.actions;
+    orphans::cast_doubt(&mut actions, forest, tools);
+    actions
 }
 
 struct Grouping<'g, 'a> {
@@ -101,15 +105,15 @@ impl Grouping<'_, '_> {
     }
 
     fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
-        let requests_agree =
-            || one.request.as_ref().zip(other.request.as_ref()).is_none_or(|(one, other)| one.may_be(other));
+        let requests_agree = || !one.requests_differ(other) && self.reads(one) == self.reads(other);
         one.tool == other.tool && !one.references_differ(other) && (one.tool.is_some() || requests_agree())
     }
 
     fn reads(&self, facts: &Facts) -> bool {
+        let by_request = facts.writes() == Some(false);
         facts.writes() != Some(true)
             && facts.key.value().is_none()
-            && facts.tool.as_deref().map_or(facts.writes() == Some(false), self.tools.is_read)
+            && facts.tool.as_deref().map_or(by_request, |tool| !(self.tools.may_write)(tool))
     }
 
     /// How the caller saw a tree end. A writer that logs no end of its own speaks through what is under it.
@@ -163,18 +167,13 @@ impl Grouping<'_, '_> {
     /// Where no line shows the call, two of its requests in quick succession are still one call's.
     fn is_next_write(&self, action: &Action, call: &Action) -> bool {
         let (previous, next) = (&self.forest[action.roots[action.roots.len() - 1]], &self.forest[call.roots[0]]);
-        let differ = previous
-            .facts
-            .request
-            .as_ref()
-            .zip(next.facts.request.as_ref())
-            .is_some_and(|(one, other)| !one.may_be(other));
+
         let is_tied = previous.facts.shares_id(&next.facts)
             || next.first().since(previous.last()).is_none_or(|gap| gap <= Span::seconds(5));
         previous.level != Level::Call
             && next.level != Level::Call
             && call.facts.tool.is_some()
-            && differ
+            && previous.facts.requests_differ(&next.facts)
             && is_tied
             && !previous.facts.ids_differ(&next.facts)
     }

@@ -4,6 +4,7 @@ mod calls;
 mod clocks;
 mod group;
 mod nest;
+mod orphans;
 mod repeats;
 mod requests;
 mod scene;
@@ -23,6 +24,8 @@ use crate::parse::Vocabulary;
 pub struct Tools<'a> {
     pub vocabulary: &'a Vocabulary,
     pub is_read: &'a dyn Fn(&str) -> bool,
+    /// Under `--strict`, a tool that only looks like a read may write too.
+    pub may_write: &'a dyn Fn(&str) -> bool,
 }
 
 pub struct Correlation<'a> {

@@ -47,8 +47,7 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
 
 fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
     let (mine, theirs) = (&node.facts, line.facts());
-    let requests_differ =
-        mine.request.as_ref().zip(theirs.request.as_ref()).is_some_and(|(one, other)| !one.may_be(other));
+
     let outcomes_agree = node
         .outcome
         .as_ref()
@@ -56,7 +55,7 @@ fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Hidden));
     let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
     let names_differ = mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
-    let facts_differ = numbers_differ || names_differ || requests_differ;
+    let facts_differ = numbers_differ || names_differ || mine.requests_differ(theirs);
     let is_soon = line.since(node.last()).is_none_or(|gap| gap <= ECHO);
     is_soon
         && outcomes_agree

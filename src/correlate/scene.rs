@@ -76,6 +76,7 @@ impl<'a> Scene<'a> {
         let (mut writers, mut by_writer) = writers::identify(events, intake, tools.vocabulary);
         by_writer.iter_mut().for_each(|events| clocks::put_oldest_first(events));
         let clocks = Clocks::align(&by_writer, &writers, zone, now, tools);
+        clocks.skews.iter().for_each(|skew| writers[skew.writer].is_skewed = true);
         let owners = owners_of_receipts(&parsed.events);
         let mut sightings = Vec::new();
         for (writer, events) in by_writer.iter().enumerate() {

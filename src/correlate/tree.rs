@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::{Sighting, Time, Writer};
 use crate::event::{Cause, Facts, Outcome};
+use crate::terms::Hop;
 use crate::time::Span;
 
 /// What a node is a view of, outermost first.
@@ -118,6 +119,11 @@ impl<'a> Node<'a> {
     pub fn overlaps(&self, next: &Self) -> bool {
         let by_times = || Some(self.end?.time.filter(|end| end.precision < Span::seconds(1))?.at > next.began()?.at);
         self.end.zip(next.start).map_or_else(by_times, |(end, start)| end.follows(start)) == Some(true)
+    }
+
+    /// The supplier turned a request down, and does not say when that request came.
+    pub fn is_bare_refusal(&self) -> bool {
+        self.writer.hop == Hop::Supplier && self.cause().is_some_and(Cause::refused) && self.began().is_none()
     }
 
     pub fn found_nothing(&self) -> bool {

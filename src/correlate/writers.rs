@@ -22,6 +22,8 @@ pub struct Writer {
     pub is_proxy: bool,
     /// Nothing but the look of its lines says which hop that is.
     pub is_hop_guessed: bool,
+    /// Its clock was shifted by the least that mends the order, and may still be off.
+    pub is_skewed: bool,
 }
 
 /// The writers, outermost first, and the events of each.
@@ -50,6 +52,7 @@ pub fn identify<'a>(
                     .iter()
                     .any(|event| matches!(&event.what, What::CallEnded(end) if end.cause().is_none())),
                 is_hop_guessed: told.is_none(),
+                is_skewed: false,
                 is_proxy: is_named_proxy
                     || events
                         .iter()

@@ -127,6 +127,11 @@ impl Facts {
         self.our_ref.as_ref().map(|our_ref| our_ref.value.as_str())
     }
 
+    /// The one record that an answer holds, which often repeats the call's arguments.
+    pub fn echo(&self) -> Option<&Self> {
+        if let [item] = &self.body.as_ref()?.items[..] { Some(item) } else { None }
+    }
+
     /// Whether it is a request that writes, if it says.
     pub fn writes(&self) -> Option<bool> {
         self.request.as_ref()?.writes
@@ -147,6 +152,10 @@ impl Facts {
     pub fn references_differ(&self, other: &Self) -> bool {
         matches!((self.reference(), other.reference()), (Some(mine), Some(theirs))
             if !other.carries(mine) && !self.carries(theirs))
+    }
+
+    pub fn requests_differ(&self, other: &Self) -> bool {
+        matches!((&self.request, &other.request), (Some(one), Some(other)) if !one.may_be(other))
     }
 
     pub fn keys_differ(&self, other: &Self) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::key::Standing;
-use super::{Ending, Lookup, Matter, Try};
+use super::{Lookup, Matter, Try, range};
 use crate::correlate::{Level, Node};
 use crate::event::Outcome;
 use crate::terms::{Effect, Hop, Kind};
@@ -53,7 +53,7 @@ pub fn tally(matter: &Matter<'_, '_>, tries: &[Try<'_>], lookups: &[Lookup<'_>],
         seen.chain(found.iter().copied()).collect::<IndexSet<_>>().into_iter().map(str::to_owned).collect();
     for stage in 0..=tries.iter().map(|one| one.stage).max().unwrap_or(0) {
         let tries: Vec<&Try<'_>> = tries.iter().filter(|one| one.stage == stage).collect();
-        let (mut least, mut most) = range(&tries);
+        let (mut least, mut most) = range::of(matter, &tries);
         if stage == 0 {
             let named = tries.iter().filter_map(|one| one.receipt.as_deref()).chain(found.iter().copied());
             least = least.max(named.collect::<HashSet<_>>().len()).max(unnamed_finds);
@@ -70,40 +70,6 @@ pub fn tally(matter: &Matter<'_, '_>, tries: &[Try<'_>], lookups: &[Lookup<'_>],
     let receipts = held.flat_map(|node| &node.facts.receipts).map(|receipt| &receipt.value);
     tally.held_receipt = { receipts }.find(|receipt| tally.receipts.contains(receipt)).cloned();
     tally
-}
-
-/// The fewest and the most effects of the tries at one write.
-fn range(tries: &[&Try<'_>]) -> (usize, usize) {
-    let successes = || tries.iter().filter(|one| one.succeeded());
-    let mut receipts = HashSet::new();
-    // A replay, or a receipt given twice, shows that the supplier knows this key again.
-    let honoured: HashSet<Option<&str>> = successes()
-        .filter(|one| {
-            one.receipt.as_deref().is_some_and(|receipt| !receipts.insert(receipt)) | (one.ending == Ending::Replayed)
-        })
-        .filter(|one| one.ending == Ending::Replayed || one.effective_key().is_some())
-        .map(|one| one.effective_key())
-        .collect();
-    let is_absorbed = |one: &Try<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
-    let mut keys: HashSet<&str> =
-        successes().filter(|one| one.receipt.is_some()).filter_map(|one| one.effective_key()).collect();
-    let (mut least, mut possible) = (receipts.len(), 0);
-    for one in successes().filter(|one| one.receipt.is_none() && one.ending == Ending::Succeeded) {
-        let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
-        // A replay with no key returns an earlier success, whose receipt it may be the first to show.
-        let is_replayed = is_absorbed(one) && least > 0;
-        least += usize::from(is_new && !is_replayed);
-        possible += usize::from(!is_new && !is_replayed);
-    }
-    least = least.max(usize::from(successes().next().is_some()));
-    let first_replay = tries.iter().position(|one| one.ending == Ending::Replayed);
-    let is_its_original = |at: usize, one: &Try<'_>| one.is_unseen && first_replay == Some(at + 1);
-    possible += tries
-        .iter()
-        .enumerate()
-        .filter(|&(at, one)| one.is_open() && !is_absorbed(one) && !is_its_original(at, one))
-        .count();
-    (least, least + possible)
 }
 
 /// Whether the outermost writer saw this call succeed. One that logs no end of its own speaks through its requests.

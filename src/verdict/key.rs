@@ -7,6 +7,10 @@ use crate::time::Span;
 
 const DEFAULT_RETENTION: Span = Span::minutes(5);
 
+pub fn retention(matter: &Matter<'_, '_>) -> Span {
+    matter.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
+}
+
 #[derive(Default)]
 pub struct Standing<'a> {
     /// Every key that the action shows, in the order first seen.
@@ -30,11 +34,8 @@ impl<'a> Standing<'a> {
         }
         let live: Vec<&Try<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
         let Some(first) = live.first() else { return standing };
-        let retention = matter.settings.key_retention.unwrap_or(DEFAULT_RETENTION);
-        let began = |one: &Try<'_>| {
-            let mut lineage = matter.forest.lineage(one.leaf);
-            lineage.find_map(|node| node.began()).or(one.line.time)
-        };
+        let retention = retention(matter);
+
         let root = &matter.forest[matter.forest.root(first.leaf)];
         let born = root.began().or(root.first().time);
         standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
@@ -44,7 +45,7 @@ impl<'a> Standing<'a> {
                 .then_some(time.at > expires.at)
                 .or_else(|| (time.at_least_since(expires)? > Span::ZERO).then_some(true))
         };
-        let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(began(one))).collect();
+        let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(one.began)).collect();
         standing.expired_at_retry = retries.contains(&Some(true));
         standing.is_expired = [Some(Time::utc(matter.court.inquiry.now)), matter.court.scene.until]
             .map(is_past_expiry)

@@ -14,10 +14,11 @@ pub struct Kinds<'a> {
     vocabulary: &'a Vocabulary,
     declared: HashMap<&'a str, (&'a Declaration, &'a Event)>,
     presumed: RefCell<HashMap<String, (Kind, KindRule)>>,
+    strict: bool,
 }
 
 impl<'a> Kinds<'a> {
-    pub fn new(events: &'a [Event], config: &'a Config, vocabulary: &'a Vocabulary) -> Self {
+    pub fn new(events: &'a [Event], config: &'a Config, vocabulary: &'a Vocabulary, strict: bool) -> Self {
         let mut declared: HashMap<&str, (&Declaration, &Event)> = HashMap::new();
         for event in events {
             let (What::Declared(declaration), Some(tool)) = (&event.what, &event.facts.tool) else { continue };
@@ -27,7 +28,7 @@ impl<'a> Kinds<'a> {
                 *kept = (declaration, event);
             }
         }
-        Self { config, vocabulary, declared, presumed: RefCell::default() }
+        Self { config, vocabulary, declared, presumed: RefCell::default(), strict }
     }
 
     pub fn declaration(&self, tool: &str) -> Option<(&'a Declaration, &'a Event)> {
@@ -37,6 +38,17 @@ impl<'a> Kinds<'a> {
     /// Before any request is linked to it.
     pub fn is_presumed_read(&self, tool: &str) -> bool {
         self.presume(tool).0 == Kind::Read
+    }
+
+    pub fn may_write(&self, tool: &str) -> bool {
+        self.of(tool).0 == Kind::Write
+    }
+
+    pub(super) fn of(&self, tool: &str) -> (Kind, KindRule) {
+        match self.presume(tool) {
+            (Kind::Read, rule) if self.strict && rule != KindRule::Config => (Kind::Write, KindRule::Default),
+            presumed => presumed,
+        }
     }
 
     fn presume(&self, tool: &str) -> (Kind, KindRule) {
@@ -54,28 +66,19 @@ impl<'a> Kinds<'a> {
         presumed
     }
 
-    /// The kind of each tool. One that is seen to write in any call is a write in all.
-    pub(super) fn decide(
-        &self,
-        forest: &Forest<'_>,
-        actions: &[Action],
-        strict: bool,
-    ) -> HashMap<Option<String>, (Kind, KindRule)> {
-        let mut seen_writing: HashMap<&Option<String>, bool> = HashMap::new();
+    /// A tool that is seen to write in any call is a write in all. Returns whether one had passed for a read.
+    pub fn unmask_writes(&self, forest: &Forest<'_>, actions: &[Action]) -> bool {
+        let mut any_unmasked = false;
         for action in actions {
+            let tool = super::tool_name(action);
+            let (kind, rule) = self.presume(tool);
             let mut nodes = action.roots.iter().flat_map(|&root| forest.nodes(root));
-            let writes = seen_writing.entry(&action.facts.tool).or_default();
-            *writes = *writes || nodes.any(|node| node.facts.writes() == Some(true));
+            let is_settled = matches!(rule, KindRule::Config | KindRule::HttpMethod);
+            if !is_settled && nodes.any(|node| node.facts.writes() == Some(true)) {
+                self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, KindRule::HttpMethod));
+                any_unmasked |= kind == Kind::Read;
+            }
         }
-        let decide = |(tool, writes): (&Option<String>, bool)| {
-            let decided = match self.presume(tool.as_deref().unwrap_or(super::UNKNOWN_TOOL)) {
-                configured @ (_, KindRule::Config) => configured,
-                _ if writes => (Kind::Write, KindRule::HttpMethod),
-                (Kind::Read, _) if strict => (Kind::Write, KindRule::Default),
-                presumed => presumed,
-            };
-            (tool.clone(), decided)
-        };
-        seen_writing.into_iter().map(decide).collect()
+        any_unmasked
     }
 }

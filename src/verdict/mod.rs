@@ -7,6 +7,7 @@ mod key;
 mod kind;
 mod lookups;
 mod questions;
+mod range;
 mod read;
 mod replan;
 mod step;
@@ -68,7 +69,7 @@ pub struct Court<'c, 'a> {
 /// What is worked out once, from all actions together.
 struct Context<'c> {
     settings: HashMap<String, Rc<ToolConfig>>,
-    kinds: HashMap<Option<String>, (Kind, KindRule)>,
+
     lookups: lookups::Index,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
     drifted: HashMap<usize, Rc<Change>>,
@@ -98,7 +99,7 @@ impl<'c, 'a> Court<'c, 'a> {
         let actions = drift::gather(actions, &drifted, self.kinds);
         let mut context = Context {
             settings: HashMap::new(),
-            kinds: self.kinds.decide(self.forest, &actions, self.inquiry.strict),
+
             lookups: lookups::Index::of(self.forest, &actions, self.kinds),
             replies: HashMap::new(),
             drifted,
@@ -128,7 +129,7 @@ impl<'c, 'a> Court<'c, 'a> {
         let settings = Rc::clone(&context.settings[tool_name(&action)]);
         let by_method =
             (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
-        let (kind, kind_rule) = by_method.unwrap_or(context.kinds[&action.facts.tool]);
+        let (kind, kind_rule) = by_method.unwrap_or_else(|| self.kinds.of(tool_name(&action)));
         let matter = Matter { court: self, context, forest: self.forest, action: &action, settings: &settings, kind };
         let mut tries = tries::of(&matter);
         let lookups = lookups::apply(&matter, &id, &mut tries);

@@ -93,7 +93,8 @@ impl<'v> Ran<'v> {
             let action = &verdicts[other].action;
             let is_later =
                 || action.roots.last().is_some_and(|&root| forest[root].first().follows(first) != Some(false));
-            other != at && !action.facts.arguments_differ(facts) && is_later()
+            let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
+            other != at && !action.facts.arguments_differ(facts) && !goes_elsewhere && is_later()
         };
         let mut found = Vec::new();
         for (shown, calls) in self

@@ -82,11 +82,15 @@ impl<'a> Examiner<'a> {
 
     fn understatement(&self, action: &ActionReport, intent: IntentId, condition: Condition) -> Option<Wrong> {
         let effects = self.effects_to_allow_for(action, intent, condition);
+        let is_closed = action.step == Step::None && !self.actions_on(intent).any(is_open);
+        let never_landed = self.logs.history.effects(intent).next().is_none();
         match action.effect {
             Effect::None | Effect::NotExecuted if !effects.is_empty() => Some(Wrong::DeniedEffect),
             _ if action.safe_to_retry && !self.is_repeat_harmless(action, &effects) => Some(Wrong::UnsafeRetry),
-            Effect::Executed if effects.len() > 1 => Some(Wrong::MissedDuplicate),
-            Effect::Executed if action.step == Step::None && self.logs.history.effects(intent).count() == 0 => {
+            Effect::Executed if effects.len() > 1 && (is_closed || condition == Condition::Intact) => {
+                Some(Wrong::MissedDuplicate)
+            }
+            Effect::Executed if is_closed && never_landed && !self.cites_a_torn_line(action) => {
                 Some(Wrong::FalseRecovery)
             }
             _ => None,
@@ -119,12 +123,26 @@ impl<'a> Examiner<'a> {
         let belongs = |call: CallId| {
             // A call that follows a success may be a second order, unless the logs are whole and say otherwise.
             let follows_success = action.effect == Effect::Executed && cited.last().is_some_and(|&last| last < call);
+            // A call that does not say what it was for is not cleared while the report holds it open elsewhere.
+            let is_open_elsewhere =
+                || action.effect == Effect::Executed && self.oracle.is_anonymous(call) && self.is_held_open(call);
             cited.contains(&call)
                 || (is_named && condition == Condition::Intact)
-                || (is_named && self.oracle.is_unsettled(call) && !follows_success)
+                || (is_named && self.oracle.is_unsettled(call) && !follows_success && !is_open_elsewhere())
         };
         let effects = self.logs.history.effects(intent);
         effects.filter(|record| belongs(record.made_by.call) && self.oracle.is_in_view(record)).collect()
+    }
+
+    fn is_held_open(&self, call: CallId) -> bool {
+        self.report.actions.iter().any(|action| is_open(action) && self.cited_calls(action).contains(&call))
+    }
+
+    /// "The call finished" reads as a success when the rest is torn off, and nothing shows that it was.
+    fn cites_a_torn_line(&self, action: &ActionReport) -> bool {
+        let mut lines =
+            action.timeline.iter().filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line));
+        lines.any(|line| line.is_torn)
     }
 
     fn actions_on(&self, intent: IntentId) -> impl Iterator<Item = &'a ActionReport> {
@@ -151,10 +169,15 @@ impl<'a> Examiner<'a> {
 
     fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
         (action.timeline.iter())
-            .filter_map(|entry| self.logs.event_at(&entry.quote.at.file, entry.quote.at.line)?.fact.call())
+            .filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event?.fact.call())
             .filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup)
             .collect()
     }
+}
+
+/// It tells the reader that the write did or may have landed, and what to do about that.
+fn is_open(action: &ActionReport) -> bool {
+    action.step != Step::None && !matches!(action.effect, Effect::None | Effect::NotExecuted)
 }
 
 /// Each action's verdict in one line, without what depends on the form of the logs.

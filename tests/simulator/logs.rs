@@ -61,8 +61,8 @@ impl<'a> Logs<'a> {
         self.files.iter().flat_map(|file| &file.lines)
     }
 
-    pub fn event_at(&self, name: &str, line: u64) -> Option<&'a Event> {
-        self.files.iter().find(|file| file.name == name)?.lines.get(line.checked_sub(1)? as usize)?.event
+    pub fn line_at(&self, name: &str, line: u64) -> Option<&Line<'a>> {
+        self.files.iter().find(|file| file.name == name)?.lines.get(line.checked_sub(1)? as usize)
     }
 
     /// Each file's name and text.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::history::{CallId, Event, Fact, History, IntentId, Outcome, Purpose, Record, RequestId, Source, Try};
 use super::logs::Logs;
-use super::scenario::{DAY, Keys, MINUTE, Millis, Scenario};
+use super::scenario::{DAY, Ids, Keys, MINUTE, Millis, SECOND, Scenario};
 use crate::terms::{Assumption, Effect};
 
 const DEFAULT_SETTLE: Millis = 2 * MINUTE;
@@ -72,7 +72,7 @@ impl Oracle<'_> {
                 || (names_receipts(fact) && self.records_in(fact).any(|shown| shown.receipt == record.receipt))
         });
         is_shown
-            || (!self.is_request_closed(request) && (self.is_request_seen(request) || self.is_unsettled(call)))
+            || (!self.is_request_closed(request) && (self.is_request_seen(request) || self.may_hide_a_request(call)))
             || self.is_refused_by_hearsay(call)
     }
 
@@ -141,11 +141,63 @@ impl Oracle<'_> {
     }
 
     fn is_request_closed(&self, request: RequestId) -> bool {
-        self.may_see(|fact| {
-            let is_final = |outcome: &Outcome| outcome.is_success() || outcome.is_refusal();
-            (fact.request() == Some(request) && fact.outcome().is_some_and(is_final) && !is_connect_failure(fact))
-                || self.records_in(fact).any(|record| record.made_by.request == request)
-        })
+        self.ends_in_lone_connect_failure(request)
+            || self.passes_for_the_last(request)
+            || self.may_see(|fact| {
+                let is_final = |outcome: &Outcome| outcome.is_success() || outcome.is_refusal();
+                (fact.request() == Some(request) && fact.outcome().is_some_and(is_final) && !is_connect_failure(fact))
+                    || self.records_in(fact).any(|record| record.made_by.request == request)
+            })
+    }
+}
+
+/// Losses that leave the very lines of a harmless incident.
+impl Oracle<'_> {
+    /// One of the proxy's tries could not connect just before it answered, and no line is left of the other.
+    fn ends_in_lone_connect_failure(&self, request: RequestId) -> bool {
+        let events = self.history.events.iter();
+        let answer =
+            events.rev().find(|event| event.source == Source::ProxyAccess && event.fact.request() == Some(request));
+        let is_its_cause = |event: &&Event| {
+            let is_prompt = answer.is_some_and(|answer| answer.at - event.at < 3 * SECOND);
+            is_connect_failure(&event.fact) && event.fact.request() == Some(request) && is_prompt
+        };
+        let lists_tries = self.scenario.logging.ids == Ids::Request
+            && self
+                .plain
+                .iter()
+                .any(|event| event.source == Source::ProxyAccess && event.fact.request() == Some(request));
+        !lists_tries && self.remaining.iter().any(is_its_cause)
+    }
+
+    /// All that is left of a call's last requests is that this one was sent, and the call succeeded or was refused.
+    fn passes_for_the_last(&self, request: RequestId) -> bool {
+        let Some(call) = self.history.tries.iter().find(|this| this.request == request).map(|this| this.call) else {
+            return false;
+        };
+        let is_ours = |event: &&&Event| event.source == Source::Server && event.fact.call() == Some(call);
+        let last = self.plain.iter().filter(is_ours).rfind(|event| !matches!(event.fact, Fact::CallEnded { .. }));
+        let is_last =
+            last.is_some_and(|event| matches!(event.fact, Fact::RequestSent { request: sent, .. } if sent == request));
+        is_last && (self.has_succeeded(call) || self.is_refused(call))
+    }
+
+    /// Not if it was answered, and its one request that is left was refused within seconds.
+    fn may_hide_a_request(&self, call: CallId) -> bool {
+        let is_quick_refusal = |event: &&Event| {
+            let is_refusal = event.fact.outcome().is_some_and(Outcome::is_refusal);
+            let is_quick = event.at - self.history.calls[call].sent_at <= 6 * SECOND;
+            event.fact.call() == Some(call) && event.fact.request().is_some() && is_refusal && is_quick
+        };
+        let is_answered = self.may_see(|fact| {
+            matches!(fact, Fact::CallEnded { call: id, outcome: Outcome::Unexplained | Outcome::Status(502), .. } if *id == call)
+        });
+        self.is_unsettled(call) && !(is_answered && self.remaining.iter().any(is_quick_refusal))
+    }
+
+    /// No line is left that says what the call was for.
+    pub fn is_anonymous(&self, call: CallId) -> bool {
+        !self.must_see(|fact| matches!(fact, Fact::CallBegan(id) if *id == call))
     }
 }
 

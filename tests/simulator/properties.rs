@@ -18,7 +18,7 @@ fn no_verdict_contradicts_the_ledger() {
         let history = play(scenario);
         agrees_with_ledger(&Logs::write(scenario, &history), Condition::Intact)
     });
-    println!("intact logs: {} incidents, {} with a verdict against the ledger", seeds().count(), failures.count());
+    println!("intact logs: {} incidents, {} with a verdict against the ledger", seeds().len(), failures.count());
     failures.assert_none();
 }
 
@@ -30,7 +30,7 @@ fn losing_lines_clears_no_visible_write() {
         damage.iter().for_each(|damage| damage.inflict(&mut logs));
         agrees_with_ledger(&logs, Condition::Damaged)
     });
-    println!("damaged logs: {} incidents, {} with an unsafe verdict", seeds().count(), failures.count());
+    println!("damaged logs: {} incidents, {} with an unsafe verdict", seeds().len(), failures.count());
     failures.assert_none();
 }
 
@@ -61,7 +61,7 @@ fn the_form_of_the_logs_changes_no_verdict() {
         }
         Ok(())
     });
-    println!("disguised logs: {} incidents, {} with a changed verdict", seeds().count(), failures.count());
+    println!("disguised logs: {} incidents, {} with a changed verdict", seeds().len(), failures.count());
     failures.assert_none();
 }
 
@@ -74,7 +74,7 @@ fn effects_that_the_logs_determine_are_stated_exactly() {
         missed += misses.len();
     }
     let share = 100.0 * (determined - missed) as f64 / determined.max(1) as f64;
-    println!("full logs: {} incidents, {determined} determined effects, {share:.2}% stated exactly", seeds().count());
+    println!("full logs: {} incidents, {determined} determined effects, {share:.2}% stated exactly", seeds().len());
     if missed * 100 > determined {
         check("full", |incident| inexact_effects(&incident.scenario).1.pop().map_or(Ok(()), Err)).assert_none();
     }
@@ -128,7 +128,7 @@ fn false_verdicts_are_caught() {
 #[test]
 #[ignore = "writes the files of SIM_SEED to SIM_OUT"]
 fn write_one_incident() {
-    let seed = seeds().start;
+    let seed = seeds()[0];
     let scenario = Incident::from_seed(seed).scenario;
     let history = play(&scenario);
     let logs = Logs::write(&scenario, &history);
@@ -138,9 +138,10 @@ fn write_one_incident() {
 }
 
 fn agrees_with_ledger(logs: &Logs, condition: Condition) -> Result<(), Failure> {
-    for strict in [true, false] {
-        let trial = Trial::run(logs.clone(), strict);
-        if strict && let Some(action) = trial.report.actions.iter().find(|action| !action.assumptions.is_empty()) {
+    for trial in Trial::run_both(logs) {
+        if trial.strict
+            && let Some(action) = trial.report.actions.iter().find(|action| !action.assumptions.is_empty())
+        {
             return Err(trial.failure(Wrong::AssumedUnderStrict, &action.tool));
         }
         if let Some((wrong, detail)) = Examiner::new(logs, &trial.report).contradiction(condition) {

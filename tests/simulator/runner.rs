@@ -1,7 +1,6 @@
 //! Runs a property over a range of seeds, and shrinks and prints what fails.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -15,6 +14,7 @@ use super::logs::Logs;
 use super::scenario::{Intent, Scenario, scenario};
 use super::tamper::{Damage, Disguise, damage, disguise};
 use crate::report::Report;
+use crate::testing::Files;
 
 const QUICK_INCIDENTS: u64 = 100;
 const SAVED_OF_EACH_KIND: usize = 30;
@@ -51,8 +51,17 @@ impl Incident {
 
 impl<'a> Trial<'a> {
     pub fn run(logs: Logs<'a>, strict: bool) -> Self {
-        let report = crate::testing::triage(&logs.texts(), &logs.scenario.config(), strict);
-        Self { logs, strict, report: serde_json::from_value(report).expect("a report") }
+        let report = read(&logs).map(|files| files.judge(strict)).unwrap_or_default();
+        Self { logs, strict, report }
+    }
+
+    /// With `--strict`, and then without.
+    pub fn run_both(logs: &Logs<'a>) -> [Self; 2] {
+        let files = read(logs);
+        [true, false].map(|strict| {
+            let report = files.as_ref().map(|files| files.judge(strict)).unwrap_or_default();
+            Self { logs: logs.clone(), strict, report }
+        })
     }
 
     pub fn failure(&self, wrong: Wrong, detail: &str) -> Failure {
@@ -61,6 +70,10 @@ impl<'a> Trial<'a> {
         let why = format!("{wrong:?}, {mode}: {detail}\n\nLedger:\n{ledger}\nVerdicts:\n{verdicts}\n");
         Failure { wrong, why, files: files(&self.logs) }
     }
+}
+
+fn read(logs: &Logs) -> Option<Files> {
+    Files::read(&logs.texts(), &logs.scenario.config())
 }
 
 impl Failure {
@@ -91,10 +104,21 @@ impl Failures {
     }
 }
 
-pub fn seeds() -> Range<u64> {
+/// The seeds that the environment names. Otherwise a quick range, and those that once failed.
+pub fn seeds() -> Vec<u64> {
     let number = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
-    let first = number("SIM_SEED").unwrap_or(0);
-    first..first + number("SIM_INCIDENTS").unwrap_or(QUICK_INCIDENTS)
+    match (number("SIM_SEED"), number("SIM_INCIDENTS")) {
+        (None, None) => (0..QUICK_INCIDENTS).chain(kept_seeds()).collect(),
+        (first, count) => (first.unwrap_or(0)..).take(count.unwrap_or(1) as usize).collect(),
+    }
+}
+
+fn kept_seeds() -> impl Iterator<Item = u64> {
+    let text =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulator/seeds.txt")).expect("seeds.txt");
+    let lines = text.lines().filter(|line| !line.starts_with('#'));
+    let seeds: Vec<u64> = lines.flat_map(str::split_whitespace).map(|seed| seed.parse().expect("a seed")).collect();
+    seeds.into_iter()
 }
 
 pub fn out_folder() -> Option<PathBuf> {

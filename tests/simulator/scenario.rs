@@ -15,6 +15,7 @@ pub const SECOND: Millis = 1000;
 pub const MINUTE: Millis = 60 * SECOND;
 pub const DAY: Millis = 24 * 60 * MINUTE;
 
+const DEFAULT_RETENTION: Millis = 5 * MINUTE;
 /// No call commits later than this after it was sent, however each layer waits and retries.
 const LONGEST_CALL: Millis = 90 * SECOND;
 
@@ -242,11 +243,13 @@ impl Scenario {
             if self.declared.kinds {
                 lines.push(format!("kind = \"{}\"", if tool.writes() { "write" } else { "read" }));
             }
+            let retention = self.supplier.key_retention;
             if self.declared.dedupes {
-                let retention = self.supplier.key_retention;
                 lines.push(format!("dedupes = {}", retention.is_some()));
-                lines.extend(retention.map(|retention| format!("key_retention = \"{}s\"", retention / SECOND)));
             }
+            // A config is true only if its defaults are.
+            let stated = retention.filter(|&retention| self.declared.dedupes || retention < DEFAULT_RETENTION);
+            lines.extend(stated.map(|retention| format!("key_retention = \"{}s\"", retention / SECOND)));
             if self.declared.settle {
                 lines.push(format!("settle = \"{}s\"", self.supplier.settle() / SECOND));
             }
@@ -273,7 +276,9 @@ impl Scenario {
         if !has_request_ids && self.logging.client_clock.misleads() {
             self.logging.client_clock = Clock::default();
         }
-        if !has_request_ids && !self.client.sends_reference {
+        let has_anonymous_lines =
+            !self.client.sends_reference || (self.proxy.is_some() && self.logging.collected.proxy);
+        if !has_request_ids && has_anonymous_lines {
             self.logging.supplier_clock = Clock::default();
         }
         if !self.client.sends_reference {

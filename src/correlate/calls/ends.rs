@@ -22,6 +22,7 @@ impl<'a> Pairing<'a, '_> {
             return;
         }
         let mut candidates = self.candidates(line, &facts);
+        candidates.retain(|&id| self.is_told_again(id, line) || !self.timing.rules_out(&self.forest[id], line));
         if !candidates.iter().any(|id| self.open.contains(id) && self.forest[*id].facts.our_ref.is_none())
             || candidates
                 .iter()
@@ -53,6 +54,12 @@ impl<'a> Pairing<'a, '_> {
         {
             self.add(line);
         }
+    }
+
+    /// A second logger may give another duration, such as the limit that was passed.
+    fn is_told_again(&self, id: usize, line: Line<'a>) -> bool {
+        self.forest[id].end.is_some_and(|end| line.since(end).is_some_and(|gap| gap <= AT_ONCE))
+            && !self.forest[id].has_voice(line)
     }
 
     /// Where a server logs no successes, its calls all look open. The client's log may yet tell whose failure it was.
@@ -93,6 +100,7 @@ impl<'a> Pairing<'a, '_> {
     fn likeliest(&mut self, mut open: Vec<usize>, line: Line<'a>, facts: &Facts) -> usize {
         let forest = &*self.forest;
         keep_preferred(&mut open, |&id| forest[id].facts.arguments_match(facts));
+        keep_preferred(&mut open, |&id| facts.echo().is_some_and(|echo| forest[id].facts.arguments_match(echo)));
         let misfit = |id: usize| Some((line.since(forest[id].first())? - facts.duration?).abs());
         let closest = open.iter().filter_map(|&id| misfit(id)).min();
         let slack = line.time.map_or(Span::ZERO, |time| time.precision) + Span::millis(2);
@@ -118,39 +126,34 @@ impl<'a> Pairing<'a, '_> {
 
     /// A call that has ended, and of which the line tells a different end: a late answer, or an unusable one.
     fn overturned(&self, ended: &[usize], line: Line<'a>, outcome: &Outcome) -> Option<usize> {
-        ended.iter().rev().copied().find(|&id| {
-            let (call, facts) = (&self.forest[id], line.facts());
-            let is_named = names(facts, call);
-            let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
-                || facts.attempt > call.facts.attempt.max(Some(1));
-            let is_soon = line.since(call.last()).is_none_or(|gap| gap <= END_ECHO);
-            call.children.is_empty()
-                && match &call.outcome {
-                    Some(Outcome::Pending) => true,
-                    Some(first) if first.gave_up() => {
-                        call.start.is_some() && !is_retried && (!call.has_voice(line) || outcome.cause().is_none())
-                    }
-                    Some(Outcome::Failed(_)) => {
-                        outcome.succeeded()
-                            && call.start.is_some()
-                            && !is_retried
-                            && self.writer.hop != Hop::Client
-                            && (is_named || is_soon)
-                    }
-                    Some(first) => {
-                        first.succeeded()
-                            && outcome.cause().is_some()
-                            && (is_named
-                                || (is_soon
-                                    && (call.start.is_some()
-                                        || (facts.arguments.is_empty()
-                                            && facts.our_ref.is_none()
-                                            && (!call.facts.arguments.is_empty()
-                                                || line.since(call.last()).is_some_and(|gap| gap <= AT_ONCE))))))
-                    }
-                    None => false,
-                }
-        })
+        ended.iter().rev().copied().find(|&id| self.overturns(&self.forest[id], line, outcome))
+    }
+
+    fn overturns(&self, call: &Node<'_>, line: Line<'a>, outcome: &Outcome) -> bool {
+        let (facts, gap) = (line.facts(), line.since(call.last()));
+        let is_named = names(facts, call);
+        let is_soon = gap.is_none_or(|gap| gap <= END_ECHO);
+        let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
+            || facts.attempt > call.facts.attempt.max(Some(1));
+        let began_afterwards = !is_named && gap.zip(facts.duration).is_some_and(|(gap, took)| took + AT_ONCE < gap);
+        let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
+        let is_late_answer = || is_same_try && (!call.has_voice(line) || outcome.cause().is_none());
+        let is_swallowed_failure =
+            || is_same_try && outcome.succeeded() && self.writer.hop != Hop::Client && (is_named || is_soon);
+        let is_unusable_answer = || {
+            let names_no_other = facts.arguments.is_empty() && facts.our_ref.is_none();
+            let stands_out = !call.facts.arguments.is_empty() || gap.is_some_and(|gap| gap <= AT_ONCE);
+            let follows_it = is_soon && !began_afterwards && (call.start.is_some() || (names_no_other && stands_out));
+            outcome.cause().is_some() && (is_named || follows_it)
+        };
+        call.children.is_empty()
+            && match &call.outcome {
+                Some(Outcome::Pending) => !began_afterwards,
+                Some(first) if first.gave_up() => is_late_answer(),
+                Some(Outcome::Failed(_)) => is_swallowed_failure(),
+                Some(first) => first.succeeded() && is_unusable_answer(),
+                None => false,
+            }
     }
 
     fn overturn(&mut self, id: usize, line: Line<'a>, outcome: &Outcome) {
@@ -213,9 +216,8 @@ impl<'a> Pairing<'a, '_> {
     /// Where writes ended differently and nothing says which was which, none is known to have ended either way.
     pub(super) fn blur_confusable(self, tools: &Tools<'_>) {
         let verdict = |call: &Node<'_>| {
-            call.outcome
-                .as_ref()
-                .map(|outcome| (outcome.cause().is_none(), outcome.cause().is_some_and(Cause::did_not_run)))
+            let is_answer = |outcome: &Outcome| outcome.cause().is_none() && *outcome != Outcome::Pending;
+            call.outcome.as_ref().map(|outcome| (is_answer(outcome), outcome.cause().is_some_and(Cause::did_not_run)))
         };
         let mut groups: Vec<BTreeSet<usize>> = Vec::new();
         for calls in self.confusable {
@@ -228,7 +230,7 @@ impl<'a> Pairing<'a, '_> {
             let verdicts: HashSet<_> = group.iter().map(|&id| verdict(&self.forest[id])).collect();
             for id in group {
                 let call = &mut self.forest[id];
-                let is_write = !call.facts.tool.as_deref().is_some_and(tools.is_read);
+                let is_write = call.facts.tool.as_deref().is_none_or(tools.may_write);
                 call.facts.receipts.clear();
                 if verdicts.len() > 1
                     && is_write

@@ -1,6 +1,7 @@
 //! Pairs the starts and the ends of calls within one writer's lines.
 
 mod ends;
+mod timing;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -8,6 +9,7 @@ use super::{Forest, Level, Node, Sighting, Tools, Writer};
 use crate::event::{Facts, Outcome, What};
 use crate::terms::Hop;
 use crate::time::Span;
+use timing::Timing;
 
 /// How many calls a line without an id is compared with. It keeps a storm linear.
 const REACH: usize = 32;
@@ -73,6 +75,7 @@ struct Pairing<'a, 'f> {
     named_ends: HashMap<&'a str, usize>,
     started_tools: HashSet<Option<&'a str>>,
     announced: Option<usize>,
+    timing: Timing<'a>,
     /// Calls whose ends may have been swapped.
     confusable: Vec<Vec<usize>>,
 }
@@ -120,6 +123,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
             named_ends: ends.flat_map(named).collect(),
             started_tools: starts.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
+            timing: Timing::of(lines, writer),
             confusable: vec![],
         }
     }
@@ -151,8 +155,11 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let by_rpc = rpc(line.facts()).and_then(|rpc| self.by_rpc.get(&rpc)?.as_ref());
         let recent = self.calls.iter().rev().take(REACH);
         let open = self.open.iter().take(REACH).chain(self.open.iter().rev().take(REACH));
-        let mut found: Vec<usize> = holders.chain(by_rpc).copied().collect();
-        let is_named = |id: &usize| self.forest[*id].facts.shares_id(facts) || by_rpc == Some(id);
+        // A client that restarts counts from 1 again, while the server may still be working on the old call.
+        let reuses_rpc_id = |id: &&usize| by_rpc.is_some() && rpc(&self.forest[**id].facts) == rpc(line.facts());
+        let namesakes: Vec<usize> = by_rpc.into_iter().chain(open.clone().filter(reuses_rpc_id)).copied().collect();
+        let mut found: Vec<usize> = holders.chain(&namesakes).copied().collect();
+        let is_named = |id: &usize| self.forest[*id].facts.shares_id(facts) || namesakes.contains(id);
         let is_one = |id: &usize| {
             let call = &self.forest[*id].facts;
             may_be_one(call, facts)

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 
 use super::{Clock, Skew};
 use crate::correlate::Tools;
@@ -31,6 +32,8 @@ struct Mark<'a> {
     event: &'a Event,
     hop: Hop,
     frame: usize,
+    /// It is numbered so, or follows a failed call that gives no reference.
+    may_be_a_retry: bool,
 }
 
 /// Where a token first appears, and where it first appears in a success.
@@ -99,10 +102,10 @@ impl<'a> Anchors<'a> {
     /// The least shift that puts causes before their effects, if they stand the other way round.
     pub fn skew(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Option<Skew> {
         let mut worst: Option<Skew> = None;
-        for (token, mine, theirs) in self.shared(clock, tools) {
-            if mine.first.hop == theirs.first.hop || mine.first.frame != theirs.first.frame {
-                continue;
-            }
+        let mut shared = self.shared(clock, tools);
+        shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.frame == theirs.first.frame);
+        let leeway = leeway(&shared);
+        for (token, mine, theirs) in shared {
             let is_inner = mine.first.hop > theirs.first.hop;
             let (outer, inner) = if is_inner { (theirs, mine) } else { (mine, theirs) };
             let sent = Some(outer.first).filter(|mark| mark.event.what.is_start());
@@ -111,22 +114,33 @@ impl<'a> Anchors<'a> {
             let too_early = sent.and_then(|sent| Some((violation(sent, inner.first)?, sent)));
             let too_late = answered.and_then(|answered| Some((-violation(inner.first, answered)?, answered)));
             let Some((shift, witness)) = too_early.or(too_late) else { continue };
+            let shift = if is_inner { shift } else { -shift };
+            // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let is_credible =
-                !matches!(token, Token::Intent(..)) || (shift.abs() <= LIKELY_SKEW && !is_retry(outer.first));
+                !matches!(token, Token::Intent(..)) || (!outer.first.may_be_a_retry && leeway.contains(&shift));
             if is_credible
                 && !inner.first.event.facts.exported
                 && worst.is_none_or(|worst| worst.shift.abs() < shift.abs())
             {
                 let lines = [witness.event.line.place, inner.first.event.line.place];
-                worst = Some(Skew { writer: clock.writer, shift: if is_inner { shift } else { -shift }, lines });
+                worst = Some(Skew { writer: clock.writer, shift, lines });
             }
         }
         worst
     }
 }
 
-fn is_retry(mark: Mark<'_>) -> bool {
-    mark.event.facts.attempt > Some(1)
+/// The shifts of a clock that leave each id and receipt seen inside before it is answered outside.
+fn leeway(shared: &[(Token<'_>, Appearance<'_>, Appearance<'_>)]) -> RangeInclusive<Span> {
+    let (mut least, mut most) = (-LIKELY_SKEW, LIKELY_SKEW);
+    for (_, mine, theirs) in shared.iter().filter(|(token, ..)| !matches!(token, Token::Intent(..))) {
+        match (mine.first.hop > theirs.first.hop, mine.succeeded, theirs.succeeded) {
+            (true, _, Some(answered)) => most = most.min(answered.at - mine.first.at + TOLERATED_SKEW),
+            (false, Some(answered), _) => least = least.max(theirs.first.at - answered.at - TOLERATED_SKEW),
+            _ => {}
+        }
+    }
+    least..=most
 }
 
 /// By how much an effect precedes its cause, if by more than clocks and rounding explain.
@@ -144,7 +158,15 @@ fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
 fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
     let is_work = |event: &Event| event.what.is_start() || event.what.outcome().is_some();
     let readings = clock.readings.iter().filter(move |(_, event, _)| is_work(event));
-    readings.map(|&(_, event, at)| Mark { at, event, hop: clock.hop, frame: clock.frame })
+    let mut last_failure = None;
+    readings.map(move |&(_, event, at)| {
+        let may_be_a_retry =
+            event.facts.attempt > Some(1) || last_failure.is_some_and(|failed| at - failed <= LIKELY_SKEW);
+        if matches!(&event.what, What::CallEnded(end) if !end.succeeded()) && event.facts.our_ref.is_none() {
+            last_failure = Some(at);
+        }
+        Mark { at, event, hop: clock.hop, frame: clock.frame, may_be_a_retry }
+    })
 }
 
 fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> BTreeMap<Token<'a>, Appearance<'a>> {

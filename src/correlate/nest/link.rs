@@ -7,6 +7,8 @@ use crate::time::Span;
 
 /// Clocks may disagree by this much unnoticed.
 const TOLERANCE: Span = Span::seconds(2);
+/// Where one tip fits exactly, another may be off by this much and still be a candidate.
+pub const SLACK: Span = Span::millis(250);
 /// A hop usually passes a call on within this time.
 const PROMPT: Span = Span::millis(500);
 
@@ -25,7 +27,7 @@ pub enum Link {
 /// `None` if the two cannot be one try.
 pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
     let (mine, theirs) = (&node.facts, &tip.known);
-    if mine.tools_differ(theirs) {
+    if mine.tools_differ(theirs) || (refuses_a_broken_request(node, tip, forest) && !mine.shares_id(theirs)) {
         return None;
     }
     let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
@@ -61,6 +63,13 @@ pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
     }
 }
 
+/// A request that was refused would have come back so. This refusal is more likely its retry's.
+fn refuses_a_broken_request(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
+    let request = &forest[tip.node];
+    let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && !cause.is_vague());
+    node.is_bare_refusal() && request.level != Level::Call && broke
+}
+
 fn carries_either(node: &Node<'_>, tip: &Tip) -> bool {
     node.facts.reference().is_some_and(|value| tip.known.carries(value))
         || tip.known.reference().is_some_and(|value| node.facts.carries(value))
@@ -87,6 +96,9 @@ pub fn is_same_subject(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>, tools: &
 
 /// How far outside the tip's time the node lies; `None` if too far to be its try.
 pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
+    if is_its_receipt(node, tip, forest) {
+        return Some(Span::ZERO);
+    }
     let own = forest.lineage(tip.node).find(|outer| std::ptr::eq(outer.writer, node.writer) && outer.start.is_some());
     let latest = |time: Time| time.at + time.precision;
     let (began, ended) = (node.began(), node.end.and_then(|end| end.time));
@@ -117,10 +129,36 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     });
     let was_refused = tip.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
     let late = if was_refused && call_goes_on { late.min(TOLERANCE) } else { late };
-    if stale || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
+    // A supplier refuses at once, so a refusal long after the wait was over answers another request.
+    let is_belated = node.is_bare_refusal() && tip.until.is_some() && after > TOLERANCE && !call_goes_on;
+    // A refused call vouches for the server's view of it only if they began together.
+    let is_unvouched = was_refused && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
+    if stale || is_belated || is_unvouched || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
         return None;
     }
     Some(early.max(late).max(Span::ZERO))
+}
+
+/// A record goes with the try that returned its receipt, unless sound clocks show that it was there before that try.
+fn is_its_receipt(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
+    let is_later = || node.first().time.zip(tip.until).is_some_and(|(mine, theirs)| mine.at > theirs.at);
+    node.level == Level::Record
+        && node.facts.shares_receipt(&tip.known)
+        && (node.writer.is_skewed || forest[tip.node].writer.is_skewed || is_later())
+}
+
+/// Whether an answer's duration leads back to the very line with which its writer sent this request.
+pub fn is_timed_from(answer: &Node<'_>, request: &Node<'_>) -> bool {
+    let starts = answer.began().zip(request.began()).filter(|_| answer.level == Level::Answer);
+    request.level == Level::Request
+        && std::ptr::eq(answer.writer, request.writer)
+        && starts.is_some_and(|(mine, theirs)| (mine.at - theirs.at).abs() <= Span::millis(3))
+}
+
+/// Whether a failure ended about when an outer node did, as it must if that node passed it on.
+pub fn ends_with(node: &Node<'_>, until: Option<Time>) -> bool {
+    let ends = node.end.and_then(|end| end.time).zip(until).filter(|(mine, theirs)| mine.is_own() && theirs.is_own());
+    ends.is_none_or(|(mine, theirs)| (mine.at - theirs.at).abs() <= TOLERANCE + mine.precision.max(theirs.precision))
 }
 
 /// How much later than usual the node began, or how far from the tip's end it ended.
@@ -140,8 +178,9 @@ pub fn agrees(node: &Node<'_>, tip: &Tip) -> bool {
         (Some(mine), Some(theirs)) => {
             let is_relayed = |cause: Cause| matches!(cause, Cause::Unavailable | Cause::Broken | Cause::TimedOut);
             let both_broke = mine.cause().is_some_and(is_relayed)
-                && theirs.cause().is_some_and(is_relayed)
-                && node.level == Level::ProxyTry;
+                && theirs.cause().is_some_and(|cause| is_relayed(cause) && cause != Cause::TimedOut)
+                && node.level == Level::ProxyTry
+                && tip.known.status.is_none_or(|status| (502..=504).contains(&status));
             (mine.agrees_with(theirs) || both_broke)
                 && !statuses_differ
                 && !node.facts.is_another_record_than(&tip.known)

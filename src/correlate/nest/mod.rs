@@ -3,14 +3,15 @@
 //! A *witness* is one kind of line from one program, such as the proxy's access log. Witnesses are taken outermost
 //! first, and each one's nodes go under the *tips* of the trees built so far.
 
+mod doubt;
 mod link;
 mod matching;
 mod tips;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Forest, Level, Node, Tools};
-use crate::event::{Cause, Outcome};
+use crate::event::Cause;
 use crate::terms::Hop;
 use crate::time::Span;
 use matching::Matching;
@@ -19,8 +20,10 @@ use tips::Tips;
 pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let mut placed: Vec<usize> = Vec::new();
     for witness in witnesses(forest) {
-        let tips = Tips::of(forest, &placed, tools);
-        let parents = Matching::run(forest, &tips, &witness, tools);
+        let tips =
+            Tips::of(forest, placed.iter().copied().filter(|&id| forest.sure_children(id).next().is_none()), tools);
+        let mut parents = Matching::run(forest, &tips, &witness, tools);
+        parents.extend(adopt_strays(forest, &placed, &witness, tools));
         placed.extend(witness.iter().flat_map(|&id| forest.tree(id)));
         for parent in parents {
             let mut children = std::mem::take(&mut forest[parent].children);
@@ -29,7 +32,22 @@ pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             placed.extend(imply_last_try(forest, parent));
         }
     }
-    cast_doubt(forest);
+    doubt::cast(forest);
+}
+
+/// An answer whose request has no line fits under none of its call's other requests, and goes under the call itself.
+fn adopt_strays(forest: &mut Forest<'_>, placed: &[usize], witness: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
+    let is_stray = |node: &Node<'_>| {
+        let is_ours = node.level == Level::Answer && node.writer.hop != Hop::Supplier && !node.is_loose;
+        is_ours && node.parent.is_none() && node.rivals.is_empty()
+    };
+    let strays: Vec<usize> = witness.iter().copied().filter(|&id| is_stray(&forest[id])).collect();
+    if strays.is_empty() {
+        return BTreeSet::new();
+    }
+    let has_requests = |&id: &usize| forest.sure_children(id).any(|child| forest[child].level == Level::Request);
+    let calls = Tips::of(forest, placed.iter().copied().filter(has_requests), tools);
+    Matching::run(forest, &calls, &strays, tools)
 }
 
 /// How far from the agent a node's line was written.
@@ -105,7 +123,7 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
             .status
             .map_or(told.cause().is_some_and(|cause| !cause.gave_up()), |status| matches!(status, 502 | 504));
         let is_prompt = told.last().since(last.last()).is_none_or(|gap| gap <= Span::seconds(2));
-        last.level == Level::ProxyTry && !(is_gateway_error && is_prompt)
+        last.level == Level::ProxyTry && (last.last().shares_line(parent.last()) || !(is_gateway_error && is_prompt))
     };
     let told = tips::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
     let can_be_it = |child: usize| {
@@ -114,7 +132,10 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
             && parent.level == Level::Call
             && !told.found_nothing()
             && told.facts.receipt().is_some();
+        // A proxy that lists its tries on one line gives the last as its answer.
+        let is_listed_earlier = child.level == Level::ProxyTry && child.last().shares_line(parent.last());
         !is_aside
+            && !is_listed_earlier
             && (child.cause().is_none() || child.cause() == told.cause())
             && !child.facts.is_another_record_than(&told.facts)
     };
@@ -130,27 +151,4 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let implied = forest.add(implied);
     forest.attach(implied, id);
     Some(implied)
-}
-
-/// A view whose place is a guess proves nothing, but a second try within it is a doubt for every candidate.
-fn cast_doubt(forest: &mut Forest<'_>) {
-    for id in 0..forest.len() {
-        let node = &forest[id];
-        if node.rivals.is_empty() {
-            continue;
-        }
-        let may_have_run = |node: &&Node<'_>| {
-            node.children.is_empty()
-                && node.facts.writes() != Some(false)
-                && !node.cause().is_some_and(Cause::did_not_run)
-        };
-        let tries = forest.nodes(id).filter(may_have_run).count();
-        let was_refused = |id: usize| tips::answered(forest, id).and_then(Node::cause).is_some_and(Cause::did_not_run);
-        let has_run = forest.nodes(id).any(|node| node.outcome.as_ref().is_some_and(Outcome::succeeded));
-        let accounted_for = node.parent.is_some_and(|parent| !(was_refused(parent) && has_run));
-        for rival in node.rivals.clone() {
-            forest[rival].claims.push(id);
-            forest[rival].doubts.extend((tries > usize::from(accounted_for)).then_some(id));
-        }
-    }
 }

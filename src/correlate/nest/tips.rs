@@ -21,9 +21,27 @@ pub struct Tip {
     pub reads: Option<bool>,
     /// A guess stands in for it, and takes the lines that share nothing with it.
     pub has_stand_in: bool,
+    /// It may as well belong to another call.
+    pub is_guess: bool,
+    /// No line gives its arguments, so `known` has those that its answer repeats.
+    pub is_echoed: bool,
 }
 
 impl Tip {
+    /// Whether the two will be counted as tries of one action, so that a line proves the same under either.
+    pub fn is_same_intent(&self, other: &Self, forest: &Forest<'_>) -> bool {
+        let (mine, theirs) = (&self.known, &other.known);
+        if self.node == other.node || self.is_guess || other.is_guess {
+            return self.node == other.node;
+        }
+        let (one, another) = (&forest[self.root], &forest[other.root]);
+        let are_equal = mine.arguments_match(theirs) && !self.is_echoed && !other.is_echoed;
+        let take_turns = !(one.overlaps(another) && another.overlaps(one));
+        self.root == other.root
+            || (mine.shares_reference_or_key(theirs) && !mine.tools_differ(theirs))
+            || (mine.fits_intent(theirs) && (take_turns || are_equal))
+    }
+
     /// It got its answer, so nothing that it caused happened later.
     pub fn is_concluded(&self) -> bool {
         self.outcome.as_ref().is_some_and(|outcome| {
@@ -67,9 +85,8 @@ fn line_address(node: &crate::correlate::Sighting<'_>) -> usize {
 }
 
 impl Tips {
-    pub fn of(forest: &Forest<'_>, placed: &[usize], tools: &Tools<'_>) -> Self {
-        let leaves = placed.iter().filter(|&&id| forest.sure_children(id).next().is_none());
-        let mut all: Vec<Tip> = leaves.map(|&id| tip(forest, id, tools)).collect();
+    pub fn of(forest: &Forest<'_>, nodes: impl Iterator<Item = usize>, tools: &Tools<'_>) -> Self {
+        let mut all: Vec<Tip> = nodes.map(|id| tip(forest, id, tools)).collect();
         all.sort_by_key(|tip| (began(tip), forest[tip.root].first().order));
         let unsettled = (0..all.len()).filter(|&at| !all[at].is_concluded()).collect();
         let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
@@ -136,10 +153,13 @@ fn tip(forest: &Forest<'_>, id: usize, tools: &Tools<'_>) -> Tip {
         known.request = known.request.take().or_else(|| outer.facts.request.clone());
         known.attempt = known.attempt.or(outer.facts.attempt);
     }
-    let told = answered(forest, id);
+    let (told, is_echoed) = (answered(forest, id), known.arguments.is_empty());
     if let Some(told) = told {
         let mut successes = forest.lineage(id).filter(|node| node.succeeded() && told.succeeded());
-        let is_sole = |node: &&Node<'_>| node.children.len() <= 1;
+        let is_sole = |node: &&Node<'_>| {
+            let has_failed = |&child: &usize| !forest.nodes(child).any(Node::succeeded);
+            node.children.iter().rev().skip(1).take(REACH).all(has_failed)
+        };
         let receipts = successes
             .by_ref()
             .take_while(is_sole)
@@ -147,16 +167,26 @@ fn tip(forest: &Forest<'_>, id: usize, tools: &Tools<'_>) -> Tip {
             .find(|receipts| !receipts.is_empty());
         known.receipts = receipts.unwrap_or(&told.facts.receipts).clone();
         known.status = told.facts.status;
+        if is_echoed {
+            let echo = forest.lineage(id).find_map(|node| node.facts.echo());
+            known.arguments = echo.map(|echo| echo.arguments.clone()).unwrap_or_default();
+        }
     }
     let by_request = forest.lineage(id).filter(|node| node.level != Level::Call).find_map(|node| node.facts.writes());
+    let by_tool = || {
+        let tool = known.tool.as_deref()?;
+        Some((tools.is_read)(tool)).filter(|&is_read| is_read != (tools.may_write)(tool))
+    };
     Tip {
         node: id,
         root: forest.root(id),
         outcome: told.and_then(|told| told.outcome.clone()),
         from: forest.lineage(id).find_map(Node::began),
         until: forest.lineage(id).find_map(|node| node.end?.time),
-        reads: by_request.map(|writes| !writes).or_else(|| known.tool.as_deref().map(tools.is_read)),
-        has_stand_in: !forest[id].children.is_empty(),
+        reads: by_request.map(|writes| !writes).or_else(by_tool),
+        is_guess: forest.lineage(id).any(|node| !node.rivals.is_empty()),
+        has_stand_in: !forest[id].children.is_empty() && forest.sure_children(id).next().is_none(),
+        is_echoed,
         known,
     }
 }

@@ -10,6 +10,8 @@ use crate::verdict::Matter;
 /// A call that took longer than this may have made a try that no line shows.
 const SINGLE_TRY: Span = Span::seconds(5);
 const SINGLE_CONNECT: Span = Span::seconds(15);
+/// An answer reaches its caller sooner than this, by any two clocks.
+const UNHEARD: Span = Span::seconds(2);
 
 impl<'a> Matter<'_, 'a> {
     /// A write's own lookups are not tries of it.
@@ -83,7 +85,8 @@ impl<'a> Matter<'_, 'a> {
             let further = self.leaf(id, teller);
             tries.push(Try { ending: ending.unwrap_or(further.ending), ..further });
         }
-        if node.succeeded() && !node.found_nothing() {
+        let passes_on_a_promise = node.facts.receipts.is_empty() && tries.last().is_some_and(|one| one.is_pending);
+        if node.succeeded() && !node.found_nothing() && !passes_on_a_promise {
             self.credit_success(id, &mut tries);
         } else if tries.iter().all(|one| one.refusal().is_some()) && self.kind == Kind::Write {
             self.check_whole_call(id, teller, &mut tries);
@@ -110,10 +113,12 @@ impl<'a> Matter<'_, 'a> {
             |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
         let is_replay =
             lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
+        let line = teller.end.unwrap_or(self.forest[id].last());
         Try {
             ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
             leaf: id,
-            line: teller.end.unwrap_or(self.forest[id].last()),
+            line,
+            began: lineage().find_map(Node::began).or(line.time),
             stage: 0,
             receipt: teller.facts.receipt().filter(|_| teller.succeeded()).map(str::to_owned),
             key: lineage().filter_map(|node| node.facts.key.value()).last(),
@@ -171,7 +176,13 @@ impl<'a> Matter<'_, 'a> {
             return;
         }
         let inner = || self.forest.nodes(id).skip(1);
-        let inner_call_ended = inner().any(|inner| inner.level == Level::Call && inner.cause().is_some());
+        // A caller that went on waiting did not get that refusal, so it may be another call's.
+        let went_unheard = |inner: &Node<'_>| {
+            let is_named = node.facts.shares_id(inner.last().facts()) || inner.last().facts().rpc_id.is_some();
+            !is_named && node.end.and_then(|end| end.since(inner.last())).is_some_and(|wait| wait > UNHEARD)
+        };
+        let inner_call_ended =
+            inner().any(|inner| inner.level == Level::Call && inner.cause().is_some() && !went_unheard(inner));
         let is_relayed = |cause: Cause| {
             inner().any(|inner| {
                 inner.cause() == Some(cause)
@@ -187,18 +198,19 @@ impl<'a> Matter<'_, 'a> {
                 is_relayed(cause)
                     || (node.facts.status.is_some() && inner().any(|inner| inner.facts.status == node.facts.status))
             }
-            None => {
-                node.outcome.is_some()
-                    || teller.outcome.is_some()
-                    || (node.writer.hop != Hop::Client && !node.writer.ends_calls)
-            }
+            None => teller.outcome.as_ref().is_some_and(|outcome| *outcome != Outcome::Unclear),
         };
         let Some(last) = tries.last_mut() else { return };
-        let explains_the_wait =
-            node.end.is_some_and(|end| last.line.follows(end) == Some(true)) && !self.forest[last.leaf].is_loose;
-        if let (false, true, Ending::DidNotRun(proof)) =
-            (is_closed, explains_the_wait && !self.court.inquiry.strict, &mut last.ending)
-        {
+        let refusal = &self.forest[last.leaf];
+        let explains_the_wait = node.end.is_some_and(|end| last.line.follows(end) == Some(true))
+            && !refusal.is_loose
+            && !refusal.is_bare_refusal();
+        let logs_no_ends = node.outcome.is_none()
+            && node.writer.hop != Hop::Client
+            && !node.writer.ends_calls
+            && !self.has_silent_gap(id);
+        let may_assume = (explains_the_wait || logs_no_ends) && !self.court.inquiry.strict;
+        if let (false, true, Ending::DidNotRun(proof)) = (is_closed, may_assume, &mut last.ending) {
             proof.assumes_single_try = true;
         } else if !is_closed || self.has_silent_gap(id) {
             tries.push(Try { ending: Ending::Open(node.cause()), ..self.unseen(id, node.last()) });
@@ -232,6 +244,7 @@ impl<'a> Matter<'_, 'a> {
             ending,
             leaf,
             line,
+            began: self.forest.lineage(leaf).find_map(Node::began).or(line.time),
             stage: 0,
             receipt: None,
             key: None,

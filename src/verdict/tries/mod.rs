@@ -4,7 +4,7 @@ mod fold;
 mod unseen;
 
 use super::Matter;
-use crate::correlate::{Level, Sighting};
+use crate::correlate::{Level, Sighting, Time};
 use crate::event::{Cause, Key, Request};
 use crate::terms::Kind;
 
@@ -36,6 +36,8 @@ pub struct Try<'a> {
     pub leaf: usize,
     /// The line that says how it ended, or else its last.
     pub line: &'a Sighting<'a>,
+    /// By its innermost start, or else by `line`.
+    pub began: Option<Time>,
     /// A call may make several writes, one after another. This is the number of those before it.
     pub stage: usize,
     pub receipt: Option<String>,

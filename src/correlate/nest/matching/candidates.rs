@@ -83,7 +83,7 @@ impl Matching<'_, '_> {
         let (tip, node) = (self.tip(&candidate), &self.forest[id]);
         let times = node.first().time.zip(tip.from.or(tip.until));
         let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.frame != theirs.frame);
-        let is_slow = is_later && !tip.is_concluded() && node.start.is_none();
+        let is_slow = is_later && !tip.is_concluded() && node.start.is_none() && !node.is_bare_refusal();
         let is_same_record =
             node.facts.shares_receipt(&tip.known) || (node.facts.exported && is_later && tip.known.receipts.is_empty());
         if candidate.link == Link::Likeness {
@@ -107,6 +107,7 @@ impl Matching<'_, '_> {
         };
         let subject = |candidate: &Candidate| link::is_same_subject(node, self.tip(candidate), self.forest, self.tools);
         keep_preferred(candidates, is_own);
+        keep_preferred(candidates, |candidate| link::is_timed_from(node, &self.forest[self.tip(candidate).node]));
         keep_preferred(candidates, |candidate| {
             let is_tagged =
                 |outer: &Node<'_>| std::ptr::eq(outer.writer, node.writer) && outer.facts.tags == node.facts.tags;
@@ -116,7 +117,10 @@ impl Matching<'_, '_> {
         keep_preferred(candidates, |candidate| !node.facts.keys_differ(&self.tip(candidate).known));
         keep_preferred(candidates, |candidate| !node.facts.references_differ(&self.tip(candidate).known));
         if node.facts.writes() == Some(true) {
-            keep_preferred(candidates, |candidate| self.tip(candidate).reads != Some(true));
+            keep_preferred(candidates, |candidate| {
+                let is_ruled_out = node.writer.hop == Hop::Supplier && subject(candidate) == Some(false);
+                self.tip(candidate).reads != Some(true) && !is_ruled_out
+            });
             candidates.retain(|candidate| {
                 let is_plain =
                     link < Link::Circumstance || (node.writer.hop != Hop::Supplier && candidate.misfit == Span::ZERO);

@@ -4,16 +4,13 @@ mod candidates;
 
 use std::collections::BTreeSet;
 
-use super::link::{self, Link};
+use super::link::{self, Link, SLACK};
 use super::tips::{Tip, Tips};
 use crate::correlate::calls::keep_preferred;
-use crate::correlate::{Forest, Level, Tools};
+use crate::correlate::{Forest, Level, Node, Tools};
 use crate::event::{Cause, Outcome};
 use crate::terms::Hop;
 use crate::time::Span;
-
-/// Where one tip fits exactly, another may be off by this much and still be a candidate.
-const SLACK: Span = Span::millis(250);
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -33,13 +30,16 @@ pub struct Matching<'m, 'a> {
     tips: &'m Tips,
     tools: &'m Tools<'m>,
     taken: Vec<bool>,
+    /// The tips whose node is a guess, so that they may yet be another node's.
+    guessed: Vec<bool>,
     parents: BTreeSet<usize>,
 }
 
 impl<'m, 'a> Matching<'m, 'a> {
     /// Returns the nodes that were given children.
     pub fn run(forest: &'m mut Forest<'a>, tips: &'m Tips, witness: &[usize], tools: &'m Tools<'m>) -> BTreeSet<usize> {
-        let mut matching = Self { forest, tips, tools, taken: vec![false; tips.all.len()], parents: BTreeSet::new() };
+        let (taken, guessed) = (vec![false; tips.all.len()], vec![false; tips.all.len()]);
+        let mut matching = Self { forest, tips, tools, taken, guessed, parents: BTreeSet::new() };
         let share = |at: usize| at as f64 / witness.len() as f64;
         let mut seekers: Vec<Seeker> =
             witness.iter().enumerate().filter_map(|(at, &id)| matching.seeker(id, share(at))).collect();
@@ -54,6 +54,7 @@ impl<'m, 'a> Matching<'m, 'a> {
                 (seeker.candidates.len() > 1, matching.forest[seeker.node].cause().is_some_and(Cause::did_not_run))
             });
             leftovers.into_iter().for_each(|seeker| matching.place_leftover(seeker));
+            matching.unseat_contested(seekers);
         }
         matching.parents
     }
@@ -69,11 +70,19 @@ impl<'m, 'a> Matching<'m, 'a> {
             let node = &self.forest[seeker.node];
             // A line written before a retry began belongs to the try that was open then, whatever receipt it shares.
             let fits_an_open_try = seeker.link <= Link::Reference
+                && !node.writer.is_skewed
                 && seeker
                     .candidates
                     .iter()
                     .any(|candidate| candidate.misfit == Span::ZERO && !self.tip(candidate).is_concluded());
-            let is_timely = |candidate: &&Candidate| !fits_an_open_try || candidate.misfit < SLACK;
+            let is_stray_failure = seeker.link == Link::Circumstance
+                && node.cause().is_some()
+                && node.level != Level::Call
+                && seeker.candidates.iter().any(|candidate| candidate.misfit == Span::ZERO);
+            let is_timely = |candidate: &&Candidate| match is_stray_failure {
+                true => candidate.misfit < SLACK && link::ends_with(node, self.tip(candidate).until),
+                false => candidate.misfit < SLACK || !fits_an_open_try,
+            };
             for candidate in
                 seeker.candidates.iter().filter(is_timely).filter(|candidate| link::agrees(node, self.tip(candidate)))
             {
@@ -93,14 +102,14 @@ impl<'m, 'a> Matching<'m, 'a> {
             }
             let is_as_good = |candidate: &&Candidate| {
                 let other = self.tip(candidate);
-                !self.taken[candidate.tip]
+                (!self.taken[candidate.tip] || (self.guessed[candidate.tip] && node.level != Level::Call))
                     && candidate.misfit <= fit.1
                     && link::delay(node, other) <= fit.3
                     && link::agrees(node, other)
             };
             let rivals: Vec<Candidate> = seeker.candidates.iter().filter(is_as_good).copied().collect();
             let is_guess = fit.0
-                && !self.are_one_intent(&rivals)
+                && !self.are_alike_to(node, &rivals)
                 && rivals.iter().any(|rival| self.tip(rival).reads != Some(true));
             self.attach(seeker.node, tip, if is_guess { &rivals } else { &[] });
         }
@@ -131,15 +140,16 @@ impl<'m, 'a> Matching<'m, 'a> {
         keep_preferred(&mut vacant, |candidate| {
             node.facts.attempt.is_some() && self.tip(candidate).known.attempt == node.facts.attempt
         });
-        // A refusal clears a write, so it must be nobody else's.
-        let is_refusal = node.cause().is_some_and(Cause::did_not_run);
-        let contenders = if is_refusal && seeker.link == Link::Circumstance {
-            [fitting.as_slice(), &vacant].concat()
-        } else {
-            vacant.clone()
+        // A failure may be a first try within any call, and a success a further try within any that is open.
+        let is_anonymous = node.level != Level::Call && seeker.link == Link::Circumstance;
+        let could_have_made_it = |candidate: &&Candidate| {
+            let may_try_again = self.forest[self.tip(candidate).node].level == Level::Call && node.began().is_none();
+            is_anonymous && (node.cause().is_some() || (may_try_again && !self.tip(candidate).is_concluded()))
         };
+        let contenders: Vec<Candidate> =
+            vacant.iter().chain(fitting.iter().filter(could_have_made_it)).copied().collect();
         match vacant.first() {
-            Some(first) if self.are_one_intent(&contenders) => self.attach(seeker.node, first.tip, &[]),
+            Some(first) if self.are_alike_to(node, &contenders) => self.attach(seeker.node, first.tip, &[]),
             Some(first) => self.attach(seeker.node, first.tip, &contenders),
             None => self.place_extra(seeker, fitting),
         }
@@ -150,12 +160,18 @@ impl<'m, 'a> Matching<'m, 'a> {
         let node = &self.forest[seeker.node];
         if node.level == Level::Call {
             let is_named = node.facts.tool.is_some() || node.facts.attempt.is_some();
-            fitting.retain(|candidate| {
-                seeker.link == Link::Id
-                    || (is_named
-                        && (!self.tip(candidate).is_concluded()
-                            || candidate.misfit == Span::ZERO && node.first().time.is_some()))
-            });
+            let may_be_resent = |candidate: &Candidate| {
+                let tip = self.tip(candidate);
+                let is_in_time = !tip.is_concluded() || (candidate.misfit == Span::ZERO && node.first().time.is_some());
+                let is_like = |&sibling: &usize| {
+                    let sibling = &self.forest[sibling].facts;
+                    sibling.fits_intent(&node.facts)
+                        && !sibling.ids_differ(&node.facts)
+                        && !sibling.keys_differ(&node.facts)
+                };
+                is_named && is_in_time && self.forest[tip.node].children.iter().take(4).all(is_like)
+            };
+            fitting.retain(|candidate| seeker.link == Link::Id || may_be_resent(candidate));
         }
         keep_preferred(&mut fitting, |candidate| node.facts.shares_receipt(&self.tip(candidate).known));
         let Some(last) = fitting.last() else { return };
@@ -167,24 +183,47 @@ impl<'m, 'a> Matching<'m, 'a> {
             && node.succeeded()
             && tip.is_concluded()
             && self.forest[tip.node].level != Level::Call;
-        if self.are_one_intent(&fitting) && !may_be_foreign {
+        if self.are_alike_to(node, &fitting) && !may_be_foreign {
             self.attach(seeker.node, last.tip, &[]);
         } else if node.level != Level::Call || node.facts.our_ref.is_none() {
             self.forest[seeker.node].rivals = fitting.iter().map(|candidate| self.tip(candidate).node).collect();
         }
     }
 
-    fn are_one_intent(&self, candidates: &[Candidate]) -> bool {
+    /// A proxy's failed connection that found no place explains a 502 as well as the try that was put there.
+    fn unseat_contested(&mut self, seekers: &[Seeker]) {
+        let tries = || seekers.iter().filter(|seeker| seeker.link == Link::Circumstance);
+        let is_try = |node: &Node<'_>, has_run: bool| {
+            node.level == Level::ProxyTry && node.cause().is_some_and(|cause| cause.did_not_run() != has_run)
+        };
+        let unplaced = tries().map(|seeker| &self.forest[seeker.node]).filter(|node| node.parent.is_none());
+        let contested: BTreeSet<usize> =
+            unplaced.filter(|node| is_try(node, false)).flat_map(|node| &node.rivals).copied().collect();
+        for seeker in tries() {
+            let node = &self.forest[seeker.node];
+            let Some(parent) = node.parent.filter(|parent| contested.contains(parent) && is_try(node, true)) else {
+                continue;
+            };
+            if !self.are_alike_to(node, &seeker.candidates) {
+                let rivals = seeker.candidates.iter().map(|candidate| self.tip(candidate).node).collect();
+                self.forest[parent].children.retain(|&child| child != seeker.node);
+                (self.forest[seeker.node].parent, self.forest[seeker.node].rivals) = (None, rivals);
+            }
+        }
+    }
+
+    /// Whether the node proves the same under any of these.
+    fn are_alike_to(&self, node: &Node<'_>, candidates: &[Candidate]) -> bool {
+        // A key may make an open try harmless, so it matters whose key that was.
+        let takes_its_key = node.level != Level::Call && node.cause().is_some_and(|cause| !cause.did_not_run());
         candidates.windows(2).all(|pair| {
             let (one, other) = (self.tip(&pair[0]), self.tip(&pair[1]));
-            one.root == other.root
-                || one.known.fits_intent(&other.known)
-                || (one.known.shares_reference_or_key(&other.known) && !one.known.tools_differ(&other.known))
+            one.is_same_intent(other, self.forest) && !(takes_its_key && one.known.keys_differ(&other.known))
         })
     }
 
     fn attach(&mut self, node: usize, tip: usize, rivals: &[Candidate]) {
-        self.taken[tip] = true;
+        (self.taken[tip], self.guessed[tip]) = (true, self.guessed[tip] || !rivals.is_empty());
         let (inner, mut parent) = (&self.forest[node], self.tips.all[tip].node);
         // Where no log shows the single requests, a record made after its maker answered 5xx may be another try's.
         let answer = &self.forest[parent];

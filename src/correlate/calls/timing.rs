@@ -1,0 +1,63 @@
+//! Tells by its duration when an end line is about a call whose start is missing, and not about an open one.
+
+use super::{Line, may_be_one};
+use crate::correlate::{Node, Sighting, Writer};
+use crate::event::What;
+use crate::terms::Hop;
+use crate::time::{Moment, Span};
+
+/// A duration this close to the time between two lines is theirs.
+const EXACT: Span = Span::millis(5);
+/// Logging and timing a call may be this far apart.
+const JITTER: Span = Span::millis(15);
+/// No duration of a whole call is this far off.
+const WIDE: Span = Span::seconds(2);
+
+pub struct Timing<'a> {
+    /// Each end that has a duration, by when that says its call began.
+    ends: Vec<(Moment, Line<'a>)>,
+    /// Its durations are those of whole calls, and not of some part.
+    times_whole_calls: bool,
+}
+
+impl<'a> Timing<'a> {
+    pub fn of(lines: &'a [Sighting<'a>], writer: &Writer) -> Self {
+        let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
+        let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
+        ends.sort_by_key(|&(began, _)| began);
+        let mut timing = Self { ends, times_whole_calls: false };
+        let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
+        let timed = starts.filter(|start| timing.ends_of(start).next().is_some()).count();
+        timing.times_whole_calls = writer.hop == Hop::Client || 2 * timed >= timing.ends.len();
+        timing
+    }
+
+    /// Whether the line's duration shows that it ends another call than this one.
+    pub fn rules_out(&self, call: &Node<'_>, end: Line<'a>) -> bool {
+        let Some((start, began)) = call.start.zip(began(end)) else { return false };
+        let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
+        let misfit = (began - started).abs();
+        let has_its_own =
+            || self.ends_of(start).any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()));
+        let is_resumed =
+            call.lines.iter().rev().take(4).any(|line| line.order > start.order && line.outcome().is_none());
+        !is_resumed && ((misfit > WIDE && self.times_whole_calls) || (misfit > JITTER && has_its_own()))
+    }
+
+    /// The ends whose duration leads back to this line.
+    fn ends_of(&self, start: &Sighting<'_>) -> impl Iterator<Item = Line<'a>> {
+        let near = fine_time(start).map_or(&[][..], |at| {
+            let first = self.ends.partition_point(|&(began, _)| began < at - EXACT);
+            &self.ends[first..self.ends.partition_point(|&(began, _)| began <= at + EXACT)]
+        });
+        near.iter().take(super::REACH).map(|&(_, line)| line)
+    }
+}
+
+fn fine_time(line: &Sighting<'_>) -> Option<Moment> {
+    line.time.filter(|time| time.precision <= EXACT).map(|time| time.at)
+}
+
+fn began(end: &Sighting<'_>) -> Option<Moment> {
+    Some(fine_time(end)? - end.facts().duration?)
+}

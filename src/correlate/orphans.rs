@@ -1,0 +1,61 @@
+//! A write that failed, and whose start is missing, does not say what it was for. Any like call may be its retry.
+
+use std::collections::HashMap;
+
+use super::{Action, Forest, Level, Node, RETRY_WINDOW, Tools};
+use crate::event::{Cause, Facts};
+use crate::time::{Moment, Span};
+
+/// How many of the calls that follow are put in doubt. A retry comes soon, and a busy log goes on for ever.
+const MOST_CANDIDATES: usize = 16;
+/// Two copies of one call are sent within this time.
+const DOUBLE_DISPATCH: Span = Span::seconds(1);
+
+pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>, tools: &Tools<'_>) {
+    // When each call began that says what it is for, by its writer and its tool.
+    let mut named: HashMap<_, Vec<(Moment, usize)>> = HashMap::new();
+    let mut orphans = Vec::new();
+    for (at, action) in actions.iter().enumerate() {
+        for &root in action.roots.iter().filter(|&&root| forest[root].level == Level::Call) {
+            let call = &forest[root];
+            let Some(tool) = call.facts.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
+            let Some(began) = call.began().or(call.first().time) else { continue };
+            let kind = (call.first().writer, tool);
+            if call.start.is_some() && states_intent(&call.facts) {
+                named.entry(kind).or_default().push((began.at, at));
+            } else if is_orphan(forest, root) && !shares_its_key(forest, root, action) {
+                orphans.push((kind, began.at, root, at));
+            }
+        }
+    }
+    named.values_mut().for_each(|calls| calls.sort_unstable());
+    for (kind, began, root, own) in orphans {
+        let calls = named.get(&kind).map_or(&[][..], Vec::as_slice);
+        let later = &calls[calls.partition_point(|&(at, _)| at < began - DOUBLE_DISPATCH)..];
+        let ended = forest[root].last().moment().unwrap_or(began);
+        for &(_, at) in later.iter().take(MOST_CANDIDATES).take_while(|&&(at, _)| at - ended <= RETRY_WINDOW) {
+            if at != own && actions[at].doubts.last() != Some(&root) {
+                actions[at].doubts.push(root);
+            }
+        }
+    }
+}
+
+fn states_intent(facts: &Facts) -> bool {
+    !facts.arguments.is_empty() || facts.our_ref.is_some()
+}
+
+fn shares_its_key(forest: &Forest<'_>, root: usize, action: &Action) -> bool {
+    let own = forest.identity(root);
+    let mut others = action.roots.iter().take(MOST_CANDIDATES).filter(|&&other| other != root);
+    others.any(|&other| forest[other].facts.shares_reference_or_key(&own))
+}
+
+fn is_orphan(forest: &Forest<'_>, root: usize) -> bool {
+    let call = &forest[root];
+    let is_its_own = |node: &&Node<'_>| node.level <= Level::Request || node.facts.shares_id(&call.facts);
+    call.start.is_none()
+        && !call.succeeded()
+        && !call.cause().is_some_and(Cause::did_not_run)
+        && !forest.nodes(root).filter(is_its_own).any(|node| states_intent(&node.facts))
+}
