@@ -1,5 +1,6 @@
 //! Names and words, freed from case and separators.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 /// The letters and digits of a name, in lower case: `ourRef`, `our_ref` and `Our Ref` are one name.
@@ -7,30 +8,88 @@ pub fn plain_name(name: &str) -> impl Iterator<Item = char> + '_ {
     name.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase())
 }
 
+/// [`plain_name`] in one piece.
+pub fn plain(name: &str) -> String {
+    let mut plain = String::with_capacity(name.len());
+    plain_name(name).for_each(|letter| plain.push(letter));
+    plain
+}
+
+/// Whatever its case.
+pub fn is_one_of(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
 /// Splits prose and identifiers alike into lower-case words. A number becomes `#`.
 /// `=` and arrows are words too, because they change what their neighbours mean.
-pub fn words(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.chars().collect();
-    let mut found: Vec<String> = Vec::new();
-    for (at, &letter) in letters.iter().enumerate() {
-        let before = at.checked_sub(1).map_or(' ', |at| letters[at]);
-        let after = letters.get(at + 1).copied().unwrap_or(' ');
-        if letter.is_ascii_digit() {
-            let is_fraction = before == '.' && found.last().is_some_and(|word| word == "#");
-            if !before.is_ascii_digit() && !is_fraction {
-                found.push("#".to_owned());
+pub fn words(text: &str) -> Vec<Cow<'_, str>> {
+    let mut found = Vec::with_capacity(text.len().min(256) / 4 + 1);
+    found.extend(each_word(text));
+    found
+}
+
+/// [`words`], one at a time.
+pub fn each_word(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    Words { rest: text, before: ' ', follows_number: false }
+}
+
+struct Words<'a> {
+    rest: &'a str,
+    before: char,
+    follows_number: bool,
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = Cow<'a, str>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (start, before) = (self.rest, self.before);
+            let letter = self.advance()?;
+            let word = if letter.is_alphabetic() {
+                Some(self.rest_of_word(start))
+            } else if letter.is_ascii_digit() {
+                let goes_on = before.is_ascii_digit() || (before == '.' && self.follows_number);
+                (!goes_on).then_some("#".into())
+            } else {
+                symbol(before, letter, self.rest.chars().next().unwrap_or(' ')).map(Cow::from)
+            };
+            if word.is_some() {
+                self.follows_number = letter.is_ascii_digit();
+                return word;
             }
-        } else if letter.is_alphabetic() {
-            let hump = letter.is_uppercase() && (before.is_lowercase() || after.is_lowercase());
-            match found.last_mut().filter(|_| before.is_alphabetic() && !hump) {
-                Some(word) => word.extend(letter.to_lowercase()),
-                None => found.push(letter.to_lowercase().collect()),
-            }
-        } else if let Some(symbol) = symbol(before, letter, after) {
-            found.push(symbol.to_owned());
         }
     }
-    found
+}
+
+impl<'a> Words<'a> {
+    fn advance(&mut self) -> Option<char> {
+        let mut letters = self.rest.chars();
+        self.before = letters.next()?;
+        self.rest = letters.as_str();
+        Some(self.before)
+    }
+
+    /// The word whose first letter was just passed. It ends before a capital that starts another, as in `HTTPError`.
+    fn rest_of_word(&mut self, start: &'a str) -> Cow<'a, str> {
+        let mut is_lower_case = self.before.is_ascii_lowercase();
+        let mut letters = self.rest.chars();
+        while let Some(letter) = letters.next() {
+            if !letter.is_ascii_lowercase() {
+                let borders_small = || self.before.is_lowercase() || letters.as_str().starts_with(char::is_lowercase);
+                if !letter.is_alphabetic() || (letter.is_uppercase() && borders_small()) {
+                    break;
+                }
+                is_lower_case = false;
+            }
+            (self.before, self.rest) = (letter, letters.as_str());
+        }
+        match &start[..start.len() - self.rest.len()] {
+            word if is_lower_case => word.into(),
+            word if word.is_ascii() => word.to_ascii_lowercase().into(),
+            word => word.chars().flat_map(char::to_lowercase).collect(),
+        }
+    }
 }
 
 fn symbol(before: char, letter: char, after: char) -> Option<&'static str> {
@@ -45,13 +104,13 @@ fn symbol(before: char, letter: char, after: char) -> Option<&'static str> {
 }
 
 /// `orders` and `order` are one noun.
-pub fn singular(word: &str) -> String {
+pub fn singular(word: &str) -> Cow<'_, str> {
     if let Some(stem) = word.strip_suffix("ies") {
-        format!("{stem}y")
+        format!("{stem}y").into()
     } else if ["sses", "ches", "shes", "xes"].iter().any(|ending| word.ends_with(ending)) {
-        word[..word.len() - 2].to_owned()
+        word[..word.len() - 2].into()
     } else {
-        word.strip_suffix('s').filter(|stem| !stem.ends_with(['s', 'u'])).unwrap_or(word).to_owned()
+        word.strip_suffix('s').filter(|stem| !stem.ends_with(['s', 'u'])).unwrap_or(word).into()
     }
 }
 

@@ -10,9 +10,9 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
     // `create_order` makes an order, while `refund_charge` makes no charge.
     let name = words(tool_name(&verdict.action));
     let makes_one_thing = name.first().is_some_and(|verb| vocabulary.is(verb, NamePart::MakingVerb))
-        && !name.iter().any(|word| ["and", "or", "to", "from"].contains(&word.as_str()));
+        && !name.iter().any(|word| ["and", "or", "to", "from"].contains(&word.as_ref()));
     let noun = name.into_iter().skip(1).next_back().filter(|word| makes_one_thing && vocabulary.is_record(word));
-    let thing = noun.map_or("write".to_owned(), |noun| singular(&noun));
+    let thing = noun.map_or("write".to_owned(), |noun| singular(&noun).into_owned());
     let receipts = match tally.receipts.as_slice() {
         [] => String::new(),
         [first @ .., _] if first.len() > 7 => format!(": {}, and more", tally.receipts[..6].join(", ")),

@@ -48,7 +48,7 @@ impl Request {
         let is_word =
             |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
         let last = self.path.rsplit('/').find(is_word)?;
-        Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()))
+        Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
     }
 
     /// Whether the two can be one request. A proxy may rewrite the start of a path.

@@ -62,7 +62,9 @@ const SHIPPER_GROUPS: [&str; 9] =
     ["kubernetes", "docker", "container", "host", "agent", "ecs", "cloud", "data_stream", "elastic_agent"];
 
 fn plain(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    let mut plain = name.to_ascii_lowercase();
+    plain.retain(|c| c.is_ascii_alphanumeric());
+    plain
 }
 
 /// Whether a table with these columns is an export of log lines, and not of records that have a message.
@@ -193,6 +195,6 @@ fn is_added(name: &str, value: &Value) -> bool {
 
 /// Whether a field may say no more than where a line came from.
 fn is_context(name: &str) -> bool {
-    name.starts_with("service.")
-        || [&CONTEXT[..], &SERVICES, &INSTANCES].iter().any(|names| names.contains(&plain(name).as_str()))
+    let plain = plain(name);
+    name.starts_with("service.") || [&CONTEXT[..], &SERVICES, &INSTANCES].iter().any(|names| names.contains(&&*plain))
 }

@@ -84,7 +84,7 @@ pub fn speech(text: &str, tool: Option<&str>) -> String {
     let kept: Vec<&str> =
         text.split_whitespace().filter(|token| !http::is_url(trimmed(token)) && !is_long_id(trimmed(token))).collect();
     let text = kept.join(" ");
-    tool.filter(|tool| tool.len() > 2).map_or_else(|| text.clone(), |tool| text.replace(tool, " "))
+    tool.filter(|tool| tool.len() > 2 && text.contains(tool)).map(|tool| text.replace(tool, " ")).unwrap_or(text)
 }
 
 /// All that an error value says, whether it is a string or an object with causes.

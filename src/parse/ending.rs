@@ -9,7 +9,7 @@ use super::line::{Field, Level};
 use super::vocabulary::{NamePart, Role, Sense, Senses};
 use super::{answer, http, particulars, prose, record, value};
 use crate::event::{Body, Cause, Facts, Outcome};
-use crate::text::words;
+use crate::text::each_word;
 
 const ENDS: [Sense; 5] = [Sense::Succeeded, Sense::Finished, Sense::Created, Sense::Replayed, Sense::Empty];
 
@@ -93,7 +93,7 @@ fn failure_words(reading: &Reading<'_>) -> Senses {
     let senses = &reading.senses;
     let is_calm = reading.line.level < Level::Warning && !senses.has(Sense::Failed);
     let only_names_a_limit =
-        is_calm && senses.any(&STARTS) && !words(&reading.speech).iter().any(|word| word == "timed" || word == "no");
+        is_calm && senses.any(&STARTS) && !each_word(&reading.speech).any(|word| word == "timed" || word == "no");
     let is_replay = senses.has(Sense::Replayed) || (is_calm && senses.any(&ENDS));
     let tool_cancels = reading.tool.as_ref().is_some_and(|tool| tool.name.to_lowercase().contains("cancel"));
     let unwanted = [
@@ -270,15 +270,17 @@ pub fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
     facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value));
-    facts.noun = words(&reading.speech)
-        .into_iter()
-        .find(|word| vocabulary.is_record(word) && word != "call" && word != "request");
+    facts.noun = spoken_record(reading);
+}
+
+/// The first kind of record that the line speaks of.
+fn spoken_record(reading: &Reading<'_>) -> Option<String> {
+    let is_record = |word: &str| reading.vocabulary.is_record(word) && word != "call" && word != "request";
+    each_word(&reading.speech).find(|word| is_record(word)).map(String::from)
 }
 
 /// The words for what was done: the tool, the endpoint and the message.
 fn subject(reading: &Reading<'_>, facts: &Facts) -> String {
     let endpoint = facts.request.as_ref().and_then(|request| request.endpoint());
-    let is_record = |word: &String| reading.vocabulary.is_record(word) && word != "call" && word != "request";
-    let spoken = words(&reading.speech).into_iter().find(is_record);
-    endpoint.or(spoken).or(facts.tool.clone()).unwrap_or_default()
+    endpoint.or_else(|| spoken_record(reading)).or_else(|| facts.tool.clone()).unwrap_or_default()
 }

@@ -24,6 +24,9 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
         let quoted = line.texts(Role::Error).find_map(|text| Some(text[text.find("{\"")?..].to_owned()));
         collect(&unpacked(&quoted.map(Value::from)?), 0, &mut frames);
     }
+    if frames.is_empty() {
+        return None;
+    }
     let senses = vocabulary.senses(&line.prose);
     // An error that quotes a frame with no id of ours is read as an error.
     frames.retain(|frame| frame["error"].is_null() || frame["id"].is_number() || senses.first_failure().is_none());

@@ -7,7 +7,7 @@ use super::prose::{self, trimmed};
 use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Vocabulary};
 use crate::event::{Named, Request};
-use crate::text::{plain_name, words};
+use crate::text::{each_word, plain_name};
 
 const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -52,6 +52,9 @@ pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
 
 /// `POST /v1/orders`, anywhere in the text.
 pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
+    if !text.contains('/') {
+        return None;
+    }
     let tokens: Vec<&str> = text
         .split([' ', '\n', '\t', '|'])
         .map(trimmed)
@@ -121,7 +124,7 @@ pub fn is_common_status(text: &str) -> bool {
 pub fn status_in_fields(line: &Line) -> Option<u16> {
     let is_named_status = |field: &&Field| {
         field.role.is_none()
-            && words(&field.name).last().is_some_and(|last| last == "status" || last == "http" || last == "sc")
+            && each_word(&field.name).last().is_some_and(|last| last == "status" || last == "http" || last == "sc")
     };
     let fields = line.all(Role::Status).chain(line.fields.iter().filter(is_named_status));
     let last_upstream =
@@ -131,6 +134,9 @@ pub fn status_in_fields(line: &Line) -> Option<u16> {
 
 /// Every three-digit number that its neighbours mark as a status.
 pub fn statuses(text: &str) -> Vec<u16> {
+    if !text.contains(|letter: char| letter.is_ascii_digit()) {
+        return vec![];
+    }
     let text = text.replace("=>", "->");
     let stands_alone = |word: &str| {
         is_common_status(word)
@@ -152,8 +158,8 @@ pub fn statuses(text: &str) -> Vec<u16> {
         let announced = before.starts_with("HTTP")
             || is_url(before)
             || word != tokens[at]
-            || words(before).last().is_some_and(|word| BEFORE_STATUS.contains(&word.as_str()));
-        let explained = words(after).first().is_some_and(|word| AFTER_STATUS.contains(&word.as_str()));
+            || each_word(before).last().is_some_and(|word| BEFORE_STATUS.contains(&&*word));
+        let explained = each_word(after).next().is_some_and(|word| AFTER_STATUS.contains(&&*word));
         let counts = (after.starts_with(char::is_alphabetic) && prose::span(&format!("{code}{after}")).is_some())
             || COUNTED.contains(&after);
         (explained || stands_alone(word) || (announced && !counts) || (tokens.len() == 1 && code >= 400))

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
@@ -64,7 +63,7 @@ pub struct Sample {
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Tested first, because it is cheap.
-    contains: String,
+    pub contains: String,
     pattern: Option<String>,
     event: Option<Forced>,
     cause: Option<Cause>,
@@ -81,8 +80,6 @@ pub struct Rule {
     #[serde(default)]
     set: BTreeMap<String, String>,
     hop: Option<Hop>,
-    #[serde(skip)]
-    finder: OnceLock<Finder<'static>>,
     #[serde(skip)]
     regex: OnceLock<Option<Regex>>,
 }
@@ -139,11 +136,9 @@ impl Rule {
         Ruling { event, cause, hidden, timed_at_start, read_on, hop }
     }
 
-    /// A line for each match. A pattern with no named groups only selects: the whole record is read.
+    /// `text` holds [`Self::contains`]. A line for each match.
+    /// A pattern with no named groups only selects: the whole record is read.
     pub fn apply(&self, text: &str, vocabulary: &Vocabulary) -> Vec<Line> {
-        if self.finder.get_or_init(|| Finder::new(&self.contains).into_owned()).find(text.as_bytes()).is_none() {
-            return vec![];
-        }
         // Compiled on first use, which keeps start-up short.
         let regex = self.regex.get_or_init(|| Regex::new(self.pattern.as_deref()?).ok()).as_ref();
         match regex {

@@ -1,10 +1,12 @@
 //! All the parser files: a team's own, then the embedded ones.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result, bail};
 
-use super::layout::{FORMAT, Layout};
+use super::layout::{FORMAT, Layout, Rule};
 use super::vocabulary::{Role, Vocabulary};
 use crate::config::{Config, file};
 
@@ -17,6 +19,10 @@ pub struct Library {
     /// The file of each of a team's own layouts, which come first.
     pub own_files: Vec<PathBuf>,
     pub vocabulary: Vocabulary,
+    /// The positions of each rule's layout, and of the rule within it.
+    rules: Vec<(usize, usize)>,
+    /// What a text must contain for each of them.
+    cues: AhoCorasick,
 }
 
 impl Library {
@@ -36,7 +42,16 @@ impl Library {
             tool.ref_field.iter().for_each(|name| vocabulary.add_reference_field(name));
             tool.key_field.iter().for_each(|name| vocabulary.add_field(name, Role::Key));
         }
-        Ok(Self { layouts, own_files, vocabulary })
+        let positions = |(at, layout): (usize, &Layout)| (0..layout.rules.len()).map(move |rule| (at, rule));
+        let rules = layouts.iter().enumerate().flat_map(positions).collect();
+        let cues = AhoCorasick::new(layouts.iter().flat_map(|layout| &layout.rules).map(|rule| &rule.contains))?;
+        Ok(Self { layouts, own_files, vocabulary, rules, cues })
+    }
+
+    /// The rules that may apply to `text`, in order, each with the position of its layout.
+    pub(super) fn rules_for<'a>(&'a self, text: &str) -> impl Iterator<Item = (usize, &'a Rule)> + use<'a> {
+        let cued: BTreeSet<usize> = self.cues.find_overlapping_iter(text).map(|cue| cue.pattern().as_usize()).collect();
+        cued.into_iter().map(|at| self.rules[at]).map(|(layout, rule)| (layout, &self.layouts[layout].rules[rule]))
     }
 }
 

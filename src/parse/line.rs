@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::prose;
 use super::scan::scan;
-use super::value::{self, scalar};
+use super::value::{self, scalar, scalar_text};
 use super::vocabulary::{Role, Sense, Vocabulary};
 use crate::time::Stamp;
 
@@ -118,9 +118,10 @@ impl Line {
         for (name, value) in object.as_object().into_iter().flatten().filter(|(name, _)| *name != value::CUT) {
             if is_call && name == "name" {
                 self.push(name, Some(Role::Tool), value.clone());
+            } else if path.is_empty() {
+                self.add_field(name, value.clone(), vocabulary, depth);
             } else {
-                let name = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
-                self.add_field(&name, value.clone(), vocabulary, depth);
+                self.add_field(&format!("{path}.{name}"), value.clone(), vocabulary, depth);
             }
         }
     }
@@ -128,7 +129,7 @@ impl Line {
     pub fn add_field(&mut self, name: &str, value: Value, vocabulary: &Vocabulary, depth: usize) {
         let role = role_of_path(name, vocabulary);
         // Some names are used for two things, and the value tells which.
-        let role = match (role, scalar(&value)) {
+        let role = match (role, scalar_text(&value)) {
             (None | Some(Role::Id), Some(text))
                 if text.starts_with("toolu_") || (text.starts_with("call_") && text.len() > 16) =>
             {
@@ -151,13 +152,15 @@ impl Line {
             _ => role,
         };
         let value = match role {
-            Some(Role::Arguments | Role::Result | Role::Payload | Role::Context) => value::unpacked(&value),
+            Some(Role::Arguments | Role::Result | Role::Payload | Role::Context) if value.is_string() => {
+                value::unpacked(&value)
+            }
             _ => value,
         };
         if depth < MAX_NESTING && value.is_object() && holds_fields(role, &value, vocabulary) {
             return self.add_members(name, &value, vocabulary, depth + 1);
         }
-        match (role, scalar(&value)) {
+        match (role, scalar_text(&value)) {
             // Heroku's `at=error`.
             (Some(Role::Time), Some(text)) if Level::named(&text).is_some() => {
                 self.level = Level::named(&text).unwrap_or_default()
@@ -236,8 +239,10 @@ pub fn names_a_call(object: &Value, vocabulary: &Vocabulary) -> bool {
         Some(Role::Arguments | Role::Result) => !value.is_number(),
         _ => false,
     };
-    let has_own_tool = member_roles(object, vocabulary).any(|role| matches!(role, Role::Tool | Role::Level));
-    object["name"].is_string() && !has_own_tool && object.as_object().is_some_and(|members| members.iter().any(is_part))
+    let has_own_tool = || member_roles(object, vocabulary).any(|role| matches!(role, Role::Tool | Role::Level));
+    object["name"].is_string()
+        && !has_own_tool()
+        && object.as_object().is_some_and(|members| members.iter().any(is_part))
 }
 
 /// Whether a structure after a message holds the logger's extra fields, and not a call's arguments or result.
@@ -252,7 +257,7 @@ fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -
     let ends = senses.first_failure().is_some() || senses.any(&[Sense::Finished, Sense::Succeeded]);
     let is_stamped = structure.get("timestamp").is_some_and(Value::is_string);
     let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
-    let names_no_tool = super::tool::in_prose(prose, vocabulary, &super::tool::Known::new()).is_none();
+    let names_no_tool = super::tool::in_prose(prose, vocabulary, &super::tool::Known::default()).is_none();
     is_stamped
         || (is_http && names_no_tool)
         || ((ends || names_no_tool) && has(&[Role::Error, Role::Millis, Role::Seconds, Role::Result]))

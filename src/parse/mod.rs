@@ -12,6 +12,7 @@ mod layout;
 mod library;
 mod line;
 mod meanings;
+mod memo;
 mod particulars;
 mod prose;
 mod record;
@@ -34,6 +35,7 @@ pub use glance::{Glance, glance};
 pub use layout::{Layout, Timer};
 pub use library::Library;
 use statements::Understanding;
+pub use tool::Known;
 pub use vocabulary::{NamePart, Vocabulary};
 
 use crate::event::{Event, Facts, What};
@@ -64,7 +66,7 @@ pub struct Parsed {
     /// The time of each stream's last line, even one that is noise.
     pub last_times: Vec<(usize, String, Stamp)>,
     /// Those that some line names beyond doubt.
-    pub tools: tool::Known,
+    pub tools: Known,
 }
 
 /// Reads records one by one.
@@ -72,7 +74,7 @@ pub struct Reader<'a> {
     library: &'a Library,
     /// The records that said something, or may once more tools are known.
     kept: Vec<Understanding>,
-    known: tool::Known,
+    known: Known,
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
     latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
     span_parents: HashMap<String, String>,
@@ -83,7 +85,7 @@ impl<'a> Reader<'a> {
         Self {
             library,
             kept: Vec::new(),
-            known: tool::Known::new(),
+            known: Known::default(),
             latest: HashMap::new(),
             span_parents: HashMap::new(),
         }

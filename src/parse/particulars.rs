@@ -7,7 +7,7 @@ use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Vocabulary};
 use super::{prose, record};
 use crate::event::{Facts, Key, Named};
-use crate::text::words;
+use crate::text::each_word;
 use crate::time::Span;
 
 /// Ids, the reference, the key, the attempt's number and times.
@@ -62,14 +62,16 @@ fn is_tag(name: &str, value: &str, vocabulary: &Vocabulary) -> bool {
     let is_random = value.len() >= 12
         && value.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-')
         && value.contains(char::is_alphabetic);
-    let is_subject = !name.ends_with(".id")
-        && (words(name).iter().any(|word| vocabulary.is_record(word)) || vocabulary.has(name, NamePart::Party));
+    let is_subject = || {
+        !name.ends_with(".id")
+            && (each_word(name).any(|word| vocabulary.is_record(&word)) || vocabulary.has(name, NamePart::Party))
+    };
     name == "event.id"
         || (vocabulary.is(name, NamePart::Tag)
             && value.len() < 12
             && value.contains(|letter: char| letter.is_ascii_digit())
             && !value.contains('-'))
-        || (is_random && !is_subject && name.to_ascii_lowercase().ends_with("id"))
+        || (is_random && !is_subject() && name.to_ascii_lowercase().ends_with("id"))
 }
 
 /// Small numbers are reused, so they hold only within a connection.

@@ -9,11 +9,13 @@ use serde_json::Value;
 use super::line::{Level, Line};
 use super::tool;
 use super::vocabulary::{Role, Sense, Vocabulary};
+use crate::text::is_one_of;
 use crate::time::{Span, Stamp};
 
 /// A time further in than this is part of the message.
 const PREFIX_BYTES: usize = 140;
 const PREFIX_TOKENS: usize = 10;
+const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 
 /// `copies: 30,`
 static LISTED_FIELD: LazyLock<Regex> =
@@ -21,7 +23,10 @@ static LISTED_FIELD: LazyLock<Regex> =
 
 /// A token without the punctuation around it.
 pub fn trimmed(token: &str) -> &str {
-    token.trim_matches(|letter: char| "\"'`‘’“”()[]{},;:.!|*\\".contains(letter))
+    let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”');
+    let is_bracket = |letter| matches!(letter, '(' | ')' | '[' | ']' | '{' | '}');
+    let is_stop = |letter| matches!(letter, ',' | ';' | ':' | '.' | '!' | '|' | '*' | '\\');
+    token.trim_matches(|letter| is_quote(letter) || is_bracket(letter) || is_stop(letter))
 }
 
 /// Drops stack frames and the source code that they quote: `timeout=30` in a frame is no timeout.
@@ -177,7 +182,7 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
     // `module:function:21`
     if word.starts_with(['_', ':']) || token.starts_with(':') {
-        return tool::in_prose(word, vocabulary, &tool::Known::new()).is_none()
+        return tool::in_prose(word, vocabulary, &tool::Known::default()).is_none()
             || word.ends_with(|letter: char| letter.is_ascii_digit());
     }
     let is_dotted = word.contains(['.', ':']) && !word.contains('/');
@@ -201,7 +206,7 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
         && (is_class || word == "uvicorn.error" || !speaks)
         && !labels_a_value
         && !(is_id && vocabulary.senses(word).has(Sense::Neutral))
-        && tool::in_prose(word, vocabulary, &tool::Known::new()).is_none()
+        && tool::in_prose(word, vocabulary, &tool::Known::default()).is_none()
 }
 
 /// Takes `ref REQ-7`, `idempotency key: k1` and `attempt 2` out of the prose, as fields.
@@ -211,18 +216,15 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
     for at in 1..tokens.len() {
         let value = trimmed(tokens[at]).trim_start_matches('#');
         if !value.contains(|letter: char| letter.is_ascii_digit()) {
-            let ordinal = ["first", "second", "third", "fourth", "fifth"]
-                .iter()
-                .position(|word| trimmed(tokens[at - 1]).eq_ignore_ascii_case(word));
-            if let Some(before) = ordinal.filter(|_| ["try", "attempt"].contains(&value)) {
+            let ordinal = || ORDINALS.iter().position(|word| trimmed(tokens[at - 1]).eq_ignore_ascii_case(word));
+            if let Some(before) = ["try", "attempt"].contains(&value).then(ordinal).flatten() {
                 fields.push(("attempt".to_owned(), Value::from(before + 1)));
             }
             let is_key = |word: &str| vocabulary.role(trimmed(word)) == Some(Role::Key);
-            let is_none = ["none", "null", "missing", "absent", "unset", "omitted"]
-                .contains(&value.to_ascii_lowercase().as_str());
-            let is_denied = is_key(value)
-                && (at.saturating_sub(2)..at)
-                    .any(|at| ["no", "without"].contains(&trimmed(tokens[at]).to_ascii_lowercase().as_str()));
+            let is_none = is_one_of(value, &["none", "null", "missing", "absent", "unset", "omitted"]);
+            let is_denied =
+                tokens[at.saturating_sub(2)..at].iter().any(|word| is_one_of(trimmed(word), &["no", "without"]))
+                    && is_key(value);
             if is_denied || (is_none && tokens[at.saturating_sub(3)..at].iter().any(|word| is_key(word))) {
                 fields.push(("idempotency_key".to_owned(), Value::Null));
                 tokens[at.saturating_sub(2)..=at].iter_mut().filter(|word| is_key(word)).for_each(|word| *word = "");
@@ -245,9 +247,9 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
         });
         let labels = pair.map(|pair| (pair, 2)).into_iter().chain([(trimmed(tokens[at - 1]).to_owned(), 1)]);
         for (label, width) in labels {
-            let has_unit = span(&format!("{value}{next}")).is_some();
+            let has_unit = || span(&format!("{value}{next}")).is_some();
             let written = match vocabulary.role(&label) {
-                Some(Role::RetryAfter) if has_unit => None,
+                Some(Role::RetryAfter) if has_unit() => None,
                 Some(Role::OurRef | Role::Key | Role::CallId | Role::Trace | Role::Receipt | Role::RetryAfter) => {
                     Some(value)
                 }
@@ -293,6 +295,9 @@ pub fn counts_none(prose: &str) -> bool {
 
 /// `250ms`, `1.5 s`, `1m30s`.
 pub fn span(text: &str) -> Option<Span> {
+    if text.starts_with(char::is_alphabetic) {
+        return None;
+    }
     let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.')?);
     let micros = match unit.trim().to_ascii_lowercase().as_str() {
         "µs" | "us" => 1.0,

@@ -7,7 +7,7 @@ use super::tool::looks_like_id;
 use super::value::{CUT, scalar};
 use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
 use crate::event::{Facts, Key, Named};
-use crate::text::{plain_name, words};
+use crate::text::{plain, words};
 
 /// More than a person would compare, and a bound on the work.
 const MAX_FIELDS: usize = 64;
@@ -69,9 +69,7 @@ pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
 
 /// Of several references, the one named as ours stays, and the others are arguments.
 pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
-    let rank = |field: &Named| {
-        (vocabulary.is(&plain_name(&field.name).collect::<String>(), NamePart::Ours), is_ours(&field.name, vocabulary))
-    };
+    let rank = |field: &Named| (vocabulary.is(&plain(&field.name), NamePart::Ours), is_ours(&field.name, vocabulary));
     if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
         facts.arguments.push(field);
     } else if facts.our_ref.as_ref().is_none_or(|held| rank(&field) > rank(held)) {
@@ -82,7 +80,7 @@ pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
 }
 
 pub fn is_ours(name: &str, vocabulary: &Vocabulary) -> bool {
-    vocabulary.has(name, NamePart::Ours) || vocabulary.is(&plain_name(name).collect::<String>(), NamePart::Ours)
+    vocabulary.has(name, NamePart::Ours) || vocabulary.is(&plain(name), NamePart::Ours)
 }
 
 fn is_git_ref(field: &Named) -> bool {
@@ -113,18 +111,18 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
         return Some(0);
     }
     let suffix =
-        parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&last.as_str()));
-    if parts.contains(&"#".to_owned()) || field.value.contains(' ') || !matches!(role, None | Some(Role::Id)) {
+        parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&&**last));
+    if parts.contains(&"#".into()) || field.value.contains(' ') || !matches!(role, None | Some(Role::Id)) {
         return None;
     }
     let is_id = looks_like_id(&field.value);
-    let noun = parts.last().filter(|noun| !["data", "result", "app", "new", "created"].contains(&noun.as_str()));
+    let noun = parts.last().filter(|noun| !["data", "result", "app", "new", "created"].contains(&noun.as_ref()));
     let Some(noun) = noun else {
         return suffix
-            .filter(|suffix| is_id || !matches!(suffix.as_str(), "key" | "code"))
+            .filter(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"))
             .map(|suffix| if suffix == "id" { 1 } else { 2 });
     };
-    let named_as_id = suffix.is_some_and(|suffix| is_id || !matches!(suffix.as_str(), "key" | "code"));
+    let named_as_id = suffix.is_some_and(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"));
     let is_party = vocabulary.is(noun, NamePart::Party);
     match vocabulary.makes(subject, noun) {
         Some(true) if named_as_id || is_id => Some(if is_party { 2 } else { 1 }),

@@ -26,11 +26,12 @@ pub fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Sta
     let first_column = facts.arguments.first().cloned();
     let noun = first_column
         .as_ref()
-        .and_then(|column| words(&column.name).into_iter().find(|word| vocabulary.is_record(word)));
+        .and_then(|column| words(&column.name).into_iter().find(|word| vocabulary.is_record(word)))
+        .map(String::from);
     record::lift_receipts(&mut facts, noun.as_deref().unwrap_or_default(), vocabulary);
     facts.noun = noun;
     let is_time = |name: &str| {
-        words(name).iter().any(|word| ["created", "at", "date", "time", "timestamp", "placed"].contains(&word.as_str()))
+        words(name).iter().any(|word| ["created", "at", "date", "time", "timestamp", "placed"].contains(&word.as_ref()))
     };
     let time_column =
         row.as_object()?.iter().filter(|(name, _)| is_time(name)).find_map(|(_, value)| Stamp::parse(&scalar(value)?));

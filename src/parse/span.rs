@@ -33,7 +33,8 @@ pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
     facts.ids.extend(text("span_id").map(|value| Named { name: "span_id".to_owned(), value }));
     (facts.parent, facts.trace) = (text("parent_span_id"), text("trace_id"));
     let after_marker = name.split(' ').skip_while(|word| !["tools/call", "execute_tool", "tool"].contains(word)).nth(1);
-    let by_name = || super::tool::in_prose(&name, vocabulary, &super::tool::Known::new()).filter(|tool| tool.certain);
+    let by_name =
+        || super::tool::in_prose(&name, vocabulary, &super::tool::Known::default()).filter(|tool| tool.certain);
     facts.tool = line.text(Role::Tool).or(after_marker.map(str::to_owned)).or_else(|| by_name().map(|tool| tool.name));
     let is_call = facts.tool.is_some() || name.contains("tools/call");
     let exchange =

@@ -181,18 +181,16 @@ impl Understanding {
             self.stamp = self.statements.last().and_then(|statement| statement.stamp);
             return;
         }
-        for (index, layout) in library.layouts.iter().enumerate() {
-            for rule in &layout.rules {
-                let lines = rule.apply(&self.record.text, vocabulary);
-                if lines.is_empty() {
-                    continue;
-                }
-                let ruling = rule.ruling();
-                (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(layout.hop));
-                lines.into_iter().for_each(|line| self.read_line(line, &ruling, library, known));
-                if !ruling.read_on {
-                    return;
-                }
+        for (index, rule) in library.rules_for(&self.record.text) {
+            let lines = rule.apply(&self.record.text, vocabulary);
+            if lines.is_empty() {
+                continue;
+            }
+            let ruling = rule.ruling();
+            (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(library.layouts[index].hop));
+            lines.into_iter().for_each(|line| self.read_line(line, &ruling, library, known));
+            if !ruling.read_on {
+                return;
             }
         }
         if self.layout.is_none() {
@@ -219,7 +217,7 @@ impl Understanding {
         self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
         let as_row =
-            || row::read(line.structures.first()?, &line, vocabulary).filter(|_| self.record.form == Form::Row);
+            || row::read(line.structures.first().filter(|_| self.record.form == Form::Row)?, &line, vocabulary);
         let framed = if ruling.event.is_none() { frame::read(&line, vocabulary).or_else(as_row) } else { None };
         let is_framed = framed.is_some();
         let mut statements = framed.unwrap_or_else(|| {

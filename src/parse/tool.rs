@@ -1,13 +1,13 @@
 //! Finds the tool that a line names.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::general::STARTS;
 use super::line::{Level, Line};
 use super::prose::trimmed;
 use super::value::scalar;
 use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
-use crate::text::words;
+use crate::text::{each_word, words};
 
 /// The tools that other lines have named beyond doubt.
 pub type Known = HashSet<String>;
@@ -73,41 +73,42 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
     let mut likely = None;
     for (at, token) in tokens.iter().enumerate() {
         let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
-        let is_file =
-            [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"].iter().any(|end| word.contains(end));
+        let has_dot = word.contains('.');
+        let is_file = has_dot && FILE_ENDINGS.iter().any(|ending| word.contains(ending));
         if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
             continue;
         }
         // "Tool #1: refund"
         let label = tokens[at.saturating_sub(2)..at].iter().rfind(|token| !token.starts_with('#'));
-        let before = label.map(|token| words(token)).unwrap_or_default();
-        let after_tool = before.iter().any(|word| word == "tool" || word == "tools");
-        let after_marker = after_tool || before.last().is_some_and(|word| MARKERS.contains(&word.as_str()));
+        let before = || each_word(label.copied().unwrap_or_default());
+        let after_tool = || before().any(|word| word == "tool" || word == "tools");
+        let after_marker = || after_tool() || before().last().is_some_and(|word| MARKERS.contains(&word.as_ref()));
         let is_dotted_tool = || {
             word.rsplit_once('.').is_some_and(|(group, verb)| {
-                after_marker
+                after_marker()
                     && is_name(group)
                     && is_verb(verb, vocabulary)
                     && !vocabulary.is(group, NamePart::Qualifier)
                     && !is_outcome(verb, vocabulary)
             })
         };
-        if word.contains('.') && (known.contains(word) || is_dotted_tool()) {
+        if has_dot && (known.contains(word) || is_dotted_tool()) {
             return Some(Mention { name: word.to_owned(), certain: true, in_prose: true });
         }
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
             let compound = is_compound(name);
-            let is_plain_tool = || after_tool && (quoted || is_verb_or_record(name, vocabulary));
+            let is_plain_tool = || after_tool() && (quoted || is_verb_or_record(name, vocabulary));
             let is_marked = || match compound {
-                true => after_marker && !is_event(name, vocabulary) && vocabulary.role(name) != Some(Role::CallId),
+                true => after_marker() && !is_event(name, vocabulary) && vocabulary.role(name) != Some(Role::CallId),
                 false => is_plain_tool() && name == word,
             };
-            if (known.contains(name) && (compound || after_marker || quoted || at == 0)) || is_marked() {
+            if (known.contains(name) && (compound || after_marker() || quoted || at == 0)) || is_marked() {
                 return Some(Mention { name: name.to_owned(), certain: true, in_prose: true });
             }
             let stem = without_outcome(name, vocabulary);
             if likely.is_none()
+                && compound
                 && word.matches('.').count() < 2
                 && has_verb(stem, vocabulary)
                 && !vocabulary.senses(stem).has(Sense::Unrelated)
@@ -152,6 +153,8 @@ pub fn candidate(line: &Line, vocabulary: &Vocabulary) -> Option<String> {
     in_fields.chain(heads).chain(unlabelled).find(|name| has_the_form(name)).map(str::to_owned)
 }
 
+const FILE_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"];
+
 /// Words after which a name is a tool's.
 const MARKERS: [&str; 16] = [
     "run",
@@ -174,32 +177,39 @@ const MARKERS: [&str; 16] = [
 
 /// `mcp__shop__place_order` is `place_order`.
 fn unqualified(name: &str) -> &str {
+    if !name.contains('_') {
+        return name;
+    }
     name.rsplit("__").next().filter(|last| !last.is_empty()).unwrap_or(name)
 }
 
 fn is_name(word: &str) -> bool {
-    let spelled = word.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
-    spelled && word.starts_with(|letter: char| letter.is_ascii_alphabetic()) && !looks_like_id(word)
+    word.starts_with(|letter: char| letter.is_ascii_alphabetic()) && is_identifier(word) && !looks_like_id(word)
+}
+
+fn is_identifier(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }
 
 /// `snake_case`, `kebab-case` or `camelCase`, and not a constant.
 fn is_compound(name: &str) -> bool {
-    is_name(name) && name.contains(char::is_lowercase) && words(name).iter().filter(|word| *word != "#").count() > 1
+    let is_one_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
+    !is_one_word
+        && is_name(name)
+        && name.contains(char::is_lowercase)
+        && each_word(name).filter(|word| word != "#").nth(1).is_some()
 }
 
 /// `PO-44812`, `ord_8fK2x`, a UUID.
 pub fn looks_like_id(word: &str) -> bool {
-    let digits = word.chars().filter(char::is_ascii_digit).count();
-    let spelled = word.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
-    let ends_in_number = word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
-    let is_quantity = super::prose::span(word).is_some();
-    spelled
-        && !is_quantity
-        && word.contains(char::is_alphabetic)
-        && (digits >= 3
-            || ends_in_number
-            || (digits > 0 && word.contains('-') && !word.contains(char::is_lowercase))
-            || (digits > 0 && is_random(word)))
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    if digits == 0 || !is_identifier(word) || !word.contains(char::is_alphabetic) {
+        return false;
+    }
+    let ends_in_number = || word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
+    let is_code = || word.contains('-') && !word.contains(char::is_lowercase);
+    let is_quantity = || super::prose::span(word).is_some();
+    (digits >= 3 || ends_in_number() || is_code() || is_random(word)) && !is_quantity()
 }
 
 fn is_random(word: &str) -> bool {
@@ -217,6 +227,9 @@ fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
 }
 
 fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
+    if !is_compound(name) {
+        return false;
+    }
     let words = words(name);
     let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
     // A hyphen joins ordinary words too, as in "re-send" or "read-only".
@@ -224,8 +237,7 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
         && (vocabulary.is(last, NamePart::Particle)
             || last.ends_with("ed")
             || last.ends_with("ing") && !vocabulary.is_record(last));
-    is_compound(name)
-        && !is_ordinary
+    !is_ordinary
         && !is_event(name, vocabulary)
         && !vocabulary.is(last, NamePart::NotTool)
         && vocabulary.role(name).is_none()
@@ -237,7 +249,7 @@ fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
 /// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.
 fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
     let words = words(name);
-    let is_fault = words.last().is_some_and(|last| matches!(last.as_str(), "error" | "exception" | "timeout"));
+    let is_fault = words.last().is_some_and(|last| matches!(last.as_ref(), "error" | "exception" | "timeout"));
     let ends_in_outcome = words.last().is_some_and(|last| is_outcome(last, vocabulary));
     let leads_with_verb = words.first().is_some_and(|first| {
         [NamePart::ReadVerb, NamePart::OnlyVerb].iter().any(|&part| vocabulary.is(first, part))

@@ -1,8 +1,13 @@
 //! Reads a structure as any language prints it: JSON, Python, JavaScript, Java, Go or Rust, whole or cut off.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
+use crate::text::is_one_of;
+
 const MAX_DEPTH: usize = 48;
+const BLANKS: [&str; 10] = ["", "-", "none", "null", "nil", "<nil>", "<none>", "(none)", "undefined", "n/a"];
 /// Marks an object whose end is missing, so that nothing is concluded from what it lacks.
 pub const CUT: &str = "…";
 
@@ -29,6 +34,9 @@ pub fn opens_structure(text: &str) -> bool {
 
 /// `Name(field=`, `Name[field=`, `Name { field:` or `Name(Inner(`.
 pub fn opens_constructor(text: &str) -> bool {
+    if !text.starts_with(char::is_uppercase) && !text.starts_with("map") {
+        return false;
+    }
     let (name, rest) = split_name(text);
     let is_error = ["Error", "Exception", "Timeout"].iter().any(|ending| name.ends_with(ending));
     let inner = rest.strip_prefix(['(', '[']).or_else(|| rest.strip_prefix(" {"));
@@ -54,6 +62,7 @@ pub fn bare(text: &str) -> Value {
         "true" | "True" => Value::Bool(true),
         "false" | "False" => Value::Bool(false),
         "null" | "None" | "nil" | "<nil>" | "undefined" => Value::Null,
+        _ if !text.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-') => text.into(),
         _ => match text.parse::<serde_json::Number>() {
             Ok(number) if number.to_string() == text => Value::Number(number),
             _ => Value::String(text.to_owned()),
@@ -63,15 +72,15 @@ pub fn bare(text: &str) -> Value {
 
 /// A scalar as text. Null, an empty string and a dash all mean that there is none.
 pub fn scalar(value: &Value) -> Option<String> {
+    scalar_text(value).map(Cow::into_owned)
+}
+
+/// [`scalar`], without a copy of a string.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
     match value {
-        Value::String(text) => {
-            let blank = ["", "-", "none", "null", "nil", "<nil>", "<none>", "(none)", "undefined", "n/a"];
-            Some(text.trim())
-                .filter(|text| !blank.iter().any(|word| word.eq_ignore_ascii_case(text)))
-                .map(str::to_owned)
-        }
-        Value::Number(number) => Some(number.to_string()),
-        Value::Bool(flag) => Some(flag.to_string()),
+        Value::String(text) => Some(text.trim()).filter(|text| !is_one_of(text, &BLANKS)).map(Cow::from),
+        Value::Number(number) => Some(number.to_string().into()),
+        Value::Bool(flag) => Some(flag.to_string().into()),
         _ => None,
     }
 }
@@ -158,8 +167,9 @@ impl Cursor<'_> {
     }
 
     fn string(&mut self, quote: char) -> String {
-        let mut text = String::new();
-        let mut letters = self.rest[1..].chars();
+        let inside = &self.rest[1..];
+        let unescaped = memchr::memchr2(quote as u8, b'\\', inside.as_bytes()).unwrap_or(inside.len());
+        let (mut text, mut letters) = (inside[..unescaped].to_owned(), inside[unescaped..].chars());
         let closed = loop {
             match letters.next() {
                 None => break false,

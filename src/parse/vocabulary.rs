@@ -1,13 +1,15 @@
 //! The field names and phrases that all layouts share, from `parsers/vocabulary.toml` and a team's additions.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use serde::Deserialize;
 
 pub use super::meanings::{NamePart, Role, Sense};
+use super::memo::Memo;
 use crate::terms::Hop;
-use crate::text::{plain_name, singular, words};
+use crate::text::{each_word, plain, singular, words};
 
 /// The words that one parser file adds.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,22 +34,27 @@ pub struct Vocabulary {
     names: HashMap<String, Vec<NamePart>>,
     /// A noun's kinds, each named by the first word of its list.
     records: HashMap<String, Vec<String>>,
+    known_roles: Memo<Option<Role>>,
+    known_senses: Memo<Senses>,
 }
 
 impl Vocabulary {
     pub fn add(&mut self, additions: &Additions) {
+        self.known_roles.forget();
+        self.known_senses.forget();
         for (&role, names) in &additions.fields {
             names.iter().for_each(|name| self.add_field(name, role));
         }
         for (&sense, phrases) in &additions.phrases {
-            for phrase in phrases.iter().map(|phrase| words(&phrase.replace('#', "0"))) {
+            for phrase in phrases {
+                let phrase: Vec<String> = each_word(&phrase.replace('#', "0")).map(Cow::into_owned).collect();
                 let Some(first) = phrase.first() else { continue };
                 let rivals = self.phrases.entry(first.clone()).or_default();
                 rivals.insert(rivals.partition_point(|(rival, _)| rival.len() > phrase.len()), (phrase, sense));
             }
         }
         for (&part, names) in &additions.names {
-            names.iter().for_each(|name| self.names.entry(plain_name(name).collect()).or_default().push(part));
+            names.iter().for_each(|name| self.names.entry(plain(name)).or_default().push(part));
         }
         for kind in &additions.records {
             kind.iter().for_each(|noun| self.records.entry(noun.clone()).or_default().push(kind[0].clone()));
@@ -55,17 +62,20 @@ impl Vocabulary {
     }
 
     pub fn add_field(&mut self, name: &str, role: Role) {
-        self.roles.insert(plain_name(name).collect(), role);
+        self.known_roles.forget();
+        self.roles.insert(plain(name), role);
     }
 
     pub fn role(&self, name: &str) -> Option<Role> {
-        let plain: String = plain_name(name).collect();
-        self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain)).or_else(|| self.role_by_words(name))
+        self.known_roles.answer(name, || {
+            let plain = plain(name);
+            self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain)).or_else(|| self.role_by_words(name))
+        })
     }
 
     /// Whether the name is listed, and not merely spelled like a reference or a key.
     pub fn lists(&self, name: &str) -> bool {
-        self.roles.contains_key(&plain_name(name).collect::<String>())
+        self.roles.contains_key(&plain(name))
     }
 
     fn role_by_ending(&self, plain: &str) -> Option<Role> {
@@ -115,7 +125,7 @@ impl Vocabulary {
                     | RetryAfter
             )
         };
-        let unit = match last.as_str() {
+        let unit = match &**last {
             "ms" | "millis" => Some(Millis),
             "s" | "sec" | "secs" | "seconds" => Some(Seconds),
             _ => None,
@@ -130,16 +140,15 @@ impl Vocabulary {
     /// Makes a field our reference, above any other on its line.
     pub fn add_reference_field(&mut self, name: &str) {
         self.add_field(name, Role::OurRef);
-        self.names.entry(plain_name(name).collect()).or_default().push(NamePart::Ours);
+        self.names.entry(plain(name)).or_default().push(NamePart::Ours);
     }
 
     /// The hop that a file, a heading or a service is named after. The last word that says so decides.
     pub fn hop_named(&self, name: &str) -> Option<Hop> {
         let parts =
             [(NamePart::Client, Hop::Client), (NamePart::Server, Hop::Server), (NamePart::Supplier, Hop::Supplier)];
-        let hops = words(name)
-            .into_iter()
-            .flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
+        let hops =
+            each_word(name).flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
         hops.last().or(self.has(name, NamePart::WeakServer).then_some(Hop::Server))
     }
 
@@ -149,7 +158,7 @@ impl Vocabulary {
 
     /// Whether any word of the name is such a part.
     pub fn has(&self, name: &str, part: NamePart) -> bool {
-        words(name).iter().any(|word| self.is(word, part))
+        each_word(name).any(|word| self.is(&word, part))
     }
 
     /// A plain read verb, and no write verb. In `get_order`, "order" is a noun; after "and" or "or" it is not.
@@ -157,7 +166,7 @@ impl Vocabulary {
         let words = words(tool);
         let Some(read_at) = words.iter().position(|word| self.is(word, NamePart::ReadVerb)) else { return false };
         !words.iter().enumerate().any(|(at, word)| {
-            let joined = at > 0 && matches!(words[at - 1].as_str(), "and" | "or" | "then");
+            let joined = at > 0 && matches!(&*words[at - 1], "and" | "or" | "then");
             let leads = at == 0 && words.len() > 2 && read_at > 1;
             // After the read verb, a word that can be a noun is one: `get_pay_run`, `list_top_offers`.
             let is_verb = self.is(word, NamePart::WriteVerb)
@@ -167,14 +176,14 @@ impl Vocabulary {
     }
 
     pub fn is_record(&self, word: &str) -> bool {
-        self.records.contains_key(&singular(word))
+        self.records.contains_key(&*singular(word))
     }
 
     /// Whether a tool makes the kind of record that `noun` names; `None` when the words do not say.
     pub fn makes(&self, tool: &str, noun: &str) -> Option<bool> {
         let (of_tool, of_noun) = (self.kinds(tool), self.kinds(noun));
-        let nouns: Vec<String> = words(noun).iter().map(|word| singular(word)).collect();
-        let same_word = words(tool).iter().any(|word| nouns.last() == Some(&singular(word)));
+        let is_in_tool = |noun: Cow<'_, str>| each_word(tool).any(|word| singular(&word) == singular(&noun));
+        let same_word = each_word(noun).last().is_some_and(is_in_tool);
         if same_word || of_tool.iter().any(|kind| of_noun.contains(kind)) {
             Some(true)
         } else {
@@ -183,17 +192,22 @@ impl Vocabulary {
     }
 
     fn kinds(&self, name: &str) -> Vec<&String> {
-        words(name).iter().filter_map(|word| self.records.get(&singular(word))).flatten().collect()
+        each_word(name).filter_map(|word| self.records.get(&*singular(&word))).flatten().collect()
     }
 
     /// The phrases in `text`. The longest phrase at each word wins, and uses up its words.
     pub fn senses(&self, text: &str) -> Senses {
+        self.known_senses.answer(text, || self.find_senses(text))
+    }
+
+    fn find_senses(&self, text: &str) -> Senses {
         let words = words(text);
         let mut found: Vec<(Sense, usize)> = Vec::new();
         let mut at = 0;
         while at < words.len() {
-            let phrases = self.phrases.get(&words[at]).map(Vec::as_slice).unwrap_or_default();
-            let Some((phrase, sense)) = phrases.iter().find(|(phrase, _)| words[at..].starts_with(phrase)) else {
+            let phrases = self.phrases.get(&*words[at]).map(Vec::as_slice).unwrap_or_default();
+            let starts_here = |phrase: &[String]| words[at..].get(..phrase.len()).is_some_and(|here| here == phrase);
+            let Some((phrase, sense)) = phrases.iter().find(|(phrase, _)| starts_here(phrase)) else {
                 at += 1;
                 continue;
             };

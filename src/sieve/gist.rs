@@ -1,11 +1,10 @@
 //! Asks the parser about a line, and parts its answer into a meaning that many lines share and the line's own values.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::event::{Event, Facts, Key, Named, Outcome, What};
 use crate::input::{self, Form, Place, Record};
-use crate::parse::{self, Library};
+use crate::parse::{self, Known, Library};
 use crate::text::plain_name;
 use crate::time::{Span, Stamp};
 
@@ -89,7 +88,7 @@ pub struct Gist {
 #[derive(Clone, Copy)]
 pub struct Oracle<'a> {
     pub library: &'a Library,
-    pub known_tools: &'a HashSet<String>,
+    pub known_tools: &'a Known,
 }
 
 impl Oracle<'_> {

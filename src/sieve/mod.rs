@@ -21,8 +21,6 @@ mod tape;
 mod template;
 mod workers;
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use indexmap::IndexSet;
 
@@ -35,7 +33,7 @@ use self::slots::Form;
 pub use self::workers::default_threads;
 use crate::config::{Config, file};
 use crate::input::{Intake, Log};
-use crate::parse::{Library, Parsed};
+use crate::parse::{Known, Library, Parsed};
 use crate::progress::Progress;
 
 /// Unless steps outnumber the other kept lines by this much, too little could be skipped to repay the search.
@@ -66,7 +64,7 @@ impl Sieve<'_> {
 
     /// Starts over whenever a line turns out to have held a tool's name before it was known to be one.
     pub fn sift(&self, depth: &Depth) -> Result<Sifted> {
-        let mut known_tools = HashSet::new();
+        let mut known_tools = Known::default();
         loop {
             let oracle = Oracle { library: self.library, known_tools: &known_tools };
             let (surveys, ledger, findings) = scan::scan(self, oracle, &self.loaded_values(&known_tools)?)?;
@@ -100,7 +98,7 @@ impl Sieve<'_> {
     }
 
     /// The numbers and codes in a team's own rules and in the names of tools. Each may give a line another meaning.
-    fn loaded_values(&self, tools: &HashSet<String>) -> Result<Vec<(String, Form)>> {
+    fn loaded_values(&self, tools: &Known) -> Result<Vec<(String, Form)>> {
         let mut texts: Vec<String> = tools.iter().cloned().collect();
         for path in &self.library.own_files {
             let mut layout: toml::Table = file::parse(&path.display().to_string(), &file::read(path)?)?;
