@@ -59,7 +59,7 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
 
 pub fn warn_of_gaps(report: &Report) {
     for note in report.notes.iter().filter(|note| note.code == NoteCode::PartialInput) {
-        match note.evidence.first().filter(|at| !note.text.contains(&at.file)) {
+        match note.evidence.first() {
             Some(at) => output::warn(&format!("{at}: {}", note.text)),
             None => output::warn(&note.text),
         }

@@ -1,7 +1,7 @@
 //! Undoes compression and UTF-16, going by content, and recognises what is not text.
 
 use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
 use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -31,9 +31,10 @@ pub fn coding(magic: &[u8]) -> Option<Coding> {
     }
 }
 
-pub fn decode<'a>(raw: Bytes<'a>) -> io::Result<Bytes<'a>> {
-    let packed = Rc::new(Cell::new(0));
-    let mut bytes: Bytes<'a> = Box::new(Counted { bytes: raw, count: Rc::clone(&packed) });
+/// Counts in `packed` the raw bytes that have been read. Past the limit on growth, reading fails with
+/// [`ErrorKind::FileTooLarge`].
+pub fn decode<'a>(raw: Bytes<'a>, packed: &Rc<Cell<u64>>) -> io::Result<Bytes<'a>> {
+    let mut bytes: Bytes<'a> = Box::new(Counted { bytes: raw, count: Rc::clone(packed) });
     for _ in 0..=MAX_LAYERS {
         let mut magic = Vec::new();
         bytes.by_ref().take(4).read_to_end(&mut magic)?;
@@ -46,7 +47,7 @@ pub fn decode<'a>(raw: Bytes<'a>) -> io::Result<Bytes<'a>> {
             }
             None => return Ok(Box::new(whole)),
         };
-        bytes = Box::new(Unpacked { bytes: unpacked, size: 0, packed: Rc::clone(&packed) });
+        bytes = Box::new(Unpacked { bytes: unpacked, size: 0, packed: Rc::clone(packed) });
     }
     Err(io::Error::other(format!("it is compressed more than {MAX_LAYERS} times over; decompress it first")))
 }
@@ -94,13 +95,15 @@ struct Unpacked<'a> {
 impl Read for Unpacked<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.size > FREE_GROWTH.max(self.packed.get().saturating_mul(MAX_RATIO)) {
-            return Err(io::Error::other(format!(
-                "it decompresses to over {} MiB and over {MAX_RATIO} times its size; if that is right, decompress it first",
+            let advice = "if that is right, decompress it first";
+            let reason = format!(
+                "it decompresses to over {} MiB and over {MAX_RATIO} times its size; {advice}",
                 FREE_GROWTH >> 20
-            )));
+            );
+            return Err(io::Error::new(ErrorKind::FileTooLarge, reason));
         }
         let count = self.bytes.read(buffer).map_err(|error| match error.kind() {
-            io::ErrorKind::Interrupted => error,
+            ErrorKind::Interrupted | ErrorKind::FileTooLarge => error,
             _ => io::Error::other(format!("the compressed data is cut short or damaged ({error}); fetch it again")),
         })?;
         self.size += count as u64;

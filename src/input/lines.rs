@@ -34,13 +34,6 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(raw: Box<dyn Read + 'a>) -> Self {
-        match decode::decode(raw) {
-            Ok(decoded) => Self::of_decoded(decoded),
-            Err(error) => Self { bytes: None, failure: Some(stopped(&error)), ..Self::of_text(Box::new(io::empty())) },
-        }
-    }
-
     /// For bytes that are known to be lines of text.
     pub fn of_text(bytes: Box<dyn Read + 'a>) -> Self {
         Self {

@@ -1,7 +1,7 @@
 //! Inputs that can be read more than once, and from any offset. Pipes and compressed files are spooled to that end.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,6 +10,7 @@ use tempfile::SpooledTempFile;
 
 use super::files::{self, Part};
 use super::lines::Lines;
+use super::spool::{self, Copied};
 use super::{Input, Origin, decode};
 use crate::progress::Progress;
 
@@ -17,7 +18,6 @@ use crate::progress::Progress;
 const SMALL_SPOOL: usize = 8 << 20;
 /// An open file outlasts the rotation of its log, but a process may hold only so many.
 const MOST_OPEN_FILES: usize = 128;
-const COPY_BUFFER: usize = 256 << 10;
 
 /// One input, decoded, as long as it was when it was opened.
 pub struct Log {
@@ -74,11 +74,15 @@ impl Log {
             }
             let mut copy = spool.lock().unwrap_or_else(PoisonError::into_inner);
             let start = copy.stream_position()?;
-            let failure = copy_decoded(part.open()?, &mut *copy, progress).with_context(|| {
-                let folder = std::env::temp_dir();
-                format!("cannot copy {} to {}; set TMPDIR to a folder with room for it", part.name, folder.display())
-            })?;
-            let size = copy.stream_position()? - start;
+            let Copied { size, failure } =
+                spool::copy_decoded(part.open()?, &mut *copy, progress).with_context(|| {
+                    let folder = std::env::temp_dir();
+                    format!(
+                        "cannot copy {} to {}; set TMPDIR to a folder with room for it",
+                        part.name,
+                        folder.display()
+                    )
+                })?;
             Ok(Self { part, size, store: Store::Spooled(Arc::clone(&spool), start), failure })
         };
         files::list(inputs)?.into_iter().enumerate().map(open).collect()
@@ -152,25 +156,6 @@ fn in_place(path: &Path) -> io::Result<Option<(File, u64)>> {
     (&file).take(4).read_to_end(&mut magic)?;
     let size = file.metadata()?.len();
     Ok(decode::coding(&magic).is_none().then_some((file, size)))
-}
-
-/// Returns why decoding stopped early, if it did. An error is one in writing.
-fn copy_decoded(raw: Box<dyn Read + '_>, copy: &mut dyn Write, progress: &Progress) -> io::Result<Option<String>> {
-    let mut bytes = match decode::decode(raw) {
-        Ok(bytes) => bytes,
-        Err(error) => return Ok(Some(error.to_string())),
-    };
-    let (mut buffer, mut is_head) = (Vec::with_capacity(COPY_BUFFER), true);
-    loop {
-        buffer.clear();
-        let outcome = bytes.by_ref().take(COPY_BUFFER as u64).read_to_end(&mut buffer);
-        copy.write_all(&buffer)?;
-        progress.advance(buffer.len() as u64);
-        let is_binary = std::mem::take(&mut is_head) && decode::why_not_text(&buffer).is_some();
-        if is_binary || !matches!(outcome, Ok(COPY_BUFFER)) {
-            return Ok(outcome.err().map(|error| error.to_string()));
-        }
-    }
 }
 
 fn read_from(file: &mut (impl Read + Seek), offset: u64, buffer: &mut [u8]) -> io::Result<()> {

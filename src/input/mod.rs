@@ -19,6 +19,7 @@ mod otlp;
 mod prefix;
 mod records;
 mod shape;
+mod spool;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -177,11 +178,9 @@ impl Lane {
 
 /// Hands every record to `sink`, file by file, in the order in which each file holds them.
 pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Intake> {
-    let mut reading = Reading::default();
-    for part in files::list(inputs)? {
-        reading.add(&part, Lines::new(part.open()?), None, sink);
-    }
-    reading.finish()
+    let progress = Progress::start(None);
+    let logs = Log::open_all(inputs, &progress)?;
+    read_logs(&logs, &logs.iter().map(|_| None).collect::<Vec<_>>(), &progress, sink)
 }
 
 /// Like [`read`], but of a log that has an excerpt, only those lines are read.

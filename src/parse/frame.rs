@@ -50,6 +50,9 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
 }
 
 fn collect(value: &Value, depth: usize, frames: &mut Vec<Value>) {
+    if !value.is_object() && !value.is_array() {
+        return;
+    }
     let has = |name: &str| value.get(name).is_some();
     let is_request =
         value["method"].as_str().is_some_and(|method| has("jsonrpc") || (method.contains('/') && has("params")));

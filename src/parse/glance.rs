@@ -1,5 +1,5 @@
 //! What one record says when it is read apart from all others. Whatever else can give it a meaning must show here,
-//! or the sieve may take it for noise.
+//! or the sieve may take it for noise. What turns on other calls shows in [`super::Parsed::leans_on_other_calls`].
 
 use super::Library;
 use super::statements::{Candidate, Understanding};

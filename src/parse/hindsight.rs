@@ -1,6 +1,6 @@
 //! Settles what one line cannot say alone: which of its values are ours, and which are the supplier's.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::record::is_ours;
 use super::vocabulary::{NamePart, Vocabulary};

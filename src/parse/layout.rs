@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use regex::{Captures, Regex};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -82,6 +82,8 @@ pub struct Rule {
     hop: Option<Hop>,
     #[serde(skip)]
     regex: OnceLock<Option<Regex>>,
+    #[serde(skip)]
+    ascii_regex: OnceLock<Option<Regex>>,
 }
 
 /// The event that a rule's lines give, whatever their words.
@@ -128,7 +130,7 @@ pub struct Ruling {
 
 impl Rule {
     pub fn check(&self) -> Result<(), regex::Error> {
-        self.pattern.as_deref().map_or(Ok(()), |pattern| Regex::new(pattern).map(drop))
+        self.pattern.as_deref().map_or(Ok(()), |pattern| regex::Regex::new(pattern).map(drop))
     }
 
     pub fn ruling(&self) -> Ruling {
@@ -139,15 +141,13 @@ impl Rule {
     /// `text` holds [`Self::contains`]. A line for each match.
     /// A pattern with no named groups only selects: the whole record is read.
     pub fn apply(&self, text: &str, vocabulary: &Vocabulary) -> Vec<Line> {
-        // Compiled on first use, which keeps start-up short.
-        let regex = self.regex.get_or_init(|| Regex::new(self.pattern.as_deref()?).ok()).as_ref();
-        match regex {
+        match self.regex_for(text) {
             Some(regex) if regex.capture_names().flatten().next().is_some() => {
                 let stamp = || Line::read(text, vocabulary).stamp;
-                let lines = regex.captures_iter(text).map(|groups| self.line_of(regex, &groups, vocabulary));
+                let lines = regex.captures_iter(text.as_bytes()).map(|groups| self.line_of(regex, &groups, vocabulary));
                 lines.map(|line| Line { stamp: line.stamp.or_else(stamp), ..line }).collect()
             }
-            Some(regex) if !regex.is_match(text) => vec![],
+            Some(regex) if !regex.is_match(text.as_bytes()) => vec![],
             _ => {
                 let mut line = Line::read(text, vocabulary);
                 self.set.iter().for_each(|(name, value)| line.add_field(name, value::bare(value), vocabulary, 0));
@@ -156,16 +156,24 @@ impl Rule {
         }
     }
 
+    /// Compiled on first use. Unicode's classes are slow to compile, and change nothing on ASCII text.
+    fn regex_for(&self, text: &str) -> Option<&Regex> {
+        let compile = |unicode| RegexBuilder::new(self.pattern.as_deref()?).unicode(unicode).build().ok();
+        let ascii = text.is_ascii().then(|| self.ascii_regex.get_or_init(|| compile(false)).as_ref());
+        ascii.flatten().or_else(|| self.regex.get_or_init(|| compile(true)).as_ref())
+    }
+
     fn line_of(&self, regex: &Regex, groups: &Captures<'_>, vocabulary: &Vocabulary) -> Line {
         let mut line = Line::default();
         let named = regex.capture_names().flatten().filter(|name| !name.starts_with('_'));
-        let captured = named.filter_map(|name| Some((name, groups.name(name)?.as_str().to_owned())));
+        let captured = named.filter_map(|name| Some((name, groups.name(name)?.as_bytes().to_owned())));
         let fixed = self.set.iter().map(|(name, template)| {
-            let mut value = String::new();
-            groups.expand(template, &mut value);
+            let mut value = Vec::new();
+            groups.expand(template.as_bytes(), &mut value);
             (name.as_str(), value)
         });
-        for (name, text) in captured.chain(fixed) {
+        for (name, bytes) in captured.chain(fixed) {
+            let text = String::from_utf8_lossy(&bytes);
             match vocabulary.role(name) {
                 Some(Role::Time) => line.stamp = Stamp::parse(&text),
                 Some(Role::Message) => line.add_entry(&text, vocabulary),

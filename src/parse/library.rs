@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result, bail};
 
 use super::layout::{FORMAT, Layout, Rule};
@@ -44,7 +44,8 @@ impl Library {
         }
         let positions = |(at, layout): (usize, &Layout)| (0..layout.rules.len()).map(move |rule| (at, rule));
         let rules = layouts.iter().enumerate().flat_map(positions).collect();
-        let cues = AhoCorasick::new(layouts.iter().flat_map(|layout| &layout.rules).map(|rule| &rule.contains))?;
+        let cues = layouts.iter().flat_map(|layout| &layout.rules).map(|rule| &rule.contains);
+        let cues = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(cues)?;
         Ok(Self { layouts, own_files, vocabulary, rules, cues })
     }
 

@@ -10,6 +10,7 @@ use crate::time::Stamp;
 
 /// How deep messages and contexts may nest.
 const MAX_NESTING: usize = 6;
+const USUAL_FIELDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -64,7 +65,7 @@ pub struct Line {
 
 impl Line {
     pub fn read(text: &str, vocabulary: &Vocabulary) -> Self {
-        let mut line = Self::default();
+        let mut line = Self { fields: Vec::with_capacity(USUAL_FIELDS), ..Self::default() };
         line.add_entry(text, vocabulary);
         line
     }

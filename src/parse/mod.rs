@@ -28,8 +28,9 @@ mod transcript;
 mod value;
 mod vocabulary;
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::{HashMap, HashMapExt};
 
 pub use glance::{Glance, glance};
 pub use layout::{Layout, Timer};
@@ -67,6 +68,8 @@ pub struct Parsed {
     pub last_times: Vec<(usize, String, Stamp)>,
     /// Those that some line names beyond doubt.
     pub tools: Known,
+    /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
+    pub leans_on_other_calls: bool,
 }
 
 /// Reads records one by one.
@@ -118,7 +121,7 @@ impl<'a> Reader<'a> {
 
     pub fn finish(mut self) -> Parsed {
         let mut events = Vec::new();
-        second_look::apply(&mut self.kept, &mut self.known, self.library);
+        let leans_on_other_calls = second_look::apply(&mut self.kept, &mut self.known, self.library);
         for understood in self.kept {
             events.extend(understood.into_events(self.library));
         }
@@ -126,6 +129,6 @@ impl<'a> Reader<'a> {
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        Parsed { events, last_times, tools: self.known }
+        Parsed { events, last_times, tools: self.known, leans_on_other_calls }
     }
 }

@@ -54,14 +54,14 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let is_label =
         |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '_');
-    let labelled: Option<Vec<(&str, &str)>> =
-        text.split('\t').map(|cell| cell.split_once(':').filter(|(name, _)| is_label(name))).collect();
+    let cells = || text.split('\t').map(|cell| cell.split_once(':').filter(|(name, _)| is_label(name))).collect();
+    let labelled: Option<Vec<(&str, &str)>> = text.contains('\t').then(cells).flatten();
     if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
-    } else if !text.contains(['{', '\n']) && text.matches('|').count() > 2 {
+    } else if text.matches('|').count() > 2 && !text.contains(['{', '\n']) {
         return Cow::Owned(text.replace('|', " | "));
     }
-    if !text.contains(['{', '\n', '"']) && text.contains(", ") && LISTED_FIELD.find_iter(text).count() > 1 {
+    if text.contains(", ") && !text.contains(['{', '\n', '"']) && LISTED_FIELD.find_iter(text).count() > 1 {
         return LISTED_FIELD.replace_all(text, " $1=$2 ");
     }
     let Some((first, rest)) = text.split_once('\n').filter(|(first, _)| {

@@ -15,10 +15,12 @@ pub struct Scanned {
 }
 
 pub fn scan(text: &str, vocabulary: &Vocabulary) -> Scanned {
-    let mut scanned = Scanned::default();
+    let mut scanned = Scanned { prose: String::with_capacity(text.len()), ..Scanned::default() };
     let mut rest = text;
     while let Some(letter) = rest.chars().next() {
-        let used = if opens_structure(rest) || opens_constructor(rest) {
+        let used = if letter == ' ' {
+            scanned.copy(" ")
+        } else if opens_structure(rest) || opens_constructor(rest) {
             scanned.structure(rest, vocabulary)
         } else if letter == '/' || rest.starts_with("http://") || rest.starts_with("https://") {
             // A query string's fields belong to its request.

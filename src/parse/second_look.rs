@@ -1,20 +1,22 @@
 //! Reads lines again once their neighbours are known, for logs in words that the vocabulary lacks.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::layout::Forced;
 use super::statements::Understanding;
 use super::tool::Known;
 use super::{Library, Statement};
-use crate::event::{Facts, Outcome, What};
+use crate::event::{Facts, Named, Outcome, What};
 use crate::time::Span;
 
-pub fn apply(kept: &mut [Understanding], known: &mut Known, library: &Library) {
+/// Says whether a line might read otherwise among more lines of other calls.
+pub fn apply(kept: &mut [Understanding], known: &mut Known, library: &Library) -> bool {
     known.extend(unworded_tools(kept));
     kept.iter_mut().for_each(|understood| understood.look_again(library, known));
     find_starts(kept, known, library);
-    find_echoed_arguments(kept, known, library);
-    find_answers(kept, known, library);
+    let echoes_lean = find_echoed_arguments(kept, known, library);
+    let answers_lean = find_answers(kept, known, library);
+    echoes_lean || answers_lean
 }
 
 fn links(facts: &Facts) -> impl Iterator<Item = &str> {
@@ -39,6 +41,7 @@ fn unworded_tools(kept: &[Understanding]) -> Vec<String> {
 }
 
 /// "Accepted" sounds like an end. It is the start if it is a call's first line, and an end follows.
+/// Only lines that share a link are compared, and the sieve keeps or skips those together.
 fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
     let mut first_lines: HashMap<(usize, String), Option<usize>> = HashMap::new();
     for at in 0..kept.len() {
@@ -57,7 +60,8 @@ fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
 }
 
 /// `book_van <- {...}` may be the answer or the arguments. If the log has no other start, and a request follows, it starts.
-fn find_echoed_arguments(kept: &mut [Understanding], known: &Known, library: &Library) {
+/// All such lines vote, so this says whether any vote could have been for a start.
+fn find_echoed_arguments(kept: &mut [Understanding], known: &Known, library: &Library) -> bool {
     let is_start = |understood: &&Understanding| {
         understood.statements().iter().any(|it| it.what == What::CallSent && it.facts.tool.is_some())
     };
@@ -88,58 +92,95 @@ fn find_echoed_arguments(kept: &mut [Understanding], known: &Known, library: &Li
         *balance.entry(voice).or_default() +=
             if next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next)) { 1 } else { -1 };
     }
+    let voting_files: HashSet<usize> = balance.keys().map(|&(file, _)| file).collect();
+    let sends_request =
+        |understood: &Understanding| understood.statements().iter().any(|it| it.what == What::RequestSent);
+    let is_contested =
+        kept.iter().any(|understood| voting_files.contains(&understood.file()) && sends_request(understood));
     for understood in kept {
         if voice(understood).is_some_and(|voice| balance[&voice] > 0) {
             understood.read_as(Forced::CallSent, library, known);
         }
     }
+    is_contested
 }
 
 /// A second line about an open call is its answer if it brings a receipt, or a value that is not the arguments.
-fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) {
-    let mut latest_starts: HashMap<(usize, String), Statement> = HashMap::new();
-    let mut start_voices = HashSet::new();
+/// The latest start of its tool stands for that call, so this says whether any start could have made a line an answer.
+fn find_answers(kept: &mut [Understanding], known: &Known, library: &Library) -> bool {
+    let constant_arguments = constant_arguments(kept);
+    let mut latest_starts: HashMap<Caller, Statement> = HashMap::new();
+    let (mut start_voices, mut is_contested) = (HashSet::new(), false);
     for understood in kept {
-        let [statement] = understood.statements() else { continue };
-        let Some(tool) =
-            statement.facts.tool.clone().filter(|_| matches!(statement.what, What::CallSent | What::CallMentioned))
-        else {
-            continue;
-        };
-        let (statement, call) = (statement.clone(), (understood.file(), tool));
-        let start = latest_starts.get(&call).filter(|start| {
+        let Some((caller, statement)) = opening(understood) else { continue };
+        let statement = statement.clone();
+        let start = latest_starts.get(&caller).filter(|start| {
             start.voice != statement.voice && !start_voices.contains(&statement.voice) && understood.is_general()
         });
-        if !latest_starts.contains_key(&call) {
+        if !latest_starts.contains_key(&caller) {
             start_voices.insert(statement.voice);
         }
-        let is_answer = |start: &Statement, answer: &Statement| {
-            let is_new = |name: &str| !start.facts.arguments.iter().any(|field| field.name == name);
-            let has_receipt = answer.facts.receipts.iter().any(|receipt| {
-                is_new(&receipt.name)
-                    && !start.facts.carries(&receipt.value)
-                    && !start.facts.tags.contains(&receipt.value)
-            });
-            let new_fields = statement.facts.arguments.iter().filter(|field| is_new(&field.name)).count();
-            let is_read = start.facts.tool.as_ref().is_some_and(|tool| library.vocabulary.reads_by_name(tool));
-            let is_other_value = answer.facts.body.is_some()
-                && (new_fields == statement.facts.arguments.len() || (is_read && new_fields > 0));
-            let shows_arguments = !start.facts.arguments.is_empty() || start.facts.our_ref.is_some();
-            let is_list = answer.facts.body.as_ref().is_some_and(|body| body.shape.is_empty());
-            answer.what.outcome().is_some_and(Outcome::succeeded)
-                && (is_list || (shows_arguments && (has_receipt || is_other_value)))
-                && statement.facts.attempt <= start.facts.attempt
-        };
         if let Some(start) = start.filter(|_| !understood.has_named_arguments) {
             let mut trial = understood.clone();
             trial.read_as(Forced::CallEnded, library, known);
-            if trial.statements().first().is_some_and(|answer| is_answer(start, answer)) {
-                *understood = trial;
-                continue;
+            let answer = trial.statements().first().filter(|it| it.what.outcome().is_some_and(Outcome::succeeded));
+            if let Some(answer) = answer {
+                is_contested |= may_answer(&constant_arguments[&caller], &statement.facts, &answer.facts);
+                if answers(&start.facts, &statement.facts, &answer.facts, library) {
+                    *understood = trial;
+                    continue;
+                }
             }
         }
         if start.is_none() || statement.what == What::CallSent {
-            latest_starts.insert(call, statement);
+            latest_starts.insert(caller, statement);
         }
     }
+    is_contested
+}
+
+/// A file and a tool.
+type Caller = (usize, String);
+
+/// A line's only statement, if it starts or mentions a call of some tool.
+fn opening(understood: &Understanding) -> Option<(Caller, &Statement)> {
+    let [statement @ Statement { what: What::CallSent | What::CallMentioned, .. }] = understood.statements() else {
+        return None;
+    };
+    Some(((understood.file(), statement.facts.tool.clone()?), statement))
+}
+
+/// The names of the arguments that every opening shows.
+fn constant_arguments(kept: &[Understanding]) -> HashMap<Caller, Vec<String>> {
+    let mut constant: HashMap<Caller, Vec<String>> = HashMap::new();
+    for (caller, statement) in kept.iter().filter_map(opening) {
+        let names = || statement.facts.arguments.iter().map(|field| &field.name);
+        let shared = constant.entry(caller).or_insert_with(|| names().cloned().collect());
+        shared.retain(|name| names().any(|shown| shown == name));
+    }
+    constant
+}
+
+/// `as_start` and `as_end` are two readings of one line.
+fn answers(start: &Facts, as_start: &Facts, as_end: &Facts, library: &Library) -> bool {
+    let is_new = |name: &str| !start.arguments.iter().any(|field| field.name == name);
+    let has_receipt = (as_end.receipts.iter())
+        .any(|receipt| is_new(&receipt.name) && !start.carries(&receipt.value) && !start.tags.contains(&receipt.value));
+    let new_fields = as_start.arguments.iter().filter(|field| is_new(&field.name)).count();
+    let is_read = start.tool.as_ref().is_some_and(|tool| library.vocabulary.reads_by_name(tool));
+    let is_other_value =
+        as_end.body.is_some() && (new_fields == as_start.arguments.len() || (is_read && new_fields > 0));
+    let shows_arguments = !start.arguments.is_empty() || start.our_ref.is_some();
+    (is_list(as_end) || (shows_arguments && (has_receipt || is_other_value))) && as_start.attempt <= start.attempt
+}
+
+/// Whether [`answers`] could hold for some start that has these arguments.
+fn may_answer(arguments: &[String], as_start: &Facts, as_end: &Facts) -> bool {
+    let has_new = |fields: &[Named]| fields.iter().any(|field| !arguments.contains(&field.name));
+    let may_be_other_value = as_end.body.is_some() && (as_start.arguments.is_empty() || has_new(&as_start.arguments));
+    is_list(as_end) || has_new(&as_end.receipts) || may_be_other_value
+}
+
+fn is_list(facts: &Facts) -> bool {
+    facts.body.as_ref().is_some_and(|body| body.shape.is_empty())
 }

@@ -12,7 +12,7 @@ use super::{Library, Statement, frame, general, particulars, row, span, tool, tr
 use crate::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
 use crate::input::{Form, Place, Record};
 use crate::terms::Hop;
-use crate::time::Stamp;
+use crate::time::{Span, Stamp};
 
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
@@ -147,10 +147,15 @@ impl Understanding {
     }
 
     pub fn look_again(&mut self, library: &Library, known: &Known) {
-        let dotted =
+        let mut names =
             self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-' | '.'));
-        let names_one = || dotted.flat_map(|name| name.split('.').chain([name])).any(|name| known.contains(name));
-        if self.certain_tools().next().is_none() && self.may_say_more && names_one() {
+        let holds_tool = |name: &str| {
+            known.contains(name) || (name.contains('.') && name.split('.').any(|part| known.contains(part)))
+        };
+        if self.certain_tools().next().is_none()
+            && self.may_say_more
+            && names.any(|name| !name.is_empty() && holds_tool(name))
+        {
             self.read(library, known);
         }
     }
@@ -202,6 +207,9 @@ impl Understanding {
     fn read_line(&mut self, mut line: Line, ruling: &Ruling, library: &Library, known: &Known) {
         let vocabulary = &library.vocabulary;
         let is_timed_at_start = ruling.timed_at_start || line.stamp.is_none() && line.started.is_some();
+        // A rule's line may give both ends of a try, and no duration.
+        let ends = line.started.zip(line.stamp).filter(|_| self.layout.is_some() && !is_timed_at_start);
+        let lasted = ends.and_then(|(start, end)| Some(end.absolute()? - start.absolute()?));
         line.stamp = line.stamp.or(line.started);
         self.stamp = line.stamp.or(self.stamp);
         if ruling.event == Some(Forced::Noise) {
@@ -229,6 +237,9 @@ impl Understanding {
             let lines = if parts.is_empty() { std::slice::from_ref(&line) } else { &parts };
             lines.iter().flat_map(|line| general::read(line, ruling, vocabulary, known)).collect()
         });
+        for statement in statements.iter_mut().filter(|statement| statement.what.outcome().is_some()) {
+            statement.facts.duration = statement.facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
+        }
         for statement in statements.iter_mut().filter(|statement| is_timed_at_start && !statement.what.is_start()) {
             let later = |stamp: Stamp| Stamp {
                 since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(),

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::text::is_one_of;
 
 const MAX_DEPTH: usize = 48;
+const USUAL_MEMBERS: usize = 7;
 const BLANKS: [&str; 10] = ["", "-", "none", "null", "nil", "<nil>", "<none>", "(none)", "undefined", "n/a"];
 /// Marks an object whose end is missing, so that nothing is concluded from what it lacks.
 pub const CUT: &str = "…";
@@ -119,7 +120,7 @@ impl Cursor<'_> {
     fn members(&mut self, open: char) -> Value {
         self.rest = &self.rest[1..];
         self.depth += 1;
-        let (mut object, mut list) = (Map::new(), Vec::new());
+        let (mut object, mut list) = (Map::with_capacity(if open == '{' { USUAL_MEMBERS } else { 0 }), Vec::new());
         let closed = loop {
             self.rest = self.rest.trim_start_matches(|letter: char| letter.is_whitespace() || letter == ',');
             if self.rest.is_empty() {

@@ -61,7 +61,7 @@ impl Ledger {
         self.has_overflowed |= self.links.groups() + steps > MOST_GROUPS / 2;
         let (mut groups, mut novelty) = (vec![0; steps], vec![0; steps]);
         if !self.has_overflowed {
-            self.links.warm(&recorder.links);
+            self.links.warm(recorder.links.iter().copied());
             let mut start = 0;
             for (step, &end) in recorder.link_ends.iter().enumerate() {
                 (groups[step], novelty[step]) = self.links.add(&recorder.links[start..end as usize]);
@@ -80,6 +80,7 @@ impl Ledger {
     pub fn close(mut self, wanted: &[String]) -> Book {
         let wanted: Vec<u32> = wanted.iter().map(|value| self.links.add(&[Link::of(value.as_bytes())]).0).collect();
         for (page, mentions) in std::iter::zip(&self.pages, self.mentions) {
+            self.links.warm(mentions.iter().map(|&(link, _)| link));
             for (link, step) in mentions {
                 if let Some(holder) = self.links.holder(link) {
                     self.links.join(holder, page.groups[step as usize]);

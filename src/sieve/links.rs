@@ -84,12 +84,12 @@ impl Links {
     }
 
     /// Reads the entries that these links will need. Many reads at once cost little more than one.
-    pub fn warm(&self, links: &[Link]) {
-        let entry = |link: &Link| {
+    pub fn warm(&self, links: impl Iterator<Item = Link>) {
+        let entry = |link: Link| {
             let shard = &self.shards[link.shard()];
             shard.entries[shard.home(link.print())]
         };
-        std::hint::black_box(links.iter().map(entry).fold(0, |all, entry| all ^ entry));
+        std::hint::black_box(links.map(entry).fold(0, |all, entry| all ^ entry));
     }
 
     /// The group of a step with these links, and a bit for each of them that no step had before.

@@ -73,7 +73,8 @@ impl Sieve<'_> {
             if !tools.iter().any(is_news) {
                 let sifted = self.read_chosen(surveys, ledger, kinds, depth)?;
                 if !sifted.parsed.tools.iter().any(is_news) {
-                    return Ok(sifted);
+                    let may_be_misread = sifted.parsed.leans_on_other_calls && !sifted.skipped.crowds.is_empty();
+                    return if may_be_misread { self.sift(&Depth::All) } else { Ok(sifted) };
                 }
                 tools.extend(sifted.parsed.tools);
             }

@@ -15,8 +15,8 @@ use crate::time::{Moment, Span};
 /// A larger group is always read in full.
 const MOST_STEPS: usize = 24;
 /// Groups are gathered in about this many slices, each of which needs memory for its steps.
-const SLICES: u32 = 64;
-const SMALLEST_SLICE: u32 = 2048;
+const SLICES: u32 = 128;
+const SMALLEST_SLICE: u32 = 1024;
 
 /// The steps that share links: as a rule, one call as each hop saw it.
 #[derive(Clone, Copy)]
@@ -57,6 +57,7 @@ pub struct Census {
     pub arguments: Vec<u32>,
 }
 
+#[derive(Clone, Copy)]
 struct Member<'a> {
     entry: Entry<'a>,
     source: usize,
@@ -155,8 +156,21 @@ fn members<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Ran
             Member { entry, source, is_kept }
         }));
     }
-    members.sort_by_cached_key(|member| member.entry.group);
-    members
+    by_group(&members, slice)
+}
+
+/// A stable counting sort.
+fn by_group<'a>(members: &[Member<'a>], slice: &Range<u32>) -> Vec<Member<'a>> {
+    let group = |member: &Member<'_>| (member.entry.group - slice.start) as usize;
+    let mut places = vec![0; slice.len()];
+    members.iter().for_each(|member| places[group(member)] += 1);
+    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+    let mut sorted = members.to_vec();
+    for member in members {
+        sorted[places[group(member)]] = *member;
+        places[group(member)] += 1;
+    }
+    sorted
 }
 
 /// Which kinds of step there are, which of their values are equal, and roughly how far apart in time they lie.

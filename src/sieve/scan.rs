@@ -67,6 +67,7 @@ pub fn scan(sieve: &Sieve<'_>, oracle: Oracle<'_>, loaded: &[(String, Form)]) ->
 struct Block {
     recorder: Recorder,
     survey: Survey,
+    /// Those before any dependent one. A dependent line in the block before may need them.
     first_lines: Vec<LineStart>,
     /// The number of the last line that lacked a receipt. The one before the block may have.
     lacked_receipt: u64,
@@ -114,9 +115,6 @@ impl Block {
     }
 
     fn add(&mut self, line: LineStart, sense: Sense) {
-        if self.first_lines.len() < LINES_AFTER {
-            self.first_lines.push(line);
-        }
         let lane = match sense {
             Sense::Noise { lane } | Sense::Notable { lane } | Sense::Step { lane, .. } => Some(lane),
             Sense::Dependent => None,
@@ -127,6 +125,9 @@ impl Block {
             self.owed = Some(LINES_AFTER);
             return;
         };
+        if self.owed.is_none() && self.first_lines.len() < LINES_AFTER {
+            self.first_lines.push(line);
+        }
         if lane.cue == Cue::LacksReceipt {
             self.lacked_receipt = line.number;
         }

@@ -6,27 +6,41 @@ use wide::u8x16;
 use super::slots::{Form, Slot};
 
 const WIDTH: usize = 16;
-const PLACES: usize = 1 << 11;
+const PLACES: usize = 1 << 12;
 const LONGEST_LINE: usize = 2048;
+/// `v1` and `sha256` recur. A longer word with digits is an id, whose letters differ on the next line.
+const LONGEST_WORD: usize = 6;
+const DIGITS: (u8, u8) = (b'0', b'9');
 const MIXER: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
 pub struct Stencil<T> {
     length: usize,
+    /// The last is for the last sixteen bytes, and overlaps the others.
     chunks: Vec<Chunk>,
+    hex_slots: Vec<Slot>,
     pub slots: Vec<Slot>,
     pub value: T,
 }
 
-struct Chunk {
-    bytes: u8x16,
-    /// Set where any digit may stand.
-    digits: u8x16,
-    /// Set where any of the letters a to f may.
-    hex_letters: u8x16,
+/// A byte fits if it is in either range: a hexadecimal digit needs two.
+type Chunk = [Ranges; 2];
+
+/// What each of sixteen bytes may be.
+struct Ranges {
+    firsts: u8x16,
+    widths: u8x16,
+}
+
+impl Ranges {
+    /// Zero for each byte that is within its range.
+    #[inline]
+    fn excess(&self, bytes: u8x16) -> u8x16 {
+        (bytes - self.firsts).saturating_sub(self.widths)
+    }
 }
 
 /// A stencil pushes out any other that hashes alike.
-pub struct Stencils<T>(Vec<Option<Stencil<T>>>);
+pub struct Stencils<T>(Vec<Option<Box<Stencil<T>>>>);
 
 impl<T> Stencils<T> {
     pub fn new() -> Self {
@@ -35,91 +49,79 @@ impl<T> Stencils<T> {
 
     #[inline]
     pub fn get(&self, line: &[u8]) -> Option<&Stencil<T>> {
-        self.0[place(line)?].as_ref().filter(|stencil| stencil.fits(line))
+        self.0[place(line)?].as_deref().filter(|stencil| stencil.fits(line))
     }
 
     /// `value` is called only if the line can have a stencil.
     pub fn insert(&mut self, line: &[u8], slots: &[Slot], value: impl FnOnce() -> T) {
-        let is_regular = |slot: &Slot| slot.form != Form::Word && keeps_form(slot, line);
+        let is_regular = |slot: &Slot| match slot.form {
+            Form::Word => slot.range().len() <= LONGEST_WORD,
+            Form::Hex => stays_hex(slot, line),
+            _ => true,
+        };
         let Some(place) = place(line).filter(|_| slots.iter().all(is_regular)) else { return };
-        let (mut digits, mut hex_letters) = (vec![0; line.len()], vec![0; line.len()]);
+        let mut allowed: Vec<[(u8, u8); 2]> = line.iter().map(|&byte| [(byte, byte); 2]).collect();
         for slot in slots {
             let is_hex = matches!(slot.form, Form::Hex | Form::Uuid);
-            for at in slot.range().filter(|&at| line[at].is_ascii_digit() || (is_hex && line[at].is_ascii_hexdigit())) {
-                (digits[at], hex_letters[at]) = (u8::MAX, if is_hex { u8::MAX } else { 0 });
+            let letters =
+                if line[slot.range()].iter().any(u8::is_ascii_uppercase) { (b'A', b'F') } else { (b'a', b'f') };
+            for at in slot.range() {
+                if is_hex && line[at].is_ascii_hexdigit() {
+                    allowed[at] = [DIGITS, letters];
+                } else if line[at].is_ascii_digit() {
+                    allowed[at] = [DIGITS; 2];
+                }
             }
         }
-        let chunk = |number| Chunk {
-            bytes: chunk(line, number),
-            digits: chunk(&digits, number),
-            hex_letters: chunk(&hex_letters, number),
+        let chunk = |allowed: &[[(u8, u8); 2]; WIDTH]| {
+            [0, 1].map(|which| Ranges {
+                firsts: u8x16::new(allowed.map(|ranges| ranges[which].0)),
+                widths: u8x16::new(allowed.map(|ranges| ranges[which].1 - ranges[which].0)),
+            })
         };
-        let chunks = (0..line.len().div_ceil(WIDTH)).map(chunk).collect();
-        self.0[place] = Some(Stencil { length: line.len(), chunks, slots: slots.to_vec(), value: value() });
+        self.0[place] = Some(Box::new(Stencil {
+            length: line.len(),
+            chunks: allowed.as_chunks().0.iter().chain(allowed.last_chunk()).map(chunk).collect(),
+            hex_slots: slots.iter().copied().filter(|slot| slot.form == Form::Hex).collect(),
+            slots: slots.to_vec(),
+            value: value(),
+        }));
     }
 }
 
 impl<T> Stencil<T> {
+    #[inline]
     fn fits(&self, line: &[u8]) -> bool {
-        if line.len() != self.length {
-            return false;
-        }
-        let mut fitting = u8x16::splat(u8::MAX);
-        for (number, wanted) in self.chunks.iter().enumerate() {
-            let bytes = chunk(line, number);
-            fitting &= bytes.cmp_eq(wanted.bytes)
-                | (digits(bytes) & wanted.digits)
-                | (hex_letters(bytes) & wanted.hex_letters);
-        }
-        fitting.move_mask() == 0xffff && self.slots.iter().all(|slot| keeps_form(slot, line))
+        let Some((last, last_wanted)) = line.last_chunk().zip(self.chunks.last()) else { return false };
+        let excess = |(bytes, [one, other]): (&[u8; WIDTH], &Chunk)| {
+            one.excess(u8x16::new(*bytes)).min(other.excess(u8x16::new(*bytes)))
+        };
+        let pairs = std::iter::zip(line.as_chunks().0, &self.chunks);
+        line.len() == self.length
+            && pairs.map(excess).fold(excess((last, last_wanted)), |all, excess| all | excess) == u8x16::splat(0)
+            && self.hex_slots.iter().all(|slot| stays_hex(slot, line))
     }
 }
 
 /// Hexadecimal digits with no letter among them, or with little else, are of another form.
 #[inline]
-fn keeps_form(slot: &Slot, line: &[u8]) -> bool {
-    if slot.form != Form::Hex {
-        return true;
-    }
+fn stays_hex(slot: &Slot, line: &[u8]) -> bool {
     // The first sixteen nearly always settle it, and a stencil may be passed over.
     let (start, length) = (slot.start.min(line.len() - WIDTH), slot.range().len().min(WIDTH));
-    let found = digits(chunk(&line[start..], 0)).move_mask() >> (slot.start - start) & ((1 << length) - 1);
-    (3..length).contains(&(found.count_ones() as usize))
+    let bytes = u8x16::new(line[start..].first_chunk().copied().unwrap_or_default());
+    let digits = bytes.min(u8x16::splat(b'9')).cmp_eq(bytes).move_mask() >> (slot.start - start) & ((1 << length) - 1);
+    (3..length).contains(&(digits.count_ones() as usize))
 }
 
+/// By a hash of the letters after `f` and of the marks before `0`, which no stencil lets vary.
 #[inline]
-fn digits(bytes: u8x16) -> u8x16 {
-    within(bytes, b'0', b'9')
-}
-
-#[inline]
-fn hex_letters(bytes: u8x16) -> u8x16 {
-    within(bytes | u8x16::splat(0x20), b'a', b'f')
-}
-
-#[inline]
-fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
-    let offsets = bytes - u8x16::splat(first);
-    offsets.min(u8x16::splat(last - first)).cmp_eq(offsets)
-}
-
-/// The last overlaps the one before it.
-#[inline]
-fn chunk(bytes: &[u8], number: usize) -> u8x16 {
-    let start = (number * WIDTH).min(bytes.len() - WIDTH);
-    u8x16::new(bytes[start..].first_chunk().copied().unwrap_or_default())
-}
-
-/// By a hash that is blind to all that a slot may hold.
 fn place(line: &[u8]) -> Option<usize> {
-    if !(WIDTH..=LONGEST_LINE).contains(&line.len()) {
-        return None;
-    }
-    let mut sums = u8x16::splat(0);
-    for number in 0..line.len().div_ceil(WIDTH) {
-        let bytes = chunk(line, number);
-        sums += bytes ^ (bytes & (digits(bytes) | hex_letters(bytes)));
-    }
+    let telling = |bytes: &[u8; WIDTH]| {
+        let bytes = u8x16::new(*bytes);
+        (bytes | u8x16::splat(0x20)).saturating_sub(u8x16::splat(b'f')) - u8x16::splat(b'0').saturating_sub(bytes)
+    };
+    let last = line.last_chunk().filter(|_| line.len() <= LONGEST_LINE)?;
+    let sums = line.as_chunks().0.iter().fold(telling(last), |sums, bytes| sums + telling(bytes));
     let mixed = (u128::from_le_bytes(sums.to_array()) ^ line.len() as u128).wrapping_mul(MIXER);
     Some((mixed >> (u128::BITS - PLACES.ilog2())) as usize)
 }
@@ -131,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_line_fits_only_if_it_splits_alike() {
-        let line = b"10:00:01.120 added id=ab12cd34 n=17 in 3ms";
+        let line = b"10:00:01.120 added /v1 id=ab12cd34 n=17 in 3ms";
         let (mut shape, mut slots, mut stencils) = (Vec::new(), Vec::new(), Stencils::new());
         split(line, &mut shape, &mut slots);
         stencils.insert(line, &slots, || shape.clone());

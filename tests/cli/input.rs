@@ -160,6 +160,25 @@ fn what_cannot_be_read_is_named_and_never_passes_for_healthy() {
 }
 
 #[test]
+fn of_a_decompression_bomb_only_the_ordinary_start_is_read() {
+    let noise: String = (0..50_000_u64).map(|n| format!("INFO idle span={:x}\n", n.wrapping_mul(u64::MAX / 7919))).collect();
+    let start = zstd::encode_all(format!("{noise}{HEALTHY}").as_bytes(), 1).unwrap();
+    for filler in ["tick tock\n", "tick\ntock\n", "\n", " ", "{\"a\":1}\n", "{\n"] {
+        let megabyte = zstd::encode_all(filler.repeat((1 << 20) / filler.len()).as_bytes(), 1).unwrap();
+        let folder = Folder::new().with("bomb", [start.clone(), megabyte.repeat(3000)].concat());
+        let run = folder.triage(&["bomb", "--exit-code", "--format", "json"]);
+        run.fails(3, "decompresses to over 256 MiB");
+        let summary = &run.json()["summary"];
+        assert!(summary["healthy"] == 1 && summary["lines"].as_u64() < Some(1_000_000), "{filler:?}: {summary}");
+    }
+}
+
+#[test]
+fn a_warning_names_a_file_whose_name_is_among_its_words() {
+    Folder::new().with("data", [1; 64]).triage(&["data"]).fails(3, "data:1: this is binary data");
+}
+
+#[test]
 fn lines_after_one_that_is_too_long_keep_their_numbers() {
     let server = format!("{}\n{SERVER}", "a".repeat(17 << 20));
     let report = Folder::new().with("a.log", CLIENT).with("b.log", server).report(&["a.log", "b.log"]);

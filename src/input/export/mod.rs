@@ -136,7 +136,7 @@ impl Export {
                 content: Content::Text(text_of(&item[1])),
             },
             Self::Search => envelope::search_hit(&item),
-            Self::CloudWatch => document::open(item.as_object().cloned().unwrap_or_default()),
+            Self::CloudWatch => document::open(if let Value::Object(fields) = item { fields } else { Object::new() }),
             Self::Datadog => {
                 let mut fields = item["attributes"].as_object().cloned().unwrap_or_default();
                 let own = fields.shift_remove("attributes");

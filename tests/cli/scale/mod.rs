@@ -178,6 +178,64 @@ fn a_receipt_on_the_line_after_a_success_is_kept() {
 }
 
 #[test]
+fn a_line_that_most_calls_show_to_be_a_start_is_one() {
+    let mut day = Day::with_calls(0, Layout::Prose, Ties::IdAndReference);
+    let calls: Vec<Call> = (0..600).map(|number| day.call(number * 5_000)).collect();
+    for (number, call) in calls.iter().enumerate() {
+        let (amount, id) = (call.amount.to_string(), vec![("call_id", call.id.clone())]);
+        day.tell(call, 0, CLIENT, "sending tool call", &[("amount", &amount), ("payment_ref", &call.reference)]);
+        day.log(call.at + 3, SERVER, "info", &format!(r#"send_payment <- {{"amount":{amount}}}"#), id.clone());
+        // Alone, the calls that fail would outvote the samples of those that do not.
+        if number % 8 == 7 {
+            day.tell(call, 2_000, CLIENT, "tool call failed", &[("error", "request timed out")]);
+        } else {
+            day.log(call.at + 5, SERVER, "info", "POST /payments", id.clone());
+            day.log(call.at + 90, SERVER, "info", &format!("POST /payments 201 payment_id={}", call.receipt), id);
+            day.tell(call, 95, CLIENT, "tool call succeeded", &[("payment_id", &call.receipt)]);
+        }
+    }
+    assert_eq!(compare(&day.folder(), &[]).action(&calls[303])["effect"], "unknown");
+}
+
+#[test]
+fn a_line_that_another_calls_start_shows_to_be_an_answer_is_one() {
+    let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
+    let [odd, between] = [2_002_000, 2_002_010].map(|at| day.call(at));
+    day.tell(&odd, 0, CLIENT, "sending tool call", &[("payment_id", "PAY-1111"), ("payment_ref", &odd.reference)]);
+    day.healthy(&between);
+    let fields = vec![("payment_id", odd.receipt.clone()), ("call_id", odd.id.clone())];
+    day.log(odd.at + 20, CLIENT, "info", "send_payment zapped", fields);
+    assert_eq!(compare(&day.folder(), &[]).report["summary"]["healthy"], HEALTHY + 2);
+}
+
+#[test]
+fn a_start_that_sounds_like_an_end_is_read_with_its_own_call() {
+    let mut day = Day::with_calls(0, Layout::Prose, Ties::IdAndReference);
+    let calls: Vec<Call> = (0..400).map(|number| day.call(number * 5_000)).collect();
+    for (number, call) in calls.iter().enumerate() {
+        let amount = call.amount.to_string();
+        day.tell(call, 0, CLIENT, "sending tool call", &[("amount", &amount), ("payment_ref", &call.reference)]);
+        day.tell(call, 3, SERVER, "accepted", &[("amount", &amount)]);
+        if number == 200 {
+            for hop in [SERVER, CLIENT] {
+day.tell(call, 900, hop, "tool call failed", &[("error", "request timed out")]);
+}
+        } else {
+            day.tell(call, 90, SERVER, "tool call completed", &[("payment_id", &call.receipt), ("ms", "87")]);
+            day.tell(call, 95, CLIENT, "tool call succeeded", &[("payment_id", &call.receipt)]);
+        }
+    }
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).action(&calls[200])["effect"], "unknown");
+}
+
+#[test]
+fn a_long_run_of_bare_lines_does_not_stop_the_skipping() {
+    let (mut day, _) = usual_day();
+    day.raw(2_000_500, CLIENT, &"tick tock\n".repeat(60_000));
+    assert_eq!(compare(&day.folder(), &[]).read_under(5).report["summary"]["actions"], 7);
+}
+
+#[test]
 fn other_clocks_give_the_same_report() {
     for (zone, skew) in [("Z", [9_000, 0, 9_000]), ("", [0, 7_200_000, 0]), ("-05:00", [0; 3])] {
         let (mut day, _) = usual_day();
