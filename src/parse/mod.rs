@@ -12,6 +12,7 @@ mod layout;
 mod library;
 mod line;
 mod meanings;
+mod memo;
 mod particulars;
 mod prose;
 mod record;
@@ -27,13 +28,15 @@ mod transcript;
 mod value;
 mod vocabulary;
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::{HashMap, HashMapExt};
 
 pub use glance::{Glance, glance};
 pub use layout::{Layout, Timer};
 pub use library::Library;
 use statements::Understanding;
+pub use tool::Known;
 pub use vocabulary::{NamePart, Vocabulary};
 
 use crate::event::{Event, Facts, What};
@@ -64,7 +67,9 @@ pub struct Parsed {
     /// The time of each stream's last line, even one that is noise.
     pub last_times: Vec<(usize, String, Stamp)>,
     /// Those that some line names beyond doubt.
-    pub tools: tool::Known,
+    pub tools: Known,
+    /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
+    pub leans_on_other_calls: bool,
 }
 
 /// Reads records one by one.
@@ -72,7 +77,7 @@ pub struct Reader<'a> {
     library: &'a Library,
     /// The records that said something, or may once more tools are known.
     kept: Vec<Understanding>,
-    known: tool::Known,
+    known: Known,
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
     latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
     span_parents: HashMap<String, String>,
@@ -83,7 +88,7 @@ impl<'a> Reader<'a> {
         Self {
             library,
             kept: Vec::new(),
-            known: tool::Known::new(),
+            known: Known::default(),
             latest: HashMap::new(),
             span_parents: HashMap::new(),
         }
@@ -116,7 +121,7 @@ impl<'a> Reader<'a> {
 
     pub fn finish(mut self) -> Parsed {
         let mut events = Vec::new();
-        second_look::apply(&mut self.kept, &mut self.known, self.library);
+        let leans_on_other_calls = second_look::apply(&mut self.kept, &mut self.known, self.library);
         for understood in self.kept {
             events.extend(understood.into_events(self.library));
         }
@@ -124,6 +129,6 @@ impl<'a> Reader<'a> {
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        Parsed { events, last_times, tools: self.known }
+        Parsed { events, last_times, tools: self.known, leans_on_other_calls }
     }
 }
