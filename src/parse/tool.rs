@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::general::STARTS;
 use super::line::{Level, Line};
 use super::prose::trimmed;
-use super::value::scalar;
+use super::value::{CUT, scalar};
 use super::vocabulary::{NamePart, Role, Sense, Vocabulary};
 use crate::text::{each_word, words};
 
@@ -22,7 +22,8 @@ pub struct Mention {
 
 pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
     let field = |name: &str, certain| Mention { name: unqualified(name).to_owned(), certain, in_prose: false };
-    if let Some(name) = line.texts(Role::Tool).find(|name| !name.contains(' ') && name != "true" && name != "false") {
+    let is_whole_name = |name: &str| !name.contains(' ') && !name.ends_with(CUT) && name != "true" && name != "false";
+    if let Some(name) = line.texts(Role::Tool).find(|name| is_whole_name(name)) {
         return Some(field(&name, true));
     }
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();

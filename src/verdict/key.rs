@@ -55,7 +55,10 @@ impl<'a> Standing<'a> {
         let one_key =
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
         standing.is_assumed = live.iter().any(|one| one.key_forwarded().is_none());
+        // The repeat must carry the whole key, which a log that cut it off cannot give.
+        let is_whole = first.key.is_some_and(|key| !key.ends_with('…') && !key.ends_with("..."));
         standing.is_enforced = one_key
+            && is_whole
             && retries.iter().all(|&is_late| is_late == Some(false))
             && !(standing.is_assumed && matter.court.inquiry.strict);
         standing

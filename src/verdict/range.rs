@@ -84,6 +84,9 @@ fn may_be_one_success(forest: &Forest<'_>, one: &Try<'_>, other: &Try<'_>) -> bo
 
 /// The nodes that tell of this try's success, and not of a later try's.
 fn witnesses<'f, 'a>(forest: &'f Forest<'a>, leaf: usize) -> impl Iterator<Item = &'f Node<'a>> {
-    let outer = |&id: &usize| forest[id].parent.filter(|&parent| forest[parent].children.last() == Some(&id));
+    let ended = |&&child: &&usize| forest.nodes(child).map(|node| node.last().moment()).max();
+    let ended_last =
+        move |parent: usize| forest[parent].children.iter().rev().take(REACH).rev().max_by_key(ended).copied();
+    let outer = move |&id: &usize| forest[id].parent.filter(|&parent| ended_last(parent) == Some(id));
     std::iter::successors(Some(leaf), outer).map(|id| &forest[id]).filter(|node| node.succeeded() && !node.is_implied)
 }

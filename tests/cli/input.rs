@@ -161,7 +161,8 @@ fn what_cannot_be_read_is_named_and_never_passes_for_healthy() {
 
 #[test]
 fn of_a_decompression_bomb_only_the_ordinary_start_is_read() {
-    let noise: String = (0..50_000_u64).map(|n| format!("INFO idle span={:x}\n", n.wrapping_mul(u64::MAX / 7919))).collect();
+    let noise: String =
+        (0..50_000_u64).map(|n| format!("INFO idle span={:x}\n", n.wrapping_mul(u64::MAX / 7919))).collect();
     let start = zstd::encode_all(format!("{noise}{HEALTHY}").as_bytes(), 1).unwrap();
     for filler in ["tick tock\n", "tick\ntock\n", "\n", " ", "{\"a\":1}\n", "{\n"] {
         let megabyte = zstd::encode_all(filler.repeat((1 << 20) / filler.len()).as_bytes(), 1).unwrap();

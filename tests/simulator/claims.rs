@@ -69,7 +69,9 @@ impl<'a> Examiner<'a> {
     }
 
     fn contradiction_about(&self, intent: IntentId, condition: Condition) -> Option<Wrong> {
-        if self.oracle.is_named(intent) && self.actions_on(intent).next().is_none() {
+        let is_within_another =
+            || condition == Condition::Damaged && self.oracle.attempts(intent).any(|call| self.is_held_open(call));
+        if self.oracle.is_named(intent) && self.actions_on(intent).next().is_none() && !is_within_another() {
             return Some(Wrong::LeftOut);
         }
         self.actions_on(intent)

@@ -45,7 +45,7 @@ impl<'a> Oracle<'a> {
         fact.outcome().into_iter().flat_map(Outcome::records).map(|&record| &self.history.ledger[record])
     }
 
-    fn attempts(&self, intent: IntentId) -> impl Iterator<Item = CallId> {
+    pub fn attempts(&self, intent: IntentId) -> impl Iterator<Item = CallId> {
         let calls = self.history.calls.iter().enumerate();
         calls.filter(move |(_, call)| call.intent == intent && call.purpose != Purpose::Lookup).map(|(id, _)| id)
     }

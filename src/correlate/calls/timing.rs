@@ -8,8 +8,7 @@ use crate::time::{Moment, Span};
 
 /// A duration this close to the time between two lines is theirs.
 const EXACT: Span = Span::millis(5);
-/// Logging and timing a call may be this far apart.
-const JITTER: Span = Span::millis(15);
+
 /// No duration of a whole call is this far off.
 const WIDE: Span = Span::seconds(2);
 
@@ -37,11 +36,13 @@ impl<'a> Timing<'a> {
         let Some((start, began)) = call.start.zip(began(end)) else { return false };
         let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
         let misfit = (began - started).abs();
-        let has_its_own =
-            || self.ends_of(start).any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()));
+        let has_its_own = || {
+            self.ends_of(start)
+                .any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_echo(own, end))
+        };
         let is_resumed =
             call.lines.iter().rev().take(4).any(|line| line.order > start.order && line.outcome().is_none());
-        !is_resumed && ((misfit > WIDE && self.times_whole_calls) || (misfit > JITTER && has_its_own()))
+        !is_resumed && ((misfit > WIDE && self.times_whole_calls) || (misfit > EXACT && has_its_own()))
     }
 
     /// The ends whose duration leads back to this line.
@@ -52,6 +53,11 @@ impl<'a> Timing<'a> {
         });
         near.iter().take(super::REACH).map(|&(_, line)| line)
     }
+}
+
+fn is_echo(one: &Sighting<'_>, other: &Sighting<'_>) -> bool {
+    one.event.voice != other.event.voice
+        && one.outcome().zip(other.outcome()).is_some_and(|(one, other)| one.agrees_with(other))
 }
 
 fn fine_time(line: &Sighting<'_>) -> Option<Moment> {

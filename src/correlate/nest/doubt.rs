@@ -40,7 +40,9 @@ fn explains(told: Option<&Node<'_>>, guess: &Node<'_>) -> bool {
     match &guess.outcome {
         None => true,
         Some(own @ Outcome::Failed(_)) => told.is_some_and(|told| {
-            told.outcome.as_ref().is_some_and(|told| told.agrees_with(own)) && link::ends_with(guess, told.last().time)
+            told.outcome.as_ref().is_some_and(|told| told.agrees_with(own))
+                && link::is_passed_on_as(guess, told.facts.status)
+                && link::ends_with(guess, told.last().time)
         }),
         Some(_) => !told.and_then(Node::cause).is_some_and(Cause::did_not_run),
     }

@@ -139,12 +139,13 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     Some(early.max(late).max(Span::ZERO))
 }
 
-/// A record goes with the try that returned its receipt, unless sound clocks show that it was there before that try.
+/// A record goes with the try that returned its receipt, unless that can be a replay: the try had a key, and sound
+/// clocks show that the record was there before it.
 fn is_its_receipt(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
     let is_later = || node.first().time.zip(tip.until).is_some_and(|(mine, theirs)| mine.at > theirs.at);
     node.level == Level::Record
         && node.facts.shares_receipt(&tip.known)
-        && (node.writer.is_skewed || forest[tip.node].writer.is_skewed || is_later())
+        && (tip.known.key.value().is_none() || node.writer.is_skewed || forest[tip.node].writer.is_skewed || is_later())
 }
 
 /// Whether an answer's duration leads back to the very line with which its writer sent this request.
@@ -168,10 +169,16 @@ pub fn delay(node: &Node<'_>, tip: &Tip) -> Span {
     by_start.or_else(by_end).map_or(Span::ZERO, |delay| (delay - PROMPT).max(Span::ZERO))
 }
 
+/// Whether an outer line's status can come from this node. A proxy answers a failed try with a gateway error.
+pub fn is_passed_on_as(node: &Node<'_>, status: Option<u16>) -> bool {
+    status.is_none_or(|status| match node.facts.status {
+        Some(own) => own == status || own < 400,
+        None => node.level != Level::ProxyTry || node.cause().is_none() || (502..=504).contains(&status),
+    })
+}
+
 /// Whether the node tells the ending that the tip already has.
 pub fn agrees(node: &Node<'_>, tip: &Tip) -> bool {
-    let statuses_differ =
-        node.facts.status.zip(tip.known.status).is_some_and(|(mine, theirs)| mine != theirs && mine >= 400);
     match (&node.outcome, &tip.outcome) {
         (None | Some(Outcome::Hidden), _) => true,
         (Some(mine), Some(Outcome::Hidden)) => mine.succeeded(),
@@ -179,10 +186,9 @@ pub fn agrees(node: &Node<'_>, tip: &Tip) -> bool {
             let is_relayed = |cause: Cause| matches!(cause, Cause::Unavailable | Cause::Broken | Cause::TimedOut);
             let both_broke = mine.cause().is_some_and(is_relayed)
                 && theirs.cause().is_some_and(|cause| is_relayed(cause) && cause != Cause::TimedOut)
-                && node.level == Level::ProxyTry
-                && tip.known.status.is_none_or(|status| (502..=504).contains(&status));
+                && node.level == Level::ProxyTry;
             (mine.agrees_with(theirs) || both_broke)
-                && !statuses_differ
+                && is_passed_on_as(node, tip.known.status)
                 && !node.facts.is_another_record_than(&tip.known)
         }
         (Some(_), None) => false,

@@ -198,14 +198,16 @@ impl<'a> Matter<'_, 'a> {
                 is_relayed(cause)
                     || (node.facts.status.is_some() && inner().any(|inner| inner.facts.status == node.facts.status))
             }
-            None => teller.outcome.as_ref().is_some_and(|outcome| *outcome != Outcome::Unclear),
+            None => !matches!(teller.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
         };
         let Some(last) = tries.last_mut() else { return };
         let refusal = &self.forest[last.leaf];
         let explains_the_wait = node.end.is_some_and(|end| last.line.follows(end) == Some(true))
             && !refusal.is_loose
             && !refusal.is_bare_refusal();
-        let logs_no_ends = node.outcome.is_none()
+        let is_tied = refusal.facts.shares_id(&node.facts) || refusal.facts.shares_reference_or_key(&node.facts);
+        let logs_no_ends = (is_tied || refusal.writer.hop != Hop::Supplier)
+            && teller.outcome.is_none()
             && node.writer.hop != Hop::Client
             && !node.writer.ends_calls
             && !self.has_silent_gap(id);
@@ -213,7 +215,8 @@ impl<'a> Matter<'_, 'a> {
         if let (false, true, Ending::DidNotRun(proof)) = (is_closed, may_assume, &mut last.ending) {
             proof.assumes_single_try = true;
         } else if !is_closed || self.has_silent_gap(id) {
-            tries.push(Try { ending: Ending::Open(node.cause()), ..self.unseen(id, node.last()) });
+            let is_pending = teller.outcome == Some(Outcome::Pending);
+            tries.push(Try { ending: Ending::Open(node.cause()), is_pending, ..self.unseen(id, node.last()) });
         }
     }
 

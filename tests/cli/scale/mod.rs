@@ -218,8 +218,8 @@ fn a_start_that_sounds_like_an_end_is_read_with_its_own_call() {
         day.tell(call, 3, SERVER, "accepted", &[("amount", &amount)]);
         if number == 200 {
             for hop in [SERVER, CLIENT] {
-day.tell(call, 900, hop, "tool call failed", &[("error", "request timed out")]);
-}
+                day.tell(call, 900, hop, "tool call failed", &[("error", "request timed out")]);
+            }
         } else {
             day.tell(call, 90, SERVER, "tool call completed", &[("payment_id", &call.receipt), ("ms", "87")]);
             day.tell(call, 95, CLIENT, "tool call succeeded", &[("payment_id", &call.receipt)]);

@@ -1,5 +1,7 @@
 //! Finds the tips that a node could go under, by the strongest link that it has.
 
+use std::collections::BTreeSet;
+
 use super::{Candidate, Matching, Seeker};
 use crate::correlate::calls::keep_preferred;
 use crate::correlate::nest::link::{self, Link};
@@ -92,7 +94,11 @@ impl Matching<'_, '_> {
         } else if is_slow || is_same_record || (candidate.link == Link::Id && node.level != Level::Call) {
             return Some(Seeker { node: id, link: candidate.link, candidates: vec![candidate] });
         }
-        if tip.reads != Some(true) || node.facts.writes() == Some(true) {
+        let is_its_kind = match tip.reads {
+            Some(reads) => !reads || node.facts.writes() == Some(true),
+            None => node.facts.writes() != Some(false) && node.facts.arguments_match(&tip.known),
+        };
+        if is_its_kind {
             let facts = &mut self.forest[id].facts;
             facts.tool = facts.tool.take().or_else(|| tip.known.tool.clone());
         }
@@ -107,6 +113,9 @@ impl Matching<'_, '_> {
         };
         let subject = |candidate: &Candidate| link::is_same_subject(node, self.tip(candidate), self.forest, self.tools);
         keep_preferred(candidates, is_own);
+        keep_preferred(candidates, |candidate| {
+            node.level == Level::Request && is_own(candidate) && candidate.misfit == Span::ZERO
+        });
         keep_preferred(candidates, |candidate| link::is_timed_from(node, &self.forest[self.tip(candidate).node]));
         keep_preferred(candidates, |candidate| {
             let is_tagged =
@@ -118,7 +127,8 @@ impl Matching<'_, '_> {
         keep_preferred(candidates, |candidate| !node.facts.references_differ(&self.tip(candidate).known));
         if node.facts.writes() == Some(true) {
             keep_preferred(candidates, |candidate| {
-                let is_ruled_out = node.writer.hop == Hop::Supplier && subject(candidate) == Some(false);
+                let is_ruled_out = subject(candidate) == Some(false)
+                    && (node.writer.hop == Hop::Supplier || self.writes_elsewhere(self.tip(candidate)));
                 self.tip(candidate).reads != Some(true) && !is_ruled_out
             });
             candidates.retain(|candidate| {
@@ -158,6 +168,13 @@ impl Matching<'_, '_> {
         }
     }
 
+    /// Other requests go to the endpoint that this tool is named for.
+    fn writes_elsewhere(&self, tip: &Tip) -> bool {
+        let makes = |tool: &str, endpoint: &str| self.tools.vocabulary.makes(tool, endpoint) == Some(true);
+        let mut endpoints = self.endpoints.iter().take(MOST_CANDIDATES);
+        tip.known.tool.as_deref().is_some_and(|tool| endpoints.any(|endpoint| makes(tool, endpoint)))
+    }
+
     fn is_sole_tool(&self) -> bool {
         let is_first_view = |tip: &Tip| tip.known.request.is_none() && tip.known.tool == self.tips.all[0].known.tool;
         self.tips.all.len() <= MOST_CANDIDATES && self.tips.all.iter().all(is_first_view)
@@ -166,6 +183,19 @@ impl Matching<'_, '_> {
     /// A read that came back empty may be hiding a failure.
     pub(super) fn was_empty(&self, tip: &Tip) -> bool {
         self.forest.lineage(tip.node).any(Node::found_nothing)
+    }
+
+    /// The names under which the witness and the tips give the same ids.
+    fn carried_ids(&self, seekers: &[Seeker]) -> BTreeSet<(String, String)> {
+        let mut names = BTreeSet::new();
+        for seeker in seekers {
+            let mine = &self.forest[seeker.node].facts.ids;
+            for theirs in seeker.candidates.iter().flat_map(|candidate| &self.tip(candidate).known.ids) {
+                let same = mine.iter().filter(|id| id.value == theirs.value);
+                names.extend(same.map(|id| (id.name.clone(), theirs.name.clone())));
+            }
+        }
+        names
     }
 
     /// Where two logs are seen to share their ids, lines whose ids differ are different tries.
@@ -178,7 +208,12 @@ impl Matching<'_, '_> {
                     .any(|candidate| test(&self.forest[seeker.node].facts, &self.tip(candidate).known))
             })
         };
-        let ids_carry = any_pair(&Facts::shares_id);
+        let carried = self.carried_ids(seekers);
+        let ids_differ = |mine: &Facts, theirs: &Facts| {
+            let holds = |facts: &Facts, name: &str| facts.ids.iter().any(|id| id.name == name);
+            let is_renamed = carried.iter().any(|(inner, outer)| holds(mine, inner) && holds(theirs, outer));
+            !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.shares_id(theirs)))
+        };
         let rpc_ids_carry = any_pair(&|mine, theirs| mine.rpc_id.is_some() && mine.rpc_id == theirs.rpc_id);
         for seeker in seekers.iter_mut().filter(|seeker| seeker.link != Link::Id) {
             let mine = &self.forest[seeker.node].facts;
@@ -188,7 +223,7 @@ impl Matching<'_, '_> {
                 });
             }
             let tool = self.tip(&seeker.candidates[0]).known.tool.clone().filter(|_| seeker.link == Link::Reference);
-            seeker.candidates.retain(|candidate| !(ids_carry && mine.ids_differ(&self.tip(candidate).known)));
+            seeker.candidates.retain(|candidate| !ids_differ(mine, &self.tip(candidate).known));
             // It is another try, of the same intent.
             if seeker.candidates.is_empty() && mine.tool.is_none() && mine.writes() != Some(false) {
                 self.forest[seeker.node].facts.tool = tool;

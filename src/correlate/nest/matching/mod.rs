@@ -8,7 +8,7 @@ use super::link::{self, Link, SLACK};
 use super::tips::{Tip, Tips};
 use crate::correlate::calls::keep_preferred;
 use crate::correlate::{Forest, Level, Node, Tools};
-use crate::event::{Cause, Outcome};
+use crate::event::{Cause, Outcome, Request};
 use crate::terms::Hop;
 use crate::time::Span;
 
@@ -33,13 +33,18 @@ pub struct Matching<'m, 'a> {
     /// The tips whose node is a guess, so that they may yet be another node's.
     guessed: Vec<bool>,
     parents: BTreeSet<usize>,
+    /// The kinds of record that the witness writes.
+    endpoints: BTreeSet<String>,
 }
 
 impl<'m, 'a> Matching<'m, 'a> {
     /// Returns the nodes that were given children.
     pub fn run(forest: &'m mut Forest<'a>, tips: &'m Tips, witness: &[usize], tools: &'m Tools<'m>) -> BTreeSet<usize> {
         let (taken, guessed) = (vec![false; tips.all.len()], vec![false; tips.all.len()]);
-        let mut matching = Self { forest, tips, tools, taken, guessed, parents: BTreeSet::new() };
+        let writes =
+            witness.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
+        let endpoints = writes.filter_map(Request::endpoint).collect();
+        let mut matching = Self { forest, tips, tools, taken, guessed, endpoints, parents: BTreeSet::new() };
         let share = |at: usize| at as f64 / witness.len() as f64;
         let mut seekers: Vec<Seeker> =
             witness.iter().enumerate().filter_map(|(at, &id)| matching.seeker(id, share(at))).collect();
