@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Forest, Level, Node, Sighting, Tools, orphans};
+use super::{Forest, Level, Node, Sighting, Tools, fragments, orphans};
 use crate::event::{Facts, Outcome};
 use crate::terms::Hop;
 use crate::time::Span;
@@ -64,6 +64,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     }
     let mut actions = grouping.actions;
     orphans::cast_doubt(&mut actions, forest, tools);
+    fragments::cast_doubt(&mut actions, forest);
     actions
 }
 
@@ -90,6 +91,7 @@ impl Grouping<'_, '_> {
             earlier.iter().copied().filter(|&at| self.is_named_alike(&self.actions[at], &call)).collect();
         super::calls::keep_preferred(&mut named, |&at| !self.actions[at].facts.arguments_differ(facts));
         earlier.retain(|&at| self.is_repeat(&self.actions[at], &call));
+        super::calls::keep_preferred(&mut earlier, |&at| self.actions[at].facts.arguments_match(facts));
         let fits_all =
             |at: usize| earlier.iter().all(|&other| self.actions[other].facts.fits_intent(&self.actions[at].facts));
         let joined = named.last().or(earlier.last().filter(|&&at| fits_all(at))).copied();

@@ -2,6 +2,7 @@
 
 mod calls;
 mod clocks;
+mod fragments;
 mod group;
 mod nest;
 mod orphans;
@@ -37,10 +38,11 @@ pub struct Correlation<'a> {
 pub fn correlate<'a>(scene: &'a Scene<'a>, tools: &Tools<'_>) -> (Correlation<'a>, Vec<Action>) {
     let mut forest = Forest::default();
     let mut unplaced = Vec::new();
+    let starts = calls::Starts::of(&scene.sightings);
     for lines in scene.sightings.chunk_by(|one, other| one.writer == other.writer) {
         let writer = &scene.writers[lines[0].writer];
         let first = forest.len();
-        calls::pair(lines, writer, tools, &mut forest);
+        calls::pair(lines, writer, &starts, tools, &mut forest);
         requests::collect(lines, writer, &mut forest);
         requests::place_announcements(lines, first, &mut forest);
         unplaced.extend(lines.iter().filter(|line| line.event.what == What::Unread));

@@ -173,6 +173,10 @@ impl Facts {
         is_same_series && !self.shares_receipt(other)
     }
 
+    pub fn has_lettered_receipt(&self) -> bool {
+        self.receipt().is_some_and(|receipt| !series(receipt).is_empty())
+    }
+
     pub fn shares_receipt(&self, other: &Self) -> bool {
         let holds = |facts: &Self, receipt| facts.receipts.iter().any(|held| Some(held.value.as_str()) == receipt);
         holds(self, other.receipt()) || holds(other, self.receipt())

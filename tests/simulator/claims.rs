@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{CallId, IntentId, Purpose, Record, reference, sku};
+use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
 use super::logs::Logs;
-use super::oracle::Oracle;
+use super::oracle::{Oracle, is_connect_failure};
 use crate::report::{ActionReport, Report};
 use crate::terms::{Effect, Step};
 
@@ -84,7 +84,8 @@ impl<'a> Examiner<'a> {
 
     fn understatement(&self, action: &ActionReport, intent: IntentId, condition: Condition) -> Option<Wrong> {
         let effects = self.effects_to_allow_for(action, intent, condition);
-        let is_closed = action.step == Step::None && !self.actions_on(intent).any(is_open);
+        let is_closed =
+            action.step == Step::None && !self.actions_on(intent).any(is_open) && !self.cites_a_torn_line(action);
         let never_landed = self.logs.history.effects(intent).next().is_none();
         match action.effect {
             Effect::None | Effect::NotExecuted if !effects.is_empty() => Some(Wrong::DeniedEffect),
@@ -92,9 +93,7 @@ impl<'a> Examiner<'a> {
             Effect::Executed if effects.len() > 1 && (is_closed || condition == Condition::Intact) => {
                 Some(Wrong::MissedDuplicate)
             }
-            Effect::Executed if is_closed && never_landed && !self.cites_a_torn_line(action) => {
-                Some(Wrong::FalseRecovery)
-            }
+            Effect::Executed if is_closed && never_landed => Some(Wrong::FalseRecovery),
             _ => None,
         }
     }
@@ -133,7 +132,16 @@ impl<'a> Examiner<'a> {
                 || (is_named && self.oracle.is_unsettled(call) && !follows_success && !is_open_elsewhere())
         };
         let effects = self.logs.history.effects(intent);
-        effects.filter(|record| belongs(record.made_by.call) && self.oracle.is_in_view(record)).collect()
+        // Lost lines may split an action in two. An attempt whose receipt the other half gives is settled.
+        let is_split_off = |record: &Record| {
+            let is_given = |other: &ActionReport| other.id != action.id && other.receipts.contains(&record.receipt);
+            condition == Condition::Damaged
+                && action.effect == Effect::Executed
+                && self.report.actions.iter().any(is_given)
+        };
+        effects
+            .filter(|record| belongs(record.made_by.call) && self.oracle.is_in_view(record) && !is_split_off(record))
+            .collect()
     }
 
     fn is_held_open(&self, call: CallId) -> bool {
@@ -157,8 +165,15 @@ impl<'a> Examiner<'a> {
         self.named_intent(action).or_else(|| {
             let calls = self.cited_calls(action);
             let mut intents: BTreeSet<_> = calls.iter().map(|&call| self.logs.history.calls[call].intent).collect();
-            intents.pop_first().filter(|_| intents.is_empty())
+            intents.pop_first().filter(|&intent| intents.is_empty() && !self.names_something_else(action, intent))
         })
+    }
+
+    /// A line that is torn within a name is about a tool or a reference that does not exist.
+    fn names_something_else(&self, action: &ActionReport, intent: IntentId) -> bool {
+        let is_cut = |whole: &str, name: &str| whole != name && whole.starts_with(name);
+        is_cut(self.logs.scenario.intents[intent].tool.name(), &action.tool)
+            || action.our_ref.as_ref().is_some_and(|our_ref| is_cut(&reference(intent), our_ref))
     }
 
     fn named_intent(&self, action: &ActionReport) -> Option<IntentId> {
@@ -170,8 +185,15 @@ impl<'a> Examiner<'a> {
     }
 
     fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
-        (action.timeline.iter())
-            .filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event?.fact.call())
+        let events = action
+            .timeline
+            .iter()
+            .filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event);
+        // A failed connection explains an attempt, and adds none to an action that has calls of its own.
+        let is_aside = |event: &&Event| action.tool != "unknown" && is_connect_failure(&event.fact);
+        events
+            .filter(|event| !is_aside(event))
+            .filter_map(|event| event.fact.call())
             .filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup)
             .collect()
     }

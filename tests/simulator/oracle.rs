@@ -24,12 +24,20 @@ impl<'a> Oracle<'a> {
             |event: &&Event| event.source == Source::ProxyErrors && logs.scenario.logging.client_clock.misleads();
         let has_header = logs.files.iter().any(|file| file.source == Source::Export && file.lines[0].event.is_none());
         let is_headless = |event: &&Event| event.source == Source::Export && !has_header;
+        // A proxy's error line names no call, so it passes for a like line that was lost.
+        let is_lost = |event: &Event| {
+            !logs.lines().any(|line| line.event.is_some_and(|kept| std::ptr::eq(kept, event)) && !line.is_torn)
+        };
+        let stands_in = |event: &&Event| {
+            let is_like = |other: &&Event| other.source == event.source && (other.at - event.at).abs() <= 2 * SECOND;
+            event.source == Source::ProxyErrors && logs.history.events.iter().filter(is_like).any(is_lost)
+        };
         let whole = logs.lines().filter(|line| !line.is_torn).filter_map(|line| line.event);
         Self {
             scenario: logs.scenario,
             history: logs.history,
             remaining: logs.lines().filter_map(|line| line.event).collect(),
-            plain: whole.filter(|event| !is_adrift(event) && !is_headless(event)).collect(),
+            plain: whole.filter(|event| !is_adrift(event) && !is_headless(event) && !stands_in(event)).collect(),
         }
     }
 
@@ -71,8 +79,10 @@ impl Oracle<'_> {
             matches!(fact, Fact::TryEnded(this, _) if *this == record.made_by)
                 || (names_receipts(fact) && self.records_in(fact).any(|shown| shown.receipt == record.receipt))
         });
-        is_shown
-            || (!self.is_request_closed(request) && (self.is_request_seen(request) || self.may_hide_a_request(call)))
+        (is_shown && !self.passes_for_anothers(record))
+            || (!self.is_request_closed(request)
+                && !self.is_answered_by_a_twin(call)
+                && (self.is_request_seen(request) || self.may_hide_a_request(call)))
             || self.is_refused_by_hearsay(call)
     }
 
@@ -99,9 +109,19 @@ impl Oracle<'_> {
         match assumption {
             Assumption::ReadByName => self.scenario.intents[intent].tool.writes(),
             Assumption::SingleTry => self.attempts(intent).any(|call| self.tries(call).count() > 1),
-            Assumption::KeyForwarded => self.scenario.server.drops_key,
+            Assumption::KeyForwarded => self.scenario.server.drops_key || self.key_expired_on_its_way(intent),
             Assumption::LookupSeesAll => self.scenario.supplier.settle() > DEFAULT_SETTLE,
         }
+    }
+
+    /// A call left in time, and the server was still repeating its request when the key had expired.
+    fn key_expired_on_its_way(&self, intent: IntentId) -> bool {
+        let Some(retention) = self.scenario.supplier.key_retention else { return false };
+        let left_in_time = |first: &Record, later: &Record| {
+            first.key == later.key && self.history.calls[later.made_by.call].sent_at < first.committed_at + retention
+        };
+        let records: Vec<&Record> = self.history.effects(intent).collect();
+        records.windows(2).any(|pair| left_in_time(pair[0], pair[1]))
     }
 
     fn is_call_seen(&self, call: CallId) -> bool {
@@ -195,6 +215,21 @@ impl Oracle<'_> {
         self.is_unsettled(call) && !(is_answered && self.remaining.iter().any(is_quick_refusal))
     }
 
+    /// Nothing ties the record to its call, which was over by then and no longer says what it was for.
+    fn passes_for_anothers(&self, record: &Record) -> bool {
+        let call = record.made_by.call;
+        let is_named = self.scenario.logging.ids == Ids::Request;
+        !is_named && self.is_anonymous(call) && self.is_refused(call)
+    }
+
+    /// The call's lines stop, and the one record that is shown is a like call's, of which no other line is left.
+    fn is_answered_by_a_twin(&self, call: CallId) -> bool {
+        let intent = self.history.calls[call].intent;
+        let has_ended = self.may_see(|fact| fact.call() == Some(call) && fact.outcome().is_some());
+        let is_twins = |record: &Record| record.intent == intent && !self.is_call_seen(record.made_by.call);
+        !has_ended && self.may_see(|fact| self.records_in(fact).any(is_twins))
+    }
+
     /// No line is left that says what the call was for.
     pub fn is_anonymous(&self, call: CallId) -> bool {
         !self.must_see(|fact| matches!(fact, Fact::CallBegan(id) if *id == call))
@@ -262,6 +297,6 @@ fn names_receipts(fact: &Fact) -> bool {
 }
 
 /// The proxy may go on to another try after one.
-fn is_connect_failure(fact: &Fact) -> bool {
+pub fn is_connect_failure(fact: &Fact) -> bool {
     matches!(fact, Fact::TryEnded(_, Outcome::ConnectionRefused))
 }

@@ -148,7 +148,9 @@ impl<'a> Pairing<'a, '_> {
         };
         call.children.is_empty()
             && match &call.outcome {
-                Some(Outcome::Pending) => !began_afterwards,
+                Some(Outcome::Pending) => {
+                    is_named || !(began_afterwards || outcome.cause().is_some_and(Cause::did_not_run))
+                }
                 Some(first) if first.gave_up() => is_late_answer(),
                 Some(Outcome::Failed(_)) => is_swallowed_failure(),
                 Some(first) => first.succeeded() && is_unusable_answer(),

@@ -9,6 +9,7 @@ use super::{Forest, Level, Node, Sighting, Tools, Writer};
 use crate::event::{Facts, Outcome, What};
 use crate::terms::Hop;
 use crate::time::Span;
+pub use timing::Starts;
 use timing::Timing;
 
 /// How many calls a line without an id is compared with. It keeps a storm linear.
@@ -18,8 +19,14 @@ const AT_ONCE: Span = Span::millis(100);
 
 type Line<'a> = &'a Sighting<'a>;
 
-pub fn pair<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, tools: &Tools<'_>, forest: &mut Forest<'a>) {
-    let mut pairing = Pairing::new(lines, writer, forest);
+pub fn pair<'a>(
+    lines: &'a [Sighting<'a>],
+    writer: &'a Writer,
+    starts: &Starts,
+    tools: &Tools<'_>,
+    forest: &mut Forest<'a>,
+) {
+    let mut pairing = Pairing::new(lines, writer, starts, forest);
     for (at, line) in lines.iter().enumerate() {
         match &line.event.what {
             What::CallSent => pairing.start(line),
@@ -75,7 +82,7 @@ struct Pairing<'a, 'f> {
     named_ends: HashMap<&'a str, usize>,
     started_tools: HashSet<Option<&'a str>>,
     announced: Option<usize>,
-    timing: Timing<'a>,
+    timing: Timing<'a, 'f>,
     /// Calls whose ends may have been swapped.
     confusable: Vec<Vec<usize>>,
 }
@@ -105,14 +112,14 @@ fn may_be_one(call: &Facts, line: &Facts) -> bool {
 }
 
 impl<'a, 'f> Pairing<'a, 'f> {
-    fn new(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &'f mut Forest<'a>) -> Self {
+    fn new(lines: &'a [Sighting<'a>], writer: &'a Writer, starts: &'f Starts, forest: &'f mut Forest<'a>) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let named = |line: Line<'a>| {
             let values =
                 values(line.facts()).chain(line.owner.and_then(Facts::reference)).chain(line.facts().rpc_id.as_deref());
             values.map(move |value| (value, line.order))
         };
-        let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
+        let sent = lines.iter().filter(|line| line.event.what == What::CallSent);
         Self {
             forest,
             writer,
@@ -121,9 +128,9 @@ impl<'a, 'f> Pairing<'a, 'f> {
             by_value: HashMap::new(),
             by_rpc: HashMap::new(),
             named_ends: ends.flat_map(named).collect(),
-            started_tools: starts.map(|line| line.facts().tool.as_deref()).collect(),
+            started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
-            timing: Timing::of(lines, writer),
+            timing: Timing::of(lines, writer, starts),
             confusable: vec![],
         }
     }

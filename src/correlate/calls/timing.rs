@@ -1,6 +1,8 @@
 //! Tells by its duration when an end line is about a call whose start is missing, and not about an open one.
 
-use super::{Line, may_be_one};
+use std::collections::BTreeSet;
+
+use super::{AT_ONCE, Line, may_be_one};
 use crate::correlate::{Node, Sighting, Writer};
 use crate::event::What;
 use crate::terms::Hop;
@@ -12,19 +14,33 @@ const EXACT: Span = Span::millis(5);
 /// No duration of a whole call is this far off.
 const WIDE: Span = Span::seconds(2);
 
-pub struct Timing<'a> {
+pub struct Timing<'a, 's> {
     /// Each end that has a duration, by when that says its call began.
     ends: Vec<(Moment, Line<'a>)>,
     /// Its durations are those of whole calls, and not of some part.
     times_whole_calls: bool,
+    starts: &'s Starts,
 }
 
-impl<'a> Timing<'a> {
-    pub fn of(lines: &'a [Sighting<'a>], writer: &Writer) -> Self {
+/// When any log shows a call to begin.
+pub struct Starts(BTreeSet<Moment>);
+
+impl Starts {
+    pub fn of(lines: &[Sighting<'_>]) -> Self {
+        Self(lines.iter().filter(|line| line.event.what == What::CallSent).filter_map(fine_time).collect())
+    }
+
+    fn any_just_before(&self, moment: Moment) -> bool {
+        self.0.range(moment - AT_ONCE..=moment).next().is_some()
+    }
+}
+
+impl<'a, 's> Timing<'a, 's> {
+    pub fn of(lines: &'a [Sighting<'a>], writer: &Writer, starts: &'s Starts) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
         ends.sort_by_key(|&(began, _)| began);
-        let mut timing = Self { ends, times_whole_calls: false };
+        let mut timing = Self { ends, times_whole_calls: false, starts };
         let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
         let timed = starts.filter(|start| timing.ends_of(start).next().is_some()).count();
         timing.times_whole_calls = writer.hop == Hop::Client || 2 * timed >= timing.ends.len();
@@ -36,13 +52,14 @@ impl<'a> Timing<'a> {
         let Some((start, began)) = call.start.zip(began(end)) else { return false };
         let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
         let misfit = (began - started).abs();
+        let is_far_off = misfit > WIDE && (self.times_whole_calls || self.starts.any_just_before(began));
         let has_its_own = || {
             self.ends_of(start)
                 .any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_echo(own, end))
         };
         let is_resumed =
             call.lines.iter().rev().take(4).any(|line| line.order > start.order && line.outcome().is_none());
-        !is_resumed && ((misfit > WIDE && self.times_whole_calls) || (misfit > EXACT && has_its_own()))
+        !is_resumed && (is_far_off || (misfit > EXACT && has_its_own()))
     }
 
     /// The ends whose duration leads back to this line.

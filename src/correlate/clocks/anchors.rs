@@ -116,8 +116,9 @@ impl<'a> Anchors<'a> {
             let Some((shift, witness)) = too_early.or(too_late) else { continue };
             let shift = if is_inner { shift } else { -shift };
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
-            let is_credible =
-                !matches!(token, Token::Intent(..)) || (!outer.first.may_be_a_retry && leeway.contains(&shift));
+            let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
+            let is_same_try = !outer.first.may_be_a_retry && !sent.ids_differ(seen) && !sent.keys_differ(seen);
+            let is_credible = !matches!(token, Token::Intent(..)) || (is_same_try && leeway.contains(&shift));
             if is_credible
                 && !inner.first.event.facts.exported
                 && worst.is_none_or(|worst| worst.shift.abs() < shift.abs())
@@ -158,12 +159,12 @@ fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
 fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
     let is_work = |event: &Event| event.what.is_start() || event.what.outcome().is_some();
     let readings = clock.readings.iter().filter(move |(_, event, _)| is_work(event));
-    let mut last_failure = None;
+    let mut last_failures = HashMap::new();
     readings.map(move |&(_, event, at)| {
-        let may_be_a_retry =
-            event.facts.attempt > Some(1) || last_failure.is_some_and(|failed| at - failed <= LIKELY_SKEW);
+        let may_be_a_retry = event.facts.attempt > Some(1)
+            || last_failures.get(&event.facts.tool).is_some_and(|&failed| at - failed <= LIKELY_SKEW);
         if matches!(&event.what, What::CallEnded(end) if !end.succeeded()) && event.facts.our_ref.is_none() {
-            last_failure = Some(at);
+            last_failures.insert(&event.facts.tool, at);
         }
         Mark { at, event, hop: clock.hop, frame: clock.frame, may_be_a_retry }
     })

@@ -9,6 +9,8 @@ use crate::time::Span;
 const TOLERANCE: Span = Span::seconds(2);
 /// Where one tip fits exactly, another may be off by this much and still be a candidate.
 pub const SLACK: Span = Span::millis(250);
+/// A program logs a request and starts its timer within this time.
+pub const SAME_INSTANT: Span = Span::millis(3);
 /// A hop usually passes a call on within this time.
 const PROMPT: Span = Span::millis(500);
 
@@ -27,7 +29,7 @@ pub enum Link {
 /// `None` if the two cannot be one try.
 pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
     let (mine, theirs) = (&node.facts, &tip.known);
-    if mine.tools_differ(theirs) || (refuses_a_broken_request(node, tip, forest) && !mine.shares_id(theirs)) {
+    if mine.tools_differ(theirs) || refuses_a_broken_request(node, tip, forest) {
         return None;
     }
     let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
@@ -59,15 +61,25 @@ pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
         // An export holds other people's records too, and so may any log that gives a reference which no call has.
         let is_foreign =
             mine.exported && (mine.our_ref.is_some() == theirs.our_ref.is_some() || node.first().time.is_none());
-        (!is_foreign && !tip.has_stand_in).then_some(Link::Circumstance)
+        let began_apart = node.level == Level::Call && began_apart(node, tip);
+        (!is_foreign && !began_apart && !tip.has_stand_in).then_some(Link::Circumstance)
     }
 }
 
-/// A request that was refused would have come back so. This refusal is more likely its retry's.
+/// A request that was refused would have come back so. Unless an id rules that out, this refusal is its retry's.
 fn refuses_a_broken_request(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
     let request = &forest[tip.node];
     let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && !cause.is_vague());
-    node.is_bare_refusal() && request.level != Level::Call && broke
+    let is_the_only_one =
+        || forest.lineage(tip.node).all(|outer| outer.children.len() <= 1 && outer.announcements.is_empty());
+    let is_named = || node.facts.shares_id(&tip.known) && is_the_only_one();
+    node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
+}
+
+fn began_apart(node: &Node<'_>, tip: &Tip) -> bool {
+    let are_timed =
+        node.began().zip(tip.from).is_some_and(|(mine, theirs)| mine.is_own() && mine.frame == theirs.frame);
+    are_timed && !node.writer.is_skewed && delay(node, tip) > TOLERANCE
 }
 
 fn carries_either(node: &Node<'_>, tip: &Tip) -> bool {
@@ -145,7 +157,11 @@ fn is_its_receipt(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
     let is_later = || node.first().time.zip(tip.until).is_some_and(|(mine, theirs)| mine.at > theirs.at);
     node.level == Level::Record
         && node.facts.shares_receipt(&tip.known)
-        && (tip.known.key.value().is_none() || node.writer.is_skewed || forest[tip.node].writer.is_skewed || is_later())
+        && (tip.known.key.value().is_none()
+            || node.facts.exported
+            || node.writer.is_skewed
+            || forest[tip.node].writer.is_skewed
+            || is_later())
 }
 
 /// Whether an answer's duration leads back to the very line with which its writer sent this request.
@@ -153,13 +169,19 @@ pub fn is_timed_from(answer: &Node<'_>, request: &Node<'_>) -> bool {
     let starts = answer.began().zip(request.began()).filter(|_| answer.level == Level::Answer);
     request.level == Level::Request
         && std::ptr::eq(answer.writer, request.writer)
-        && starts.is_some_and(|(mine, theirs)| (mine.at - theirs.at).abs() <= Span::millis(3))
+        && starts.is_some_and(|(mine, theirs)| (mine.at - theirs.at).abs() <= SAME_INSTANT)
+}
+
+/// A tip that does not say why it failed agrees with any failure, and so claims none.
+pub fn is_passed_on_by(failure: &Node<'_>, tip: &Tip) -> bool {
+    ends_with(failure, tip.until) && !tip.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::is_vague)
 }
 
 /// Whether a failure ended about when an outer node did, as it must if that node passed it on.
 pub fn ends_with(node: &Node<'_>, until: Option<Time>) -> bool {
     let ends = node.end.and_then(|end| end.time).zip(until).filter(|(mine, theirs)| mine.is_own() && theirs.is_own());
-    ends.is_none_or(|(mine, theirs)| (mine.at - theirs.at).abs() <= TOLERANCE + mine.precision.max(theirs.precision))
+    let leeway = if node.level == Level::ProxyTry { SLACK } else { TOLERANCE };
+    ends.is_none_or(|(mine, theirs)| (mine.at - theirs.at).abs() <= leeway + mine.precision.max(theirs.precision))
 }
 
 /// How much later than usual the node began, or how far from the tip's end it ended.
@@ -173,7 +195,7 @@ pub fn delay(node: &Node<'_>, tip: &Tip) -> Span {
 pub fn is_passed_on_as(node: &Node<'_>, status: Option<u16>) -> bool {
     status.is_none_or(|status| match node.facts.status {
         Some(own) => own == status || own < 400,
-        None => node.level != Level::ProxyTry || node.cause().is_none() || (502..=504).contains(&status),
+        None => node.level != Level::ProxyTry || node.cause().is_none() || matches!(status, 502 | 504),
     })
 }
 

@@ -6,9 +6,10 @@
 mod doubt;
 mod link;
 mod matching;
+mod strays;
 mod tips;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Forest, Level, Node, Tools};
 use crate::event::Cause;
@@ -22,8 +23,8 @@ pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     for witness in witnesses(forest) {
         let tips =
             Tips::of(forest, placed.iter().copied().filter(|&id| forest.sure_children(id).next().is_none()), tools);
-        let mut parents = Matching::run(forest, &tips, &witness, tools);
-        parents.extend(adopt_strays(forest, &placed, &witness, tools));
+        let mut parents = Matching::run(forest, &tips, &strays::leave_out(forest, &tips, &witness), tools);
+        parents.extend(strays::adopt(forest, &placed, &witness, tools));
         placed.extend(witness.iter().flat_map(|&id| forest.tree(id)));
         for parent in parents {
             let mut children = std::mem::take(&mut forest[parent].children);
@@ -33,21 +34,6 @@ pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
         }
     }
     doubt::cast(forest);
-}
-
-/// An answer whose request has no line fits under none of its call's other requests, and goes under the call itself.
-fn adopt_strays(forest: &mut Forest<'_>, placed: &[usize], witness: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
-    let is_stray = |node: &Node<'_>| {
-        let is_ours = node.level == Level::Answer && node.writer.hop != Hop::Supplier && !node.is_loose;
-        is_ours && node.parent.is_none() && node.rivals.is_empty()
-    };
-    let strays: Vec<usize> = witness.iter().copied().filter(|&id| is_stray(&forest[id])).collect();
-    if strays.is_empty() {
-        return BTreeSet::new();
-    }
-    let has_requests = |&id: &usize| forest.sure_children(id).any(|child| forest[child].level == Level::Request);
-    let calls = Tips::of(forest, placed.iter().copied().filter(has_requests), tools);
-    Matching::run(forest, &calls, &strays, tools)
 }
 
 /// How far from the agent a node's line was written.
@@ -136,6 +122,7 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
         let is_listed_earlier = child.level == Level::ProxyTry && child.last().shares_line(parent.last());
         !is_aside
             && !is_listed_earlier
+            && link::is_passed_on_as(child, told.facts.status.filter(|_| child.level == Level::ProxyTry))
             && (child.cause().is_none() || child.cause() == told.cause())
             && !child.facts.is_another_record_than(&told.facts)
     };

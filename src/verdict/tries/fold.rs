@@ -3,15 +3,13 @@
 use super::{Ending, Proof, Try};
 use crate::correlate::{Level, Node, Sighting};
 use crate::event::{Cause, Facts, Key, Outcome, Request};
-use crate::terms::{Hop, Kind};
+use crate::terms::Kind;
 use crate::time::Span;
 use crate::verdict::Matter;
 
 /// A call that took longer than this may have made a try that no line shows.
-const SINGLE_TRY: Span = Span::seconds(5);
-const SINGLE_CONNECT: Span = Span::seconds(15);
-/// An answer reaches its caller sooner than this, by any two clocks.
-const UNHEARD: Span = Span::seconds(2);
+pub const SINGLE_TRY: Span = Span::seconds(5);
+pub const SINGLE_CONNECT: Span = Span::seconds(15);
 
 impl<'a> Matter<'_, 'a> {
     /// A write's own lookups are not tries of it.
@@ -88,7 +86,10 @@ impl<'a> Matter<'_, 'a> {
         let passes_on_a_promise = node.facts.receipts.is_empty() && tries.last().is_some_and(|one| one.is_pending);
         if node.succeeded() && !node.found_nothing() && !passes_on_a_promise {
             self.credit_success(id, &mut tries);
-        } else if tries.iter().all(|one| one.refusal().is_some()) && self.kind == Kind::Write {
+        } else if node.level == Level::Call
+            && self.kind == Kind::Write
+            && tries.iter().all(|one| one.refusal().is_some())
+        {
             self.check_whole_call(id, teller, &mut tries);
         }
         tries
@@ -165,80 +166,22 @@ impl<'a> Matter<'_, 'a> {
             } else {
                 tries.iter_mut().rfind(is_this_write)
             };
-            unnamed.into_iter().for_each(|one| one.receipt = node.facts.receipt().map(str::to_owned));
+            if let Some(one) = unnamed {
+                one.receipt = node.facts.receipt().map(str::to_owned);
+            } else if !is_several_writes && self.holds_another_record(id) {
+                tries.push(self.leaf(id, node));
+            }
         }
     }
 
-    /// Every try that is seen was refused. That covers the call only if nothing points to one more.
-    fn check_whole_call(&self, id: usize, teller: &'a Node<'a>, tries: &mut Vec<Try<'a>>) {
-        let node = &self.forest[id];
-        if node.level != Level::Call {
-            return;
-        }
-        let inner = || self.forest.nodes(id).skip(1);
-        // A caller that went on waiting did not get that refusal, so it may be another call's.
-        let went_unheard = |inner: &Node<'_>| {
-            let is_named = node.facts.shares_id(inner.last().facts()) || inner.last().facts().rpc_id.is_some();
-            !is_named && node.end.and_then(|end| end.since(inner.last())).is_some_and(|wait| wait > UNHEARD)
-        };
-        let inner_call_ended =
-            inner().any(|inner| inner.level == Level::Call && inner.cause().is_some() && !went_unheard(inner));
-        let is_relayed = |cause: Cause| {
-            inner().any(|inner| {
-                inner.cause() == Some(cause)
-                    || (cause == Cause::TimedOut
-                        && inner.cause() == Some(Cause::ConnectTimedOut)
-                        && std::ptr::eq(inner.writer, node.writer))
-            })
-        };
-        let is_closed = match node.cause() {
-            _ if inner_call_ended => true,
-            Some(cause) if cause.did_not_run() || cause.is_vague() => true,
-            Some(cause) => {
-                is_relayed(cause)
-                    || (node.facts.status.is_some() && inner().any(|inner| inner.facts.status == node.facts.status))
-            }
-            None => !matches!(teller.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
-        };
-        let Some(last) = tries.last_mut() else { return };
-        let refusal = &self.forest[last.leaf];
-        let explains_the_wait = node.end.is_some_and(|end| last.line.follows(end) == Some(true))
-            && !refusal.is_loose
-            && !refusal.is_bare_refusal();
-        let is_tied = refusal.facts.shares_id(&node.facts) || refusal.facts.shares_reference_or_key(&node.facts);
-        let logs_no_ends = (is_tied || refusal.writer.hop != Hop::Supplier)
-            && teller.outcome.is_none()
-            && node.writer.hop != Hop::Client
-            && !node.writer.ends_calls
-            && !self.has_silent_gap(id);
-        let may_assume = (explains_the_wait || logs_no_ends) && !self.court.inquiry.strict;
-        if let (false, true, Ending::DidNotRun(proof)) = (is_closed, may_assume, &mut last.ending) {
-            proof.assumes_single_try = true;
-        } else if !is_closed || self.has_silent_gap(id) {
-            let is_pending = teller.outcome == Some(Outcome::Pending);
-            tries.push(Try { ending: Ending::Open(node.cause()), is_pending, ..self.unseen(id, node.last()) });
-        }
-    }
-
-    /// Many HTTP clients log answers and not timeouts, so a long silence before the first line may be a try.
-    fn has_silent_gap(&self, id: usize) -> bool {
-        let first = self
-            .forest
-            .sure_children(id)
-            .next()
-            .map(|child| &self.forest[child])
-            .filter(|child| child.level != Level::Call);
-        let Some((call, first)) = self.forest[id].began().zip(first) else { return false };
-        let is_past = |time: crate::correlate::Time, limit| {
-            time.is_own() && time.frame == call.frame && time.at - call.at > limit
-        };
-        match first.began() {
-            Some(began) => is_past(began, SINGLE_TRY),
-            None => {
-                first.cause() != Some(Cause::ConnectTimedOut)
-                    && first.first().time.is_some_and(|ended| is_past(ended, SINGLE_CONNECT))
-            }
-        }
+    /// The caller got `PO-2` while the supplier shows `PO-1`. Bare numbers may be two names for one record.
+    fn holds_another_record(&self, id: usize) -> bool {
+        let held = &self.forest[id].facts;
+        held.has_lettered_receipt()
+            && self
+                .forest
+                .nodes(id)
+                .any(|inner| inner.level == Level::Record && inner.facts.is_another_record_than(held))
     }
 
     pub(super) fn unseen(&self, leaf: usize, line: &'a Sighting<'a>) -> Try<'a> {

@@ -1,6 +1,7 @@
 //! An action's tries, and how each one ended.
 
 mod fold;
+mod refused;
 mod unseen;
 
 use super::Matter;

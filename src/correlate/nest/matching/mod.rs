@@ -85,7 +85,7 @@ impl<'m, 'a> Matching<'m, 'a> {
                 && node.level != Level::Call
                 && seeker.candidates.iter().any(|candidate| candidate.misfit == Span::ZERO);
             let is_timely = |candidate: &&Candidate| match is_stray_failure {
-                true => candidate.misfit < SLACK && link::ends_with(node, self.tip(candidate).until),
+                true => candidate.misfit < SLACK && link::is_passed_on_by(node, self.tip(candidate)),
                 false => candidate.misfit < SLACK || !fits_an_open_try,
             };
             for candidate in
@@ -195,15 +195,17 @@ impl<'m, 'a> Matching<'m, 'a> {
         }
     }
 
-    /// A proxy's failed connection that found no place explains a 502 as well as the try that was put there.
+    /// A proxy's failed connection that found no place of its own explains a 502 as well as the try that was put there.
     fn unseat_contested(&mut self, seekers: &[Seeker]) {
         let tries = || seekers.iter().filter(|seeker| seeker.link == Link::Circumstance);
         let is_try = |node: &Node<'_>, has_run: bool| {
             node.level == Level::ProxyTry && node.cause().is_some_and(|cause| cause.did_not_run() != has_run)
         };
-        let unplaced = tries().map(|seeker| &self.forest[seeker.node]).filter(|node| node.parent.is_none());
+        let is_spare = |node: &Node<'_>| node.parent.is_none_or(|parent| self.forest[parent].children.len() > 1);
+        let spare =
+            tries().filter(|seeker| is_try(&self.forest[seeker.node], false) && is_spare(&self.forest[seeker.node]));
         let contested: BTreeSet<usize> =
-            unplaced.filter(|node| is_try(node, false)).flat_map(|node| &node.rivals).copied().collect();
+            spare.flat_map(|seeker| &seeker.candidates).map(|candidate| self.tip(candidate).node).collect();
         for seeker in tries() {
             let node = &self.forest[seeker.node];
             let Some(parent) = node.parent.filter(|parent| contested.contains(parent) && is_try(node, true)) else {

@@ -1,0 +1,38 @@
+//! A refused request that no call accounts for is one try of something. Like writes around it may be the other tries.
+
+use super::{Action, Forest, Node, RETRY_WINDOW};
+use crate::event::Cause;
+use crate::time::Moment;
+
+/// How many writes on either side a fragment is compared with. It keeps a storm linear.
+const REACH: usize = 16;
+
+pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
+    let is_refused = |action: &Action| !action.roots.iter().any(|&root| may_have_written(forest, root));
+    let fragments: Vec<usize> =
+        (0..actions.len()).filter(|&at| actions[at].facts.tool.is_none() && is_refused(&actions[at])).collect();
+    if fragments.is_empty() {
+        return;
+    }
+    let roots = (0..forest.len()).filter(|&id| forest[id].parent.is_none() && may_have_written(forest, id));
+    let mut writes: Vec<(Option<Moment>, usize)> = roots.map(|id| (forest[id].first().moment(), id)).collect();
+    writes.sort_unstable();
+    for at in fragments {
+        let action = &mut actions[at];
+        let when = forest[action.roots[0]].first().moment();
+        let here = writes.partition_point(|&(moment, _)| moment < when);
+        let is_like = |&&(moment, root): &&(Option<Moment>, usize)| {
+            let other = forest.identity(root);
+            let is_near = moment.zip(when).is_none_or(|(one, other)| (one - other).abs() <= RETRY_WINDOW);
+            is_near && action.facts.fits_intent(&other) && !action.facts.requests_differ(&other)
+        };
+        let like = writes[here.saturating_sub(REACH)..writes.len().min(here + REACH)].iter().find(is_like);
+        action.doubts.extend(like.map(|&(_, root)| root));
+    }
+}
+
+fn may_have_written(forest: &Forest<'_>, root: usize) -> bool {
+    let is_write = |node: &Node<'_>| node.facts.writes() != Some(false);
+    let is_unrefused_try = |node: &Node<'_>| node.children.is_empty() && !node.cause().is_some_and(Cause::did_not_run);
+    forest.nodes(root).all(is_write) && forest.nodes(root).any(is_unrefused_try)
+}

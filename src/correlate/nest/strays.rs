@@ -1,0 +1,41 @@
+//! An answer whose request has no line belongs under none of the other requests, and goes under its call.
+
+use std::collections::BTreeSet;
+
+use super::link::SAME_INSTANT;
+use super::matching::Matching;
+use super::tips::Tips;
+use crate::correlate::{Forest, Level, Node, Tools};
+use crate::terms::Hop;
+
+/// The witness without the answers whose duration leads back to no request, where most do lead back to one.
+pub fn leave_out(forest: &Forest<'_>, tips: &Tips, witness: &[usize]) -> Vec<usize> {
+    let requests = tips.all.iter().map(|tip| &forest[tip.node]).filter(|node| node.level == Level::Request);
+    let sent: BTreeSet<_> = requests.filter_map(|node| Some((node.first().writer, node.began()?.at))).collect();
+    let has_request = |&id: &usize| {
+        let (writer, began) =
+            (forest[id].first().writer, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
+        Some(sent.range((writer, began - SAME_INSTANT)..=(writer, began + SAME_INSTANT)).next().is_some())
+    };
+    let count = |wanted: bool| witness.iter().filter(|id| has_request(id) == Some(wanted)).count();
+    let are_exact = count(true) >= count(false);
+    let is_stray = |id: &usize| are_exact && has_request(id) == Some(false) && forest[*id].facts.ids.is_empty();
+    witness.iter().copied().filter(|id| !is_stray(id)).collect()
+}
+
+/// Places the answers that are left over. Returns the calls that were given one.
+pub fn adopt(forest: &mut Forest<'_>, placed: &[usize], witness: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
+    let is_left_over = |node: &Node<'_>| is_our_answer(node) && node.parent.is_none() && node.rivals.is_empty();
+    let strays: Vec<usize> = witness.iter().copied().filter(|&id| is_left_over(&forest[id])).collect();
+    if strays.is_empty() || !placed.iter().any(|&id| forest[id].level == Level::Request) {
+        return BTreeSet::new();
+    }
+    let is_call = |id: usize| forest[id].level == Level::Call;
+    let innermost = placed.iter().copied().filter(|&id| is_call(id) && !forest.sure_children(id).any(is_call));
+    let calls = Tips::of(forest, innermost, tools);
+    Matching::run(forest, &calls, &strays, tools)
+}
+
+fn is_our_answer(node: &Node<'_>) -> bool {
+    node.level == Level::Answer && node.writer.hop != Hop::Supplier && !node.is_loose
+}
