@@ -8,13 +8,13 @@ use crate::input::{Input, Intake, Origin};
 use crate::inquiry::{Inquiry, Selection};
 use crate::parse::{Library, Parsed};
 use crate::report::Report;
-use crate::time::Moment;
+use crate::time::{Moment, Span};
 
 thread_local! {
     static EMBEDDED: Rc<Library> = load(&Config::default());
 }
 
-/// Files that have been read, and can be judged with and without `--strict`.
+/// Files that have been read, and can be judged many times.
 pub struct Files {
     config: Config,
     library: Rc<Library>,
@@ -37,12 +37,16 @@ impl Files {
         Some(Self { config, library, intake, parsed })
     }
 
-    /// The report that `--format json --all` prints, without advice.
-    pub fn judge(&self, strict: bool) -> Report {
-        let selection = Selection { all: true, ..Selection::default() };
-        let inquiry = Inquiry { now: Moment::now(), zone: None, strict, selection, replies: vec![] };
-        evidence::judge(&self.parsed, &self.intake, &self.library, &self.config, &inquiry)
+    /// The report that `--format json` prints, without advice.
+    pub fn judge(&self, inquiry: &Inquiry) -> Report {
+        evidence::judge(&self.parsed, &self.intake, &self.library, &self.config, inquiry)
     }
+}
+
+/// Asks for every action, on 5 May 2026 whatever the day of the run.
+pub fn inquiry(strict: bool) -> Inquiry {
+    let (now, selection) = (Moment(0) + Span::seconds(1_777_939_200), Selection { all: true, ..Selection::default() });
+    Inquiry { now, zone: None, strict, selection, replies: vec![] }
 }
 
 fn load(config: &Config) -> Rc<Library> {

@@ -1,6 +1,6 @@
 //! A refused request that no call accounts for is one try of something. Like writes around it may be the other tries.
 
-use super::{Action, Forest, Node, RETRY_WINDOW};
+use super::{Action, Forest, Level, Node, RETRY_WINDOW};
 use crate::event::Cause;
 use crate::time::Moment;
 
@@ -24,7 +24,10 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
         let is_like = |&&(moment, root): &&(Option<Moment>, usize)| {
             let other = forest.identity(root);
             let is_near = moment.zip(when).is_none_or(|(one, other)| (one - other).abs() <= RETRY_WINDOW);
-            is_near && action.facts.fits_intent(&other) && !action.facts.requests_differ(&other)
+            // A record is put under a request by time alone, so that request's path says little about it.
+            let goes_elsewhere =
+                action.facts.requests_differ(&other) && forest.nodes(root).all(|node| node.level != Level::Record);
+            is_near && action.facts.fits_intent(&other) && !goes_elsewhere
         };
         let like = writes[here.saturating_sub(REACH)..writes.len().min(here + REACH)].iter().find(is_like);
         action.doubts.extend(like.map(|&(_, root)| root));

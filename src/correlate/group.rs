@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Forest, Level, Node, Sighting, Tools, fragments, orphans};
-use crate::event::{Facts, Outcome};
+use crate::event::{Facts, Outcome, Request};
 use crate::terms::Hop;
 use crate::time::Span;
 
@@ -46,9 +46,17 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         (forest[id].began().or(forest[id].first().time).map(|time| time.at), forest[id].first().order)
     });
     let any_call = roots.iter().any(|&id| forest[id].level == Level::Call);
+    let writers = tools_by_intent(forest, &roots, tools);
     let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::new() };
     for root in roots {
-        let (node, facts) = (&forest[root], forest.identity(root));
+        let (node, mut facts) = (&forest[root], forest.identity(root));
+        if facts.tool.is_none() && node.level != Level::Call && facts.writes() != Some(false) {
+            let endpoint = facts.request.as_ref().and_then(Request::endpoint);
+            let fits =
+                |tool: &&str| endpoint.as_ref().is_none_or(|made| tools.vocabulary.makes(tool, made) != Some(false));
+            let tool = intents(&facts).find_map(|value| writers.get(value).copied()).filter(fits);
+            facts.tool = tool.map(str::to_owned);
+        }
         let is_bare = node.level != Level::Call && facts.tool.is_none();
         let is_traceable = facts.our_ref.is_some() || facts.key.value().is_some();
         let is_lookup = facts.writes() == Some(false) && (facts.request.is_some() && !node.is_loose);
@@ -68,6 +76,20 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     actions
 }
 
+fn intents(facts: &Facts) -> impl Iterator<Item = &str> {
+    facts.reference().into_iter().chain(facts.key.value())
+}
+
+/// The first tool to write under each reference or key. A request that fits under none of its calls is still its try.
+fn tools_by_intent<'f>(forest: &'f Forest<'_>, roots: &[usize], tools: &Tools<'_>) -> HashMap<&'f str, &'f str> {
+    let mut found = HashMap::new();
+    for call in roots.iter().map(|&root| &forest[root].facts) {
+        let Some(tool) = call.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
+        intents(call).for_each(|value| _ = found.entry(value).or_insert(tool));
+    }
+    found
+}
+
 struct Grouping<'g, 'a> {
     forest: &'g Forest<'a>,
     tools: &'g Tools<'g>,
@@ -79,7 +101,7 @@ impl Grouping<'_, '_> {
     fn add(&mut self, call: Action) {
         let facts = &call.facts;
         let arguments = facts.arguments.iter().take(6).map(|field| field.value.as_str());
-        let values = facts.reference().into_iter().chain(facts.key.value()).chain(arguments);
+        let values = intents(facts).chain(arguments);
         let clues: Vec<Clue> =
             values.map(|value| Clue::Value(value.to_owned())).chain([Clue::Tool(facts.tool.clone())]).collect();
         let known = clues.iter().filter_map(|clue| self.by_clue.get(clue));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW, Tools};
-use crate::event::{Cause, Facts};
+use crate::event::Cause;
 use crate::time::{Moment, Span};
 
 /// How many of the calls that follow are put in doubt. A retry comes soon, and a busy log goes on for ever.
@@ -21,7 +21,7 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>, tools: &Tools<'_>
             let Some(tool) = call.facts.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
             let Some(began) = call.began().or(call.first().time) else { continue };
             let kind = (call.first().writer, tool);
-            if call.start.is_some() && states_intent(&call.facts) {
+            if call.start.is_some() && call.facts.states_intent() {
                 named.entry(kind).or_default().push((began.at, at));
             } else if is_orphan(forest, root) && !shares_its_key(forest, root, action) {
                 orphans.push((kind, began.at, root, at));
@@ -41,10 +41,6 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>, tools: &Tools<'_>
     }
 }
 
-fn states_intent(facts: &Facts) -> bool {
-    !facts.arguments.is_empty() || facts.our_ref.is_some()
-}
-
 fn shares_its_key(forest: &Forest<'_>, root: usize, action: &Action) -> bool {
     let own = forest.identity(root);
     let mut others = action.roots.iter().take(MOST_CANDIDATES).filter(|&&other| other != root);
@@ -57,5 +53,5 @@ fn is_orphan(forest: &Forest<'_>, root: usize) -> bool {
     call.start.is_none()
         && !call.succeeded()
         && !call.cause().is_some_and(Cause::did_not_run)
-        && !forest.nodes(root).filter(is_its_own).any(|node| states_intent(&node.facts))
+        && !forest.nodes(root).filter(is_its_own).any(|node| node.facts.states_intent())
 }

@@ -137,6 +137,10 @@ impl Facts {
         self.request.as_ref()?.writes
     }
 
+    pub fn states_intent(&self) -> bool {
+        !self.arguments.is_empty() || self.our_ref.is_some()
+    }
+
     /// Whether `value` is its reference, its key or one of its arguments.
     pub fn carries(&self, value: &str) -> bool {
         self.reference() == Some(value)

@@ -143,9 +143,10 @@ impl<'a> Matter<'_, 'a> {
             return None;
         }
         let innermost = nodes().filter(|node| node.outcome.is_some()).last();
-        let answer = nodes()
-            .filter(|node| node.succeeded())
-            .find(|node| node.facts.body.is_some() || node.facts.receipt().is_some());
+        let answers = || nodes().filter(|node| node.succeeded());
+        let answer = answers()
+            .find(|node| node.facts.body.as_ref().is_some_and(|body| !body.items.is_empty()))
+            .or_else(|| answers().find(|node| node.facts.body.is_some() || node.facts.receipt().is_some()));
         let listed = answer.map(|answer| match answer.facts.body.as_ref().filter(|body| !body.items.is_empty()) {
             Some(body) => body.items.clone(),
             None if answer.facts.receipt().is_some() && !answer.found_nothing() && answer.facts.carries(asked) => {

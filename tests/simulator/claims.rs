@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
+use super::scenario::Ids;
 use crate::report::{ActionReport, Report};
 use crate::terms::{Effect, Step};
 
@@ -84,8 +85,10 @@ impl<'a> Examiner<'a> {
 
     fn understatement(&self, action: &ActionReport, intent: IntentId, condition: Condition) -> Option<Wrong> {
         let effects = self.effects_to_allow_for(action, intent, condition);
-        let is_closed =
-            action.step == Step::None && !self.actions_on(intent).any(is_open) && !self.cites_a_torn_line(action);
+        let is_closed = action.step == Step::None
+            && !self.actions_on(intent).any(is_open)
+            && !self.cites_a_torn_line(action)
+            && !self.cites_a_stranger(action);
         let never_landed = self.logs.history.effects(intent).next().is_none();
         match action.effect {
             Effect::None | Effect::NotExecuted if !effects.is_empty() => Some(Wrong::DeniedEffect),
@@ -146,6 +149,14 @@ impl<'a> Examiner<'a> {
 
     fn is_held_open(&self, call: CallId) -> bool {
         self.report.actions.iter().any(|action| is_open(action) && self.cited_calls(action).contains(&call))
+    }
+
+    /// With no ids, one call's start and a like call's success read as one call, once the other two lines are lost.
+    fn cites_a_stranger(&self, action: &ActionReport) -> bool {
+        let cited = self.cited_calls(action);
+        self.logs.scenario.logging.ids != Ids::Request
+            && cited.iter().any(|&call| self.oracle.is_anonymous(call) && self.oracle.has_succeeded(call))
+            && cited.iter().any(|&call| !self.oracle.is_anonymous(call) && !self.oracle.has_ended(call))
     }
 
     /// "The call finished" reads as a success when the rest is torn off, and nothing shows that it was.

@@ -83,7 +83,7 @@ impl Oracle<'_> {
             || (!self.is_request_closed(request)
                 && !self.is_answered_by_a_twin(call)
                 && (self.is_request_seen(request) || self.may_hide_a_request(call)))
-            || self.is_refused_by_hearsay(call)
+            || (self.is_refused_by_hearsay(call) && !self.has_succeeded(call))
     }
 
     /// Whether the call is known to exist, and nothing shows how it turned out.
@@ -136,7 +136,11 @@ impl Oracle<'_> {
             && self.plain.iter().any(|event| event.source == Source::Client && is_its_retry(&event.fact))
     }
 
-    fn has_succeeded(&self, call: CallId) -> bool {
+    pub fn has_ended(&self, call: CallId) -> bool {
+        self.must_see(|fact| matches!(fact, Fact::CallEnded { call: id, .. } if *id == call))
+    }
+
+    pub fn has_succeeded(&self, call: CallId) -> bool {
         self.may_see(|fact| {
             (fact.call() == Some(call) && fact.outcome().is_some_and(Outcome::is_success))
                 || self.records_in(fact).any(|record| record.made_by.call == call)
@@ -222,12 +226,15 @@ impl Oracle<'_> {
         !is_named && self.is_anonymous(call) && self.is_refused(call)
     }
 
-    /// The call's lines stop, and the one record that is shown is a like call's, of which no other line is left.
+    /// A like call's record passes for this one's: no other line of that call is left, or a slow clock puts it here.
     fn is_answered_by_a_twin(&self, call: CallId) -> bool {
         let intent = self.history.calls[call].intent;
         let has_ended = self.may_see(|fact| fact.call() == Some(call) && fact.outcome().is_some());
         let is_twins = |record: &Record| record.intent == intent && !self.is_call_seen(record.made_by.call);
-        !has_ended && self.may_see(|fact| self.records_in(fact).any(is_twins))
+        let is_shown = |test: &dyn Fn(&Record) -> bool| self.may_see(|fact| self.records_in(fact).any(test));
+        let has_slid_back = self.scenario.logging.supplier_clock.skew < 0 && self.scenario.client.keys == Keys::Stable;
+        (!has_ended && is_shown(&is_twins))
+            || (has_slid_back && is_shown(&|record| record.intent == intent && record.made_by.call > call))
     }
 
     /// No line is left that says what the call was for.

@@ -136,6 +136,9 @@ impl<'a> Pairing<'a, '_> {
         let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
             || facts.attempt > call.facts.attempt.max(Some(1));
         let began_afterwards = !is_named && gap.zip(facts.duration).is_some_and(|(gap, took)| took + AT_ONCE < gap);
+        // One call has one duration.
+        let is_timed_anew = !is_named
+            && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
         let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
         let is_late_answer = || is_same_try && (!call.has_voice(line) || outcome.cause().is_none());
         let is_swallowed_failure =
@@ -143,7 +146,10 @@ impl<'a> Pairing<'a, '_> {
         let is_unusable_answer = || {
             let names_no_other = facts.arguments.is_empty() && facts.our_ref.is_none();
             let stands_out = !call.facts.arguments.is_empty() || gap.is_some_and(|gap| gap <= AT_ONCE);
-            let follows_it = is_soon && !began_afterwards && (call.start.is_some() || (names_no_other && stands_out));
+            let follows_it = is_soon
+                && !is_timed_anew
+                && !began_afterwards
+                && (call.start.is_some() || (names_no_other && stands_out));
             outcome.cause().is_some() && (is_named || follows_it)
         };
         call.children.is_empty()

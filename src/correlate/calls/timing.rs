@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use super::{AT_ONCE, Line, may_be_one};
 use crate::correlate::{Node, Sighting, Writer};
-use crate::event::What;
+use crate::event::{Cause, Outcome, What};
 use crate::terms::Hop;
 use crate::time::{Moment, Span};
 
 /// A duration this close to the time between two lines is theirs.
 const EXACT: Span = Span::millis(5);
 
+/// A timer seldom starts this long before or after the line that says so.
+const CLOSE: Span = Span::millis(500);
 /// No duration of a whole call is this far off.
 const WIDE: Span = Span::seconds(2);
 
@@ -52,7 +54,10 @@ impl<'a, 's> Timing<'a, 's> {
         let Some((start, began)) = call.start.zip(began(end)) else { return false };
         let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
         let misfit = (began - started).abs();
-        let is_far_off = misfit > WIDE && (self.times_whole_calls || self.starts.any_just_before(began));
+        // A refusal would clear the call, so it gets less benefit of the doubt.
+        let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+        let limit = if is_refusal || began < started { CLOSE } else { WIDE };
+        let is_far_off = misfit > limit && (self.times_whole_calls || self.starts.any_just_before(began));
         let has_its_own = || {
             self.ends_of(start)
                 .any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_echo(own, end))

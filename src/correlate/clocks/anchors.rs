@@ -66,6 +66,10 @@ impl<'a> Anchors<'a> {
         appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
     }
 
+    pub fn know(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> bool {
+        !self.shared(clock, tools).is_empty()
+    }
+
     /// The shift that most linked lines agree on, and the frame that it leads to.
     pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, usize)> {
         let step = if is_given || clock.stated.1 { Span::DAY } else { ZONE_STEP };
@@ -131,15 +135,19 @@ impl<'a> Anchors<'a> {
     }
 }
 
-/// The shifts of a clock that leave each id and receipt seen inside before it is answered outside.
+/// The shifts of a clock that leave each first try seen inside after it is sent, and each id and receipt before it
+/// is answered.
 fn leeway(shared: &[(Token<'_>, Appearance<'_>, Appearance<'_>)]) -> RangeInclusive<Span> {
     let (mut least, mut most) = (-LIKELY_SKEW, LIKELY_SKEW);
-    for (_, mine, theirs) in shared.iter().filter(|(token, ..)| !matches!(token, Token::Intent(..))) {
-        match (mine.first.hop > theirs.first.hop, mine.succeeded, theirs.succeeded) {
-            (true, _, Some(answered)) => most = most.min(answered.at - mine.first.at + TOLERATED_SKEW),
-            (false, Some(answered), _) => least = least.max(theirs.first.at - answered.at - TOLERATED_SKEW),
-            _ => {}
-        }
+    for (token, mine, theirs) in shared {
+        let is_inner = mine.first.hop > theirs.first.hop;
+        let (outer, inner) = if is_inner { (theirs, mine) } else { (mine, theirs) };
+        let sent = Some(outer.first).filter(|mark| mark.event.what.is_start() && !mark.may_be_a_retry);
+        let answered = outer.succeeded.filter(|_| !matches!(token, Token::Intent(..)));
+        let from = sent.map_or(-LIKELY_SKEW, |sent| sent.at - inner.first.at - TOLERATED_SKEW);
+        let to = answered.map_or(LIKELY_SKEW, |answered| answered.at - inner.first.at + TOLERATED_SKEW);
+        let (from, to) = if is_inner { (from, to) } else { (-to, -from) };
+        (least, most) = (least.max(from), most.min(to));
     }
     least..=most
 }

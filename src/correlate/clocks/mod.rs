@@ -87,6 +87,8 @@ struct Clock<'a> {
     shift: Span,
     basis: Basis,
     frame: usize,
+    /// It shares a value with a clock that was aligned before it.
+    is_anchored: bool,
 }
 
 /// Whether a stamp has a day, and whether it has an offset.
@@ -140,13 +142,26 @@ impl<'a> Clocks<'a> {
                 clock.frame = frame;
                 clock.shift_by(shift);
             }
+            clock.is_anchored = anchors.know(clock, tools);
             if let Some(skew) = anchors.skew(clock, tools) {
                 clock.shift_by(skew.shift);
                 all.skews.push(skew);
             }
             anchors.add(clock, tools);
         }
+        all.carry_skew_over(writers);
         all
+    }
+
+    /// A proxy's lines that share no value with any log move with its other lines, or else with the server's.
+    fn carry_skew_over(&mut self, writers: &[Writer]) {
+        let closeness = |clock: &&Clock<'_>| (writers[clock.writer].is_proxy, clock.hop == Hop::Server);
+        let neighbours = self.clocks.iter().filter(|clock| clock.is_anchored && closeness(clock) > (false, false));
+        let Some(closest) = neighbours.max_by_key(closeness) else { return };
+        let Some(skew) = self.skews.iter().find(|skew| skew.writer == closest.writer) else { return };
+        let is_adrift =
+            |clock: &&mut Clock<'_>| !clock.is_anchored && clock.hop == Hop::Supplier && writers[clock.writer].is_proxy;
+        self.clocks.iter_mut().filter(is_adrift).for_each(|clock| clock.shift_by(skew.shift));
     }
 
     fn wind(&mut self, writer: usize, hop: Hop, events: &[&'a Event]) {
@@ -161,7 +176,16 @@ impl<'a> Clocks<'a> {
             self.ambiguous_dates.extend(is_ambiguous.then_some(stamped[0].1));
             let readings = std::iter::zip(stamped, moments).map(|((index, event, _), at)| (index, event, at)).collect();
             let basis = if is_ambiguous { Basis::TimeOfDay } else { self.calendar.basis(stamps[0]) };
-            self.clocks.push(Clock { writer, hop, stated, readings, shift: Span::ZERO, basis, frame: 0 });
+            self.clocks.push(Clock {
+                writer,
+                hop,
+                stated,
+                readings,
+                shift: Span::ZERO,
+                basis,
+                frame: 0,
+                is_anchored: false,
+            });
         }
     }
 

@@ -143,8 +143,9 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     let late = if was_refused && call_goes_on { late.min(TOLERANCE) } else { late };
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.
     let is_belated = node.is_bare_refusal() && tip.until.is_some() && after > TOLERANCE && !call_goes_on;
-    // A refused call vouches for the server's view of it only if they began together.
-    let is_unvouched = was_refused && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
+    // A refusal, or an answer under another id, vouches for an unanswered call only if the two began together.
+    let needs_proof = was_refused || (tip.is_concluded() && node.facts.ids_differ(&tip.known));
+    let is_unvouched = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
     if stale || is_belated || is_unvouched || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
         return None;
     }

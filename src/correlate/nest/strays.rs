@@ -19,7 +19,7 @@ pub fn leave_out(forest: &Forest<'_>, tips: &Tips, witness: &[usize]) -> Vec<usi
     };
     let count = |wanted: bool| witness.iter().filter(|id| has_request(id) == Some(wanted)).count();
     let are_exact = count(true) >= count(false);
-    let is_stray = |id: &usize| are_exact && has_request(id) == Some(false) && forest[*id].facts.ids.is_empty();
+    let is_stray = |id: &usize| are_exact && has_request(id) == Some(false);
     witness.iter().copied().filter(|id| !is_stray(id)).collect()
 }
 

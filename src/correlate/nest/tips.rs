@@ -36,10 +36,11 @@ impl Tip {
         }
         let (one, another) = (&forest[self.root], &forest[other.root]);
         let are_equal = mine.arguments_match(theirs) && !self.is_echoed && !other.is_echoed;
+        let say_as_much = self.is_echoed == other.is_echoed;
         let take_turns = !(one.overlaps(another) && another.overlaps(one));
         self.root == other.root
             || (mine.shares_reference_or_key(theirs) && !mine.tools_differ(theirs))
-            || (mine.fits_intent(theirs) && (take_turns || are_equal))
+            || (mine.tool == theirs.tool && mine.fits_intent(theirs) && (are_equal || (take_turns && say_as_much)))
     }
 
     /// It got its answer, so nothing that it caused happened later.

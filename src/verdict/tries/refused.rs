@@ -47,7 +47,8 @@ impl<'a> Matter<'_, 'a> {
     fn may_be_the_last_try(&self, id: usize, teller: &Node<'_>, last: &Try<'_>) -> bool {
         let (call, refusal) = (&self.forest[id], &self.forest[last.leaf]);
         let is_another_calls = |inner: &Node<'_>| inner.level == Level::Call && may_be_another_call(inner, call);
-        let explains_the_wait = call.end.is_some_and(|end| last.line.follows(end) == Some(true))
+        let explains_the_wait = call.cause().is_some()
+            && call.end.is_some_and(|end| last.line.follows(end) == Some(true))
             && !refusal.is_loose
             && !refusal.is_bare_refusal()
             && !self.forest.nodes(id).skip(1).any(is_another_calls);
@@ -80,6 +81,10 @@ fn may_be_another_call(inner: &Node<'_>, outer: &Node<'_>) -> bool {
     let is_named = outer.facts.shares_id(end.facts())
         || (outer.facts.rpc_id.is_some() && outer.facts.rpc_id == end.facts().rpc_id);
     let wait = outer.end.zip(inner.end).and_then(|(outer, inner)| outer.since(inner));
-    let delay = inner.start.zip(outer.start).and_then(|(inner, outer)| inner.since(outer));
+    let delay = inner
+        .began()
+        .zip(outer.began())
+        .filter(|(inner, outer)| inner.is_own() && outer.is_own())
+        .map(|(inner, outer)| inner.at - outer.at);
     !is_named && wait.max(delay).is_some_and(|gap| gap > PASSAGE)
 }

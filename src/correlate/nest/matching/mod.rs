@@ -190,27 +190,33 @@ impl<'m, 'a> Matching<'m, 'a> {
             && self.forest[tip.node].level != Level::Call;
         if self.are_alike_to(node, &fitting) && !may_be_foreign {
             self.attach(seeker.node, last.tip, &[]);
-        } else if node.level != Level::Call || node.facts.our_ref.is_none() {
+        } else if node.level != Level::Call || !node.facts.states_intent() {
             self.forest[seeker.node].rivals = fitting.iter().map(|candidate| self.tip(candidate).node).collect();
         }
     }
 
-    /// A proxy's failed connection that found no place of its own explains a 502 as well as the try that was put there.
+    /// A refusal that found no place of its own may explain an outer failure as well as the try that was put there.
     fn unseat_contested(&mut self, seekers: &[Seeker]) {
-        let tries = || seekers.iter().filter(|seeker| seeker.link == Link::Circumstance);
-        let is_try = |node: &Node<'_>, has_run: bool| {
-            node.level == Level::ProxyTry && node.cause().is_some_and(|cause| cause.did_not_run() != has_run)
-        };
-        let is_spare = |node: &Node<'_>| node.parent.is_none_or(|parent| self.forest[parent].children.len() > 1);
-        let spare =
-            tries().filter(|seeker| is_try(&self.forest[seeker.node], false) && is_spare(&self.forest[seeker.node]));
-        let contested: BTreeSet<usize> =
-            spare.flat_map(|seeker| &seeker.candidates).map(|candidate| self.tip(candidate).node).collect();
-        for seeker in tries() {
-            let node = &self.forest[seeker.node];
-            let Some(parent) = node.parent.filter(|parent| contested.contains(parent) && is_try(node, true)) else {
-                continue;
+        let failures = |is_refusal: bool| {
+            let is_such = |node: &Node<'_>| {
+                node.level != Level::Call && node.cause().is_some_and(|cause| cause.did_not_run() == is_refusal)
             };
+            let anonymous = seekers.iter().filter(|seeker| seeker.link == Link::Circumstance);
+            anonymous.filter(|seeker| is_such(&self.forest[seeker.node])).collect::<Vec<_>>()
+        };
+        let (refusals, others) = (failures(true), failures(false));
+        let mut contested = BTreeSet::new();
+        for seeker in refusals {
+            let refusal = &self.forest[seeker.node];
+            if refusal.parent.is_none_or(|parent| self.forest[parent].children.len() > 1) {
+                let tips = seeker.candidates.iter().map(|candidate| self.tip(candidate));
+                contested
+                    .extend(tips.filter(|tip| link::is_passed_on_as(refusal, tip.known.status)).map(|tip| tip.node));
+            }
+        }
+        for seeker in others {
+            let node = &self.forest[seeker.node];
+            let Some(parent) = node.parent.filter(|parent| contested.contains(parent)) else { continue };
             if !self.are_alike_to(node, &seeker.candidates) {
                 let rivals = seeker.candidates.iter().map(|candidate| self.tip(candidate).node).collect();
                 self.forest[parent].children.retain(|&child| child != seeker.node);
@@ -230,6 +236,10 @@ impl<'m, 'a> Matching<'m, 'a> {
     }
 
     fn attach(&mut self, node: usize, tip: usize, rivals: &[Candidate]) {
+        // A guess is no part of any action, so a call that says what it is for stands on its own instead.
+        if !rivals.is_empty() && self.forest[node].level == Level::Call && self.forest[node].facts.states_intent() {
+            return;
+        }
         (self.taken[tip], self.guessed[tip]) = (true, self.guessed[tip] || !rivals.is_empty());
         let (inner, mut parent) = (&self.forest[node], self.tips.all[tip].node);
         // Where no log shows the single requests, a record made after its maker answered 5xx may be another try's.
