@@ -1,0 +1,97 @@
+//! Turns mutants on and off within one process. `mutants/run` adds this module to its copy of the crate.
+
+use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use crate::pinned::{self, Incident};
+
+const MOST_MUTANTS: usize = 8192;
+/// A mutant that passes this many switches in one incident is taken to loop for ever.
+const PATIENCE: u32 = 3_000_000;
+/// Most mutants change nothing in most incidents, so a search tries this many at once.
+const GROUP: usize = 48;
+
+static IS_ON: [AtomicBool; MOST_MUTANTS] = [const { AtomicBool::new(false) }; MOST_MUTANTS];
+static IS_REACHED: [AtomicBool; MOST_MUTANTS] = [const { AtomicBool::new(false) }; MOST_MUTANTS];
+static STEPS: AtomicU32 = AtomicU32::new(0);
+
+pub fn is_on(mutant: usize) -> bool {
+    let steps = STEPS.load(Relaxed);
+    assert!(steps < PATIENCE);
+    STEPS.store(steps + 1, Relaxed);
+    IS_REACHED[mutant].store(true, Relaxed);
+    IS_ON[mutant].load(Relaxed)
+}
+
+/// `None` if they panic or hang.
+fn verdicts_under(mutants: &[usize], incident: &Incident) -> Option<String> {
+    STEPS.store(0, Relaxed);
+    mutants.iter().for_each(|&mutant| IS_ON[mutant].store(true, Relaxed));
+    let verdicts = panic::catch_unwind(AssertUnwindSafe(|| incident.verdicts())).ok();
+    mutants.iter().for_each(|&mutant| IS_ON[mutant].store(false, Relaxed));
+    verdicts
+}
+
+/// Those of `group` that change the verdicts on their own.
+fn culprits(group: &[usize], incident: &Incident, right: &str) -> Vec<usize> {
+    match group {
+        _ if verdicts_under(group, incident).as_deref() == Some(right) => vec![],
+        [one] => vec![*one],
+        _ => group.chunks(group.len().div_ceil(2)).flat_map(|half| culprits(half, incident, right)).collect(),
+    }
+}
+
+/// Prints each mutant of `MUTANTS` with the first of the recipes that catches it.
+fn catch(recipes: Vec<String>, group: usize) {
+    let numbers = std::env::var("MUTANTS").unwrap();
+    let mut alive: BTreeSet<usize> = numbers.split_whitespace().map(|number| number.parse().unwrap()).collect();
+    let run = move || {
+        for recipe in recipes {
+            let Some(incident) = Incident::make(&recipe) else { continue };
+            IS_REACHED.iter().for_each(|flag| flag.store(false, Relaxed));
+            let Some(right) = verdicts_under(&[], &incident) else { continue };
+            let reached: Vec<usize> = alive.iter().copied().filter(|&mutant| IS_REACHED[mutant].load(Relaxed)).collect();
+            for mutant in reached.chunks(group).flat_map(|group| culprits(group, &incident, &right)) {
+                println!("\ncaught\t{mutant}\t{recipe}");
+                alive.remove(&mutant);
+            }
+        }
+    };
+    panic::set_hook(Box::new(|_| {}));
+    // Endless recursion must run out of patience before it runs out of stack.
+    std::thread::Builder::new().stack_size(4 << 30).spawn(run).unwrap().join().unwrap();
+}
+
+fn cases() -> Vec<String> {
+    let names = |folder: &str| {
+        let entries = std::fs::read_dir(format!("tests/cases/{folder}")).unwrap();
+        entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())).collect::<BTreeSet<_>>()
+    };
+    ["rules", "wording", "field", "captured"].into_iter().flat_map(names).collect()
+}
+
+#[test]
+fn check() {
+    catch(pinned::recipes(), 1);
+}
+
+#[test]
+fn search() {
+    let changes = ["strict", "untimed", "coarse", "pasted", "twice", "reversed", "no-ids", "no-arguments"];
+    let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "could-not-look"];
+    let (mut recipes, cases) = (Vec::new(), cases());
+    recipes.extend(cases.iter().map(|case| format!("case {case}")));
+    for case in &cases {
+        recipes.extend(changes.iter().chain(&additions).map(|change| format!("case {case} {change}")));
+        recipes.extend((1..=16).map(|line| format!("case {case} without-{line}")));
+        recipes.extend((1..=3).flat_map(|file| ["only", "omit"].map(|verb| format!("case {case} {verb}-{file}"))));
+    }
+    let seeds: usize = std::env::var("SEARCH_SEEDS").map_or(3000, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let change = changes.iter().chain(&additions).cycle().nth(seed % 14).unwrap();
+        recipes.extend([format!("seed {seed}"), format!("damaged {seed}"), format!("seed {seed} {change}")]);
+        recipes.push(format!("damaged {seed} {} {}", changes[seed % 8], changes[seed / 8 % 8]));
+    }
+    catch(recipes, GROUP);
+}
