@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::account::Account;
 use crate::config::Config;
@@ -15,8 +15,9 @@ use crate::inquiry::Inquiry;
 use crate::parse::{Library, Parsed};
 use crate::progress::Progress;
 use crate::report::Report;
-use crate::sieve::{self, Depth, Sieve, Sifted, Skipped};
+use crate::sieve::{Depth, Sieve, Sifted, Skipped};
 use crate::verdict::{Court, Judgement, Kinds};
+use crate::workers;
 
 /// Less than this is read in full sooner than it could be sifted.
 const SMALLEST_SIFTED: u64 = 512 << 10;
@@ -36,7 +37,7 @@ impl Evidence {
     /// `parser_folders` add to the embedded parsers.
     pub fn read(inputs: &[Input], config: &Config, parser_folders: &[PathBuf]) -> Result<Self> {
         let library = Library::load(parser_folders, config)?;
-        let (threads, mode) = (threads()?, Mode::chosen()?);
+        let (threads, mode) = (workers::threads()?, Mode::chosen()?);
         // A bar would be in the way of someone who is pasting.
         let is_typed = inputs.iter().any(Input::is_typed);
         let (began, mut progress) = (Instant::now(), Progress::start((!is_typed).then_some(Duration::ZERO)));
@@ -94,12 +95,6 @@ impl Evidence {
             }
         }
     }
-}
-
-fn threads() -> Result<usize> {
-    let Some(value) = setting("TRIAGE_THREADS") else { return Ok(sieve::default_threads()) };
-    let threads = value.parse().ok().filter(|threads| (1..=256).contains(threads));
-    threads.with_context(|| format!("TRIAGE_THREADS is {value:?}; set it to a number from 1 to 256, or unset it"))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -30,6 +30,7 @@ mod testing;
 mod text;
 mod time;
 mod verdict;
+mod workers;
 
 pub use cli::run;
 

@@ -54,7 +54,8 @@ impl Request {
     /// Whether the two can be one request. A proxy may rewrite the start of a path.
     pub fn may_be(&self, other: &Self) -> bool {
         let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
-        methods_agree && (self.path.is_empty() || other.path.is_empty() || self.endpoint() == other.endpoint())
+        let paths_agree = self.path.is_empty() || other.path.is_empty() || self.path == other.path;
+        methods_agree && (paths_agree || self.endpoint() == other.endpoint())
     }
 }
 

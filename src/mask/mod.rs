@@ -7,6 +7,7 @@ mod secrets;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::report::{ActionReport, Report};
+use crate::workers;
 
 pub use names::is_secret_name;
 
@@ -23,10 +25,13 @@ pub const MASK: &str = "[masked]";
 pub fn report(report: &mut Report) -> Result<()> {
     let mut actions = std::mem::take(&mut report.actions);
     let mut overall = Masker::default();
-    for action in &mut actions {
+    let shared: Vec<_> = actions.iter_mut().map(Mutex::new).collect();
+    let mask = |action: &Mutex<&mut ActionReport>| {
         let mut masker = Masker::default();
-        masker.action(action)?;
-        overall.kept.extend(masker.kept);
+        masker.action(&mut workers::lock(action)).map(|()| masker.kept)
+    };
+    for kept in workers::map(&shared, workers::threads()?, mask) {
+        overall.kept.extend(kept?);
     }
     overall.all_strings(report)?;
     report.actions = actions;

@@ -43,6 +43,7 @@ use crate::event::{Event, Facts, What};
 use crate::input::{Form, Record};
 use crate::terms::Hop;
 use crate::time::Stamp;
+use crate::workers;
 
 /// One thing that a line says.
 #[derive(Clone, Debug)]
@@ -96,18 +97,37 @@ impl<'a> Reader<'a> {
 
     /// Whether the record stands alone. A traceback may join the entry before it.
     pub fn push(&mut self, record: Record) -> bool {
-        let (explained, last_time) = self.latest.entry((record.place.file, record.stream.clone())).or_default();
-        if let Some(entry) = explained.filter(|_| record.form == Form::Trace) {
+        let latest = || self.latest.get(&(record.place.file, record.stream.clone()))?.0;
+        if let Some(entry) = (record.form == Form::Trace).then(latest).flatten() {
             self.kept[entry].explain(&record.text, self.library, &self.known);
             return false;
         }
-        let mut understood = Understanding::of(record, self.library, &self.known);
+        self.add(Understanding::of(record, self.library, &self.known))
+    }
+
+    /// As [`Self::push`] on each, but they are read on all threads. Those after a newly named tool are read again.
+    pub fn push_all(&mut self, records: Vec<Record>, threads: usize) {
+        let (library, known, tools) = (self.library, &self.known, self.known.len());
+        let read_ahead = |record: &Record| {
+            (threads > 1 && record.form != Form::Trace).then(|| Understanding::of(record.clone(), library, known))
+        };
+        for (ahead, record) in std::iter::zip(workers::map(&records, threads, read_ahead), records) {
+            match ahead.filter(|_| self.known.len() == tools) {
+                Some(understood) => self.add(understood),
+                None => self.push(record),
+            };
+        }
+    }
+
+    fn add(&mut self, mut understood: Understanding) -> bool {
         if let Some(parts) = understood.as_start_and_end(self.library, &self.known) {
             return parts.map(|part| self.push(part))[0];
         }
         if self.kept.last().is_some_and(|above| above.is_just_above(&understood) && above.lacks_receipt()) {
             understood.read_as_record(self.library, &self.known);
         }
+        let (explained, last_time) =
+            self.latest.entry((understood.file(), understood.stream().to_owned())).or_default();
         understood.time_above = *last_time;
         *last_time = understood.stamp.or(*last_time);
         *explained = understood.is_alarm.then_some(self.kept.len());
@@ -120,8 +140,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self) -> Parsed {
-        let mut events = Vec::new();
         let leans_on_other_calls = second_look::apply(&mut self.kept, &mut self.known, self.library);
+        let mut events = Vec::with_capacity(self.kept.iter().map(|understood| understood.statements().len()).sum());
         for understood in self.kept {
             events.extend(understood.into_events(self.library));
         }

@@ -86,6 +86,10 @@ impl Understanding {
         self.record.place.file
     }
 
+    pub fn stream(&self) -> &str {
+        &self.record.stream
+    }
+
     /// No parser file's rule decided what it says.
     pub fn is_general(&self) -> bool {
         self.layout.is_none() && self.record.form == Form::Entry && !self.record.text.contains("jsonrpc")
@@ -287,6 +291,8 @@ impl Understanding {
                 tool_is_certain: false,
             });
         }
+        // Most lines make one statement, and a list that grows by itself makes room for four.
+        self.statements.reserve_exact(statements.len());
         self.statements.extend(statements);
     }
 

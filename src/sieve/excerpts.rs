@@ -8,6 +8,11 @@ use super::{Sieve, Sifted, Skipped};
 use crate::input::{self, Excerpt, FileRead, Form, LineStart, Place, Record};
 use crate::parse::Reader;
 
+/// Batches start small, because most tools are first named early, and that spoils the rest of a batch.
+const FIRST_BATCH: usize = 32;
+const LARGEST_BATCH: usize = 2048;
+const MOST_BATCH_BYTES: usize = 4 << 20;
+
 /// For each log.
 pub type Chosen = Vec<Vec<LineStart>>;
 
@@ -48,11 +53,18 @@ impl Sieve<'_> {
 
     pub(super) fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&Record)) -> Result<Sifted> {
         self.progress.begin("Reading", Some(self.logs.iter().map(|log| log.size).sum()));
-        let mut reader = Reader::new(self.library);
+        let (mut reader, mut batch) = (Reader::new(self.library), Vec::new());
+        let (mut batch_size, mut batch_bytes) = (FIRST_BATCH, 0);
         let intake = input::read_logs(self.logs, excerpts, self.progress, &mut |record| {
             watch(&record);
-            reader.push(record);
+            batch_bytes += record.text.len();
+            batch.push(record);
+            if batch.len() == batch_size || batch_bytes > MOST_BATCH_BYTES {
+                reader.push_all(std::mem::take(&mut batch), self.threads);
+                (batch_size, batch_bytes) = (LARGEST_BATCH.min(batch_size * 2), 0);
+            }
         })?;
+        reader.push_all(batch, self.threads);
         let count = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
             excerpt.as_ref().map_or(file.lines, |excerpt| excerpt.lines.len() as u64)
         };

@@ -2,10 +2,15 @@
 
 use std::ops::Range;
 
+use super::Sieve;
 use super::excerpts::Chosen;
 use super::links::{Link, Links, MOST_GROUPS};
 use super::tape::{Recorder, Step, Tape};
 use crate::input::LineStart;
+use crate::workers;
+
+/// A gigabyte of log. With less, taking memory back from the system costs more than it is worth.
+const PAGES_PER_RELEASE: usize = 4096;
 
 /// Takes in steps while their groups can still be joined.
 pub struct Ledger {
@@ -47,6 +52,11 @@ pub struct Book {
     pub wanted: Vec<u32>,
 }
 
+/// The allocator keeps freed memory for some seconds, in which the next stage would take as much again.
+pub fn release_memory() {
+    mimalloc::collect(true);
+}
+
 impl Ledger {
     pub fn new() -> Self {
         Self { pages: vec![], links: Links::new(), mentions: vec![], has_overflowed: false }
@@ -67,6 +77,9 @@ impl Ledger {
                 (groups[step], novelty[step]) = self.links.add(&recorder.links[start..end as usize]);
                 start = end as usize;
             }
+        }
+        if (self.pages.len() + 1).is_multiple_of(PAGES_PER_RELEASE) {
+            release_memory();
         }
         self.mentions.push(recorder.mentions.clone());
         self.pages.push(Page { log, origin, tape: recorder.tape(), groups, novelty, spread: 0..0 });
@@ -89,9 +102,12 @@ impl Ledger {
         }
         let earliest = self.links.finish();
         for page in &mut self.pages {
-            page.groups.iter_mut().for_each(|group| *group = earliest[*group as usize]);
-            let (least, most) = (page.groups.iter().min(), page.groups.iter().max());
-            page.spread = least.zip(most).map_or(0..0, |(&least, &most)| least..most + 1);
+            let (mut least, mut end) = (u32::MAX, 0);
+            for group in &mut page.groups {
+                *group = earliest[*group as usize];
+                (least, end) = (least.min(*group), end.max(*group + 1));
+            }
+            page.spread = least.min(end)..end;
         }
         let wanted = wanted.into_iter().map(|group| earliest[group as usize]).collect();
         Book { pages: self.pages, groups: earliest.len() as u32, wanted }
@@ -99,11 +115,17 @@ impl Ledger {
 }
 
 impl Book {
+    /// Whether [`release_memory`] is worth its cost.
+    pub fn is_large(&self) -> bool {
+        self.pages.len() >= PAGES_PER_RELEASE
+    }
+
     /// The lines of the groups that pass the test.
-    pub fn lines(&self, logs: usize, test: impl Fn(u32) -> bool) -> Chosen {
-        let mut lines = vec![vec![]; logs];
-        for page in &self.pages {
-            lines[page.log].extend(page.entries(&test).filter_map(|entry| entry.line));
+    pub fn lines(&self, sieve: &Sieve<'_>, test: impl Fn(u32) -> bool + Sync) -> Chosen {
+        let passing = |page: &Page| page.entries(&test).filter_map(|entry| entry.line).collect::<Vec<_>>();
+        let mut lines = vec![vec![]; sieve.logs.len()];
+        for (page, found) in std::iter::zip(&self.pages, workers::map(&self.pages, sieve.threads, passing)) {
+            lines[page.log].extend(found);
         }
         lines
     }
@@ -113,12 +135,12 @@ impl Page {
     /// The entries whose group passes the test.
     pub fn entries(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = Entry<'_>> {
         let count = self.groups.iter().rposition(|&group| test(group)).map_or(0, |last| last + 1);
-        let steps = self.tape.steps().take(count).zip(self.groups.iter().zip(&self.novelty));
-        steps.filter(move |&(_, (&group, _))| test(group)).map(|(step, (&group, &novelty))| Entry {
+        let steps = self.tape.steps().take(count).enumerate();
+        steps.filter(move |&(at, _)| test(self.groups[at])).map(|(at, step)| Entry {
             step,
             line: self.origin.map(|origin| step.line.after(origin)),
-            group,
-            novelty,
+            group: self.groups[at],
+            novelty: self.novelty[at],
         })
     }
 }

@@ -19,7 +19,6 @@ mod stencils;
 mod suspects;
 mod tape;
 mod template;
-mod workers;
 
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -30,7 +29,6 @@ use self::scan::Surveys;
 use self::shapes::Findings;
 pub use self::skipped::{Depth, Skipped};
 use self::slots::Form;
-pub use self::workers::default_threads;
 use crate::config::{Config, file};
 use crate::input::{Intake, Log};
 use crate::parse::{Known, Library, Parsed};
@@ -93,7 +91,7 @@ impl Sieve<'_> {
         let is_worthwhile = ledger.steps() > kept * FEWEST_STEPS_PER_KEPT_LINE && !ledger.has_overflowed();
         let (chosen, skipped) = match depth {
             Depth::Relevant(sought) if is_worthwhile => suspects::choose(self, &mut surveys, ledger, kinds, sought)?,
-            _ => (ledger.close(&[]).lines(self.logs.len(), |_| true), Skipped::default()),
+            _ => (ledger.close(&[]).lines(self, |_| true), Skipped::default()),
         };
         Ok(Sifted { skipped, ..self.read_kept(&mut surveys, &chosen)? })
     }

@@ -6,11 +6,12 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 use indexmap::{IndexMap, IndexSet};
 
+use super::Sieve;
 use super::gist::Kind;
 use super::ledger::{Book, Entry};
 use super::scan::Surveys;
-use super::{Sieve, workers};
 use crate::time::{Moment, Span};
+use crate::workers;
 
 /// A larger group is always read in full.
 const MOST_STEPS: usize = 24;
@@ -55,6 +56,8 @@ pub struct Census {
     pub groups: Vec<Group>,
     pub patterns: IndexMap<u64, Pattern, FixedState>,
     pub arguments: Vec<u32>,
+    /// Room for one group's details.
+    details: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,16 +71,20 @@ impl Census {
     pub fn take(sieve: &Sieve<'_>, book: &Book, kinds: &IndexSet<Kind>, surveys: &Surveys) -> Self {
         let size = book.groups.div_ceil(SLICES).max(SMALLEST_SLICE);
         let slices: Vec<Range<u32>> = (0..book.groups).step_by(size as usize).map(|from| from..from + size).collect();
-        let count = |slice: &Range<u32>| {
-            let mut census = Self::default();
-            let members = members(sieve, book, surveys, slice);
-            for group in members.chunk_by(|one, other| one.entry.group == other.entry.group) {
-                census.count(group, book.wanted.contains(&group[0].entry.group), kinds);
+        let worker = || {
+            let (mut found, mut members) = (Vec::new(), Vec::new());
+            move |slice: &Range<u32>| {
+                let mut census = Self { groups: Vec::with_capacity(slice.len()), ..Self::default() };
+                gather(sieve, book, surveys, slice, &mut found);
+                sort_by_group(&found, slice, &mut members);
+                for group in members.chunk_by(|one, other| one.entry.group == other.entry.group) {
+                    census.count(group, book.wanted.contains(&group[0].entry.group), kinds);
+                }
+                census
             }
-            census
         };
         let mut all = Self { groups: Vec::with_capacity(book.groups as usize), ..Self::default() };
-        workers::in_order(&slices, sieve.threads, || count, |_, part| all.merge(part));
+        workers::in_order(&slices, sieve.threads, worker, |_, part| all.merge(part));
         all.groups.sort_unstable_by_key(|group| (group.first, group.id));
         all
     }
@@ -92,7 +99,7 @@ impl Census {
         let has_start = members.iter().any(|member| kinds[member.entry.step.kind as usize].starts_call);
         let is_plain =
             has_start && !is_wanted && members.len() <= MOST_STEPS && !members.iter().any(|member| member.is_kept);
-        let place = self.patterns.entry(signature(members, is_plain));
+        let place = self.patterns.entry(signature(members, is_plain, &mut self.details));
         let number = place.index() as u32;
         let pattern = place.or_insert_with(|| Pattern {
             steps: members.iter().map(|member| (member.source, member.entry.step.kind)).collect(),
@@ -141,9 +148,9 @@ impl Census {
     }
 }
 
-/// Group by group, in the order of the logs.
-fn members<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Range<u32>) -> Vec<Member<'a>> {
-    let mut members = Vec::new();
+/// The members of these groups, in the order of the logs.
+fn gather<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Range<u32>, members: &mut Vec<Member<'a>>) {
+    members.clear();
     for page in book.pages.iter().filter(|page| page.spread.start < slice.end && slice.start < page.spread.end) {
         let (source, mut kept) = (sieve.logs[page.log].source(), surveys[page.log].as_ref().map(|it| &it.kept[..]));
         members.extend(page.entries(|group| slice.contains(&group)).map(|entry| {
@@ -156,28 +163,26 @@ fn members<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Ran
             Member { entry, source, is_kept }
         }));
     }
-    by_group(&members, slice)
 }
 
 /// A stable counting sort.
-fn by_group<'a>(members: &[Member<'a>], slice: &Range<u32>) -> Vec<Member<'a>> {
+fn sort_by_group<'a>(members: &[Member<'a>], slice: &Range<u32>, sorted: &mut Vec<Member<'a>>) {
     let group = |member: &Member<'_>| (member.entry.group - slice.start) as usize;
     let mut places = vec![0; slice.len()];
     members.iter().for_each(|member| places[group(member)] += 1);
     places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
-    let mut sorted = members.to_vec();
+    sorted.truncate(members.len());
+    sorted.extend(&members[sorted.len()..]);
     for member in members {
         sorted[places[group(member)]] = *member;
         places[group(member)] += 1;
     }
-    sorted
 }
 
 /// Which kinds of step there are, which of their values are equal, and roughly how far apart in time they lie.
-fn signature(members: &[Member<'_>], is_plain: bool) -> u64 {
+fn signature(members: &[Member<'_>], is_plain: bool, details: &mut Vec<u32>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     is_plain.hash(&mut hasher);
-    let details = || members.iter().flat_map(|member| member.entry.step.details());
     for Member { entry, source, .. } in members {
         (source, entry.step.kind).hash(&mut hasher);
         if is_plain {
@@ -185,8 +190,12 @@ fn signature(members: &[Member<'_>], is_plain: bool) -> u64 {
             (entry.novelty, seconds.signum(), seconds.unsigned_abs().checked_ilog(8)).hash(&mut hasher);
         }
     }
-    for detail in details().take(if is_plain { usize::MAX } else { 0 }) {
-        details().position(|other| other == detail).hash(&mut hasher);
+    details.clear();
+    for member in members.iter().filter(|_| is_plain) {
+        details.extend(member.entry.step.details());
+    }
+    for detail in &*details {
+        details.iter().position(|other| other == detail).hash(&mut hasher);
     }
     hasher.finish()
 }

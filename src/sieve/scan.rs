@@ -6,13 +6,14 @@ use std::sync::Mutex;
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::Sieve;
 use super::gist::{Cue, Oracle};
 use super::ledger::Ledger;
 use super::shapes::{Findings, LaneId, Sense, Shapes};
 use super::slots::{Form, LONGEST_LINE};
 use super::tape::Recorder;
-use super::{Sieve, workers};
 use crate::input::{LineStart, Log};
+use crate::workers;
 
 /// It fits a core's cache.
 const BLOCK: u64 = 256 << 10;

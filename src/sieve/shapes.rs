@@ -13,8 +13,8 @@ use super::slots::{self, Form, Slot};
 use super::stencils::Stencils;
 use super::tape::Recorder;
 use super::template::{self, Lesson, Source};
-use super::workers::lock;
 use crate::input::LineStart;
+use crate::workers::lock;
 
 /// Learning takes a few parses for each slot, so a shape must first be seen about as often.
 const SIGHTINGS_PER_SLOT: usize = 3;

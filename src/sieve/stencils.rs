@@ -40,7 +40,7 @@ impl Ranges {
 }
 
 /// A stencil pushes out any other that hashes alike.
-pub struct Stencils<T>(Vec<Option<Box<Stencil<T>>>>);
+pub struct Stencils<T>(Vec<Option<Stencil<T>>>);
 
 impl<T> Stencils<T> {
     pub fn new() -> Self {
@@ -49,7 +49,7 @@ impl<T> Stencils<T> {
 
     #[inline]
     pub fn get(&self, line: &[u8]) -> Option<&Stencil<T>> {
-        self.0[place(line)?].as_deref().filter(|stencil| stencil.fits(line))
+        self.0[place(line)?].as_ref().filter(|stencil| stencil.fits(line))
     }
 
     /// `value` is called only if the line can have a stencil.
@@ -79,13 +79,13 @@ impl<T> Stencils<T> {
                 widths: u8x16::new(allowed.map(|ranges| ranges[which].1 - ranges[which].0)),
             })
         };
-        self.0[place] = Some(Box::new(Stencil {
+        self.0[place] = Some(Stencil {
             length: line.len(),
             chunks: allowed.as_chunks().0.iter().chain(allowed.last_chunk()).map(chunk).collect(),
             hex_slots: slots.iter().copied().filter(|slot| slot.form == Form::Hex).collect(),
             slots: slots.to_vec(),
             value: value(),
-        }));
+        });
     }
 }
 

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use super::bearing::{self, Fate, Window};
 use super::excerpts::Chosen;
 use super::gist::{self, Kind};
-use super::ledger::{Book, Ledger};
+use super::ledger::{self, Book, Ledger};
 use super::patterns::{Census, Group};
 use super::samples::{self, Samples, Standing};
 use super::scan::Surveys;
@@ -42,7 +42,9 @@ pub fn choose(
     drop(notable);
     sieve.progress.begin("Linking", None);
     let book = ledger.close(sought);
-    let Some(mut windows) = windows else { return Ok((book.lines(sieve.logs.len(), |_| true), Skipped::default())) };
+    let release_memory = if book.is_large() { ledger::release_memory } else { || {} };
+    release_memory();
+    let Some(mut windows) = windows else { return Ok((book.lines(sieve, |_| true), Skipped::default())) };
     let census = Census::take(sieve, &book, &kinds, surveys);
     let tried = samples::choose(&census);
     let (standings, trusted, openings) = try_samples(sieve, &book, &census, &tried)?;
@@ -54,10 +56,11 @@ pub fn choose(
     bearing::keep_look_alikes(&census, &mut fates);
 
     let mut crowds: HashMap<u32, Crowd> = HashMap::default();
+    let (mut later_tried, mut is_skipping) = (tried.iter().peekable(), vec![false; census.patterns.len()]);
     let mut is_kept = vec![false; book.groups as usize];
     for (at, group) in census.groups.iter().enumerate() {
         is_kept[group.id as usize] = true;
-        let is_tried = tried.contains(&at);
+        let is_tried = later_tried.next_if_eq(&&at).is_some();
         if fates[at] != Fate::Skipped || (is_tried && !standings.get(&at).is_some_and(Standing::is_healthy)) {
             continue;
         }
@@ -68,14 +71,29 @@ pub fn choose(
         if is_tried || crowd.samples.is_empty() {
             crowd.samples.push(at);
         } else if at >= FEWEST_KEPT {
-            crowd.spans.push((group.first, group.last));
+            is_skipping[group.pattern as usize] = true;
             is_kept[group.id as usize] = false;
         }
     }
-    let crowds: Vec<Crowd> = crowds.into_values().filter(|crowd| !crowd.spans.is_empty()).collect();
-    let samples = lines_of(&book, &census, crowds.iter().flat_map(|crowd| &crowd.samples)).0;
-    let skipped = Skipped { crowds, samples, sought: sought.to_vec() };
-    Ok((book.lines(sieve.logs.len(), |group| is_kept[group as usize]), skipped))
+    crowds.retain(|&pattern, _| is_skipping[pattern as usize]);
+    let samples = lines_of(&book, &census, crowds.values().flat_map(|crowd| &crowd.samples)).0;
+    let chosen = book.lines(sieve, |group| is_kept[group as usize]);
+    drop(book);
+    release_memory();
+    let crowds = with_spans(crowds, census, &is_kept);
+    release_memory();
+    Ok((chosen, Skipped { crowds, samples, sought: sought.to_vec() }))
+}
+
+/// Gives each pattern's crowd the times of the groups that are not kept.
+fn with_spans(mut crowds: HashMap<u32, Crowd>, census: Census, is_kept: &[bool]) -> Vec<Crowd> {
+    for (&pattern, crowd) in &mut crowds {
+        crowd.spans.reserve_exact(census.patterns[pattern as usize].count);
+    }
+    for group in census.groups.iter().filter(|group| !is_kept[group.id as usize]) {
+        crowds.entry(group.pattern).and_modify(|crowd| crowd.spans.push((group.first, group.last)));
+    }
+    crowds.into_values().collect()
 }
 
 /// Adds the events of the kept lines, which makes suspects of all that they are linked to.

@@ -86,12 +86,12 @@ impl Recorder {
         let micros = time.0 - last_time.0;
         let elapsed = if micros % 1000 == 0 { zigzag(micros / 1000) << 1 } else { zigzag(micros) << 1 | 1 };
         let (lines, bytes) = (line.number - last_line.number, line.offset - last_line.offset);
-        for mut number in [lines, bytes, kind.into(), elapsed, self.details.len() as u64] {
-            while number >= 0x80 {
-                self.bytes.push(number as u8 | 0x80);
-                number >>= 7;
-            }
-            self.bytes.push(number as u8);
+        let flagged_kind = u64::from(kind) << 1 | u64::from(!self.details.is_empty());
+        for number in [lines, bytes, flagged_kind, elapsed] {
+            put_number(&mut self.bytes, number);
+        }
+        if !self.details.is_empty() {
+            put_number(&mut self.bytes, self.details.len() as u64);
         }
         self.bytes.append(&mut self.details);
         self.link_ends.push(self.links.len() as u32);
@@ -108,15 +108,25 @@ impl Tape {
         std::iter::from_fn(move || {
             line.number += take_number(&mut rest)?;
             line.offset += take_number(&mut rest)?;
-            let kind = take_number(&mut rest)? as u32;
+            let flagged_kind = take_number(&mut rest)?;
+            let (kind, has_details) = ((flagged_kind >> 1) as u32, flagged_kind & 1 == 1);
             let elapsed = take_number(&mut rest)?;
             time.0 += unzigzag(elapsed >> 1) * if elapsed & 1 == 0 { 1000 } else { 1 };
-            let length = take_number(&mut rest)? as usize;
+            let length = if has_details { take_number(&mut rest)? as usize } else { 0 };
             Some(Step { line, kind, time, details: rest.split_off(..length)? })
         })
     }
 }
 
+fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+#[inline]
 fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     let (mut number, mut shift) = (0, 0);
     loop {

@@ -200,12 +200,24 @@ fn a_line_that_most_calls_show_to_be_a_start_is_one() {
 #[test]
 fn a_line_that_another_calls_start_shows_to_be_an_answer_is_one() {
     let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
+    let start = |day: &mut Day, call: &Call| {
+        let earlier = format!("OLD-{}", call.at);
+        let fields = [("payment_id", earlier.as_str()), ("payment_ref", &call.reference)];
+        day.tell(call, 0, CLIENT, "sending tool call", &fields);
+        day.tell(call, 3, SERVER, "tool call received", &fields);
+    };
+    for number in 0..40 {
+        let call = day.call(number * 80_000 + 5_000);
+        start(&mut day, &call);
+        day.supplier(&call, 50, "201");
+        day.answer(&call, 60);
+    }
     let [odd, between] = [2_002_000, 2_002_010].map(|at| day.call(at));
-    day.tell(&odd, 0, CLIENT, "sending tool call", &[("payment_id", "PAY-1111"), ("payment_ref", &odd.reference)]);
+    start(&mut day, &odd);
     day.healthy(&between);
     let fields = vec![("payment_id", odd.receipt.clone()), ("call_id", odd.id.clone())];
     day.log(odd.at + 20, CLIENT, "info", "send_payment zapped", fields);
-    assert_eq!(compare(&day.folder(), &[]).report["summary"]["healthy"], HEALTHY + 2);
+    assert_eq!(compare(&day.folder(), &[]).report["summary"]["healthy"], HEALTHY + 42);
 }
 
 #[test]
