@@ -198,26 +198,27 @@ fn a_line_that_most_calls_show_to_be_a_start_is_one() {
 }
 
 #[test]
-fn a_line_that_another_calls_start_shows_to_be_an_answer_is_one() {
+fn a_line_is_no_answer_merely_because_the_start_above_it_was_skipped() {
     let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
-    let start = |day: &mut Day, call: &Call| {
+    let start_with_payment_id = |day: &mut Day, call: &Call| {
         let earlier = format!("OLD-{}", call.at);
         let fields = [("payment_id", earlier.as_str()), ("payment_ref", &call.reference)];
         day.tell(call, 0, CLIENT, "sending tool call", &fields);
         day.tell(call, 3, SERVER, "tool call received", &fields);
     };
-    for number in 0..40 {
-        let call = day.call(number * 80_000 + 5_000);
-        start(&mut day, &call);
+    for at in (0..80).map(|number| number * 40_000 + 2_015) {
+        let call = day.call(at);
+        start_with_payment_id(&mut day, &call);
         day.supplier(&call, 50, "201");
         day.answer(&call, 60);
     }
-    let [odd, between] = [2_002_000, 2_002_010].map(|at| day.call(at));
-    start(&mut day, &odd);
-    day.healthy(&between);
-    let fields = vec![("payment_id", odd.receipt.clone()), ("call_id", odd.id.clone())];
-    day.log(odd.at + 20, CLIENT, "info", "send_payment zapped", fields);
-    assert_eq!(compare(&day.folder(), &[]).report["summary"]["healthy"], HEALTHY + 42);
+    // The last line would answer the look-alike's start, which is kept, but not the start at 2_002_015.
+    let [open, look_alike] = [2_002_000, 2_002_010].map(|at| day.call(at));
+    start_with_payment_id(&mut day, &open);
+    day.healthy(&look_alike);
+    let fields = vec![("payment_id", open.receipt.clone()), ("call_id", open.id.clone())];
+    day.log(open.at + 20, CLIENT, "info", "send_payment zapped", fields);
+    assert_eq!(compare(&day.folder(), &[]).action(&open)["effect"], "unknown");
 }
 
 #[test]
