@@ -177,6 +177,14 @@ impl Grouping<'_, '_> {
             |root: usize| self.ending(root).and_then(Outcome::cause).is_some_and(|cause| cause.did_not_run());
         match self.reads(&call.facts) {
             true => self.failed(last) && !is_another_part,
+            // The key may have come from a line that showed no arguments, and was put here by time alone.
+            false
+                if is_another_part
+                    && self.forest[last].facts.keys_differ(&call.facts)
+                    && call.facts.our_ref.is_none() =>
+            {
+                false
+            }
             false => {
                 !is_another_part
                     || self.failed(last)

@@ -207,7 +207,14 @@ impl Facts {
 
     /// Both hold an id of one name, and none in common.
     pub fn ids_differ(&self, other: &Self) -> bool {
-        !self.shares_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()
+        !self.may_share_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()
+    }
+
+    /// They share an id, or one holds the start of the other's long id, as a line that was cut off does.
+    pub fn may_share_id(&self, other: &Self) -> bool {
+        let is_cut = |cut: &str, whole: &str| whole.len() >= 32 && whole.starts_with(cut);
+        let may_be = |one: &str, other: &str| one == other || is_cut(one, other) || is_cut(other, one);
+        self.ids.iter().any(|id| other.ids.iter().any(|theirs| may_be(&id.value, &theirs.value)))
     }
 
     pub fn shares_reference_or_key(&self, other: &Self) -> bool {

@@ -146,7 +146,8 @@ impl<'a> Matter<'_, 'a> {
         let answers = || nodes().filter(|node| node.succeeded());
         let answer = answers()
             .find(|node| node.facts.body.as_ref().is_some_and(|body| !body.items.is_empty()))
-            .or_else(|| answers().find(|node| node.facts.body.is_some() || node.facts.receipt().is_some()));
+            .or_else(|| answers().find(|node| node.facts.receipt().is_some()))
+            .or_else(|| answers().find(|node| node.facts.body.is_some()));
         let listed = answer.map(|answer| match answer.facts.body.as_ref().filter(|body| !body.items.is_empty()) {
             Some(body) => body.items.clone(),
             None if answer.facts.receipt().is_some() && !answer.found_nothing() && answer.facts.carries(asked) => {

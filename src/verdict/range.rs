@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Ending, Matter, Try, key};
-use crate::time::Moment;
 
 pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
     let successes: Vec<&Try<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
@@ -57,18 +56,16 @@ fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
 /// Two logs may each show the same success, placed under different tries. So of calls that ran side by side, only as
 /// many successes are certain as one log shows.
 fn most_proven(matter: &Matter<'_, '_>) -> usize {
-    let span = |&root: &usize| {
+    let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::new(), None);
+    for &root in &matter.action.roots {
         let moments = || matter.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
-        moments().min().zip(moments().max())
-    };
-    let spans: Vec<_> = matter.action.roots.iter().map(span).collect();
-    let overlap = |pair: &[Option<(Moment, Moment)>]| pair[0].zip(pair[1]).is_some_and(|(one, next)| next.0 < one.1);
-    if spans.len() > 1 && !spans.windows(2).any(overlap) {
-        return usize::MAX;
+        if moments().min() >= busy_until {
+            proven += shown.drain().map(|(_, count)| count).max().unwrap_or(0);
+        }
+        busy_until = busy_until.max(moments().max());
+        for node in matter.forest.nodes(root).filter(|node| node.succeeded() && !node.is_implied) {
+            *shown.entry((node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported)).or_default() += 1;
+        }
     }
-    let mut shown: HashMap<_, usize> = HashMap::new();
-    for node in matter.nodes().filter(|node| node.succeeded() && !node.is_implied) {
-        *shown.entry((node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported)).or_default() += 1;
-    }
-    shown.into_values().max().unwrap_or(0)
+    proven + shown.into_values().max().unwrap_or(0)
 }

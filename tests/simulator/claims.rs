@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
+use super::history::{CallId, Event, IntentId, Purpose, Record, Source, reference, sku};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
 use super::scenario::Ids;
@@ -88,7 +88,7 @@ impl<'a> Examiner<'a> {
         let is_closed = action.step == Step::None
             && !self.actions_on(intent).any(is_open)
             && !self.cites_a_torn_line(action)
-            && !self.cites_a_stranger(action);
+            && !self.splices_two_calls(action);
         let never_landed = self.logs.history.effects(intent).next().is_none();
         match action.effect {
             Effect::None | Effect::NotExecuted if !effects.is_empty() => Some(Wrong::DeniedEffect),
@@ -96,7 +96,11 @@ impl<'a> Examiner<'a> {
             Effect::Executed if effects.len() > 1 && (is_closed || condition == Condition::Intact) => {
                 Some(Wrong::MissedDuplicate)
             }
-            Effect::Executed if is_closed && never_landed => Some(Wrong::FalseRecovery),
+            Effect::Executed
+                if is_closed && never_landed && !self.cited_events(action).any(|event| self.is_lone_trace(event)) =>
+            {
+                Some(Wrong::FalseRecovery)
+            }
             _ => None,
         }
     }
@@ -143,7 +147,12 @@ impl<'a> Examiner<'a> {
                 && self.report.actions.iter().any(is_given)
         };
         effects
-            .filter(|record| belongs(record.made_by.call) && self.oracle.is_in_view(record) && !is_split_off(record))
+            .filter(|record| {
+                belongs(record.made_by.call)
+                    && !self.is_spliced_into_another(record.made_by.call)
+                    && self.oracle.is_in_view(record)
+                    && !is_split_off(record)
+            })
             .collect()
     }
 
@@ -151,12 +160,22 @@ impl<'a> Examiner<'a> {
         self.report.actions.iter().any(|action| is_open(action) && self.cited_calls(action).contains(&call))
     }
 
-    /// With no ids, one call's start and a like call's success read as one call, once the other two lines are lost.
-    fn cites_a_stranger(&self, action: &ActionReport) -> bool {
-        let cited = self.cited_calls(action);
-        self.logs.scenario.logging.ids != Ids::Request
-            && cited.iter().any(|&call| self.oracle.is_anonymous(call) && self.oracle.has_succeeded(call))
-            && cited.iter().any(|&call| !self.oracle.is_anonymous(call) && !self.oracle.has_ended(call))
+    /// With no ids, what is left of one call and what is left of a like one can read as one call: the start and the
+    /// end, or the server's lines and the client's.
+    fn splices_two_calls(&self, action: &ActionReport) -> bool {
+        let (cited, oracle) = (self.cited_calls(action), &self.oracle);
+        let any = |test: &dyn Fn(CallId) -> bool| cited.iter().any(|&call| test(call));
+        let is_only_at = |call, here, there| oracle.is_seen_at(call, here) && !oracle.is_seen_at(call, there);
+        let joins_start_and_end = any(&|call| oracle.is_anonymous(call) && oracle.has_ended(call))
+            && any(&|call| !oracle.is_anonymous(call) && !oracle.has_ended(call));
+        let joins_two_hops = any(&|call| is_only_at(call, Source::Server, Source::Client) && !oracle.has_ended(call))
+            && any(&|call| is_only_at(call, Source::Client, Source::Server));
+        self.logs.scenario.logging.ids != Ids::Request && (joins_start_and_end || joins_two_hops)
+    }
+
+    fn is_spliced_into_another(&self, call: CallId) -> bool {
+        let mut citing = self.report.actions.iter().filter(|action| self.cited_calls(action).contains(&call));
+        citing.any(|action| self.splices_two_calls(action))
     }
 
     /// "The call finished" reads as a success when the rest is torn off, and nothing shows that it was.
@@ -195,18 +214,22 @@ impl<'a> Examiner<'a> {
         })
     }
 
+    fn cited_events(&self, action: &ActionReport) -> impl Iterator<Item = &'a Event> {
+        action.timeline.iter().filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event)
+    }
+
+    /// A proxy's line without an id, which is all that is left of its call, passes for any call's.
+    fn is_lone_trace(&self, event: &Event) -> bool {
+        let is_anonymous = event.source == Source::ProxyAccess && self.logs.scenario.logging.ids != Ids::Request;
+        is_anonymous && event.fact.call().is_some_and(|call| !self.oracle.is_call_seen(call))
+    }
+
+    /// A failed connection or a lone trace adds no call to an action that has calls of its own.
     fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
-        let events = action
-            .timeline
-            .iter()
-            .filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event);
-        // A failed connection explains an attempt, and adds none to an action that has calls of its own.
-        let is_aside = |event: &&Event| action.tool != "unknown" && is_connect_failure(&event.fact);
-        events
-            .filter(|event| !is_aside(event))
-            .filter_map(|event| event.fact.call())
-            .filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup)
-            .collect()
+        let is_aside = |event: &Event| is_connect_failure(&event.fact) || self.is_lone_trace(event);
+        let events = self.cited_events(action).filter(|event| action.tool == "unknown" || !is_aside(event));
+        let calls = events.filter_map(|event| event.fact.call());
+        calls.filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup).collect()
     }
 }
 

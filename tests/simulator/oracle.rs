@@ -79,10 +79,11 @@ impl Oracle<'_> {
             matches!(fact, Fact::TryEnded(this, _) if *this == record.made_by)
                 || (names_receipts(fact) && self.records_in(fact).any(|shown| shown.receipt == record.receipt))
         });
+        if self.has_a_stand_in(record) {
+            return false;
+        }
         (is_shown && !self.passes_for_anothers(record))
-            || (!self.is_request_closed(request)
-                && !self.is_answered_by_a_twin(call)
-                && (self.is_request_seen(request) || self.may_hide_a_request(call)))
+            || (!self.is_request_closed(request) && (self.is_request_seen(request) || self.may_hide_a_request(call)))
             || (self.is_refused_by_hearsay(call) && !self.has_succeeded(call))
     }
 
@@ -124,7 +125,7 @@ impl Oracle<'_> {
         records.windows(2).any(|pair| left_in_time(pair[0], pair[1]))
     }
 
-    fn is_call_seen(&self, call: CallId) -> bool {
+    pub fn is_call_seen(&self, call: CallId) -> bool {
         self.must_see(|fact| matches!(fact, Fact::CallBegan(id) | Fact::CallEnded { call: id, .. } if *id == call))
     }
 
@@ -134,6 +135,10 @@ impl Oracle<'_> {
             |fact: &Fact| matches!(*fact, Fact::CallBegan(id) if self.history.calls[id].retry_of == Some(call));
         self.scenario.logging.numbers_attempts
             && self.plain.iter().any(|event| event.source == Source::Client && is_its_retry(&event.fact))
+    }
+
+    pub fn is_seen_at(&self, call: CallId, source: Source) -> bool {
+        self.plain.iter().any(|event| event.source == source && event.fact.call() == Some(call))
     }
 
     pub fn has_ended(&self, call: CallId) -> bool {
@@ -214,7 +219,7 @@ impl Oracle<'_> {
             event.fact.call() == Some(call) && event.fact.request().is_some() && is_refusal && is_quick
         };
         let is_answered = self.may_see(|fact| {
-            matches!(fact, Fact::CallEnded { call: id, outcome: Outcome::Unexplained | Outcome::Status(502), .. } if *id == call)
+            matches!(fact, Fact::CallEnded { call: id, outcome: Outcome::Unexplained | Outcome::Status(500..), .. } if *id == call)
         });
         self.is_unsettled(call) && !(is_answered && self.remaining.iter().any(is_quick_refusal))
     }
@@ -226,15 +231,28 @@ impl Oracle<'_> {
         !is_named && self.is_anonymous(call) && self.is_refused(call)
     }
 
-    /// A like call's record passes for this one's: no other line of that call is left, or a slow clock puts it here.
-    fn is_answered_by_a_twin(&self, call: CallId) -> bool {
-        let intent = self.history.calls[call].intent;
-        let has_ended = self.may_see(|fact| fact.call() == Some(call) && fact.outcome().is_some());
-        let is_twins = |record: &Record| record.intent == intent && !self.is_call_seen(record.made_by.call);
+    /// No line gives this record, and a like one passes for it: that of a call of which nothing else is left, that of
+    /// a try whose own answer is lost, or a later one that a slow clock puts here.
+    fn has_a_stand_in(&self, record: &Record) -> bool {
         let is_shown = |test: &dyn Fn(&Record) -> bool| self.may_see(|fact| self.records_in(fact).any(test));
-        let has_slid_back = self.scenario.logging.supplier_clock.skew < 0 && self.scenario.client.keys == Keys::Stable;
-        (!has_ended && is_shown(&is_twins))
-            || (has_slid_back && is_shown(&|record| record.intent == intent && record.made_by.call > call))
+        let call = record.made_by.call;
+        let is_seen_to_fail = |other: &Record| {
+            self.must_see(|fact| {
+                fact.request() == Some(other.made_by.request) && fact.outcome().is_some_and(Outcome::is_error)
+            })
+        };
+        let is_unanswered = !self.may_see(|fact| fact.call() == Some(call) && fact.outcome().is_some());
+        let was_accepted =
+            self.must_see(|fact| fact.call() == Some(call) && fact.outcome() == Some(&Outcome::Status(202)));
+        let may_pass_for_a_replay =
+            self.scenario.logging.supplier_clock.skew < 0 && self.scenario.client.keys == Keys::Stable;
+        let stands_in = |other: &Record| {
+            (is_unanswered && !self.is_call_seen(other.made_by.call))
+                || (was_accepted && other.made_by.call == call && !is_seen_to_fail(other))
+                || (may_pass_for_a_replay && other.made_by.call > call)
+        };
+        !is_shown(&|other| other.receipt == record.receipt)
+            && is_shown(&|other| other.intent == record.intent && stands_in(other))
     }
 
     /// No line is left that says what the call was for.

@@ -137,7 +137,7 @@ impl<'a> Pairing<'a, '_> {
             || facts.attempt > call.facts.attempt.max(Some(1));
         let began_afterwards = !is_named && gap.zip(facts.duration).is_some_and(|(gap, took)| took + AT_ONCE < gap);
         // One call has one duration.
-        let is_timed_anew = !is_named
+        let is_timed_anew = !call.facts.shares_id(facts)
             && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
         let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
         let is_late_answer = || is_same_try && (!call.has_voice(line) || outcome.cause().is_none());
@@ -146,11 +146,8 @@ impl<'a> Pairing<'a, '_> {
         let is_unusable_answer = || {
             let names_no_other = facts.arguments.is_empty() && facts.our_ref.is_none();
             let stands_out = !call.facts.arguments.is_empty() || gap.is_some_and(|gap| gap <= AT_ONCE);
-            let follows_it = is_soon
-                && !is_timed_anew
-                && !began_afterwards
-                && (call.start.is_some() || (names_no_other && stands_out));
-            outcome.cause().is_some() && (is_named || follows_it)
+            let follows_it = is_soon && !began_afterwards && (call.start.is_some() || (names_no_other && stands_out));
+            outcome.cause().is_some() && (is_named || follows_it) && !is_timed_anew
         };
         call.children.is_empty()
             && match &call.outcome {

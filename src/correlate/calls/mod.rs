@@ -130,7 +130,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
             named_ends: ends.flat_map(named).collect(),
             started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
-            timing: Timing::of(lines, writer, starts),
+            timing: Timing::of(lines, starts),
             confusable: vec![],
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{AT_ONCE, Line, may_be_one};
-use crate::correlate::{Node, Sighting, Writer};
+use crate::correlate::{Node, Sighting};
 use crate::event::{Cause, Outcome, What};
 use crate::terms::Hop;
 use crate::time::{Moment, Span};
@@ -19,12 +19,13 @@ const WIDE: Span = Span::seconds(2);
 pub struct Timing<'a, 's> {
     /// Each end that has a duration, by when that says its call began.
     ends: Vec<(Moment, Line<'a>)>,
-    /// Its durations are those of whole calls, and not of some part.
-    times_whole_calls: bool,
-    starts: &'s Starts,
+    own_starts: Starts,
+    all_starts: &'s Starts,
+    /// Most of its durations lead back to a start line exactly.
+    is_exact: bool,
 }
 
-/// When any log shows a call to begin.
+/// When calls began.
 pub struct Starts(BTreeSet<Moment>);
 
 impl Starts {
@@ -32,20 +33,20 @@ impl Starts {
         Self(lines.iter().filter(|line| line.event.what == What::CallSent).filter_map(fine_time).collect())
     }
 
-    fn any_just_before(&self, moment: Moment) -> bool {
-        self.0.range(moment - AT_ONCE..=moment).next().is_some()
+    fn any_around(&self, moment: Moment) -> bool {
+        self.0.range(moment - AT_ONCE..=moment + AT_ONCE).next().is_some()
     }
 }
 
 impl<'a, 's> Timing<'a, 's> {
-    pub fn of(lines: &'a [Sighting<'a>], writer: &Writer, starts: &'s Starts) -> Self {
+    pub fn of(lines: &'a [Sighting<'a>], all_starts: &'s Starts) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
         ends.sort_by_key(|&(began, _)| began);
-        let mut timing = Self { ends, times_whole_calls: false, starts };
+        let mut timing = Self { ends, own_starts: Starts::of(lines), all_starts, is_exact: false };
         let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
-        let timed = starts.filter(|start| timing.ends_of(start).next().is_some()).count();
-        timing.times_whole_calls = writer.hop == Hop::Client || 2 * timed >= timing.ends.len();
+        timing.is_exact =
+            2 * starts.filter(|start| timing.ends_of(start).next().is_some()).count() >= timing.ends.len();
         timing
     }
 
@@ -53,18 +54,21 @@ impl<'a, 's> Timing<'a, 's> {
     pub fn rules_out(&self, call: &Node<'_>, end: Line<'a>) -> bool {
         let Some((start, began)) = call.start.zip(began(end)) else { return false };
         let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
-        let misfit = (began - started).abs();
+        let is_resumed = |line: &Line<'_>| line.order > start.order && line.outcome().is_none();
+        if call.lines.iter().rev().take(4).any(is_resumed) {
+            return false;
+        }
+        let is_its_own =
+            |own: Line<'_>| own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_echo(own, end);
         // A refusal would clear the call, so it gets less benefit of the doubt.
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
-        let limit = if is_refusal || began < started { CLOSE } else { WIDE };
-        let is_far_off = misfit > limit && (self.times_whole_calls || self.starts.any_just_before(began));
-        let has_its_own = || {
-            self.ends_of(start)
-                .any(|own| own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_echo(own, end))
+        let is_far_off = match began - started {
+            // A duration may count from an earlier attempt.
+            early if early < -CLOSE => self.is_exact && !self.own_starts.any_around(began),
+            late if late > WIDE => self.is_exact || call.writer.hop == Hop::Client || self.all_starts.any_around(began),
+            late => late > CLOSE && self.is_exact && is_refusal,
         };
-        let is_resumed =
-            call.lines.iter().rev().take(4).any(|line| line.order > start.order && line.outcome().is_none());
-        !is_resumed && (is_far_off || (misfit > EXACT && has_its_own()))
+        is_far_off || ((began - started).abs() > EXACT && self.ends_of(start).any(is_its_own))
     }
 
     /// The ends whose duration leads back to this line.

@@ -109,6 +109,7 @@ impl<'a> Anchors<'a> {
         let mut shared = self.shared(clock, tools);
         shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.frame == theirs.first.frame);
         let leeway = leeway(&shared);
+        let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
         for (token, mine, theirs) in shared {
             let is_inner = mine.first.hop > theirs.first.hop;
             let (outer, inner) = if is_inner { (theirs, mine) } else { (mine, theirs) };
@@ -122,6 +123,8 @@ impl<'a> Anchors<'a> {
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
             let is_same_try = !outer.first.may_be_a_retry && !sent.ids_differ(seen) && !sent.keys_differ(seen);
+            // A log that shows no ends cannot show that its call was the one that was answered.
+            let is_same_try = is_same_try && (shows_ends || !is_inner);
             let is_credible = !matches!(token, Token::Intent(..)) || (is_same_try && leeway.contains(&shift));
             if is_credible
                 && !inner.first.event.facts.exported

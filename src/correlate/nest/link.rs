@@ -1,6 +1,7 @@
 //! How well a node fits under a tip: by what they share, by what they are, and by time.
 
 use super::tips::Tip;
+use crate::correlate::calls::differ;
 use crate::correlate::{Forest, Level, Node, RETRY_WINDOW, Time, Tools};
 use crate::event::{Cause, Outcome};
 use crate::time::Span;
@@ -131,7 +132,12 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     let stale = tip.from.is_none() && tip.until.is_some_and(|until| until.at - latest(first) > RETRY_WINDOW);
     let after = tip.until.or(tip.from).map_or(Span::ZERO, |until| first.at - latest(until));
     // A proxy has logged all its tries by the time that it answers.
-    let is_over = tip.is_concluded() || (node.level == Level::ProxyTry && tip.known.status.is_some());
+    let has_logged_its_tries = node.level == Level::ProxyTry && tip.known.status.is_some();
+    // Only a record can follow a 202.
+    let was_accepted = node.level == Level::Answer
+        && forest[tip.node].facts.status == Some(202)
+        && forest[tip.node].level == Level::Answer;
+    let is_over = tip.is_concluded() || has_logged_its_tries || was_accepted;
     let late = if is_over && tip.until.is_some() { after } else { Span::ZERO };
     // After a refusal the server may try again unseen, for as long as its call lasts.
     let call =
@@ -143,8 +149,9 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     let late = if was_refused && call_goes_on { late.min(TOLERANCE) } else { late };
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.
     let is_belated = node.is_bare_refusal() && tip.until.is_some() && after > TOLERANCE && !call_goes_on;
+    let has_another_id = node.facts.ids_differ(&tip.known) || differ(&node.facts.rpc_id, &tip.known.rpc_id);
     // A refusal, or an answer under another id, vouches for an unanswered call only if the two began together.
-    let needs_proof = was_refused || (tip.is_concluded() && node.facts.ids_differ(&tip.known));
+    let needs_proof = was_refused || (tip.is_concluded() && has_another_id);
     let is_unvouched = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
     if stale || is_belated || is_unvouched || early.max(late) > TOLERANCE || after > RETRY_WINDOW {
         return None;

@@ -102,7 +102,7 @@ fn repeat_ids(forest: &Forest<'_>, nodes: &[usize], others: &[usize]) -> bool {
 fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let parent = &forest[id];
     // A proxy logs the tries that failed. Its last one explains only a gateway error that follows at once.
-    let last = &forest[*parent.children.last()?];
+    let last = &forest[forest.sure_children(id).next_back()?];
     let relays = |told: &&Node<'_>| {
         let is_gateway_error = told
             .facts
@@ -129,10 +129,10 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     let explains_itself = parent.outcome.is_none()
         && parent.level == Level::Request
         && parent.parent.is_some_and(|above| forest[above].children.len() > 1);
-    if explains_itself || parent.children.iter().any(|&child| can_be_it(child) || !forest[child].rivals.is_empty()) {
+    if explains_itself || forest.sure_children(id).any(can_be_it) {
         return None;
     }
-    let mut implied = Node::new(forest[parent.children[0]].level, told.writer, told.last());
+    let mut implied = Node::new(last.level, told.writer, told.last());
     (implied.facts, implied.outcome, implied.is_implied) = (told.facts.clone(), told.outcome.clone(), true);
     implied.facts.duration = None;
     let implied = forest.add(implied);

@@ -36,7 +36,8 @@ impl Tip {
         }
         let (one, another) = (&forest[self.root], &forest[other.root]);
         let are_equal = mine.arguments_match(theirs) && !self.is_echoed && !other.is_echoed;
-        let say_as_much = self.is_echoed == other.is_echoed;
+        let is_orphan = |tip: &Self| tip.is_echoed && forest[tip.root].start.is_none();
+        let say_as_much = self.is_echoed == other.is_echoed || !(is_orphan(self) || is_orphan(other));
         let take_turns = !(one.overlaps(another) && another.overlaps(one));
         self.root == other.root
             || (mine.shares_reference_or_key(theirs) && !mine.tools_differ(theirs))

@@ -61,7 +61,11 @@ impl<'a> Matter<'_, 'a> {
         let mut tries: Vec<Try<'a>> = earlier.iter().flat_map(|&child| self.fold(child, None)).collect();
         let repeats_a_success =
             |one: &Try<'_>| one.succeeded() && !is_another_write(one.request, self.forest[last].facts.request.as_ref());
-        let is_told = !(teller.succeeded() && tries.iter().any(repeats_a_success));
+        let is_sent_afterwards = self.forest[last]
+            .start
+            .zip(teller.end)
+            .is_some_and(|(sent, end)| sent.writer == end.writer && sent.order > end.order);
+        let is_told = !(is_sent_afterwards || (teller.succeeded() && tries.iter().any(repeats_a_success)));
         tries.extend(self.fold(last, is_told.then_some(teller)));
         // The retry that the last request announced is the one with which the call failed.
         let announced = self.forest.nodes(last).flat_map(|inner| &inner.announcements).max_by_key(|line| line.order);

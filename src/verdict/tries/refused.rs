@@ -47,14 +47,17 @@ impl<'a> Matter<'_, 'a> {
     fn may_be_the_last_try(&self, id: usize, teller: &Node<'_>, last: &Try<'_>) -> bool {
         let (call, refusal) = (&self.forest[id], &self.forest[last.leaf]);
         let is_another_calls = |inner: &Node<'_>| inner.level == Level::Call && may_be_another_call(inner, call);
-        let explains_the_wait = call.cause().is_some()
+        let explains_the_wait = call.cause().is_some_and(Cause::gave_up)
             && call.end.is_some_and(|end| last.line.follows(end) == Some(true))
             && !refusal.is_loose
             && !refusal.is_bare_refusal()
             && !self.forest.nodes(id).skip(1).any(is_another_calls);
+        let is_prompt = || refusal.last().since(call.first()).is_none_or(|gap| gap <= PASSAGE);
         let is_its_own = refusal.writer.hop != Hop::Supplier
             || refusal.facts.shares_id(&call.facts)
-            || refusal.facts.shares_reference_or_key(&call.facts);
+            || (refusal.facts.shares_reference_or_key(&call.facts)
+                && !refusal.facts.ids_differ(&call.facts)
+                && is_prompt());
         let logs_no_ends = teller.outcome.is_none() && call.writer.hop != Hop::Client && !call.writer.ends_calls;
         explains_the_wait || (logs_no_ends && is_its_own && !self.has_silent_gap(id))
     }

@@ -10,7 +10,13 @@ impl<'a> Matter<'_, 'a> {
     /// "Attempt 2" proves an attempt 1.
     pub(super) fn add_numbered(&self, tries: &mut Vec<Try<'a>>) {
         let from_zero = usize::from(self.nodes().any(|node| node.facts.attempt == Some(0)));
-        let seen = |&root: &usize| self.forest[root].start.map_or(tries.len(), |_| self.action.roots.len());
+        // A refusal that does not say what it was for may be another action's, so it stands in for no attempt.
+        let is_stray = |root: &Node<'_>| {
+            let is_nameless = root.start.is_none() && !root.facts.states_intent() && root.children.is_empty();
+            is_nameless && root.cause().is_some_and(Cause::did_not_run) && root.facts.attempt.is_none()
+        };
+        let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();
+        let seen = |&root: &usize| self.forest[root].start.map_or(tries.len(), |_| calls);
         let numbered =
             self.action.roots.iter().flat_map(|root| self.forest.tree(*root).into_iter().map(move |id| (root, id)));
         let shortfalls = numbered.filter_map(|(root, id)| {

@@ -13,6 +13,8 @@ use crate::time::Span;
 
 /// The most candidates that one node keeps, and that a report names.
 const MOST_CANDIDATES: usize = 16;
+/// How long after a call its request may still take effect.
+const AFTERMATH: Span = Span::minutes(2);
 
 impl Matching<'_, '_> {
     pub(super) fn seeker(&mut self, id: usize, share: f64) -> Option<Seeker> {
@@ -52,13 +54,13 @@ impl Matching<'_, '_> {
         tips.sort_unstable();
         tips.dedup();
         let (mut fitting, mut untimely) = (Vec::new(), None);
-        // A record like the one that a call made, soon after it, may be a proxy's or a server's second try.
+        // A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
         let is_second_record = |link: Link, tip: &Tip| {
-            let gap = node.first().time.zip(tip.until).map(|(mine, theirs)| mine.at - theirs.at);
+            let window = tip.until.map(|until| self.forest[tip.root].began().unwrap_or(until).at..until.at + AFTERMATH);
             link == Link::Likeness
                 && node.level == Level::Record
                 && !node.facts.exported
-                && gap.is_some_and(|gap| gap > Span::ZERO && gap < Span::minutes(2))
+                && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
         };
         for tip in tips {
             let Some(link) = link::link(node, &self.tips.all[tip], self.forest) else { continue };
@@ -212,7 +214,7 @@ impl Matching<'_, '_> {
         let ids_differ = |mine: &Facts, theirs: &Facts| {
             let holds = |facts: &Facts, name: &str| facts.ids.iter().any(|id| id.name == name);
             let is_renamed = carried.iter().any(|(inner, outer)| holds(mine, inner) && holds(theirs, outer));
-            !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.shares_id(theirs)))
+            !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.may_share_id(theirs)))
         };
         let rpc_ids_carry = any_pair(&|mine, theirs| mine.rpc_id.is_some() && mine.rpc_id == theirs.rpc_id);
         for seeker in seekers.iter_mut().filter(|seeker| seeker.link != Link::Id) {

@@ -248,7 +248,8 @@ impl<'m, 'a> Matching<'m, 'a> {
             && inner.first().order > answer.last().order
             && answer.facts.status >= Some(500)
             && inner.first().since(answer.last()).is_some_and(|gap| gap > SLACK);
-        let shows_no_requests = answer.parent.is_some_and(|outer| self.forest[outer].level == Level::Call);
+        let shows_no_requests =
+            answer.rivals.is_empty() && answer.parent.is_some_and(|outer| self.forest[outer].level == Level::Call);
         if inner.level == Level::Record && answer.level == Level::Answer && is_after_the_answer && shows_no_requests {
             parent = answer.parent.unwrap_or(parent);
         }
