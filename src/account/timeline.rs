@@ -1,7 +1,8 @@
 //! An action's lines in the order of time, each in a few words.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Account;
 use super::action::lookup_result;
@@ -25,7 +26,7 @@ impl<'a> Account<'a> {
     pub(super) fn timeline(&self, verdict: &Verdict<'a>) -> Vec<TimelineEntry> {
         let forest = &self.correlation.forest;
         // A node that holds several attempts names none.
-        let mut attempts: HashMap<usize, Option<usize>> = HashMap::new();
+        let mut attempts: HashMap<usize, Option<usize>> = HashMap::default();
         for (number, one) in (1..).zip(&verdict.tries).filter(|(_, one)| !one.is_unseen) {
             for id in std::iter::successors(Some(one.leaf), |&id| forest[id].parent) {
                 attempts.entry(id).and_modify(|shared| *shared = None).or_insert(Some(number));
@@ -55,7 +56,7 @@ impl<'a> Account<'a> {
                 },
             ));
         }
-        let mut told = HashSet::new();
+        let mut told = HashSet::default();
         entries.retain(|entry| {
             told.insert((
                 Arc::as_ptr(&entry.line.event.line),

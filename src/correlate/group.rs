@@ -1,6 +1,6 @@
 //! Gathers the trees into actions: the tries of one intended thing.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Forest, Level, Node, Sighting, Tools, fragments, orphans};
 use crate::event::{Facts, Outcome, Request};
@@ -47,7 +47,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     });
     let any_call = roots.iter().any(|&id| forest[id].level == Level::Call);
     let writers = tools_by_intent(forest, &roots, tools);
-    let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::new() };
+    let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::default() };
     for root in roots {
         let (node, mut facts) = (&forest[root], forest.identity(root));
         if facts.tool.is_none() && node.level != Level::Call && facts.writes() != Some(false) {
@@ -82,7 +82,7 @@ fn intents(facts: &Facts) -> impl Iterator<Item = &str> {
 
 /// The first tool to write under each reference or key. A request that fits under none of its calls is still its try.
 fn tools_by_intent<'f>(forest: &'f Forest<'_>, roots: &[usize], tools: &Tools<'_>) -> HashMap<&'f str, &'f str> {
-    let mut found = HashMap::new();
+    let mut found = HashMap::default();
     for call in roots.iter().map(|&root| &forest[root].facts) {
         let Some(tool) = call.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
         intents(call).for_each(|value| _ = found.entry(value).or_insert(tool));

@@ -1,6 +1,6 @@
 //! A write that failed, and whose start is missing, does not say what it was for. Any like call may be its retry.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW, Tools};
 use crate::event::Cause;
@@ -13,7 +13,7 @@ const DOUBLE_DISPATCH: Span = Span::seconds(1);
 
 pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>, tools: &Tools<'_>) {
     // When each call began that says what it is for, by its writer and its tool.
-    let mut named: HashMap<_, Vec<(Moment, usize)>> = HashMap::new();
+    let mut named: HashMap<_, Vec<(Moment, usize)>> = HashMap::default();
     let mut orphans = Vec::new();
     for (at, action) in actions.iter().enumerate() {
         for &root in action.roots.iter().filter(|&&root| forest[root].level == Level::Call) {

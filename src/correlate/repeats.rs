@@ -1,7 +1,8 @@
 //! Drops lines that were pasted or logged twice.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::event::Event;
 use crate::time::{Span, Stamp};
@@ -9,7 +10,7 @@ use crate::time::{Span, Stamp};
 /// Equal lines are one event only if they cannot be two: a retry may be logged in the very same words.
 pub fn told_once(events: &[Event]) -> Vec<&Event> {
     let lines: Vec<&[Event]> = events.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)).collect();
-    let mut first_told = HashMap::new();
+    let mut first_told = HashMap::default();
     let mut kept = Vec::new();
     for file in lines.chunk_by(|one, other| one[0].line.place.file == other[0].line.place.file) {
         let all_doubled =

@@ -1,6 +1,6 @@
 //! The events of all logs, each told once, with its writer and its time on a common clock.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::clocks::{self, Clocks, Skew, Time};
 use super::writers::{self, Writer};
@@ -110,7 +110,7 @@ impl<'a> Scene<'a> {
 
 /// `None` where lines disagree about a receipt.
 fn owners_of_receipts(events: &[Event]) -> HashMap<&str, Option<&Facts>> {
-    let mut owners: HashMap<&str, Option<&Facts>> = HashMap::new();
+    let mut owners: HashMap<&str, Option<&Facts>> = HashMap::default();
     for facts in events.iter().map(|event| &event.facts).filter(|facts| facts.our_ref.is_some()) {
         let Some(receipt) = facts.receipt() else { continue };
         let owner = owners.entry(receipt).or_insert(Some(facts));

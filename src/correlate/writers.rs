@@ -1,7 +1,9 @@
 //! Works out which program wrote each line, and at which hop it runs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Sighting;
 use crate::event::{Event, What};
@@ -168,7 +170,7 @@ pub fn correct_guesses(writers: &mut [Writer], sightings: &[Sighting<'_>]) {
 }
 
 fn commonest(hops: impl Iterator<Item = Option<Hop>>) -> Option<Hop> {
-    let mut counts: HashMap<Hop, usize> = HashMap::new();
+    let mut counts: HashMap<Hop, usize> = HashMap::default();
     hops.flatten().for_each(|hop| *counts.entry(hop).or_default() += 1);
     counts.into_iter().max_by_key(|&(hop, count)| (count, std::cmp::Reverse(hop))).map(|(hop, _)| hop)
 }

@@ -154,7 +154,7 @@ impl Sent {
     fn find_ours_in(&self, text: &str, facts: &mut Facts) {
         let sole = |known: &HashMap<String, Named>| {
             let distinctive = |word: &&str| {
-                word.len() > 3 && word.contains(|letter: char| letter.is_ascii_digit()) && word.parse::<u32>().is_err()
+                word.len() > 3 && word.bytes().any(|byte| byte.is_ascii_digit()) && word.parse::<u32>().is_err()
             };
             let mut found = tokens(text).filter(distinctive).filter_map(|word| known.get(word));
             let first = found.next()?;

@@ -6,6 +6,8 @@ use wide::u8x16;
 use super::slots::{Form, Slot};
 
 const WIDTH: usize = 16;
+/// A fixed number of looks at a line costs less than a loop whose end the processor cannot guess.
+const SAMPLES: usize = 8;
 const PLACES: usize = 1 << 12;
 const LONGEST_LINE: usize = 2048;
 /// `v1` and `sha256` recur. A longer word with digits is an id, whose letters differ on the next line.
@@ -120,8 +122,9 @@ fn place(line: &[u8]) -> Option<usize> {
         let bytes = u8x16::new(*bytes);
         (bytes | u8x16::splat(0x20)).saturating_sub(u8x16::splat(b'f')) - u8x16::splat(b'0').saturating_sub(bytes)
     };
-    let last = line.last_chunk().filter(|_| line.len() <= LONGEST_LINE)?;
-    let sums = line.as_chunks().0.iter().fold(telling(last), |sums, bytes| sums + telling(bytes));
+    let room = line.len().checked_sub(WIDTH).filter(|_| line.len() <= LONGEST_LINE)?;
+    let sample = |at: usize| line[room * (at + 1) / SAMPLES..].first_chunk().map_or(u8x16::splat(0), telling);
+    let sums = (0..SAMPLES).fold(u8x16::splat(0), |sums, at| sums + sample(at));
     let mixed = (u128::from_le_bytes(sums.to_array()) ^ line.len() as u128).wrapping_mul(MIXER);
     Some((mixed >> (u128::BITS - PLACES.ilog2())) as usize)
 }

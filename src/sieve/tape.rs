@@ -10,6 +10,8 @@ use crate::time::Moment;
 
 /// Shorter values are too common to tie lines together under a name that is no link's.
 const SHORTEST_MENTION: usize = 4;
+/// In a block of a busy log.
+const USUAL_STEPS: usize = 2048;
 
 #[derive(Default)]
 pub struct Tape {
@@ -37,6 +39,8 @@ pub struct Recorder {
     bytes: Vec<u8>,
     last: (LineStart, Moment),
     details: Vec<u8>,
+    /// Room for one value in lower case.
+    lowered: Vec<u8>,
     pub links: Vec<Link>,
     /// Where each step's links end.
     pub link_ends: Vec<u32>,
@@ -48,7 +52,15 @@ const START: (LineStart, Moment) = (LineStart { number: 0, offset: 0 }, Moment(0
 
 impl Recorder {
     pub fn new() -> Self {
-        Self { bytes: vec![], last: START, details: vec![], links: vec![], link_ends: vec![], mentions: vec![] }
+        Self {
+            bytes: Vec::with_capacity(8 * USUAL_STEPS),
+            last: START,
+            details: vec![],
+            links: Vec::with_capacity(2 * USUAL_STEPS),
+            link_ends: Vec::with_capacity(USUAL_STEPS),
+            mentions: vec![],
+            lowered: vec![],
+        }
     }
 
     pub fn link(&mut self, value: &[u8]) {
@@ -75,7 +87,11 @@ impl Recorder {
         let hasher = FixedState::with_seed(name.into());
         let hash = match is_numeric.then(number).flatten() {
             Some(number) => hasher.hash_one(number.to_bits()),
-            None => hasher.hash_one(value.to_ascii_lowercase()),
+            None => {
+                self.lowered.clear();
+                self.lowered.extend(value.iter().map(u8::to_ascii_lowercase));
+                hasher.hash_one(&self.lowered)
+            }
         };
         self.details.extend((hash as u32).to_le_bytes());
     }

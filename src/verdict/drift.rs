@@ -1,7 +1,9 @@
 //! Finds the point at which a tool's responses changed shape.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::Kinds;
 use crate::correlate::{Action, Forest, Time};
@@ -44,7 +46,7 @@ pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<usize, Rc<Chang
             { shaped }.find(|(_, shape)| !shape.is_empty()).map(|(node, shape)| Response { root, node, shape }),
         );
     }
-    let (mut drifted, mut grown) = (HashMap::new(), Vec::new());
+    let (mut drifted, mut grown) = (HashMap::default(), Vec::new());
     for (tool, mut responses) in by_tool {
         responses.sort_by_key(|response| (forest[response.node].last().moment(), forest[response.node].last().order));
         let Some((at, change)) = change_point(tool, &responses, forest) else { continue };
@@ -126,7 +128,7 @@ fn lacks(shape: &Shape, path: &str) -> bool {
 /// Repeats of a read that keeps getting the new shape are one action, though none of them raised an error.
 pub fn gather(actions: Vec<Action>, drifted: &HashMap<usize, Rc<Change>>, kinds: &Kinds<'_>) -> Vec<Action> {
     let mut gathered: Vec<Action> = Vec::new();
-    let mut latest: HashMap<Option<String>, usize> = HashMap::new();
+    let mut latest: HashMap<Option<String>, usize> = HashMap::default();
     for action in actions {
         if drifted.contains_key(&action.roots[0])
             && action.facts.tool.as_deref().is_some_and(|tool| kinds.is_presumed_read(tool))

@@ -1,7 +1,6 @@
 //! Effect is arithmetic: the fewest and the most side effects that the tries can have had.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::key::Standing;

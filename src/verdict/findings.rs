@@ -1,7 +1,8 @@
 //! Why it happened. Each check is a small function from the facts to a sentence and the lines that prove it.
 
-use std::collections::HashSet;
 use std::rc::Rc;
+
+use foldhash::HashSet;
 
 use super::read::Fault;
 use super::{Change, Ending, Facts, Matter, Try};
@@ -282,7 +283,7 @@ fn retry_amplification<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Fo
     let tries: Vec<&Try<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
     let ancestors =
         |one: &Try<'_>| std::iter::successors(Some(one.leaf), |&id| matter.forest[id].parent).collect::<Vec<_>>();
-    let mut layers = HashSet::new();
+    let mut layers = HashSet::default();
     let forks = tries.windows(2).filter(|pair| {
         let (one, other) = (ancestors(pair[0]), ancestors(pair[1]));
         layers.insert(

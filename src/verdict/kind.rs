@@ -1,7 +1,8 @@
 //! Read or write.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use crate::config::Config;
 use crate::correlate::{Action, Forest};
@@ -19,7 +20,7 @@ pub struct Kinds<'a> {
 
 impl<'a> Kinds<'a> {
     pub fn new(events: &'a [Event], config: &'a Config, vocabulary: &'a Vocabulary, strict: bool) -> Self {
-        let mut declared: HashMap<&str, (&Declaration, &Event)> = HashMap::new();
+        let mut declared: HashMap<&str, (&Declaration, &Event)> = HashMap::default();
         for event in events {
             let (What::Declared(declaration), Some(tool)) = (&event.what, &event.facts.tool) else { continue };
             // Where definitions disagree, the one that admits to writing stands.

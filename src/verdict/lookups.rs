@@ -1,6 +1,6 @@
 //! What the supplier said it holds, whether in the logs, live or through a person, and what that settles.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Ending, Kinds, Matter, Try};
 use crate::correlate::{Action, Forest, Level, Node, Sighting, Time};
@@ -39,7 +39,7 @@ pub struct Index(HashMap<String, Vec<usize>>);
 
 impl Index {
     pub fn of(forest: &Forest<'_>, actions: &[Action], kinds: &Kinds<'_>) -> Self {
-        let mut reads: HashMap<String, Vec<usize>> = HashMap::new();
+        let mut reads: HashMap<String, Vec<usize>> = HashMap::default();
         for action in actions {
             let is_read = action.facts.tool.as_deref().is_some_and(|tool| kinds.is_presumed_read(tool));
             let is_get = |id: usize| forest[id].level != Level::Call && forest[id].facts.writes() == Some(false);
@@ -281,8 +281,7 @@ impl<'a> Matter<'_, 'a> {
             lookup.fault = Some(reason.to_owned());
         }
         if lookup.is_conclusive {
-            let named: std::collections::HashSet<_> =
-                known.iter().map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect();
+            let named: foldhash::HashSet<_> = known.iter().map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect();
             let unexplained = lookup.items.len().saturating_sub(named.len());
             let open = covered.iter_mut().filter(|one| one.is_open() && one.stage == 0);
             open.skip(unexplained).filter(|one| !one.is_pending).for_each(|one| one.ending = Ending::RuledOut);

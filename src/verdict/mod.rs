@@ -13,8 +13,10 @@ mod replan;
 mod step;
 mod tries;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 pub use drift::Change;
 pub use effect::Tally;
@@ -98,10 +100,10 @@ impl<'c, 'a> Court<'c, 'a> {
         let (drifted, grown) = drift::find(self.forest, &actions);
         let actions = drift::gather(actions, &drifted, self.kinds);
         let mut context = Context {
-            settings: HashMap::new(),
+            settings: HashMap::default(),
 
             lookups: lookups::Index::of(self.forest, &actions, self.kinds),
-            replies: HashMap::new(),
+            replies: HashMap::default(),
             drifted,
             missed: read::missed(self.scene, self.forest, &actions),
         };
@@ -112,7 +114,7 @@ impl<'c, 'a> Court<'c, 'a> {
             }
         }
         let any_call = actions.iter().any(|action| !action.is_bare);
-        let mut ids = HashSet::new();
+        let mut ids = HashSet::default();
         let verdicts =
             actions.into_iter().map(|action| self.verdict(unique_id(self.forest, &action, &mut ids), action, &context));
         let counts = |verdict: &Verdict<'_>| {

@@ -52,7 +52,7 @@ fn of_write<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Op
 
 /// The yes to question 1, if a write's outcome was ever in doubt.
 fn uncertainty<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Option<Reason<'a>> {
-    let may_have_run: std::collections::HashSet<usize> =
+    let may_have_run: foldhash::HashSet<usize> =
         tries.iter().filter(|one| one.refusal().is_none()).map(|one| matter.forest.root(one.leaf)).collect();
     let is_write = |node: &&Node<'_>| node.level == Level::Call || node.facts.writes() != Some(false);
     let in_doubt = |root: usize| {

@@ -1,6 +1,6 @@
 //! The fewest and the most effects of the tries at one write.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::{Ending, Matter, Try, key};
 
@@ -34,7 +34,7 @@ pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
 
 /// A replay, or a receipt given twice, shows that the supplier knows this key again.
 fn honoured_keys<'t>(successes: &[&'t Try<'_>]) -> HashSet<Option<&'t str>> {
-    let mut receipts = HashSet::new();
+    let mut receipts = HashSet::default();
     let shows_it = |one: &&&Try<'_>| {
         let is_given_again = one.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt.clone()));
         one.ending == Ending::Replayed || (is_given_again && one.effective_key().is_some())
@@ -56,7 +56,7 @@ fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
 /// Two logs may each show the same success, placed under different tries. So of calls that ran side by side, only as
 /// many successes are certain as one log shows.
 fn most_proven(matter: &Matter<'_, '_>) -> usize {
-    let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::new(), None);
+    let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::default(), None);
     for &root in &matter.action.roots {
         let moments = || matter.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
         if moments().min() >= busy_until {

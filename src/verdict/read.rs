@@ -1,6 +1,6 @@
 //! How a read turned out.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Matter;
 use crate::correlate::{Action, Forest, Level, Node, RETRY_WINDOW, Scene, Sighting};

@@ -1,6 +1,6 @@
 //! Before a write is called safe to retry, looks at the later calls of its tool that may have run.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Verdict;
 use crate::correlate::{Action, Forest};

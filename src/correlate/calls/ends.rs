@@ -1,6 +1,8 @@
 //! Decides which call an end line is about.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::{AT_ONCE, Line, Pairing, REACH, differ, keep_preferred, may_be_one, rpc};
 use crate::correlate::{Level, Node, RETRY_WINDOW, Tools};

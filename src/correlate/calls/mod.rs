@@ -3,7 +3,9 @@
 mod ends;
 mod timing;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Forest, Level, Node, Sighting, Tools, Writer};
 use crate::event::{Facts, Outcome, What};
@@ -125,8 +127,8 @@ impl<'a, 'f> Pairing<'a, 'f> {
             writer,
             calls: vec![],
             open: BTreeSet::new(),
-            by_value: HashMap::new(),
-            by_rpc: HashMap::new(),
+            by_value: HashMap::default(),
+            by_rpc: HashMap::default(),
             named_ends: ends.flat_map(named).collect(),
             started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
@@ -158,24 +160,23 @@ impl<'a, 'f> Pairing<'a, 'f> {
     /// The calls that a line could be about, oldest first.
     fn candidates(&self, line: Line<'a>, facts: &Facts) -> Vec<usize> {
         let holders =
-            values(facts).filter_map(|value| self.by_value.get(value)).flat_map(|calls| calls.iter().rev().take(REACH));
+            |value: &str| self.by_value.get(value).into_iter().flat_map(|calls| calls.iter().rev().take(REACH));
+        let open = || self.open.iter().take(REACH).chain(self.open.iter().rev().take(REACH));
         let by_rpc = rpc(line.facts()).and_then(|rpc| self.by_rpc.get(&rpc)?.as_ref());
-        let recent = self.calls.iter().rev().take(REACH);
-        let open = self.open.iter().take(REACH).chain(self.open.iter().rev().take(REACH));
         // A client that restarts counts from 1 again, while the server may still be working on the old call.
         let reuses_rpc_id = |id: &&usize| by_rpc.is_some() && rpc(&self.forest[**id].facts) == rpc(line.facts());
-        let namesakes: Vec<usize> = by_rpc.into_iter().chain(open.clone().filter(reuses_rpc_id)).copied().collect();
-        let mut found: Vec<usize> = holders.chain(&namesakes).copied().collect();
-        let is_named = |id: &usize| self.forest[*id].facts.shares_id(facts) || namesakes.contains(id);
         let is_one = |id: &usize| {
             let call = &self.forest[*id].facts;
             may_be_one(call, facts)
                 || (call.shares_id(facts) && !call.tools_differ(facts) && !call.references_differ(facts))
         };
-        if found.iter().any(|id| is_named(id) && is_one(id)) {
-            found.retain(is_named);
-        } else {
-            found.extend(recent.chain(open));
+        let by_id = facts.ids.iter().flat_map(|id| holders(&id.value));
+        let by_id = by_id.filter(|id| self.forest[**id].facts.shares_id(facts));
+        let named = by_id.chain(by_rpc).chain(open().filter(reuses_rpc_id));
+        let mut found: Vec<usize> = named.copied().filter(is_one).collect();
+        if found.is_empty() {
+            let recent = self.calls.iter().rev().take(REACH);
+            found.extend(values(facts).flat_map(holders).chain(recent).chain(open()));
         }
         found.sort_unstable();
         found.dedup();

@@ -1,8 +1,12 @@
 //! Finds a clock's zone and skew from values that its lines share with clocks already aligned.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::{Clock, Skew};
 use crate::correlate::Tools;
@@ -18,7 +22,7 @@ const LIKELY_SKEW: Span = Span::minutes(3);
 /// Lines with nothing in common vote on a zone only in small numbers, since each pair votes.
 const MOST_LOOSE_LINES: usize = 200;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Token<'a> {
     Id(&'a str),
     Receipt(&'a str),
@@ -43,6 +47,9 @@ struct Appearance<'a> {
     succeeded: Option<Mark<'a>>,
 }
 
+/// In the order of the clock's lines.
+type Appearances<'a> = IndexMap<Token<'a>, Appearance<'a>, RandomState>;
+
 #[derive(Default)]
 pub struct Anchors<'a> {
     tokens: HashMap<(Token<'a>, Hop), Appearance<'a>>,
@@ -60,14 +67,13 @@ impl<'a> Anchors<'a> {
     }
 
     fn shared(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Vec<(Token<'a>, Appearance<'a>, Appearance<'a>)> {
+        if self.tokens.is_empty() {
+            return vec![];
+        }
         let at_each_hop = |(token, mine)| {
             [Hop::Client, Hop::Server, Hop::Supplier].map(|hop| Some((token, mine, *self.tokens.get(&(token, hop))?)))
         };
         appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
-    }
-
-    pub fn know(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> bool {
-        !self.shared(clock, tools).is_empty()
     }
 
     /// The shift that most linked lines agree on, and the frame that it leads to.
@@ -104,9 +110,11 @@ impl<'a> Anchors<'a> {
     }
 
     /// The least shift that puts causes before their effects, if they stand the other way round.
-    pub fn skew(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Option<Skew> {
+    /// Notes whether the clock shares any value with those before it.
+    pub fn skew(&self, clock: &mut Clock<'a>, tools: &Tools<'_>) -> Option<Skew> {
         let mut worst: Option<Skew> = None;
         let mut shared = self.shared(clock, tools);
+        clock.is_anchored = !shared.is_empty();
         shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.frame == theirs.first.frame);
         let leeway = leeway(&shared);
         let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
@@ -170,7 +178,7 @@ fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
 fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
     let is_work = |event: &Event| event.what.is_start() || event.what.outcome().is_some();
     let readings = clock.readings.iter().filter(move |(_, event, _)| is_work(event));
-    let mut last_failures = HashMap::new();
+    let mut last_failures = HashMap::default();
     readings.map(move |&(_, event, at)| {
         let may_be_a_retry = event.facts.attempt > Some(1)
             || last_failures.get(&event.facts.tool).is_some_and(|&failed| at - failed <= LIKELY_SKEW);
@@ -181,8 +189,8 @@ fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
     })
 }
 
-fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> BTreeMap<Token<'a>, Appearance<'a>> {
-    let mut found: BTreeMap<Token<'a>, Appearance<'a>> = BTreeMap::new();
+fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> Appearances<'a> {
+    let mut found = Appearances::default();
     for mark in marks(clock) {
         let facts = &mark.event.facts;
         let reads = reads(mark.event, tools) == Some(true);

@@ -123,6 +123,7 @@ impl<'a> Clocks<'a> {
         all.clocks.sort_by_key(|clock| (clock.basis, clock.writer));
         let mut anchors = Anchors::default();
         for index in 0..all.clocks.len() {
+            let is_last = index + 1 == all.clocks.len();
             let (aligned, rest) = all.clocks.split_at_mut(index);
             let clock = &mut rest[0];
             if clock.basis != Basis::Utc {
@@ -142,12 +143,14 @@ impl<'a> Clocks<'a> {
                 clock.frame = frame;
                 clock.shift_by(shift);
             }
-            clock.is_anchored = anchors.know(clock, tools);
+
             if let Some(skew) = anchors.skew(clock, tools) {
                 clock.shift_by(skew.shift);
                 all.skews.push(skew);
             }
-            anchors.add(clock, tools);
+            if !is_last {
+                anchors.add(clock, tools);
+            }
         }
         all.carry_skew_over(writers);
         all

@@ -9,7 +9,9 @@ mod matching;
 mod strays;
 mod tips;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::{Forest, Level, Node, Tools};
 use crate::event::Cause;

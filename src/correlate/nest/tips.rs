@@ -1,6 +1,6 @@
 //! The innermost nodes so far, what is known of each, and an index to find the likely ones.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::correlate::{Forest, Level, Node, Time, Tools};
 use crate::event::{Cause, Facts, Outcome};
@@ -91,7 +91,7 @@ impl Tips {
         let mut all: Vec<Tip> = nodes.map(|id| tip(forest, id, tools)).collect();
         all.sort_by_key(|tip| (began(tip), forest[tip.root].first().order));
         let unsettled = (0..all.len()).filter(|&at| !all[at].is_concluded()).collect();
-        let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
+        let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::default(), HashMap::default());
         for (at, tip) in all.iter().enumerate() {
             values(&tip.known).for_each(|value| by_value.entry(value.to_owned()).or_default().push(at));
             // A call's line may be a request's as well, and a request's its answer's. No other line is shared.
