@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Ending, Matter, Try, key};
+use crate::correlate::Level;
 
 pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
     let successes: Vec<&Try<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
@@ -57,7 +58,8 @@ fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
 /// many successes are certain as one log shows.
 fn most_proven(matter: &Matter<'_, '_>) -> usize {
     let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::default(), None);
-    for &root in &matter.action.roots {
+    // A record that found no try is one of the successes, or else counts by its receipt.
+    for &root in matter.action.roots.iter().filter(|&&root| matter.forest[root].level != Level::Record) {
         let moments = || matter.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
         if moments().min() >= busy_until {
             proven += shown.drain().map(|(_, count)| count).max().unwrap_or(0);
