@@ -7,19 +7,25 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use crate::pinned::{self, Incident};
 
 const MOST_MUTANTS: usize = 8192;
-/// A mutant that passes this many switches in one incident is taken to loop for ever.
-const PATIENCE: u32 = 3_000_000;
+/// A mutant that makes this many times the calls of the original is taken to loop for ever.
+const PATIENCE: u32 = 20;
 /// Most mutants change nothing in most incidents, so a search tries this many at once.
 const GROUP: usize = 48;
 
 static IS_ON: [AtomicBool; MOST_MUTANTS] = [const { AtomicBool::new(false) }; MOST_MUTANTS];
 static IS_REACHED: [AtomicBool; MOST_MUTANTS] = [const { AtomicBool::new(false) }; MOST_MUTANTS];
 static STEPS: AtomicU32 = AtomicU32::new(0);
+static MOST_STEPS: AtomicU32 = AtomicU32::new(u32::MAX);
+
+/// Called at the start of each function, and at each switch.
+pub fn step() {
+    let steps = STEPS.load(Relaxed);
+    assert!(steps < MOST_STEPS.load(Relaxed));
+    STEPS.store(steps + 1, Relaxed);
+}
 
 pub fn is_on(mutant: usize) -> bool {
-    let steps = STEPS.load(Relaxed);
-    assert!(steps < PATIENCE);
-    STEPS.store(steps + 1, Relaxed);
+    step();
     IS_REACHED[mutant].store(true, Relaxed);
     IS_ON[mutant].load(Relaxed)
 }
@@ -48,9 +54,11 @@ fn catch(recipes: Vec<String>, group: usize) {
     let mut alive: BTreeSet<usize> = numbers.split_whitespace().map(|number| number.parse().unwrap()).collect();
     let run = move || {
         for recipe in recipes {
+            MOST_STEPS.store(u32::MAX, Relaxed);
             let Some(incident) = Incident::make(&recipe) else { continue };
             IS_REACHED.iter().for_each(|flag| flag.store(false, Relaxed));
-            let Some(right) = verdicts_under(&[], &incident) else { continue };
+            let right = verdicts_under(&[], &incident).expect(&recipe);
+            MOST_STEPS.store(PATIENCE * (1000 + STEPS.load(Relaxed)), Relaxed);
             let reached: Vec<usize> = alive.iter().copied().filter(|&mutant| IS_REACHED[mutant].load(Relaxed)).collect();
             for mutant in reached.chunks(group).flat_map(|group| culprits(group, &incident, &right)) {
                 println!("\ncaught\t{mutant}\t{recipe}");
@@ -60,7 +68,7 @@ fn catch(recipes: Vec<String>, group: usize) {
     };
     panic::set_hook(Box::new(|_| {}));
     // Endless recursion must run out of patience before it runs out of stack.
-    std::thread::Builder::new().stack_size(4 << 30).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(1 << 30).spawn(run).unwrap().join().unwrap();
 }
 
 fn cases() -> Vec<String> {
@@ -78,7 +86,7 @@ fn check() {
 
 #[test]
 fn search() {
-    let changes = ["strict", "untimed", "coarse", "pasted", "twice", "reversed", "no-ids", "no-arguments"];
+    let changes = ["strict", "untimed", "undated", "local", "coarse", "pasted", "twice", "reversed", "no-ids", "no-arguments"];
     let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "could-not-look"];
     let (mut recipes, cases) = (Vec::new(), cases());
     recipes.extend(cases.iter().map(|case| format!("case {case}")));
@@ -89,9 +97,10 @@ fn search() {
     }
     let seeds: usize = std::env::var("SEARCH_SEEDS").map_or(3000, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let change = changes.iter().chain(&additions).cycle().nth(seed % 14).unwrap();
+        let change = changes.iter().chain(&additions).cycle().nth(seed % (changes.len() + additions.len())).unwrap();
         recipes.extend([format!("seed {seed}"), format!("damaged {seed}"), format!("seed {seed} {change}")]);
-        recipes.push(format!("damaged {seed} {} {}", changes[seed % 8], changes[seed / 8 % 8]));
+        let [one, other] = [seed, seed / changes.len()].map(|at| changes[at % changes.len()]);
+        recipes.push(format!("damaged {seed} {one} {other}"));
     }
     catch(recipes, GROUP);
 }

@@ -123,7 +123,6 @@ class Rewriter:
             return None
         returns = function.child_by_field_name("return_type")
         # An opaque type stands for one type, so it cannot be switched.
-        if returns is not None and returns.type == "abstract_type":
-            return None
-        exits = "".join(f"if {it.switch} {{ return {it.replacement}; }}\n" for it in self.take("FnValue", first))
-        return "{" + exits + self.plain(node)[1:]
+        mutants = [] if returns is not None and returns.type == "abstract_type" else self.take("FnValue", first)
+        exits = "".join(f"if {it.switch} {{ return {it.replacement}; }}\n" for it in mutants)
+        return "{ crate::mutants::step();" + exits + self.plain(node)[1:]

@@ -121,14 +121,14 @@ fn setting(name: &str) -> Option<String> {
 }
 
 /// Reads every line.
-#[cfg(test)]
+#[cfg(any(fuzzing, test))]
 pub fn parse(inputs: &[Input], library: &Library) -> Result<(Intake, Parsed)> {
     let mut reader = crate::parse::Reader::new(library);
     let intake = crate::input::read(inputs, &mut |record| _ = reader.push(record))?;
     Ok((intake, reader.finish()))
 }
 
-#[cfg(test)]
+#[cfg(any(fuzzing, test))]
 pub fn judge(parsed: &Parsed, intake: &Intake, library: &Library, config: &Config, inquiry: &Inquiry) -> Report {
     hear(parsed, intake, library, config, inquiry, |account, judgement| account.report(judgement, &inquiry.selection))
 }

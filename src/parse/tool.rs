@@ -100,8 +100,15 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
             let compound = is_compound(name);
             let is_plain_tool = || after_tool() && (quoted || is_verb_or_record(name, vocabulary));
+            // `[tool-3] com.acme.BillingClient`
+            let is_class = || has_dot && vocabulary.has(name, NamePart::NotTool) && !has_verb(name, vocabulary);
             let is_marked = || match compound {
-                true => after_marker() && !is_event(name, vocabulary) && vocabulary.role(name) != Some(Role::CallId),
+                true => {
+                    after_marker()
+                        && !is_class()
+                        && !is_event(name, vocabulary)
+                        && vocabulary.role(name) != Some(Role::CallId)
+                }
                 false => is_plain_tool() && name == word,
             };
             if (known.contains(name) && (compound || after_marker() || quoted || at == 0)) || is_marked() {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Verdict;
-use crate::correlate::{Action, Forest};
+use crate::correlate::{Action, Forest, Node};
 use crate::event::Facts;
 use crate::terms::{Escalation, Kind};
 use crate::text::plain_name;
@@ -88,11 +88,14 @@ impl<'v> Ran<'v> {
     /// A later call with no conflicting arguments: its retry if there is one, and else one under another reference.
     fn like(&self, at: usize, verdicts: &[Verdict<'_>], forest: &Forest<'_>) -> Option<usize> {
         let facts: &Facts = &verdicts[at].action.facts;
-        let first = forest[verdicts[at].action.roots[0]].first();
+        let first = &forest[verdicts[at].action.roots[0]];
+        let follows_first = |call: &Node<'_>| {
+            let began_later = call.began().zip(first.began()).is_some_and(|(other, own)| other.at > own.at);
+            began_later || call.first().follows(first.first()) != Some(false)
+        };
         let is_like = |&other: &usize| {
             let action = &verdicts[other].action;
-            let is_later =
-                || action.roots.last().is_some_and(|&root| forest[root].first().follows(first) != Some(false));
+            let is_later = || action.roots.last().is_some_and(|&root| follows_first(&forest[root]));
             let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
             other != at && !action.facts.arguments_differ(facts) && !goes_elsewhere && is_later()
         };

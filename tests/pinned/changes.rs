@@ -10,6 +10,7 @@ use crate::time::{Moment, Span};
 
 thread_local! {
     static TIME: Regex = pattern(r"(\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}:)?\d\d:\d\d:\d\d([.,]\d+)?(Z| ?[+-]\d\d:?\d\d)?");
+    static DATE: Regex = pattern(r"(\d{4}-\d\d-\d\d[T ])(\d\d:\d\d:\d\d[.,\d]*)(?:Z|[+-]\d\d:\d\d)?");
     static FRACTION: Regex = pattern(r"(:\d\d:\d\d)[.,]\d+");
     static ID: Regex = pattern(r#"(,"|\b)(request_?|correlation_|rpc_|call_)[iI]d"?[=:]"?[\w-]+"?"#);
     static ARGUMENT: Regex = pattern(r#"\\?"(sku|qty)\\?":\\?"?[\w-]+\\?"?,?| sku=[\w-]+"#);
@@ -27,6 +28,8 @@ pub fn edit_files(change: &str, logs: &mut Vec<(String, String)>, config: &mut S
         "coarse" => FRACTION.with(|fraction| rewrite(&|text| fraction.replace_all(text, "$1").into())),
         "no-ids" => ID.with(|id| rewrite(&|text| id.replace_all(text, "").into())),
         "no-arguments" => ARGUMENT.with(|argument| rewrite(&|text| argument.replace_all(text, "").into())),
+        "undated" => DATE.with(|date| rewrite(&|text| date.replace_all(text, "$2").into())),
+        "local" => DATE.with(|date| rewrite(&|text| date.replace_all(text, "$1$2").into())),
         "twice" => rewrite(&|text| text.repeat(2)),
         "reversed" => rewrite(&|text| text.lines().rev().flat_map(|line| [line, "\n"]).collect()),
         "pasted" => *logs = vec![("paste".into(), logs.iter().map(|(_, text)| format!("{text}\n")).collect())],

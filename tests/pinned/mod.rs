@@ -41,11 +41,9 @@ impl Incident {
     }
 
     pub fn verdicts(&self) -> String {
-        let Report { actions, summary, .. } = self.files.judge(&self.inquiry);
+        let Report { actions, summary, evidence_until, .. } = self.files.judge(&self.inquiry);
         let mut text: String = actions.iter().map(|action| format!("  {}\n", verdict(action))).collect();
-        if summary.unread > 0 {
-            _ = writeln!(text, "  unread: {}", summary.unread);
-        }
+        _ = writeln!(text, "  {} unread, as of {}", summary.unread, evidence_until.as_deref().unwrap_or("no time"));
         text
     }
 }
@@ -57,6 +55,8 @@ fn verdict(action: &ActionReport) -> String {
     let mut words = vec![format!("{tool}: {class} {effect} {least}..{most} {step}")];
     words.extend(action.escalation.map(|why| format!("({why})")));
     words.extend(action.safe_to_retry.then(|| "safe".to_owned()));
+    words.extend(action.found_nothing.then(|| "empty".to_owned()));
+    words.extend(action.not_before.as_ref().map(|time| format!("from:{time}")));
     let fates: Vec<String> = action.attempts.iter().map(|attempt| attempt.fate.to_string()).collect();
     words.push(format!("[{}]", fates.join(" ")));
     let mark = |receipt: &String| if action.held_receipt.as_ref() == Some(receipt) { "*" } else { "" };

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{CallId, Event, IntentId, Purpose, Record, Source, reference, sku};
+use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
-use super::scenario::Ids;
+
 use crate::report::{ActionReport, Report};
 use crate::terms::{Effect, Step};
 
@@ -33,19 +33,24 @@ pub enum Wrong {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Condition {
     Intact,
-    /// Lost lines may split an action or blur a verdict, but must clear nothing.
+    /// Lost lines may split an action or blur a verdict, but must not close it or call it safe to retry.
     Damaged,
 }
 
 pub struct Examiner<'a> {
-    logs: &'a Logs<'a>,
-    oracle: Oracle<'a>,
-    report: &'a Report,
+    pub logs: &'a Logs<'a>,
+    pub oracle: Oracle<'a>,
+    pub report: &'a Report,
 }
 
 impl<'a> Examiner<'a> {
     pub fn new(logs: &'a Logs<'a>, report: &'a Report) -> Self {
-        Self { logs, oracle: Oracle::new(logs), report }
+        Self { logs, oracle: Oracle::new(logs, true), report }
+    }
+
+    /// It excuses no look-alike.
+    pub fn severe(logs: &'a Logs<'a>, report: &'a Report) -> Self {
+        Self { logs, oracle: Oracle::new(logs, false), report }
     }
 
     /// The first claim that the ledger contradicts, and that no named assumption explains.
@@ -160,31 +165,6 @@ impl<'a> Examiner<'a> {
         self.report.actions.iter().any(|action| is_open(action) && self.cited_calls(action).contains(&call))
     }
 
-    /// With no ids, what is left of one call and what is left of a like one can read as one call: the start and the
-    /// end, or the server's lines and the client's.
-    fn splices_two_calls(&self, action: &ActionReport) -> bool {
-        let (cited, oracle) = (self.cited_calls(action), &self.oracle);
-        let any = |test: &dyn Fn(CallId) -> bool| cited.iter().any(|&call| test(call));
-        let is_only_at = |call, here, there| oracle.is_seen_at(call, here) && !oracle.is_seen_at(call, there);
-        let joins_start_and_end = any(&|call| oracle.is_anonymous(call) && oracle.has_ended(call))
-            && any(&|call| !oracle.is_anonymous(call) && !oracle.has_ended(call));
-        let joins_two_hops = any(&|call| is_only_at(call, Source::Server, Source::Client) && !oracle.has_ended(call))
-            && any(&|call| is_only_at(call, Source::Client, Source::Server));
-        self.logs.scenario.logging.ids != Ids::Request && (joins_start_and_end || joins_two_hops)
-    }
-
-    fn is_spliced_into_another(&self, call: CallId) -> bool {
-        let mut citing = self.report.actions.iter().filter(|action| self.cited_calls(action).contains(&call));
-        citing.any(|action| self.splices_two_calls(action))
-    }
-
-    /// "The call finished" reads as a success when the rest is torn off, and nothing shows that it was.
-    fn cites_a_torn_line(&self, action: &ActionReport) -> bool {
-        let mut lines =
-            action.timeline.iter().filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line));
-        lines.any(|line| line.is_torn)
-    }
-
     fn actions_on(&self, intent: IntentId) -> impl Iterator<Item = &'a ActionReport> {
         let lookup = self.logs.scenario.intents[intent].tool.lookup_name();
         self.report.actions.iter().filter(move |action| action.tool != lookup && self.subject(action) == Some(intent))
@@ -218,14 +198,8 @@ impl<'a> Examiner<'a> {
         action.timeline.iter().filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event)
     }
 
-    /// A proxy's line without an id, which is all that is left of its call, passes for any call's.
-    fn is_lone_trace(&self, event: &Event) -> bool {
-        let is_anonymous = event.source == Source::ProxyAccess && self.logs.scenario.logging.ids != Ids::Request;
-        is_anonymous && event.fact.call().is_some_and(|call| !self.oracle.is_call_seen(call))
-    }
-
     /// A failed connection or a lone trace adds no call to an action that has calls of its own.
-    fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
+    pub fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
         let is_aside = |event: &Event| is_connect_failure(&event.fact) || self.is_lone_trace(event);
         let events = self.cited_events(action).filter(|event| action.tool == "unknown" || !is_aside(event));
         let calls = events.filter_map(|event| event.fact.call());

@@ -16,6 +16,7 @@ mod claims;
 mod history;
 mod layout;
 mod logs;
+mod look_alikes;
 mod oracle;
 mod properties;
 mod runner;

@@ -4,52 +4,49 @@ use std::collections::BTreeSet;
 
 use super::history::{CallId, Event, Fact, History, IntentId, Outcome, Purpose, Record, RequestId, Source, Try};
 use super::logs::Logs;
-use super::scenario::{DAY, Ids, Keys, MINUTE, Millis, SECOND, Scenario};
+use super::look_alikes::passes_for_a_lost_line;
+use super::scenario::{DAY, Keys, MINUTE, Millis, Scenario};
 use crate::terms::{Assumption, Effect};
 
 const DEFAULT_SETTLE: Millis = 2 * MINUTE;
 
 pub struct Oracle<'a> {
-    scenario: &'a Scenario,
-    history: &'a History,
+    pub scenario: &'a Scenario,
+    pub history: &'a History,
+    /// It excuses the [look-alikes](super::look_alikes).
+    pub is_lenient: bool,
     /// Every event with a line, or with part of one. A verdict may rely on these.
-    remaining: Vec<&'a Event>,
+    pub remaining: Vec<&'a Event>,
     /// Those that a verdict must heed: the line is whole, and an id or a true time ties it to its call.
-    plain: Vec<&'a Event>,
+    pub plain: Vec<&'a Event>,
 }
 
 impl<'a> Oracle<'a> {
-    pub fn new(logs: &Logs<'a>) -> Self {
+    pub fn new(logs: &Logs<'a>, is_lenient: bool) -> Self {
+        let stands_in = |event: &&Event| is_lenient && passes_for_a_lost_line(event, logs);
         let is_adrift =
             |event: &&Event| event.source == Source::ProxyErrors && logs.scenario.logging.client_clock.misleads();
         let has_header = logs.files.iter().any(|file| file.source == Source::Export && file.lines[0].event.is_none());
         let is_headless = |event: &&Event| event.source == Source::Export && !has_header;
-        // A proxy's error line names no call, so it passes for a like line that was lost.
-        let is_lost = |event: &Event| {
-            !logs.lines().any(|line| line.event.is_some_and(|kept| std::ptr::eq(kept, event)) && !line.is_torn)
-        };
-        let stands_in = |event: &&Event| {
-            let is_like = |other: &&Event| other.source == event.source && (other.at - event.at).abs() <= 2 * SECOND;
-            event.source == Source::ProxyErrors && logs.history.events.iter().filter(is_like).any(is_lost)
-        };
         let whole = logs.lines().filter(|line| !line.is_torn).filter_map(|line| line.event);
         Self {
             scenario: logs.scenario,
             history: logs.history,
+            is_lenient,
             remaining: logs.lines().filter_map(|line| line.event).collect(),
             plain: whole.filter(|event| !is_adrift(event) && !is_headless(event) && !stands_in(event)).collect(),
         }
     }
 
-    fn may_see(&self, test: impl Fn(&Fact) -> bool) -> bool {
+    pub fn may_see(&self, test: impl Fn(&Fact) -> bool) -> bool {
         self.remaining.iter().any(|event| test(&event.fact))
     }
 
-    fn must_see(&self, test: impl Fn(&Fact) -> bool) -> bool {
+    pub fn must_see(&self, test: impl Fn(&Fact) -> bool) -> bool {
         self.plain.iter().any(|event| test(&event.fact))
     }
 
-    fn records_in(&self, fact: &Fact) -> impl Iterator<Item = &'a Record> {
+    pub fn records_in(&self, fact: &Fact) -> impl Iterator<Item = &'a Record> {
         fact.outcome().into_iter().flat_map(Outcome::records).map(|&record| &self.history.ledger[record])
     }
 
@@ -115,16 +112,6 @@ impl Oracle<'_> {
         }
     }
 
-    /// A call left in time, and the server was still repeating its request when the key had expired.
-    fn key_expired_on_its_way(&self, intent: IntentId) -> bool {
-        let Some(retention) = self.scenario.supplier.key_retention else { return false };
-        let left_in_time = |first: &Record, later: &Record| {
-            first.key == later.key && self.history.calls[later.made_by.call].sent_at < first.committed_at + retention
-        };
-        let records: Vec<&Record> = self.history.effects(intent).collect();
-        records.windows(2).any(|pair| left_in_time(pair[0], pair[1]))
-    }
-
     pub fn is_call_seen(&self, call: CallId) -> bool {
         self.must_see(|fact| matches!(fact, Fact::CallBegan(id) | Fact::CallEnded { call: id, .. } if *id == call))
     }
@@ -135,6 +122,11 @@ impl Oracle<'_> {
             |fact: &Fact| matches!(*fact, Fact::CallBegan(id) if self.history.calls[id].retry_of == Some(call));
         self.scenario.logging.numbers_attempts
             && self.plain.iter().any(|event| event.source == Source::Client && is_its_retry(&event.fact))
+    }
+
+    /// No line is left that says what the call was for.
+    pub fn is_anonymous(&self, call: CallId) -> bool {
+        !self.must_see(|fact| matches!(fact, Fact::CallBegan(id) if *id == call))
     }
 
     pub fn is_seen_at(&self, call: CallId, source: Source) -> bool {
@@ -152,7 +144,7 @@ impl Oracle<'_> {
         })
     }
 
-    fn is_refused(&self, call: CallId) -> bool {
+    pub fn is_refused(&self, call: CallId) -> bool {
         self.may_see(
             |fact| matches!(fact, Fact::CallEnded { call: id, outcome, .. } if *id == call && outcome.is_refusal()),
         )
@@ -177,87 +169,6 @@ impl Oracle<'_> {
                 (fact.request() == Some(request) && fact.outcome().is_some_and(is_final) && !is_connect_failure(fact))
                     || self.records_in(fact).any(|record| record.made_by.request == request)
             })
-    }
-}
-
-/// Losses that leave the very lines of a harmless incident.
-impl Oracle<'_> {
-    /// One of the proxy's tries could not connect just before it answered, and no line is left of the other.
-    fn ends_in_lone_connect_failure(&self, request: RequestId) -> bool {
-        let events = self.history.events.iter();
-        let answer =
-            events.rev().find(|event| event.source == Source::ProxyAccess && event.fact.request() == Some(request));
-        let is_its_cause = |event: &&Event| {
-            let is_prompt = answer.is_some_and(|answer| answer.at - event.at < 3 * SECOND);
-            is_connect_failure(&event.fact) && event.fact.request() == Some(request) && is_prompt
-        };
-        let lists_tries = self.scenario.logging.ids == Ids::Request
-            && self
-                .plain
-                .iter()
-                .any(|event| event.source == Source::ProxyAccess && event.fact.request() == Some(request));
-        !lists_tries && self.remaining.iter().any(is_its_cause)
-    }
-
-    /// All that is left of a call's last requests is that this one was sent, and the call succeeded or was refused.
-    fn passes_for_the_last(&self, request: RequestId) -> bool {
-        let Some(call) = self.history.tries.iter().find(|this| this.request == request).map(|this| this.call) else {
-            return false;
-        };
-        let is_ours = |event: &&&Event| event.source == Source::Server && event.fact.call() == Some(call);
-        let last = self.plain.iter().filter(is_ours).rfind(|event| !matches!(event.fact, Fact::CallEnded { .. }));
-        let is_last =
-            last.is_some_and(|event| matches!(event.fact, Fact::RequestSent { request: sent, .. } if sent == request));
-        is_last && (self.has_succeeded(call) || self.is_refused(call))
-    }
-
-    /// Not if it was answered, and its one request that is left was refused within seconds.
-    fn may_hide_a_request(&self, call: CallId) -> bool {
-        let is_quick_refusal = |event: &&Event| {
-            let is_refusal = event.fact.outcome().is_some_and(Outcome::is_refusal);
-            let is_quick = event.at - self.history.calls[call].sent_at <= 6 * SECOND;
-            event.fact.call() == Some(call) && event.fact.request().is_some() && is_refusal && is_quick
-        };
-        let is_answered = self.may_see(|fact| {
-            matches!(fact, Fact::CallEnded { call: id, outcome: Outcome::Unexplained | Outcome::Status(500..), .. } if *id == call)
-        });
-        self.is_unsettled(call) && !(is_answered && self.remaining.iter().any(is_quick_refusal))
-    }
-
-    /// Nothing ties the record to its call, which was over by then and no longer says what it was for.
-    fn passes_for_anothers(&self, record: &Record) -> bool {
-        let call = record.made_by.call;
-        let is_named = self.scenario.logging.ids == Ids::Request;
-        !is_named && self.is_anonymous(call) && self.is_refused(call)
-    }
-
-    /// No line gives this record, and a like one passes for it: that of a call of which nothing else is left, that of
-    /// a try whose own answer is lost, or a later one that a slow clock puts here.
-    fn has_a_stand_in(&self, record: &Record) -> bool {
-        let is_shown = |test: &dyn Fn(&Record) -> bool| self.may_see(|fact| self.records_in(fact).any(test));
-        let call = record.made_by.call;
-        let is_seen_to_fail = |other: &Record| {
-            self.must_see(|fact| {
-                fact.request() == Some(other.made_by.request) && fact.outcome().is_some_and(Outcome::is_error)
-            })
-        };
-        let is_unanswered = !self.may_see(|fact| fact.call() == Some(call) && fact.outcome().is_some());
-        let was_accepted =
-            self.must_see(|fact| fact.call() == Some(call) && fact.outcome() == Some(&Outcome::Status(202)));
-        let may_pass_for_a_replay =
-            self.scenario.logging.supplier_clock.skew < 0 && self.scenario.client.keys == Keys::Stable;
-        let stands_in = |other: &Record| {
-            (is_unanswered && !self.is_call_seen(other.made_by.call))
-                || (was_accepted && other.made_by.call == call && !is_seen_to_fail(other))
-                || (may_pass_for_a_replay && other.made_by.call > call)
-        };
-        !is_shown(&|other| other.receipt == record.receipt)
-            && is_shown(&|other| other.intent == record.intent && stands_in(other))
-    }
-
-    /// No line is left that says what the call was for.
-    pub fn is_anonymous(&self, call: CallId) -> bool {
-        !self.must_see(|fact| matches!(fact, Fact::CallBegan(id) if *id == call))
     }
 }
 

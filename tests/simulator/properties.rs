@@ -1,5 +1,6 @@
 //! What `triage` promises for every incident, and checks that the simulator can tell when it does not.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::claims::{Condition, Examiner, Wrong, verdicts};
@@ -14,23 +15,27 @@ use crate::terms::Effect;
 
 #[test]
 fn no_verdict_contradicts_the_ledger() {
+    let excused = Cell::new(0);
     let failures = check("intact", |Incident { scenario, .. }| {
         let history = play(scenario);
-        agrees_with_ledger(&Logs::write(scenario, &history), Condition::Intact)
+        agrees_with_ledger(&Logs::write(scenario, &history), Condition::Intact, &excused)
     });
-    println!("intact logs: {} incidents, {} with a verdict against the ledger", seeds().len(), failures.count());
+    let (all, wrong, excused) = (seeds().len(), failures.count(), excused.get());
+    println!("intact logs: {all} incidents, {wrong} with a verdict against the ledger, and {excused} look-alikes");
     failures.assert_none();
 }
 
 #[test]
 fn losing_lines_clears_no_visible_write() {
+    let excused = Cell::new(0);
     let failures = check("damaged", |Incident { scenario, damage, .. }| {
         let history = play(scenario);
         let mut logs = Logs::write(scenario, &history);
         damage.iter().for_each(|damage| damage.inflict(&mut logs));
-        agrees_with_ledger(&logs, Condition::Damaged)
+        agrees_with_ledger(&logs, Condition::Damaged, &excused)
     });
-    println!("damaged logs: {} incidents, {} with an unsafe verdict", seeds().len(), failures.count());
+    let (all, wrong, excused) = (seeds().len(), failures.count(), excused.get());
+    println!("damaged logs: {all} incidents, {wrong} with an unsafe verdict, and {excused} look-alikes");
     failures.assert_none();
 }
 
@@ -85,7 +90,7 @@ fn what_the_oracle_calls_determined_is_what_the_ledger_holds() {
     for seed in seeds() {
         let scenario = Incident::from_seed(seed).scenario.fully_logged();
         let history = play(&scenario);
-        let oracle = Oracle::new(&Logs::write(&scenario, &history));
+        let oracle = Oracle::new(&Logs::write(&scenario, &history), false);
         for (id, _) in scenario.intents.iter().enumerate().filter(|(_, intent)| intent.tool.writes()) {
             let truth = match history.effects(id).count() {
                 0 => Effect::NotExecuted,
@@ -137,7 +142,9 @@ fn write_one_incident() {
     println!("{}:\n{}", folder.display(), runner::ledger(&logs));
 }
 
-fn agrees_with_ledger(logs: &Logs, condition: Condition) -> Result<(), Failure> {
+/// Counts the incident as `excused` if it passes only as a look-alike.
+fn agrees_with_ledger(logs: &Logs, condition: Condition, excused: &Cell<usize>) -> Result<(), Failure> {
+    let mut is_excused = false;
     for trial in Trial::run_both(logs) {
         if trial.strict
             && let Some(action) = trial.report.actions.iter().find(|action| !action.assumptions.is_empty())
@@ -147,7 +154,9 @@ fn agrees_with_ledger(logs: &Logs, condition: Condition) -> Result<(), Failure> 
         if let Some((wrong, detail)) = Examiner::new(logs, &trial.report).contradiction(condition) {
             return Err(trial.failure(wrong, &detail));
         }
+        is_excused |= Examiner::severe(logs, &trial.report).contradiction(condition).is_some();
     }
+    excused.set(excused.get() + usize::from(is_excused));
     Ok(())
 }
 
