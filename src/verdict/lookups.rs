@@ -144,10 +144,12 @@ impl<'a> Matter<'_, 'a> {
         }
         let innermost = nodes().filter(|node| node.outcome.is_some()).last();
         let answers = || nodes().filter(|node| node.succeeded());
+        // One hop may have cut off the reply that another gives in full.
+        let lists_ours =
+            |node: &&Node<'_>| node.facts.body.iter().flat_map(|body| &body.items).any(|item| item.carries(asked));
         let answer = answers()
-            .find(|node| node.facts.body.as_ref().is_some_and(|body| !body.items.is_empty()))
-            .or_else(|| answers().find(|node| node.facts.receipt().is_some()))
-            .or_else(|| answers().find(|node| node.facts.body.is_some()));
+            .find(lists_ours)
+            .or_else(|| answers().find(|node| node.facts.body.is_some() || node.facts.receipt().is_some()));
         let listed = answer.map(|answer| match answer.facts.body.as_ref().filter(|body| !body.items.is_empty()) {
             Some(body) => body.items.clone(),
             None if answer.facts.receipt().is_some() && !answer.found_nothing() && answer.facts.carries(asked) => {
