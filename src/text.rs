@@ -15,6 +15,11 @@ pub fn plain(name: &str) -> String {
     plain
 }
 
+/// What is left of a value that a log cut off, if it did.
+pub fn cut_start(value: &str) -> Option<&str> {
+    value.strip_suffix("...").or_else(|| value.strip_suffix('…'))
+}
+
 /// Whatever its case.
 pub fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))

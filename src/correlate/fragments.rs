@@ -1,7 +1,6 @@
 //! A refused request that no call accounts for is one try of something. Like writes around it may be the other tries.
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW};
-use crate::event::Cause;
 use crate::time::Moment;
 
 /// How many writes on either side a fragment is compared with. It keeps a storm linear.
@@ -36,6 +35,6 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
 
 fn may_have_written(forest: &Forest<'_>, root: usize) -> bool {
     let is_write = |node: &Node<'_>| node.facts.writes() != Some(false);
-    let is_unrefused_try = |node: &Node<'_>| node.children.is_empty() && !node.cause().is_some_and(Cause::did_not_run);
+    let is_unrefused_try = |node: &Node<'_>| node.children.is_empty() && !node.did_not_run();
     forest.nodes(root).all(is_write) && forest.nodes(root).any(is_unrefused_try)
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Forest, Level, Node, Sighting, Tools, fragments, orphans};
+use super::{Forest, Level, Node, Sighting, Tools, fragments, misfiled, orphans};
 use crate::event::{Facts, Outcome, Request};
 use crate::terms::Hop;
 use crate::time::Span;
@@ -46,7 +46,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         (forest[id].began().or(forest[id].first().time).map(|time| time.at), forest[id].first().order)
     });
     let any_call = roots.iter().any(|&id| forest[id].level == Level::Call);
-    let writers = tools_by_intent(forest, &roots, tools);
+    let tool_of = tools_by_intent(forest, &roots, tools);
     let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::default() };
     for root in roots {
         let (node, mut facts) = (&forest[root], forest.identity(root));
@@ -54,7 +54,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             let endpoint = facts.request.as_ref().and_then(Request::endpoint);
             let fits =
                 |tool: &&str| endpoint.as_ref().is_none_or(|made| tools.vocabulary.makes(tool, made) != Some(false));
-            let tool = intents(&facts).find_map(|value| writers.get(value).copied()).filter(fits);
+            let tool = intents(&facts).find_map(|value| tool_of.get(value).copied()).filter(fits);
             facts.tool = tool.map(str::to_owned);
         }
         let is_bare = node.level != Level::Call && facts.tool.is_none();
@@ -73,6 +73,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     let mut actions = grouping.actions;
     orphans::cast_doubt(&mut actions, forest, tools);
     fragments::cast_doubt(&mut actions, forest);
+    misfiled::cast_doubt(&mut actions, forest);
     actions
 }
 

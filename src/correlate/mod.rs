@@ -1,9 +1,11 @@
 //! Events become actions: who wrote each line, when, and which try of which intent it belongs to.
 
+mod blocks;
 mod calls;
 mod clocks;
 mod fragments;
 mod group;
+mod misfiled;
 mod nest;
 mod orphans;
 mod repeats;

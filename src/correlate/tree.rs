@@ -3,8 +3,9 @@
 use std::ops::{Index, IndexMut};
 
 use super::{Sighting, Time, Writer};
-use crate::event::{Cause, Facts, Outcome};
+use crate::event::{Cause, Facts, Named, Outcome};
 use crate::terms::Hop;
+use crate::text::cut_start;
 use crate::time::Span;
 
 /// What a node is a view of, outermost first.
@@ -101,6 +102,11 @@ impl<'a> Node<'a> {
         self.outcome.as_ref()?.cause()
     }
 
+    /// It ended in a way that proves that no work ran.
+    pub fn did_not_run(&self) -> bool {
+        self.cause().is_some_and(Cause::did_not_run)
+    }
+
     pub fn succeeded(&self) -> bool {
         self.outcome.as_ref().is_some_and(Outcome::succeeded)
     }
@@ -185,7 +191,12 @@ impl<'a> Forest<'a> {
         for node in self.nodes(root).skip(1) {
             let arguments = std::mem::take(&mut facts.arguments);
             facts.adopt_identity(&node.facts);
-            if !arguments.is_empty() || node.level > Level::Request {
+            let is_cut = |field: &Named| cut_start(&field.value).is_some();
+            let is_fuller = node.level == Level::Call
+                && arguments.iter().any(is_cut)
+                && !facts.arguments.is_empty()
+                && !facts.arguments.iter().any(is_cut);
+            if !(arguments.is_empty() || is_fuller) || node.level > Level::Request {
                 facts.arguments = arguments;
             }
             facts.request = facts.request.take().or_else(|| node.facts.request.clone());

@@ -6,6 +6,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::Sighting;
+use super::blocks::{Logs, join_continued};
 use crate::event::{Event, What};
 use crate::input::Intake;
 use crate::parse::{NamePart, Vocabulary};
@@ -34,13 +35,13 @@ pub fn identify<'a>(
     intake: &Intake,
     vocabulary: &Vocabulary,
 ) -> (Vec<Writer>, Vec<Vec<&'a Event>>) {
-    let mut logs: BTreeMap<_, Vec<&Event>> = BTreeMap::new();
+    let mut logs = Logs::new();
     for event in events {
         let source = intake.files[event.line.place.file].source;
         logs.entry((&intake.files[source].name, source, &event.line.stream, event.line.style)).or_default().push(event);
     }
     let mut found = Vec::new();
-    for ((name, source, stream, _), events) in logs {
+    for ((name, source, stream, _), events) in join_continued(logs, vocabulary) {
         let file_name = Path::new(name).file_name().map_or(name.into(), |name| name.to_string_lossy());
         let by_name = vocabulary.hop_named(stream).or_else(|| vocabulary.hop_named(&file_name));
         let is_named_proxy = vocabulary.has(stream, NamePart::Proxy) || vocabulary.has(&file_name, NamePart::Proxy);

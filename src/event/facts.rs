@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::text::{plain_name, singular};
+use crate::text::{cut_start, plain_name, singular};
 use crate::time::Span;
 
 /// Names and values in the order written. Nested names are joined with dots.
@@ -285,9 +285,7 @@ pub fn shared_fields<'a>(one: &'a [Named], other: &'a [Named]) -> impl Iterator<
 /// Equal but for case, the spelling of a number, or a cut-off end.
 pub fn same_value(one: &str, other: &str) -> bool {
     let number = |text: &str| text.replace(',', "").parse::<f64>().ok().filter(|_| text.len() < 16);
-    let cut_from = |cut: &str, whole: &str| {
-        cut.strip_suffix("...").or_else(|| cut.strip_suffix('…')).is_some_and(|start| whole.starts_with(start))
-    };
+    let cut_from = |cut: &str, whole: &str| cut_start(cut).is_some_and(|start| whole.starts_with(start));
     one.eq_ignore_ascii_case(other)
         || number(one).is_some_and(|value| Some(value) == number(other))
         || cut_from(one, other)

@@ -125,7 +125,9 @@ pub fn split_fences(text: &str) -> (bool, &str, bool) {
     if opened.is_some() && rest.trim().chars().all(|c| c.is_ascii_alphanumeric() || "-+".contains(c)) {
         return (true, "", false);
     }
-    match rest.trim_end().strip_suffix("```") {
+    // A chat marks a message that was changed.
+    let unmarked = rest.trim_end().strip_suffix("(edited)").unwrap_or(rest);
+    match unmarked.trim_end().strip_suffix("```") {
         Some(before) => (opened.is_some(), before, true),
         None => {
             let inline = rest.strip_prefix('`').and_then(|code| code.trim_end().strip_suffix('`'));

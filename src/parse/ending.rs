@@ -94,6 +94,11 @@ fn failure_words(reading: &Reading<'_>) -> Senses {
     let is_calm = reading.line.level < Level::Warning && !senses.has(Sense::Failed);
     let only_names_a_limit =
         is_calm && senses.any(&STARTS) && !each_word(&reading.speech).any(|word| word == "timed" || word == "no");
+    // "Calling book_van (timeout 60s)"
+    let sets_a_limit = || {
+        let mut after = each_word(&reading.speech).skip_while(|word| word != "timeout").skip(1);
+        after.next().is_some_and(|word| word == "of" || word == "#") && !reading.speech.contains("exceeded")
+    };
     let is_replay = senses.has(Sense::Replayed) || (is_calm && senses.any(&ENDS));
     let tool_cancels = reading.tool.as_ref().is_some_and(|tool| tool.name.to_lowercase().contains("cancel"));
     let unwanted = [
@@ -103,6 +108,10 @@ fn failure_words(reading: &Reading<'_>) -> Senses {
         ),
         (
             only_names_a_limit && reading.speech.contains("timeout ") && reading.line.level <= Level::Info,
+            Sense::TimedOut,
+        ),
+        (
+            only_names_a_limit && senses.first(&[Sense::TimedOut]) > senses.first(&STARTS) && sets_a_limit(),
             Sense::TimedOut,
         ),
         (is_replay, Sense::Conflict),

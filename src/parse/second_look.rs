@@ -170,8 +170,7 @@ fn answers(start: &Facts, as_start: &Facts, as_end: &Facts, library: &Library) -
     let is_read = start.tool.as_ref().is_some_and(|tool| library.vocabulary.reads_by_name(tool));
     let is_other_value =
         as_end.body.is_some() && (new_fields == as_start.arguments.len() || (is_read && new_fields > 0));
-    let shows_arguments = !start.arguments.is_empty() || start.our_ref.is_some();
-    (is_list(as_end) || (shows_arguments && (has_receipt || is_other_value))) && as_start.attempt <= start.attempt
+    (is_list(as_end) || (start.states_intent() && (has_receipt || is_other_value))) && as_start.attempt <= start.attempt
 }
 
 /// Whether [`answers`] could hold for some start that has these arguments.

@@ -19,10 +19,10 @@ pub fn read(text: &str) -> (Value, usize) {
     (value, text.len() - cursor.rest.len())
 }
 
-/// A string that holds an object or a list, as that object or list.
+/// A string that holds an object, a list or a constructor call, as that structure.
 pub fn unpacked(value: &Value) -> Value {
     match value.as_str().map(str::trim) {
-        Some(text) if opens_structure(text) => read(text).0,
+        Some(text) if opens_structure(text) || opens_constructor(text) => read(text).0,
         _ => value.clone(),
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::event::{Event, Facts, Key, Named, Outcome, What};
 use crate::input::{self, Form, Place, Record};
 use crate::parse::{self, Known, Library};
+use crate::text::cut_start;
 use crate::text::plain_name;
 use crate::time::{Span, Stamp};
 
@@ -156,7 +157,7 @@ pub fn take_apart(events: &[Event], line: &str) -> (Kind, Values<String>) {
         values.settings.extend([&facts.trace, &facts.connection, &facts.rpc_id].into_iter().flatten().cloned());
         values.settings.extend(facts.tags.iter().cloned());
         // A value that was cut short equals many others, as does one that is not shown.
-        for Named { name, value } in facts.arguments.iter().filter(|field| !is_cut_short(&field.value)) {
+        for Named { name, value } in facts.arguments.iter().filter(|field| cut_start(&field.value).is_none()) {
             let name: String = plain_name(name).collect();
             if !names.contains(&name) {
                 names.push(name);
@@ -178,10 +179,6 @@ pub fn take_apart(events: &[Event], line: &str) -> (Kind, Values<String>) {
         outline: String::new(),
     };
     (kind, values)
-}
-
-fn is_cut_short(value: &str) -> bool {
-    value.ends_with("...") || value.ends_with('…')
 }
 
 fn is_digit(letter: char) -> bool {

@@ -3,6 +3,7 @@
 use super::{Matter, Try};
 use crate::correlate::Time;
 use crate::terms::Kind;
+use crate::text::cut_start;
 use crate::time::Span;
 
 const DEFAULT_RETENTION: Span = Span::minutes(5);
@@ -35,7 +36,6 @@ impl<'a> Standing<'a> {
         let live: Vec<&Try<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
         let Some(first) = live.first() else { return standing };
         let retention = retention(matter);
-
         let root = &matter.forest[matter.forest.root(first.leaf)];
         let born = root.began().or(root.first().time);
         standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
@@ -56,7 +56,7 @@ impl<'a> Standing<'a> {
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
         standing.is_assumed = live.iter().any(|one| one.key_forwarded().is_none());
         // The repeat must carry the whole key, which a log that cut it off cannot give.
-        let is_whole = first.key.is_some_and(|key| !key.ends_with('…') && !key.ends_with("..."));
+        let is_whole = first.key.is_some_and(|key| cut_start(key).is_none());
         standing.is_enforced = one_key
             && is_whole
             && retries.iter().all(|&is_late| is_late == Some(false))

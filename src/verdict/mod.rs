@@ -71,7 +71,6 @@ pub struct Court<'c, 'a> {
 /// What is worked out once, from all actions together.
 struct Context<'c> {
     settings: HashMap<String, Rc<ToolConfig>>,
-
     lookups: lookups::Index,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
     drifted: HashMap<usize, Rc<Change>>,
@@ -101,7 +100,6 @@ impl<'c, 'a> Court<'c, 'a> {
         let actions = drift::gather(actions, &drifted, self.kinds);
         let mut context = Context {
             settings: HashMap::default(),
-
             lookups: lookups::Index::of(self.forest, &actions, self.kinds),
             replies: HashMap::default(),
             drifted,

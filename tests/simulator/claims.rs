@@ -179,10 +179,14 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    /// A line that is torn within a name is about a tool or a reference that does not exist.
+    /// A line that is torn within a name is about a tool or a reference that does not exist. A verdict on the lookup
+    /// of another reference is true of that lookup, whatever torn line it cites.
     fn names_something_else(&self, action: &ActionReport, intent: IntentId) -> bool {
         let is_cut = |whole: &str, name: &str| whole != name && whole.starts_with(name);
-        is_cut(self.logs.scenario.intents[intent].tool.name(), &action.tool)
+        let is_anothers = |our_ref: &String| *our_ref != reference(intent);
+        let is_anothers_lookup = action.effect == Effect::None && action.our_ref.as_ref().is_some_and(is_anothers);
+        (is_anothers_lookup && self.cites_a_torn_line(action))
+            || is_cut(self.logs.scenario.intents[intent].tool.name(), &action.tool)
             || action.our_ref.as_ref().is_some_and(|our_ref| is_cut(&reference(intent), our_ref))
     }
 

@@ -146,15 +146,16 @@ impl<'a> Pairing<'a, '_> {
         let is_swallowed_failure =
             || is_same_try && outcome.succeeded() && self.writer.hop != Hop::Client && (is_named || is_soon);
         let is_unusable_answer = || {
-            let names_no_other = facts.arguments.is_empty() && facts.our_ref.is_none();
             let stands_out = !call.facts.arguments.is_empty() || gap.is_some_and(|gap| gap <= AT_ONCE);
-            let follows_it = is_soon && !began_afterwards && (call.start.is_some() || (names_no_other && stands_out));
+            let follows_it =
+                is_soon && !began_afterwards && (call.start.is_some() || (!facts.states_intent() && stands_out));
             outcome.cause().is_some() && (is_named || follows_it) && !is_timed_anew
         };
         call.children.is_empty()
             && match &call.outcome {
                 Some(Outcome::Pending) => {
-                    is_named || !(began_afterwards || outcome.cause().is_some_and(Cause::did_not_run))
+                    let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+                    is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
                 }
                 Some(first) if first.gave_up() => is_late_answer(),
                 Some(Outcome::Failed(_)) => is_swallowed_failure(),

@@ -26,9 +26,7 @@ pub fn cast(forest: &mut Forest<'_>) {
 
 fn may_have_run(forest: &Forest<'_>, id: usize) -> bool {
     let node = &forest[id];
-    forest.sure_children(id).next().is_none()
-        && node.facts.writes() != Some(false)
-        && !node.cause().is_some_and(Cause::did_not_run)
+    forest.sure_children(id).next().is_none() && node.facts.writes() != Some(false) && !node.did_not_run()
 }
 
 fn is_concluded(told: &Node<'_>) -> bool {

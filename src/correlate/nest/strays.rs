@@ -17,10 +17,10 @@ pub fn leave_out(forest: &Forest<'_>, tips: &Tips, witness: &[usize]) -> Vec<usi
             (forest[id].first().writer, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
         Some(sent.range((writer, began - SAME_INSTANT)..=(writer, began + SAME_INSTANT)).next().is_some())
     };
-    let count = |wanted: bool| witness.iter().filter(|id| has_request(id) == Some(wanted)).count();
+    let found: Vec<Option<bool>> = witness.iter().map(has_request).collect();
+    let count = |wanted: bool| found.iter().filter(|&&has| has == Some(wanted)).count();
     let are_exact = count(true) >= count(false);
-    let is_stray = |id: &usize| are_exact && has_request(id) == Some(false);
-    witness.iter().copied().filter(|id| !is_stray(id)).collect()
+    std::iter::zip(witness, &found).filter(|(_, has)| !are_exact || **has != Some(false)).map(|(&id, _)| id).collect()
 }
 
 /// Places the answers that are left over. Returns the calls that were given one.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::correlate::{Forest, Level, Node, Time, Tools};
-use crate::event::{Cause, Facts, Outcome};
+use crate::event::{Cause, Facts, Named, Outcome};
 use crate::time::{Moment, Span};
 
 /// How many tips a node is compared with for each clue. It keeps a storm linear.
@@ -115,6 +115,13 @@ impl Tips {
         let here = self.position(node, share);
         let holders = values(&node.facts).filter_map(|value| self.by_value.get(value));
         holders.flat_map(|tips| around(tips, here)).copied().collect()
+    }
+
+    /// Whether this id was given to a call by another program than the node's.
+    pub fn is_handed_down(&self, id: &Named, node: &Node<'_>, forest: &Forest<'_>) -> bool {
+        let mut roots =
+            self.by_value.get(&id.value).into_iter().flatten().take(REACH).map(|&at| &forest[self.all[at].root]);
+        roots.any(|root| !std::ptr::eq(root.writer, node.writer) && root.facts.ids.contains(id))
     }
 
     /// The tips that began about when the node did.

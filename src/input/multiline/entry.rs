@@ -39,7 +39,7 @@ impl Entry {
         let is_frame = is_frame(next);
         self.in_goroutine |= next.starts_with("goroutine ") && next.ends_with("]:");
         let continues = is_frame
-            || ["Caused by", "└", "⎿", "--- End of ", "---> "].iter().any(|mark| next.starts_with(mark))
+            || ["Caused by", "└", "⎿", "--- End of ", "---> ", "** ("].iter().any(|mark| next.starts_with(mark))
                 && !shape::is_border(next)
             || (self.in_goroutine && is_go_frame(line))
             || (next.starts_with(['}', ']']) && self.is_in_dump(text))

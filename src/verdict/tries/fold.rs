@@ -2,8 +2,9 @@
 
 use super::{Ending, Proof, Try};
 use crate::correlate::{Level, Node, Sighting};
-use crate::event::{Cause, Facts, Key, Outcome, Request};
+use crate::event::{Cause, Key, Outcome, Request};
 use crate::terms::Kind;
+use crate::text::cut_start;
 use crate::time::Span;
 use crate::verdict::Matter;
 
@@ -23,14 +24,16 @@ impl<'a> Matter<'_, 'a> {
         };
         let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
         let mut children: Vec<usize> = self.forest.sure_children(id).collect();
-        // A crash while handling an answer is no further try.
+        // A crash while handling an answer is no further try, nor is finding that the caller has gone.
         let answered = children
             .iter()
             .find(|&&child| self.forest.nodes(child).any(Node::succeeded))
             .map(|&child| self.forest[child].first());
         let is_aftermath = |child: &Node<'_>| {
             child.is_loose
-                && child.cause().is_some_and(|cause| cause == Cause::BadReply || cause.is_vague())
+                && child
+                    .cause()
+                    .is_some_and(|cause| matches!(cause, Cause::BadReply | Cause::Cancelled) || cause.is_vague())
                 && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
         };
         children.retain(|&child| {
@@ -119,6 +122,9 @@ impl<'a> Matter<'_, 'a> {
         let is_replay =
             lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
         let line = teller.end.unwrap_or(self.forest[id].last());
+        let calls = lineage().filter(|node| node.level == Level::Call);
+        let key_of_innermost_call =
+            calls.filter_map(|call| call.facts.key.value()).find(|key| cut_start(key).is_none());
         Try {
             ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
             leaf: id,
@@ -126,7 +132,7 @@ impl<'a> Matter<'_, 'a> {
             began: lineage().find_map(Node::began).or(line.time),
             stage: 0,
             receipt: teller.facts.receipt().filter(|_| teller.succeeded()).map(str::to_owned),
-            key: lineage().filter_map(|node| node.facts.key.value()).last(),
+            key: key_of_innermost_call.or_else(|| lineage().filter_map(|node| node.facts.key.value()).last()),
             key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
             request: lineage()
                 .filter(|node| node.level != Level::Call)
@@ -209,18 +215,24 @@ impl<'a> Matter<'_, 'a> {
         let sent = |one: &Try<'a>| {
             self.forest.lineage(one.leaf).filter(|node| node.level == Level::Request).last().map(|node| &node.facts)
         };
-        let mut done: Option<(Option<&Request>, Option<&Facts>)> = None;
-        let mut stage = 0;
-        for one in tries {
-            let differs = |(request, facts): (Option<&Request>, Option<&Facts>)| {
-                is_another_write(request, one.request)
-                    || facts.zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other))
-            };
-            if done.is_some_and(differs) {
+        let record = |one: &Try<'a>| Some(&self.forest[one.leaf]).filter(|node| node.level == Level::Record);
+        let is_next_write = |done: &Try<'a>, one: &Try<'a>| {
+            // A request may have been put above a record by time alone, so like records outrank unlike requests.
+            let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
+                first.facts.is_another_record_than(&second.facts)
+                    && first.facts.noun == second.facts.noun
+                    && first.facts.arguments_match(&second.facts)
+            });
+            let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
+            arguments_differ || (is_another_write(done.request, one.request) && !is_made_again)
+        };
+        let (mut stage, mut done) = (0, None::<usize>);
+        for at in 0..tries.len() {
+            if done.is_some_and(|done| is_next_write(&tries[done], &tries[at])) {
                 (stage, done) = (stage + 1, None);
             }
-            one.stage = stage;
-            done = done.or(one.succeeded().then(|| (one.request, sent(one))));
+            tries[at].stage = stage;
+            done = done.or(tries[at].succeeded().then_some(at));
         }
     }
 }

@@ -13,7 +13,7 @@ impl<'a> Matter<'_, 'a> {
         // A refusal that does not say what it was for may be another action's, so it stands in for no attempt.
         let is_stray = |root: &Node<'_>| {
             let is_nameless = root.start.is_none() && !root.facts.states_intent() && root.children.is_empty();
-            is_nameless && root.cause().is_some_and(Cause::did_not_run) && root.facts.attempt.is_none()
+            is_nameless && root.did_not_run() && root.facts.attempt.is_none()
         };
         let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();
         let seen = |&root: &usize| self.forest[root].start.map_or(tries.len(), |_| calls);

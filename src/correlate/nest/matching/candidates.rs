@@ -62,6 +62,9 @@ impl Matching<'_, '_> {
                 && !node.facts.exported
                 && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
         };
+        // A lookup names the same reference as the write that it asks about.
+        let is_write = node.facts.writes() == Some(true);
+        let rank = |one: &Candidate| (one.link, is_write && self.tip(one).reads == Some(true));
         for tip in tips {
             let Some(link) = link::link(node, &self.tips.all[tip], self.forest) else { continue };
             let subject = || link::is_same_subject(node, &self.tips.all[tip], self.forest, self.tools);
@@ -70,11 +73,8 @@ impl Matching<'_, '_> {
                 None if (link <= Link::Reference || is_second_record(link, &self.tips.all[tip]))
                     && subject() != Some(false) =>
                 {
-                    untimely = untimely.filter(|held: &Candidate| held.link < link).or(Some(Candidate {
-                        tip,
-                        link,
-                        misfit: Span::ZERO,
-                    }))
+                    let found = Candidate { tip, link, misfit: Span::ZERO };
+                    untimely = untimely.filter(|held| rank(held) < rank(&found)).or(Some(found));
                 }
                 None => {}
             }
@@ -197,7 +197,17 @@ impl Matching<'_, '_> {
                 names.extend(same.map(|id| (id.name.clone(), theirs.name.clone())));
             }
         }
+        names.extend(self.ids_carried_by_other_lines(seekers));
         names
+    }
+
+    /// A refusal clears a try, so the rest of its writer's lines are asked too whether ids are passed on.
+    fn ids_carried_by_other_lines(&self, seekers: &[Seeker]) -> Option<(String, String)> {
+        let mut nodes = seekers.iter().filter(|seeker| seeker.link != Link::Id).map(|seeker| &self.forest[seeker.node]);
+        let refusal = nodes.find(|node| node.did_not_run() && !node.facts.ids.is_empty())?;
+        let others = (0..self.forest.len()).map(|id| &self.forest[id]);
+        let mut ids = others.filter(|node| std::ptr::eq(node.writer, refusal.writer)).flat_map(|node| &node.facts.ids);
+        ids.find(|id| self.tips.is_handed_down(id, refusal, self.forest)).map(|id| (id.name.clone(), id.name.clone()))
     }
 
     /// Where two logs are seen to share their ids, lines whose ids differ are different tries.

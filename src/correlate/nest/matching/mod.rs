@@ -8,7 +8,7 @@ use super::link::{self, Link, SLACK};
 use super::tips::{Tip, Tips};
 use crate::correlate::calls::keep_preferred;
 use crate::correlate::{Forest, Level, Node, Tools};
-use crate::event::{Cause, Outcome, Request};
+use crate::event::{Outcome, Request};
 use crate::terms::Hop;
 use crate::time::Span;
 
@@ -55,9 +55,7 @@ impl<'m, 'a> Matching<'m, 'a> {
             // First those with no choice. Then what may have run, so that a refusal cannot take its place.
             let mut leftovers: Vec<&Seeker> =
                 seekers.iter().filter(|seeker| matching.forest[seeker.node].parent.is_none()).collect();
-            leftovers.sort_by_key(|seeker| {
-                (seeker.candidates.len() > 1, matching.forest[seeker.node].cause().is_some_and(Cause::did_not_run))
-            });
+            leftovers.sort_by_key(|seeker| (seeker.candidates.len() > 1, matching.forest[seeker.node].did_not_run()));
             leftovers.into_iter().for_each(|seeker| matching.place_leftover(seeker));
             matching.unseat_contested(seekers);
         }
