@@ -1,4 +1,4 @@
-//! A refused request that no call accounts for is one try of something. Like writes around it may be the other tries.
+//! A refusal that no start accounts for is one try of something. Like writes around it may be the other tries.
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW};
 use crate::time::Moment;
@@ -8,8 +8,12 @@ const REACH: usize = 16;
 
 pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
     let is_refused = |action: &Action| !action.roots.iter().any(|&root| may_have_written(forest, root));
+    let is_nameless = |action: &Action| {
+        let has_start = action.roots.iter().any(|&root| forest[root].start.is_some());
+        action.facts.tool.is_none() || !(has_start || action.facts.states_intent())
+    };
     let fragments: Vec<usize> =
-        (0..actions.len()).filter(|&at| actions[at].facts.tool.is_none() && is_refused(&actions[at])).collect();
+        (0..actions.len()).filter(|&at| is_nameless(&actions[at]) && is_refused(&actions[at])).collect();
     if fragments.is_empty() {
         return;
     }
@@ -26,7 +30,13 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
             // A record is put under a request by time alone, so that request's path says little about it.
             let goes_elsewhere =
                 action.facts.requests_differ(&other) && forest.nodes(root).all(|node| node.level != Level::Record);
-            is_near && action.facts.fits_intent(&other) && !goes_elsewhere
+            // One that names its tool is compared with later calls before it is cleared, and a success needs no retry.
+            let starts = forest[root].began().zip(forest[action.roots[0]].began());
+            let is_earlier_failure = other.tool.is_some()
+                && !forest[root].succeeded()
+                && starts.is_some_and(|(other, own)| other.at < own.at);
+            let may_be_its_try = action.facts.tool.is_none() || is_earlier_failure;
+            is_near && action.facts.fits_intent(&other) && !goes_elsewhere && may_be_its_try
         };
         let like = writes[here.saturating_sub(REACH)..writes.len().min(here + REACH)].iter().find(is_like);
         action.doubts.extend(like.map(|&(_, root)| root));

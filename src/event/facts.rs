@@ -153,10 +153,10 @@ impl Facts {
         matches!((&self.tool, &other.tool), (Some(one), Some(other)) if one != other)
     }
 
-    /// A call with two references may be logged under either, so those do not differ.
+    /// A call with two references may be logged under either, so those do not differ. Nor does one that was cut off.
     pub fn references_differ(&self, other: &Self) -> bool {
         matches!((self.reference(), other.reference()), (Some(mine), Some(theirs))
-            if !other.carries(mine) && !self.carries(theirs))
+            if !other.carries(mine) && !self.carries(theirs) && !is_cut_from(mine, theirs) && !is_cut_from(theirs, mine))
     }
 
     pub fn requests_differ(&self, other: &Self) -> bool {
@@ -285,9 +285,12 @@ pub fn shared_fields<'a>(one: &'a [Named], other: &'a [Named]) -> impl Iterator<
 /// Equal but for case, the spelling of a number, or a cut-off end.
 pub fn same_value(one: &str, other: &str) -> bool {
     let number = |text: &str| text.replace(',', "").parse::<f64>().ok().filter(|_| text.len() < 16);
-    let cut_from = |cut: &str, whole: &str| cut_start(cut).is_some_and(|start| whole.starts_with(start));
     one.eq_ignore_ascii_case(other)
         || number(one).is_some_and(|value| Some(value) == number(other))
-        || cut_from(one, other)
-        || cut_from(other, one)
+        || is_cut_from(one, other)
+        || is_cut_from(other, one)
+}
+
+fn is_cut_from(cut: &str, whole: &str) -> bool {
+    cut_start(cut).is_some_and(|start| whole.starts_with(start))
 }

@@ -17,6 +17,12 @@ fn names(line: &Facts, call: &Node<'_>) -> bool {
     call.facts.shares_id(line) || (line.rpc_id.is_some() && call.facts.rpc_id == line.rpc_id)
 }
 
+/// Whether an end's duration leads back to a time when the call was over, and no id says otherwise.
+fn began_after(end: Line<'_>, call: &Node<'_>) -> bool {
+    let gap = end.since(call.last());
+    !names(end.facts(), call) && gap.zip(end.facts().duration).is_some_and(|(gap, took)| took + AT_ONCE < gap)
+}
+
 impl<'a> Pairing<'a, '_> {
     pub(super) fn end(&mut self, line: Line<'a>, outcome: &Outcome) {
         let facts = line.identified();
@@ -96,7 +102,12 @@ impl<'a> Pairing<'a, '_> {
         let is_new_try = differ(&call.facts.attempt, &facts.attempt) && call.start.is_none();
         let is_told_anew =
             !call.has_voice(line) || (is_named && call.start.is_some() && none_is_open && facts.rpc_id.is_some());
-        is_soon && agrees && is_told_anew && !is_new_try && !call.facts.receipts_differ(facts)
+        is_soon
+            && agrees
+            && is_told_anew
+            && !is_new_try
+            && !began_after(line, call)
+            && !call.facts.receipts_differ(facts)
     }
 
     fn likeliest(&mut self, mut open: Vec<usize>, line: Line<'a>, facts: &Facts) -> usize {
@@ -137,7 +148,7 @@ impl<'a> Pairing<'a, '_> {
         let is_soon = gap.is_none_or(|gap| gap <= END_ECHO);
         let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
             || facts.attempt > call.facts.attempt.max(Some(1));
-        let began_afterwards = !is_named && gap.zip(facts.duration).is_some_and(|(gap, took)| took + AT_ONCE < gap);
+        let began_afterwards = began_after(line, call);
         // One call has one duration.
         let is_timed_anew = !call.facts.shares_id(facts)
             && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);

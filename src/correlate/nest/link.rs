@@ -71,8 +71,11 @@ pub fn link(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Link> {
 fn refuses_a_broken_request(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> bool {
     let request = &forest[tip.node];
     let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && !cause.is_vague());
-    let is_the_only_one =
-        || forest.lineage(tip.node).all(|outer| outer.children.len() <= 1 && outer.announcements.is_empty());
+    // A caller that was told of a refusal got it from another request than the one that broke.
+    let shows_another = |outer: &Node<'_>| {
+        outer.children.len() > 1 || !outer.announcements.is_empty() || outer.cause().is_some_and(Cause::refused)
+    };
+    let is_the_only_one = || !forest.lineage(tip.node).any(shows_another);
     let is_named = || node.facts.shares_id(&tip.known) && is_the_only_one();
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
 }

@@ -45,7 +45,12 @@ impl<'a> Matter<'_, 'a> {
     /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
     pub(super) fn fold(&self, id: usize, told: Option<&'a Node<'a>>) -> Vec<Try<'a>> {
         let node = &self.forest[id];
-        let teller = match (&node.outcome, told) {
+        // Where the clock is in doubt, a call with no end may be another than the one that was refused.
+        let may_be_another = |told: &&Node<'_>| {
+            let lacks_its_end = node.level == Level::Call && node.outcome.is_none() && node.writer.ends_calls;
+            lacks_its_end && node.writer.is_skewed && told.did_not_run() && !node.facts.shares_id(&told.facts)
+        };
+        let teller = match (&node.outcome, told.filter(|told| !may_be_another(told))) {
             (None | Some(Outcome::Hidden), Some(told))
                 if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>
             {
@@ -122,9 +127,6 @@ impl<'a> Matter<'_, 'a> {
         let is_replay =
             lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
         let line = teller.end.unwrap_or(self.forest[id].last());
-        let calls = lineage().filter(|node| node.level == Level::Call);
-        let key_of_innermost_call =
-            calls.filter_map(|call| call.facts.key.value()).find(|key| cut_start(key).is_none());
         Try {
             ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
             leaf: id,
@@ -132,7 +134,7 @@ impl<'a> Matter<'_, 'a> {
             began: lineage().find_map(Node::began).or(line.time),
             stage: 0,
             receipt: teller.facts.receipt().filter(|_| teller.succeeded()).map(str::to_owned),
-            key: key_of_innermost_call.or_else(|| lineage().filter_map(|node| node.facts.key.value()).last()),
+            key: self.key_of(id),
             key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
             request: lineage()
                 .filter(|node| node.level != Level::Call)
@@ -141,6 +143,19 @@ impl<'a> Matter<'_, 'a> {
             is_unseen: false,
             is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
         }
+    }
+
+    /// The key of the innermost call that shows it whole. A further call whose start is missing may have had any.
+    fn key_of(&self, id: usize) -> Option<&'a str> {
+        let is_further_call = |node: &Node<'_>| {
+            let siblings = node.parent.map_or(0, |parent| self.forest[parent].children.len());
+            node.level == Level::Call && node.start.is_none() && siblings > 1
+        };
+        let reach = self.forest.lineage(id).position(is_further_call).map_or(usize::MAX, |at| at + 1);
+        let keys =
+            || self.forest.lineage(id).take(reach).filter_map(|node| Some((node.level, node.facts.key.value()?)));
+        let of_a_call = keys().find(|&(level, key)| level == Level::Call && cut_start(key).is_none());
+        of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
     }
 
     fn proof(&self, id: usize, teller: &Node<'_>, cause: Cause) -> Option<Proof> {

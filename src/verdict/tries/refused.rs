@@ -49,6 +49,7 @@ impl<'a> Matter<'_, 'a> {
         let is_another_calls = |inner: &Node<'_>| inner.level == Level::Call && may_be_another_call(inner, call);
         let explains_the_wait = call.cause().is_some_and(Cause::gave_up)
             && call.end.is_some_and(|end| last.line.follows(end) == Some(true))
+            && refusal.began().zip(call.end.and_then(|end| end.time)).is_none_or(|(sent, end)| sent.at <= end.at)
             && !refusal.is_loose
             && !refusal.is_bare_refusal()
             && !self.forest.nodes(id).skip(1).any(is_another_calls);

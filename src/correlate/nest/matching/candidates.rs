@@ -33,6 +33,10 @@ impl Matching<'_, '_> {
                 && node.facts.ids_differ(&self.tip(candidate).known)
         };
         candidates.retain(|candidate| !is_outranked(candidate));
+        let is_its_write = |one: &Candidate| one.link <= Link::Reference && !self.is_a_lookup_of(node, one);
+        if node.facts.exported && candidates.iter().chain(&untimely).any(is_its_write) {
+            candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
+        }
         if !candidates.iter().any(|candidate| candidate.link <= Link::Reference) {
             if let Some(candidate) = untimely.filter(|candidate| {
                 candidate.link <= Link::Reference || !candidates.iter().any(|fitting| fitting.link == Link::Likeness)
@@ -62,9 +66,7 @@ impl Matching<'_, '_> {
                 && !node.facts.exported
                 && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
         };
-        // A lookup names the same reference as the write that it asks about.
-        let is_write = node.facts.writes() == Some(true);
-        let rank = |one: &Candidate| (one.link, is_write && self.tip(one).reads == Some(true));
+        let rank = |one: &Candidate| (self.is_a_lookup_of(node, one), one.link);
         for tip in tips {
             let Some(link) = link::link(node, &self.tips.all[tip], self.forest) else { continue };
             let subject = || link::is_same_subject(node, &self.tips.all[tip], self.forest, self.tools);
@@ -80,6 +82,14 @@ impl Matching<'_, '_> {
             }
         }
         (fitting, untimely)
+    }
+
+    /// A lookup names the same reference as the write that it asks about, and returns its record.
+    fn is_a_lookup_of(&self, node: &Node<'_>, candidate: &Candidate) -> bool {
+        let tip = self.tip(candidate);
+        let is_write = node.level == Level::Record || node.facts.writes() == Some(true);
+        let reads = tip.reads.unwrap_or_else(|| tip.known.tool.as_deref().is_some_and(self.tools.is_read));
+        is_write && reads && candidate.link != Link::Id
     }
 
     /// A line that shares an intent with a try, at a time when that try cannot have caused it, is a try of its own.

@@ -131,9 +131,9 @@ impl<'m, 'a> Matching<'m, 'a> {
             .copied()
             .collect();
         keep_preferred(&mut fitting, |candidate| candidate.misfit == Span::ZERO);
-        if fitting.iter().any(|candidate| candidate.misfit == Span::ZERO)
-            && node.first().time.is_some_and(|time| time.precision < Span::seconds(1))
-        {
+        // A refusal would clear the try that it is put under, so it must fit however coarse its time is.
+        let must_fit = node.first().time.is_some_and(|time| time.precision < Span::seconds(1) || node.did_not_run());
+        if must_fit && fitting.iter().any(|candidate| candidate.misfit == Span::ZERO) {
             vacant.retain(|candidate| candidate.misfit < SLACK);
         }
         keep_preferred(&mut vacant, |candidate| candidate.misfit == Span::ZERO);
