@@ -1,5 +1,6 @@
 //! The main command: read, judge, mask, advise, show.
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -24,7 +25,9 @@ pub fn run(args: TriageArgs) -> Result<ExitCode> {
             output::warn("--interactive needs a terminal, so nothing is asked; use --answer and --set instead");
         }
     }
-    present(&Case::open(&args, config)?, &playbook, &args.presentation)
+    // The process is about to end, which frees a large case sooner than dropping it does.
+    let case = ManuallyDrop::new(Case::open(&args, config)?);
+    present(&case, &playbook, &args.presentation)
 }
 
 pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook> {
@@ -32,7 +35,7 @@ pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook
 }
 
 pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
-    let mut report = case.judge();
+    let mut report = ManuallyDrop::new(case.judge());
     warn_of_gaps(&report);
     mask::report(&mut report)?;
     if presentation.redact {
@@ -43,7 +46,7 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
         Format::Text => output::coloured_unless(presentation.output.is_some(), || {
             render::text::render(&report, &case.inquiry.selection)
         }),
-        Format::Json => render::json::render(&report)?,
+        Format::Json => render::json::render(&*report)?,
         Format::Markdown => markdown::render(&review::write(&report, &case.config, markdown::MOST_ACTIONS_IN_FULL)),
         Format::Html => html::render(&review::write(&report, &case.config, html::MOST_ACTIONS_IN_FULL)),
     };

@@ -277,7 +277,9 @@ fn fill<T: Clone>(slot: &mut Option<T>, from: &Option<T>) {
 /// The pairs of fields that have one name, whatever its case and separators.
 pub fn shared_fields<'a>(one: &'a [Named], other: &'a [Named]) -> impl Iterator<Item = (&'a Named, &'a Named)> {
     one.iter().filter_map(|field| {
-        let twin = other.iter().find(|theirs| plain_name(&theirs.name).eq(plain_name(&field.name)))?;
+        let is_twin =
+            |theirs: &&Named| theirs.name == field.name || plain_name(&theirs.name).eq(plain_name(&field.name));
+        let twin = other.iter().find(is_twin)?;
         Some((field, twin))
     })
 }

@@ -48,8 +48,9 @@ pub fn is_secret_name(name: &str) -> bool {
     if plain.ends_with("token") && HARMLESS.iter().any(|word| plain.contains(word)) {
         return false;
     }
-    ENDINGS.iter().any(|ending| plain.ends_with(ending))
-        || LAST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word(name)))
+    let last_word = last_word(name);
+    let ends_in = |ending: &&str| plain.bytes().rev().take(ending.len()).eq(ending.bytes().rev());
+    ENDINGS.iter().any(ends_in) || LAST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word))
 }
 
 fn last_word(name: &str) -> &str {

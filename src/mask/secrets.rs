@@ -55,6 +55,10 @@ static CARD: LazyLock<Regex> =
 
 /// The spans to mask, which may overlap. A value in `kept` stays, unless it has a credential's own shape.
 pub fn find(text: &str, kept: &BTreeSet<String>) -> Vec<Range<usize>> {
+    // Most strings of a report are single words, such as `executed`, in which no pattern can match.
+    if text.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return vec![];
+    }
     let mut spans: Vec<_> = named(text, kept).chain(cards(text, kept)).collect();
     spans.retain(|span| !kept.contains(&text[span.clone()]));
     if SHAPED.is_match(text) {

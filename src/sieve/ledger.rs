@@ -11,6 +11,8 @@ use crate::workers;
 
 /// A gigabyte of log. With less, taking memory back from the system costs more than it is worth.
 const PAGES_PER_RELEASE: usize = 4096;
+/// So many links are added in the time that one takes to come from memory.
+const LOOKAHEAD: usize = 48;
 
 /// Takes in steps while their groups can still be joined.
 pub struct Ledger {
@@ -71,10 +73,12 @@ impl Ledger {
         self.has_overflowed |= self.links.groups() + steps > MOST_GROUPS / 2;
         let (mut groups, mut novelty) = (vec![0; steps], vec![0; steps]);
         if !self.has_overflowed {
-            self.links.warm(recorder.links.iter().copied());
-            let mut start = 0;
+            let (mut start, mut coming) = (0, recorder.links.iter());
+            coming.by_ref().take(LOOKAHEAD).for_each(|&link| self.links.prefetch(link));
             for (step, &end) in recorder.link_ends.iter().enumerate() {
-                (groups[step], novelty[step]) = self.links.add(&recorder.links[start..end as usize]);
+                let links = &recorder.links[start..end as usize];
+                coming.by_ref().take(links.len()).for_each(|&link| self.links.prefetch(link));
+                (groups[step], novelty[step]) = self.links.add(links);
                 start = end as usize;
             }
         }
@@ -93,7 +97,7 @@ impl Ledger {
     pub fn close(mut self, wanted: &[String]) -> Book {
         let wanted: Vec<u32> = wanted.iter().map(|value| self.links.add(&[Link::of(value.as_bytes())]).0).collect();
         for (page, mentions) in std::iter::zip(&self.pages, self.mentions) {
-            self.links.warm(mentions.iter().map(|&(link, _)| link));
+            mentions.iter().for_each(|&(link, _)| self.links.prefetch(link));
             for (link, step) in mentions {
                 if let Some(holder) = self.links.holder(link) {
                     self.links.join(holder, page.groups[step as usize]);
@@ -136,9 +140,9 @@ impl Page {
     pub fn entries(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = Entry<'_>> {
         let count = self.groups.iter().rposition(|&group| test(group)).map_or(0, |last| last + 1);
         let steps = self.tape.steps().take(count).enumerate();
-        steps.filter(move |&(at, _)| test(self.groups[at])).map(|(at, step)| Entry {
+        steps.filter(move |&(at, _)| test(self.groups[at])).map(|(at, (line, step))| Entry {
             step,
-            line: self.origin.map(|origin| step.line.after(origin)),
+            line: self.origin.map(|origin| line.after(origin)),
             group: self.groups[at],
             novelty: self.novelty[at],
         })

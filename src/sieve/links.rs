@@ -2,36 +2,38 @@
 //!
 //! Two values with one hash merely join two groups. That makes a group unlike the others, and so both are read in full.
 
-use std::hash::BuildHasher;
-use std::hint::{black_box, select_unpredictable};
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::quality::FixedState;
+use prefetch_index::prefetch_index;
+use wide::{CmpEq, i32x8};
 
 const SHARD_BITS: u32 = 8;
 const BUCKET_ENTRIES: usize = 8;
 /// With fewer buckets, a shard grows in leaps: its time matters more than its memory.
 const SMALL_SHARD: usize = 256;
-const GROUP_BITS: u32 = 28;
-const PRINT_BITS: u32 = u64::BITS - GROUP_BITS;
+const FREE: u32 = 0;
 /// How many groups there can be.
-pub const MOST_GROUPS: usize = 1 << GROUP_BITS;
+pub const MOST_GROUPS: usize = 1 << 28;
 
 /// A value's hash.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Link(u64);
 
 impl Link {
+    #[inline]
     pub fn of(value: &[u8]) -> Self {
-        Self(FixedState::default().hash_one(value))
+        let mut hasher = FixedState::default().build_hasher();
+        hasher.write(value);
+        Self(hasher.finish())
     }
 
     fn shard(self) -> usize {
         self.0 as usize % (1 << SHARD_BITS)
     }
 
-    /// Never 0, which marks a free entry.
-    fn print(self) -> u64 {
-        (self.0 >> GROUP_BITS).max(1)
+    fn print(self) -> u32 {
+        ((self.0 >> u32::BITS) as u32).max(FREE + 1)
     }
 }
 
@@ -48,20 +50,23 @@ struct Shard {
     filled: usize,
 }
 
-/// One cache line, filled from the front. An entry is a print and a group.
+/// One cache line, filled from the front.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Bucket([u64; BUCKET_ENTRIES]);
+struct Bucket {
+    prints: [u32; BUCKET_ENTRIES],
+    groups: [u32; BUCKET_ENTRIES],
+}
 
 impl Bucket {
     fn is_full(&self) -> bool {
-        self.0[BUCKET_ENTRIES - 1] != 0
+        self.prints[BUCKET_ENTRIES - 1] != FREE
     }
 
-    /// Looks at every entry, since a branch on each would be guessed wrong.
-    fn find(&self, print: u64) -> Option<u64> {
-        let choose = |found, &entry: &u64| select_unpredictable(entry >> GROUP_BITS == print, entry, found);
-        Some(self.0.iter().fold(0, choose)).filter(|&entry| entry != 0)
+    /// Looks at all entries at once, since a branch on each would be guessed wrong.
+    fn position(&self, print: u32) -> Option<usize> {
+        let marks = i32x8::new(self.prints.map(u32::cast_signed)).cmp_eq(i32x8::splat(print.cast_signed())).move_mask();
+        (marks != 0).then(|| marks.trailing_zeros() as usize % BUCKET_ENTRIES)
     }
 }
 
@@ -70,43 +75,52 @@ impl Shard {
         Self { buckets: vec![Bucket::default(); buckets], filled: 0 }
     }
 
-    fn home(&self, print: u64) -> usize {
-        ((print * self.buckets.len() as u64) >> PRINT_BITS) as usize
+    fn home(&self, print: u32) -> usize {
+        ((u64::from(print) * self.buckets.len() as u64) >> u32::BITS) as usize
     }
 
     fn after(&self, at: usize) -> usize {
         if at + 1 == self.buckets.len() { 0 } else { at + 1 }
     }
 
-    fn find(&self, print: u64) -> Option<u64> {
+    fn find(&self, print: u32) -> Option<u32> {
         let mut at = self.home(print);
         loop {
-            match self.buckets[at].find(print) {
-                None if self.buckets[at].is_full() => at = self.after(at),
-                found => return found,
+            let bucket = &self.buckets[at];
+            match bucket.position(print) {
+                None if bucket.is_full() => at = self.after(at),
+                found => return found.map(|entry| bucket.groups[entry]),
             }
         }
     }
 
-    fn insert(&mut self, entry: u64) {
-        self.put(entry);
+    fn insert(&mut self, print: u32, group: u32) {
+        self.put(print, group);
         if self.filled * 5 > self.buckets.len() * BUCKET_ENTRIES * 4 {
-            let size = self.buckets.len();
-            let grown = if size < SMALL_SHARD { size * 4 } else { size * 3 / 2 };
-            let smaller = std::mem::replace(self, Self::new(grown));
-            let entries = smaller.buckets.iter().flat_map(|bucket| bucket.0);
-            entries.filter(|&entry| entry != 0).for_each(|entry| self.put(entry));
+            self.grow();
         }
     }
 
-    fn put(&mut self, entry: u64) {
-        let mut at = self.home(entry >> GROUP_BITS);
-        while self.buckets[at].is_full() {
+    #[cold]
+    fn grow(&mut self) {
+        let size = self.buckets.len();
+        let grown = if size < SMALL_SHARD { size * 4 } else { size * 3 / 2 };
+        let smaller = std::mem::replace(self, Self::new(grown));
+        let entries = smaller.buckets.iter().flat_map(|bucket| std::iter::zip(bucket.prints, bucket.groups));
+        entries.filter(|&(print, _)| print != FREE).for_each(|(print, group)| self.put(print, group));
+    }
+
+    fn put(&mut self, print: u32, group: u32) {
+        let mut at = self.home(print);
+        loop {
+            let bucket = &mut self.buckets[at];
+            if let Some(entry) = bucket.position(FREE) {
+                (bucket.prints[entry], bucket.groups[entry]) = (print, group);
+                self.filled += 1;
+                return;
+            }
             at = self.after(at);
         }
-        let Bucket(entries) = &mut self.buckets[at];
-        entries[entries.iter().filter(|&&entry| entry != 0).count()] = entry;
-        self.filled += 1;
     }
 }
 
@@ -121,16 +135,12 @@ impl Links {
         self.joined.len()
     }
 
-    /// Reads the entries that these links will need. Many reads at once cost little more than one.
-    pub fn warm(&self, links: impl Iterator<Item = Link> + Clone) {
-        let homes =
-            links.map(|link| (&self.shards[link.shard()], link.print())).map(|(it, print)| (it, it.home(print)));
-        black_box(homes.clone().filter(|&(shard, home)| shard.buckets[home].is_full()).count());
-        let overflows = homes.map(|(shard, home)| {
-            let at = select_unpredictable(shard.buckets[home].is_full(), shard.after(home), home);
-            shard.buckets[at].0[0]
-        });
-        black_box(overflows.fold(0, |all, entry| all ^ entry));
+    /// Has the entries that this link will need fetched from memory while other work goes on.
+    pub fn prefetch(&self, link: Link) {
+        let shard = &self.shards[link.shard()];
+        let home = shard.home(link.print());
+        prefetch_index(&shard.buckets, home);
+        prefetch_index(&shard.buckets, home + 1);
     }
 
     /// The group of a step with these links, and a bit for each of them that no step had before.
@@ -148,13 +158,13 @@ impl Links {
             self.joined.len() as u32 - 1
         });
         for (_, link) in links.iter().enumerate().filter(|(at, _)| novel >> at.min(&63) & 1 == 1) {
-            self.shards[link.shard()].insert(link.print() << GROUP_BITS | u64::from(group));
+            self.shards[link.shard()].insert(link.print(), group);
         }
         (group, novel as u8)
     }
 
     pub fn holder(&self, link: Link) -> Option<u32> {
-        self.shards[link.shard()].find(link.print()).map(|entry| (entry % MOST_GROUPS as u64) as u32)
+        self.shards[link.shard()].find(link.print())
     }
 
     pub fn join(&mut self, one: u32, other: u32) {

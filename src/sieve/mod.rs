@@ -9,6 +9,7 @@ mod gist;
 mod ledger;
 mod links;
 mod minute;
+mod newlines;
 mod patterns;
 mod samples;
 mod scan;

@@ -10,6 +10,7 @@ use super::Sieve;
 use super::gist::Kind;
 use super::ledger::{Book, Entry};
 use super::scan::Surveys;
+use super::tape::Step;
 use crate::time::{Moment, Span};
 use crate::workers;
 
@@ -62,8 +63,10 @@ pub struct Census {
 
 #[derive(Clone, Copy)]
 struct Member<'a> {
-    entry: Entry<'a>,
-    source: usize,
+    step: Step<'a>,
+    group: u32,
+    source: u32,
+    novelty: u8,
     is_kept: bool,
 }
 
@@ -77,8 +80,8 @@ impl Census {
                 let mut census = Self { groups: Vec::with_capacity(slice.len()), ..Self::default() };
                 gather(sieve, book, surveys, slice, &mut found);
                 sort_by_group(&found, slice, &mut members);
-                for group in members.chunk_by(|one, other| one.entry.group == other.entry.group) {
-                    census.count(group, book.wanted.contains(&group[0].entry.group), kinds);
+                for group in members.chunk_by(|one, other| one.group == other.group) {
+                    census.count(group, book.wanted.contains(&group[0].group), kinds);
                 }
                 census
             }
@@ -94,22 +97,22 @@ impl Census {
     }
 
     fn count(&mut self, members: &[Member<'_>], is_wanted: bool, kinds: &IndexSet<Kind>) {
-        let id = members[0].entry.group;
+        let id = members[0].group;
         // Without a start, its times do not show which calls it overlaps.
-        let has_start = members.iter().any(|member| kinds[member.entry.step.kind as usize].starts_call);
+        let has_start = members.iter().any(|member| kinds[member.step.kind as usize].starts_call);
         let is_plain =
             has_start && !is_wanted && members.len() <= MOST_STEPS && !members.iter().any(|member| member.is_kept);
         let place = self.patterns.entry(signature(members, is_plain, &mut self.details));
         let number = place.index() as u32;
         let pattern = place.or_insert_with(|| Pattern {
-            steps: members.iter().map(|member| (member.source, member.entry.step.kind)).collect(),
-            intents: intents(&members.iter().map(|member| &kinds[member.entry.step.kind as usize]).collect::<Vec<_>>()),
+            steps: members.iter().map(|member| (member.source as usize, member.step.kind)).collect(),
+            intents: intents(&members.iter().map(|member| &kinds[member.step.kind as usize]).collect::<Vec<_>>()),
             is_plain,
             count: 0,
             extremes: vec![(Span(i64::MIN), id); if is_plain { members.len().pow(2) } else { 0 }],
         });
         pattern.count += 1;
-        let times = || members.iter().map(|member| member.entry.step.time);
+        let times = || members.iter().map(|member| member.step.time);
         for (row, from) in pattern.extremes.chunks_mut(members.len()).zip(times()) {
             for (longest, to) in row.iter_mut().zip(times()).filter(|(longest, to)| *to - from > longest.0) {
                 *longest = (to - from, id);
@@ -119,7 +122,7 @@ impl Census {
             times().fold((Moment(i64::MAX), Moment(i64::MIN)), |(first, last), time| (first.min(time), last.max(time)));
         self.groups.push(Group { id, pattern: number, first, last, arguments: self.arguments.len() });
         for intent in &pattern.intents {
-            self.arguments.extend(members[intent.step].entry.step.details().take(intent.names.len()));
+            self.arguments.extend(members[intent.step].step.details().take(intent.names.len()));
         }
     }
 
@@ -153,21 +156,22 @@ fn gather<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Rang
     members.clear();
     for page in book.pages.iter().filter(|page| page.spread.start < slice.end && slice.start < page.spread.end) {
         let (source, mut kept) = (sieve.logs[page.log].source(), surveys[page.log].as_ref().map(|it| &it.kept[..]));
-        members.extend(page.entries(|group| slice.contains(&group)).map(|entry| {
+        page.entries(|group| slice.contains(&group)).for_each(|entry| {
             let is_kept = entry.line.zip(kept.as_mut()).is_none_or(|(line, kept)| {
                 if kept.first().is_some_and(|&next| next < line) {
                     *kept = &kept[kept.partition_point(|&other| other < line)..];
                 }
                 kept.first() == Some(&line)
             });
-            Member { entry, source, is_kept }
-        }));
+            let Entry { step, group, novelty, .. } = entry;
+            members.push(Member { step, group, source: source as u32, novelty, is_kept });
+        });
     }
 }
 
 /// A stable counting sort.
 fn sort_by_group<'a>(members: &[Member<'a>], slice: &Range<u32>, sorted: &mut Vec<Member<'a>>) {
-    let group = |member: &Member<'_>| (member.entry.group - slice.start) as usize;
+    let group = |member: &Member<'_>| (member.group - slice.start) as usize;
     let mut places = vec![0; slice.len()];
     members.iter().for_each(|member| places[group(member)] += 1);
     places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
@@ -183,16 +187,17 @@ fn sort_by_group<'a>(members: &[Member<'a>], slice: &Range<u32>, sorted: &mut Ve
 fn signature(members: &[Member<'_>], is_plain: bool, details: &mut Vec<u32>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     is_plain.hash(&mut hasher);
-    for Member { entry, source, .. } in members {
-        (source, entry.step.kind).hash(&mut hasher);
+    for Member { step, source, novelty, .. } in members {
+        (source, step.kind).hash(&mut hasher);
         if is_plain {
-            let seconds = (entry.step.time - members[0].entry.step.time).0 / Span::seconds(2).0;
-            (entry.novelty, seconds.signum(), seconds.unsigned_abs().checked_ilog(8)).hash(&mut hasher);
+            let seconds = (step.time - members[0].step.time).0 / Span::seconds(2).0;
+            let scale = seconds.unsigned_abs().checked_ilog2().map_or(0, |bits| bits / 3 + 1);
+            (novelty, seconds.signum() as i8 * scale as i8).hash(&mut hasher);
         }
     }
     details.clear();
     for member in members.iter().filter(|_| is_plain) {
-        details.extend(member.entry.step.details());
+        details.extend(member.step.details());
     }
     for detail in &*details {
         details.iter().position(|other| other == detail).hash(&mut hasher);

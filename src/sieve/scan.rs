@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::Sieve;
 use super::gist::{Cue, Oracle};
 use super::ledger::Ledger;
+use super::newlines::{self, Line};
 use super::shapes::{Findings, LaneId, Sense, Shapes};
 use super::slots::{Form, LONGEST_LINE};
 use super::tape::Recorder;
@@ -19,6 +20,8 @@ use crate::workers;
 const BLOCK: u64 = 256 << 10;
 /// How far past its end a block is read at first, for the rest of its last line.
 const OVERHANG: u64 = 2 << 10;
+/// So many lines, with their stencils, fit a core's fastest cache.
+const BATCH: usize = 32;
 /// So many lines after a dependent one are kept: the first may be its end.
 const LINES_AFTER: usize = 2;
 /// Further copies of a line that says nothing are skipped, even if it is dependent.
@@ -94,22 +97,20 @@ impl Block {
         }
         let (recorder, survey) = (Recorder::new(), Survey::default());
         let mut block = Self { recorder, survey, first_lines: vec![], lacked_receipt: 0, owed: None, tails: vec![] };
-        let mut line_ends = memchr::memchr_iter(b'\n', buffer);
-        let mut start = if lead == 0 { Some(0) } else { line_ends.next().map(|end| end + 1) };
         let (mut last_dependent, mut copies, mut is_idle) = (None, 0, false);
-        while let Some(from) = start.filter(|&from| from < lead + length) {
-            block.survey.lines += 1;
-            let at = LineStart { number: block.survey.lines, offset: (from - lead) as u64 };
-            let end = line_ends.next();
-            let line = end.map(|end| &buffer[from..end]).filter(|line| line.len() <= LONGEST_LINE);
-            let line = line.map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-            start = end.map(|end| end + 1);
-            copies = if line.is_some() && line == last_dependent { copies + 1 } else { 0 };
-            is_idle = copies >= MOST_IDLE_COPIES && (is_idle || line.is_some_and(|line| shapes.is_idle(line)));
-            if !is_idle {
-                let sense = line.map_or(Sense::Dependent, |line| shapes.read(line, at, &mut block.recorder));
-                last_dependent = line.filter(|_| matches!(sense, Sense::Dependent));
-                block.add(at, sense);
+        let (lines, mut fits) = (newlines::lines(buffer, lead..lead + length), Vec::new());
+        for batch in lines.chunks(BATCH) {
+            shapes.fit_all(batch.iter().map(|line| line.text.unwrap_or_default()), &mut fits);
+            for (&Line { start, text: line }, &fit) in std::iter::zip(batch, &fits) {
+                block.survey.lines += 1;
+                let at = LineStart { number: block.survey.lines, offset: (start - lead) as u64 };
+                copies = if line.is_some() && line == last_dependent { copies + 1 } else { 0 };
+                is_idle = copies >= MOST_IDLE_COPIES && (is_idle || line.is_some_and(|line| shapes.is_idle(line)));
+                if !is_idle {
+                    let sense = line.map_or(Sense::Dependent, |line| shapes.read(line, fit, at, &mut block.recorder));
+                    last_dependent = line.filter(|_| matches!(sense, Sense::Dependent));
+                    block.add(at, sense);
+                }
             }
         }
         Ok(block)

@@ -10,14 +10,14 @@ use indexmap::IndexSet;
 use super::gist::{self, Cue, Kind, Lane, Meaning, Oracle, Values};
 use super::minute::{Minute, moment};
 use super::slots::{self, Form, Slot};
-use super::stencils::Stencils;
+use super::stencils::{Fit, Stencil, Stencils};
 use super::tape::Recorder;
 use super::template::{self, Lesson, Source};
 use crate::input::LineStart;
 use crate::workers::lock;
 
 /// Learning takes a few parses for each slot, so a shape must first be seen about as often.
-const SIGHTINGS_PER_SLOT: usize = 3;
+const SIGHTINGS_PER_SLOT: usize = 2;
 const STENCIL_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
@@ -72,6 +72,7 @@ enum Shape {
 
 impl Shape {
     /// `None` if the shape alone does not tell.
+    #[inline(always)]
     fn read(
         &self,
         line: &[u8],
@@ -90,6 +91,14 @@ impl Shape {
     }
 }
 
+/// The shape that a stencil stands for.
+struct Stencilled {
+    /// Most lines are noise, so that answer is kept at hand.
+    noise: Option<LaneId>,
+    key: Vec<u8>,
+    shape: Arc<Shape>,
+}
+
 /// One thread's view.
 pub struct Shapes<'a> {
     oracle: Oracle<'a>,
@@ -98,8 +107,7 @@ pub struct Shapes<'a> {
     known: HashMap<Vec<u8>, Arc<Shape>>,
     /// A hash of an unknown shape, and how often it was seen. One that is seen once is soon pushed out.
     tallies: Vec<(u64, usize)>,
-    /// With the shape that each stands for.
-    stencils: Stencils<(Vec<u8>, Arc<Shape>)>,
+    stencils: Stencils<Stencilled>,
     minute: Minute,
     shape: Vec<u8>,
     slots: Vec<Slot>,
@@ -124,23 +132,49 @@ impl<'a> Shapes<'a> {
         }
     }
 
+    pub fn fit_all<'l>(&self, lines: impl Iterator<Item = &'l [u8]> + Clone, fits: &mut Vec<Fit>) {
+        self.stencils.fit_all(lines, fits);
+    }
+
     /// Records the line if it is a step.
-    pub fn read(&mut self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {
-        if let Some(stencil) = self.stencils.get(line) {
-            let (key, shape) = &stencil.value;
-            if let Some(sense) = shape.read(line, &stencil.slots, at, &mut self.minute, recorder) {
+    #[inline]
+    pub fn read(&mut self, line: &[u8], fit: Fit, at: LineStart, recorder: &mut Recorder) -> Sense {
+        match self.stencils.get(line, fit).and_then(|stencil| stencil.value.noise) {
+            Some(lane) => Sense::Noise { lane },
+            None => self.read_with_values(line, fit, at, recorder),
+        }
+    }
+
+    #[inline(never)]
+    fn read_with_values(&mut self, line: &[u8], fit: Fit, at: LineStart, recorder: &mut Recorder) -> Sense {
+        if let Some(Stencil { slots, value: Stencilled { key, shape, .. }, .. }) = self.stencils.get(line, fit) {
+            if let Some(sense) = shape.read(line, slots, at, &mut self.minute, recorder) {
                 return sense;
             }
             self.shape.clone_from(key);
-            self.slots.clone_from(&stencil.slots);
+            slots[..].clone_into(&mut self.slots);
         } else {
             slots::split(line, &mut self.shape, &mut self.slots);
-            // Making one costs more than it saves if it is soon pushed out.
-            if let Some(shape) = at.number.is_multiple_of(STENCIL_EVERY).then(|| self.known.get(&self.shape)).flatten()
-            {
-                self.stencils.insert(line, &self.slots, || (self.shape.clone(), Arc::clone(shape)));
-            }
+            self.consider_stencil(line, at);
         }
+        self.read_by_shape(line, at, recorder)
+    }
+
+    /// Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
+    fn consider_stencil(&mut self, line: &[u8], at: LineStart) {
+        let is_due = at.number.is_multiple_of(STENCIL_EVERY)
+            && (at.number.is_multiple_of(STENCIL_EVERY.pow(2)) || !self.stencils.is_taken(line));
+        let Some(shape) = is_due.then(|| self.known.get(&self.shape)).flatten() else { return };
+        let noise = if let Shape::Learned { sense: Sense::Noise { lane }, .. } = **shape { Some(lane) } else { None };
+        self.stencils.insert(line, &self.slots, || Stencilled {
+            noise,
+            key: self.shape.clone(),
+            shape: Arc::clone(shape),
+        });
+    }
+
+    #[inline(never)]
+    fn read_by_shape(&mut self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {
         self.pinned.clear();
         loop {
             match self.known.get(&self.shape).map(|shape| &**shape) {

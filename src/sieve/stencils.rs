@@ -12,118 +12,179 @@ const PLACES: usize = 1 << 12;
 const LONGEST_LINE: usize = 2048;
 /// `v1` and `sha256` recur. A longer word with digits is an id, whose letters differ on the next line.
 const LONGEST_WORD: usize = 6;
-const DIGITS: (u8, u8) = (b'0', b'9');
 const MIXER: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
 pub struct Stencil<T> {
     length: usize,
     /// The last is for the last sixteen bytes, and overlaps the others.
-    chunks: Vec<Chunk>,
-    hex_slots: Vec<Slot>,
-    pub slots: Vec<Slot>,
+    chunks: Box<[Chunk]>,
+    hex_runs: Box<[HexRun]>,
+    pub slots: Box<[Slot]>,
     pub value: T,
 }
 
-/// A byte fits if it is in either range: a hexadecimal digit needs two.
-type Chunk = [Ranges; 2];
-
-/// What each of sixteen bytes may be.
-struct Ranges {
+/// The range that each of sixteen bytes must be in.
+struct Chunk {
     firsts: u8x16,
     widths: u8x16,
 }
 
-impl Ranges {
-    /// Zero for each byte that is within its range.
-    #[inline]
-    fn excess(&self, bytes: u8x16) -> u8x16 {
-        (bytes - self.firsts).saturating_sub(self.widths)
-    }
+/// Up to sixteen hexadecimal digits, which no one range describes.
+struct HexRun {
+    start: usize,
+    /// A bit for each of the sixteen bytes from `start` that is one.
+    marks: i32,
+    first_letter: u8,
+    /// With no letter among them, or with little else, they are of another form.
+    must_mix: bool,
 }
 
 /// A stencil pushes out any other that hashes alike.
-pub struct Stencils<T>(Vec<Option<Stencil<T>>>);
+pub struct Stencils<T> {
+    /// For each place, a position in `all`, or one past any.
+    places: Box<[u16; PLACES]>,
+    all: Vec<Stencil<T>>,
+    insertions: u32,
+}
+
+/// Which stencil a line fits, if any. It holds until the next insertion.
+#[derive(Clone, Copy)]
+pub struct Fit {
+    stencil: u16,
+    insertions: u32,
+}
+
+const NONE: u16 = u16::MAX;
 
 impl<T> Stencils<T> {
     pub fn new() -> Self {
-        Self((0..PLACES).map(|_| None).collect())
+        Self { places: Box::new([NONE; PLACES]), all: vec![], insertions: 0 }
+    }
+
+    /// Each step is taken for all lines before the next, so that the processor need not wait for one line's loads.
+    pub fn fit_all<'l>(&self, lines: impl Iterator<Item = &'l [u8]> + Clone, fits: &mut Vec<Fit>) {
+        fits.clear();
+        fits.extend(lines.clone().map(|line| Fit { stencil: self.likeliest(line), insertions: self.insertions }));
+        for (line, fit) in std::iter::zip(lines, fits) {
+            if !self.at(fit.stencil).is_some_and(|stencil| stencil.fits(line)) {
+                fit.stencil = NONE;
+            }
+        }
     }
 
     #[inline]
-    pub fn get(&self, line: &[u8]) -> Option<&Stencil<T>> {
-        self.0[place(line)?].as_ref().filter(|stencil| stencil.fits(line))
+    pub fn get(&self, line: &[u8], fit: Fit) -> Option<&Stencil<T>> {
+        if fit.insertions == self.insertions { self.at(fit.stencil) } else { self.find(line) }
+    }
+
+    #[cold]
+    fn find(&self, line: &[u8]) -> Option<&Stencil<T>> {
+        self.at(self.likeliest(line)).filter(|stencil| stencil.fits(line))
+    }
+
+    /// Whether a stencil for this line would push another out.
+    pub fn is_taken(&self, line: &[u8]) -> bool {
+        self.likeliest(line) != NONE
+    }
+
+    #[inline(always)]
+    fn likeliest(&self, line: &[u8]) -> u16 {
+        place(line).map_or(NONE, |place| self.places[place])
+    }
+
+    #[inline]
+    fn at(&self, position: u16) -> Option<&Stencil<T>> {
+        self.all.get(usize::from(position))
     }
 
     /// `value` is called only if the line can have a stencil.
     pub fn insert(&mut self, line: &[u8], slots: &[Slot], value: impl FnOnce() -> T) {
-        let is_regular = |slot: &Slot| match slot.form {
-            Form::Word => slot.range().len() <= LONGEST_WORD,
-            Form::Hex => stays_hex(slot, line),
-            _ => true,
-        };
-        let Some(place) = place(line).filter(|_| slots.iter().all(is_regular)) else { return };
-        let mut allowed: Vec<[(u8, u8); 2]> = line.iter().map(|&byte| [(byte, byte); 2]).collect();
-        for slot in slots {
-            let is_hex = matches!(slot.form, Form::Hex | Form::Uuid);
-            let letters =
-                if line[slot.range()].iter().any(u8::is_ascii_uppercase) { (b'A', b'F') } else { (b'a', b'f') };
-            for at in slot.range() {
-                if is_hex && line[at].is_ascii_hexdigit() {
-                    allowed[at] = [DIGITS, letters];
-                } else if line[at].is_ascii_digit() {
-                    allowed[at] = [DIGITS; 2];
-                }
+        let has_id = slots.iter().any(|slot| slot.form == Form::Word && slot.range().len() > LONGEST_WORD);
+        let Some(place) = place(line).filter(|_| !has_id) else { return };
+        let hex_runs: Box<[HexRun]> = slots.iter().flat_map(|slot| HexRun::all_of(slot, line)).collect();
+        if !hex_runs.iter().all(|run| run.fits(line)) {
+            return;
+        }
+        let stencil =
+            Stencil { length: line.len(), chunks: chunks(line, slots), hex_runs, slots: slots.into(), value: value() };
+        self.insertions = self.insertions.wrapping_add(1);
+        match self.all.get_mut(usize::from(self.places[place])) {
+            Some(held) => *held = stencil,
+            None => {
+                self.places[place] = self.all.len() as u16;
+                self.all.push(stencil);
             }
         }
-        let chunk = |allowed: &[[(u8, u8); 2]; WIDTH]| {
-            [0, 1].map(|which| Ranges {
-                firsts: u8x16::new(allowed.map(|ranges| ranges[which].0)),
-                widths: u8x16::new(allowed.map(|ranges| ranges[which].1 - ranges[which].0)),
-            })
-        };
-        self.0[place] = Some(Stencil {
-            length: line.len(),
-            chunks: allowed.as_chunks().0.iter().chain(allowed.last_chunk()).map(chunk).collect(),
-            hex_slots: slots.iter().copied().filter(|slot| slot.form == Form::Hex).collect(),
-            slots: slots.to_vec(),
-            value: value(),
-        });
     }
+}
+
+fn is_hex(slot: &Slot) -> bool {
+    matches!(slot.form, Form::Hex | Form::Uuid)
+}
+
+fn chunks(line: &[u8], slots: &[Slot]) -> Box<[Chunk]> {
+    let mut allowed: Vec<(u8, u8)> = line.iter().map(|&byte| (byte, byte)).collect();
+    for (slot, at) in slots.iter().flat_map(|slot| slot.range().map(move |at| (slot, at))) {
+        if is_hex(slot) && line[at].is_ascii_hexdigit() {
+            allowed[at] = (b'0', b'f');
+        } else if line[at].is_ascii_digit() {
+            allowed[at] = (b'0', b'9');
+        }
+    }
+    let chunk = |allowed: &[(u8, u8); WIDTH]| Chunk {
+        firsts: u8x16::new(allowed.map(|(first, _)| first)),
+        widths: u8x16::new(allowed.map(|(first, last)| last - first)),
+    };
+    allowed.as_chunks().0.iter().chain(allowed.last_chunk()).map(chunk).collect()
 }
 
 impl<T> Stencil<T> {
-    #[inline]
+    #[inline(always)]
     fn fits(&self, line: &[u8]) -> bool {
         let Some((last, last_wanted)) = line.last_chunk().zip(self.chunks.last()) else { return false };
-        let excess = |(bytes, [one, other]): (&[u8; WIDTH], &Chunk)| {
-            one.excess(u8x16::new(*bytes)).min(other.excess(u8x16::new(*bytes)))
-        };
+        let excess =
+            |(bytes, chunk): (&[u8; WIDTH], &Chunk)| (u8x16::new(*bytes) - chunk.firsts).saturating_sub(chunk.widths);
         let pairs = std::iter::zip(line.as_chunks().0, &self.chunks);
         line.len() == self.length
             && pairs.map(excess).fold(excess((last, last_wanted)), |all, excess| all | excess) == u8x16::splat(0)
-            && self.hex_slots.iter().all(|slot| stays_hex(slot, line))
+            && self.hex_runs.iter().all(|run| run.fits(line))
     }
 }
 
-/// Hexadecimal digits with no letter among them, or with little else, are of another form.
-#[inline]
-fn stays_hex(slot: &Slot, line: &[u8]) -> bool {
-    // The first sixteen nearly always settle it, and a stencil may be passed over.
-    let (start, length) = (slot.start.min(line.len() - WIDTH), slot.range().len().min(WIDTH));
-    let bytes = u8x16::new(line[start..].first_chunk().copied().unwrap_or_default());
-    let digits = bytes.min(u8x16::splat(b'9')).cmp_eq(bytes).move_mask() >> (slot.start - start) & ((1 << length) - 1);
-    (3..length).contains(&(digits.count_ones() as usize))
+impl HexRun {
+    fn all_of(slot: &Slot, line: &[u8]) -> impl Iterator<Item = Self> {
+        let first_letter = if line[slot.range()].iter().any(u8::is_ascii_uppercase) { b'A' } else { b'a' };
+        slot.range().step_by(WIDTH).filter(|_| is_hex(slot)).map(move |from| {
+            let start = from.min(line.len() - WIDTH);
+            let digits = (from..slot.end.min(from + WIDTH)).filter(|&at| line[at].is_ascii_hexdigit());
+            // The first sixteen nearly always settle it, and a stencil may be passed over.
+            let must_mix = slot.form == Form::Hex && from == slot.start;
+            Self { start, marks: digits.map(|at| 1 << (at - start)).sum(), first_letter, must_mix }
+        })
+    }
+
+    #[inline(always)]
+    fn fits(&self, line: &[u8]) -> bool {
+        let bytes = u8x16::new(line[self.start..].first_chunk().copied().unwrap_or_default());
+        let within =
+            |offsets: u8x16, most: u8| offsets.min(u8x16::splat(most)).cmp_eq(offsets).move_mask() & self.marks;
+        let (digits, letters) =
+            (within(bytes - u8x16::splat(b'0'), 9), within(bytes - u8x16::splat(self.first_letter), 5));
+        let without_one = |bits: i32| bits & (bits - 1);
+        let is_mixed = (letters != 0) & (without_one(without_one(digits)) != 0);
+        (digits | letters == self.marks) & (is_mixed | !self.must_mix)
+    }
 }
 
 /// By a hash of the letters after `f` and of the marks before `0`, which no stencil lets vary.
-#[inline]
+#[inline(always)]
 fn place(line: &[u8]) -> Option<usize> {
     let telling = |bytes: &[u8; WIDTH]| {
         let bytes = u8x16::new(*bytes);
         (bytes | u8x16::splat(0x20)).saturating_sub(u8x16::splat(b'f')) - u8x16::splat(b'0').saturating_sub(bytes)
     };
     let room = line.len().checked_sub(WIDTH).filter(|_| line.len() <= LONGEST_LINE)?;
-    let sample = |at: usize| line[room * (at + 1) / SAMPLES..].first_chunk().map_or(u8x16::splat(0), telling);
+    let sample = |at: usize| line[room - at * (room / SAMPLES)..].first_chunk().map_or(u8x16::splat(0), telling);
     let sums = (0..SAMPLES).fold(u8x16::splat(0), |sums, at| sums + sample(at));
     let mixed = (u128::from_le_bytes(sums.to_array()) ^ line.len() as u128).wrapping_mul(MIXER);
     Some((mixed >> (u128::BITS - PLACES.ilog2())) as usize)
@@ -136,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_line_fits_only_if_it_splits_alike() {
-        let line = b"10:00:01.120 added /v1 id=ab12cd34 n=17 in 3ms";
+        let line = b"10:00:01.120 added /v1 id=ab12cd34 n=17 by 0A1B2C3D-BEEF-4ABC-8DEF-0123456789AB in 3ms";
         let (mut shape, mut slots, mut stencils) = (Vec::new(), Vec::new(), Stencils::new());
         split(line, &mut shape, &mut slots);
         stencils.insert(line, &slots, || shape.clone());
@@ -144,7 +205,7 @@ mod tests {
         for (at, byte) in (0..line.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte))) {
             let mut other = *line;
             other[at] = byte;
-            if let Some(stencil) = stencils.get(&other) {
+            if let Some(stencil) = stencils.find(&other) {
                 split(&other, &mut shape, &mut slots);
                 assert_eq!(stencil.value, shape, "{}", other.escape_ascii());
                 fitting += 1;

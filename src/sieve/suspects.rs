@@ -30,6 +30,9 @@ const FEWEST_KEPT: usize = 24;
 /// The source and the kind of the steps with which healthy calls begin.
 type Openings = HashSet<(usize, u32)>;
 
+/// The start and the kind of some lines.
+type Steps = HashMap<Place, (LineStart, u32)>;
+
 pub fn choose(
     sieve: &Sieve<'_>,
     surveys: &mut Surveys,
@@ -47,7 +50,8 @@ pub fn choose(
     let Some(mut windows) = windows else { return Ok((book.lines(sieve, |_| true), Skipped::default())) };
     let census = Census::take(sieve, &book, &kinds, surveys);
     let tried = samples::choose(&census);
-    let (standings, trusted, openings) = try_samples(sieve, &book, &census, &tried)?;
+    let (mut samples, steps) = lines_of(&book, &census, &tried);
+    let (standings, trusted, openings) = try_samples(sieve, &census, &tried, &samples, &steps)?;
 
     let fate = |group: &Group| if trusted[group.pattern as usize] { Fate::Skipped } else { Fate::Suspect };
     let mut fates: Vec<Fate> = census.groups.iter().map(fate).collect();
@@ -76,7 +80,9 @@ pub fn choose(
         }
     }
     crowds.retain(|&pattern, _| is_skipping[pattern as usize]);
-    let samples = lines_of(&book, &census, crowds.values().flat_map(|crowd| &crowd.samples)).0;
+    let models: BTreeSet<usize> = crowds.values().flat_map(|crowd| &crowd.samples).copied().collect();
+    samples.retain(|_, at| models.contains(at));
+    samples.extend(lines_of(&book, &census, models.difference(&tried)).0);
     let chosen = book.lines(sieve, |group| is_kept[group as usize]);
     drop(book);
     release_memory();
@@ -130,11 +136,11 @@ fn enter(events: &[Event], ledger: &mut Ledger, kinds: &mut IndexSet<Kind>) -> O
 /// How each sample fared, which patterns can be trusted, and how their calls begin.
 fn try_samples(
     sieve: &Sieve<'_>,
-    book: &Book,
     census: &Census,
     tried: &BTreeSet<usize>,
+    samples: &Samples,
+    steps: &Steps,
 ) -> Result<(HashMap<usize, Standing>, Vec<bool>, Openings)> {
-    let (samples, steps) = lines_of(book, census, tried);
     let mut chosen = vec![vec![]; sieve.logs.len()];
     steps.iter().for_each(|(place, &(line, _))| chosen[place.file].push(line));
     chosen.iter_mut().for_each(|lines| lines.sort_unstable());
@@ -142,7 +148,7 @@ fn try_samples(
     let inquiry =
         Inquiry { now: Moment::now(), zone: None, strict: false, selection: Selection::default(), replies: vec![] };
     let standings = evidence::hear(&parsed, &intake, sieve.library, sieve.config, &inquiry, |account, judgement| {
-        samples::assess(&samples, &judgement.verdicts, &account.correlation.forest)
+        samples::assess(samples, &judgement.verdicts, &account.correlation.forest)
     });
     let trusted = samples::trusted(census, tried, &standings);
     let models = standings.iter().filter(|&(&at, it)| it.is_healthy() && trusted[census.groups[at].pattern as usize]);
@@ -151,12 +157,8 @@ fn try_samples(
     Ok((standings, trusted, openings))
 }
 
-/// For the lines of the groups at these positions: whose each is, and its start and kind.
-fn lines_of<'a>(
-    book: &Book,
-    census: &Census,
-    positions: impl IntoIterator<Item = &'a usize>,
-) -> (Samples, HashMap<Place, (LineStart, u32)>) {
+/// For the lines of the groups at these positions: whose each is, and what it is.
+fn lines_of<'a>(book: &Book, census: &Census, positions: impl IntoIterator<Item = &'a usize>) -> (Samples, Steps) {
     let positions: HashMap<u32, usize> = positions.into_iter().map(|&at| (census.groups[at].id, at)).collect();
     let (mut samples, mut steps) = (Samples::default(), HashMap::default());
     for page in book.pages.iter().filter(|page| positions.keys().any(|group| page.spread.contains(group))) {

@@ -20,8 +20,6 @@ pub struct Tape {
 
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
-    /// Counted from the block's start.
-    pub line: LineStart,
     pub kind: u32,
     pub time: Moment,
     details: &'a [u8],
@@ -63,6 +61,7 @@ impl Recorder {
         }
     }
 
+    #[inline]
     pub fn link(&mut self, value: &[u8]) {
         self.links.push(Link::of(value));
     }
@@ -119,7 +118,8 @@ impl Recorder {
 }
 
 impl Tape {
-    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+    /// Each with its line, counted from the block's start.
+    pub fn steps(&self) -> impl Iterator<Item = (LineStart, Step<'_>)> {
         let (mut rest, (mut line, mut time)) = (self.bytes.as_slice(), START);
         std::iter::from_fn(move || {
             line.number += take_number(&mut rest)?;
@@ -129,7 +129,7 @@ impl Tape {
             let elapsed = take_number(&mut rest)?;
             time.0 += unzigzag(elapsed >> 1) * if elapsed & 1 == 0 { 1000 } else { 1 };
             let length = if has_details { take_number(&mut rest)? as usize } else { 0 };
-            Some(Step { line, kind, time, details: rest.split_off(..length)? })
+            Some((line, Step { kind, time, details: rest.split_off(..length)? }))
         })
     }
 }
@@ -142,7 +142,7 @@ fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
     bytes.push(number as u8);
 }
 
-#[inline]
+#[inline(always)]
 fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     let (mut number, mut shift) = (0, 0);
     loop {

@@ -104,13 +104,13 @@ pub fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
 
 /// Whether nothing shown speaks against the two being one call.
 fn may_be_one(call: &Facts, line: &Facts) -> bool {
-    let ids_agree =
-        !call.ids_differ(line) && !differ(&call.rpc_id, &line.rpc_id) && !differ(&call.connection, &line.connection);
-    ids_agree
-        && !call.tools_differ(line)
-        && !call.references_differ(line)
+    !call.tools_differ(line)
         && !call.keys_differ(line)
+        && !call.references_differ(line)
+        && !differ(&call.rpc_id, &line.rpc_id)
+        && !differ(&call.connection, &line.connection)
         && !differ(&call.trace, &line.trace)
+        && !call.ids_differ(line)
 }
 
 impl<'a, 'f> Pairing<'a, 'f> {
