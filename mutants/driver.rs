@@ -48,27 +48,41 @@ fn culprits(group: &[usize], incident: &Incident, right: &str) -> Vec<usize> {
     }
 }
 
+fn chosen() -> BTreeSet<usize> {
+    std::env::var("MUTANTS").unwrap().split_whitespace().map(|number| number.parse().unwrap()).collect()
+}
+
+/// The incident and its right verdicts. It notes which mutants they reach, and how long a mutant may take.
+fn prepare(recipe: &str) -> Option<(Incident, String)> {
+    MOST_STEPS.store(u32::MAX, Relaxed);
+    let incident = Incident::make(recipe)?;
+    IS_REACHED.iter().for_each(|flag| flag.store(false, Relaxed));
+    let right = verdicts_under(&[], &incident).expect(recipe);
+    MOST_STEPS.store(PATIENCE * (1000 + STEPS.load(Relaxed)), Relaxed);
+    Some((incident, right))
+}
+
+fn patiently(run: impl FnOnce() + Send + 'static) {
+    let report = panic::take_hook();
+    let is_expected = || IS_ON.iter().any(|flag| flag.load(Relaxed));
+    panic::set_hook(Box::new(move |panic| _ = (!is_expected()).then(|| report(panic))));
+    // Endless recursion must run out of patience before it runs out of stack.
+    std::thread::Builder::new().stack_size(1 << 30).spawn(run).unwrap().join().unwrap();
+}
+
 /// Prints each mutant of `MUTANTS` with the first of the recipes that catches it.
 fn catch(recipes: Vec<String>, group: usize) {
-    let numbers = std::env::var("MUTANTS").unwrap();
-    let mut alive: BTreeSet<usize> = numbers.split_whitespace().map(|number| number.parse().unwrap()).collect();
-    let run = move || {
+    let mut alive = chosen();
+    patiently(move || {
         for recipe in recipes {
-            MOST_STEPS.store(u32::MAX, Relaxed);
-            let Some(incident) = Incident::make(&recipe) else { continue };
-            IS_REACHED.iter().for_each(|flag| flag.store(false, Relaxed));
-            let right = verdicts_under(&[], &incident).expect(&recipe);
-            MOST_STEPS.store(PATIENCE * (1000 + STEPS.load(Relaxed)), Relaxed);
+            let Some((incident, right)) = prepare(&recipe) else { continue };
             let reached: Vec<usize> = alive.iter().copied().filter(|&mutant| IS_REACHED[mutant].load(Relaxed)).collect();
             for mutant in reached.chunks(group).flat_map(|group| culprits(group, &incident, &right)) {
                 println!("\ncaught\t{mutant}\t{recipe}");
                 alive.remove(&mutant);
             }
         }
-    };
-    panic::set_hook(Box::new(|_| {}));
-    // Endless recursion must run out of patience before it runs out of stack.
-    std::thread::Builder::new().stack_size(1 << 30).spawn(run).unwrap().join().unwrap();
+    });
 }
 
 fn cases() -> Vec<String> {
@@ -76,7 +90,31 @@ fn cases() -> Vec<String> {
         let entries = std::fs::read_dir(format!("tests/cases/{folder}")).unwrap();
         entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())).collect::<BTreeSet<_>>()
     };
-    ["rules", "wording", "field", "captured"].into_iter().flat_map(names).collect()
+    ["rules", "edges", "wording", "field", "captured"].into_iter().flat_map(names).collect()
+}
+
+/// The seeds that once broke a property.
+fn hard_seeds() -> Vec<String> {
+    let text = std::fs::read_to_string("tests/simulator/seeds.txt").unwrap();
+    text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).map(String::from).collect()
+}
+
+/// Prints the verdicts on the recipes in `RECIPES`, and what each mutant makes of them.
+#[test]
+fn compare() {
+    let recipes = std::env::var("RECIPES").unwrap();
+    patiently(move || {
+        for recipe in recipes.lines() {
+            let (incident, right) = prepare(recipe).expect("the recipe leaves something to read");
+            print!("\n{recipe}\n{right}");
+            for mutant in chosen() {
+                match verdicts_under(&[mutant], &incident) {
+                    Some(verdicts) if verdicts == right => {}
+                    verdicts => print!("mutant {mutant}\n{}", verdicts.as_deref().unwrap_or("  panics or hangs\n")),
+                }
+            }
+        }
+    });
 }
 
 #[test]
@@ -90,6 +128,9 @@ fn search() {
     let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "could-not-look"];
     let (mut recipes, cases) = (Vec::new(), cases());
     recipes.extend(cases.iter().map(|case| format!("case {case}")));
+    for seed in hard_seeds() {
+        recipes.extend(["seed", "damaged"].map(|state| format!("{state} {seed}")));
+    }
     for case in &cases {
         recipes.extend(changes.iter().chain(&additions).map(|change| format!("case {case} {change}")));
         recipes.extend((1..=16).map(|line| format!("case {case} without-{line}")));

@@ -20,6 +20,10 @@ class Mutant:
     column: int
 
     @property
+    def lasting_name(self) -> str:
+        return self.name.replace(f":{self.line}:{self.column}:", ":", 1)
+
+    @property
     def switch(self) -> str:
         """On a line of its own, so that a compiler error points at one mutant."""
         return f"\n/*mutant {self.number}*/ crate::mutants::is_on({self.number})"
@@ -122,7 +126,11 @@ class Rewriter:
         if function is None or function.type != "function_item" or first is None:
             return None
         returns = function.child_by_field_name("return_type")
-        # An opaque type stands for one type, so it cannot be switched.
-        mutants = [] if returns is not None and returns.type == "abstract_type" else self.take("FnValue", first)
+        mutants = self.take("FnValue", first)
+        if mutants and returns is not None and returns.type == "abstract_type":
+            # An iterator must keep one type, so the mutant's items are chained to the original's.
+            is_mutated = " || ".join(f"crate::mutants::is_on({it.number})" for it in mutants)
+            chains = "".join(f".chain({it.switch}.then(|| {it.replacement}).into_iter().flatten()\n)" for it in mutants)
+            return f"{{ let is_mutated = {is_mutated}; ({self.plain(node)}).filter(move |_| !is_mutated){chains} }}"
         exits = "".join(f"if {it.switch} {{ return {it.replacement}; }}\n" for it in mutants)
         return "{ crate::mutants::step();" + exits + self.plain(node)[1:]
