@@ -199,7 +199,11 @@ impl<'a> Forest<'a> {
             if !(arguments.is_empty() || is_fuller) || node.level > Level::Request {
                 facts.arguments = arguments;
             }
-            facts.request = facts.request.take().or_else(|| node.facts.request.clone());
+            // Lines that time alone put under one failure are no read if any of them writes.
+            let outranks = self[root].level != Level::Call
+                && self[root].facts.request.is_none()
+                && (facts.writes(), node.facts.writes()) == (Some(false), Some(true));
+            facts.request = facts.request.take().filter(|_| !outranks).or_else(|| node.facts.request.clone());
         }
         facts
     }

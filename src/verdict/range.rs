@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Ending, Matter, Try, key};
+use super::{Ending, Matter, Try, key, lookups};
 use crate::correlate::Level;
+use crate::time::Span;
 
 pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
     let successes: Vec<&Try<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
@@ -49,9 +50,14 @@ fn fresh_successes(successes: &[&Try<'_>]) -> usize {
     fresh.map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect::<HashSet<_>>().len()
 }
 
+/// A retry that is open may reach the supplier's check of its key as late as `settle` after it left.
 fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
-    let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some(one.began?.at));
-    starts().min().zip(starts().max()).is_some_and(|(first, last)| last - first > key::retention(matter))
+    let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some((one.began?.at, one)));
+    let Some(first) = starts().map(|(began, _)| began).min() else { return false };
+    starts().any(|(began, one)| {
+        let delay = if one.is_open() && began > first { lookups::settle(matter) } else { Span::ZERO };
+        began + delay - first > key::retention(matter)
+    })
 }
 
 /// Two logs may each show the same success, placed under different tries. So of calls that ran side by side, only as

@@ -145,13 +145,23 @@ impl<'a> Matter<'_, 'a> {
         }
     }
 
-    /// The key of the innermost call that shows it whole. A further call whose start is missing may have had any.
+    /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
     fn key_of(&self, id: usize) -> Option<&'a str> {
         let is_further_call = |node: &Node<'_>| {
             let siblings = node.parent.map_or(0, |parent| self.forest[parent].children.len());
             node.level == Level::Call && node.start.is_none() && siblings > 1
         };
-        let reach = self.forest.lineage(id).position(is_further_call).map_or(usize::MAX, |at| at + 1);
+        let leaf = &self.forest[id];
+        // What fails long after a call was answered with an error belongs to a retry that no line shows.
+        let was_over = |call: &Node<'_>| {
+            call.level == Level::Call
+                && call.cause().is_some_and(|cause| !cause.gave_up() && cause != Cause::Broken)
+                && !call.facts.shares_id(&leaf.facts)
+                && !leaf.succeeded()
+                && leaf.last().since(call.last()).is_some_and(|gap| gap > SINGLE_CONNECT)
+        };
+        let further_call = self.forest.lineage(id).position(is_further_call).map(|at| at + 1);
+        let reach = further_call.or_else(|| self.forest.lineage(id).position(was_over)).unwrap_or(usize::MAX);
         let keys =
             || self.forest.lineage(id).take(reach).filter_map(|node| Some((node.level, node.facts.key.value()?)));
         let of_a_call = keys().find(|&(level, key)| level == Level::Call && cut_start(key).is_none());
