@@ -125,7 +125,7 @@ fn check() {
 #[test]
 fn search() {
     let changes = ["strict", "untimed", "undated", "local", "coarse", "pasted", "twice", "reversed", "no-ids", "no-arguments"];
-    let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "could-not-look"];
+    let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "found-other", "could-not-look"];
     let (mut recipes, cases) = (Vec::new(), cases());
     recipes.extend(cases.iter().map(|case| format!("case {case}")));
     for seed in hard_seeds() {

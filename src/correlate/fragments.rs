@@ -42,7 +42,7 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>) {
             let starts = forest[root].began().zip(forest[action.roots[0]].began());
             let is_earlier_failure = other.tool.is_some()
                 && !forest[root].succeeded()
-                && starts.is_some_and(|(other, own)| other.at < own.at);
+                && starts.is_some_and(|(other, own)| other.at <= own.at);
             let may_be_its_try = own.tool.is_none() || is_earlier_failure;
             is_near && own.fits_intent(&other) && !goes_elsewhere && may_be_its_try
         };

@@ -59,7 +59,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         }
         let is_bare = node.level != Level::Call && facts.tool.is_none();
         let is_traceable = facts.our_ref.is_some() || facts.key.value().is_some();
-        let is_lookup = facts.writes() == Some(false) && (facts.request.is_some() && !node.is_loose);
+        let is_lookup = facts.writes() == Some(false) && !node.is_loose;
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
         let is_stray_refusal = any_call && node.is_bare_refusal() && node.children.is_empty();
         if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || node.is_loose))) {

@@ -1,5 +1,7 @@
 //! Makes nodes of one writer's lines about the supplier, joining those that tell one thing twice.
 
+use foldhash::HashMap;
+
 use super::calls::{announces_retry, differ, is_about_a_request};
 use super::{Forest, Level, Node, Sighting, Writer};
 use crate::event::{Outcome, What};
@@ -69,21 +71,27 @@ fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
 pub fn place_announcements<'a>(lines: &'a [Sighting<'a>], first: usize, forest: &mut Forest<'a>) {
     let mut nodes: Vec<usize> = (first..forest.len()).collect();
     nodes.sort_by_key(|&id| forest[id].last().order);
-    for line in lines.iter().filter(|line| line.event.what == What::RetryAnnounced) {
-        let before = nodes.partition_point(|&id| forest[id].last().order < line.order);
-        let fits = |id: &&usize| {
-            let node = &forest[**id];
-            !node.succeeded() && node.facts.fits_intent(line.facts()) && !node.facts.ids_differ(line.facts())
-        };
-        let earlier = nodes[..before].iter().rev().take(4 * REACH).filter(fits);
-        let in_flight = nodes[before..].iter().take(4 * REACH).filter(|&&id| {
-            forest[id].first().order < line.order
-                && forest[id].facts.fits_intent(line.facts())
-                && !forest[id].facts.ids_differ(line.facts())
-        });
-        let is_fresh = |id: &&usize| forest[**id].announcements.is_empty() || forest[**id].outcome.is_none();
-        if let Some(&id) = earlier.clone().take(1).find(is_fresh).or(in_flight.chain(earlier).next()) {
+    let announcements = || lines.iter().filter(|line| line.event.what == What::RetryAnnounced);
+    // In a busy log the try may be out of reach, and still share an id, a reference or a key.
+    let mut linked: HashMap<&str, Vec<usize>> =
+        announcements().flat_map(|line| line.facts().links()).map(|link| (link, vec![])).collect();
+    for &id in &nodes {
+        forest[id].facts.links().for_each(|link| linked.get_mut(link).into_iter().for_each(|nodes| nodes.push(id)));
+    }
+    for line in announcements() {
+        let by_link = line.facts().links().map(|link| &linked[link]);
+        if let Some(id) = [&nodes].into_iter().chain(by_link).find_map(|nodes| retried(line, nodes, forest)) {
             forest[id].announcements.push(line);
         }
     }
+}
+
+/// Of `nodes`, in the order of their last lines, the one whose retry `line` announces.
+fn retried(line: &Sighting<'_>, nodes: &[usize], forest: &Forest<'_>) -> Option<usize> {
+    let (before, after) = nodes.split_at(nodes.partition_point(|&id| forest[id].last().order < line.order));
+    let fits = |id: usize| forest[id].facts.fits_intent(line.facts()) && !forest[id].facts.ids_differ(line.facts());
+    let earlier = before.iter().rev().take(4 * REACH).filter(|&&id| !forest[id].succeeded() && fits(id));
+    let in_flight = after.iter().take(4 * REACH).filter(|&&id| forest[id].first().order < line.order && fits(id));
+    let is_fresh = |id: &&usize| forest[**id].announcements.is_empty() || forest[**id].outcome.is_none();
+    earlier.clone().take(1).find(is_fresh).or(in_flight.chain(earlier).next()).copied()
 }

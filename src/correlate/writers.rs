@@ -88,7 +88,7 @@ fn split_where_time_restarts(events: Vec<&Event>) -> Vec<Vec<&Event>> {
         && parts.windows(2).all(|pair| {
             !voices(pair[0]).is_empty() && !voices(pair[1]).is_empty() && voices(pair[0]).is_disjoint(&voices(pair[1]))
         });
-    if are_apart && parts.len() > 1 { parts.into_iter().map(<[_]>::to_vec).collect() } else { vec![events] }
+    if are_apart { parts.into_iter().map(<[_]>::to_vec).collect() } else { vec![events] }
 }
 
 /// A merged log whose lines name their service holds several writers.
@@ -96,8 +96,7 @@ fn split_by_named_hop(events: Vec<&Event>) -> Vec<(Option<Hop>, Vec<&Event>)> {
     let mut parts: BTreeMap<Option<Hop>, Vec<&Event>> = BTreeMap::new();
     events.iter().for_each(|&event| parts.entry(event.line.hop.named).or_default().push(event));
     let starts_calls = |hop| parts.get(&hop).is_some_and(|part| part.iter().any(|event| event.what == What::CallSent));
-    let is_merged =
-        starts_calls(Some(Hop::Client)) && parts.len() > 1 && (!parts.contains_key(&None) || starts_calls(None));
+    let is_merged = starts_calls(Some(Hop::Client)) && (!parts.contains_key(&None) || starts_calls(None));
     if is_merged || parts.len() == 1 { parts.into_iter().collect() } else { vec![(None, events)] }
 }
 

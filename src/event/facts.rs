@@ -138,6 +138,11 @@ impl Facts {
         self.request.as_ref()?.writes
     }
 
+    /// Its ids, its reference and its key.
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        self.ids.iter().map(|id| id.value.as_str()).chain(self.reference()).chain(self.key.value())
+    }
+
     pub fn states_intent(&self) -> bool {
         !self.arguments.is_empty() || self.our_ref.is_some()
     }

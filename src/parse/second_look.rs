@@ -19,14 +19,10 @@ pub fn apply(kept: &mut [Understanding], known: &mut Known, library: &Library) -
     echoes_lean || answers_lean
 }
 
-fn links(facts: &Facts) -> impl Iterator<Item = &str> {
-    facts.ids.iter().map(|id| id.value.as_str()).chain(facts.reference()).chain(facts.key.value())
-}
-
 /// A name with no verb that we know is a tool if it heads lines about calls or requests that no other tool claims.
 fn unworded_tools(kept: &[Understanding]) -> Vec<String> {
     let named = || kept.iter().flat_map(Understanding::statements).filter(|statement| statement.facts.tool.is_some());
-    let claimed: HashSet<&str> = named().flat_map(|statement| links(&statement.facts)).collect();
+    let claimed: HashSet<&str> = named().flat_map(|statement| statement.facts.links()).collect();
     let any_tool = named().next().is_some();
     let mut verdicts: HashMap<&str, Option<bool>> = HashMap::new();
     for candidate in kept.iter().filter_map(|understood| understood.candidate.as_ref()) {
@@ -46,7 +42,7 @@ fn find_starts(kept: &mut [Understanding], known: &Known, library: &Library) {
     let mut first_lines: HashMap<(usize, String), Option<usize>> = HashMap::new();
     for at in 0..kept.len() {
         let Some(Statement { what, facts, .. }) = kept[at].statements().first() else { continue };
-        let Some(link) = links(facts).next().filter(|_| facts.tool.is_some()) else { continue };
+        let Some(link) = facts.links().next().filter(|_| facts.tool.is_some()) else { continue };
         let is_bare = facts.status.is_none() && facts.duration.is_none() && facts.body.is_none();
         let may_start =
             is_bare && matches!(what, What::Recorded(Outcome::Succeeded) | What::CallEnded(Outcome::Succeeded));

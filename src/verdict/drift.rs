@@ -86,9 +86,7 @@ fn change_point(tool: &str, responses: &[Response<'_>], forest: &Forest<'_>) -> 
                     .filter(|path| always[*path] != "null" && all_later(&|shape| lacks(shape, path)))
                     .collect(),
             ),
-            added: outermost(
-                response.shape.keys().filter(|path| !ever.contains_key(*path) && lacks(&ever, path)).collect(),
-            ),
+            added: outermost(response.shape.keys().filter(|path| lacks(&ever, path)).collect()),
             retyped: retyped.collect(),
             first_seen: node.last().time,
             lines: [forest[responses[at - 1].node].last().event.line.place, node.last().event.line.place],

@@ -227,15 +227,18 @@ impl<'a> Matter<'_, 'a> {
             .any(|maker| searched.iter().any(|noun| self.court.vocabulary.makes(&maker, noun) == Some(true)))
     }
 
+    /// The path holds an id, or goes on after the name of a collection.
     fn writes_to_one_record(&self) -> bool {
         let mut paths = self
             .nodes()
             .filter(|node| node.facts.writes() == Some(true))
             .filter_map(|node| node.facts.request.as_ref());
+        let is_version = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
+        let is_id = |part: &str| part.contains(|letter: char| letter.is_ascii_digit()) && !is_version(part);
+        let is_collection = |part: &str| self.court.vocabulary.is_record(part);
         paths.any(|request| {
-            request.path.split('/').any(|part| {
-                part.len() > 3 && part.contains(|letter: char| letter.is_ascii_digit()) || part.parse::<u32>().is_ok()
-            })
+            let parts = || request.path.trim_end_matches('/').rsplit('/');
+            parts().any(is_id) || parts().nth(1).is_some_and(is_collection)
         })
     }
 

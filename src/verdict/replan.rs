@@ -4,14 +4,20 @@ use foldhash::HashMap;
 
 use super::Verdict;
 use crate::correlate::{Action, Forest, Node};
-use crate::event::Facts;
+use crate::event::{Facts, Named};
 use crate::terms::{Escalation, Kind};
-use crate::text::plain_name;
+use crate::text::{cut_start, plain_name};
+use crate::time::Moment;
+
+/// How much of a value is indexed, so that one whose end was cut off is still found.
+const INDEXED_LETTERS: usize = 8;
+/// How many calls that seem earlier are compared too, since times may be missing or tied. It keeps a storm linear.
+const REACH: usize = 64;
 
 /// The names of the arguments that a call shows. Calls that show the same names can be compared by a hash.
 type Shown = Vec<String>;
 
-/// Calls that may have run: by tool, by the names shown, and then by each argument.
+/// Calls that may have run: by tool, by the names shown, and then by each argument, in the order of their last tries.
 #[derive(Default)]
 struct Ran<'v> {
     by_tool: HashMap<&'v Option<String>, HashMap<Shown, Calls<'v>>>,
@@ -33,7 +39,7 @@ pub fn review<'a>(
     if !verdicts.iter().any(is_cleared) {
         return verdicts;
     }
-    let ran = Ran::of(&verdicts);
+    let ran = Ran::of(&verdicts, forest);
     let later: Vec<(usize, Option<usize>)> = (0..verdicts.len())
         .filter(|&at| is_cleared(&verdicts[at]))
         .map(|at| (at, ran.like(at, &verdicts, forest)))
@@ -65,18 +71,34 @@ fn spelling(value: &str) -> String {
     value
         .replace(',', "")
         .parse::<f64>()
-        .map_or_else(|_| value.to_lowercase().chars().take(8).collect(), |number| number.to_string())
+        .map_or_else(|_| value.to_lowercase().chars().take(INDEXED_LETTERS).collect(), |number| number.to_string())
+}
+
+/// The arguments of which enough is left to look them up.
+fn indexed(facts: &Facts) -> impl Iterator<Item = &Named> {
+    let is_enough = |start: &str| start.chars().count() >= INDEXED_LETTERS && start.contains(char::is_alphabetic);
+    facts.arguments.iter().filter(move |field| cut_start(&field.value).is_none_or(is_enough))
+}
+
+fn began(call: &Node<'_>) -> Option<Moment> {
+    call.began().or(call.first().time).map(|time| time.at)
+}
+
+fn last_began(action: &Action, forest: &Forest<'_>) -> Option<Moment> {
+    began(&forest[*action.roots.last()?])
 }
 
 impl<'v> Ran<'v> {
-    fn of(verdicts: &'v [Verdict<'_>]) -> Self {
+    fn of(verdicts: &'v [Verdict<'_>], forest: &Forest<'_>) -> Self {
         let mut ran = Self::default();
-        for (at, verdict) in verdicts.iter().enumerate().filter(|(_, verdict)| verdict.tally.most > 0) {
-            let facts = &verdict.action.facts;
-            let shown = facts.arguments.iter().map(|field| name(&field.name)).collect();
+        let mut order: Vec<usize> = (0..verdicts.len()).filter(|&at| verdicts[at].tally.most > 0).collect();
+        order.sort_by_cached_key(|&at| last_began(&verdicts[at].action, forest));
+        for at in order {
+            let facts = &verdicts[at].action.facts;
+            let shown = indexed(facts).map(|field| name(&field.name)).collect();
             let calls = ran.by_tool.entry(&facts.tool).or_default().entry(shown).or_default();
             calls.all.push(at);
-            facts.arguments.iter().for_each(|field| calls.by_value.entry(spelling(&field.value)).or_default().push(at));
+            indexed(facts).for_each(|field| calls.by_value.entry(spelling(&field.value)).or_default().push(at));
             facts
                 .reference()
                 .into_iter()
@@ -107,15 +129,17 @@ impl<'v> Ran<'v> {
             .chain(self.by_tool.get(&None).filter(|_| facts.tool.is_some()))
             .flatten()
         {
-            let shared = facts.arguments.iter().filter(|field| shown.contains(&name(&field.name)));
+            let shared = indexed(facts).filter(|field| shown.contains(&name(&field.name)));
             let holders =
                 shared.map(|field| calls.by_value.get(&spelling(&field.value)).map_or(&[][..], Vec::as_slice));
             let fewest = holders.min_by_key(|calls| calls.len()).unwrap_or(&calls.all);
-            let (earlier, later) = fewest.split_at(fewest.partition_point(|&other| other <= at));
+            let is_earlier =
+                |&other: &usize| (last_began(&verdicts[other].action, forest), other) <= (began(first), at);
+            let (earlier, later) = fewest.split_at(fewest.partition_point(is_earlier));
             let same_reference =
                 facts.reference().and_then(|reference| calls.by_reference.get(reference)).into_iter().flatten();
             found.extend(same_reference.copied().find(is_like));
-            found.extend(later.iter().chain(earlier.iter().rev().take(64)).copied().find(is_like));
+            found.extend(later.iter().chain(earlier.iter().rev().take(REACH)).copied().find(is_like));
         }
         found.into_iter().min_by_key(|&other| (verdicts[other].action.facts.references_differ(facts), other))
     }

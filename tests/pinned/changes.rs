@@ -67,6 +67,10 @@ pub fn edit_inquiry(change: &str, report: &Report, inquiry: &mut Inquiry) {
         let holdings = match change {
             "found-none" => Holdings::Complete(vec![]),
             "found-one" => Holdings::Complete(vec![Item { receipt, ..Item::default() }]),
+            "found-other" => {
+                let fields = action.arguments.keys().map(|name| (name.clone(), "999".to_owned())).collect();
+                Holdings::Complete(vec![Item { receipt, fields }])
+            }
             "could-not-look" => Holdings::CouldNotLook(vec![], "it is down".to_owned()),
             _ => return,
         };

@@ -195,7 +195,7 @@ impl<'a> Pairing<'a, '_> {
             call.outcome = None;
             call.hear(line);
         } else if call.succeeded() {
-            inner = Node { announcements: vec![], ..call.clone() };
+            inner = call.clone();
             (call.outcome, call.end) = (Some(outcome.clone()), Some(line));
             call.lines.push(line);
         }

@@ -145,9 +145,10 @@ pub fn misfit(node: &Node<'_>, tip: &Tip, forest: &Forest<'_>) -> Option<Span> {
     // After a refusal the server may try again unseen, for as long as its call lasts.
     let call =
         forest.lineage(tip.node).find(|outer| outer.level == Level::Call && forest[tip.node].level != Level::Call);
-    let call_goes_on = call.is_some_and(|call| {
-        call.end.and_then(|end| end.time).map_or(after < Span::minutes(1), |end| first.at <= latest(end))
-    });
+    let is_like_write = node.level == Level::Answer && node.facts.arguments_match(&tip.known) && !node.did_not_run();
+    let patience = if is_like_write { RETRY_WINDOW } else { Span::minutes(1) };
+    let call_goes_on = call
+        .is_some_and(|call| call.end.and_then(|end| end.time).map_or(after < patience, |end| first.at <= latest(end)));
     let was_refused = tip.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
     let late = if was_refused && call_goes_on { late.min(TOLERANCE) } else { late };
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.

@@ -244,7 +244,10 @@ impl<'a> Matter<'_, 'a> {
         let is_next_write = |done: &Try<'a>, one: &Try<'a>| {
             // A request may have been put above a record by time alone, so like records outrank unlike requests.
             let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
+                let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
+                let are_unlike = std::ptr::eq(first.writer, second.writer) && id_name(first) != id_name(second);
                 first.facts.is_another_record_than(&second.facts)
+                    && !are_unlike
                     && first.facts.noun == second.facts.noun
                     && first.facts.arguments_match(&second.facts)
             });

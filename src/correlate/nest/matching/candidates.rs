@@ -222,28 +222,17 @@ impl Matching<'_, '_> {
 
     /// Where two logs are seen to share their ids, lines whose ids differ are different tries.
     pub(super) fn drop_contradicted(&mut self, seekers: &mut Vec<Seeker>) {
-        let any_pair = |test: &dyn Fn(&Facts, &Facts) -> bool| {
-            seekers.iter().any(|seeker| {
-                seeker
-                    .candidates
-                    .iter()
-                    .any(|candidate| test(&self.forest[seeker.node].facts, &self.tip(candidate).known))
-            })
-        };
         let carried = self.carried_ids(seekers);
         let ids_differ = |mine: &Facts, theirs: &Facts| {
             let holds = |facts: &Facts, name: &str| facts.ids.iter().any(|id| id.name == name);
             let is_renamed = carried.iter().any(|(inner, outer)| holds(mine, inner) && holds(theirs, outer));
             !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.may_share_id(theirs)))
         };
-        let rpc_ids_carry = any_pair(&|mine, theirs| mine.rpc_id.is_some() && mine.rpc_id == theirs.rpc_id);
         for seeker in seekers.iter_mut().filter(|seeker| seeker.link != Link::Id) {
             let mine = &self.forest[seeker.node].facts;
-            if rpc_ids_carry {
-                keep_preferred(&mut seeker.candidates, |candidate| {
-                    mine.rpc_id.is_none() || self.tip(candidate).known.rpc_id == mine.rpc_id
-                });
-            }
+            keep_preferred(&mut seeker.candidates, |candidate| {
+                mine.rpc_id.is_none() || self.tip(candidate).known.rpc_id == mine.rpc_id
+            });
             let tool = self.tip(&seeker.candidates[0]).known.tool.clone().filter(|_| seeker.link == Link::Reference);
             seeker.candidates.retain(|candidate| !ids_differ(mine, &self.tip(candidate).known));
             // It is another try, of the same intent.
