@@ -12,6 +12,7 @@
 //! ```
 //!
 //! `SIM_SEED` is the first seed. `SIM_OUT` gets the files of the first seed, and of the first failures of each kind.
+//! `SIM_SEVERE=1` fails on look-alikes too.
 
 mod claims;
 mod history;

@@ -154,7 +154,11 @@ fn agrees_with_ledger(logs: &Logs, condition: Condition, excused: &Cell<usize>) 
         if let Some((wrong, detail)) = Examiner::new(logs, &trial.report).contradiction(condition) {
             return Err(trial.failure(wrong, &detail));
         }
-        is_excused |= Examiner::severe(logs, &trial.report).contradiction(condition).is_some();
+        let Some((wrong, detail)) = Examiner::severe(logs, &trial.report).contradiction(condition) else { continue };
+        if std::env::var_os("SIM_SEVERE").is_some() {
+            return Err(trial.failure(wrong, &detail));
+        }
+        is_excused = true;
     }
     excused.set(excused.get() + usize::from(is_excused));
     Ok(())
