@@ -59,7 +59,7 @@ pub fn tally(matter: &Matter<'_, '_>, tries: &[Try<'_>], lookups: &[Lookup<'_>],
         } else {
             tally.is_partly_applied |= least == 0;
         }
-        if key.is_enforced && least < 2 && most > 1 {
+        if key.is_enforced && least < 2 && most > 1 && !range::outlast_the_key(matter, &tries) {
             (most, tally.rests_on_key) = (1, true);
         }
         tally.least = tally.least.max(least);

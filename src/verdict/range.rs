@@ -51,7 +51,7 @@ fn fresh_successes(successes: &[&Try<'_>]) -> usize {
 }
 
 /// A retry that is open may reach the supplier's check of its key as late as `settle` after it left.
-fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
+pub fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
     let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some((one.began?.at, one)));
     let Some(first) = starts().map(|(began, _)| began).min() else { return false };
     starts().any(|(began, one)| {

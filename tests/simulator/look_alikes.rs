@@ -2,7 +2,7 @@
 //! takes one for the other is not counted as unsafe. The properties print how often that happens.
 
 use super::claims::Examiner;
-use super::history::{CallId, Event, Fact, IntentId, Outcome, Record, RequestId, Source};
+use super::history::{CallId, Event, Fact, Outcome, Record, RequestId, Source};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
 use super::scenario::{Ids, Keys, SECOND};
@@ -100,19 +100,6 @@ impl Oracle<'_> {
         };
         !is_shown(&|other| other.receipt == record.receipt)
             && is_shown(&|other| other.intent == record.intent && stands_in(other))
-    }
-
-    /// A call left in time, and the server was still repeating its request when the key had expired.
-    pub fn key_expired_on_its_way(&self, intent: IntentId) -> bool {
-        if !self.is_lenient {
-            return false;
-        }
-        let Some(retention) = self.scenario.supplier.key_retention else { return false };
-        let left_in_time = |first: &Record, later: &Record| {
-            first.key == later.key && self.history.calls[later.made_by.call].sent_at < first.committed_at + retention
-        };
-        let records: Vec<&Record> = self.history.effects(intent).collect();
-        records.windows(2).any(|pair| left_in_time(pair[0], pair[1]))
     }
 }
 

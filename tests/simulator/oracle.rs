@@ -107,7 +107,7 @@ impl Oracle<'_> {
         match assumption {
             Assumption::ReadByName => self.scenario.intents[intent].tool.writes(),
             Assumption::SingleTry => self.attempts(intent).any(|call| self.tries(call).count() > 1),
-            Assumption::KeyForwarded => self.scenario.server.drops_key || self.key_expired_on_its_way(intent),
+            Assumption::KeyForwarded => self.scenario.server.drops_key,
             Assumption::LookupSeesAll => self.scenario.supplier.settle() > DEFAULT_SETTLE,
         }
     }
