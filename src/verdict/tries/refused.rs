@@ -36,9 +36,13 @@ impl<'a> Matter<'_, 'a> {
                 || (call.facts.status.is_some() && inner.facts.status == call.facts.status)
         };
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
+        // An error with no cause that comes seconds after the refusal leaves time for a retry.
+        let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= PASSAGE));
         match call.cause() {
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
-            Some(cause) => cause.did_not_run() || cause.is_vague() || inner().any(|inner| passes_on(inner, cause)),
+            Some(cause) => {
+                cause.did_not_run() || (cause.is_vague() && is_prompt()) || inner().any(|inner| passes_on(inner, cause))
+            }
             None => !matches!(teller.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
         }
     }
