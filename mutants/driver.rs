@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::pinned::{self, Incident};
+use crate::simulator::runner::kept_seeds;
 
 const MOST_MUTANTS: usize = 8192;
 /// A mutant that makes this many times the calls of the original is taken to loop for ever.
@@ -93,12 +94,6 @@ fn cases() -> Vec<String> {
     ["rules", "edges", "wording", "field", "captured"].into_iter().flat_map(names).collect()
 }
 
-/// The seeds that once broke a property.
-fn hard_seeds() -> Vec<String> {
-    let text = std::fs::read_to_string("tests/simulator/seeds.txt").unwrap();
-    text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).map(String::from).collect()
-}
-
 /// Prints the verdicts on the recipes in `RECIPES`, and what each mutant makes of them.
 #[test]
 fn compare() {
@@ -128,7 +123,7 @@ fn search() {
     let additions = ["dedupes", "impatient", "ownerless", "found-none", "found-one", "found-other", "could-not-look"];
     let (mut recipes, cases) = (Vec::new(), cases());
     recipes.extend(cases.iter().map(|case| format!("case {case}")));
-    for seed in hard_seeds() {
+    for seed in kept_seeds() {
         recipes.extend(["seed", "damaged"].map(|state| format!("{state} {seed}")));
     }
     for case in &cases {

@@ -42,9 +42,7 @@ enum Clue {
 pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a Sighting<'a>>) -> Vec<Action> {
     let mut roots: Vec<usize> =
         (0..forest.len()).filter(|&id| forest[id].parent.is_none() && forest[id].rivals.is_empty()).collect();
-    roots.sort_by_key(|&id| {
-        (forest[id].began().or(forest[id].first().time).map(|time| time.at), forest[id].first().order)
-    });
+    roots.sort_by_key(|&id| (forest[id].earliest().map(|time| time.at), forest[id].first().order));
     let any_call = roots.iter().any(|&id| forest[id].level == Level::Call);
     let tool_of = tools_by_intent(forest, &roots, tools);
     let mut grouping = Grouping { forest, tools, actions: vec![], by_clue: HashMap::default() };
@@ -222,7 +220,7 @@ impl Grouping<'_, '_> {
         let is_equal = action.facts.arguments_match(&call.facts);
         let is_write = !self.reads(&call.facts);
         let is_soon_after = |root: usize| {
-            let gap = next.began().or(next.first().time).zip(self.forest[root].last().time);
+            let gap = next.earliest().zip(self.forest[root].last().time);
             gap.is_none_or(|(next, failed)| next.at - failed.at <= RETRY_WINDOW)
         };
         let overlaps = previous.overlaps(next);

@@ -23,7 +23,7 @@ pub fn cast_doubt(actions: &mut [Action], forest: &Forest<'_>, tools: &Tools<'_>
         for &root in action.roots.iter().filter(|&&root| forest[root].level == Level::Call) {
             let call = &forest[root];
             let Some(tool) = call.facts.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
-            let Some(began) = call.began().or(call.first().time) else { continue };
+            let Some(began) = call.earliest() else { continue };
             let kind = (call.first().writer, tool);
             if call.start.is_some() && call.facts.states_intent() {
                 named.entry(kind).or_default().push((began.at, at));

@@ -121,6 +121,11 @@ impl<'a> Node<'a> {
         self.start.and_then(|start| start.time).or_else(worked_back)
     }
 
+    /// When it began, or else the time of its first line.
+    pub fn earliest(&self) -> Option<Time> {
+        self.began().or(self.first().time)
+    }
+
     /// Whether `next` began before this one had ended.
     pub fn overlaps(&self, next: &Self) -> bool {
         let by_times = || Some(self.end?.time.filter(|end| end.precision < Span::seconds(1))?.at > next.began()?.at);

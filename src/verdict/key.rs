@@ -37,7 +37,7 @@ impl<'a> Standing<'a> {
         let Some(first) = live.first() else { return standing };
         let retention = retention(matter);
         let root = &matter.forest[matter.forest.root(first.leaf)];
-        let born = root.began().or(root.first().time);
+        let born = root.earliest();
         standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
         let is_past_expiry = |time: Option<Time>| {
             let (time, expires) = time.zip(standing.expires)?;

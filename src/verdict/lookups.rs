@@ -185,13 +185,7 @@ impl<'a> Matter<'_, 'a> {
         Some(Lookup {
             start: Some(read.first()),
             line,
-            ..Lookup::new(
-                LookupOrigin::Logs,
-                outcome,
-                nodes().find_map(|node| node.began().or(node.first().time)),
-                items,
-                fault,
-            )
+            ..Lookup::new(LookupOrigin::Logs, outcome, nodes().find_map(|node| node.earliest()), items, fault)
         })
     }
 

@@ -80,12 +80,8 @@ fn indexed(facts: &Facts) -> impl Iterator<Item = &Named> {
     facts.arguments.iter().filter(move |field| cut_start(&field.value).is_none_or(is_enough))
 }
 
-fn began(call: &Node<'_>) -> Option<Moment> {
-    call.began().or(call.first().time).map(|time| time.at)
-}
-
 fn last_began(action: &Action, forest: &Forest<'_>) -> Option<Moment> {
-    began(&forest[*action.roots.last()?])
+    Some(forest[*action.roots.last()?].earliest()?.at)
 }
 
 impl<'v> Ran<'v> {
@@ -121,6 +117,7 @@ impl<'v> Ran<'v> {
             let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
             other != at && !action.facts.arguments_differ(facts) && !goes_elsewhere && is_later()
         };
+        let own_place = (first.earliest().map(|time| time.at), at);
         let mut found = Vec::new();
         for (shown, calls) in self
             .by_tool
@@ -133,8 +130,7 @@ impl<'v> Ran<'v> {
             let holders =
                 shared.map(|field| calls.by_value.get(&spelling(&field.value)).map_or(&[][..], Vec::as_slice));
             let fewest = holders.min_by_key(|calls| calls.len()).unwrap_or(&calls.all);
-            let is_earlier =
-                |&other: &usize| (last_began(&verdicts[other].action, forest), other) <= (began(first), at);
+            let is_earlier = |&other: &usize| (last_began(&verdicts[other].action, forest), other) <= own_place;
             let (earlier, later) = fewest.split_at(fewest.partition_point(is_earlier));
             let same_reference =
                 facts.reference().and_then(|reference| calls.by_reference.get(reference)).into_iter().flatten();

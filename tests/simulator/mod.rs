@@ -21,7 +21,7 @@ mod logs;
 mod look_alikes;
 mod oracle;
 mod properties;
-mod runner;
+pub mod runner;
 mod scenario;
 mod tamper;
 mod world;

@@ -113,7 +113,8 @@ pub fn seeds() -> Vec<u64> {
     }
 }
 
-fn kept_seeds() -> impl Iterator<Item = u64> {
+/// The seeds that once broke a property.
+pub fn kept_seeds() -> impl Iterator<Item = u64> {
     let text =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulator/seeds.txt")).expect("seeds.txt");
     let lines = text.lines().filter(|line| !line.starts_with('#'));

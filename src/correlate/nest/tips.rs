@@ -132,8 +132,7 @@ impl Tips {
     }
 
     fn position(&self, node: &Node<'_>, share: f64) -> usize {
-        let time =
-            node.began().or(node.first().time).filter(|_| self.all.last().is_some_and(|tip| began(tip).is_some()));
+        let time = node.earliest().filter(|_| self.all.last().is_some_and(|tip| began(tip).is_some()));
         match time {
             Some(time) => {
                 self.all.partition_point(|tip| began(tip) <= Some(time.at + time.precision.min(Span::seconds(1))))
