@@ -66,7 +66,7 @@ impl Evidence {
             let Sifted { intake, parsed, skipped, lines_read } = &*sifted;
             let report = hear(parsed, intake, &self.library, config, inquiry, |account, judgement| {
                 let counts = skipped.count(account, &judgement.verdicts, &inquiry.selection)?;
-                let mut report = account.report(judgement, &inquiry.selection);
+                let mut report = account.report(judgement, &inquiry.selection, self.threads);
                 counts.add_to(&mut report.summary);
                 Ok(report)
             });
@@ -125,12 +125,14 @@ fn setting(name: &str) -> Option<String> {
 pub fn parse(inputs: &[Input], library: &Library) -> Result<(Intake, Parsed)> {
     let mut reader = crate::parse::Reader::new(library);
     let intake = crate::input::read(inputs, &mut |record| _ = reader.push(record))?;
-    Ok((intake, reader.finish()))
+    Ok((intake, reader.finish(1)))
 }
 
 #[cfg(any(fuzzing, test))]
 pub fn judge(parsed: &Parsed, intake: &Intake, library: &Library, config: &Config, inquiry: &Inquiry) -> Report {
-    hear(parsed, intake, library, config, inquiry, |account, judgement| account.report(judgement, &inquiry.selection))
+    hear(parsed, intake, library, config, inquiry, |account, judgement| {
+        account.report(judgement, &inquiry.selection, 1)
+    })
 }
 
 /// Correlates and judges the events, and hands the outcome to `conclude`.

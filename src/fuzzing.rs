@@ -85,7 +85,9 @@ fn report(origin: Origin, library: &Library, config: &Config) -> Result<()> {
     let review = review::write(&report, config, html::MOST_ACTIONS_IN_FULL);
     let page = html::render(&review);
     assert!(!page.contains("<script"), "markup from the input reached the page");
-    let json = json::render(&report).expect("a report can be written as JSON");
+    let mut json = Vec::new();
+    json::write(&mut json, &report).expect("a report can be written as JSON");
+    let json = String::from_utf8(json).expect("JSON is text");
     for output in [text::render(&report, &inquiry.selection), markdown::render(&review), page, json] {
         assert!(!output.contains('\u{1b}'), "a control sequence from the input reached the output: {output:?}");
     }

@@ -34,6 +34,15 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     results
 }
 
+/// As [`map`], for work that changes its item.
+pub fn map_mut<T: Send, R: Send>(items: &mut [T], threads: usize, work: impl Fn(&mut T) -> R + Sync) -> Vec<R> {
+    let mut results = Vec::with_capacity(items.len());
+    let jobs: Vec<Mutex<&mut [T]>> = items.chunks_mut(ITEMS_PER_JOB).map(Mutex::new).collect();
+    let worker = || |items: &Mutex<&mut [T]>| lock(items).iter_mut().map(&work).collect::<Vec<R>>();
+    in_order(&jobs, threads, worker, |_, done| results.extend(done));
+    results
+}
+
 /// Each thread makes one worker, and gives it one job after another.
 /// Only the calling thread takes results, so what it builds from them stays in one core's cache.
 pub fn in_order<J: Sync, R: Send, W: FnMut(&J) -> R>(

@@ -17,6 +17,7 @@ use crate::report::{Citation, FileReport, Quote, Report, SCHEMA, Summary, ToolDe
 use crate::terms::{Effect, Hop, Kind, Step};
 use crate::text::shortened;
 use crate::verdict::{Judgement, Verdict};
+use crate::workers;
 
 /// The most characters of one log line that a report quotes.
 const LONGEST_QUOTE: usize = 2000;
@@ -29,7 +30,7 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn report(&self, judgement: Judgement<'a>, selection: &Selection) -> Report {
+    pub fn report(&self, judgement: Judgement<'a>, selection: &Selection, threads: usize) -> Report {
         let Judgement { mut verdicts, grown } = judgement;
         let all = verdicts.len();
         verdicts.retain(|verdict| self.is_selected(verdict, selection));
@@ -50,11 +51,12 @@ impl<'a> Account<'a> {
             partial: !self.intake.gaps.is_empty(),
         };
         let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
+        let listed: Vec<_> = verdicts.iter().filter(is_listed).collect();
         Report {
             schema: SCHEMA,
             summary,
             evidence_until: self.scene.until.map(|time| time.to_string()),
-            actions: verdicts.iter().filter(is_listed).map(|verdict| self.action(verdict)).collect(),
+            actions: workers::map(&listed, threads, |verdict| self.action(verdict)),
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: self.notes(&grown, all),

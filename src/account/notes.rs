@@ -1,6 +1,6 @@
 //! What is worth knowing beside the verdicts, above all when the logs are thin.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Account;
 use crate::correlate::{Basis, Level, Node};
@@ -18,7 +18,7 @@ fn note(code: NoteCode, text: impl Into<String>, evidence: Vec<Citation>) -> Not
 
 impl<'a> Account<'a> {
     /// About the input as a whole.
-    pub(super) fn notes(&self, grown: &[Rc<Change>], actions: usize) -> Vec<Note> {
+    pub(super) fn notes(&self, grown: &[Arc<Change>], actions: usize) -> Vec<Note> {
         let gaps = self.intake.gaps.iter().map(|gap| {
             note(
                 NoteCode::PartialInput,

@@ -77,12 +77,12 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
         tool.declared.owner = tool.declared.owner.as_deref().map(redact::without_addresses);
     }
 
-    let text = match args.format {
-        Format::Text => output::coloured_unless(args.output.is_some(), || render::audit::render(&audit, &report.files)),
-        Format::Json => render::json::render(&audit)?,
-        Format::Markdown => render::markdown::render(&audit::wording::document(&audit)),
-    };
-    output::write(args.output.as_deref(), &text)?;
+    let (file, text) = (args.output.as_deref(), || render::audit::render(&audit, &report.files));
+    match args.format {
+        Format::Text => output::write(file, &output::coloured_unless(file.is_some(), text)),
+        Format::Json => output::stream(file, |out| render::json::write(out, &audit)),
+        Format::Markdown => output::write(file, &render::markdown::render(&audit::wording::document(&audit))),
+    }?;
     Ok(status(&audit, args.exit_code).into())
 }
 

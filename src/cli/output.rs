@@ -1,19 +1,31 @@
 //! Standard output, standard error and `--output`.
 
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use crate::mask;
 
+const BUFFER: usize = 64 << 10;
+
 /// Writes to `file`, or else to standard output. A reader that stops early is no error.
 pub fn write(file: Option<&Path>, text: &str) -> Result<()> {
+    stream(file, |out| out.write_all(text.as_bytes()))
+}
+
+/// As [`write`], for text that need not be in memory whole.
+pub fn stream(file: Option<&Path>, fill: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>) -> Result<()> {
+    let fill = |out: Box<dyn Write>| {
+        let mut out = BufWriter::with_capacity(BUFFER, out);
+        fill(&mut out).and_then(|()| out.flush())
+    };
     if let Some(path) = file.filter(|path| *path != Path::new("-")) {
-        return std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()));
+        let written = File::create(path).and_then(|file| fill(Box::new(file)));
+        return written.with_context(|| format!("cannot write {}", path.display()));
     }
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match fill(Box::new(io::stdout().lock())) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }

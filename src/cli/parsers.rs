@@ -106,7 +106,7 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
             rows.push((place, format!("no event: {opening}")));
         }
     })?;
-    let events = reader.finish().events;
+    let events = reader.finish(1).events;
     let spoken: HashSet<_> = events.iter().map(|event| event.line.place).collect();
     rows.retain(|(place, _)| !spoken.contains(place));
     rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {

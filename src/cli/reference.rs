@@ -50,7 +50,8 @@ fn long_form(screen: &mut Screen, playbook: &Playbook, code: &str) -> Result<()>
 
 pub fn schema() -> Result<ExitCode> {
     let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
-    print(&render::json::render(&settings.into_generator().into_root_schema_for::<Report>())?)
+    let schema = settings.into_generator().into_root_schema_for::<Report>();
+    output::stream(None, |out| render::json::write(out, &schema)).map(|()| ExitCode::SUCCESS)
 }
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {

@@ -42,15 +42,16 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
         redact::report(&mut report)?;
     }
     playbook.advise(&mut report, &case.config, case.inquiry.now);
-    let text = match presentation.format {
-        Format::Text => output::coloured_unless(presentation.output.is_some(), || {
-            render::text::render(&report, &case.inquiry.selection)
-        }),
-        Format::Json => render::json::render(&*report)?,
-        Format::Markdown => markdown::render(&review::write(&report, &case.config, markdown::MOST_ACTIONS_IN_FULL)),
-        Format::Html => html::render(&review::write(&report, &case.config, html::MOST_ACTIONS_IN_FULL)),
-    };
-    output::write(presentation.output.as_deref(), &text)?;
+    let (file, config) = (presentation.output.as_deref(), &case.config);
+    let text = || render::text::render(&report, &case.inquiry.selection);
+    match presentation.format {
+        Format::Text => output::write(file, &output::coloured_unless(file.is_some(), text)),
+        Format::Json => output::stream(file, |out| render::json::write(out, &*report)),
+        Format::Markdown => {
+            output::write(file, &markdown::render(&review::write(&report, config, markdown::MOST_ACTIONS_IN_FULL)))
+        }
+        Format::Html => output::write(file, &html::render(&review::write(&report, config, html::MOST_ACTIONS_IN_FULL))),
+    }?;
     let status = exit::status(&report, presentation.exit_code);
     // Without --exit-code, the screen has said it already.
     let is_on_screen = presentation.format == Format::Text && presentation.output.is_none();

@@ -18,6 +18,8 @@ use crate::progress::Progress;
 const SMALL_SPOOL: usize = 8 << 20;
 /// An open file outlasts the rotation of its log, but a process may hold only so many.
 const MOST_OPEN_FILES: usize = 128;
+/// In bytes. A line that is read apart from the rest should not bring much else with it.
+const A_FEW_LINES: usize = 1024;
 
 /// One input, decoded, as long as it was when it was opened.
 pub struct Log {
@@ -106,7 +108,7 @@ impl Log {
     /// The line that starts at `offset`.
     pub fn line_at(&self, offset: u64) -> Result<String> {
         let mut line = Vec::new();
-        let outcome = BufReader::with_capacity(1024, self.from(offset)).read_until(b'\n', &mut line);
+        let outcome = BufReader::with_capacity(A_FEW_LINES, self.from(offset)).read_until(b'\n', &mut line);
         outcome.with_context(|| format!("cannot read {}", self.part.name))?;
         Ok(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
     }
@@ -120,7 +122,8 @@ impl Log {
         Ok(match excerpt {
             None => Lines::of_decoded(Box::new(bytes.chain(ending))),
             Some(excerpt) => {
-                let picked = Picked { bytes: BufReader::new(bytes), offset: 0, lines: &excerpt.lines, in_line: false };
+                let bytes = BufReader::with_capacity(A_FEW_LINES, bytes);
+                let picked = Picked { bytes, offset: 0, lines: &excerpt.lines, in_line: false };
                 Lines::of_text(Box::new(picked.chain(ending)))
             }
         })

@@ -7,7 +7,6 @@ mod secrets;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -25,12 +24,11 @@ pub const MASK: &str = "[masked]";
 pub fn report(report: &mut Report) -> Result<()> {
     let mut actions = std::mem::take(&mut report.actions);
     let mut overall = Masker::default();
-    let shared: Vec<_> = actions.iter_mut().map(Mutex::new).collect();
-    let mask = |action: &Mutex<&mut ActionReport>| {
+    let mask = |action: &mut ActionReport| {
         let mut masker = Masker::default();
-        masker.action(&mut workers::lock(action)).map(|()| masker.kept)
+        masker.action(action).map(|()| masker.kept)
     };
-    for kept in workers::map(&shared, workers::threads()?, mask) {
+    for kept in workers::map_mut(&mut actions, workers::threads()?, mask) {
         overall.kept.extend(kept?);
     }
     overall.all_strings(report)?;

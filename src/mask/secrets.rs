@@ -50,13 +50,18 @@ static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// The shortest match of [`SHAPED`] or [`CARD`] that is a single word.
+const SHORTEST_BARE_SECRET: usize = 13;
+
 static CARD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u)\b[2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?: \d{4}){3}|(?:-\d{4}){3})\b"));
 
 /// The spans to mask, which may overlap. A value in `kept` stays, unless it has a credential's own shape.
 pub fn find(text: &str, kept: &BTreeSet<String>) -> Vec<Range<usize>> {
-    // Most strings of a report are single words, such as `executed`, in which no pattern can match.
-    if text.bytes().all(|byte| byte.is_ascii_lowercase()) {
+    // Most strings of a report are single words, such as `executed` or `client.log`, in which no pattern can match.
+    let is_short_word = text.len() < SHORTEST_BARE_SECRET
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_short_word || text.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return vec![];
     }
     let mut spans: Vec<_> = named(text, kept).chain(cards(text, kept)).collect();

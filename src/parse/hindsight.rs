@@ -6,12 +6,13 @@ use super::record::is_ours;
 use super::vocabulary::{NamePart, Vocabulary};
 use crate::event::{Event, Facts, Key, Named, What};
 use crate::text::words;
+use crate::workers;
 
-pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vocabulary: &Vocabulary) {
+pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vocabulary: &Vocabulary, threads: usize) {
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
     let ids = ids(events);
-    for event in events.iter_mut() {
+    workers::map_mut(events, threads, |event| {
         let facts = &mut event.facts;
         // Spans that are neither calls nor requests still join those that are.
         for _ in 0..span_parents.len() {
@@ -26,7 +27,7 @@ pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vo
         }
         find_ids_in(&event.line.text, &ids, facts);
         sent.drop_false_receipts(facts);
-    }
+    });
     let names_our_call =
         |facts: &Facts| !facts.receipts.is_empty() && (facts.our_ref.is_some() || !facts.ids.is_empty());
     events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
@@ -107,6 +108,7 @@ fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
 #[derive(Default)]
 struct Sent {
     references: HashMap<String, Named>,
+    reference_names: HashSet<String>,
     keys: HashMap<String, Named>,
     ids: HashSet<String>,
     /// Each argument's value, with the tools that took it.
@@ -133,6 +135,7 @@ impl Sent {
                 sent.arguments.entry(argument.value.clone()).or_default().extend(facts.tool.clone());
             }
         }
+        sent.reference_names = sent.references.values().map(|field| field.name.clone()).collect();
         sent
     }
 
@@ -140,7 +143,7 @@ impl Sent {
     fn claim_their_reference(&self, facts: &mut Facts, vocabulary: &Vocabulary) {
         let saw_calls = !self.references.is_empty() || !self.arguments.is_empty();
         let is_theirs = |field: &mut Named| {
-            let name_was_sent = self.references.values().take(64).any(|sent| sent.name == field.name);
+            let name_was_sent = self.reference_names.contains(&field.name);
             let value_was_sent =
                 self.references.contains_key(&field.value) || self.arguments.contains_key(&field.value);
             saw_calls && !name_was_sent && !value_was_sent && !is_ours(&field.name, vocabulary)

@@ -139,13 +139,13 @@ impl<'a> Reader<'a> {
         true
     }
 
-    pub fn finish(mut self) -> Parsed {
+    pub fn finish(mut self, threads: usize) -> Parsed {
         let leans_on_other_calls = second_look::apply(&mut self.kept, &mut self.known, self.library);
         let mut events = Vec::with_capacity(self.kept.iter().map(|understood| understood.statements().len()).sum());
         for understood in self.kept {
             events.extend(understood.into_events(self.library));
         }
-        hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary);
+        hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary, threads);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));

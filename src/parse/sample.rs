@@ -11,5 +11,5 @@ pub fn events_of(sample: &Sample, library: &Library) -> Result<Vec<String>> {
     let mut reader = Reader::new(library);
     let origin = Origin::Text { name: "sample".to_owned(), text: sample.line.clone() };
     input::read(&[Input { origin, hop: None }], &mut |record| _ = reader.push(record))?;
-    Ok(reader.finish().events.iter().map(ToString::to_string).collect())
+    Ok(reader.finish(1).events.iter().map(ToString::to_string).collect())
 }

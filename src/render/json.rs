@@ -1,8 +1,10 @@
 //! `--format json`.
 
-use anyhow::Result;
+use std::io::{self, Write};
+
 use serde::Serialize;
 
-pub fn render(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
+pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    out.write_all(b"\n")
 }

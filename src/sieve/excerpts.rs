@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::scan::{Survey, Surveys};
+use super::survey::{Survey, Surveys};
 use super::{Sieve, Sifted, Skipped};
 use crate::input::{self, Excerpt, FileRead, Form, LineStart, Place, Record};
 use crate::parse::Reader;
@@ -69,7 +69,7 @@ impl Sieve<'_> {
             excerpt.as_ref().map_or(file.lines, |excerpt| excerpt.lines.len() as u64)
         };
         let lines_read = std::iter::zip(&intake.files, excerpts).map(count).sum();
-        Ok(Sifted { intake, parsed: reader.finish(), lines_read, skipped: Skipped::default() })
+        Ok(Sifted { intake, parsed: reader.finish(self.threads), lines_read, skipped: Skipped::default() })
     }
 
     /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.

@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::Sieve;
+use super::column::Column;
 use super::excerpts::Chosen;
 use super::links::{Link, Links, MOST_GROUPS};
-use super::tape::{Recorder, Step, Tape};
+use super::tape::{Recording, Tape};
 use crate::input::LineStart;
 use crate::workers;
 
 /// A gigabyte of log. With less, taking memory back from the system costs more than it is worth.
-const PAGES_PER_RELEASE: usize = 4096;
+const PAGES_OF_A_LARGE_BOOK: usize = 4096;
 /// So many links are added in the time that one takes to come from memory.
 const LOOKAHEAD: usize = 48;
 
@@ -18,6 +19,8 @@ const LOOKAHEAD: usize = 48;
 pub struct Ledger {
     pages: Vec<Page>,
     links: Links,
+    /// How many of them came before the present log.
+    earlier_links: usize,
     /// For each page.
     mentions: Vec<Vec<(Link, u32)>>,
     has_overflowed: bool,
@@ -28,21 +31,9 @@ pub struct Page {
     pub log: usize,
     /// `None` for the events of lines that were read in full.
     origin: Option<LineStart>,
-    tape: Tape,
-    groups: Vec<u32>,
-    novelty: Vec<u8>,
-    /// It holds no group outside this range.
-    pub spread: Range<u32>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    pub step: Step<'a>,
-    /// `None` if it was read in full.
-    pub line: Option<LineStart>,
-    pub group: u32,
-    /// Which of its links no earlier step had.
-    pub novelty: u8,
+    pub tape: Tape,
+    groups: Column,
+    novelty: Column,
 }
 
 /// The ledger once all is in.
@@ -54,39 +45,42 @@ pub struct Book {
     pub wanted: Vec<u32>,
 }
 
-/// The allocator keeps freed memory for some seconds, in which the next stage would take as much again.
-pub fn release_memory() {
-    mimalloc::collect(true);
-}
-
 impl Ledger {
     pub fn new() -> Self {
-        Self { pages: vec![], links: Links::new(), mentions: vec![], has_overflowed: false }
+        Self { pages: vec![], links: Links::new(), earlier_links: 0, mentions: vec![], has_overflowed: false }
     }
 
     pub fn steps(&self) -> usize {
-        self.pages.iter().map(|page| page.groups.len()).sum()
+        self.pages.iter().map(|page| page.groups.count()).sum()
     }
 
-    pub fn add(&mut self, log: usize, origin: Option<LineStart>, recorder: &Recorder) {
-        let steps = recorder.link_ends.len();
+    pub fn add(&mut self, log: usize, origin: Option<LineStart>, recording: Recording) {
+        let Recording { tape, links, link_ends, mentions } = recording;
+        let steps = link_ends.len();
         self.has_overflowed |= self.links.groups() + steps > MOST_GROUPS / 2;
-        let (mut groups, mut novelty) = (vec![0; steps], vec![0; steps]);
+        let mut added = vec![(0, 0); steps];
         if !self.has_overflowed {
-            let (mut start, mut coming) = (0, recorder.links.iter());
+            let (mut start, mut coming) = (0, links.iter());
             coming.by_ref().take(LOOKAHEAD).for_each(|&link| self.links.prefetch(link));
-            for (step, &end) in recorder.link_ends.iter().enumerate() {
-                let links = &recorder.links[start..end as usize];
+            for (added, end) in std::iter::zip(&mut added, link_ends) {
+                let links = &links[start..end as usize];
                 coming.by_ref().take(links.len()).for_each(|&link| self.links.prefetch(link));
-                (groups[step], novelty[step]) = self.links.add(links);
-                start = end as usize;
+                (*added, start) = (self.links.add(links), end as usize);
             }
         }
-        if (self.pages.len() + 1).is_multiple_of(PAGES_PER_RELEASE) {
-            release_memory();
+        let groups = Column::of(added.iter().map(|&(group, _)| group.into()));
+        let novelty = Column::of(added.iter().map(|&(_, novelty)| novelty.into()));
+        self.mentions.push(mentions);
+        self.pages.push(Page { log, origin, tape, groups, novelty });
+    }
+
+    /// Expects the rest of a log to bring new links at the rate of the part that ends with `block`.
+    pub fn foresee(&mut self, block: &Range<u64>, size: u64) {
+        let own = self.links.count() - self.earlier_links;
+        self.links.expected = self.earlier_links + (own as f64 * size as f64 / block.end as f64) as usize;
+        if block.end == size {
+            self.earlier_links = self.links.count();
         }
-        self.mentions.push(recorder.mentions.clone());
-        self.pages.push(Page { log, origin, tape: recorder.tape(), groups, novelty, spread: 0..0 });
     }
 
     /// Whether there were too many groups to tell apart.
@@ -94,39 +88,36 @@ impl Ledger {
         self.has_overflowed
     }
 
-    pub fn close(mut self, wanted: &[String]) -> Book {
+    pub fn close(mut self, wanted: &[String], threads: usize) -> Book {
         let wanted: Vec<u32> = wanted.iter().map(|value| self.links.add(&[Link::of(value.as_bytes())]).0).collect();
         for (page, mentions) in std::iter::zip(&self.pages, self.mentions) {
             mentions.iter().for_each(|&(link, _)| self.links.prefetch(link));
             for (link, step) in mentions {
                 if let Some(holder) = self.links.holder(link) {
-                    self.links.join(holder, page.groups[step as usize]);
+                    self.links.join(holder, page.group(step as usize));
                 }
             }
         }
         let earliest = self.links.finish();
-        for page in &mut self.pages {
-            let (mut least, mut end) = (u32::MAX, 0);
-            for group in &mut page.groups {
-                *group = earliest[*group as usize];
-                (least, end) = (least.min(*group), end.max(*group + 1));
+        workers::map_mut(&mut self.pages, threads, |page| {
+            if page.steps_of(|group| earliest[group as usize] != group).next().is_some() {
+                page.groups = Column::of((0..page.groups.count()).map(|at| earliest[page.group(at) as usize].into()));
             }
-            page.spread = least.min(end)..end;
-        }
+        });
         let wanted = wanted.into_iter().map(|group| earliest[group as usize]).collect();
         Book { pages: self.pages, groups: earliest.len() as u32, wanted }
     }
 }
 
 impl Book {
-    /// Whether [`release_memory`] is worth its cost.
+    /// Whether it is worth its cost to give freed memory back.
     pub fn is_large(&self) -> bool {
-        self.pages.len() >= PAGES_PER_RELEASE
+        self.pages.len() >= PAGES_OF_A_LARGE_BOOK
     }
 
     /// The lines of the groups that pass the test.
     pub fn lines(&self, sieve: &Sieve<'_>, test: impl Fn(u32) -> bool + Sync) -> Chosen {
-        let passing = |page: &Page| page.entries(&test).filter_map(|entry| entry.line).collect::<Vec<_>>();
+        let passing = |page: &Page| page.steps_of(&test).filter_map(|(at, _)| page.line(at)).collect::<Vec<_>>();
         let mut lines = vec![vec![]; sieve.logs.len()];
         for (page, found) in std::iter::zip(&self.pages, workers::map(&self.pages, sieve.threads, passing)) {
             lines[page.log].extend(found);
@@ -136,15 +127,40 @@ impl Book {
 }
 
 impl Page {
-    /// The entries whose group passes the test.
-    pub fn entries(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = Entry<'_>> {
-        let count = self.groups.iter().rposition(|&group| test(group)).map_or(0, |last| last + 1);
-        let steps = self.tape.steps().take(count).enumerate();
-        steps.filter(move |&(at, _)| test(self.groups[at])).map(|(at, (line, step))| Entry {
-            step,
-            line: self.origin.map(|origin| line.after(origin)),
-            group: self.groups[at],
-            novelty: self.novelty[at],
-        })
+    /// It holds no group outside this range.
+    pub fn spread(&self) -> Range<u32> {
+        let (least, most) = self.groups.range().into_inner();
+        least as u32..most as u32 + 1
+    }
+
+    /// The position and the group of each step whose group passes the test.
+    #[inline(always)]
+    pub fn steps_of(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = (usize, u32)> {
+        (0..self.groups.count()).map(|at| (at, self.group(at))).filter(move |&(_, group)| test(group))
+    }
+
+    #[inline(always)]
+    fn group(&self, at: usize) -> u32 {
+        self.groups.get(at) as u32
+    }
+
+    /// Which of a step's links no earlier step had.
+    #[inline(always)]
+    pub fn novelty(&self, at: usize) -> u8 {
+        self.novelty.get(at) as u8
+    }
+
+    /// `None` if the step was read in full.
+    pub fn line(&self, at: usize) -> Option<LineStart> {
+        self.origin.map(|origin| self.tape.line(at).after(origin))
+    }
+
+    /// The positions, in order, of the steps that are read in full in any case. `kept` is in order too.
+    pub fn steps_among(&self, kept: &[LineStart]) -> Vec<usize> {
+        let ends = self.groups.count().checked_sub(1).and_then(|last| self.line(0).zip(self.line(last)));
+        let Some((first, last)) = ends else { return (0..self.groups.count()).collect() };
+        let kept = &kept[kept.partition_point(|&line| line < first)..kept.partition_point(|&line| line <= last)];
+        let before = first.number - self.tape.line(0).number;
+        kept.iter().filter_map(|line| self.tape.position(line.number - before)).collect()
     }
 }

@@ -4,14 +4,17 @@
 
 use std::hash::{BuildHasher, Hasher};
 
+use fearless_simd::{Level, dispatch, prelude::*, u32x8};
 use foldhash::quality::FixedState;
 use prefetch_index::prefetch_index;
-use wide::{CmpEq, i32x8};
 
 const SHARD_BITS: u32 = 8;
 const BUCKET_ENTRIES: usize = 8;
-/// With fewer buckets, a shard grows in leaps: its time matters more than its memory.
-const SMALL_SHARD: usize = 256;
+/// A shard is made for so many entries to a bucket. With more, a link is often past the bucket that was fetched for it.
+const USUAL_LOAD: usize = 5;
+const HIGHEST_LOAD: usize = 6;
+/// A log may begin much busier than it goes on.
+const MOST_GROWTH: usize = 16;
 const FREE: u32 = 0;
 /// How many groups there can be.
 pub const MOST_GROUPS: usize = 1 << 28;
@@ -42,6 +45,8 @@ pub struct Links {
     shards: Vec<Shard>,
     /// For each group, an earlier one that it has joined, or itself.
     joined: Vec<u32>,
+    /// How many links there are likely to be. Growing is slow, so a shard that grows makes room for its share.
+    pub expected: usize,
 }
 
 /// Open addressing, by buckets.
@@ -64,8 +69,10 @@ impl Bucket {
     }
 
     /// Looks at all entries at once, since a branch on each would be guessed wrong.
+    #[inline(always)]
     fn position(&self, print: u32) -> Option<usize> {
-        let marks = i32x8::new(self.prints.map(u32::cast_signed)).cmp_eq(i32x8::splat(print.cast_signed())).move_mask();
+        let marks =
+            dispatch!(Level::baseline(), simd => u32x8::load_array_ref(simd, &self.prints).simd_eq(print).to_bitmask());
         (marks != 0).then(|| marks.trailing_zeros() as usize % BUCKET_ENTRIES)
     }
 }
@@ -94,17 +101,19 @@ impl Shard {
         }
     }
 
-    fn insert(&mut self, print: u32, group: u32) {
+    fn insert(&mut self, print: u32, group: u32, expected: usize) {
         self.put(print, group);
-        if self.filled * 5 > self.buckets.len() * BUCKET_ENTRIES * 4 {
-            self.grow();
+        if self.filled > self.buckets.len() * HIGHEST_LOAD {
+            self.grow(expected);
         }
     }
 
     #[cold]
-    fn grow(&mut self) {
-        let size = self.buckets.len();
-        let grown = if size < SMALL_SHARD { size * 4 } else { size * 3 / 2 };
+    fn grow(&mut self, expected: usize) {
+        let (size, wanted) = (self.buckets.len(), expected / USUAL_LOAD);
+        // Of the leaps that it takes to get there, the last is the longest, since it costs the most.
+        let mut leaps = std::iter::successors(Some(wanted), |size| Some(size / MOST_GROWTH));
+        let grown = leaps.find(|&leap| leap <= size * MOST_GROWTH).unwrap_or(0).max(size * 3 / 2);
         let smaller = std::mem::replace(self, Self::new(grown));
         let entries = smaller.buckets.iter().flat_map(|bucket| std::iter::zip(bucket.prints, bucket.groups));
         entries.filter(|&(print, _)| print != FREE).for_each(|(print, group)| self.put(print, group));
@@ -126,9 +135,12 @@ impl Shard {
 
 impl Links {
     pub fn new() -> Self {
-        // Of different sizes, so that they do not all grow at once.
-        let shard = |at: usize| Shard::new(32 + at / 16);
-        Self { shards: (0..1 << SHARD_BITS).map(shard).collect(), joined: vec![] }
+        let shard = |_| Shard::new(32);
+        Self { shards: (0..1 << SHARD_BITS).map(shard).collect(), joined: vec![], expected: 0 }
+    }
+
+    pub fn count(&self) -> usize {
+        self.shards.iter().map(|shard| shard.filled).sum()
     }
 
     pub fn groups(&self) -> usize {
@@ -138,9 +150,7 @@ impl Links {
     /// Has the entries that this link will need fetched from memory while other work goes on.
     pub fn prefetch(&self, link: Link) {
         let shard = &self.shards[link.shard()];
-        let home = shard.home(link.print());
-        prefetch_index(&shard.buckets, home);
-        prefetch_index(&shard.buckets, home + 1);
+        prefetch_index(&shard.buckets, shard.home(link.print()));
     }
 
     /// The group of a step with these links, and a bit for each of them that no step had before.
@@ -158,7 +168,7 @@ impl Links {
             self.joined.len() as u32 - 1
         });
         for (_, link) in links.iter().enumerate().filter(|(at, _)| novel >> at.min(&63) & 1 == 1) {
-            self.shards[link.shard()].insert(link.print(), group);
+            self.shards[link.shard()].insert(link.print(), group, self.expected >> SHARD_BITS);
         }
         (group, novel as u8)
     }

@@ -18,20 +18,35 @@ pub fn moment(stamp: Stamp) -> Option<Moment> {
 }
 
 impl Minute {
+    #[inline(always)]
     pub fn read(&mut self, text: &[u8]) -> Option<Moment> {
         if let Some((range, start)) = self.start.as_ref().filter(|_| text.len() == self.text.len())
-            && text[..range.start] == self.text[..range.start]
+            && are_equal(&text[..range.start], &self.text[..range.start])
             && text[range.end..].iter().eq(&self.text[range.end..])
             && let Some(seconds) = seconds(&text[range.clone()])
         {
             return Some(*start + seconds);
         }
+        self.parse(text)
+    }
+
+    #[cold]
+    fn parse(&mut self, text: &[u8]) -> Option<Moment> {
         let stamp = Stamp::parse(std::str::from_utf8(text).ok()?)?;
         let (moment, into_minute) = (moment(stamp)?, Span(stamp.since_midnight.0 % Span::minutes(1).0));
         let range = seconds_in(text).filter(|range| seconds(&text[range.clone()]) == Some(into_minute));
         self.start = range.map(|range| (range, moment - into_minute));
         text.clone_into(&mut self.text);
         Some(moment)
+    }
+}
+
+/// As `==` on texts of one length, but with no call for those as long as a date and a minute.
+#[inline(always)]
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    match one.len() {
+        16..=32 => one.first_chunk::<16>() == other.first_chunk() && one.last_chunk::<16>() == other.last_chunk(),
+        _ => one == other,
     }
 }
 
@@ -44,6 +59,7 @@ fn seconds_in(text: &[u8]) -> Option<Range<usize>> {
     Some(start..start + 2 + fraction)
 }
 
+#[inline(always)]
 fn seconds(text: &[u8]) -> Option<Span> {
     let ([tens @ b'0'..=b'5', units @ b'0'..=b'9'], rest) = text.split_first_chunk()? else { return None };
     let mut micros = i64::from((tens - b'0') * 10 + units - b'0');

@@ -4,6 +4,7 @@
 //! lines is a healthy call it learns from the verdict on samples.
 
 mod bearing;
+mod column;
 mod excerpts;
 mod gist;
 mod ledger;
@@ -17,6 +18,7 @@ mod shapes;
 mod skipped;
 mod slots;
 mod stencils;
+mod survey;
 mod suspects;
 mod tape;
 mod template;
@@ -26,10 +28,10 @@ use indexmap::IndexSet;
 
 use self::gist::{Kind, Oracle};
 use self::ledger::Ledger;
-use self::scan::Surveys;
 use self::shapes::Findings;
 pub use self::skipped::{Depth, Skipped};
 use self::slots::Form;
+use self::survey::Surveys;
 use crate::config::{Config, file};
 use crate::input::{Intake, Log};
 use crate::parse::{Known, Library, Parsed};
@@ -92,7 +94,7 @@ impl Sieve<'_> {
         let is_worthwhile = ledger.steps() > kept * FEWEST_STEPS_PER_KEPT_LINE && !ledger.has_overflowed();
         let (chosen, skipped) = match depth {
             Depth::Relevant(sought) if is_worthwhile => suspects::choose(self, &mut surveys, ledger, kinds, sought)?,
-            _ => (ledger.close(&[]).lines(self, |_| true), Skipped::default()),
+            _ => (ledger.close(&[], self.threads).lines(self, |_| true), Skipped::default()),
         };
         Ok(Sifted { skipped, ..self.read_kept(&mut surveys, &chosen)? })
     }

@@ -8,17 +8,18 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Sieve;
 use super::gist::Kind;
-use super::ledger::{Book, Entry};
-use super::scan::Surveys;
+use super::ledger::{Book, Page};
+use super::survey::Surveys;
 use super::tape::Step;
 use crate::time::{Moment, Span};
 use crate::workers;
 
 /// A larger group is always read in full.
 const MOST_STEPS: usize = 24;
-/// Groups are gathered in about this many slices, each of which needs memory for its steps.
-const SLICES: u32 = 128;
-const SMALLEST_SLICE: u32 = 1024;
+/// The steps of so many groups fit a core's cache.
+const SLICE: u32 = 2048;
+/// Where ids recur all day, each slice has to look through every page.
+const MOST_SLICES: u32 = 1024;
 
 /// The steps that share links: as a rule, one call as each hop saw it.
 #[derive(Clone, Copy)]
@@ -72,13 +73,23 @@ struct Member<'a> {
 
 impl Census {
     pub fn take(sieve: &Sieve<'_>, book: &Book, kinds: &IndexSet<Kind>, surveys: &Surveys) -> Self {
-        let size = book.groups.div_ceil(SLICES).max(SMALLEST_SLICE);
+        let size = book.groups.div_ceil(MOST_SLICES).max(SLICE);
         let slices: Vec<Range<u32>> = (0..book.groups).step_by(size as usize).map(|from| from..from + size).collect();
+        let sheet = |page: &Page| {
+            let kept = surveys[page.log].as_ref().map(|survey| page.steps_among(&survey.kept));
+            Sheet { source: sieve.logs[page.log].source() as u32, kept }
+        };
+        let sheets = &workers::map(&book.pages, sieve.threads, sheet);
+        let spreads: &Vec<_> = &book.pages.iter().map(Page::spread).collect();
         let worker = || {
             let (mut found, mut members) = (Vec::new(), Vec::new());
             move |slice: &Range<u32>| {
                 let mut census = Self { groups: Vec::with_capacity(slice.len()), ..Self::default() };
-                gather(sieve, book, surveys, slice, &mut found);
+                found.clear();
+                for (at, _) in spreads.iter().enumerate().filter(|(_, it)| it.start < slice.end && slice.start < it.end)
+                {
+                    sheets[at].gather(&book.pages[at], slice, &mut found);
+                }
                 sort_by_group(&found, slice, &mut members);
                 for group in members.chunk_by(|one, other| one.group == other.group) {
                     census.count(group, book.wanted.contains(&group[0].group), kinds);
@@ -122,7 +133,7 @@ impl Census {
             times().fold((Moment(i64::MAX), Moment(i64::MIN)), |(first, last), time| (first.min(time), last.max(time)));
         self.groups.push(Group { id, pattern: number, first, last, arguments: self.arguments.len() });
         for intent in &pattern.intents {
-            self.arguments.extend(members[intent.step].step.details().take(intent.names.len()));
+            self.arguments.extend(members[intent.step].step.details.iter().take(intent.names.len()));
         }
     }
 
@@ -151,21 +162,21 @@ impl Census {
     }
 }
 
-/// The members of these groups, in the order of the logs.
-fn gather<'a>(sieve: &Sieve<'_>, book: &'a Book, surveys: &Surveys, slice: &Range<u32>, members: &mut Vec<Member<'a>>) {
-    members.clear();
-    for page in book.pages.iter().filter(|page| page.spread.start < slice.end && slice.start < page.spread.end) {
-        let (source, mut kept) = (sieve.logs[page.log].source(), surveys[page.log].as_ref().map(|it| &it.kept[..]));
-        page.entries(|group| slice.contains(&group)).for_each(|entry| {
-            let is_kept = entry.line.zip(kept.as_mut()).is_none_or(|(line, kept)| {
-                if kept.first().is_some_and(|&next| next < line) {
-                    *kept = &kept[kept.partition_point(|&other| other < line)..];
-                }
-                kept.first() == Some(&line)
-            });
-            let Entry { step, group, novelty, .. } = entry;
-            members.push(Member { step, group, source: source as u32, novelty, is_kept });
-        });
+/// What is known of a page from outside it.
+struct Sheet {
+    source: u32,
+    /// The positions of the steps that are read in full in any case; `None` if all are.
+    kept: Option<Vec<usize>>,
+}
+
+impl Sheet {
+    /// Adds the page's members of these groups.
+    fn gather<'a>(&self, page: &'a Page, slice: &Range<u32>, members: &mut Vec<Member<'a>>) {
+        for (at, group) in page.steps_of(|group| slice.contains(&group)) {
+            let is_kept = self.kept.as_ref().is_none_or(|kept| kept.binary_search(&at).is_ok());
+            let (step, novelty) = (page.tape.step(at), page.novelty(at));
+            members.push(Member { step, group, source: self.source, novelty, is_kept });
+        }
     }
 }
 
@@ -188,16 +199,14 @@ fn signature(members: &[Member<'_>], is_plain: bool, details: &mut Vec<u32>) -> 
     let mut hasher = FixedState::default().build_hasher();
     is_plain.hash(&mut hasher);
     for Member { step, source, novelty, .. } in members {
-        (source, step.kind).hash(&mut hasher);
-        if is_plain {
-            let seconds = (step.time - members[0].step.time).0 / Span::seconds(2).0;
-            let scale = seconds.unsigned_abs().checked_ilog2().map_or(0, |bits| bits / 3 + 1);
-            (novelty, seconds.signum() as i8 * scale as i8).hash(&mut hasher);
-        }
+        let seconds = (step.time - members[0].step.time).0 / Span::seconds(2).0;
+        let scale = (u64::BITS - seconds.unsigned_abs().leading_zeros()).div_ceil(3) as i8 * seconds.signum() as i8;
+        let particulars = if is_plain { u16::from_le_bytes([*novelty, scale.cast_unsigned()]) } else { 0 };
+        hasher.write_u128(u128::from(particulars) << 64 | u128::from(*source) << 32 | u128::from(step.kind));
     }
     details.clear();
     for member in members.iter().filter(|_| is_plain) {
-        details.extend(member.step.details());
+        details.extend(member.step.details.iter().copied());
     }
     for detail in &*details {
         details.iter().position(|other| other == detail).hash(&mut hasher);

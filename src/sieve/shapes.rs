@@ -3,12 +3,14 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
+use fearless_simd::Level;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::gist::{self, Cue, Kind, Lane, Meaning, Oracle, Values};
 use super::minute::{Minute, moment};
+use super::newlines::Line;
 use super::slots::{self, Form, Slot};
 use super::stencils::{Fit, Stencil, Stencils};
 use super::tape::Recorder;
@@ -22,19 +24,28 @@ const STENCIL_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
 
-/// A [`Meaning`], with its lane and kind by number.
+/// What the survey needs of a [`Meaning`]. It fits a register.
 #[derive(Clone, Copy)]
-pub enum Sense {
-    Dependent,
-    Noise { lane: LaneId },
-    Notable { lane: LaneId },
-    Step { lane: LaneId, kind: u32 },
+pub struct Sense {
+    pub role: Role,
+    pub lane: u32,
+    pub cue: Cue,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct LaneId {
-    number: u32,
-    pub cue: Cue,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Noise,
+    Step,
+    Notable,
+    /// It has no lane.
+    Dependent,
+    /// One of many copies of a dependent line that says nothing.
+    Idle,
+}
+
+impl Sense {
+    pub const DEPENDENT: Self = Self { role: Role::Dependent, lane: 0, cue: Cue::None };
+    pub const IDLE: Self = Self { role: Role::Idle, ..Self::DEPENDENT };
 }
 
 /// What all threads have found out.
@@ -51,22 +62,31 @@ pub struct Findings {
 }
 
 impl Findings {
-    fn sense(&mut self, meaning: Meaning) -> Sense {
-        let mut number = |lane: Lane| LaneId { cue: lane.cue, number: self.lanes.insert_full(lane).0 as u32 };
-        match meaning {
-            Meaning::Dependent => Sense::Dependent,
-            Meaning::Noise(lane) => Sense::Noise { lane: number(lane) },
-            Meaning::Notable(lane) => Sense::Notable { lane: number(lane) },
-            Meaning::Step(lane, kind) => {
-                Sense::Step { lane: number(lane), kind: self.kinds.insert_full(kind).0 as u32 }
-            }
-        }
+    /// With the number of its kind, if it is a step.
+    fn sense(&mut self, meaning: Meaning) -> (Sense, Option<u32>) {
+        let (role, lane, kind) = match meaning {
+            Meaning::Dependent => return (Sense::DEPENDENT, None),
+            Meaning::Noise(lane) => (Role::Noise, lane, None),
+            Meaning::Notable(lane) => (Role::Notable, lane, None),
+            Meaning::Step(lane, kind) => (Role::Step, lane, Some(self.kinds.insert_full(kind).0 as u32)),
+        };
+        (Sense { role, cue: lane.cue, lane: self.lanes.insert_full(lane).0 as u32 }, kind)
     }
 }
 
 enum Shape {
-    Pinned(Vec<usize>),
-    Learned { sense: Sense, time: Option<Source>, values: Values<Source>, names: Vec<u32> },
+    /// The values in some slots, with a number that stands for the rest, make a narrower shape.
+    Pinned {
+        telling: Vec<usize>,
+        number: usize,
+    },
+    Learned {
+        sense: Sense,
+        kind: Option<u32>,
+        time: Option<Source>,
+        values: Values<Source>,
+        names: Vec<u32>,
+    },
     Opaque,
 }
 
@@ -81,8 +101,8 @@ impl Shape {
         minute: &mut Minute,
         recorder: &mut Recorder,
     ) -> Option<Sense> {
-        let Self::Learned { sense, time, values, names } = self else { return None };
-        if let Sense::Step { kind, .. } = *sense {
+        let Self::Learned { sense, kind, time, values, names } = self else { return None };
+        if let Some(kind) = *kind {
             let time = minute.read(time.as_ref()?.read(line, slots))?;
             record(recorder, values, names, |source| source.read(line, slots));
             recorder.step(at, kind, time);
@@ -93,8 +113,8 @@ impl Shape {
 
 /// The shape that a stencil stands for.
 struct Stencilled {
-    /// Most lines are noise, so that answer is kept at hand.
-    noise: Option<LaneId>,
+    /// It is all that noise needs, so it is kept at hand.
+    sense: Sense,
     key: Vec<u8>,
     shape: Arc<Shape>,
 }
@@ -132,54 +152,53 @@ impl<'a> Shapes<'a> {
         }
     }
 
-    pub fn fit_all<'l>(&self, lines: impl Iterator<Item = &'l [u8]> + Clone, fits: &mut Vec<Fit>) {
-        self.stencils.fit_all(lines, fits);
+    /// Finds each line's stencil, and the sense of those that are noise. Returns a bit for each of the others.
+    pub fn skim(&mut self, lines: &[Line<'_>], fits: &mut [Fit], senses: &mut [Sense]) -> u64 {
+        self.stencils.fit_all(Level::new(), lines, fits);
+        std::iter::zip(fits, senses).rfold(0, |unsettled, (fit, sense)| {
+            *sense = self.stencils.get(*fit).map_or(Sense::DEPENDENT, |stencil| stencil.value.sense);
+            unsettled << 1 | u64::from(sense.role != Role::Noise)
+        })
     }
 
     /// Records the line if it is a step.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, line: &[u8], fit: Fit, at: LineStart, recorder: &mut Recorder) -> Sense {
-        match self.stencils.get(line, fit).and_then(|stencil| stencil.value.noise) {
-            Some(lane) => Sense::Noise { lane },
-            None => self.read_with_values(line, fit, at, recorder),
-        }
-    }
-
-    #[inline(never)]
-    fn read_with_values(&mut self, line: &[u8], fit: Fit, at: LineStart, recorder: &mut Recorder) -> Sense {
-        if let Some(Stencil { slots, value: Stencilled { key, shape, .. }, .. }) = self.stencils.get(line, fit) {
-            if let Some(sense) = shape.read(line, slots, at, &mut self.minute, recorder) {
-                return sense;
-            }
-            self.shape.clone_from(key);
-            slots[..].clone_into(&mut self.slots);
-        } else {
+        self.pinned.clear();
+        let Some(Stencil { slots, value: Stencilled { key, shape, .. }, .. }) = self.stencils.get(fit) else {
             slots::split(line, &mut self.shape, &mut self.slots);
-            self.consider_stencil(line, at);
+            self.consider_stencil(line, fit, at);
+            return self.read_by_shape(line, at, recorder);
+        };
+        if let Some(sense) = shape.read(line, slots, at, &mut self.minute, recorder) {
+            return sense;
+        }
+        slots[..].clone_into(&mut self.slots);
+        if let Shape::Pinned { telling, number } = &**shape {
+            slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[slots[slot].range()]));
+            self.pinned.extend(telling);
+        } else {
+            self.shape.clone_from(key);
         }
         self.read_by_shape(line, at, recorder)
     }
 
     /// Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
-    fn consider_stencil(&mut self, line: &[u8], at: LineStart) {
+    fn consider_stencil(&mut self, line: &[u8], fit: Fit, at: LineStart) {
         let is_due = at.number.is_multiple_of(STENCIL_EVERY)
-            && (at.number.is_multiple_of(STENCIL_EVERY.pow(2)) || !self.stencils.is_taken(line));
+            && (at.number.is_multiple_of(STENCIL_EVERY.pow(2)) || !self.stencils.is_taken(fit));
         let Some(shape) = is_due.then(|| self.known.get(&self.shape)).flatten() else { return };
-        let noise = if let Shape::Learned { sense: Sense::Noise { lane }, .. } = **shape { Some(lane) } else { None };
-        self.stencils.insert(line, &self.slots, || Stencilled {
-            noise,
-            key: self.shape.clone(),
-            shape: Arc::clone(shape),
-        });
+        let sense = if let Shape::Learned { sense, .. } = **shape { sense } else { Sense::DEPENDENT };
+        let stencilled = || Stencilled { sense, key: self.shape.clone(), shape: Arc::clone(shape) };
+        self.stencils.insert(line, fit, &self.slots, stencilled);
     }
 
     #[inline(never)]
     fn read_by_shape(&mut self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {
-        self.pinned.clear();
         loop {
             match self.known.get(&self.shape).map(|shape| &**shape) {
-                Some(Shape::Pinned(telling)) => {
-                    telling.iter().for_each(|&slot| slots::pin(&mut self.shape, &line[self.slots[slot].range()]));
+                Some(Shape::Pinned { telling, number }) => {
+                    slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[self.slots[slot].range()]));
                     self.pinned.extend(telling);
                 }
                 Some(shape) => match shape.read(line, &self.slots, at, &mut self.minute, recorder) {
@@ -201,7 +220,7 @@ impl<'a> Shapes<'a> {
     }
 
     fn ask(&self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Sense {
-        let Ok(line) = std::str::from_utf8(line) else { return Sense::Dependent };
+        let Ok(line) = std::str::from_utf8(line) else { return Sense::DEPENDENT };
         let gist = self.oracle.gist(line);
         let names = argument_names(&gist.meaning);
         let mut findings = lock(self.findings);
@@ -213,9 +232,9 @@ impl<'a> Shapes<'a> {
             }
         }
         findings.tools.extend(gist.tools);
-        let sense = findings.sense(gist.meaning);
+        let (sense, kind) = findings.sense(gist.meaning);
         drop(findings);
-        if let (Sense::Step { kind, .. }, Some(time)) = (sense, gist.stamp.and_then(moment)) {
+        if let Some((kind, time)) = kind.zip(gist.stamp.and_then(moment)) {
             record(recorder, &gist.values, &names, |value| value.as_bytes());
             recorder.step(at, kind, time);
         }
@@ -232,17 +251,19 @@ impl<'a> Shapes<'a> {
         let shape = match (findings.shapes.get(&self.shape), std::str::from_utf8(line)) {
             (Some(Some(shape)), _) => Arc::clone(shape),
             (None, Ok(line)) if is_common && findings.shape_bytes < MOST_SHAPE_BYTES => {
-                findings.shape_bytes += self.shape.len();
+                findings.shape_bytes += line.len();
                 findings.shapes.insert(self.shape.clone(), None);
+                let number = findings.shapes.len();
                 drop(findings);
                 let lesson = template::learn(line, &self.slots, &self.pinned, self.loaded, self.oracle);
                 let mut findings = lock(self.findings);
                 let shape = Arc::new(match lesson {
-                    Lesson::Pinned(telling) => Shape::Pinned(telling),
+                    Lesson::Pinned(telling) => Shape::Pinned { telling, number },
                     Lesson::Opaque => Shape::Opaque,
                     Lesson::Learned(template) => {
                         let template::Template { meaning, time, values } = *template;
-                        Shape::Learned { names: argument_names(&meaning), sense: findings.sense(meaning), time, values }
+                        let (names, (sense, kind)) = (argument_names(&meaning), findings.sense(meaning));
+                        Shape::Learned { sense, kind, time, values, names }
                     }
                 });
                 findings.shapes.insert(self.shape.clone(), Some(Arc::clone(&shape)));
@@ -263,6 +284,7 @@ pub fn name_hashes(kind: &Kind) -> Vec<u32> {
     kind.arguments.iter().map(|name| FixedState::default().hash_one(name) as u32).collect()
 }
 
+#[inline(always)]
 pub fn record<'v, T>(recorder: &mut Recorder, values: &'v Values<T>, names: &[u32], read: impl Fn(&'v T) -> &'v [u8]) {
     values.links.iter().for_each(|link| recorder.link(read(link)));
     std::iter::zip(names, &values.arguments).for_each(|(&name, argument)| recorder.detail(name, read(argument)));

@@ -73,10 +73,15 @@ pub fn split(line: &[u8], shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
     shape.extend_from_slice(&line[copied..]);
 }
 
-/// Makes a slot's value part of the shape.
-pub fn pin(shape: &mut Vec<u8>, value: &[u8]) {
+/// Makes `shape` the one that the shape with this number has when some of its slots hold these values.
+pub fn pin<'a>(shape: &mut Vec<u8>, number: usize, values: impl Iterator<Item = &'a [u8]>) {
+    shape.clear();
     shape.extend_from_slice(&[SLOT_MARK, SLOT_MARK]);
-    shape.extend_from_slice(value);
+    shape.extend_from_slice(&number.to_le_bytes());
+    for value in values {
+        shape.extend_from_slice(value);
+        shape.push(SLOT_MARK);
+    }
 }
 
 /// Looks at eight bytes at a time.

@@ -10,11 +10,11 @@ use indexmap::IndexSet;
 use super::bearing::{self, Fate, Window};
 use super::excerpts::Chosen;
 use super::gist::{self, Kind};
-use super::ledger::{self, Book, Ledger};
-use super::patterns::{Census, Group};
+use super::ledger::{Book, Ledger};
+use super::patterns::{Census, Group, Pattern};
 use super::samples::{self, Samples, Standing};
-use super::scan::Surveys;
 use super::skipped::{Crowd, Skipped};
+use super::survey::Surveys;
 use super::tape::Recorder;
 use super::{Sieve, Sifted, minute, shapes};
 use crate::correlate::RETRY_WINDOW;
@@ -44,8 +44,9 @@ pub fn choose(
     let windows = enter(&notable.events, &mut ledger, &mut kinds);
     drop(notable);
     sieve.progress.begin("Linking", None);
-    let book = ledger.close(sought);
-    let release_memory = if book.is_large() { ledger::release_memory } else { || {} };
+    let book = ledger.close(sought, sieve.threads);
+    // The allocator keeps freed memory for some seconds, in which the next stage would take as much again.
+    let release_memory = if book.is_large() { || mimalloc::collect(true) } else { || {} };
     release_memory();
     let Some(mut windows) = windows else { return Ok((book.lines(sieve, |_| true), Skipped::default())) };
     let census = Census::take(sieve, &book, &kinds, surveys);
@@ -59,7 +60,11 @@ pub fn choose(
     bearing::suspect_neighbours(&census, windows, &mut fates);
     bearing::keep_look_alikes(&census, &mut fates);
 
-    let mut crowds: HashMap<u32, Crowd> = HashMap::default();
+    let crowd = |pattern: &Pattern| Crowd {
+        is_in_utc: pattern.steps.iter().all(|&(_, kind)| kinds[kind as usize].is_in_utc),
+        ..Crowd::default()
+    };
+    let mut crowds: Vec<Crowd> = census.patterns.values().map(crowd).collect();
     let (mut later_tried, mut is_skipping) = (tried.iter().peekable(), vec![false; census.patterns.len()]);
     let mut is_kept = vec![false; book.groups as usize];
     for (at, group) in census.groups.iter().enumerate() {
@@ -68,10 +73,7 @@ pub fn choose(
         if fates[at] != Fate::Skipped || (is_tried && !standings.get(&at).is_some_and(Standing::is_healthy)) {
             continue;
         }
-        let crowd = crowds.entry(group.pattern).or_insert_with(|| Crowd {
-            is_in_utc: census.pattern(group).steps.iter().all(|&(_, kind)| kinds[kind as usize].is_in_utc),
-            ..Crowd::default()
-        });
+        let crowd = &mut crowds[group.pattern as usize];
         if is_tried || crowd.samples.is_empty() {
             crowd.samples.push(at);
         } else if at >= FEWEST_KEPT {
@@ -79,8 +81,8 @@ pub fn choose(
             is_kept[group.id as usize] = false;
         }
     }
-    crowds.retain(|&pattern, _| is_skipping[pattern as usize]);
-    let models: BTreeSet<usize> = crowds.values().flat_map(|crowd| &crowd.samples).copied().collect();
+    let skipping = std::iter::zip(&crowds, is_skipping).filter(|&(_, is_skipping)| is_skipping);
+    let models: BTreeSet<usize> = skipping.flat_map(|(crowd, _)| &crowd.samples).copied().collect();
     samples.retain(|_, at| models.contains(at));
     samples.extend(lines_of(&book, &census, models.difference(&tried)).0);
     let chosen = book.lines(sieve, |group| is_kept[group as usize]);
@@ -91,15 +93,17 @@ pub fn choose(
     Ok((chosen, Skipped { crowds, samples, sought: sought.to_vec() }))
 }
 
-/// Gives each pattern's crowd the times of the groups that are not kept.
-fn with_spans(mut crowds: HashMap<u32, Crowd>, census: Census, is_kept: &[bool]) -> Vec<Crowd> {
-    for (&pattern, crowd) in &mut crowds {
-        crowd.spans.reserve_exact(census.patterns[pattern as usize].count);
-    }
+/// Gives each pattern's crowd the times of the groups that are not kept, and drops the crowds that have none.
+fn with_spans(mut crowds: Vec<Crowd>, census: Census, is_kept: &[bool]) -> Vec<Crowd> {
     for group in census.groups.iter().filter(|group| !is_kept[group.id as usize]) {
-        crowds.entry(group.pattern).and_modify(|crowd| crowd.spans.push((group.first, group.last)));
+        let spans = &mut crowds[group.pattern as usize].spans;
+        if spans.is_empty() {
+            spans.reserve_exact(census.pattern(group).count);
+        }
+        spans.push((group.first, group.last));
     }
-    crowds.into_values().collect()
+    crowds.retain(|crowd| !crowd.spans.is_empty());
+    crowds
 }
 
 /// Adds the events of the kept lines, which makes suspects of all that they are linked to.
@@ -110,7 +114,7 @@ fn enter(events: &[Event], ledger: &mut Ledger, kinds: &mut IndexSet<Kind>) -> O
     };
     let mut windows = Vec::new();
     for file in events.chunk_by(|one, other| one.line.place.file == other.line.place.file) {
-        let mut recorder = Recorder::new();
+        let mut recorder = Recorder::default();
         for line in file.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)) {
             let (kind, values) = gist::take_apart(line, &line[0].line.text);
             let names = shapes::name_hashes(&kind);
@@ -128,7 +132,7 @@ fn enter(events: &[Event], ledger: &mut Ledger, kinds: &mut IndexSet<Kind>) -> O
                 }
             }
         }
-        ledger.add(file[0].line.place.file, None, &recorder);
+        ledger.add(file[0].line.place.file, None, recorder.finish());
     }
     Some(windows)
 }
@@ -161,12 +165,12 @@ fn try_samples(
 fn lines_of<'a>(book: &Book, census: &Census, positions: impl IntoIterator<Item = &'a usize>) -> (Samples, Steps) {
     let positions: HashMap<u32, usize> = positions.into_iter().map(|&at| (census.groups[at].id, at)).collect();
     let (mut samples, mut steps) = (Samples::default(), HashMap::default());
-    for page in book.pages.iter().filter(|page| positions.keys().any(|group| page.spread.contains(group))) {
-        for entry in page.entries(|group| positions.contains_key(&group)) {
-            let Some(line) = entry.line else { continue };
+    for page in book.pages.iter().filter(|page| positions.keys().any(|group| page.spread().contains(group))) {
+        for (at, group) in page.steps_of(|group| positions.contains_key(&group)) {
+            let Some(line) = page.line(at) else { continue };
             let place = Place { file: page.log, line: line.number };
-            samples.insert(place, positions[&entry.group]);
-            steps.insert(place, (line, entry.step.kind));
+            samples.insert(place, positions[&group]);
+            steps.insert(place, (line, page.tape.step(at).kind));
         }
     }
     (samples, steps)

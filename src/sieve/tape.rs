@@ -1,44 +1,63 @@
 //! The steps of one block of a log, in a few bytes each.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::quality::FixedState;
 
+use super::column::Column;
 use super::links::Link;
 use crate::input::LineStart;
 use crate::time::Moment;
 
 /// Shorter values are too common to tie lines together under a name that is no link's.
 const SHORTEST_MENTION: usize = 4;
-/// In a block of a busy log.
-const USUAL_STEPS: usize = 2048;
+/// An `f64` holds a whole number exactly if it has no more digits.
+const LONGEST_NUMBER: usize = 15;
+const MICROS_PER_MILLI: i64 = 1000;
 
-#[derive(Default)]
 pub struct Tape {
-    bytes: Vec<u8>,
+    numbers: Column,
+    offsets: Column,
+    kinds: Column,
+    /// In ticks after the earliest.
+    times: Column,
+    earliest: Moment,
+    micros_per_tick: i64,
+    /// Where each step's details start, and then where the last one's end.
+    detail_bounds: Column,
+    details: Box<[u32]>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
     pub kind: u32,
     pub time: Moment,
-    details: &'a [u8],
+    /// The hashes of its arguments, then those of its settings.
+    pub details: &'a [u32],
 }
 
-impl Step<'_> {
-    /// The hashes of its arguments, then those of its settings.
-    pub fn details(&self) -> impl Iterator<Item = u32> {
-        self.details.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes))
+impl Tape {
+    #[inline(always)]
+    pub fn step(&self, at: usize) -> Step<'_> {
+        let details = self.detail_bounds.get(at) as usize..self.detail_bounds.get(at + 1) as usize;
+        let time = Moment(self.earliest.0 + self.times.get(at) as i64 * self.micros_per_tick);
+        Step { kind: self.kinds.get(at) as u32, time, details: &self.details[details] }
+    }
+
+    /// Counted from the block's start.
+    pub fn line(&self, at: usize) -> LineStart {
+        LineStart { number: self.numbers.get(at), offset: self.offsets.get(at) }
+    }
+
+    /// Of the step on the line with this number.
+    pub fn position(&self, number: u64) -> Option<usize> {
+        self.numbers.search(number)
     }
 }
 
-/// Writes a tape, and gathers the values that tie its steps to others.
-pub struct Recorder {
-    bytes: Vec<u8>,
-    last: (LineStart, Moment),
-    details: Vec<u8>,
-    /// Room for one value in lower case.
-    lowered: Vec<u8>,
+/// A tape, and the values that tie its steps to others.
+pub struct Recording {
+    pub tape: Tape,
     pub links: Vec<Link>,
     /// Where each step's links end.
     pub link_ends: Vec<u32>,
@@ -46,119 +65,115 @@ pub struct Recorder {
     pub mentions: Vec<(Link, u32)>,
 }
 
-const START: (LineStart, Moment) = (LineStart { number: 0, offset: 0 }, Moment(0));
+/// Makes one recording after another.
+#[derive(Default)]
+pub struct Recorder {
+    steps: Vec<Taken>,
+    details: Vec<u32>,
+    links: Vec<Link>,
+    mentions: Vec<(Link, u32)>,
+    /// Room for one value in lower case.
+    lowered: Vec<u8>,
+}
+
+struct Taken {
+    line: LineStart,
+    time: Moment,
+    kind: u32,
+    detail_end: u32,
+    link_end: u32,
+}
 
 impl Recorder {
-    pub fn new() -> Self {
-        Self {
-            bytes: Vec::with_capacity(8 * USUAL_STEPS),
-            last: START,
-            details: vec![],
-            links: Vec::with_capacity(2 * USUAL_STEPS),
-            link_ends: Vec::with_capacity(USUAL_STEPS),
-            mentions: vec![],
-            lowered: vec![],
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn link(&mut self, value: &[u8]) {
         self.links.push(Link::of(value));
     }
 
+    #[inline(always)]
     pub fn mention(&mut self, value: &[u8]) {
         if value.len() < SHORTEST_MENTION {
             return;
         }
-        let (link, own) = (Link::of(value), self.link_ends.last().map_or(0, |&end| end as usize));
+        let (link, own) = (Link::of(value), self.steps.last().map_or(0, |step| step.link_end as usize));
         if !self.links[own..].contains(&link) {
-            self.mentions.push((link, self.link_ends.len() as u32));
+            self.mentions.push((link, self.steps.len() as u32));
         }
     }
 
     /// Values that differ only in case, or in the spelling of a number, hash alike.
     pub fn detail(&mut self, name: u32, value: &[u8]) {
-        let is_numeric = value.len() < 16 && value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'+'..=b'.' | b'e'));
-        let number = || {
-            let text = std::str::from_utf8(value).ok()?;
-            text.parse::<f64>().or_else(|_| text.replace(',', "").parse()).ok()
-        };
-        let hasher = FixedState::with_seed(name.into());
-        let hash = match is_numeric.then(number).flatten() {
-            Some(number) => hasher.hash_one(number.to_bits()),
+        let mut hasher = FixedState::with_seed(name.into()).build_hasher();
+        match number(value) {
+            Some(number) => hasher.write_u64(number.to_bits()),
             None => {
                 self.lowered.clear();
                 self.lowered.extend(value.iter().map(u8::to_ascii_lowercase));
-                hasher.hash_one(&self.lowered)
+                hasher.write(&self.lowered);
             }
-        };
-        self.details.extend((hash as u32).to_le_bytes());
+        }
+        self.details.push(hasher.finish() as u32);
     }
 
-    /// Ends the step whose values were just given. Lines come in order.
+    /// Ends the step whose values were just given.
+    #[inline(always)]
     pub fn step(&mut self, line: LineStart, kind: u32, time: Moment) {
-        let (last_line, last_time) = std::mem::replace(&mut self.last, (line, time));
-        let micros = time.0 - last_time.0;
-        let elapsed = if micros % 1000 == 0 { zigzag(micros / 1000) << 1 } else { zigzag(micros) << 1 | 1 };
-        let (lines, bytes) = (line.number - last_line.number, line.offset - last_line.offset);
-        let flagged_kind = u64::from(kind) << 1 | u64::from(!self.details.is_empty());
-        for number in [lines, bytes, flagged_kind, elapsed] {
-            put_number(&mut self.bytes, number);
+        let (detail_end, link_end) = (self.details.len() as u32, self.links.len() as u32);
+        self.steps.push(Taken { line, time, kind, detail_end, link_end });
+    }
+
+    pub fn finish(&mut self) -> Recording {
+        let steps = self.steps.iter();
+        let earliest = steps.clone().map(|step| step.time).min().unwrap_or(Moment(0));
+        let micros = steps.clone().map(|step| (step.time - earliest).0);
+        let (times, micros_per_tick) = match micros.clone().all(|micros| micros % MICROS_PER_MILLI == 0) {
+            true => (Column::of(micros.map(|micros| (micros / MICROS_PER_MILLI) as u64)), MICROS_PER_MILLI),
+            false => (Column::of(micros.map(i64::cast_unsigned)), 1),
+        };
+        let detail_start = |at: usize| at.checked_sub(1).map_or(0, |before| self.steps[before].detail_end.into());
+        let tape = Tape {
+            numbers: Column::of(steps.clone().map(|step| step.line.number)),
+            offsets: Column::of(steps.clone().map(|step| step.line.offset)),
+            kinds: Column::of(steps.clone().map(|step| step.kind.into())),
+            times,
+            earliest,
+            micros_per_tick,
+            detail_bounds: Column::of((0..steps.len() + 1).map(detail_start)),
+            details: self.details.drain(..).collect(),
+        };
+        let link_ends = self.steps.drain(..).map(|step| step.link_end).collect();
+        Recording {
+            tape,
+            links: self.links.drain(..).collect(),
+            link_ends,
+            mentions: self.mentions.drain(..).collect(),
         }
-        if !self.details.is_empty() {
-            put_number(&mut self.bytes, self.details.len() as u64);
-        }
-        self.bytes.append(&mut self.details);
-        self.link_ends.push(self.links.len() as u32);
-    }
-
-    pub fn tape(&self) -> Tape {
-        Tape { bytes: self.bytes.clone() }
     }
 }
 
-impl Tape {
-    /// Each with its line, counted from the block's start.
-    pub fn steps(&self) -> impl Iterator<Item = (LineStart, Step<'_>)> {
-        let (mut rest, (mut line, mut time)) = (self.bytes.as_slice(), START);
-        std::iter::from_fn(move || {
-            line.number += take_number(&mut rest)?;
-            line.offset += take_number(&mut rest)?;
-            let flagged_kind = take_number(&mut rest)?;
-            let (kind, has_details) = ((flagged_kind >> 1) as u32, flagged_kind & 1 == 1);
-            let elapsed = take_number(&mut rest)?;
-            time.0 += unzigzag(elapsed >> 1) * if elapsed & 1 == 0 { 1000 } else { 1 };
-            let length = if has_details { take_number(&mut rest)? as usize } else { 0 };
-            Some((line, Step { kind, time, details: rest.split_off(..length)? }))
-        })
+fn number(value: &[u8]) -> Option<f64> {
+    if !(1..=LONGEST_NUMBER).contains(&value.len()) {
+        return None;
     }
-}
-
-fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
+    let add_digit = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+    if let Some(whole) = value.iter().try_fold(0, add_digit) {
+        return Some(whole as f64);
     }
-    bytes.push(number as u8);
+    let is_numeric = value.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'+'..=b'.' | b'e'));
+    let text = is_numeric.then(|| std::str::from_utf8(value).ok())??;
+    text.parse().or_else(|_| text.replace(',', "").parse()).ok()
 }
 
-#[inline(always)]
-fn take_number(bytes: &mut &[u8]) -> Option<u64> {
-    let (mut number, mut shift) = (0, 0);
-    loop {
-        let byte = *bytes.split_off_first()?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-        shift += 7;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_hashes_alike_however_it_is_spelled() {
+        let mut recorder = Recorder::default();
+        let values = ["1200", "01200", "1,200.0", "1.2e3", "1201", "Eur", "EUR", "usd"];
+        values.iter().for_each(|value| recorder.detail(7, value.as_bytes()));
+        let first_alike = |hash: &u32| recorder.details.iter().position(|other| other == hash);
+        assert_eq!(recorder.details.iter().filter_map(first_alike).collect::<Vec<_>>(), [0, 0, 0, 0, 4, 5, 5, 7]);
     }
-}
-
-fn zigzag(number: i64) -> u64 {
-    ((number << 1) ^ (number >> 63)) as u64
-}
-
-fn unzigzag(number: u64) -> i64 {
-    (number >> 1) as i64 ^ -((number & 1) as i64)
 }

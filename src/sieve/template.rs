@@ -40,6 +40,7 @@ pub enum Source {
 }
 
 impl Source {
+    #[inline(always)]
     pub fn read<'a>(&'a self, line: &'a [u8], slots: &[Slot]) -> &'a [u8] {
         match *self {
             Self::Fixed(ref value) => value.as_bytes(),

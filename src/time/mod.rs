@@ -108,12 +108,14 @@ impl Moment {
 
     /// `2026-10-09T09:14:02.114`, with no zone.
     pub fn date_and_time(self) -> String {
-        self.calendar().format("%Y-%m-%dT%H:%M:%S%.3f").to_string()
+        let mut text = self.rfc3339();
+        text.pop();
+        text
     }
 
     /// `2026-10-09T09:14:02.114Z`
     pub fn rfc3339(self) -> String {
-        self.date_and_time() + "Z"
+        self.calendar().to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
     }
 
     fn calendar(self) -> DateTime<Utc> {

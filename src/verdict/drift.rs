@@ -1,7 +1,7 @@
 //! Finds the point at which a tool's responses changed shape.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -31,7 +31,7 @@ struct Response<'f> {
 }
 
 /// The calls that got a broken shape, and the tools whose shape only grew.
-pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<usize, Rc<Change>>, Vec<Rc<Change>>) {
+pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<usize, Arc<Change>>, Vec<Arc<Change>>) {
     let mut by_tool: BTreeMap<&str, Vec<Response<'_>>> = BTreeMap::new();
     for (tool, &root) in actions
         .iter()
@@ -50,10 +50,10 @@ pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<usize, Rc<Chang
     for (tool, mut responses) in by_tool {
         responses.sort_by_key(|response| (forest[response.node].last().moment(), forest[response.node].last().order));
         let Some((at, change)) = change_point(tool, &responses, forest) else { continue };
-        let change = Rc::new(change);
+        let change = Arc::new(change);
         match change.removed.is_empty() && change.retyped.is_empty() {
             true => grown.push(change),
-            false => drifted.extend(responses[at..].iter().map(|response| (response.root, Rc::clone(&change)))),
+            false => drifted.extend(responses[at..].iter().map(|response| (response.root, Arc::clone(&change)))),
         }
     }
     (drifted, grown)
@@ -124,7 +124,7 @@ fn lacks(shape: &Shape, path: &str) -> bool {
 }
 
 /// Repeats of a read that keeps getting the new shape are one action, though none of them raised an error.
-pub fn gather(actions: Vec<Action>, drifted: &HashMap<usize, Rc<Change>>, kinds: &Kinds<'_>) -> Vec<Action> {
+pub fn gather(actions: Vec<Action>, drifted: &HashMap<usize, Arc<Change>>, kinds: &Kinds<'_>) -> Vec<Action> {
     let mut gathered: Vec<Action> = Vec::new();
     let mut latest: HashMap<Option<String>, usize> = HashMap::default();
     for action in actions {

@@ -1,6 +1,6 @@
 //! Why it happened. Each check is a small function from the facts to a sentence and the lines that prove it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -17,7 +17,7 @@ pub struct Finding {
     pub code: FindingCode,
     pub text: String,
     pub lines: Vec<Place>,
-    pub drift: Option<Rc<Change>>,
+    pub drift: Option<Arc<Change>>,
 }
 
 type Found = Option<(String, Vec<Place>)>;
@@ -248,7 +248,7 @@ fn partial_read<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     found("The result says that it is not whole, and the rest was not fetched.", [line])
 }
 
-fn drift<'m>(matter: &Matter<'m, '_>) -> Option<&'m Rc<Change>> {
+fn drift<'m>(matter: &Matter<'m, '_>) -> Option<&'m Arc<Change>> {
     matter.action.roots.iter().find_map(|root| matter.context.drifted.get(root))
 }
 

@@ -14,7 +14,7 @@ mod step;
 mod tries;
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -39,7 +39,7 @@ pub const UNKNOWN_TOOL: &str = "unknown";
 pub struct Verdict<'a> {
     pub id: String,
     pub action: Action,
-    pub settings: Rc<ToolConfig>,
+    pub settings: Arc<ToolConfig>,
     pub kind: Kind,
     pub kind_rule: KindRule,
     pub tries: Vec<Try<'a>>,
@@ -70,10 +70,10 @@ pub struct Court<'c, 'a> {
 
 /// What is worked out once, from all actions together.
 struct Context<'c> {
-    settings: HashMap<String, Rc<ToolConfig>>,
+    settings: HashMap<String, Arc<ToolConfig>>,
     lookups: lookups::Index,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
-    drifted: HashMap<usize, Rc<Change>>,
+    drifted: HashMap<usize, Arc<Change>>,
     /// For each empty read that a later line missed, that line's order.
     missed: HashMap<usize, usize>,
 }
@@ -91,7 +91,7 @@ struct Matter<'m, 'a> {
 pub struct Judgement<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     /// Tools whose responses gained paths and lost none.
-    pub grown: Vec<Rc<Change>>,
+    pub grown: Vec<Arc<Change>>,
 }
 
 impl<'c, 'a> Court<'c, 'a> {
@@ -108,7 +108,7 @@ impl<'c, 'a> Court<'c, 'a> {
         self.inquiry.replies.iter().for_each(|reply| context.replies.entry(&reply.action).or_default().push(reply));
         for tool in actions.iter().map(tool_name) {
             if !context.settings.contains_key(tool) {
-                context.settings.insert(tool.to_owned(), Rc::new(self.config.tool(tool)));
+                context.settings.insert(tool.to_owned(), Arc::new(self.config.tool(tool)));
             }
         }
         let any_call = actions.iter().any(|action| !action.is_bare);
@@ -126,7 +126,7 @@ impl<'c, 'a> Court<'c, 'a> {
     }
 
     fn verdict(&self, id: String, action: Action, context: &Context<'_>) -> Verdict<'a> {
-        let settings = Rc::clone(&context.settings[tool_name(&action)]);
+        let settings = Arc::clone(&context.settings[tool_name(&action)]);
         let by_method =
             (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
         let (kind, kind_rule) = by_method.unwrap_or_else(|| self.kinds.of(tool_name(&action)));
