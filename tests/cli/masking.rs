@@ -51,6 +51,15 @@ fn credentials_are_masked_however_they_are_written() {
 }
 
 #[test]
+fn the_shortest_credentials_are_masked_where_they_stand_alone() {
+    for secret in ["sk-SECRET7890", "ya29.SECRET78", "4222222222222"] {
+        for run in outputs(&failed_call(json!({"our_ref": "PAY-1", "memo": secret}), "request timed out")) {
+            assert!(!run.says("PAY-1").stdout.contains(secret), "{}", run.stdout);
+        }
+    }
+}
+
+#[test]
 fn a_secret_argument_is_masked_where_it_is_echoed_without_its_name() {
     let arguments = json!({"our_ref": "PAY-1", "login": {"passphrase": "tr0ub4dor"}, "payer": "4111 1111 1111 1111"});
     for run in outputs(&failed_call(arguments, "timed out while trying tr0ub4dor on 5555555555554444")) {
