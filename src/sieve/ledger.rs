@@ -51,7 +51,7 @@ impl Ledger {
     }
 
     pub fn steps(&self) -> usize {
-        self.pages.iter().map(|page| page.groups.count()).sum()
+        self.pages.iter().map(Page::steps).sum()
     }
 
     pub fn add(&mut self, log: usize, origin: Option<LineStart>, recording: Recording) {
@@ -101,7 +101,7 @@ impl Ledger {
         let earliest = self.links.finish();
         workers::map_mut(&mut self.pages, threads, |page| {
             if page.steps_of(|group| earliest[group as usize] != group).next().is_some() {
-                page.groups = Column::of((0..page.groups.count()).map(|at| earliest[page.group(at) as usize].into()));
+                page.groups = Column::of((0..page.steps()).map(|at| earliest[page.group(at) as usize].into()));
             }
         });
         let wanted = wanted.into_iter().map(|group| earliest[group as usize]).collect();
@@ -127,6 +127,10 @@ impl Book {
 }
 
 impl Page {
+    pub fn steps(&self) -> usize {
+        self.groups.count()
+    }
+
     /// It holds no group outside this range.
     pub fn spread(&self) -> Range<u32> {
         let (least, most) = self.groups.range().into_inner();
@@ -136,11 +140,11 @@ impl Page {
     /// The position and the group of each step whose group passes the test.
     #[inline(always)]
     pub fn steps_of(&self, test: impl Fn(u32) -> bool) -> impl Iterator<Item = (usize, u32)> {
-        (0..self.groups.count()).map(|at| (at, self.group(at))).filter(move |&(_, group)| test(group))
+        (0..self.steps()).map(|at| (at, self.group(at))).filter(move |&(_, group)| test(group))
     }
 
     #[inline(always)]
-    fn group(&self, at: usize) -> u32 {
+    pub fn group(&self, at: usize) -> u32 {
         self.groups.get(at) as u32
     }
 
@@ -157,8 +161,8 @@ impl Page {
 
     /// The positions, in order, of the steps that are read in full in any case. `kept` is in order too.
     pub fn steps_among(&self, kept: &[LineStart]) -> Vec<usize> {
-        let ends = self.groups.count().checked_sub(1).and_then(|last| self.line(0).zip(self.line(last)));
-        let Some((first, last)) = ends else { return (0..self.groups.count()).collect() };
+        let ends = self.steps().checked_sub(1).and_then(|last| self.line(0).zip(self.line(last)));
+        let Some((first, last)) = ends else { return (0..self.steps()).collect() };
         let kept = &kept[kept.partition_point(|&line| line < first)..kept.partition_point(|&line| line <= last)];
         let before = first.number - self.tape.line(0).number;
         kept.iter().filter_map(|line| self.tape.position(line.number - before)).collect()

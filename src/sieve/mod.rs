@@ -9,6 +9,7 @@ mod excerpts;
 mod gist;
 mod ledger;
 mod links;
+mod members;
 mod minute;
 mod newlines;
 mod patterns;

@@ -1,25 +1,20 @@
 //! Sorts groups into patterns. Two groups of one pattern differ only in their values and by a little in their timing.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::ops::Range;
 
 use foldhash::quality::FixedState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Sieve;
 use super::gist::Kind;
-use super::ledger::{Book, Page};
+use super::ledger::Book;
+use super::members::{self, Member, Room};
 use super::survey::Surveys;
-use super::tape::Step;
 use crate::time::{Moment, Span};
 use crate::workers;
 
 /// A larger group is always read in full.
 const MOST_STEPS: usize = 24;
-/// The steps of so many groups fit a core's cache.
-const SLICE: u32 = 2048;
-/// Where ids recur all day, each slice has to look through every page.
-const MOST_SLICES: u32 = 1024;
 
 /// The steps that share links: as a rule, one call as each hop saw it.
 #[derive(Clone, Copy)]
@@ -62,43 +57,21 @@ pub struct Census {
     details: Vec<u32>,
 }
 
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    step: Step<'a>,
-    group: u32,
-    source: u32,
-    novelty: u8,
-    is_kept: bool,
-}
-
 impl Census {
     pub fn take(sieve: &Sieve<'_>, book: &Book, kinds: &IndexSet<Kind>, surveys: &Surveys) -> Self {
-        let size = book.groups.div_ceil(MOST_SLICES).max(SLICE);
-        let slices: Vec<Range<u32>> = (0..book.groups).step_by(size as usize).map(|from| from..from + size).collect();
-        let sheet = |page: &Page| {
-            let kept = surveys[page.log].as_ref().map(|survey| page.steps_among(&survey.kept));
-            Sheet { source: sieve.logs[page.log].source() as u32, kept }
-        };
-        let sheets = &workers::map(&book.pages, sieve.threads, sheet);
-        let spreads: &Vec<_> = &book.pages.iter().map(Page::spread).collect();
+        let index = &members::Index::of(sieve, book, surveys);
         let worker = || {
-            let (mut found, mut members) = (Vec::new(), Vec::new());
-            move |slice: &Range<u32>| {
-                let mut census = Self { groups: Vec::with_capacity(slice.len()), ..Self::default() };
-                found.clear();
-                for (at, _) in spreads.iter().enumerate().filter(|(_, it)| it.start < slice.end && slice.start < it.end)
-                {
-                    sheets[at].gather(&book.pages[at], slice, &mut found);
-                }
-                sort_by_group(&found, slice, &mut members);
-                for group in members.chunk_by(|one, other| one.group == other.group) {
+            let mut room = Room::default();
+            move |&slice: &usize| {
+                let mut census = Self { groups: Vec::with_capacity(members::SLICE), ..Self::default() };
+                for group in index.groups(slice, &mut room) {
                     census.count(group, book.wanted.contains(&group[0].group), kinds);
                 }
                 census
             }
         };
         let mut all = Self { groups: Vec::with_capacity(book.groups as usize), ..Self::default() };
-        workers::in_order(&slices, sieve.threads, worker, |_, part| all.merge(part));
+        workers::in_order(&Vec::from_iter(index.slices()), sieve.threads, worker, |_, part| all.merge(part));
         all.groups.sort_unstable_by_key(|group| (group.first, group.id));
         all
     }
@@ -159,38 +132,6 @@ impl Census {
         };
         self.groups.extend(part.groups.into_iter().map(moved));
         self.arguments.extend(part.arguments);
-    }
-}
-
-/// What is known of a page from outside it.
-struct Sheet {
-    source: u32,
-    /// The positions of the steps that are read in full in any case; `None` if all are.
-    kept: Option<Vec<usize>>,
-}
-
-impl Sheet {
-    /// Adds the page's members of these groups.
-    fn gather<'a>(&self, page: &'a Page, slice: &Range<u32>, members: &mut Vec<Member<'a>>) {
-        for (at, group) in page.steps_of(|group| slice.contains(&group)) {
-            let is_kept = self.kept.as_ref().is_none_or(|kept| kept.binary_search(&at).is_ok());
-            let (step, novelty) = (page.tape.step(at), page.novelty(at));
-            members.push(Member { step, group, source: self.source, novelty, is_kept });
-        }
-    }
-}
-
-/// A stable counting sort.
-fn sort_by_group<'a>(members: &[Member<'a>], slice: &Range<u32>, sorted: &mut Vec<Member<'a>>) {
-    let group = |member: &Member<'_>| (member.group - slice.start) as usize;
-    let mut places = vec![0; slice.len()];
-    members.iter().for_each(|member| places[group(member)] += 1);
-    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
-    sorted.truncate(members.len());
-    sorted.extend(&members[sorted.len()..]);
-    for member in members {
-        sorted[places[group(member)]] = *member;
-        places[group(member)] += 1;
     }
 }
 

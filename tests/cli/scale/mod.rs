@@ -128,6 +128,19 @@ fn a_healthy_read_that_looks_a_write_up_is_kept() {
 }
 
 #[test]
+fn healthy_calls_that_are_looked_up_hours_later_are_counted() {
+    let mut day = Day::with_calls(5_000, Layout::Json, Ties::IdAndReference);
+    day.plant_incidents();
+    for at in (10_000..3_000_000).step_by(40_000) {
+        let call = day.call(at);
+        day.healthy(&call);
+        let lookup = day.again(&call, 7_000_000 - at + at % 9_973);
+        day.read(&Call { tool: "get_payment", ..lookup }, &format!(r#"{{"payment_id":"{}"}}"#, call.receipt));
+    }
+    compare(&day.folder(), &[]).read_under(40);
+}
+
+#[test]
 fn a_change_of_response_shape_is_found() {
     let mut day = Day::new(Layout::Json, Ties::IdAndReference);
     for number in 0..200 {
