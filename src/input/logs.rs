@@ -59,6 +59,11 @@ impl LineStart {
 }
 
 impl Excerpt {
+    pub(super) fn skipped_before(&self, number_here: u64) -> u64 {
+        let above = if number_here > 1 { self.number_in_file(number_here - 1) } else { 0 };
+        self.number_in_file(number_here).saturating_sub(above + 1)
+    }
+
     pub(super) fn number_in_file(&self, number_here: u64) -> u64 {
         self.lines.get(number_here as usize - 1).map_or(self.of_lines, |line| line.number)
     }

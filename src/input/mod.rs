@@ -229,6 +229,7 @@ impl Reading {
             match piece {
                 Piece::Line(number, text) => {
                     self.any_content = self.any_content || !text.trim().is_empty();
+                    records.skip(excerpt.map_or(0, |excerpt| excerpt.skipped_before(number)));
                     records.push(in_file(number), &text);
                 }
                 Piece::Export(number, export, bytes) => {

@@ -88,6 +88,12 @@ impl<'a> Records<'a> {
         self.deliver();
     }
 
+    /// Passes over lines that are each a whole entry. What waits for a further line gives up as if they were read.
+    pub fn skip(&mut self, lines: u64) {
+        self.entries.pass(lines);
+        self.deliver();
+    }
+
     /// Reads an export that starts on line `number` straight from its bytes.
     pub fn push_export(&mut self, number: u64, export: &Export, bytes: &mut dyn Read) {
         self.read_export(&self.outer_line(number, String::new()), export, bytes);

@@ -16,7 +16,7 @@ use self::traceback::Traceback;
 use super::{Form, Lane, Line, MAX_RECORD, shape};
 
 /// An entry is taken as finished once this many have started after it, so a quiet lane holds nothing up.
-const MAX_WAITING: usize = 1024;
+const MAX_WAITING: u64 = 1024;
 
 enum Block {
     Entry(Entry),
@@ -31,6 +31,8 @@ struct Slot {
     /// The first line. Blocks add to its text.
     line: Line,
     block: Block,
+    /// How many entries started before it.
+    position: u64,
     is_open: bool,
     after_blank: bool,
 }
@@ -38,6 +40,7 @@ struct Slot {
 #[derive(Default)]
 pub struct Entries {
     waiting: VecDeque<Slot>,
+    started: u64,
     /// The time of each lane's last rich line, which the next leaves blank if it is the same.
     rich_times: HashMap<Lane, String>,
 }
@@ -95,12 +98,18 @@ impl Entries {
         self.waiting.back().is_some_and(|slot| slot.is_open && draws(slot))
     }
 
+    /// Counts entries that are not read.
+    pub fn pass(&mut self, count: u64) {
+        self.started += count;
+    }
+
     pub fn close_all(&mut self) {
         self.waiting.iter_mut().for_each(|slot| slot.is_open = false);
     }
 
     pub fn next_finished(&mut self) -> Option<(Line, Form)> {
-        if self.waiting.front()?.is_open && self.waiting.len() <= MAX_WAITING {
+        let first = self.waiting.front()?;
+        if first.is_open && self.started - first.position <= MAX_WAITING {
             return None;
         }
         let Slot { mut line, block, .. } = self.waiting.pop_front()?;
@@ -122,7 +131,8 @@ impl Entries {
             previous.is_open = false;
         }
         let is_open = !matches!(block, Block::Whole(_));
-        self.waiting.push_back(Slot { line, block, is_open, after_blank: false });
+        self.waiting.push_back(Slot { line, block, position: self.started, is_open, after_blank: false });
+        self.started += 1;
     }
 
     fn open_slot(&mut self, lane: &Lane) -> Option<&mut Slot> {

@@ -169,6 +169,14 @@ fn lines_without_ids_and_lines_that_continue_others_keep_their_neighbours() {
 }
 
 #[test]
+fn a_quiet_streams_entry_is_not_continued_across_skipped_lines() {
+    let (_, text) = Day::new(Layout::Compose, Ties::IdAndReference).files().remove(0);
+    let entry = "jobs-1  | 2026-05-11T09:00:00.000Z ERROR tool call failed tool=send_invoice call_id=c-77aa01\n";
+    let late = "jobs-1  |     Error: connect ECONNREFUSED 10.0.0.7:443\n";
+    compare(&Folder::new().with("all.log", [entry, &text, late].concat()), &[]).read_under(40);
+}
+
+#[test]
 fn a_tool_that_is_named_late_still_gives_meaning_to_earlier_lines() {
     let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
     for number in 0..60 {
