@@ -34,6 +34,7 @@ use anyhow::bail;
 use self::files::Part;
 use self::lines::{Lines, Piece};
 pub use self::logs::{Excerpt, LineStart, Log};
+pub use self::multiline::lends_time;
 use self::records::Records;
 use crate::progress::Progress;
 use crate::terms::Hop;

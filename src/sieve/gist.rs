@@ -26,6 +26,7 @@ pub enum Meaning {
 pub struct Lane {
     pub stream: String,
     pub is_timed: bool,
+    pub lends_time: bool,
     pub cue: Cue,
 }
 
@@ -104,7 +105,7 @@ impl Oracle<'_> {
     pub fn gist(self, line: &str) -> Gist {
         let mut gist = Gist { meaning: Meaning::Dependent, stamp: None, values: Values::default(), tools: vec![] };
         let Some(record) = input::lone_record(line) else { return gist };
-        let stream = record.stream.clone();
+        let (stream, lends_time) = (record.stream.clone(), input::lends_time(&record.text));
         let parse::Glance { events, stamp, tools, candidate, lacks_receipt, may_give_receipt } =
             parse::glance(record, self.library, self.known_tools);
         let cue = match (lacks_receipt, may_give_receipt) {
@@ -112,7 +113,7 @@ impl Oracle<'_> {
             (_, true) => Cue::MayGiveReceipt,
             _ => Cue::None,
         };
-        let lane = Lane { stream, is_timed: stamp.is_some(), cue };
+        let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
         let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
         let is_tied = !events.is_empty() || candidate.as_ref().is_some_and(|candidate| !candidate.links.is_empty());
         (gist.stamp, gist.tools) = (events.first().map_or(stamp, |event| event.stamp), tools);

@@ -140,6 +140,11 @@ impl Entries {
     }
 }
 
+/// Whether a later entry that leaves its time blank would take this one's, whatever other entries stand between.
+pub fn lends_time(text: &str) -> bool {
+    Rich::start(text).is_some()
+}
+
 /// Whether one line can only be understood with those around it.
 pub fn is_part_of_trace(text: &str) -> bool {
     let is_indented = shape::indent(text) > 1 || text.starts_with('\t');

@@ -177,6 +177,16 @@ fn a_quiet_streams_entry_is_not_continued_across_skipped_lines() {
 }
 
 #[test]
+fn a_line_with_a_blank_time_takes_it_from_a_line_that_says_nothing() {
+    let (mut day, _) = usual_day();
+    day.raw(1_000_000, SERVER, "[05/11/26 09:16:40] INFO     Warming the cache");
+    (1..4).for_each(|after| day.log(1_000_000 + after, SERVER, "debug", "heartbeat", vec![]));
+    day.raw(1_000_005, SERVER, "                    ERROR    Tool send_invoice timed out, call_id=c-77aa01");
+    let report = compare(&day.folder(), &[]).read_under(90).report.to_string();
+    assert!(report.contains("[05/11/26 09:16:40] ERROR    Tool send_invoice"));
+}
+
+#[test]
 fn a_tool_that_is_named_late_still_gives_meaning_to_earlier_lines() {
     let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
     for number in 0..60 {
