@@ -1,6 +1,7 @@
 //! Large inputs: skipping lines must never change a report.
 
 mod day;
+mod mixed;
 #[cfg(unix)]
 mod progress;
 
@@ -166,24 +167,6 @@ fn lines_without_ids_and_lines_that_continue_others_keep_their_neighbours() {
         day.raw(3_200_000, CLIENT, "\u{1b}[31m\u{fffd} tool call exploded: send_payment failed\n\n");
         compare(&day.folder(), &[]).read_under(90);
     }
-}
-
-#[test]
-fn a_quiet_streams_entry_is_not_continued_across_skipped_lines() {
-    let (_, text) = Day::new(Layout::Compose, Ties::IdAndReference).files().remove(0);
-    let entry = "jobs-1  | 2026-05-11T09:00:00.000Z ERROR tool call failed tool=send_invoice call_id=c-77aa01\n";
-    let late = "jobs-1  |     Error: connect ECONNREFUSED 10.0.0.7:443\n";
-    compare(&Folder::new().with("all.log", [entry, &text, late].concat()), &[]).read_under(40);
-}
-
-#[test]
-fn a_line_with_a_blank_time_takes_it_from_a_line_that_says_nothing() {
-    let (mut day, _) = usual_day();
-    day.raw(1_000_000, SERVER, "[05/11/26 09:16:40] INFO     Warming the cache");
-    (1..4).for_each(|after| day.log(1_000_000 + after, SERVER, "debug", "heartbeat", vec![]));
-    day.raw(1_000_005, SERVER, "                    ERROR    Tool send_invoice timed out, call_id=c-77aa01");
-    let report = compare(&day.folder(), &[]).read_under(90).report.to_string();
-    assert!(report.contains("[05/11/26 09:16:40] ERROR    Tool send_invoice"));
 }
 
 #[test]
