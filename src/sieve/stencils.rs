@@ -10,7 +10,9 @@ const WIDTH: usize = 64;
 const RUN_WIDTH: usize = 32;
 /// A look past the end of a short line costs less than a loop whose end the processor cannot guess.
 const FEWEST_CHUNKS: usize = 3;
-const PLACES: usize = 1 << 12;
+/// Far more than there are stencils, since two common ones in one place would keep pushing each other out.
+const PLACES: usize = 1 << 15;
+const MOST_STENCILS: usize = 1 << 12;
 const LONGEST_LINE: usize = 2048;
 /// `v1` and `sha256` recur. A longer word with digits is an id, whose letters differ on the next line.
 const LONGEST_WORD: usize = 6;
@@ -41,7 +43,7 @@ struct HexRun {
     must_mix: bool,
 }
 
-/// A stencil pushes out any other that hashes alike.
+/// A stencil pushes out any other that hashes alike, or some other once there are too many.
 pub struct Stencils<T> {
     /// For each place, a position in `all`, or [`NONE`].
     places: Box<[u16; PLACES]>,
@@ -66,6 +68,9 @@ impl<T> Stencils<T> {
     pub fn fit_all(&mut self, level: Level, lines: &[Line<'_>], fits: &mut [Fit]) {
         for (place, stencil) in self.coming.drain(..) {
             let position = &mut self.places[usize::from(place)];
+            if *position == NONE && self.all.len() == MOST_STENCILS {
+                *position = place % MOST_STENCILS as u16;
+            }
             match self.all.get_mut(usize::from(*position)) {
                 Some(held) => *held = stencil,
                 None => {
@@ -256,5 +261,18 @@ mod tests {
             }
             assert!(fitting > 900, "{fitting}");
         }
+    }
+
+    #[test]
+    fn a_new_stencil_finds_room_among_too_many() {
+        let mut stencils = Stencils::new();
+        for number in 0..2 * MOST_STENCILS {
+            let line: Vec<u8> = (0..4).map(|place| b'g' + (number >> (4 * place) & 15) as u8).collect();
+            let first = fit(&mut stencils, Level::new(), &line, 0);
+            stencils.insert(&line, first, &[], || line.clone());
+            let second = fit(&mut stencils, Level::new(), &line, 0);
+            assert_eq!(stencils.get(second).map(|stencil| &stencil.value), Some(&line));
+        }
+        assert_eq!(stencils.all.len(), MOST_STENCILS);
     }
 }
