@@ -88,7 +88,7 @@ impl<'a> Records<'a> {
         self.deliver();
     }
 
-    /// Passes over lines that are each a whole entry. What waits for a further line gives up as if they were read.
+    /// Passes over lines. What waits for a further line gives up as if they were read.
     pub fn skip(&mut self, lines: u64) {
         self.entries.pass(lines);
         self.deliver();

@@ -41,6 +41,8 @@ struct Slot {
 pub struct Entries {
     waiting: VecDeque<Slot>,
     started: u64,
+    /// The last line continued an entry, and started none.
+    was_extended: bool,
     /// The time of each lane's last rich line, which the next leaves blank if it is the same.
     rich_times: HashMap<Lane, String>,
 }
@@ -48,6 +50,11 @@ pub struct Entries {
 impl Entries {
     /// Adds `line` to its lane's open entry, if it continues it.
     pub fn extend(&mut self, line: &Line) -> bool {
+        self.was_extended = self.extend_open(line);
+        self.was_extended
+    }
+
+    fn extend_open(&mut self, line: &Line) -> bool {
         let Some(slot) = self.open_slot(&line.lane) else { return false };
         if line.text.trim().is_empty() {
             slot.after_blank = true;
@@ -98,9 +105,11 @@ impl Entries {
         self.waiting.back().is_some_and(|slot| slot.is_open && draws(slot))
     }
 
-    /// Counts entries that are not read.
-    pub fn pass(&mut self, count: u64) {
-        self.started += count;
+    /// Counts lines that are not read. Each is an entry, unless they are copies of a line that continued one.
+    pub fn pass(&mut self, lines: u64) {
+        if !self.was_extended {
+            self.started += lines;
+        }
     }
 
     pub fn close_all(&mut self) {
@@ -132,7 +141,7 @@ impl Entries {
         }
         let is_open = !matches!(block, Block::Whole(_));
         self.waiting.push_back(Slot { line, block, position: self.started, is_open, after_blank: false });
-        self.started += 1;
+        (self.started, self.was_extended) = (self.started + 1, false);
     }
 
     fn open_slot(&mut self, lane: &Lane) -> Option<&mut Slot> {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::day::{Day, Layout, SERVER, Ties};
-use super::{compare, usual_day};
+use super::{compare, run, usual_day};
 use crate::support::{Folder, repo};
 
 #[test]
@@ -12,6 +12,19 @@ fn a_quiet_streams_entry_is_not_continued_across_skipped_lines() {
     let entry = "jobs-1  | 2026-05-11T09:00:00.000Z ERROR tool call failed tool=send_invoice call_id=c-77aa01\n";
     let late = "jobs-1  |     Error: connect ECONNREFUSED 10.0.0.7:443\n";
     compare(&Folder::new().with("all.log", [entry, &text, late].concat()), &[]).read_under(40);
+}
+
+#[test]
+fn a_trace_is_continued_across_skipped_copies_of_one_frame() {
+    let log = format!(
+        "2026-05-11 09:00:00.000 ERROR tool call failed tool=send_invoice call_id=c-77aa01\n\
+         java.lang.IllegalStateException: broke\n{}Caused by: java.net.ConnectException: Connection refused\n",
+        "\tat shop.Pay.send(Pay.java:7)\n".repeat(3_000)
+    );
+    let folder = Folder::new().with("server.log", log);
+    let [fast, plain] = ["tell", "off"].map(|mode| run(&folder, &["."], &[("TRIAGE_SIEVE", mode)]).json());
+    assert!(plain["actions"][0]["error"].as_str().unwrap().contains("IllegalStateException: broke Caused by"));
+    assert_eq!(fast["actions"][0]["error"], plain["actions"][0]["error"]);
 }
 
 #[test]
