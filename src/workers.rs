@@ -26,19 +26,16 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// `work` on each item, a few dozen to a job.
-pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let jobs: Vec<&[T]> = items.chunks(ITEMS_PER_JOB).collect();
-    let mut results = Vec::with_capacity(items.len());
-    let worker = || |items: &&[T]| items.iter().map(&work).collect::<Vec<R>>();
-    in_order(&jobs, threads, worker, |_, done| results.extend(done));
-    results
-}
-
-/// As [`map`], for work that changes its item.
-pub fn map_mut<T: Send, R: Send>(items: &mut [T], threads: usize, work: impl Fn(&mut T) -> R + Sync) -> Vec<R> {
-    let mut results = Vec::with_capacity(items.len());
-    let jobs: Vec<Mutex<&mut [T]>> = items.chunks_mut(ITEMS_PER_JOB).map(Mutex::new).collect();
-    let worker = || |items: &Mutex<&mut [T]>| lock(items).iter_mut().map(&work).collect::<Vec<R>>();
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    threads: usize,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let mut items = items.into_iter();
+    let mut results = Vec::with_capacity(items.size_hint().0);
+    let job = || Some(Vec::from_iter(items.by_ref().take(ITEMS_PER_JOB))).filter(|job| !job.is_empty());
+    let jobs: Vec<Mutex<Vec<T>>> = std::iter::from_fn(job).map(Mutex::new).collect();
+    let worker = || |job: &Mutex<Vec<T>>| lock(job).drain(..).map(&work).collect::<Vec<R>>();
     in_order(&jobs, threads, worker, |_, done| results.extend(done));
     results
 }

@@ -51,12 +51,11 @@ impl<'a> Account<'a> {
             partial: !self.intake.gaps.is_empty(),
         };
         let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
-        let listed: Vec<_> = verdicts.iter().filter(is_listed).collect();
         Report {
             schema: SCHEMA,
             summary,
             evidence_until: self.scene.until.map(|time| time.to_string()),
-            actions: workers::map(&listed, threads, |verdict| self.action(verdict)),
+            actions: workers::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: self.notes(&grown, all),

@@ -28,7 +28,7 @@ pub fn report(report: &mut Report) -> Result<()> {
         let mut masker = Masker::default();
         masker.action(action).map(|()| masker.kept)
     };
-    for kept in workers::map_mut(&mut actions, workers::threads()?, mask) {
+    for kept in workers::map(&mut actions, workers::threads()?, mask) {
         overall.kept.extend(kept?);
     }
     overall.all_strings(report)?;

@@ -12,7 +12,7 @@ pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vo
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
     let ids = ids(events);
-    workers::map_mut(events, threads, |event| {
+    workers::map(events.iter_mut(), threads, |event| {
         let facts = &mut event.facts;
         // Spans that are neither calls nor requests still join those that are.
         for _ in 0..span_parents.len() {

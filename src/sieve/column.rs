@@ -66,7 +66,8 @@ mod tests {
         fn it_gives_back_what_it_took(numbers in prop::collection::vec(any::<u64>(), 0..99), cut in 0..=64_u32) {
             let numbers: Vec<u64> = numbers.iter().map(|it| it.checked_shr(cut).unwrap_or(0) | 1 << 40).collect();
             let column = super::Column::of(numbers.iter().copied());
-            prop_assert_eq!((0..numbers.len()).map(|at| column.get(at)).collect::<Vec<_>>(), numbers); }
+            prop_assert_eq!((0..numbers.len()).map(|at| column.get(at)).collect::<Vec<_>>(), numbers);
+        }
 
         #[test]
         fn it_finds_what_it_holds(numbers in prop::collection::btree_set(0..99_u64, 0..40), sought in 0..99_u64) {

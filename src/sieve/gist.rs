@@ -146,8 +146,7 @@ fn is_step(event: &Event) -> bool {
 }
 
 fn links(facts: &Facts) -> impl Iterator<Item = &str> {
-    let ids = facts.ids.iter().map(|id| id.value.as_str());
-    ids.chain(facts.parent.as_deref()).chain(facts.reference()).chain(facts.key.value()).chain(facts.receipt())
+    facts.links().chain(facts.parent.as_deref()).chain(facts.receipt())
 }
 
 /// The kind, without its outline, and the values of one line's events.

@@ -99,7 +99,7 @@ impl Ledger {
             }
         }
         let earliest = self.links.finish();
-        workers::map_mut(&mut self.pages, threads, |page| {
+        workers::map(&mut self.pages, threads, |page| {
             if page.steps_of(|group| earliest[group as usize] != group).next().is_some() {
                 page.groups = Column::of((0..page.steps()).map(|at| earliest[page.group(at) as usize].into()));
             }

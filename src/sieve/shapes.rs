@@ -115,7 +115,6 @@ impl Shape {
 struct Stencilled {
     /// It is all that noise needs, so it is kept at hand.
     sense: Sense,
-    key: Vec<u8>,
     shape: Arc<Shape>,
 }
 
@@ -165,7 +164,7 @@ impl<'a> Shapes<'a> {
     #[inline(always)]
     pub fn read(&mut self, line: &[u8], fit: Fit, at: LineStart, recorder: &mut Recorder) -> Sense {
         self.pinned.clear();
-        let Some(Stencil { slots, value: Stencilled { key, shape, .. }, .. }) = self.stencils.get(fit) else {
+        let Some(Stencil { slots, value: Stencilled { shape, .. }, .. }) = self.stencils.get(fit) else {
             slots::split(line, &mut self.shape, &mut self.slots);
             self.consider_stencil(line, fit, at);
             return self.read_by_shape(line, at, recorder);
@@ -173,13 +172,10 @@ impl<'a> Shapes<'a> {
         if let Some(sense) = shape.read(line, slots, at, &mut self.minute, recorder) {
             return sense;
         }
+        let Shape::Pinned { telling, number } = &**shape else { return self.ask(line, at, recorder) };
         slots[..].clone_into(&mut self.slots);
-        if let Shape::Pinned { telling, number } = &**shape {
-            slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[slots[slot].range()]));
-            self.pinned.extend(telling);
-        } else {
-            self.shape.clone_from(key);
-        }
+        slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[slots[slot].range()]));
+        self.pinned.extend(telling);
         self.read_by_shape(line, at, recorder)
     }
 
@@ -189,8 +185,7 @@ impl<'a> Shapes<'a> {
             && (at.number.is_multiple_of(STENCIL_EVERY.pow(2)) || !self.stencils.is_taken(fit));
         let Some(shape) = is_due.then(|| self.known.get(&self.shape)).flatten() else { return };
         let sense = if let Shape::Learned { sense, .. } = **shape { sense } else { Sense::DEPENDENT };
-        let stencilled = || Stencilled { sense, key: self.shape.clone(), shape: Arc::clone(shape) };
-        self.stencils.insert(line, fit, &self.slots, stencilled);
+        self.stencils.insert(line, fit, &self.slots, Stencilled { sense, shape: Arc::clone(shape) });
     }
 
     #[inline(never)]

@@ -112,15 +112,14 @@ impl<T> Stencils<T> {
         self.places.get(usize::from(place)).copied().unwrap_or(NONE)
     }
 
-    /// `value` is called only if the line is likely to get a stencil.
-    pub fn insert(&mut self, line: &[u8], fit: Fit, slots: &[Slot], value: impl FnOnce() -> T) {
+    /// Does nothing if the line can have no stencil.
+    pub fn insert(&mut self, line: &[u8], fit: Fit, slots: &[Slot], value: T) {
         let is_id = |slot: &Slot| slot.form == Form::Word && slot.range().len() > LONGEST_WORD;
         if fit.place == NONE || slots.iter().any(is_id) {
             return;
         }
         let hex_runs = slots.iter().flat_map(|slot| HexRun::all_of(slot, line)).collect();
-        let stencil =
-            Stencil { length: line.len(), chunks: chunks(line, slots), hex_runs, slots: slots.into(), value: value() };
+        let stencil = Stencil { length: line.len(), chunks: chunks(line, slots), hex_runs, slots: slots.into(), value };
         let line = Line { onward: &[line, &[0; PADDING]].concat(), length: line.len() };
         if dispatch!(Level::new(), simd => stencil.fits(simd, line)) {
             self.coming.push((fit.place, stencil));
@@ -247,7 +246,7 @@ mod tests {
             let (mut shape, mut slots, mut stencils) = (Vec::new(), Vec::new(), Stencils::new());
             split(line, &mut shape, &mut slots);
             let first = fit(&mut stencils, level, line, b'z');
-            stencils.insert(line, first, &slots, || shape.clone());
+            stencils.insert(line, first, &slots, shape.clone());
             let mut fitting = 0;
             for (at, byte) in (0..line.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte))) {
                 let mut other = line.to_vec();
@@ -269,7 +268,7 @@ mod tests {
         for number in 0..2 * MOST_STENCILS {
             let line: Vec<u8> = (0..4).map(|place| b'g' + (number >> (4 * place) & 15) as u8).collect();
             let first = fit(&mut stencils, Level::new(), &line, 0);
-            stencils.insert(&line, first, &[], || line.clone());
+            stencils.insert(&line, first, &[], line.clone());
             let second = fit(&mut stencils, Level::new(), &line, 0);
             assert_eq!(stencils.get(second).map(|stencil| &stencil.value), Some(&line));
         }

@@ -50,8 +50,6 @@ pub struct Surveyor {
     part: Part,
     /// The number of the last line that lacked a receipt. The one before the block may have.
     lacked_receipt: u64,
-    /// The lines since the block's start or the last dependent one, counted at least up to [`LINES_AFTER`].
-    lines_watched: usize,
     /// By lane; see [`Part::tails`].
     tails: Vec<Option<LineStart>>,
     lanes_with_tails: Vec<usize>,
@@ -68,7 +66,8 @@ impl Surveyor {
             return;
         }
         self.lacked_receipt = select_unpredictable(cue == Cue::LacksReceipt, line.number, self.lacked_receipt);
-        if self.lines_watched < LINES_AFTER || role == Role::Notable {
+        let is_watched = self.part.owed.map_or(self.part.first_lines.len() < LINES_AFTER, |owed| owed > 0);
+        if is_watched || role == Role::Notable {
             self.watch(line, role);
         }
         match self.tails.get_mut(lane as usize) {
@@ -84,8 +83,7 @@ impl Surveyor {
             Some(owed @ 1..) => survey.pay(owed, line),
             _ => survey.kept.extend((role == Role::Notable).then_some(line)),
         }
-        first_lines.extend((owed.is_none() && self.lines_watched < LINES_AFTER).then_some(line));
-        self.lines_watched += 1;
+        first_lines.extend((owed.is_none() && first_lines.len() < LINES_AFTER).then_some(line));
     }
 
     #[cold]
@@ -99,14 +97,14 @@ impl Surveyor {
     fn add_dependent(&mut self, line: LineStart) {
         let tails = self.lanes_with_tails.drain(..).filter_map(|lane| self.tails[lane].take());
         self.part.survey.kept.extend(tails.chain([line]));
-        (self.part.owed, self.lines_watched) = (Some(LINES_AFTER), 0);
+        self.part.owed = Some(LINES_AFTER);
     }
 
     /// Ends a block of so many lines.
     pub fn finish(&mut self, lines: u64) -> Part {
         let tails = self.lanes_with_tails.drain(..).filter_map(|lane| Some((lane, self.tails[lane].take()?)));
         (self.part.tails, self.part.survey.lines) = (tails.collect(), lines);
-        (self.lacked_receipt, self.lines_watched) = (0, 0);
+        self.lacked_receipt = 0;
         std::mem::take(&mut self.part)
     }
 }
