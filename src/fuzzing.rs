@@ -5,14 +5,17 @@ use std::io::Write;
 use anyhow::Result;
 use tempfile::NamedTempFile;
 
+use crate::base::time::{Moment, Span};
 use crate::config::{Config, Setting, file};
 use crate::input::{Input, Origin};
-use crate::inquiry::{Inquiry, Selection};
-use crate::parse::{Layout, Library, sample};
-use crate::playbook::Playbook;
-use crate::render::{html, json, markdown, text};
-use crate::time::{Moment, Span};
-use crate::{evidence, mask, redact, review};
+use crate::model::query::{Query, Selection};
+use crate::output::review;
+use crate::output::{html, json, markdown, text};
+use crate::parse::{Layout, Parsers, sample};
+use crate::pipeline;
+use crate::report::mask;
+use crate::report::playbook::Playbook;
+use crate::report::redact;
 
 /// A write with a key and a reference that got no answer, so that a config's every field has something to act on.
 const INCIDENT: &str = "\
@@ -23,14 +26,14 @@ const INCIDENT: &str = "\
 ";
 
 thread_local! {
-    static EMBEDDED: Library = Library::load(&[], &Config::default()).expect("the embedded parsers load");
+    static EMBEDDED: Parsers = Parsers::load(&[], &Config::default()).expect("the embedded parsers load");
     static PLAYBOOK: Playbook = Playbook::load(&[]).expect("the embedded playbooks load");
 }
 
 /// Reads `bytes` as a log file, and renders the report in every format.
 pub fn logs(bytes: &[u8]) {
     let log = saved(bytes);
-    _ = EMBEDDED.with(|library| report(Origin::Path(log.path().into()), library, &Config::default()));
+    _ = EMBEDDED.with(|parsers| report(Origin::Path(log.path().into()), parsers, &Config::default()));
 }
 
 /// Loads `bytes` as `triage.toml`, and judges an incident by it. Each comment `# --set X` is given as that flag.
@@ -38,7 +41,7 @@ pub fn config(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let settings: Vec<Setting> = text.lines().filter_map(|line| line.strip_prefix("# --set ")?.parse().ok()).collect();
     if let Ok(config) = Config::load(Some(saved(bytes).path()), &settings) {
-        _ = EMBEDDED.with(|library| report(pasted(INCIDENT), library, &config));
+        _ = EMBEDDED.with(|parsers| report(pasted(INCIDENT), parsers, &config));
     }
 }
 
@@ -50,11 +53,11 @@ pub fn parser(bytes: &[u8]) {
         return;
     }
     let config = Config::default();
-    let Ok(library) = Library::load(&[own.path().into()], &config) else { return };
-    let samples = &library.layouts[0].samples;
-    samples.iter().for_each(|sample| _ = sample::events_of(sample, &library));
+    let Ok(parsers) = Parsers::load(&[own.path().into()], &config) else { return };
+    let samples = &parsers.layouts[0].samples;
+    samples.iter().for_each(|sample| _ = sample::events_of(sample, &parsers));
     let lines: Vec<_> = samples.iter().map(|sample| sample.line.as_str()).chain([INCIDENT]).collect();
-    _ = report(pasted(&lines.join("\n")), &library, &config);
+    _ = report(pasted(&lines.join("\n")), &parsers, &config);
 }
 
 fn saved(bytes: &[u8]) -> NamedTempFile {
@@ -67,19 +70,19 @@ fn pasted(text: &str) -> Origin {
     Origin::Text { name: "paste".into(), text: text.into() }
 }
 
-fn report(origin: Origin, library: &Library, config: &Config) -> Result<()> {
-    let (intake, parsed) = evidence::parse(&[Input { origin, hop: None }], library)?;
+fn report(origin: Origin, parsers: &Parsers, config: &Config) -> Result<()> {
+    let (intake, parsed) = pipeline::parse(&[Input { origin, hop: None }], parsers)?;
     // Fixed, so that a find can be repeated: 5 May 2026.
     let now = Moment(0) + Span::seconds(1_777_939_200);
     let selection = Selection { all: true, ..Selection::default() };
-    let inquiry = Inquiry { now, zone: None, strict: false, selection, replies: Vec::new() };
-    let mut report = evidence::judge(&parsed, &intake, library, config, &inquiry);
+    let query = Query { now, zone: None, strict: false, selection, replies: Vec::new() };
+    let mut report = pipeline::judge(&parsed, &intake, parsers, config, &query);
     mask::report(&mut report).expect("a report can be masked");
     // Half of the inputs take each way.
     if report.summary.lines % 2 == 1 {
         redact::report(&mut report).expect("a report can be redacted");
     }
-    PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, now));
+    PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, now, crate::remote::lookup::curl));
 
     colored::control::set_override(false);
     let review = review::write(&report, config, html::MOST_ACTIONS_IN_FULL);
@@ -88,7 +91,7 @@ fn report(origin: Origin, library: &Library, config: &Config) -> Result<()> {
     let mut json = Vec::new();
     json::write(&mut json, &report).expect("a report can be written as JSON");
     let json = String::from_utf8(json).expect("JSON is text");
-    for output in [text::render(&report, &inquiry.selection), markdown::render(&review), page, json] {
+    for output in [text::render(&report, &query.selection), markdown::render(&review), page, json] {
         assert!(!output.contains('\u{1b}'), "a control sequence from the input reached the output: {output:?}");
     }
     Ok(())

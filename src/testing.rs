@@ -2,22 +2,22 @@
 
 use std::rc::Rc;
 
+use crate::base::time::{Moment, Span};
 use crate::config::{Config, file};
-use crate::evidence;
 use crate::input::{Input, Intake, Origin};
-use crate::inquiry::{Inquiry, Selection};
-use crate::parse::{Library, Parsed};
-use crate::report::Report;
-use crate::time::{Moment, Span};
+use crate::model::query::{Query, Selection};
+use crate::model::report::Report;
+use crate::parse::{Parsed, Parsers};
+use crate::pipeline;
 
 thread_local! {
-    static EMBEDDED: Rc<Library> = load(&Config::default());
+    static EMBEDDED: Rc<Parsers> = load(&Config::default());
 }
 
 /// Files that have been read, and can be judged many times.
 pub struct Files {
     config: Config,
-    library: Rc<Library>,
+    parsers: Rc<Parsers>,
     intake: Intake,
     parsed: Parsed,
 }
@@ -32,23 +32,23 @@ impl Files {
         };
         let inputs: Vec<Input> = files.iter().map(input).collect();
         let names_fields = config.tools.values().any(|tool| tool.ref_field.is_some() || tool.key_field.is_some());
-        let library = if names_fields { load(&config) } else { EMBEDDED.with(Rc::clone) };
-        let (intake, parsed) = evidence::parse(&inputs, &library).ok()?;
-        Some(Self { config, library, intake, parsed })
+        let parsers = if names_fields { load(&config) } else { EMBEDDED.with(Rc::clone) };
+        let (intake, parsed) = pipeline::parse(&inputs, &parsers).ok()?;
+        Some(Self { config, parsers, intake, parsed })
     }
 
     /// The report that `--format json` prints, without advice.
-    pub fn judge(&self, inquiry: &Inquiry) -> Report {
-        evidence::judge(&self.parsed, &self.intake, &self.library, &self.config, inquiry)
+    pub fn judge(&self, query: &Query) -> Report {
+        pipeline::judge(&self.parsed, &self.intake, &self.parsers, &self.config, query)
     }
 }
 
 /// Asks for every action, on 5 May 2026 whatever the day of the run.
-pub fn inquiry(strict: bool) -> Inquiry {
+pub fn query(strict: bool) -> Query {
     let (now, selection) = (Moment(0) + Span::seconds(1_777_939_200), Selection { all: true, ..Selection::default() });
-    Inquiry { now, zone: None, strict, selection, replies: vec![] }
+    Query { now, zone: None, strict, selection, replies: vec![] }
 }
 
-fn load(config: &Config) -> Rc<Library> {
-    Rc::new(Library::load(&[], config).expect("the embedded parsers load"))
+fn load(config: &Config) -> Rc<Parsers> {
+    Rc::new(Parsers::load(&[], config).expect("the embedded parsers load"))
 }

@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::probe::{Outcome, Probe};
 use super::recovery::{nothing_to_search_for, takes_no_key};
 use super::{Answer, Dossier, Observed};
-use crate::report::Citation;
-use crate::review::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
-use crate::time::Span;
+use crate::base::time::Span;
+use crate::model::report::Citation;
+use crate::report::words::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
 
 #[derive(Debug, Serialize)]
 pub struct Gap {

@@ -5,17 +5,16 @@ mod observed;
 pub mod probe;
 mod reads;
 mod recovery;
-pub mod wording;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::base::time::Span;
 use crate::config::{Config, Lookup, ToolConfig};
+use crate::model::codes::Kind;
+use crate::model::report::{ActionReport, Report, ToolDefinition};
 use crate::parse::Vocabulary;
-use crate::report::{ActionReport, Report, ToolDefinition};
-use crate::terms::Kind;
-use crate::time::Span;
 
 pub use gaps::Gap;
 pub use observed::{Observed, Tally};

@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use crate::report::{ActionReport, Citation};
-use crate::review::replays;
-use crate::terms::{Effect, FindingCode, LookupOutcome};
+use crate::model::codes::{Effect, FindingCode, LookupOutcome};
+use crate::model::report::{ActionReport, Citation};
 
 const MOST_CITATIONS: usize = 3;
 
@@ -42,10 +41,10 @@ pub struct Timing {
 }
 
 /// What one action shows, and where.
-pub type Sighting<'a> = Option<(bool, &'a [Citation])>;
+pub type TimedEvent<'a> = Option<(bool, &'a [Citation])>;
 
 impl Tally {
-    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> Sighting<'_>) -> Self {
+    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> TimedEvent<'_>) -> Self {
         let (yes, no): (Vec<_>, Vec<_>) =
             actions.iter().filter_map(|action| look(action)).partition(|(holds, _)| *holds);
         let telling = if no.is_empty() { &yes } else { &no };
@@ -77,7 +76,7 @@ impl Observed {
 }
 
 /// A no, if the action has one of these findings.
-pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> Sighting<'a> {
+pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> TimedEvent<'a> {
     action.findings.iter().find(|finding| codes.contains(&finding.code)).map(|finding| (false, &finding.evidence[..]))
 }
 
@@ -85,31 +84,31 @@ fn first_lines(action: &ActionReport) -> &[Citation] {
     action.attempts.first().map_or(&[], |attempt| &attempt.evidence)
 }
 
-fn key_stable(action: &ActionReport) -> Sighting<'_> {
+fn key_stable(action: &ActionReport) -> TimedEvent<'_> {
     refuted_by(action, &[FindingCode::KeyChanged]).or_else(|| {
         let repeat = action.attempts.iter().filter(|attempt| attempt.key.is_some()).nth(1)?;
         Some((action.keys.len() == 1, &repeat.evidence[..]))
     })
 }
 
-fn key_forwarded(action: &ActionReport) -> Sighting<'_> {
+fn key_forwarded(action: &ActionReport) -> TimedEvent<'_> {
     refuted_by(action, &[FindingCode::KeyNotForwarded]).or_else(|| {
         let shown = action.attempts.iter().filter_map(|attempt| Some((attempt.key_forwarded?, &attempt.evidence[..])));
         shown.min_by_key(|(forwarded, _)| *forwarded)
     })
 }
 
-fn key_honoured(action: &ActionReport) -> Sighting<'_> {
+fn key_honoured(action: &ActionReport) -> TimedEvent<'_> {
     refuted_by(action, &[FindingCode::KeyIgnored, FindingCode::KeyExpired])
         .filter(|_| action.effect == Effect::Duplicated)
         .or_else(|| {
-            let replay = replays(action).find(|attempt| attempt.key.is_some())?;
+            let replay = action.replays().find(|attempt| attempt.key.is_some())?;
             (action.keys.len() == 1).then_some((true, &replay.evidence[..]))
         })
 }
 
 /// An empty lookup shows nothing: one that searches the wrong place is empty too.
-fn found_by_lookup(action: &ActionReport) -> Sighting<'_> {
+fn found_by_lookup(action: &ActionReport) -> TimedEvent<'_> {
     let found = action.lookups.iter().find(|lookup| lookup.outcome == LookupOutcome::Found)?;
     Some((true, &found.evidence))
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Dossier;
+use crate::base::text::{counted, listed};
+use crate::base::time::{Moment, Span, Stamp};
 use crate::config::Config;
-use crate::inquiry::Holdings;
-use crate::lookup;
-use crate::report::ActionReport;
-use crate::terms::{Effect, Kind};
-use crate::text::{counted, listed};
-use crate::time::{Moment, Span, Stamp};
+use crate::model::codes::{Effect, Kind};
+use crate::model::query::Holdings;
+use crate::model::report::ActionReport;
+use crate::remote::lookup;
 
 const DEFAULT_SETTLE: Span = Span::minutes(2);
 /// How many known writes are tried for one that has the values that the lookup needs.

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::observed::{Sighting, refuted_by};
+use super::observed::{TimedEvent, refuted_by};
 use super::{Answer, Dossier, Judgement, Tally};
-use crate::report::ActionReport;
-use crate::terms::{Class, FindingCode, Happening, Hop};
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::model::codes::{Class, FindingCode, Happening, Hop};
+use crate::model::report::ActionReport;
 
 #[derive(Debug, Serialize)]
 pub struct ReadTool {
@@ -33,7 +33,7 @@ impl ReadTool {
 }
 
 /// A client's own timeout says nothing of what the tool would have returned, so only an error counts.
-fn failure_surfaced(action: &ActionReport) -> Sighting<'_> {
+fn failure_surfaced(action: &ActionReport) -> TimedEvent<'_> {
     refuted_by(action, &[FindingCode::FailureReportedAsEmpty, FindingCode::PartialRead]).or_else(|| {
         let told =
             action.timeline.iter().find(|entry| entry.hop == Hop::Client && entry.happening == Happening::Failed)?;

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::probe::{Outcome, Probe};
 use super::{Answer, Dossier, Judgement, Observed};
+use crate::base::text::counted;
 use crate::config::Slot;
-use crate::lookup::slots;
-use crate::text::counted;
+use crate::remote::lookup::slots;
 
 /// What to do when a call times out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

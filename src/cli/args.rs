@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::when::{self, Bound};
+use crate::base::time::{Stamp, Zone};
 use crate::config::Setting;
-use crate::lookup::Answer;
-use crate::time::{Stamp, Zone};
+use crate::remote::lookup::Answer;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -38,13 +38,13 @@ pub enum Command {
     /// Triage a built-in example incident
     Demo(Presentation),
     /// Ask of each write tool: after a timeout, can we find out whether it landed, or repeat it safely?
-    Audit(super::audit::AuditArgs),
+    Audit(super::commands::audit::AuditArgs),
     /// Draft a triage.toml from the tools in some logs
     Init(InitArgs),
     /// Give the long form of a class, step, finding or assumption
     Explain(ExplainArgs),
     /// List the log layouts that are read, or test a parser file
-    Parsers(super::parsers::ParsersArgs),
+    Parsers(super::commands::parsers::ParsersArgs),
     /// Show what was understood from each line, and which lines were not
     Events(Sources),
     /// Print the JSON Schema of the report

@@ -5,23 +5,23 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::args::TriageArgs;
-use super::output;
+use super::console;
 use crate::config::Config;
-use crate::evidence::Evidence;
-use crate::inquiry::{Holdings, Inquiry, Selection};
-use crate::lookup::{self, Answer};
-use crate::report::Report;
+use crate::model::query::{Holdings, Query, Selection};
+use crate::model::report::Report;
+use crate::pipeline::Pipeline;
+use crate::remote::lookup::{self, Answer};
 
 pub struct Case {
-    pub evidence: Evidence,
+    pub evidence: Pipeline,
     pub config: Config,
-    pub inquiry: Inquiry,
+    pub query: Query,
 }
 
 impl Case {
     /// Reads the logs, and adds `--answer` and `--lookup`.
     pub fn open(args: &TriageArgs, config: Config) -> Result<Self> {
-        let mut case = Self { evidence: args.read(&config)?, inquiry: args.inquiry(), config };
+        let mut case = Self { evidence: args.read(&config)?, query: args.query(), config };
         case.add_answers(&args.judging.answers)?;
         if args.judging.lookup {
             case.ask_suppliers();
@@ -30,12 +30,12 @@ impl Case {
     }
 
     pub fn judge(&self) -> Report {
-        self.evidence.judge(&self.config, &self.inquiry)
+        self.evidence.judge(&self.config, &self.query)
     }
 
     /// The verdicts on another selection than the user's.
     pub fn judge_only(&self, selection: Selection) -> Report {
-        self.evidence.judge(&self.config, &Inquiry { selection, ..self.inquiry.clone() })
+        self.evidence.judge(&self.config, &Query { selection, ..self.query.clone() })
     }
 
     pub fn add_answers(&mut self, answers: &[Answer]) -> Result<()> {
@@ -45,7 +45,7 @@ impl Case {
         let refs = answers.iter().map(|answer| answer.reference.clone()).collect();
         let named = self.judge_only(Selection { refs, ..Selection::default() }).actions;
         for answer in answers {
-            self.inquiry.replies.push(answer.reply(&named, self.inquiry.now)?);
+            self.query.replies.push(answer.reply(&named, self.query.now)?);
         }
         Ok(())
     }
@@ -53,20 +53,19 @@ impl Case {
     fn ask_suppliers(&mut self) {
         let report = self.judge();
         let can_be_asked = |tool: &str| !self.config.tool(tool).has_no_lookup();
-        let open: Vec<_> =
-            report.actions.iter().filter(|it| lookup::is_unsettled(it) && can_be_asked(&it.tool)).collect();
+        let open: Vec<_> = report.actions.iter().filter(|it| it.is_unsettled() && can_be_asked(&it.tool)).collect();
         let mut warnings = BTreeSet::new();
-        for (action, result) in open.iter().zip(lookup::ask_about(&open, &self.config, self.inquiry.now)) {
+        for (action, result) in open.iter().zip(lookup::ask_about(&open, &self.config, self.query.now)) {
             match result {
                 Err(reason) => drop(warnings.insert(format!("not looked up: {reason}"))),
                 Ok(reply) => {
                     if let Holdings::CouldNotLook(_, reason) = &reply.holdings {
                         warnings.insert(format!("the lookup for {} failed: {reason}", action.tool));
                     }
-                    self.inquiry.replies.push(reply);
+                    self.query.replies.push(reply);
                 }
             }
         }
-        warnings.iter().for_each(|warning| output::warn(warning));
+        warnings.iter().for_each(|warning| console::warn(warning));
     }
 }

@@ -7,8 +7,9 @@ use clap::{Args, ValueHint};
 
 use super::args::TriageArgs;
 use crate::config::Config;
-use crate::evidence::Evidence;
-use crate::opensearch::{self, Settings};
+use crate::config::OpenSearch;
+use crate::pipeline::Pipeline;
+use crate::remote::opensearch;
 
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Logs in a cluster")]
@@ -23,23 +24,23 @@ pub struct ClusterArgs {
 
 impl TriageArgs {
     /// Reads the inputs named, and the cluster if it is asked for.
-    pub fn read(&self, config: &Config) -> Result<Evidence> {
+    pub fn read(&self, config: &Config) -> Result<Pipeline> {
         let Some(settings) = self.cluster_settings(config) else { return self.sources.read(config) };
         let mut inputs = if self.sources.names_no_input() { Vec::new() } else { self.sources.inputs()? };
-        inputs.extend(opensearch::fetch(&settings, &self.inquiry(), &|fetched, inquiry| {
-            Ok(Evidence::read(fetched, config, &config.parsers)?.judge(config, inquiry))
+        inputs.extend(opensearch::fetch(&settings, &self.query(), &|fetched, query| {
+            Ok(Pipeline::read(fetched, config, &config.parsers)?.judge(config, query))
         })?);
-        Evidence::read(&inputs, config, &config.parsers)
+        Pipeline::read(&inputs, config, &config.parsers)
     }
 
     /// A flag always asks for the cluster. The config's table does when there is nothing else to read.
-    pub fn cluster_settings(&self, config: &Config) -> Option<Settings> {
+    pub fn cluster_settings(&self, config: &Config) -> Option<OpenSearch> {
         let ClusterArgs { opensearch: url, index } = &self.cluster;
         let is_flagged = url.is_some() || index.is_some();
         let is_implied = || config.opensearch.is_some() && self.sources.names_no_input() && self.has_no_paste();
         (is_flagged || is_implied()).then(|| {
             let table = config.opensearch.clone().unwrap_or_default();
-            Settings { url: url.clone().or(table.url), index: index.clone().or(table.index), ..table }
+            OpenSearch { url: url.clone().or(table.url), index: index.clone().or(table.index), ..table }
         })
     }
 

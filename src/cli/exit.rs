@@ -1,7 +1,7 @@
 //! Exit statuses, which scripts rely on.
 
-use crate::report::Report;
-use crate::terms::{Kind, Step};
+use crate::model::codes::{Kind, Step};
+use crate::model::report::Report;
 
 /// No tool call was recognised, or the logs cannot vouch for a status that a script would act on.
 const CANNOT_VOUCH: u8 = 3;

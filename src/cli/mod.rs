@@ -1,18 +1,13 @@
 //! Flags, prompts and exit codes.
 
 mod args;
-mod audit;
 mod case;
 mod cluster;
-mod demo;
+mod commands;
+mod console;
 mod exit;
 mod guide;
-mod init;
-mod output;
-mod parsers;
-mod reference;
 mod settings;
-mod triage;
 mod when;
 
 use std::process::ExitCode;
@@ -21,9 +16,10 @@ use anyhow::Result;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 
-use crate::mask;
-use crate::render::words::one_line;
+use crate::report::mask;
+use crate::report::words::one_line;
 use args::{Cli, Command};
+use commands::{audit, demo, init, parsers, reference, triage};
 
 /// Runs the command with the process's arguments.
 pub fn run() -> ExitCode {
@@ -34,10 +30,10 @@ pub fn run() -> ExitCode {
     };
     dispatch(cli).unwrap_or_else(|error| {
         if error.is::<guide::Cancelled>() {
-            output::aside("\n");
+            console::aside("\n");
             return ExitCode::from(130);
         }
-        output::error(&format!("{error:#}"));
+        console::error(&format!("{error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -66,6 +62,6 @@ fn wrong_usage(error: &clap::Error) -> ExitCode {
     {
         message = message.replacen(&format!("\n{later_lines}"), &format!(" {}", one_line(later_lines)), 1);
     }
-    output::aside(&mask::text(&message));
+    console::aside(&mask::text(&message));
     ExitCode::from(2)
 }

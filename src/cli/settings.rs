@@ -7,12 +7,12 @@ use clap::CommandFactory;
 
 use super::args::{Cli, Sources, TriageArgs};
 use super::when;
+use crate::base::time::Moment;
 use crate::config::Config;
-use crate::evidence::Evidence;
 use crate::input::{Input, Origin};
-use crate::inquiry::{Inquiry, Selection};
-use crate::terms::Hop;
-use crate::time::Moment;
+use crate::model::codes::Hop;
+use crate::model::query::{Query, Selection};
+use crate::pipeline::Pipeline;
 
 impl Sources {
     /// The config file, with `--set` and `--parsers` laid over it.
@@ -34,8 +34,8 @@ impl Sources {
         self.named().map(|(path, hop)| Ok(Input { origin: origin(path)?, hop })).collect()
     }
 
-    pub fn read(&self, config: &Config) -> Result<Evidence> {
-        Evidence::read(&self.inputs()?, config, &config.parsers)
+    pub fn read(&self, config: &Config) -> Result<Pipeline> {
+        Pipeline::read(&self.inputs()?, config, &config.parsers)
     }
 
     /// Refuses an `--output` that would destroy evidence.
@@ -48,9 +48,9 @@ impl Sources {
     }
 
     /// Every action, healthy ones too, as of now.
-    pub fn inquiry_into_all(&self) -> Inquiry {
+    pub fn query_for_all(&self) -> Query {
         let selection = Selection { all: true, ..Selection::default() };
-        Inquiry { now: Moment::now(), zone: self.tz, strict: false, selection, replies: Vec::new() }
+        Query { now: Moment::now(), zone: self.tz, strict: false, selection, replies: Vec::new() }
     }
 
     fn named(&self) -> impl Iterator<Item = (&PathBuf, Option<Hop>)> {
@@ -65,7 +65,7 @@ impl Sources {
 }
 
 impl TriageArgs {
-    pub fn inquiry(&self) -> Inquiry {
+    pub fn query(&self) -> Query {
         let zone = self.sources.tz;
         let now = self.judging.now.and_then(|stamp| when::moment(stamp, zone)).unwrap_or_else(Moment::now);
         let selection = Selection {
@@ -75,7 +75,7 @@ impl TriageArgs {
             tools: self.filters.tools.clone(),
             refs: self.filters.refs.clone(),
         };
-        Inquiry { now, zone, strict: self.judging.strict, selection, replies: Vec::new() }
+        Query { now, zone, strict: self.judging.strict, selection, replies: Vec::new() }
     }
 }
 

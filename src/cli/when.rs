@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::time::{Moment, Span, Stamp, Zone};
+use crate::base::time::{Moment, Span, Stamp, Zone};
 
 /// `--since` or `--until`.
 #[derive(Clone, Copy, Debug)]

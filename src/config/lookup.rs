@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Template;
-use crate::time::Span;
+use crate::base::time::Span;
 
 #[derive(Clone, Debug)]
 pub enum Lookup {

@@ -2,6 +2,7 @@
 
 pub mod file;
 mod lookup;
+mod opensearch;
 mod setting;
 mod template;
 
@@ -15,10 +16,11 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 use wildmatch::WildMatch;
 
-use crate::terms::Kind;
-use crate::time::Span;
+use crate::base::time::Span;
+use crate::model::codes::Kind;
 
 pub use lookup::{HttpLookup, Lookup};
+pub use opensearch::OpenSearch;
 pub use setting::Setting;
 pub use template::{Part, Slot, Template};
 
@@ -33,7 +35,7 @@ pub struct Config {
     /// Folders of playbook files that replace the built-in wording.
     #[serde(deserialize_with = "folders")]
     pub playbooks: Vec<PathBuf>,
-    pub opensearch: Option<crate::opensearch::Settings>,
+    pub opensearch: Option<OpenSearch>,
     /// By tool name or glob.
     pub tools: IndexMap<String, ToolConfig>,
 }
@@ -46,6 +48,14 @@ pub struct ToolConfig {
     pub ref_field: Option<String>,
     pub key_field: Option<String>,
     pub dedupes: Option<bool>,
+    /// The server passes the caller's key on to the supplier.
+    pub forwards_key: Option<bool>,
+    /// The tool sends one request, once, and does nothing else.
+    pub single_request: Option<bool>,
+    /// An intent keeps its reference when the agent plans it again.
+    pub unique_ref: Option<bool>,
+    /// The forms of answer with which the tool reports a success, as the report prints them.
+    pub succeeds_with: Option<Vec<String>>,
     pub key_retention: Option<Span>,
     pub settle: Option<Span>,
     #[serde(default, deserialize_with = "count")]
@@ -108,6 +118,10 @@ impl ToolConfig {
             ref_field: self.ref_field.or(other.ref_field),
             key_field: self.key_field.or(other.key_field),
             dedupes: self.dedupes.or(other.dedupes),
+            forwards_key: self.forwards_key.or(other.forwards_key),
+            single_request: self.single_request.or(other.single_request),
+            unique_ref: self.unique_ref.or(other.unique_ref),
+            succeeds_with: self.succeeds_with.or(other.succeeds_with),
             key_retention: self.key_retention.or(other.key_retention),
             settle: self.settle.or(other.settle),
             max_attempts: self.max_attempts.or(other.max_attempts),

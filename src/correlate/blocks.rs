@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Event, What};
+use crate::model::event::{Event, What};
 use crate::parse::Vocabulary;
 
 /// A paste has a few blocks. A file with more streams is a fleet's.

@@ -1,9 +1,9 @@
 //! A refusal that no start accounts for is one try of something. Like writes around it may be the other tries.
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW};
-use crate::event::Facts;
-use crate::terms::Hop;
-use crate::time::Moment;
+use crate::base::time::Moment;
+use crate::model::codes::Hop;
+use crate::model::event::Facts;
 
 /// How many writes on either side a fragment is compared with. It keeps a storm linear.
 const REACH: usize = 16;

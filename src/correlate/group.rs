@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{Forest, Level, Node, Sighting, Tools, fragments, misfiled, orphans};
-use crate::event::{Facts, Outcome, Request};
-use crate::terms::Hop;
-use crate::time::Span;
+use super::{Forest, Level, Node, TimedEvent, Tools, fragments, misfiled, orphans};
+use crate::base::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::{Facts, Outcome, Request};
 
 /// A like call this soon after a failure is its retry.
 pub const RETRY_WINDOW: Span = Span::minutes(10);
@@ -39,7 +39,7 @@ enum Clue {
     Tool(Option<String>),
 }
 
-pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a Sighting<'a>>) -> Vec<Action> {
+pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a TimedEvent<'a>>) -> Vec<Action> {
     let mut roots: Vec<usize> =
         (0..forest.len()).filter(|&id| forest[id].parent.is_none() && forest[id].rivals.is_empty()).collect();
     roots.sort_by_key(|&id| (forest[id].earliest().map(|time| time.at), forest[id].first().order));
@@ -145,7 +145,7 @@ impl Grouping<'_, '_> {
         let inner = || self.ending(self.forest.sure_children(root).next_back()?);
         match &node.outcome {
             None if node.writer.hop != Hop::Client => inner(),
-            Some(Outcome::Hidden) => inner().or(node.outcome.as_ref()),
+            Some(Outcome::Unconfirmed) => inner().or(node.outcome.as_ref()),
             Some(_) if node.found_nothing() => {
                 let innermost = self.forest.nodes(root).filter(|node| !node.is_implied).last();
                 innermost.filter(|inner| inner.cause().is_some()).unwrap_or(node).outcome.as_ref()
@@ -155,7 +155,7 @@ impl Grouping<'_, '_> {
     }
 
     fn failed(&self, root: usize) -> bool {
-        self.ending(root).is_none_or(|outcome| !outcome.succeeded() && *outcome != Outcome::Hidden)
+        self.ending(root).is_none_or(|outcome| !outcome.succeeded() && *outcome != Outcome::Unconfirmed)
     }
 
     fn is_named_alike(&self, action: &Action, call: &Action) -> bool {
@@ -232,7 +232,7 @@ impl Grouping<'_, '_> {
             is_numbered || (is_equal && is_write && (is_one_client || self.failed(last)))
         } else if self.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)
-        } else if self.ending(last) == Some(&Outcome::Hidden) {
+        } else if self.ending(last) == Some(&Outcome::Unconfirmed) {
             is_numbered || (is_write && is_soon_after(last) && self.failed(call.roots[0]) && call.facts.tool.is_some())
         } else {
             let follows_failure =

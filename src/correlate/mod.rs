@@ -10,17 +10,17 @@ mod nest;
 mod orphans;
 mod repeats;
 mod requests;
-mod scene;
+mod timeline;
 mod tree;
 mod writers;
 
-pub use clocks::{Basis, Time};
+pub use clocks::{Time, TimeBasis};
 pub use group::{Action, RETRY_WINDOW};
-pub use scene::{Scene, Sighting};
+pub use timeline::{TimedEvent, Timeline};
 pub use tree::{Forest, Level, Node};
 pub use writers::Writer;
 
-use crate::event::What;
+use crate::model::event::What;
 use crate::parse::Vocabulary;
 
 /// What is taken as known about tools before any line is linked.
@@ -34,15 +34,15 @@ pub struct Tools<'a> {
 pub struct Correlation<'a> {
     pub forest: Forest<'a>,
     /// Failures that belong to no action.
-    pub unplaced: Vec<&'a Sighting<'a>>,
+    pub unplaced: Vec<&'a TimedEvent<'a>>,
 }
 
-pub fn correlate<'a>(scene: &'a Scene<'a>, tools: &Tools<'_>) -> (Correlation<'a>, Vec<Action>) {
+pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlation<'a>, Vec<Action>) {
     let mut forest = Forest::default();
     let mut unplaced = Vec::new();
-    let starts = calls::Starts::of(&scene.sightings);
-    for lines in scene.sightings.chunk_by(|one, other| one.writer == other.writer) {
-        let writer = &scene.writers[lines[0].writer];
+    let starts = calls::Starts::of(&timeline.events);
+    for lines in timeline.events.chunk_by(|one, other| one.writer == other.writer) {
+        let writer = &timeline.writers[lines[0].writer];
         let first = forest.len();
         calls::pair(lines, writer, &starts, tools, &mut forest);
         requests::collect(lines, writer, &mut forest);

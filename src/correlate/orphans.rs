@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::{Action, Forest, Level, Node, RETRY_WINDOW, Tools};
-use crate::time::{Moment, Span};
+use crate::base::time::{Moment, Span};
 
 /// How many of the calls that follow are put in doubt. A retry comes soon, and a busy log goes on for ever.
 const MOST_CANDIDATES: usize = 16;

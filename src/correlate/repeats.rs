@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::event::Event;
-use crate::time::{Span, Stamp};
+use crate::base::time::{Span, Stamp};
+use crate::model::event::Event;
 
 /// Equal lines are one event only if they cannot be two: a retry may be logged in the very same words.
 pub fn told_once(events: &[Event]) -> Vec<&Event> {

@@ -3,16 +3,16 @@
 use foldhash::HashMap;
 
 use super::calls::{announces_retry, differ, is_about_a_request};
-use super::{Forest, Level, Node, Sighting, Writer};
-use crate::event::{Outcome, What};
-use crate::terms::Hop;
-use crate::time::Span;
+use super::{Forest, Level, Node, TimedEvent, Writer};
+use crate::base::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::{Outcome, What};
 
 const ECHO: Span = Span::seconds(1);
 /// How far back a line looks for what it echoes or follows.
 const REACH: usize = 16;
 
-pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
+pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
     let mut nodes: Vec<usize> = Vec::new();
     // Nothing echoes across the announcement of a retry.
     let mut since = 0;
@@ -47,14 +47,14 @@ pub fn collect<'a>(lines: &'a [Sighting<'a>], writer: &'a Writer, forest: &mut F
     }
 }
 
-fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
+fn is_echo(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
     let (mine, theirs) = (&node.facts, line.facts());
 
     let outcomes_agree = node
         .outcome
         .as_ref()
         .zip(line.outcome())
-        .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Hidden));
+        .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Unconfirmed));
     let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
     let names_differ = mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     let facts_differ = numbers_differ || names_differ || mine.requests_differ(theirs);
@@ -63,12 +63,12 @@ fn is_echo(node: &Node<'_>, line: &Sighting<'_>) -> bool {
         && outcomes_agree
         && mine.fits_intent(theirs)
         && !facts_differ
-        && !node.has_voice(line)
+        && !node.has_format(line)
         && !node.last().shares_line(line)
 }
 
 /// Gives each announced retry to the try that failed last before it. `first` is the writer's first node.
-pub fn place_announcements<'a>(lines: &'a [Sighting<'a>], first: usize, forest: &mut Forest<'a>) {
+pub fn place_announcements<'a>(lines: &'a [TimedEvent<'a>], first: usize, forest: &mut Forest<'a>) {
     let mut nodes: Vec<usize> = (first..forest.len()).collect();
     nodes.sort_by_key(|&id| forest[id].last().order);
     let announcements = || lines.iter().filter(|line| line.event.what == What::RetryAnnounced);
@@ -87,7 +87,7 @@ pub fn place_announcements<'a>(lines: &'a [Sighting<'a>], first: usize, forest: 
 }
 
 /// Of `nodes`, in the order of their last lines, the one whose retry `line` announces.
-fn retried(line: &Sighting<'_>, nodes: &[usize], forest: &Forest<'_>) -> Option<usize> {
+fn retried(line: &TimedEvent<'_>, nodes: &[usize], forest: &Forest<'_>) -> Option<usize> {
     let (before, after) = nodes.split_at(nodes.partition_point(|&id| forest[id].last().order < line.order));
     let fits = |id: usize| forest[id].facts.fits_intent(line.facts()) && !forest[id].facts.ids_differ(line.facts());
     let earlier = before.iter().rev().take(4 * REACH).filter(|&&id| !forest[id].succeeded() && fits(id));

@@ -2,11 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Sighting, Time, Writer};
-use crate::event::{Cause, Facts, Named, Outcome};
-use crate::terms::Hop;
-use crate::text::cut_start;
-use crate::time::Span;
+use super::{Time, TimedEvent, Writer};
+use crate::base::text::cut_start;
+use crate::base::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Facts, Named, Outcome};
 
 /// What a node is a view of, outermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,12 +26,12 @@ pub struct Node<'a> {
     /// What its own lines say.
     pub facts: Facts,
     pub outcome: Option<Outcome>,
-    pub start: Option<&'a Sighting<'a>>,
-    pub end: Option<&'a Sighting<'a>>,
+    pub start: Option<&'a TimedEvent<'a>>,
+    pub end: Option<&'a TimedEvent<'a>>,
     /// Never empty.
-    pub lines: Vec<&'a Sighting<'a>>,
+    pub lines: Vec<&'a TimedEvent<'a>>,
     /// Lines that promise another try.
-    pub announcements: Vec<&'a Sighting<'a>>,
+    pub announcements: Vec<&'a TimedEvent<'a>>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     /// Its line names neither a call nor a request, so it may be about something else.
@@ -47,7 +47,7 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(level: Level, writer: &'a Writer, line: &'a Sighting<'a>) -> Self {
+    pub fn new(level: Level, writer: &'a Writer, line: &'a TimedEvent<'a>) -> Self {
         let outcome = line.outcome().cloned();
         let (start, end) = if outcome.is_some() { (None, Some(line)) } else { (Some(line), None) };
         Self {
@@ -70,7 +70,7 @@ impl<'a> Node<'a> {
     }
 
     /// Takes in another line about the same try.
-    pub fn hear(&mut self, line: &'a Sighting<'a>) {
+    pub fn hear(&mut self, line: &'a TimedEvent<'a>) {
         self.facts.adopt(&line.identified());
         self.lines.push(line);
         match (&mut self.outcome, line.outcome()) {
@@ -83,18 +83,18 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn has_voice(&self, line: &Sighting<'_>) -> bool {
-        let is_alike = |mine: &&Sighting<'_>| {
-            mine.event.voice == line.event.voice && mine.outcome().is_some() == line.outcome().is_some()
+    pub fn has_format(&self, line: &TimedEvent<'_>) -> bool {
+        let is_alike = |mine: &&TimedEvent<'_>| {
+            mine.event.format == line.event.format && mine.outcome().is_some() == line.outcome().is_some()
         };
         self.lines.iter().rev().take(16).any(is_alike)
     }
 
-    pub fn first(&self) -> &'a Sighting<'a> {
+    pub fn first(&self) -> &'a TimedEvent<'a> {
         self.lines[0]
     }
 
-    pub fn last(&self) -> &'a Sighting<'a> {
+    pub fn last(&self) -> &'a TimedEvent<'a> {
         self.end.unwrap_or(self.lines[0])
     }
 

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Sighting;
+use super::TimedEvent;
 use super::blocks::{Logs, join_continued};
-use crate::event::{Event, What};
+use crate::base::time::Span;
 use crate::input::Intake;
+use crate::model::codes::Hop;
+use crate::model::event::{Event, What};
 use crate::parse::{NamePart, Vocabulary};
-use crate::terms::Hop;
-use crate::time::Span;
 
 /// One program's lines in one log.
 #[derive(Debug)]
@@ -81,12 +81,14 @@ fn split_where_time_restarts(events: Vec<&Event>) -> Vec<Vec<&Event>> {
         })
     };
     let parts: Vec<&[&Event]> = events.chunk_by(|one, next| !steps_back(one, next)).take(5).collect();
-    let voices = |part: &[&Event]| {
-        part.iter().filter(|event| event.what == What::CallSent).map(|event| event.voice).collect::<HashSet<_>>()
+    let formats = |part: &[&Event]| {
+        part.iter().filter(|event| event.what == What::CallSent).map(|event| event.format).collect::<HashSet<_>>()
     };
     let are_apart = parts.len() < 5
         && parts.windows(2).all(|pair| {
-            !voices(pair[0]).is_empty() && !voices(pair[1]).is_empty() && voices(pair[0]).is_disjoint(&voices(pair[1]))
+            !formats(pair[0]).is_empty()
+                && !formats(pair[1]).is_empty()
+                && formats(pair[0]).is_disjoint(&formats(pair[1]))
         });
     if are_apart { parts.into_iter().map(<[_]>::to_vec).collect() } else { vec![events] }
 }
@@ -128,8 +130,8 @@ fn guessed_hop(events: &[&Event]) -> Hop {
 }
 
 /// Of two logs of the same calls, the one that sees each call first is the client's.
-pub fn correct_guesses(writers: &mut [Writer], sightings: &[Sighting<'_>]) {
-    let starts = |lines: &'_ [Sighting<'_>]| -> Vec<usize> {
+pub fn correct_guesses(writers: &mut [Writer], events: &[TimedEvent<'_>]) {
+    let starts = |lines: &'_ [TimedEvent<'_>]| -> Vec<usize> {
         lines
             .iter()
             .filter(|line| {
@@ -139,25 +141,22 @@ pub fn correct_guesses(writers: &mut [Writer], sightings: &[Sighting<'_>]) {
             .map(|line| line.order)
             .collect()
     };
-    let logs: Vec<Vec<usize>> = sightings
+    let logs: Vec<Vec<usize>> = events
         .chunk_by(|one, other| one.writer == other.writer)
         .map(starts)
         .filter(|starts| !starts.is_empty())
         .take(16)
         .collect();
     let echoes = |inner: &[usize], outer: &[usize]| {
-        let is_echo = |line: &Sighting<'_>, first: &Sighting<'_>| {
+        let is_echo = |line: &TimedEvent<'_>, first: &TimedEvent<'_>| {
             let is_prompt = line.since(first).is_some_and(|gap| gap > Span::ZERO && gap < Span::millis(500));
-            is_prompt && line.event.voice != first.event.voice && line.facts().fits_intent(first.facts())
+            is_prompt && line.event.format != first.event.format && line.facts().fits_intent(first.facts())
         };
-        2 * inner
-            .iter()
-            .filter(|&&line| outer.iter().any(|&first| is_echo(&sightings[line], &sightings[first])))
-            .count()
+        2 * inner.iter().filter(|&&line| outer.iter().any(|&first| is_echo(&events[line], &events[first]))).count()
             > inner.len()
     };
     for (inner, outer) in logs.iter().flat_map(|inner| logs.iter().map(move |outer| (inner, outer))) {
-        let (one, other) = (sightings[inner[0]].writer, sightings[outer[0]].writer);
+        let (one, other) = (events[inner[0]].writer, events[outer[0]].writer);
         if one == other || writers[one].hop != writers[other].hop || !echoes(inner, outer) || echoes(outer, inner) {
             continue;
         }

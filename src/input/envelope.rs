@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::json::{self, Object, stamp_of, text_of};
 use super::prefix::Fragment;
 use super::{Form, document, otlp};
-use crate::time::Stamp;
+use crate::base::time::Stamp;
 
 /// Every envelope has one of these keys, so other objects need not be built.
 const MARKS: [&str; 16] = [

@@ -10,7 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 use indexmap::IndexMap;
 
 use super::{Input, Origin};
-use crate::terms::Hop;
+use crate::model::codes::Hop;
 
 /// One file, standard input, or a text.
 pub struct Part {

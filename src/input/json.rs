@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::time::Stamp;
+use crate::base::time::Stamp;
 
 pub type Object = Map<String, Value>;
 

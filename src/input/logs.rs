@@ -12,7 +12,7 @@ use super::files::{self, Part};
 use super::lines::Lines;
 use super::spool::{self, Copied};
 use super::{Input, Origin, decode};
-use crate::progress::Progress;
+use crate::base::progress::Progress;
 
 /// A spool stays in memory up to this size.
 const SMALL_SPOOL: usize = 8 << 20;

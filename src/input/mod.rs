@@ -36,9 +36,10 @@ use self::lines::{Lines, Piece};
 pub use self::logs::{Excerpt, LineStart, Log};
 pub use self::multiline::lends_time;
 use self::records::Records;
-use crate::progress::Progress;
-use crate::terms::Hop;
-use crate::time::Stamp;
+use crate::base::progress::Progress;
+use crate::base::time::Stamp;
+use crate::model::codes::Hop;
+use crate::model::place::Place;
 
 /// The most bytes in one line, one entry, or one item of an export.
 const MAX_RECORD: usize = 16 << 20;
@@ -78,14 +79,6 @@ pub struct Stored {
     pub documents: Vec<String>,
     /// Why some may be missing.
     pub gaps: Vec<String>,
-}
-
-/// A line of one of [`Intake::files`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    pub file: usize,
-    /// From 1.
-    pub line: u64,
 }
 
 /// One log entry, freed from envelopes, prefixes, colour codes and wrapping.

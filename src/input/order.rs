@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::envelope::{Content, Opened};
 use super::{Form, Line, multiline, shape};
-use crate::time::{Day, Moment, Stamp};
+use crate::base::time::{Day, Moment, Stamp};
 
 /// A longer export is turned round in parts, to bound the memory.
 const MAX_ITEMS: usize = 100_000;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::envelope::{Content, Opened};
 use super::json::{Object, items, stamp_of, text_of};
 use super::{Form, document};
-use crate::time::Stamp;
+use crate::base::time::Stamp;
 
 const KINDS: [&str; 6] = ["unspecified", "internal", "server", "client", "producer", "consumer"];
 const STATUSES: [&str; 3] = ["unset", "ok", "error"];

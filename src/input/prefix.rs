@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Line, document, shape};
-use crate::time::{Day, Stamp};
+use crate::base::time::{Day, Stamp};
 
 /// One prefix, and what it says about the text after it.
 #[derive(Default)]

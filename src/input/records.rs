@@ -19,8 +19,9 @@ use super::order::{Item, Order};
 use super::prefix::{Peeled, Prefixes};
 use super::table::{Found, Tables};
 use super::values::OpenValue;
-use super::{Form, Gap, Lane, Line, MAX_RECORD, Place, Record, document, shape};
-use crate::terms::Hop;
+use super::{Form, Gap, Lane, Line, MAX_RECORD, Record, document, shape};
+use crate::model::codes::Hop;
+use crate::model::place::Place;
 
 const MAX_ENVELOPES: u8 = 16;
 const MAX_PREFIXES: usize = 8;

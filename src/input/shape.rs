@@ -1,6 +1,6 @@
 //! What a line looks like, judged from its first few bytes.
 
-use crate::time::Stamp;
+use crate::base::time::Stamp;
 
 const LEVELS: [&str; 17] = [
     "TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SEVERE", "LOG", "DBG", "INF",

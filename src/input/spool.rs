@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::rc::Rc;
 
 use super::decode;
-use crate::progress::Progress;
+use crate::base::progress::Progress;
 
 const BUFFER: usize = 256 << 10;
 /// Reading a line takes about as long as reading this many more bytes of it.

@@ -1,49 +1,32 @@
 //! Records become events: by a parser file's rule if one applies, else by structure and vocabulary.
 
-mod answer;
-mod cause;
-mod ending;
-mod frame;
-mod general;
-mod glance;
-mod hindsight;
-mod http;
-mod layout;
-mod library;
-mod line;
-mod meanings;
-mod memo;
-mod particulars;
-mod prose;
-mod record;
-mod row;
+mod alone;
+mod classify;
+mod facts;
+mod layouts;
+mod rules;
 pub mod sample;
-mod scan;
-mod second_look;
-mod span;
 mod statements;
-mod tags;
-mod tool;
-mod transcript;
-mod value;
+mod structures;
+mod syntax;
 mod vocabulary;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashMapExt};
 
-pub use glance::{Glance, glance};
-pub use layout::{Layout, Timer};
-pub use library::Library;
-use statements::Understanding;
-pub use tool::Known;
+pub use alone::{Alone, parse_alone};
+pub use facts::tool::Known;
+pub use layouts::layout::{Layout, Timer};
+pub use layouts::parsers::Parsers;
+use statements::ParsedRecord;
 pub use vocabulary::{NamePart, Vocabulary};
 
-use crate::event::{Event, Facts, What};
+use crate::base::threads;
+use crate::base::time::Stamp;
 use crate::input::{Form, Record};
-use crate::terms::Hop;
-use crate::time::Stamp;
-use crate::workers;
+use crate::model::codes::Hop;
+use crate::model::event::{Event, Facts, What};
 
 /// One thing that a line says.
 #[derive(Clone, Debug)]
@@ -52,7 +35,7 @@ struct Statement {
     facts: Facts,
     stamp: Option<Stamp>,
     hop: Option<Hop>,
-    voice: u64,
+    format: u64,
     tool_is_certain: bool,
 }
 
@@ -75,9 +58,9 @@ pub struct Parsed {
 
 /// Reads records one by one.
 pub struct Reader<'a> {
-    library: &'a Library,
+    parsers: &'a Parsers,
     /// The records that said something, or may once more tools are known.
-    kept: Vec<Understanding>,
+    kept: Vec<ParsedRecord>,
     known: Known,
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
     latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
@@ -85,9 +68,9 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(library: &'a Library) -> Self {
+    pub fn new(parsers: &'a Parsers) -> Self {
         Self {
-            library,
+            parsers,
             kept: Vec::new(),
             known: Known::default(),
             latest: HashMap::new(),
@@ -99,53 +82,52 @@ impl<'a> Reader<'a> {
     pub fn push(&mut self, record: Record) -> bool {
         let latest = || self.latest.get(&(record.place.file, record.stream.clone()))?.0;
         if let Some(entry) = (record.form == Form::Trace).then(latest).flatten() {
-            self.kept[entry].explain(&record.text, self.library, &self.known);
+            self.kept[entry].explain(&record.text, self.parsers, &self.known);
             return false;
         }
-        self.add(Understanding::of(record, self.library, &self.known))
+        self.add(ParsedRecord::of(record, self.parsers, &self.known))
     }
 
     /// As [`Self::push`] on each, but they are read on all threads. Those after a newly named tool are read again.
     pub fn push_all(&mut self, records: Vec<Record>, threads: usize) {
-        let (library, known, tools) = (self.library, &self.known, self.known.len());
+        let (parsers, known, tools) = (self.parsers, &self.known, self.known.len());
         let read_ahead = |record: &Record| {
-            (threads > 1 && record.form != Form::Trace).then(|| Understanding::of(record.clone(), library, known))
+            (threads > 1 && record.form != Form::Trace).then(|| ParsedRecord::of(record.clone(), parsers, known))
         };
-        for (ahead, record) in std::iter::zip(workers::map(&records, threads, read_ahead), records) {
+        for (ahead, record) in std::iter::zip(threads::map(&records, threads, read_ahead), records) {
             match ahead.filter(|_| self.known.len() == tools) {
-                Some(understood) => self.add(understood),
+                Some(parsed) => self.add(parsed),
                 None => self.push(record),
             };
         }
     }
 
-    fn add(&mut self, mut understood: Understanding) -> bool {
-        if let Some(parts) = understood.as_start_and_end(self.library, &self.known) {
+    fn add(&mut self, mut parsed: ParsedRecord) -> bool {
+        if let Some(parts) = parsed.as_start_and_end(self.parsers, &self.known) {
             return parts.map(|part| self.push(part))[0];
         }
-        if self.kept.last().is_some_and(|above| above.is_just_above(&understood) && above.lacks_receipt()) {
-            understood.read_as_record(self.library, &self.known);
+        if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
+            parsed.read_as_record(self.parsers, &self.known);
         }
-        let (explained, last_time) =
-            self.latest.entry((understood.file(), understood.stream().to_owned())).or_default();
-        understood.time_above = *last_time;
-        *last_time = understood.stamp.or(*last_time);
-        *explained = understood.is_alarm.then_some(self.kept.len());
-        self.known.extend(understood.certain_tools().map(str::to_owned));
-        self.span_parents.extend(understood.passing_span());
-        if understood.is_worth_keeping() {
-            self.kept.push(understood);
+        let (explained, last_time) = self.latest.entry((parsed.file(), parsed.stream().to_owned())).or_default();
+        parsed.time_above = *last_time;
+        *last_time = parsed.stamp.or(*last_time);
+        *explained = parsed.is_alarm.then_some(self.kept.len());
+        self.known.extend(parsed.certain_tools().map(str::to_owned));
+        self.span_parents.extend(parsed.passing_span());
+        if parsed.is_worth_keeping() {
+            self.kept.push(parsed);
         }
         true
     }
 
     pub fn finish(mut self, threads: usize) -> Parsed {
-        let leans_on_other_calls = second_look::apply(&mut self.kept, &mut self.known, self.library);
-        let mut events = Vec::with_capacity(self.kept.iter().map(|understood| understood.statements().len()).sum());
-        for understood in self.kept {
-            events.extend(understood.into_events(self.library));
+        let leans_on_other_calls = classify::formats::apply(&mut self.kept, &mut self.known, self.parsers);
+        let mut events = Vec::with_capacity(self.kept.iter().map(|parsed| parsed.statements().len()).sum());
+        for parsed in self.kept {
+            events.extend(parsed.into_events(self.parsers));
         }
-        hindsight::apply(&mut events, &self.span_parents, &self.library.vocabulary, threads);
+        classify::values::apply(&mut events, &self.span_parents, &self.parsers.vocabulary, threads);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));

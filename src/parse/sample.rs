@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::layout::Sample;
-use super::{Library, Reader};
 use crate::input::{self, Input, Origin};
+use crate::parse::Parsers;
+use crate::parse::Reader;
+use crate::parse::layouts::layout::Sample;
 
 /// The events that a sample's line really gives.
-pub fn events_of(sample: &Sample, library: &Library) -> Result<Vec<String>> {
-    let mut reader = Reader::new(library);
+pub fn events_of(sample: &Sample, parsers: &Parsers) -> Result<Vec<String>> {
+    let mut reader = Reader::new(parsers);
     let origin = Origin::Text { name: "sample".to_owned(), text: sample.line.clone() };
     input::read(&[Input { origin, hop: None }], &mut |record| _ = reader.push(record))?;
     Ok(reader.finish(1).events.iter().map(ToString::to_string).collect())

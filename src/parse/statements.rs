@@ -4,15 +4,25 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::layout::{Forced, Ruling};
-use super::line::{Level, Line};
-use super::tool::Known;
-use super::vocabulary::{Role, Sense};
-use super::{Library, Statement, frame, general, particulars, row, span, tool, transcript, value};
-use crate::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
-use crate::input::{Form, Place, Record};
-use crate::terms::Hop;
-use crate::time::{Span, Stamp};
+use crate::base::time::{Span, Stamp};
+use crate::input::{Form, Record};
+use crate::model::codes::Hop;
+use crate::model::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
+use crate::model::place::Place;
+use crate::parse::Parsers;
+use crate::parse::Statement;
+use crate::parse::facts::identifiers;
+use crate::parse::facts::tool;
+use crate::parse::facts::tool::Known;
+use crate::parse::layouts::layout::{Forced, Ruling};
+use crate::parse::rules::general;
+use crate::parse::structures::frame;
+use crate::parse::structures::row;
+use crate::parse::structures::span;
+use crate::parse::structures::transcript;
+use crate::parse::syntax::line::{Line, Severity};
+use crate::parse::syntax::value;
+use crate::parse::vocabulary::{Role, Sense};
 
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
@@ -26,7 +36,7 @@ pub struct Candidate {
 }
 
 #[derive(Clone)]
-pub struct Understanding {
+pub struct ParsedRecord {
     record: Record,
     /// The traceback that follows it.
     trace: Option<String>,
@@ -50,9 +60,9 @@ pub struct Understanding {
     forced: Option<Forced>,
 }
 
-impl Understanding {
-    pub fn of(record: Record, library: &Library, known: &Known) -> Self {
-        let mut understood = Self {
+impl ParsedRecord {
+    pub fn of(record: Record, parsers: &Parsers, known: &Known) -> Self {
+        let mut parsed = Self {
             stamp: record.time,
             record,
             trace: None,
@@ -69,13 +79,13 @@ impl Understanding {
             has_named_arguments: false,
             forced: None,
         };
-        understood.read(library, known);
-        understood
+        parsed.read(parsers, known);
+        parsed
     }
 
-    pub fn explain(&mut self, trace: &str, library: &Library, known: &Known) {
+    pub fn explain(&mut self, trace: &str, parsers: &Parsers, known: &Known) {
         self.trace = Some(format!("{}\n{trace}", self.trace.take().unwrap_or_default()));
-        self.read(library, known);
+        self.read(parsers, known);
     }
 
     pub fn statements(&self) -> &[Statement] {
@@ -106,11 +116,11 @@ impl Understanding {
         self.statements.iter().any(lacks)
     }
 
-    pub fn read_as_record(&mut self, library: &Library, known: &Known) {
+    pub fn read_as_record(&mut self, parsers: &Parsers, known: &Known) {
         if self.statements.is_empty() && self.is_general() {
             self.statements.extend(general::as_record(
-                &Line::read(&self.record.text, &library.vocabulary),
-                &library.vocabulary,
+                &Line::read(&self.record.text, &parsers.vocabulary),
+                &parsers.vocabulary,
                 known,
             ));
             self.may_say_more &= self.statements.is_empty();
@@ -126,13 +136,13 @@ impl Understanding {
         self.record.text.to_ascii_lowercase().contains("accepted")
     }
 
-    pub fn read_as(&mut self, event: Forced, library: &Library, known: &Known) {
+    pub fn read_as(&mut self, event: Forced, parsers: &Parsers, known: &Known) {
         self.forced = Some(event);
-        self.read(library, known);
+        self.read(parsers, known);
     }
 
     /// An indented line under a call's start may be its answer, and not the rest of the same entry.
-    pub fn as_start_and_end(&self, library: &Library, known: &Known) -> Option<[Record; 2]> {
+    pub fn as_start_and_end(&self, parsers: &Parsers, known: &Known) -> Option<[Record; 2]> {
         let ends = self.statements.iter().any(|statement| statement.what.outcome().is_some());
         let (first, rest) = self.record.text.split_once('\n').filter(|_| self.record.form == Form::Entry)?;
         let is_stray_cause =
@@ -143,14 +153,14 @@ impl Understanding {
         let is_whole = first.matches(['{', '[', '(']).count() == first.matches(['}', ']', ')']).count();
         let start = Record { text: first.to_owned(), ..self.record.clone() };
         let starts = |start: &Record| {
-            Self::of(start.clone(), library, known).statements.iter().any(|statement| statement.what == What::CallSent)
+            Self::of(start.clone(), parsers, known).statements.iter().any(|statement| statement.what == What::CallSent)
         };
         let place = Place { line: start.place.line + 1, ..start.place };
         let end = Record { text: rest.trim().to_owned(), place, ..self.record.clone() };
         (is_whole && starts(&start)).then_some([start, end])
     }
 
-    pub fn look_again(&mut self, library: &Library, known: &Known) {
+    pub fn look_again(&mut self, parsers: &Parsers, known: &Known) {
         let mut names =
             self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-' | '.'));
         let holds_tool = |name: &str| {
@@ -160,7 +170,7 @@ impl Understanding {
             && self.may_say_more
             && names.any(|name| !name.is_empty() && holds_tool(name))
         {
-            self.read(library, known);
+            self.read(parsers, known);
         }
     }
 
@@ -180,8 +190,8 @@ impl Understanding {
         !self.statements.is_empty() || self.is_alarm || self.may_say_more
     }
 
-    fn read(&mut self, library: &Library, known: &Known) {
-        let vocabulary = &library.vocabulary;
+    fn read(&mut self, parsers: &Parsers, known: &Known) {
+        let vocabulary = &parsers.vocabulary;
         self.statements.clear();
         if self.record.form == Form::Span {
             self.statements = span::read(&value::read(&self.record.text).0, vocabulary);
@@ -190,26 +200,26 @@ impl Understanding {
             self.stamp = self.statements.last().and_then(|statement| statement.stamp);
             return;
         }
-        for (index, rule) in library.rules_for(&self.record.text) {
+        for (index, rule) in parsers.rules_for(&self.record.text) {
             let lines = rule.apply(&self.record.text, vocabulary);
             if lines.is_empty() {
                 continue;
             }
             let ruling = rule.ruling();
-            (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(library.layouts[index].hop));
-            lines.into_iter().for_each(|line| self.read_line(line, &ruling, library, known));
+            (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(parsers.layouts[index].hop));
+            lines.into_iter().for_each(|line| self.read_line(line, &ruling, parsers, known));
             if !ruling.read_on {
                 return;
             }
         }
         if self.layout.is_none() {
             let ruling = Ruling { event: self.forced, ..Ruling::default() };
-            self.read_line(Line::read(&self.record.text, vocabulary), &ruling, library, known);
+            self.read_line(Line::read(&self.record.text, vocabulary), &ruling, parsers, known);
         }
     }
 
-    fn read_line(&mut self, mut line: Line, ruling: &Ruling, library: &Library, known: &Known) {
-        let vocabulary = &library.vocabulary;
+    fn read_line(&mut self, mut line: Line, ruling: &Ruling, parsers: &Parsers, known: &Known) {
+        let vocabulary = &parsers.vocabulary;
         let is_timed_at_start = ruling.timed_at_start || line.stamp.is_none() && line.started.is_some();
         // A rule's line may give both ends of a try, and no duration.
         let ends = line.started.zip(line.stamp).filter(|_| self.layout.is_some() && !is_timed_at_start);
@@ -261,7 +271,7 @@ impl Understanding {
             .then(|| tool::candidate(&line, vocabulary))
             .flatten()
             .map(|name| {
-                let facts = particulars::identity(&line, vocabulary);
+                let facts = identifiers::identity(&line, vocabulary);
                 let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
                 let is_at_work = has_request
                     || (senses.any(&general::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
@@ -273,21 +283,21 @@ impl Understanding {
                     is_at_work,
                 }
             });
-        self.is_alarm = !is_framed && (failed || line.level >= Level::Warning || senses.first_failure().is_some());
+        self.is_alarm = !is_framed && (failed || line.level >= Severity::Warning || senses.first_failure().is_some());
         self.may_say_more = !is_framed
             && (self.is_alarm
                 || !statements.is_empty()
                 || self.candidate.is_some()
                 || senses.any(&general::STARTS)
                 || senses.any(&[Sense::Finished, Sense::Succeeded]));
-        if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, library) {
+        if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, parsers) {
             let facts = Facts::default();
             statements.push(Statement {
                 what: What::Unread,
                 facts,
                 stamp: line.stamp,
                 hop: None,
-                voice: 0,
+                format: 0,
                 tool_is_certain: false,
             });
         }
@@ -296,9 +306,9 @@ impl Understanding {
         self.statements.extend(statements);
     }
 
-    fn looks_like_a_failed_call(&self, line: &Line, library: &Library) -> bool {
-        let is_chat = line.stamp.is_none() && line.level == Level::Unstated && line.fields.is_empty();
-        if line.level < Level::Unstated || is_chat {
+    fn looks_like_a_failed_call(&self, line: &Line, parsers: &Parsers) -> bool {
+        let is_chat = line.stamp.is_none() && line.level == Severity::Unstated && line.fields.is_empty();
+        if line.level < Severity::Unstated || is_chat {
             return false;
         }
         // A field's name, such as `idempotency_key`, is no failure word.
@@ -308,15 +318,15 @@ impl Understanding {
             .filter(|field| field.role != Some(Role::Arguments))
             .filter_map(|field| field.value.as_str())
             .fold(line.prose.clone(), |all, value| all + " " + value);
-        let is_trouble = line.level == Level::Error || library.vocabulary.senses(&said).first_failure().is_some();
+        let is_trouble = line.level == Severity::Error || parsers.vocabulary.senses(&said).first_failure().is_some();
         is_trouble && {
-            let senses = library.vocabulary.senses(&self.record.text);
+            let senses = parsers.vocabulary.senses(&self.record.text);
             senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
         }
     }
 
-    pub fn into_events(self, library: &Library) -> impl Iterator<Item = Event> {
-        let layout = self.layout.map(|index| &library.layouts[index]);
+    pub fn into_events(self, parsers: &Parsers) -> impl Iterator<Item = Event> {
+        let layout = self.layout.map(|index| &parsers.layouts[index]);
         let (proxied, in_order) = layout.map_or((false, false), |layout| (layout.proxy, layout.answers_in_order));
         let by_wording = self.hop_by_logger.or(self.statements.iter().find_map(|statement| statement.hop));
         let Record { place, hop: stated, stream, time, text, form } = self.record;
@@ -324,11 +334,11 @@ impl Understanding {
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });
         // A line with no time of its own, amid lines that have one, was written no earlier than the line above.
         let fallback = time.or(self.time_above.filter(|_| form != Form::Row).map(Stamp::vaguely));
-        self.statements.into_iter().map(move |Statement { what, facts, stamp, voice, .. }| Event {
+        self.statements.into_iter().map(move |Statement { what, facts, stamp, format, .. }| Event {
             what,
             facts: Facts { proxied, in_order, ..facts },
             stamp: stamp.or(fallback),
-            voice,
+            format,
             line: line.clone(),
         })
     }

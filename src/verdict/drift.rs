@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use super::Kinds;
 use crate::correlate::{Action, Forest, Time};
-use crate::event::Cause;
-use crate::input::Place;
+use crate::model::event::Cause;
+use crate::model::place::Place;
 
 type Shape = BTreeMap<String, &'static str>;
 

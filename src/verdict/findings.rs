@@ -5,13 +5,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::read::Fault;
-use super::{Change, Ending, Facts, Matter, Try};
-use crate::correlate::{Level, Node, Sighting};
-use crate::event::{Cause, same_value, shared_fields};
-use crate::input::Place;
-use crate::terms::{FindingCode, Hop, Kind};
-use crate::text::listed;
-use crate::time::Span;
+use super::{ActionView, Attempt, Change, Ending, Facts};
+use crate::base::text::listed;
+use crate::base::time::Span;
+use crate::correlate::{Level, Node, TimedEvent};
+use crate::model::codes::{FindingCode, Hop, Kind};
+use crate::model::event::{Cause, same_value, shared_fields};
+use crate::model::place::Place;
 
 pub struct Finding {
     pub code: FindingCode,
@@ -21,7 +21,7 @@ pub struct Finding {
 }
 
 type Found = Option<(String, Vec<Place>)>;
-type Check = for<'a> fn(&Matter<'_, 'a>, &Facts<'_, 'a>) -> Found;
+type Check = for<'a> fn(&ActionView<'_, 'a>, &Facts<'_, 'a>) -> Found;
 
 const OF_WRITES: [(FindingCode, Check); 11] = [
     (FindingCode::LateSuccess, late_success),
@@ -46,36 +46,31 @@ const OF_ALL: [(FindingCode, Check); 6] = [
     (FindingCode::ClockSkew, clock_skew),
 ];
 
-pub fn of<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Vec<Finding> {
-    let checks = OF_WRITES.iter().filter(|_| matter.kind == Kind::Write).chain(&OF_ALL);
+pub fn of<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Vec<Finding> {
+    let checks = OF_WRITES.iter().filter(|_| view.kind == Kind::Write).chain(&OF_ALL);
     let finding = |&(code, check): &(FindingCode, Check)| {
-        let (text, mut lines) = check(matter, facts)?;
+        let (text, mut lines) = check(view, facts)?;
         lines.dedup();
-        Some(Finding {
-            code,
-            text,
-            lines,
-            drift: drift(matter).filter(|_| code == FindingCode::ContractDrift).cloned(),
-        })
+        Some(Finding { code, text, lines, drift: drift(view).filter(|_| code == FindingCode::ContractDrift).cloned() })
     };
     checks.filter_map(finding).collect()
 }
 
-fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a Sighting<'a>>) -> Found {
+fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a TimedEvent<'a>>) -> Found {
     Some((text.into(), lines.into_iter().take(4).map(|line| line.event.line.place).collect()))
 }
 
-fn late_success<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let mut successes: Vec<&Try<'a>> = facts.tries.iter().filter(|one| one.succeeded()).collect();
+fn late_success<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let mut successes: Vec<&Attempt<'a>> = facts.tries.iter().filter(|one| one.succeeded()).collect();
     successes.sort_by_key(|one| one.line.moment());
     successes.into_iter().find_map(|one| {
-        let lineage = || matter.forest.lineage(one.leaf);
+        let lineage = || view.forest.lineage(one.leaf);
         let waiter = lineage()
             .filter(|node| node.cause().is_some_and(Cause::gave_up) && node.writer.hop != Hop::Supplier)
             .last()?;
         let gave_up = waiter.last();
         let answers = lineage().filter(|node| node.succeeded() && !node.is_implied).map(Node::last);
-        let blurred = |line: &Sighting<'_>| {
+        let blurred = |line: &TimedEvent<'_>| {
             line.time.zip(gave_up.time).is_none_or(|(time, end)| time.at + time.precision > end.at)
         };
         let success = { answers }
@@ -86,48 +81,48 @@ fn late_success<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
 }
 
 /// The line with which a try began: the outermost that it does not share with the try before.
-fn start_of<'a>(matter: &Matter<'_, 'a>, one: &Try<'a>) -> &'a Sighting<'a> {
+fn start_of<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>) -> &'a TimedEvent<'a> {
     let is_first_in =
-        |node: &Node<'_>, parent: usize| std::ptr::eq(&matter.forest[matter.forest[parent].children[0]], node);
-    let own = matter.forest.lineage(one.leaf).find(|node| node.parent.is_none_or(|parent| !is_first_in(node, parent)));
+        |node: &Node<'_>, parent: usize| std::ptr::eq(&view.forest[view.forest[parent].children[0]], node);
+    let own = view.forest.lineage(one.leaf).find(|node| node.parent.is_none_or(|parent| !is_first_in(node, parent)));
     own.filter(|_| !one.is_unseen).map_or(one.line, Node::first)
 }
 
-fn blind_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let left_a_doubt = |one: &Try<'a>| {
+fn blind_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let left_a_doubt = |one: &Attempt<'a>| {
         let is_doubt = |node: &Node<'_>| node.cause().is_some_and(|cause| !cause.did_not_run());
-        one.refusal().is_none() && (!one.succeeded() || matter.forest.lineage(one.leaf).any(is_doubt))
+        one.refusal().is_none() && (!one.succeeded() || view.forest.lineage(one.leaf).any(is_doubt))
     };
     let doubt = facts.tries.iter().position(left_a_doubt).filter(|_| !facts.key.is_enforced)?;
     let (earlier, next) = (&facts.tries[doubt], facts.tries.get(doubt + 1)?);
-    let start = start_of(matter, next);
+    let start = start_of(view, next);
     let looked = facts.lookups.iter().filter_map(|lookup| lookup.line).any(|line| line.follows(start) == Some(false));
     let is_guess =
-        next.is_unseen && !matter.nodes().any(|node| !node.announcements.is_empty() || node.facts.attempt > Some(1));
+        next.is_unseen && !view.nodes().any(|node| !node.announcements.is_empty() || node.facts.attempt > Some(1));
     if looked || is_guess || next.stage != earlier.stage || next.ending == Ending::Replayed {
         return None;
     }
     found(format!("Attempt {} went out while attempt {} was still unknown.", doubt + 2, doubt + 1), [start])
 }
 
-fn no_key<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    found("No idempotency key appears at any hop.", [matter.first_line()])
+fn no_key<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    found("No idempotency key appears at any hop.", [view.first_line()])
         .filter(|_| facts.key.keys.is_empty() && facts.tries.iter().any(|one| one.refusal().is_none()))
 }
 
-fn key_changed<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn key_changed<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let keyed = || facts.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
     let first = keyed().next()?;
     let other = keyed().find(|one| one.key != first.key)?;
     found(
         format!("The key changed from {} to {}, so the supplier saw a new request.", first.key?, other.key?),
-        [start_of(matter, first), start_of(matter, other)],
+        [start_of(view, first), start_of(view, other)],
     )
 }
 
-fn key_not_forwarded<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let one = facts.tries.iter().find(|one| one.key_forwarded() == Some(false))?;
-    let shown = matter.forest.lineage(one.leaf).find(|node| node.facts.key == *one.key_sent)?;
+    let shown = view.forest.lineage(one.leaf).find(|node| node.facts.key == *one.key_sent)?;
     found(
         format!(
             "The call carried key {}, and the request to the supplier had {}.",
@@ -138,7 +133,7 @@ fn key_not_forwarded<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Foun
     )
 }
 
-fn key_ignored<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn key_ignored<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let [key] = facts.key.keys[..] else { return None };
     let is_one_key =
         facts.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
@@ -152,7 +147,7 @@ fn key_ignored<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     found(format!("Key {key} gave {} receipts.", facts.tally.least), lines).filter(|_| is_ignored)
 }
 
-fn key_expired<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn key_expired<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let text = match (facts.key.expired_at_retry, facts.key.is_expired) {
         (true, _) => "At the retry, the key was older than the supplier keeps keys.",
         (_, Some(true)) if facts.tally.least == 0 && facts.tally.most > 0 => {
@@ -160,12 +155,12 @@ fn key_expired<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
         }
         _ => return None,
     };
-    found(text, [matter.first_line()])
+    found(text, [view.first_line()])
 }
 
-fn hint_not_enforced<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let (declaration, event) = matter.court.kinds.declaration(matter.action.facts.tool.as_deref()?)?;
-    let why = match (facts.tally.least > 1, matter.settings.dedupes) {
+fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let (declaration, event) = view.inputs.kinds.declaration(view.action.facts.tool.as_deref()?)?;
+    let why = match (facts.tally.least > 1, view.settings.dedupes) {
         (true, _) => "the write took effect more than once",
         (_, Some(false)) => "the supplier is declared not to deduplicate",
         _ => return None,
@@ -174,8 +169,8 @@ fn hint_not_enforced<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Foun
         .then(|| (format!("The tool says idempotentHint: true, and {why}."), vec![event.line.place]))
 }
 
-fn double_dispatch<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
-    let (one, other) = std::iter::zip(matter.roots(), matter.roots().skip(1)).find(|(one, other)| {
+fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+    let (one, other) = std::iter::zip(view.roots(), view.roots().skip(1)).find(|(one, other)| {
         let overlap = std::ptr::eq(one.writer, other.writer) && one.overlaps(other);
         overlap
             && other.level == Level::Call
@@ -185,10 +180,10 @@ fn double_dispatch<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     found("The same write was sent again before the first was answered.", [one.first(), other.first()])
 }
 
-fn partly_applied<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn partly_applied<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let done = facts.tries.iter().find(|one| one.succeeded()).filter(|_| facts.tally.is_partly_applied)?;
     let failed = facts.tries.iter().rfind(|one| !one.succeeded() && one.stage > 0)?;
-    let name = |one: &Try<'_>| one.request.map_or("a write".to_owned(), ToString::to_string);
+    let name = |one: &Attempt<'_>| one.request.map_or("a write".to_owned(), ToString::to_string);
     found(
         format!(
             "{} went through, and then {} {}.",
@@ -200,26 +195,24 @@ fn partly_applied<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     )
 }
 
-fn receipt_mismatch<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let in_logs =
-        matter.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).flat_map(|node| {
-            let record = (node.level == Level::Record).then_some(&node.facts);
-            record
-                .into_iter()
-                .chain(node.facts.body.iter().flat_map(|body| body.items.first()))
-                .map(|record| (record, Some(node.last())))
-        });
+fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let in_logs = view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).flat_map(|node| {
+        let record = (node.level == Level::Record).then_some(&node.facts);
+        record
+            .into_iter()
+            .chain(node.facts.body.iter().flat_map(|body| body.items.first()))
+            .map(|record| (record, Some(node.last())))
+    });
     let looked_up = facts.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
     in_logs.chain(looked_up).find_map(|(record, line)| {
         let intents = || {
-            matter
-                .roots()
+            view.roots()
                 .take(16)
                 .map(|root| &root.facts)
-                .chain([&matter.action.facts])
+                .chain([&view.action.facts])
                 .filter(|intent| !intent.arguments.is_empty())
         };
-        let differences = |intent: &crate::event::Facts| -> Vec<String> {
+        let differences = |intent: &crate::model::event::Facts| -> Vec<String> {
             let differing = shared_fields(&intent.arguments, &record.arguments)
                 .filter(|(asked, held)| !same_value(&asked.value, &held.value));
             differing
@@ -229,31 +222,31 @@ fn receipt_mismatch<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found
         let fewest = intents().map(differences).min_by_key(Vec::len).filter(|differences| !differences.is_empty())?;
         found(
             format!("{} has {}.", record.receipt().unwrap_or("The record"), listed(&fewest)),
-            line.into_iter().chain([matter.first_line()]),
+            line.into_iter().chain([view.first_line()]),
         )
     })
 }
 
-fn failure_reported_as_empty<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let (Fault::ShownAsEmpty(cause), line) = facts.reading?.fault? else { return None };
-    let empty = matter.nodes().filter(|node| node.found_nothing() && !node.is_implied).map(Node::last).take(1);
+    let empty = view.nodes().filter(|node| node.found_nothing() && !node.is_implied).map(Node::last).take(1);
     found(
         format!("The request {}, and the client was told that there is nothing.", cause.phrase()),
         [line].into_iter().chain(empty),
     )
 }
 
-fn partial_read<'a>(_: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn partial_read<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let (Fault::Partial, line) = facts.reading?.fault? else { return None };
     found("The result says that it is not whole, and the rest was not fetched.", [line])
 }
 
-fn drift<'m>(matter: &Matter<'m, '_>) -> Option<&'m Arc<Change>> {
-    matter.action.roots.iter().find_map(|root| matter.context.drifted.get(root))
+fn drift<'m>(view: &ActionView<'m, '_>) -> Option<&'m Arc<Change>> {
+    view.action.roots.iter().find_map(|root| view.context.drifted.get(root))
 }
 
-fn contract_drift<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
-    let change = drift(matter)?;
+fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+    let change = drift(view)?;
     let removed = change.removed.iter().map(|path| format!("{path} is gone"));
     let retyped = change.retyped.iter().map(|(path, was, now)| format!("{path} went from {was} to {now}"));
     let changes: Vec<String> =
@@ -261,11 +254,10 @@ fn contract_drift<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     Some((format!("The response changed shape: {}.", listed(&changes)), change.lines.to_vec()))
 }
 
-fn futile_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let call = |one: &Try<'_>| &matter.forest[matter.forest.root(one.leaf)];
-    let lasting = |one: &Try<'_>| {
-        let has_drifted =
-            matter.context.drifted.contains_key(&matter.forest.root(one.leaf)) && call(one).cause().is_some();
+fn futile_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let call = |one: &Attempt<'_>| &view.forest[view.forest.root(one.leaf)];
+    let lasting = |one: &Attempt<'_>| {
+        let has_drifted = view.context.drifted.contains_key(&view.forest.root(one.leaf)) && call(one).cause().is_some();
         one.cause().or(call(one).cause()).filter(|cause| cause.lasts()).or(has_drifted.then_some(Cause::BadReply))
     };
     let pair = facts.tries.windows(2).find(|pair| {
@@ -279,27 +271,27 @@ fn futile_retry<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     )
 }
 
-fn retry_amplification<'a>(matter: &Matter<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let tries: Vec<&Try<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
+fn retry_amplification<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+    let tries: Vec<&Attempt<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
     let ancestors =
-        |one: &Try<'_>| std::iter::successors(Some(one.leaf), |&id| matter.forest[id].parent).collect::<Vec<_>>();
+        |one: &Attempt<'_>| std::iter::successors(Some(one.leaf), |&id| view.forest[id].parent).collect::<Vec<_>>();
     let mut layers = HashSet::default();
     let forks = tries.windows(2).filter(|pair| {
         let (one, other) = (ancestors(pair[0]), ancestors(pair[1]));
         layers.insert(
-            other.iter().find(|id| one.contains(id)).map(|&id| (matter.forest[id].level, matter.forest[id].writer.hop)),
+            other.iter().find(|id| one.contains(id)).map(|&id| (view.forest[id].level, view.forest[id].writer.hop)),
         )
     });
-    let lines: Vec<_> = forks.map(|pair| start_of(matter, pair[1])).collect();
+    let lines: Vec<_> = forks.map(|pair| start_of(view, pair[1])).collect();
     let text = format!("{} layers each retried, which made {} attempts.", lines.len(), tries.len());
     if lines.len() > 1 { found(text, lines) } else { None }
 }
 
-fn clock_skew<'a>(matter: &Matter<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     let skew =
-        matter.court.scene.skews.iter().find(|skew| matter.nodes().any(|node| node.first().writer == skew.writer))?;
+        view.inputs.timeline.skews.iter().find(|skew| view.nodes().any(|node| node.first().writer == skew.writer))?;
     let (hop, way) =
-        (matter.court.scene.writers[skew.writer].hop, if skew.shift > Span::ZERO { "behind" } else { "ahead" });
+        (view.inputs.timeline.writers[skew.writer].hop, if skew.shift > Span::ZERO { "behind" } else { "ahead" });
     Some((
         format!("The {hop}'s clock is at least {} {way}. Its times are shown corrected.", skew.shift),
         skew.lines.to_vec(),

@@ -1,15 +1,15 @@
 //! Whether an idempotency key makes a repeat harmless.
 
-use super::{Matter, Try};
+use super::{ActionView, Attempt};
+use crate::base::text::cut_start;
+use crate::base::time::Span;
 use crate::correlate::Time;
-use crate::terms::Kind;
-use crate::text::cut_start;
-use crate::time::Span;
+use crate::model::codes::Kind;
 
 const DEFAULT_RETENTION: Span = Span::minutes(5);
 
-pub fn retention(matter: &Matter<'_, '_>) -> Span {
-    matter.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
+pub fn retention(view: &ActionView<'_, '_>) -> Span {
+    view.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
 }
 
 #[derive(Default)]
@@ -27,16 +27,16 @@ pub struct Standing<'a> {
 }
 
 impl<'a> Standing<'a> {
-    pub fn of(matter: &Matter<'_, 'a>, tries: &[Try<'a>]) -> Self {
+    pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>]) -> Self {
         let keys: indexmap::IndexSet<&str> = tries.iter().filter_map(|one| one.key).collect();
         let mut standing = Self { keys: keys.into_iter().collect(), ..Self::default() };
-        if matter.kind == Kind::Read || matter.settings.dedupes != Some(true) || standing.keys.is_empty() {
+        if view.kind == Kind::Read || view.settings.dedupes != Some(true) || standing.keys.is_empty() {
             return standing;
         }
-        let live: Vec<&Try<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
+        let live: Vec<&Attempt<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
         let Some(first) = live.first() else { return standing };
-        let retention = retention(matter);
-        let root = &matter.forest[matter.forest.root(first.leaf)];
+        let retention = retention(view);
+        let root = &view.forest[view.forest.root(first.leaf)];
         let born = root.earliest();
         standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
         let is_past_expiry = |time: Option<Time>| {
@@ -47,7 +47,7 @@ impl<'a> Standing<'a> {
         };
         let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(one.began)).collect();
         standing.expired_at_retry = retries.contains(&Some(true));
-        standing.is_expired = [Some(Time::utc(matter.court.inquiry.now)), matter.court.scene.until]
+        standing.is_expired = [Some(Time::utc(view.inputs.query.now)), view.inputs.timeline.until]
             .map(is_past_expiry)
             .into_iter()
             .reduce(|by_clock, by_logs| by_logs.filter(|&is_past| is_past).or(by_clock))
@@ -60,7 +60,7 @@ impl<'a> Standing<'a> {
         standing.is_enforced = one_key
             && is_whole
             && retries.iter().all(|&is_late| is_late == Some(false))
-            && !(standing.is_assumed && matter.court.inquiry.strict);
+            && !(standing.is_assumed && view.inputs.query.strict);
         standing
     }
 }

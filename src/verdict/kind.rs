@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use crate::config::Config;
 use crate::correlate::{Action, Forest};
-use crate::event::{Declaration, Event, What};
+use crate::model::codes::{Kind, KindRule};
+use crate::model::event::{Declaration, Event, What};
 use crate::parse::Vocabulary;
-use crate::terms::{Kind, KindRule};
 
 pub struct Kinds<'a> {
     config: &'a Config,

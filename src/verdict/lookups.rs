@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::{Ending, Kinds, Matter, Try};
-use crate::correlate::{Action, Forest, Level, Node, Sighting, Time};
-use crate::event::{Facts, Named};
-use crate::inquiry::{Holdings, Item, Reply};
+use super::{ActionView, Attempt, Ending, Kinds};
+use crate::base::text::words;
+use crate::base::time::Span;
+use crate::correlate::{Action, Forest, Level, Node, Time, TimedEvent};
+use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
+use crate::model::event::{Facts, Named};
+use crate::model::query::{Holdings, Item, Reply};
 use crate::parse::NamePart;
-use crate::terms::{Kind, LookupOrigin, LookupOutcome};
-use crate::text::words;
-use crate::time::Span;
 
 const DEFAULT_SETTLE: Span = Span::minutes(2);
 /// Only the latest lookups of one reference are weighed.
@@ -20,8 +20,8 @@ pub struct Lookup<'a> {
     pub outcome: LookupOutcome,
     pub began: Option<Time>,
     /// Its first line in the logs, and the one that gives its result.
-    pub start: Option<&'a Sighting<'a>>,
-    pub line: Option<&'a Sighting<'a>>,
+    pub start: Option<&'a TimedEvent<'a>>,
+    pub line: Option<&'a TimedEvent<'a>>,
     /// The records that carry our reference.
     pub items: Vec<Facts>,
     pub receipts: Vec<String>,
@@ -64,30 +64,30 @@ fn asked_for(facts: &Facts) -> impl Iterator<Item = &str> {
     named.chain(facts.key.value()).chain(in_path)
 }
 
-pub fn settle(matter: &Matter<'_, '_>) -> Span {
-    matter.settings.settle.unwrap_or(DEFAULT_SETTLE)
+pub fn settle(view: &ActionView<'_, '_>) -> Span {
+    view.settings.settle.unwrap_or(DEFAULT_SETTLE)
 }
 
 /// The action's lookups, oldest first. Tries that they settle are marked in `tries`.
-pub fn apply<'a>(matter: &Matter<'_, 'a>, id: &str, tries: &mut [Try<'a>]) -> Vec<Lookup<'a>> {
-    if matter.kind == Kind::Read {
+pub fn apply<'a>(view: &ActionView<'_, 'a>, id: &str, tries: &mut [Attempt<'a>]) -> Vec<Lookup<'a>> {
+    if view.kind == Kind::Read {
         return vec![];
     }
     let mut ours: Vec<&str> =
-        matter.action.facts.reference().into_iter().chain(tries.iter().filter_map(|one| one.key)).collect();
+        view.action.facts.reference().into_iter().chain(tries.iter().filter_map(|one| one.key)).collect();
     ours.dedup();
-    let reads = ours.iter().filter_map(|&value| Some((value, matter.context.lookups.0.get(value)?)));
+    let reads = ours.iter().filter_map(|&value| Some((value, view.context.lookups.0.get(value)?)));
     let mut reads: Vec<(&str, usize)> =
         reads.flat_map(|(value, reads)| reads.iter().rev().take(MOST_LOOKUPS).map(move |&id| (value, id))).collect();
-    reads.sort_by_key(|&(_, id)| (matter.forest[id].first().moment(), matter.forest[id].first().order));
+    reads.sort_by_key(|&(_, id)| (view.forest[id].first().moment(), view.forest[id].first().order));
     reads.dedup_by_key(|&mut (_, id)| id);
     let is_after_the_write =
-        |&(_, id): &(&str, usize)| matter.forest[id].last().follows(matter.first_line()) != Some(false);
-    let in_logs = reads.into_iter().filter(is_after_the_write).filter_map(|(value, id)| matter.in_logs(id, value));
-    let replies = matter.context.replies.get(id).into_iter().flatten().map(|reply| from_reply(reply));
+        |&(_, id): &(&str, usize)| view.forest[id].last().follows(view.first_line()) != Some(false);
+    let in_logs = reads.into_iter().filter(is_after_the_write).filter_map(|(value, id)| view.in_logs(id, value));
+    let replies = view.context.replies.get(id).into_iter().flatten().map(|reply| from_reply(reply));
     let mut lookups: Vec<Lookup<'a>> = in_logs.chain(replies).collect();
     for lookup in &mut lookups {
-        matter.weigh(lookup, tries);
+        view.weigh(lookup, tries);
     }
     lookups
 }
@@ -135,7 +135,7 @@ impl Lookup<'_> {
     }
 }
 
-impl<'a> Matter<'_, 'a> {
+impl<'a> ActionView<'_, 'a> {
     /// `None` if the read searched another kind of record, or its result is not shown.
     fn in_logs(&self, id: usize, asked: &str) -> Option<Lookup<'a>> {
         let (read, nodes) = (&self.forest[id], || self.forest.nodes(id).filter(|node| !node.is_implied));
@@ -201,7 +201,7 @@ impl<'a> Matter<'_, 'a> {
             .any(|method| matches!(method, "DELETE" | "PATCH"));
         let verb = self.action.facts.tool.as_deref().map(words).and_then(|words| words.into_iter().next());
         if is_change
-            || (verb.is_some_and(|verb| self.court.vocabulary.is(&verb, NamePart::ChangingVerb))
+            || (verb.is_some_and(|verb| self.inputs.vocabulary.is(&verb, NamePart::ChangingVerb))
                 && (written.is_none() || self.writes_to_one_record()))
         {
             return false;
@@ -210,7 +210,7 @@ impl<'a> Matter<'_, 'a> {
         if written
             .as_ref()
             .zip(searched_path)
-            .is_some_and(|(written, path)| path.split('/').any(|part| crate::text::singular(part) == *written))
+            .is_some_and(|(written, path)| path.split('/').any(|part| crate::base::text::singular(part) == *written))
         {
             return true;
         }
@@ -218,7 +218,7 @@ impl<'a> Matter<'_, 'a> {
         let searched: Vec<String> = endpoint(read).into_iter().chain(read.tool.clone()).collect();
         makers
             .into_iter()
-            .any(|maker| searched.iter().any(|noun| self.court.vocabulary.makes(&maker, noun) == Some(true)))
+            .any(|maker| searched.iter().any(|noun| self.inputs.vocabulary.makes(&maker, noun) == Some(true)))
     }
 
     /// The path holds an id, or goes on after the name of a collection.
@@ -229,7 +229,7 @@ impl<'a> Matter<'_, 'a> {
             .filter_map(|node| node.facts.request.as_ref());
         let is_version = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
         let is_id = |part: &str| part.contains(|letter: char| letter.is_ascii_digit()) && !is_version(part);
-        let is_collection = |part: &str| self.court.vocabulary.is_record(part);
+        let is_collection = |part: &str| self.inputs.vocabulary.is_record(part);
         paths.any(|request| {
             let parts = || request.path.trim_end_matches('/').rsplit('/');
             parts().any(is_id) || parts().nth(1).is_some_and(is_collection)
@@ -237,8 +237,8 @@ impl<'a> Matter<'_, 'a> {
     }
 
     /// Rules out the tries that a conclusive lookup shows to have left nothing.
-    fn weigh(&self, lookup: &mut Lookup<'a>, tries: &mut [Try<'a>]) {
-        let is_before = |one: &Try<'a>| {
+    fn weigh(&self, lookup: &mut Lookup<'a>, tries: &mut [Attempt<'a>]) {
+        let is_before = |one: &Attempt<'a>| {
             let mut starts = self
                 .forest
                 .lineage(one.leaf)
@@ -254,9 +254,9 @@ impl<'a> Matter<'_, 'a> {
         let waits: Option<Vec<Span>> = last_seen.map(|seen| lookup.began?.at_least_since(seen?)).collect();
         lookup.is_untimed = waits.is_none();
         let has_waited = waits.is_some_and(|waits| waits.iter().all(|&wait| wait >= settle(self)));
-        let known: Vec<&Try<'_>> =
+        let known: Vec<&Attempt<'_>> =
             covered.iter().filter(|one| one.stage == 0 && one.ending == Ending::Succeeded).collect();
-        let shows = |one: &&Try<'_>| {
+        let shows = |one: &&Attempt<'_>| {
             one.receipt.as_ref().is_none_or(|receipt| {
                 lookup
                     .items
@@ -265,7 +265,7 @@ impl<'a> Matter<'_, 'a> {
             })
         };
         let sees_all = known.iter().all(shows) && (known.is_empty() || !lookup.items.is_empty());
-        let may_rely = self.settings.settle.is_some() || !self.court.inquiry.strict;
+        let may_rely = self.settings.settle.is_some() || !self.inputs.query.strict;
         let is_pending = covered.iter().any(|one| one.is_pending && one.is_open()) && lookup.items.is_empty();
         lookup.is_conclusive = lookup.fault.is_none() && has_waited && sees_all && may_rely && !is_pending;
         if lookup.fault.is_none() && has_waited && !lookup.is_conclusive {
@@ -288,7 +288,7 @@ impl<'a> Matter<'_, 'a> {
     }
 
     /// The last line about a try, at any hop. A lookup within its call is not about it.
-    pub(super) fn last_seen(&self, one: &Try<'a>) -> Option<Time> {
+    pub(super) fn last_seen(&self, one: &Attempt<'a>) -> Option<Time> {
         let is_sole = |node: &&Node<'_>| std::ptr::eq(*node, &self.forest[one.leaf]) || node.children.len() < 2;
         let lines = self.forest.lineage(one.leaf).take_while(is_sole).flat_map(|node| &node.lines).chain([&one.line]);
         lines.filter_map(|line| line.time).max_by_key(|time| (time.is_own(), time.at))

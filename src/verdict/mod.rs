@@ -1,5 +1,6 @@
 //! Effect, the four questions, the step and the findings. Pure: no I/O and no clock.
 
+mod attempts;
 mod drift;
 mod effect;
 mod findings;
@@ -10,28 +11,29 @@ mod questions;
 mod range;
 mod read;
 mod replan;
+mod selection;
 mod step;
-mod tries;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+pub use attempts::{Attempt, Ending};
 pub use drift::Change;
 pub use effect::Tally;
 pub use findings::Finding;
 pub use lookups::Lookup;
 pub use questions::Reason;
 pub use step::Plan;
-pub use tries::{Ending, Try};
 
 use crate::config::{Config, ToolConfig};
-use crate::correlate::{Action, Forest, Node, Scene, Sighting};
-use crate::event::Outcome;
-use crate::inquiry::{Inquiry, Reply};
-use crate::parse::Vocabulary;
-use crate::terms::{Assumption, Class, Effect, Kind, KindRule};
+use crate::correlate::{self, Action, Correlation, Forest, Node, TimedEvent, Timeline, Tools};
+use crate::input::Intake;
+use crate::model::codes::{Assumption, Class, Effect, Kind, KindRule};
+use crate::model::event::Outcome;
+use crate::model::query::{Query, Reply};
+use crate::parse::{Parsed, Vocabulary};
 pub use kind::Kinds;
 
 pub const UNKNOWN_TOOL: &str = "unknown";
@@ -42,7 +44,7 @@ pub struct Verdict<'a> {
     pub settings: Arc<ToolConfig>,
     pub kind: Kind,
     pub kind_rule: KindRule,
-    pub tries: Vec<Try<'a>>,
+    pub tries: Vec<Attempt<'a>>,
     pub lookups: Vec<Lookup<'a>>,
     pub tally: Tally,
     pub effect: Effect,
@@ -54,16 +56,17 @@ pub struct Verdict<'a> {
     pub assumptions: BTreeSet<Assumption>,
     pub findings: Vec<Finding>,
     /// It was answered, and no line says how.
-    pub is_hidden: bool,
+    pub is_unconfirmed: bool,
     pub found_nothing: bool,
 }
 
 /// All that a verdict may rest on.
-pub struct Court<'c, 'a> {
-    pub scene: &'a Scene<'a>,
+pub struct Inputs<'c, 'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub correlation: &'a Correlation<'a>,
     pub forest: &'a Forest<'a>,
     pub config: &'c Config,
-    pub inquiry: &'c Inquiry,
+    pub query: &'c Query,
     pub vocabulary: &'c Vocabulary,
     pub kinds: &'c Kinds<'c>,
 }
@@ -79,8 +82,8 @@ struct Context<'c> {
 }
 
 /// One action, as each part of the verdict sees it.
-struct Matter<'m, 'a> {
-    court: &'m Court<'m, 'a>,
+struct ActionView<'m, 'a> {
+    inputs: &'m Inputs<'m, 'a>,
     context: &'m Context<'m>,
     forest: &'a Forest<'a>,
     action: &'m Action,
@@ -89,12 +92,14 @@ struct Matter<'m, 'a> {
 }
 
 pub struct Judgement<'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub correlation: &'a Correlation<'a>,
     pub verdicts: Vec<Verdict<'a>>,
     /// Tools whose responses gained paths and lost none.
     pub grown: Vec<Arc<Change>>,
 }
 
-impl<'c, 'a> Court<'c, 'a> {
+impl<'c, 'a> Inputs<'c, 'a> {
     pub fn judge(&self, actions: Vec<Action>) -> Judgement<'a> {
         let (drifted, grown) = drift::find(self.forest, &actions);
         let actions = drift::gather(actions, &drifted, self.kinds);
@@ -103,9 +108,9 @@ impl<'c, 'a> Court<'c, 'a> {
             lookups: lookups::Index::of(self.forest, &actions, self.kinds),
             replies: HashMap::default(),
             drifted,
-            missed: read::missed(self.scene, self.forest, &actions),
+            missed: read::missed(self.timeline, self.forest, &actions),
         };
-        self.inquiry.replies.iter().for_each(|reply| context.replies.entry(&reply.action).or_default().push(reply));
+        self.query.replies.iter().for_each(|reply| context.replies.entry(&reply.action).or_default().push(reply));
         for tool in actions.iter().map(tool_name) {
             if !context.settings.contains_key(tool) {
                 context.settings.insert(tool.to_owned(), Arc::new(self.config.tool(tool)));
@@ -120,6 +125,8 @@ impl<'c, 'a> Court<'c, 'a> {
         };
         let verdicts = verdicts.filter(counts).collect();
         Judgement {
+            timeline: self.timeline,
+            correlation: self.correlation,
             verdicts: replan::review(verdicts, self.forest, &|id, action| self.verdict(id, action, &context)),
             grown,
         }
@@ -130,25 +137,26 @@ impl<'c, 'a> Court<'c, 'a> {
         let by_method =
             (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
         let (kind, kind_rule) = by_method.unwrap_or_else(|| self.kinds.of(tool_name(&action)));
-        let matter = Matter { court: self, context, forest: self.forest, action: &action, settings: &settings, kind };
-        let mut tries = tries::of(&matter);
-        let lookups = lookups::apply(&matter, &id, &mut tries);
-        let key = key::Standing::of(&matter, &tries);
-        let tally = effect::tally(&matter, &tries, &lookups, &key);
+        let view =
+            ActionView { inputs: self, context, forest: self.forest, action: &action, settings: &settings, kind };
+        let mut tries = attempts::of(&view);
+        let lookups = lookups::apply(&view, &id, &mut tries);
+        let key = key::Standing::of(&view, &tries);
+        let tally = effect::tally(&view, &tries, &lookups, &key);
         let effect = tally.effect(kind);
-        let reading = (kind == Kind::Read).then(|| read::Reading::of(&matter));
-        let is_hidden = matter.is_hidden(&tries);
+        let reading = (kind == Kind::Read).then(|| read::Reading::of(&view));
+        let is_unconfirmed = view.is_unconfirmed(&tries);
         let (class, reasons) =
-            if is_hidden { (None, vec![]) } else { questions::ask(&matter, &tries, &tally, reading.as_ref()) };
+            if is_unconfirmed { (None, vec![]) } else { questions::ask(&view, &tries, &tally, reading.as_ref()) };
         let facts = Facts { tries: &tries, lookups: &lookups, key: &key, tally: &tally, reading: reading.as_ref() };
-        let findings = if class.is_some() { findings::of(&matter, &facts) } else { vec![] };
-        let plan = step::plan(&matter, &facts, class, &findings);
+        let findings = if class.is_some() { findings::of(&view, &facts) } else { vec![] };
+        let plan = step::plan(&view, &facts, class, &findings);
         let assumptions = [
             (
                 kind == Kind::Read && matches!(kind_rule, KindRule::Name | KindRule::ReadOnlyHint),
                 Assumption::ReadByName,
             ),
-            (tries.iter().any(Try::is_assumed), Assumption::SingleTry),
+            (tries.iter().any(Attempt::is_assumed), Assumption::SingleTry),
             (key.is_assumed && (tally.rests_on_key || plan.replay_until.is_some()), Assumption::KeyForwarded),
             (
                 settings.settle.is_none() && tries.iter().any(|one| one.ending == Ending::RuledOut),
@@ -171,7 +179,7 @@ impl<'c, 'a> Court<'c, 'a> {
             plan,
             assumptions,
             findings,
-            is_hidden,
+            is_unconfirmed,
             found_nothing,
             action,
             settings,
@@ -181,14 +189,14 @@ impl<'c, 'a> Court<'c, 'a> {
 
 /// What is established about an action before its step is chosen.
 struct Facts<'f, 'a> {
-    tries: &'f [Try<'a>],
+    tries: &'f [Attempt<'a>],
     lookups: &'f [Lookup<'a>],
     key: &'f key::Standing<'a>,
     tally: &'f Tally,
     reading: Option<&'f read::Reading<'a>>,
 }
 
-impl<'a> Matter<'_, 'a> {
+impl<'a> ActionView<'_, 'a> {
     fn roots(&self) -> impl DoubleEndedIterator<Item = &'a Node<'a>> {
         self.action.roots.iter().map(|&root| &self.forest[root])
     }
@@ -197,21 +205,21 @@ impl<'a> Matter<'_, 'a> {
         self.action.roots.iter().flat_map(|&root| self.forest.nodes(root))
     }
 
-    fn first_line(&self) -> &'a Sighting<'a> {
+    fn first_line(&self) -> &'a TimedEvent<'a> {
         self.forest[self.action.roots[0]].first()
     }
 
     /// A server that logs only that some call arrived hides its outcome as well.
-    fn is_hidden(&self, tries: &[Try<'_>]) -> bool {
+    fn is_unconfirmed(&self, tries: &[Attempt<'_>]) -> bool {
         let hides = |root: &Node<'_>| match root.outcome {
             None => {
                 self.action.facts.tool.is_none()
                     && !root.writer.ends_calls
-                    && root.writer.hop != crate::terms::Hop::Client
+                    && root.writer.hop != crate::model::codes::Hop::Client
                     && root.children.is_empty()
                     && !self.action.is_bare
             }
-            ref outcome => *outcome == Some(Outcome::Hidden),
+            ref outcome => *outcome == Some(Outcome::Unconfirmed),
         };
         self.roots().all(hides)
             && tries.len() == self.action.roots.len()
@@ -242,5 +250,31 @@ fn unique_id(forest: &Forest<'_>, action: &Action, taken: &mut HashSet<String>) 
         // After a few tries the count of ids so far breaks the tie, which keeps many equal calls linear.
         hash =
             (if collisions < 4 { collisions } else { taken.len() as u64 }).to_le_bytes().into_iter().fold(hash, step);
+    }
+}
+
+/// Correlates and judges the events, and hands the outcome to `conclude`.
+pub fn judge<T>(
+    parsed: &Parsed,
+    intake: &Intake,
+    vocabulary: &Vocabulary,
+    config: &Config,
+    query: &Query,
+    conclude: impl for<'a> FnOnce(Judgement<'a>) -> T,
+) -> T {
+    let kinds = Kinds::new(&parsed.events, config, vocabulary, query.strict);
+    let tools =
+        Tools { vocabulary, is_read: &|tool| kinds.is_presumed_read(tool), may_write: &|tool| kinds.may_write(tool) };
+    loop {
+        let timeline = Timeline::set(parsed, intake, query.zone, query.now, &tools);
+        let (correlation, actions) = correlate::correlate(&timeline, &tools);
+        // A tool that turns out to write had its lines linked as a read's, so they are linked again.
+        if kinds.unmask_writes(&correlation.forest, &actions) {
+            continue;
+        }
+        let forest = &correlation.forest;
+        let inputs =
+            Inputs { timeline: &timeline, correlation: &correlation, forest, config, query, vocabulary, kinds: &kinds };
+        return conclude(inputs.judge(actions));
     }
 }

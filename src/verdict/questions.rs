@@ -1,36 +1,36 @@
 //! The four questions, in their fixed order. The first yes names the class.
 
 use super::read::{Fault, Reading};
-use super::{Ending, Matter, Tally, Try};
-use crate::correlate::{Level, Node, Sighting};
-use crate::event::{Cause, Outcome};
-use crate::terms::{Class, Hop};
+use super::{ActionView, Attempt, Ending, Tally};
+use crate::correlate::{Level, Node, TimedEvent};
+use crate::model::codes::{Class, Hop};
+use crate::model::event::{Cause, Outcome};
 
 /// Why a question has its answer. The last one asked is the yes.
 pub struct Reason<'a> {
     pub because: String,
-    pub line: Option<&'a Sighting<'a>>,
+    pub line: Option<&'a TimedEvent<'a>>,
 }
 
-fn reason<'a>(because: impl Into<String>, line: impl Into<Option<&'a Sighting<'a>>>) -> Reason<'a> {
+fn reason<'a>(because: impl Into<String>, line: impl Into<Option<&'a TimedEvent<'a>>>) -> Reason<'a> {
     Reason { because: because.into(), line: line.into() }
 }
 
 pub fn ask<'a>(
-    matter: &Matter<'_, 'a>,
-    tries: &[Try<'a>],
+    view: &ActionView<'_, 'a>,
+    tries: &[Attempt<'a>],
     tally: &Tally,
     reading: Option<&Reading<'a>>,
 ) -> (Option<Class>, Vec<Reason<'a>>) {
     let answered = match reading {
-        Some(reading) => reading.fault.map(|(fault, line)| of_read(matter, fault, line)),
-        None => of_write(matter, tries, tally),
+        Some(reading) => reading.fault.map(|(fault, line)| of_read(view, fault, line)),
+        None => of_write(view, tries, tally),
     };
     answered.map_or((None, vec![]), |(class, reasons)| (Some(class), reasons))
 }
 
-fn of_write<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Option<(Class, Vec<Reason<'a>>)> {
-    if let Some(doubt) = uncertainty(matter, tries, tally) {
+fn of_write<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally) -> Option<(Class, Vec<Reason<'a>>)> {
+    if let Some(doubt) = uncertainty(view, tries, tally) {
         return Some((Class::UncertainAction, vec![doubt]));
     }
     if tally.most > 1 {
@@ -45,26 +45,26 @@ fn of_write<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Op
     let no_effect = if tally.least == 0 { "no attempt ran" } else { "the attempts that failed did not run" };
     let mut reasons = vec![reason(no_effect, line), reason("a write looks for no evidence", None)];
     Some((
-        passing_or_lasting(matter, !cause.lasts(), format!("the write {}", cause.phrase()), line, &mut reasons),
+        passing_or_lasting(view, !cause.lasts(), format!("the write {}", cause.phrase()), line, &mut reasons),
         reasons,
     ))
 }
 
 /// The yes to question 1, if a write's outcome was ever in doubt.
-fn uncertainty<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) -> Option<Reason<'a>> {
+fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally) -> Option<Reason<'a>> {
     let may_have_run: foldhash::HashSet<usize> =
-        tries.iter().filter(|one| one.refusal().is_none()).map(|one| matter.forest.root(one.leaf)).collect();
+        tries.iter().filter(|one| one.refusal().is_none()).map(|one| view.forest.root(one.leaf)).collect();
     let is_write = |node: &&Node<'_>| node.level == Level::Call || node.facts.writes() != Some(false);
     let in_doubt = |root: usize| {
         let is_doubt = |node: &Node<'_>, cause: Cause| {
             let is_the_calls_end = node.level == Level::Call || !cause.did_not_run();
             let is_explained = node.level != Level::Call
                 && tries.iter().any(|one| {
-                    one.refusal().is_some() && matter.forest.lineage(one.leaf).any(|outer| std::ptr::eq(outer, node))
+                    one.refusal().is_some() && view.forest.lineage(one.leaf).any(|outer| std::ptr::eq(outer, node))
                 });
             cause.gave_up() || (is_the_calls_end && !is_explained && may_have_run.contains(&root))
         };
-        matter.forest.nodes(root).filter(is_write).find_map(|node| {
+        view.forest.nodes(root).filter(is_write).find_map(|node| {
             let cause = node.cause().filter(|&cause| is_doubt(node, cause))?;
             Some(reason(
                 if cause == Cause::TimedOut {
@@ -81,7 +81,7 @@ fn uncertainty<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) ->
             None => root.level == Level::Call && (root.writer.hop == Hop::Client || root.writer.ends_calls),
             ref outcome => *outcome == Some(Outcome::Unclear),
         };
-        matter.roots().find(is_waiting).map(|root| reason("no line shows that the write was answered", root.last()))
+        view.roots().find(is_waiting).map(|root| reason("no line shows that the write was answered", root.last()))
     };
     let open = || {
         let one = tries.iter().find(|one| one.is_open() || one.ending == Ending::RuledOut)?;
@@ -101,21 +101,20 @@ fn uncertainty<'a>(matter: &Matter<'_, 'a>, tries: &[Try<'a>], tally: &Tally) ->
     let unheard = || {
         tries
             .iter()
-            .find(|one| one.succeeded() && !tally.is_held && !matter.action.is_bare)
+            .find(|one| one.succeeded() && !tally.is_held && !view.action.is_bare)
             .map(|one| reason("the write went through, and no line shows the caller learning so", one.line))
     };
-    matter
-        .action
+    view.action
         .roots
         .iter()
         .find_map(|&root| in_doubt(root))
         .or_else(unanswered)
         .or_else(open)
         .or_else(partly)
-        .or_else(|| unheard().filter(|_| matter.roots().any(|root| root.writer.hop == Hop::Client)))
+        .or_else(|| unheard().filter(|_| view.roots().any(|root| root.writer.hop == Hop::Client)))
 }
 
-fn of_read<'a>(matter: &Matter<'_, 'a>, fault: Fault, line: &'a Sighting<'a>) -> (Class, Vec<Reason<'a>>) {
+fn of_read<'a>(view: &ActionView<'_, 'a>, fault: Fault, line: &'a TimedEvent<'a>) -> (Class, Vec<Reason<'a>>) {
     let mut reasons = vec![reason("this tool only reads", None)];
     let (passes, what) = match fault {
         Fault::Absent => {
@@ -131,15 +130,15 @@ fn of_read<'a>(matter: &Matter<'_, 'a>, fault: Fault, line: &'a Sighting<'a>) ->
         Fault::Drifted => (false, "the response changed its shape".to_owned()),
     };
     reasons.push(reason("a read that fails shows nothing to be absent", None));
-    (passing_or_lasting(matter, passes, what, line, &mut reasons), reasons)
+    (passing_or_lasting(view, passes, what, line, &mut reasons), reasons)
 }
 
 /// Questions 3 and 4.
 fn passing_or_lasting<'a>(
-    matter: &Matter<'_, 'a>,
+    view: &ActionView<'_, 'a>,
     passes: bool,
     what: String,
-    line: &'a Sighting<'a>,
+    line: &'a TimedEvent<'a>,
     reasons: &mut Vec<Reason<'a>>,
 ) -> Class {
     if passes {
@@ -147,7 +146,7 @@ fn passing_or_lasting<'a>(
         return Class::TemporaryFailure;
     }
     reasons.push(reason(format!("{what}, which waiting does not mend"), line));
-    reasons.push(match (matter.settings.owner_name(), matter.settings.has_no_owner()) {
+    reasons.push(match (view.settings.owner_name(), view.settings.has_no_owner()) {
         (Some(owner), _) => reason(format!("{owner} owns this tool"), None),
         (None, true) => reason("the config says that nobody owns this tool", None),
         (None, false) => reason("it needs the tool's owner, whom the config does not name", None),

@@ -2,14 +2,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Ending, Matter, Try, key, lookups};
+use super::{ActionView, Attempt, Ending, key, lookups};
+use crate::base::time::Span;
 use crate::correlate::Level;
-use crate::time::Span;
 
-pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
-    let successes: Vec<&Try<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
+pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
+    let successes: Vec<&Attempt<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
     let honoured = honoured_keys(&successes);
-    let is_absorbed = |one: &Try<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
+    let is_absorbed = |one: &Attempt<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
 
     let named = || successes.iter().filter(|one| one.receipt.is_some());
     let receipts = named().map(|one| &one.receipt).collect::<HashSet<_>>().len();
@@ -25,19 +25,19 @@ pub fn of(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> (usize, usize) {
     least = least.max(usize::from(!successes.is_empty()));
 
     let first_replay = tries.iter().position(|one| one.ending == Ending::Replayed);
-    let is_its_original = |at: usize, one: &Try<'_>| one.is_unseen && first_replay == Some(at + 1);
+    let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
     let open = tries.iter().enumerate().filter(|&(at, one)| one.is_open() && !is_its_original(at, one));
     possible += open.filter(|(_, one)| !is_absorbed(one)).count();
     // Once the key has expired, a replay says nothing of the tries before that.
     let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes);
-    let most = if outlast_the_key(matter, tries) { may_have_written().max(least + possible) } else { least + possible };
-    (if least > receipts.max(1) { least.min(most_proven(matter)).max(receipts).max(1) } else { least }, most)
+    let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
+    (if least > receipts.max(1) { least.min(most_proven(view)).max(receipts).max(1) } else { least }, most)
 }
 
 /// A replay, or a receipt given twice, shows that the supplier knows this key again.
-fn honoured_keys<'t>(successes: &[&'t Try<'_>]) -> HashSet<Option<&'t str>> {
+fn honoured_keys<'t>(successes: &[&'t Attempt<'_>]) -> HashSet<Option<&'t str>> {
     let mut receipts = HashSet::default();
-    let shows_it = |one: &&&Try<'_>| {
+    let shows_it = |one: &&&Attempt<'_>| {
         let is_given_again = one.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt.clone()));
         one.ending == Ending::Replayed || (is_given_again && one.effective_key().is_some())
     };
@@ -45,33 +45,33 @@ fn honoured_keys<'t>(successes: &[&'t Try<'_>]) -> HashSet<Option<&'t str>> {
 }
 
 /// The successes that are no replay, each receipt counted once.
-fn fresh_successes(successes: &[&Try<'_>]) -> usize {
+fn fresh_successes(successes: &[&Attempt<'_>]) -> usize {
     let fresh = successes.iter().filter(|one| one.ending == Ending::Succeeded);
     fresh.map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect::<HashSet<_>>().len()
 }
 
 /// A retry that is open may reach the supplier's check of its key as late as `settle` after it left.
-pub fn outlast_the_key(matter: &Matter<'_, '_>, tries: &[&Try<'_>]) -> bool {
+pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> bool {
     let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some((one.began?.at, one)));
     let Some(first) = starts().map(|(began, _)| began).min() else { return false };
     starts().any(|(began, one)| {
-        let delay = if one.is_open() && began > first { lookups::settle(matter) } else { Span::ZERO };
-        began + delay - first > key::retention(matter)
+        let delay = if one.is_open() && began > first { lookups::settle(view) } else { Span::ZERO };
+        began + delay - first > key::retention(view)
     })
 }
 
 /// Two logs may each show the same success, placed under different tries. So of calls that ran side by side, only as
 /// many successes are certain as one log shows.
-fn most_proven(matter: &Matter<'_, '_>) -> usize {
+fn most_proven(view: &ActionView<'_, '_>) -> usize {
     let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::default(), None);
     // A record that found no try is one of the successes, or else counts by its receipt.
-    for &root in matter.action.roots.iter().filter(|&&root| matter.forest[root].level != Level::Record) {
-        let moments = || matter.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
+    for &root in view.action.roots.iter().filter(|&&root| view.forest[root].level != Level::Record) {
+        let moments = || view.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
         if moments().min() >= busy_until {
             proven += shown.drain().map(|(_, count)| count).max().unwrap_or(0);
         }
         busy_until = busy_until.max(moments().max());
-        for node in matter.forest.nodes(root).filter(|node| node.succeeded() && !node.is_implied) {
+        for node in view.forest.nodes(root).filter(|node| node.succeeded() && !node.is_implied) {
             *shown.entry((node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported)).or_default() += 1;
         }
     }

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::Matter;
-use crate::correlate::{Action, Forest, Level, Node, RETRY_WINDOW, Scene, Sighting};
-use crate::event::{Cause, Outcome, What};
-use crate::terms::Hop;
+use super::ActionView;
+use crate::correlate::{Action, Forest, Level, Node, RETRY_WINDOW, TimedEvent, Timeline};
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Outcome, What};
 
 /// How far back a complaint about missing evidence looks for its read.
 const REACH: usize = 64;
@@ -24,34 +24,33 @@ pub enum Fault {
 
 pub struct Reading<'a> {
     /// The latest thing that went wrong.
-    pub fault: Option<(Fault, &'a Sighting<'a>)>,
+    pub fault: Option<(Fault, &'a TimedEvent<'a>)>,
     /// The last call went well.
     pub has_recovered: bool,
     pub found_nothing: bool,
 }
 
 impl<'a> Reading<'a> {
-    pub fn of(matter: &Matter<'_, 'a>) -> Self {
-        let faults: Vec<_> = matter.action.roots.iter().map(|&root| matter.fault(root)).collect();
+    pub fn of(view: &ActionView<'_, 'a>) -> Self {
+        let faults: Vec<_> = view.action.roots.iter().map(|&root| view.fault(root)).collect();
         let mended = || {
-            matter
-                .nodes()
+            view.nodes()
                 .filter(|node| !node.is_loose)
                 .filter_map(|node| Some((Fault::Failed(node.cause()?), node.last())))
                 .last()
         };
         let has_recovered = faults.last().is_some_and(Option::is_none);
         let found_nothing = has_recovered
-            && matter.action.roots.last().is_some_and(|&root| matter.forest.nodes(root).any(Node::found_nothing));
+            && view.action.roots.last().is_some_and(|&root| view.forest.nodes(root).any(Node::found_nothing));
         Self { fault: faults.into_iter().flatten().last().or_else(mended), has_recovered, found_nothing }
     }
 }
 
-impl<'a> Matter<'_, 'a> {
-    fn fault(&self, root: usize) -> Option<(Fault, &'a Sighting<'a>)> {
+impl<'a> ActionView<'_, 'a> {
+    fn fault(&self, root: usize) -> Option<(Fault, &'a TimedEvent<'a>)> {
         let call = &self.forest[root];
         let seen = || self.forest.nodes(root).filter(|node| !node.is_implied);
-        let innermost = seen().filter(|node| !matches!(node.outcome, None | Some(Outcome::Hidden))).last();
+        let innermost = seen().filter(|node| !matches!(node.outcome, None | Some(Outcome::Unconfirmed))).last();
         let deepest_failure = innermost.and_then(|node| Some((node.cause()?, node.last())));
         let is_absent = |cause: Cause| matches!(cause, Cause::NotFound | Cause::Absent);
         let failed = |(cause, line)| (if is_absent(cause) { Fault::Absent } else { Fault::Failed(cause) }, line);
@@ -66,7 +65,7 @@ impl<'a> Matter<'_, 'a> {
                     seen().filter_map(|node| Some((node.cause()?, node.last()))).find(|(cause, _)| !cause.is_vague());
                 return Some(failed(deeper.or(explained).unwrap_or((own.cause, call.last()))));
             }
-            None | Some(Outcome::Hidden) if deepest_failure.is_some() && !seen().any(Node::found_nothing) => {
+            None | Some(Outcome::Unconfirmed) if deepest_failure.is_some() && !seen().any(Node::found_nothing) => {
                 return deepest_failure.map(failed);
             }
             None if call.writer.hop == Hop::Client || call.writer.ends_calls || innermost.is_none() => {
@@ -87,7 +86,7 @@ impl<'a> Matter<'_, 'a> {
                 body.partial || (body.more_pages && (body.empty || is_required) && !self.is_continued(root))
             })
         };
-        let missed = self.context.missed.get(&root).map(|&order| &self.court.scene.sightings[order]);
+        let missed = self.context.missed.get(&root).map(|&order| &self.inputs.timeline.events[order]);
         match (empty, deepest_failure, seen().find(is_cut)) {
             (Some(_), Some((cause, line)), _) if is_absent(cause) => Some((Fault::Absent, line)),
             (Some(_), Some((cause, line)), _) => Some((Fault::ShownAsEmpty(cause), line)),
@@ -101,9 +100,9 @@ impl<'a> Matter<'_, 'a> {
 
     /// The same writer went on to call the tool again, which is how a next page is fetched.
     fn is_continued(&self, root: usize) -> bool {
-        let (call, sightings) = (&self.forest[root], &self.court.scene.sightings);
+        let (call, events) = (&self.forest[root], &self.inputs.timeline.events);
         let later =
-            sightings[call.last().order + 1..].iter().take(REACH).take_while(|line| line.writer == call.last().writer);
+            events[call.last().order + 1..].iter().take(REACH).take_while(|line| line.writer == call.last().writer);
         later
             .filter(|line| line.event.what == What::CallSent)
             .any(|line| line.facts().tool == call.facts.tool && line.facts().arguments != call.facts.arguments)
@@ -111,7 +110,7 @@ impl<'a> Matter<'_, 'a> {
 }
 
 /// For each line that turns work down for lack of evidence, the empty read before it.
-pub fn missed(scene: &Scene<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<usize, usize> {
+pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<usize, usize> {
     let mut empty: Vec<usize> = actions
         .iter()
         .flat_map(|action| &action.roots)
@@ -119,8 +118,8 @@ pub fn missed(scene: &Scene<'_>, forest: &Forest<'_>, actions: &[Action]) -> Has
         .filter(|&root| forest.nodes(root).any(Node::found_nothing))
         .collect();
     empty.sort_by_key(|&root| (forest[root].last().moment(), forest[root].last().order));
-    let complaints = scene.sightings.iter().filter(|line| line.event.what == What::EvidenceMissed);
-    let read_behind = |complaint: &Sighting<'_>| {
+    let complaints = timeline.events.iter().filter(|line| line.event.what == What::EvidenceMissed);
+    let read_behind = |complaint: &TimedEvent<'_>| {
         let before = empty.partition_point(|&root| forest[root].last().follows(complaint) != Some(true));
         let is_near = |&&root: &&usize| complaint.since(forest[root].last()).is_none_or(|gap| gap <= RETRY_WINDOW);
         let recent = || {

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::Verdict;
+use crate::base::text::{cut_start, plain_name};
+use crate::base::time::Moment;
 use crate::correlate::{Action, Forest, Node};
-use crate::event::{Facts, Named};
-use crate::terms::{Escalation, Kind};
-use crate::text::{cut_start, plain_name};
-use crate::time::Moment;
+use crate::model::codes::{Escalation, Kind};
+use crate::model::event::{Facts, Named};
 
 /// How much of a value is indexed, so that one whose end was cut off is still found.
 const INDEXED_LETTERS: usize = 8;

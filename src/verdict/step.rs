@@ -1,10 +1,10 @@
 //! What to do now, from one ordered table.
 
-use super::{Facts, Finding, Matter, Try, lookups};
+use super::{ActionView, Attempt, Facts, Finding, lookups};
+use crate::base::time::Span;
 use crate::correlate::Time;
-use crate::event::Cause;
-use crate::terms::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
-use crate::time::Span;
+use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
+use crate::model::event::Cause;
 
 const DEFAULT_MAX_ATTEMPTS: usize = 3;
 
@@ -26,25 +26,25 @@ impl Plan {
     }
 }
 
-pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>, findings: &[Finding]) -> Plan {
-    let (tally, settings) = (facts.tally, matter.settings);
-    let effect = tally.effect(matter.kind);
+pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>, findings: &[Finding]) -> Plan {
+    let (tally, settings) = (facts.tally, view.settings);
+    let effect = tally.effect(view.kind);
     let is_open = matches!(effect, Effect::Unknown | Effect::MaybeDuplicated);
     let may_replay = effect == Effect::Unknown
         && facts.key.is_enforced
         && facts.key.keys.len() == 1
         && facts.key.is_expired == Some(false);
-    let asked_wait = matter.action.roots.last().and_then(|&root| {
-        matter.forest.nodes(root).filter_map(|node| Some((node.facts.retry_after?, node.last().time))).last()
+    let asked_wait = view.action.roots.last().and_then(|&root| {
+        view.forest.nodes(root).filter_map(|node| Some((node.facts.retry_after?, node.last().time))).last()
     });
     let later = |time: Time, wait: Span| Time { at: time.at + wait, ..time };
     let settled_at = || {
         facts
             .tries
             .iter()
-            .filter_map(|one| matter.last_seen(one))
+            .filter_map(|one| view.last_seen(one))
             .max_by_key(|time| time.at)
-            .map(|time| later(time, lookups::settle(matter)))
+            .map(|time| later(time, lookups::settle(view)))
     };
     let mut plan = Plan {
         step: Step::None,
@@ -66,10 +66,11 @@ pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>
     };
     let lookup_failed =
         facts.lookups.last().is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
-    let lasts = class == Class::Unrecoverable || facts.tries.last().and_then(Try::refusal).is_some_and(Cause::lasts);
+    let lasts =
+        class == Class::Unrecoverable || facts.tries.last().and_then(Attempt::refusal).is_some_and(Cause::lasts);
     let table = [
         (findings.iter().any(|finding| finding.code == FindingCode::ReceiptMismatch), Err(Escalation::ReceiptMismatch)),
-        (effect == Effect::Duplicated && arguments_differ(matter, facts.tries), Err(Escalation::ArgumentsDiffer)),
+        (effect == Effect::Duplicated && arguments_differ(view, facts.tries), Err(Escalation::ArgumentsDiffer)),
         (has_recovered, Ok(Step::None)),
         (matches!(effect, Effect::Executed | Effect::Duplicated), Ok(Step::Reconcile)),
         (is_open && lookup_failed, Err(Escalation::LookupFailed)),
@@ -78,7 +79,7 @@ pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>
         (class == Class::MissingEvidence, Ok(Step::AskRequester)),
         (lasts, Err(Escalation::Unrecoverable)),
         (plan.attempts_left == 0, Err(Escalation::AttemptsSpent)),
-        (misses_deadline(matter, &plan), Err(Escalation::DeadlinePassed)),
+        (misses_deadline(view, &plan), Err(Escalation::DeadlinePassed)),
     ];
     match table.into_iter().find(|(applies, _)| *applies).map_or(Ok(Step::Retry), |(_, step)| step) {
         Ok(step) => plan.step = step,
@@ -87,19 +88,19 @@ pub fn plan(matter: &Matter<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>
     plan
 }
 
-fn arguments_differ(matter: &Matter<'_, '_>, tries: &[Try<'_>]) -> bool {
+fn arguments_differ(view: &ActionView<'_, '_>, tries: &[Attempt<'_>]) -> bool {
     let mut calls = tries
         .iter()
         .filter(|one| one.refusal().is_none() && !one.is_unseen)
-        .map(|one| &matter.forest[matter.forest.root(one.leaf)].facts);
+        .map(|one| &view.forest[view.forest.root(one.leaf)].facts);
     calls.next().is_some_and(|first| calls.any(|other| other.arguments_differ(first)))
 }
 
 /// By the clock where it can be set against the logs, and by the logs' own last line where it cannot.
-fn misses_deadline(matter: &Matter<'_, '_>, plan: &Plan) -> bool {
-    let Some(deadline) = matter.settings.deadline else { return false };
-    let first = matter.first_line().time;
-    let soonest = [Some(Time::utc(matter.court.inquiry.now)), matter.court.scene.until, plan.not_before];
+fn misses_deadline(view: &ActionView<'_, '_>, plan: &Plan) -> bool {
+    let Some(deadline) = view.settings.deadline else { return false };
+    let first = view.first_line().time;
+    let soonest = [Some(Time::utc(view.inputs.query.now)), view.inputs.timeline.until, plan.not_before];
     let spent = soonest.into_iter().filter_map(|time| time?.at_least_since(first?));
     spent.chain(plan.retry_after).any(|spent| spent > deadline)
 }

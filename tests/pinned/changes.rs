@@ -3,10 +3,10 @@
 use chrono::DateTime;
 use regex::Regex;
 
-use crate::inquiry::{Holdings, Inquiry, Item, Reply};
-use crate::report::Report;
-use crate::terms::LookupOrigin;
-use crate::time::{Moment, Span};
+use crate::base::time::{Moment, Span};
+use crate::model::codes::LookupOrigin;
+use crate::model::query::{Holdings, Item, Query, Reply};
+use crate::model::report::Report;
 
 thread_local! {
     static TIME: Regex = pattern(r"(\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/\w{3}/\d{4}:)?\d\d:\d\d:\d\d([.,]\d+)?(Z| ?[+-]\d\d:?\d\d)?");
@@ -54,14 +54,14 @@ fn leave_out(change: &str, logs: &mut Vec<(String, String)>) {
 }
 
 /// After the default `settle`, and before a key expires by default.
-pub fn ask_soon_after(report: &Report, inquiry: &mut Inquiry) {
+pub fn ask_soon_after(report: &Report, query: &mut Query) {
     if let Some(until) = report.evidence_until.as_deref().and_then(|time| DateTime::parse_from_rfc3339(time).ok()) {
-        inquiry.now = Moment(0) + Span::seconds(until.timestamp()) + Span::minutes(3);
+        query.now = Moment(0) + Span::seconds(until.timestamp()) + Span::minutes(3);
     }
 }
 
-pub fn edit_inquiry(change: &str, report: &Report, inquiry: &mut Inquiry) {
-    inquiry.strict |= change == "strict";
+pub fn edit_inquiry(change: &str, report: &Report, query: &mut Query) {
+    query.strict |= change == "strict";
     for action in &report.actions {
         let receipt = action.receipts.first().cloned().or(Some("FOUND-1".to_owned()));
         let holdings = match change {
@@ -74,11 +74,6 @@ pub fn edit_inquiry(change: &str, report: &Report, inquiry: &mut Inquiry) {
             "could-not-look" => Holdings::CouldNotLook(vec![], "it is down".to_owned()),
             _ => return,
         };
-        inquiry.replies.push(Reply {
-            action: action.id.clone(),
-            origin: LookupOrigin::Live,
-            began: inquiry.now,
-            holdings,
-        });
+        query.replies.push(Reply { action: action.id.clone(), origin: LookupOrigin::Live, began: query.now, holdings });
     }
 }

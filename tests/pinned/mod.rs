@@ -9,14 +9,14 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::inquiry::Inquiry;
-use crate::report::{ActionReport, Report};
+use crate::model::query::Query;
+use crate::model::report::{ActionReport, Report};
 use crate::simulator;
 use crate::testing::{self, Files};
 
 pub struct Incident {
     files: Files,
-    inquiry: Inquiry,
+    query: Query,
 }
 
 /// Logs, as names and texts, and the config.
@@ -33,15 +33,15 @@ impl Incident {
         };
         changes.iter().for_each(|change| changes::edit_files(change, &mut logs, &mut config));
         let files = Files::read(&logs, &config)?;
-        let mut inquiry = testing::inquiry(false);
-        let first_sight = files.judge(&inquiry);
-        changes::ask_soon_after(&first_sight, &mut inquiry);
-        changes.iter().for_each(|change| changes::edit_inquiry(change, &first_sight, &mut inquiry));
-        Some(Self { files, inquiry })
+        let mut query = testing::query(false);
+        let first_sight = files.judge(&query);
+        changes::ask_soon_after(&first_sight, &mut query);
+        changes.iter().for_each(|change| changes::edit_inquiry(change, &first_sight, &mut query));
+        Some(Self { files, query })
     }
 
     pub fn verdicts(&self) -> String {
-        let Report { actions, summary, evidence_until, .. } = self.files.judge(&self.inquiry);
+        let Report { actions, summary, evidence_until, .. } = self.files.judge(&self.query);
         let mut text: String = actions.iter().map(|action| format!("  {}\n", verdict(action))).collect();
         _ = writeln!(text, "  {} unread, as of {}", summary.unread, evidence_until.as_deref().unwrap_or("no time"));
         text

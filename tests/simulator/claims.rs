@@ -6,8 +6,8 @@ use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
 
-use crate::report::{ActionReport, Report};
-use crate::terms::{Effect, Step};
+use crate::model::codes::{Effect, Step};
+use crate::model::report::{ActionReport, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wrong {

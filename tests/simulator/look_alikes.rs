@@ -6,7 +6,7 @@ use super::history::{CallId, Event, Fact, Outcome, Record, RequestId, Source};
 use super::logs::Logs;
 use super::oracle::{Oracle, is_connect_failure};
 use super::scenario::{Ids, Keys, SECOND};
-use crate::report::ActionReport;
+use crate::model::report::ActionReport;
 
 /// A proxy's error line names no call, so it passes for a like line that was lost.
 pub fn passes_for_a_lost_line(event: &Event, logs: &Logs) -> bool {

@@ -6,7 +6,7 @@ use super::history::{CallId, Event, Fact, History, IntentId, Outcome, Purpose, R
 use super::logs::Logs;
 use super::look_alikes::passes_for_a_lost_line;
 use super::scenario::{DAY, Keys, MINUTE, Millis, Scenario};
-use crate::terms::{Assumption, Effect};
+use crate::model::codes::{Assumption, Effect};
 
 const DEFAULT_SETTLE: Millis = 2 * MINUTE;
 

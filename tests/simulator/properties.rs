@@ -11,7 +11,7 @@ use super::runner::{self, Failure, Incident, Trial, check, seeds};
 use super::scenario::Scenario;
 use super::tamper::Disguise;
 use super::world::play;
-use crate::terms::Effect;
+use crate::model::codes::Effect;
 
 #[test]
 fn no_verdict_contradicts_the_ledger() {

@@ -13,8 +13,8 @@ use super::history::sku;
 use super::logs::Logs;
 use super::scenario::{Intent, Scenario, scenario};
 use super::tamper::{Damage, Disguise, damage, disguise};
-use crate::report::Report;
-use crate::testing::{Files, inquiry};
+use crate::model::report::Report;
+use crate::testing::{Files, query};
 
 const QUICK_INCIDENTS: u64 = 100;
 const SAVED_OF_EACH_KIND: usize = 30;
@@ -51,7 +51,7 @@ impl Incident {
 
 impl<'a> Trial<'a> {
     pub fn run(logs: Logs<'a>, strict: bool) -> Self {
-        let report = read(&logs).map(|files| files.judge(&inquiry(strict))).unwrap_or_default();
+        let report = read(&logs).map(|files| files.judge(&query(strict))).unwrap_or_default();
         Self { logs, strict, report }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Trial<'a> {
     pub fn run_both(logs: &Logs<'a>) -> [Self; 2] {
         let files = read(logs);
         [true, false].map(|strict| {
-            let report = files.as_ref().map(|files| files.judge(&inquiry(strict))).unwrap_or_default();
+            let report = files.as_ref().map(|files| files.judge(&query(strict))).unwrap_or_default();
             Self { logs: logs.clone(), strict, report }
         })
     }

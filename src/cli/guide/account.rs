@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::prompt::{ask, choose, say};
-use crate::time::{Moment, Span};
+use crate::base::time::{Moment, Span};
 
 /// What the person may have seen, and the same in a log's words.
 const FAILURES: [(&str, &str); 7] = [

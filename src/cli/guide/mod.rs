@@ -14,10 +14,11 @@ use anyhow::{Context, Result};
 
 use super::args::TriageArgs;
 use super::case::Case;
-use super::{output, triage};
+use super::commands::triage;
+use super::console;
 use crate::config::Config;
-use crate::mask;
-use crate::playbook::Playbook;
+use crate::report::mask;
+use crate::report::playbook::Playbook;
 use terminal::Terminal;
 use walk::Walk;
 
@@ -43,9 +44,9 @@ pub fn run(mut args: TriageArgs, config: Config, playbook: &Playbook) -> Result<
     let mut case = Case::open(&args, config)?;
     flags.extend(Walk::new(&mut case, &mut args).run()?);
     drop(terminal);
-    output::aside("\n");
+    console::aside("\n");
     let status = triage::present(&case, playbook, &args.presentation)?;
-    output::aside(&format!("\nTo get this report again, without prompts:\n  {}\n", command(flags)));
+    console::aside(&format!("\nTo get this report again, without prompts:\n  {}\n", command(flags)));
     Ok(status)
 }
 
@@ -73,5 +74,5 @@ fn command(flags: Vec<String>) -> String {
 
 fn quoted(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,+@".contains(c));
-    if is_plain { word.into() } else { crate::render::words::single_quoted(word) }
+    if is_plain { word.into() } else { crate::report::words::single_quoted(word) }
 }

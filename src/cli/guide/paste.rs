@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::prompt::Cancelled;
 use super::terminal::Terminal;
-use crate::cli::output;
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::cli::console;
 
 const INVITATION: &str = "\
 Paste the logs: the agent's, the MCP server's, the supplier's, in any order.
@@ -23,7 +23,7 @@ const BACKSPACE: u8 = 127;
 
 pub fn read(terminal: &Terminal) -> Result<Vec<u8>> {
     terminal.take_raw_input()?;
-    output::aside(INVITATION);
+    console::aside(INVITATION);
     let (mut paste, mut block) = (Paste::default(), vec![0; 1 << 16]);
     while !paste.is_over {
         match io::stdin().read(&mut block) {
@@ -32,10 +32,10 @@ pub fn read(terminal: &Terminal) -> Result<Vec<u8>> {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error.into()),
         }
-        output::aside(&format!("\r\x1b[K{} received", counted(paste.lines(), "line")));
+        console::aside(&format!("\r\x1b[K{} received", counted(paste.lines(), "line")));
     }
     terminal.restore();
-    output::aside("\n");
+    console::aside("\n");
     Ok(paste.text)
 }
 

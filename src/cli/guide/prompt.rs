@@ -6,10 +6,10 @@ use std::io::ErrorKind;
 use anyhow::Result;
 use dialoguer::{Input, Select};
 
-use crate::cli::output;
-use crate::mask;
-use crate::render::text::Screen;
-use crate::render::words::one_line;
+use crate::cli::console;
+use crate::output::text::Screen;
+use crate::report::mask;
+use crate::report::words::one_line;
 
 const DONT_KNOW: &str = "I don't know";
 
@@ -29,7 +29,7 @@ impl std::error::Error for Cancelled {}
 pub fn say(lead: &str, text: &str) {
     let mut screen = Screen::default();
     screen.say(lead, &mask::text(text));
-    output::aside(&screen.finish());
+    console::aside(&screen.finish());
 }
 
 /// Nothing, for "I don't know".

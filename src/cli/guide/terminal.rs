@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::cli::output;
+use crate::cli::console;
 
 /// Shows the cursor, and ends bracketed paste.
 const RESET: &str = "\x1b[?25h\x1b[?2004l";
@@ -24,7 +24,7 @@ impl Terminal {
         std::thread::spawn(move || {
             if let Some(signal) = signals.forever().next() {
                 drop(on_signal);
-                output::aside("\n");
+                console::aside("\n");
                 std::process::exit(128 + signal);
             }
         });
@@ -39,7 +39,7 @@ impl Terminal {
         raw.make_raw();
         raw.output_modes = self.original.output_modes;
         tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
-        output::aside("\x1b[?2004h");
+        console::aside("\x1b[?2004h");
         Ok(())
     }
 
@@ -47,7 +47,7 @@ impl Terminal {
     pub fn restore(&self) {
         // With the terminal gone, there is nothing to restore.
         let _ = rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Flush, &self.original);
-        output::aside(RESET);
+        console::aside(RESET);
     }
 }
 
@@ -62,7 +62,7 @@ impl Terminal {
     }
 
     pub fn restore(&self) {
-        output::aside(RESET);
+        console::aside(RESET);
     }
 }
 

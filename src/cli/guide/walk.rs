@@ -6,19 +6,19 @@ use anyhow::Result;
 use colored::Colorize;
 
 use super::prompt::{ask, choose, say};
+use crate::base::text::counted;
+use crate::base::time::Moment;
 use crate::cli::args::TriageArgs;
 use crate::cli::case::Case;
-use crate::cli::output;
+use crate::cli::console;
 use crate::config::Setting;
-use crate::inquiry::Selection;
-use crate::lookup::{self, Found};
-use crate::mask;
-use crate::render::text::{self, Screen};
-use crate::render::words::{arguments, readable_time};
-use crate::report::{ActionReport, Answer, QUESTIONS, Report};
-use crate::terms::{Kind, KindRule, Step};
-use crate::text::counted;
-use crate::time::Moment;
+use crate::model::codes::{Kind, KindRule, Step};
+use crate::model::query::Selection;
+use crate::model::report::{ActionReport, Answer, QUESTIONS, Report};
+use crate::output::text::{self, Screen};
+use crate::remote::lookup::{self, Found};
+use crate::report::mask;
+use crate::report::words::{arguments, readable_time};
 
 /// Nobody answers prompts about more at 3 a.m. The report still lists them all.
 const MOST_WALKED: usize = 5;
@@ -59,7 +59,7 @@ impl<'a> Walk<'a> {
         }
         // Run later, an answer that came too early would pass for a conclusive one.
         if self.args.judging.now.is_none() && self.flags.iter().any(|flag| flag == "--answer") {
-            self.flags.extend(["--now".into(), self.case.inquiry.now.rfc3339()]);
+            self.flags.extend(["--now".into(), self.case.query.now.rfc3339()]);
         }
         Ok(self.flags)
     }
@@ -69,7 +69,7 @@ impl<'a> Walk<'a> {
         let mut actions = self.case.judge().actions;
         actions.retain(|action| action.step != Step::None);
         if actions.is_empty() {
-            actions = self.case.judge_only(Selection { all: true, ..self.case.inquiry.selection.clone() }).actions;
+            actions = self.case.judge_only(Selection { all: true, ..self.case.query.selection.clone() }).actions;
             actions.retain(|action| action.found_nothing);
         }
         actions.into_iter().map(|action| action.id).collect()
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
     fn walk(&mut self, id: &str, place: &str) -> Result<()> {
         let Some((_, action)) = self.current(id)? else { return Ok(()) };
         let reference = action.our_ref.as_deref().unwrap_or_default();
-        output::aside(&format!("\n{}{place}\n", crate::render::words::one_line(&action.tool).bold()));
+        console::aside(&format!("\n{}{place}\n", crate::report::words::one_line(&action.tool).bold()));
         say("", format!("{reference} {}", arguments(&action, 150)).trim());
         for number in 1..=4 {
             say(&format!("  {number}. "), QUESTIONS[usize::from(number) - 1]);
@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
         };
         let mut screen = Screen::citing(&report.files);
         text::answer(&mut screen, question);
-        output::aside(&screen.finish());
+        console::aside(&screen.finish());
         Ok(question.answer == Answer::Yes)
     }
 
@@ -147,12 +147,11 @@ impl<'a> Walk<'a> {
     }
 
     fn ask_portal(&mut self, action: &ActionReport) -> Result<()> {
-        if !lookup::is_unsettled(action) || !matches!(action.step, Step::QueryOurRef | Step::Escalate) {
+        if !action.is_unsettled() || !matches!(action.step, Step::QueryOurRef | Step::Escalate) {
             return Ok(());
         }
-        if let Some(command) = self.case.config.tool(&action.tool).http_lookup().and_then(|it| lookup::curl(it, action))
-        {
-            output::aside(&format!("     This asks the supplier:\n     {command}\n"));
+        if let Some(command) = lookup::curl(&self.case.config.tool(&action.tool), action) {
+            console::aside(&format!("     This asks the supplier:\n     {command}\n"));
         }
         let options = [
             ("One record or more", Portal::Records),
@@ -197,8 +196,8 @@ impl<'a> Walk<'a> {
 
     /// Every answer counts as of the first, since one `--now` has to reproduce them all, and earlier is safer.
     fn record(&mut self, answer: lookup::Answer) -> Result<()> {
-        if self.args.judging.now.is_none() && self.case.inquiry.replies.is_empty() {
-            self.case.inquiry.now = Moment(Moment::now().0 / 1000 * 1000);
+        if self.args.judging.now.is_none() && self.case.query.replies.is_empty() {
+            self.case.query.now = Moment(Moment::now().0 / 1000 * 1000);
         }
         self.flags.extend(["--answer".into(), answer.to_string()]);
         self.case.add_answers(&[answer])

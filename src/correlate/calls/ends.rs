@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::{AT_ONCE, Line, Pairing, REACH, differ, keep_preferred, may_be_one, rpc};
+use crate::base::time::Span;
 use crate::correlate::{Level, Node, RETRY_WINDOW, Tools};
-use crate::event::{Cause, Facts, Outcome};
-use crate::terms::Hop;
-use crate::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Facts, Outcome};
 
 const END_ECHO: Span = Span::seconds(1);
 
@@ -67,7 +67,7 @@ impl<'a> Pairing<'a, '_> {
     /// A second logger may give another duration, such as the limit that was passed.
     fn is_told_again(&self, id: usize, line: Line<'a>) -> bool {
         self.forest[id].end.is_some_and(|end| line.since(end).is_some_and(|gap| gap <= AT_ONCE))
-            && !self.forest[id].has_voice(line)
+            && !self.forest[id].has_format(line)
     }
 
     /// Where a server logs no successes, its calls all look open. The client's log may yet tell whose failure it was.
@@ -89,8 +89,9 @@ impl<'a> Pairing<'a, '_> {
             |gap| gap <= window,
         );
         let both_failed = first_told.cause().is_some() && outcome.cause().is_some();
-        let either_is_hidden =
-            [first_told, outcome].contains(&&Outcome::Hidden) && (is_named || none_is_open) && !first_told.gave_up();
+        let either_is_hidden = [first_told, outcome].contains(&&Outcome::Unconfirmed)
+            && (is_named || none_is_open)
+            && !first_told.gave_up();
         let is_afterword = facts.only_ended
             && first_told.cause().is_some()
             && none_is_open
@@ -101,7 +102,7 @@ impl<'a> Pairing<'a, '_> {
             || (both_failed && none_is_open && call.start.is_some());
         let is_new_try = differ(&call.facts.attempt, &facts.attempt) && call.start.is_none();
         let is_told_anew =
-            !call.has_voice(line) || (is_named && call.start.is_some() && none_is_open && facts.rpc_id.is_some());
+            !call.has_format(line) || (is_named && call.start.is_some() && none_is_open && facts.rpc_id.is_some());
         is_soon
             && agrees
             && is_told_anew
@@ -153,7 +154,7 @@ impl<'a> Pairing<'a, '_> {
         let is_timed_anew = !call.facts.shares_id(facts)
             && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
         let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
-        let is_late_answer = || is_same_try && (!call.has_voice(line) || outcome.cause().is_none());
+        let is_late_answer = || is_same_try && (!call.has_format(line) || outcome.cause().is_none());
         let is_swallowed_failure =
             || is_same_try && outcome.succeeded() && self.writer.hop != Hop::Client && (is_named || is_soon);
         let is_unusable_answer = || {

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Forest, Level, Node, Sighting, Tools, Writer};
-use crate::event::{Facts, Outcome, What};
-use crate::terms::Hop;
-use crate::time::Span;
+use super::{Forest, Level, Node, TimedEvent, Tools, Writer};
+use crate::base::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::{Facts, Outcome, What};
 pub use timing::Starts;
 use timing::Timing;
 
@@ -19,10 +19,10 @@ const REACH: usize = 32;
 const START_ECHO: Span = Span::seconds(5);
 const AT_ONCE: Span = Span::millis(100);
 
-type Line<'a> = &'a Sighting<'a>;
+type Line<'a> = &'a TimedEvent<'a>;
 
 pub fn pair<'a>(
-    lines: &'a [Sighting<'a>],
+    lines: &'a [TimedEvent<'a>],
     writer: &'a Writer,
     starts: &Starts,
     tools: &Tools<'_>,
@@ -49,15 +49,15 @@ pub fn pair<'a>(
 }
 
 /// Whether the line that gave this event announces a retry too.
-pub fn announces_retry(lines: &[Sighting<'_>], at: usize) -> bool {
+pub fn announces_retry(lines: &[TimedEvent<'_>], at: usize) -> bool {
     lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(&lines[at]))
 }
 
 /// A server that names its tool, a failure and a retry on one line has not ended the call: it repeats a request.
-pub fn is_about_a_request(lines: &[Sighting<'_>], at: usize, writer: &Writer) -> bool {
+pub fn is_about_a_request(lines: &[TimedEvent<'_>], at: usize, writer: &Writer) -> bool {
     let line = &lines[at];
 
-    let is_like = |next: &&Sighting<'_>| {
+    let is_like = |next: &&TimedEvent<'_>| {
         matches!(next.event.what, What::CallSent | What::CallEnded(_)) && may_be_one(line.facts(), next.facts())
     };
     let is_called_again =
@@ -114,7 +114,7 @@ fn may_be_one(call: &Facts, line: &Facts) -> bool {
 }
 
 impl<'a, 'f> Pairing<'a, 'f> {
-    fn new(lines: &'a [Sighting<'a>], writer: &'a Writer, starts: &'f Starts, forest: &'f mut Forest<'a>) -> Self {
+    fn new(lines: &'a [TimedEvent<'a>], writer: &'a Writer, starts: &'f Starts, forest: &'f mut Forest<'a>) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let named = |line: Line<'a>| {
             let values =
@@ -207,7 +207,7 @@ impl<'a, 'f> Pairing<'a, 'f> {
                 && is_soon
                 && !is_renumbered
                 && !is_announced
-                && !call.has_voice(line)
+                && !call.has_format(line)
                 && !call.facts.arguments_differ(facts)
         };
         let mut echoed: Vec<usize> = self.candidates(line, facts).into_iter().filter(is_echo).collect();

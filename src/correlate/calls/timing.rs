@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{AT_ONCE, Line, may_be_one};
-use crate::correlate::{Node, Sighting};
-use crate::event::{Cause, Outcome, What};
-use crate::terms::Hop;
-use crate::time::{Moment, Span};
+use crate::base::time::{Moment, Span};
+use crate::correlate::{Node, TimedEvent};
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Outcome, What};
 
 /// A duration this close to the time between two lines is theirs.
 const EXACT: Span = Span::millis(5);
@@ -29,7 +29,7 @@ pub struct Timing<'a, 's> {
 pub struct Starts(BTreeSet<Moment>);
 
 impl Starts {
-    pub fn of(lines: &[Sighting<'_>]) -> Self {
+    pub fn of(lines: &[TimedEvent<'_>]) -> Self {
         Self(lines.iter().filter(|line| line.event.what == What::CallSent).filter_map(fine_time).collect())
     }
 
@@ -39,7 +39,7 @@ impl Starts {
 }
 
 impl<'a, 's> Timing<'a, 's> {
-    pub fn of(lines: &'a [Sighting<'a>], all_starts: &'s Starts) -> Self {
+    pub fn of(lines: &'a [TimedEvent<'a>], all_starts: &'s Starts) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
         ends.sort_by_key(|&(began, _)| began);
@@ -72,7 +72,7 @@ impl<'a, 's> Timing<'a, 's> {
     }
 
     /// The ends whose duration leads back to this line.
-    fn ends_of(&self, start: &Sighting<'_>) -> impl Iterator<Item = Line<'a>> {
+    fn ends_of(&self, start: &TimedEvent<'_>) -> impl Iterator<Item = Line<'a>> {
         let near = fine_time(start).map_or(&[][..], |at| {
             let first = self.ends.partition_point(|&(began, _)| began < at - EXACT);
             &self.ends[first..self.ends.partition_point(|&(began, _)| began <= at + EXACT)]
@@ -81,15 +81,15 @@ impl<'a, 's> Timing<'a, 's> {
     }
 }
 
-fn is_echo(one: &Sighting<'_>, other: &Sighting<'_>) -> bool {
-    one.event.voice != other.event.voice
+fn is_echo(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {
+    one.event.format != other.event.format
         && one.outcome().zip(other.outcome()).is_some_and(|(one, other)| one.agrees_with(other))
 }
 
-fn fine_time(line: &Sighting<'_>) -> Option<Moment> {
+fn fine_time(line: &TimedEvent<'_>) -> Option<Moment> {
     line.time.filter(|time| time.precision <= EXACT).map(|time| time.at)
 }
 
-fn began(end: &Sighting<'_>) -> Option<Moment> {
+fn began(end: &TimedEvent<'_>) -> Option<Moment> {
     Some(fine_time(end)? - end.facts().duration?)
 }

@@ -9,10 +9,10 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::{Clock, Skew};
+use crate::base::time::{Moment, Span};
 use crate::correlate::Tools;
-use crate::event::{Event, Outcome, What};
-use crate::terms::Hop;
-use crate::time::{Moment, Span};
+use crate::model::codes::Hop;
+use crate::model::event::{Event, Outcome, What};
 
 pub const ZONE_STEP: Span = Span::minutes(15);
 pub const WIDEST_ZONE: Span = Span::minutes(14 * 60);
@@ -126,7 +126,7 @@ impl<'a> Anchors<'a> {
                 outer.succeeded.filter(|_| !matches!(token, Token::Intent(..)) || inner.first.event.what.is_start());
             let too_early = sent.and_then(|sent| Some((violation(sent, inner.first)?, sent)));
             let too_late = answered.and_then(|answered| Some((-violation(inner.first, answered)?, answered)));
-            let Some((shift, witness)) = too_early.or(too_late) else { continue };
+            let Some((shift, layer)) = too_early.or(too_late) else { continue };
             let shift = if is_inner { shift } else { -shift };
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
@@ -138,7 +138,7 @@ impl<'a> Anchors<'a> {
                 && !inner.first.event.facts.exported
                 && worst.is_none_or(|worst| worst.shift.abs() < shift.abs())
             {
-                let lines = [witness.event.line.place, inner.first.event.line.place];
+                let lines = [layer.event.line.place, inner.first.event.line.place];
                 worst = Some(Skew { writer: clock.writer, shift, lines });
             }
         }

@@ -1,7 +1,7 @@
 //! Gives each timestamp the day that it leaves out or leaves open.
 
-use super::Basis;
-use crate::time::{Day, Moment, Span, Stamp, Zone};
+use super::TimeBasis;
+use crate::base::time::{Day, Moment, Span, Stamp, Zone};
 
 /// A date this near to another log's is the same incident.
 const NEARBY: Span = Span::minutes(3 * 24 * 60);
@@ -18,11 +18,11 @@ impl Calendar {
         Self { known: stamps.filter_map(|stamp| Some(stamp.wall()? - stamp.since_midnight)).max(), zone, now }
     }
 
-    pub fn basis(&self, stamp: Stamp) -> Basis {
+    pub fn basis(&self, stamp: Stamp) -> TimeBasis {
         match (stamp.day, stamp.offset.is_some() || self.zone.is_some()) {
-            (Day::Unstated, _) => Basis::TimeOfDay,
-            (_, true) => Basis::Utc,
-            (_, false) => Basis::Local,
+            (Day::Unstated, _) => TimeBasis::TimeOfDay,
+            (_, true) => TimeBasis::Utc,
+            (_, false) => TimeBasis::Local,
         }
     }
 

@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use super::Tools;
 use super::writers::Writer;
-use crate::event::Event;
-use crate::input::Place;
-use crate::terms::Hop;
-use crate::time::{Day, Moment, Span, Stamp, Zone};
+use crate::base::time::{Day, Moment, Span, Stamp, Zone};
+use crate::model::codes::Hop;
+use crate::model::event::Event;
+use crate::model::place::Place;
 use anchors::Anchors;
 use calendar::Calendar;
 
 /// How much is known about a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Basis {
+pub enum TimeBasis {
     Utc,
     /// The date is known and the zone is not.
     Local,
@@ -28,14 +28,14 @@ pub struct Time {
     pub at: Moment,
     /// The true time is up to this much later.
     pub precision: Span,
-    pub basis: Basis,
+    pub basis: TimeBasis,
     /// Times of one frame are known to be on one clock. UTC is frame 0.
     pub frame: usize,
 }
 
 impl Time {
     pub fn utc(at: Moment) -> Self {
-        Self { at, precision: Span::ZERO, basis: Basis::Utc, frame: 0 }
+        Self { at, precision: Span::ZERO, basis: TimeBasis::Utc, frame: 0 }
     }
 
     /// It is not borrowed from the line above.
@@ -50,10 +50,10 @@ impl Time {
         match (self.basis, earlier.basis) {
             _ if self.frame == earlier.frame => Some(elapsed),
             // Zones differ by whole quarters of an hour, so the remainder has passed in any of them.
-            (Basis::Local | Basis::TimeOfDay, Basis::Local | Basis::TimeOfDay) => {
+            (TimeBasis::Local | TimeBasis::TimeOfDay, TimeBasis::Local | TimeBasis::TimeOfDay) => {
                 Some(Span(elapsed.0 % anchors::ZONE_STEP.0))
             }
-            (Basis::TimeOfDay, _) | (_, Basis::TimeOfDay) => None,
+            (TimeBasis::TimeOfDay, _) | (_, TimeBasis::TimeOfDay) => None,
             _ => Some(elapsed - anchors::WIDEST_ZONE).filter(|&least| least > Span::ZERO),
         }
     }
@@ -62,9 +62,9 @@ impl Time {
 impl std::fmt::Display for Time {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&match self.basis {
-            Basis::Utc => self.at.rfc3339(),
-            Basis::Local => self.at.date_and_time(),
-            Basis::TimeOfDay => self.at.time_of_day(),
+            TimeBasis::Utc => self.at.rfc3339(),
+            TimeBasis::Local => self.at.date_and_time(),
+            TimeBasis::TimeOfDay => self.at.time_of_day(),
         })
     }
 }
@@ -85,7 +85,7 @@ struct Clock<'a> {
     /// Each event's index within its writer, the event, and its time.
     readings: Vec<(usize, &'a Event, Moment)>,
     shift: Span,
-    basis: Basis,
+    basis: TimeBasis,
     frame: usize,
     /// It shares a value with a clock that was aligned before it.
     is_anchored: bool,
@@ -126,7 +126,7 @@ impl<'a> Clocks<'a> {
             let is_last = index + 1 == all.clocks.len();
             let (aligned, rest) = all.clocks.split_at_mut(index);
             let clock = &mut rest[0];
-            if clock.basis != Basis::Utc {
+            if clock.basis != TimeBasis::Utc {
                 let is_same_log = |other: &&Clock<'_>| {
                     let (mine, theirs) = (&writers[clock.writer], &writers[other.writer]);
                     other.stated == clock.stated && (mine.source, &mine.stream) == (theirs.source, &theirs.stream)
@@ -178,7 +178,7 @@ impl<'a> Clocks<'a> {
             let (moments, is_ambiguous) = self.calendar.read(&stamps);
             self.ambiguous_dates.extend(is_ambiguous.then_some(stamped[0].1));
             let readings = std::iter::zip(stamped, moments).map(|((index, event, _), at)| (index, event, at)).collect();
-            let basis = if is_ambiguous { Basis::TimeOfDay } else { self.calendar.basis(stamps[0]) };
+            let basis = if is_ambiguous { TimeBasis::TimeOfDay } else { self.calendar.basis(stamps[0]) };
             self.clocks.push(Clock {
                 writer,
                 hop,
@@ -212,7 +212,7 @@ impl<'a> Clocks<'a> {
                 let (at, last) = (at + clock.shift, clock.readings.last()?.2);
                 Some(clock.time(at + (last - at).rounded_to(Span::DAY), stamp))
             }
-            None if self.clocks.is_empty() || self.calendar.basis(stamp) == Basis::Utc => {
+            None if self.clocks.is_empty() || self.calendar.basis(stamp) == TimeBasis::Utc => {
                 Some(Time { at, precision: stamp.precision, basis: self.calendar.basis(stamp), frame: 0 })
             }
             None => None,

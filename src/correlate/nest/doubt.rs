@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{link, tips};
+use super::{link, parents};
 use crate::correlate::{Forest, Node};
-use crate::event::{Cause, Outcome};
+use crate::model::event::{Cause, Outcome};
 
 pub fn cast(forest: &mut Forest<'_>) {
     for id in 0..forest.len() {
@@ -13,10 +13,10 @@ pub fn cast(forest: &mut Forest<'_>) {
         }
         let tries = forest.tree(id).into_iter().filter(|&inner| may_have_run(forest, inner)).count();
         let parent = forest[id].parent;
-        let is_accounted_for = parent.is_some_and(|parent| explains(tips::answered(forest, parent), &forest[id]));
+        let is_accounted_for = parent.is_some_and(|parent| explains(parents::answered(forest, parent), &forest[id]));
         for rival in candidates(forest, id) {
             // A try that is open stands for one that may have run, whichever line that is.
-            let is_open = parent.is_some() && !tips::answered(forest, rival).is_some_and(is_concluded);
+            let is_open = parent.is_some() && !parents::answered(forest, rival).is_some_and(is_concluded);
             let is_doubt = tries > usize::from(is_accounted_for || is_open);
             forest[rival].claims.push(id);
             forest[rival].doubts.extend(is_doubt.then_some(id));

@@ -6,28 +6,31 @@
 mod doubt;
 mod link;
 mod matching;
+mod parents;
 mod strays;
-mod tips;
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
 use super::{Forest, Level, Node, Tools};
-use crate::event::Cause;
-use crate::terms::Hop;
-use crate::time::Span;
+use crate::base::time::Span;
+use crate::model::codes::Hop;
+use crate::model::event::Cause;
 use matching::Matching;
-use tips::Tips;
+use parents::OpenParents;
 
 pub fn nest(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let mut placed: Vec<usize> = Vec::new();
-    for witness in witnesses(forest) {
-        let tips =
-            Tips::of(forest, placed.iter().copied().filter(|&id| forest.sure_children(id).next().is_none()), tools);
-        let mut parents = Matching::run(forest, &tips, &strays::leave_out(forest, &tips, &witness), tools);
-        parents.extend(strays::adopt(forest, &placed, &witness, tools));
-        placed.extend(witness.iter().flat_map(|&id| forest.tree(id)));
+    for layer in layers(forest) {
+        let parents = OpenParents::of(
+            forest,
+            placed.iter().copied().filter(|&id| forest.sure_children(id).next().is_none()),
+            tools,
+        );
+        let mut parents = Matching::run(forest, &parents, &strays::leave_out(forest, &parents, &layer), tools);
+        parents.extend(strays::adopt(forest, &placed, &layer, tools));
+        placed.extend(layer.iter().flat_map(|&id| forest.tree(id)));
         for parent in parents {
             let mut children = std::mem::take(&mut forest[parent].children);
             children.sort_by_key(|&id| (forest[id].first().moment(), forest[id].first().order));
@@ -56,23 +59,23 @@ fn depth(node: &Node<'_>) -> (u8, Hop) {
 }
 
 /// Copies of one program speak in the same voices, and together are one witness.
-fn witnesses(forest: &Forest<'_>) -> Vec<Vec<usize>> {
+fn layers(forest: &Forest<'_>) -> Vec<Vec<usize>> {
     let mut by_writer: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for id in (0..forest.len()).filter(|&id| forest[id].parent.is_none()) {
         by_writer.entry((depth(&forest[id]), forest[id].first().writer)).or_default().push(id);
     }
     let mut found: Vec<(_, HashSet<u64>, Vec<usize>)> = Vec::new();
     for ((depth, _), nodes) in by_writer {
-        let voices: HashSet<u64> = nodes.iter().map(|&id| forest[id].first().event.voice).collect();
+        let formats: HashSet<u64> = nodes.iter().map(|&id| forest[id].first().event.format).collect();
         let is_twin = |theirs: &HashSet<u64>, others: &[usize]| {
-            !theirs.is_disjoint(&voices) && !repeat_ids(forest, &nodes, others)
+            !theirs.is_disjoint(&formats) && !repeat_ids(forest, &nodes, others)
         };
         match found.iter_mut().find(|(other, theirs, others)| *other == depth && is_twin(theirs, others)) {
             Some((_, theirs, others)) => {
-                theirs.extend(voices);
+                theirs.extend(formats);
                 others.extend(nodes);
             }
-            None => found.push((depth, voices, nodes)),
+            None => found.push((depth, formats, nodes)),
         }
     }
     // Of two logs at one hop, the one that stops waiting is the outer, and then the one that speaks first.
@@ -113,7 +116,7 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
         let is_prompt = told.last().since(last.last()).is_none_or(|gap| gap <= Span::seconds(2));
         last.level == Level::ProxyTry && (last.last().shares_line(parent.last()) || !(is_gateway_error && is_prompt))
     };
-    let told = tips::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
+    let told = parents::answered(forest, id).filter(|told| told.succeeded() || relays(told))?;
     let can_be_it = |child: usize| {
         let child = &forest[child];
         let is_aside = child.facts.writes() == Some(false)

@@ -4,35 +4,35 @@ use std::collections::BTreeSet;
 
 use super::link::SAME_INSTANT;
 use super::matching::Matching;
-use super::tips::Tips;
+use super::parents::OpenParents;
 use crate::correlate::{Forest, Level, Node, Tools};
-use crate::terms::Hop;
+use crate::model::codes::Hop;
 
 /// The witness without the answers whose duration leads back to no request, where most do lead back to one.
-pub fn leave_out(forest: &Forest<'_>, tips: &Tips, witness: &[usize]) -> Vec<usize> {
-    let requests = tips.all.iter().map(|tip| &forest[tip.node]).filter(|node| node.level == Level::Request);
+pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[usize]) -> Vec<usize> {
+    let requests = parents.all.iter().map(|open| &forest[open.node]).filter(|node| node.level == Level::Request);
     let sent: BTreeSet<_> = requests.filter_map(|node| Some((node.first().writer, node.began()?.at))).collect();
     let has_request = |&id: &usize| {
         let (writer, began) =
             (forest[id].first().writer, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
         Some(sent.range((writer, began - SAME_INSTANT)..=(writer, began + SAME_INSTANT)).next().is_some())
     };
-    let found: Vec<Option<bool>> = witness.iter().map(has_request).collect();
+    let found: Vec<Option<bool>> = layer.iter().map(has_request).collect();
     let count = |wanted: bool| found.iter().filter(|&&has| has == Some(wanted)).count();
     let are_exact = count(true) >= count(false);
-    std::iter::zip(witness, &found).filter(|(_, has)| !are_exact || **has != Some(false)).map(|(&id, _)| id).collect()
+    std::iter::zip(layer, &found).filter(|(_, has)| !are_exact || **has != Some(false)).map(|(&id, _)| id).collect()
 }
 
 /// Places the answers that are left over. Returns the calls that were given one.
-pub fn adopt(forest: &mut Forest<'_>, placed: &[usize], witness: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
+pub fn adopt(forest: &mut Forest<'_>, placed: &[usize], layer: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
     let is_left_over = |node: &Node<'_>| is_our_answer(node) && node.parent.is_none() && node.rivals.is_empty();
-    let strays: Vec<usize> = witness.iter().copied().filter(|&id| is_left_over(&forest[id])).collect();
+    let strays: Vec<usize> = layer.iter().copied().filter(|&id| is_left_over(&forest[id])).collect();
     if strays.is_empty() || !placed.iter().any(|&id| forest[id].level == Level::Request) {
         return BTreeSet::new();
     }
     let is_call = |id: usize| forest[id].level == Level::Call;
     let innermost = placed.iter().copied().filter(|&id| is_call(id) && !forest.sure_children(id).any(is_call));
-    let calls = Tips::of(forest, innermost, tools);
+    let calls = OpenParents::of(forest, innermost, tools);
     Matching::run(forest, &calls, &strays, tools)
 }
 

@@ -1,0 +1,7 @@
+//! What every other folder uses, and that knows nothing of tool calls.
+
+pub mod http;
+pub mod progress;
+pub mod text;
+pub mod threads;
+pub mod time;

@@ -1,0 +1,144 @@
+//! `triage audit`: read, probe, mask, judge each tool, show.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::audit::{Audit, Dossier, Probe, probe};
+use crate::cli::args::Sources;
+use crate::cli::{console, triage};
+use crate::config::Config;
+use crate::model::query::Query;
+use crate::model::report::Report;
+use crate::output;
+use crate::parse::Parsers;
+use crate::report::mask;
+use crate::report::redact::{self, Redactor};
+
+const NO_RECOVERY: u8 = 20;
+const CANNOT_VOUCH: u8 = 3;
+
+#[derive(Debug, Args)]
+pub struct AuditArgs {
+    #[command(flatten)]
+    sources: Sources,
+    /// Make no assumptions: a tool is a read only if the config says so, and a key must be seen to arrive
+    #[arg(long)]
+    strict: bool,
+    /// Try each configured lookup on a write that the logs show to have landed
+    #[arg(long)]
+    lookup: bool,
+    /// Try this tool's lookup on this reference instead
+    #[arg(long, value_name = "TOOL=REF", requires = "lookup", value_parser = tool_and_reference)]
+    probe: Vec<(String, String)>,
+    /// The form of the audit
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write the audit to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Also mask e-mail addresses and argument values
+    #[arg(long)]
+    redact: bool,
+    /// Exit with 20 while a write tool has no recovery, or a probe fails
+    #[arg(long)]
+    exit_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+pub fn run(args: &AuditArgs) -> Result<ExitCode> {
+    let config = args.sources.config()?;
+    args.sources.protect_from(args.output.as_deref())?;
+    let mut report = judge(args, &config)?;
+    let vocabulary = Parsers::load(&config.parsers, &config)?.vocabulary;
+    let mut probes = if args.lookup {
+        probes(args, &Dossier::all(&report, &config, &vocabulary), &config)?
+    } else {
+        BTreeMap::new()
+    };
+    let redactor = args.redact.then(|| Redactor::new(&report)).transpose()?;
+    for probe in probes.values_mut() {
+        let masked = mask::text(&probe.text);
+        probe.text = redactor.as_ref().map_or_else(|| masked.clone(), |redactor| redactor.text(&masked));
+    }
+    mask::report(&mut report)?;
+    let mut audit = Audit::new(&report, Dossier::all(&report, &config, &vocabulary), args.strict, probes);
+    for tool in audit.writes.iter_mut().filter(|_| args.redact) {
+        tool.declared.owner = tool.declared.owner.as_deref().map(redact::without_addresses);
+    }
+
+    let (file, text) = (args.output.as_deref(), || output::audit::render(&audit, &report.files));
+    match args.format {
+        Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
+        Format::Json => console::stream(file, |out| output::json::write(out, &audit)),
+        Format::Markdown => console::write(file, &output::markdown::render(&output::audit::document(&audit))),
+    }?;
+    Ok(status(&audit, args.exit_code).into())
+}
+
+/// A config that names tools can be audited with no log at all.
+fn judge(args: &AuditArgs, config: &Config) -> Result<Report> {
+    if args.sources.names_no_input() && nothing_is_piped() {
+        ensure!(!config.tools.is_empty(), "nothing to audit; name some logs or a saved tools/list reply");
+        return Ok(Report::default());
+    }
+    let query = Query { strict: args.strict, ..args.sources.query_for_all() };
+    let report = args.sources.read(config)?.judge(config, &query);
+    triage::warn_of_gaps(&report);
+    Ok(report)
+}
+
+/// A CI job has no terminal, and nothing on standard input either.
+fn nothing_is_piped() -> bool {
+    let mut stdin = std::io::stdin().lock();
+    stdin.is_terminal() || stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
+}
+
+fn probes(args: &AuditArgs, known: &[Dossier], config: &Config) -> Result<BTreeMap<String, Probe>> {
+    let named: BTreeMap<_, _> = args.probe.iter().cloned().collect();
+    for name in named.keys() {
+        let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.http_lookup().is_some());
+        ensure!(has_lookup, "--probe names {name}, which has no lookup; describe one in [tools.{name}.lookup]");
+    }
+    let probes = probe::run(known, config, &named, args.strict);
+    if probes.is_empty() {
+        console::warn("nothing was probed: the config describes no lookup for these write tools");
+    }
+    Ok(probes)
+}
+
+fn status(audit: &Audit, gate: bool) -> u8 {
+    let summary = &audit.summary;
+    let doubt = if summary.write_tools + summary.read_tools == 0 {
+        "no tool was recognised"
+    } else if !gate {
+        return 0;
+    } else if summary.without_recovery + summary.failed_probes > 0 {
+        return NO_RECOVERY;
+    } else if summary.partial {
+        "the input is partial"
+    } else if summary.unread > 0 {
+        "a line that looks like a failed call is unread"
+    } else {
+        return 0;
+    };
+    console::warn(&format!("{doubt} (exit status {CANNOT_VOUCH})"));
+    CANNOT_VOUCH
+}
+
+fn tool_and_reference(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(tool, reference)| !tool.is_empty() && !reference.is_empty());
+    let (tool, reference) = pair.ok_or("write it as TOOL=REF, as in issue_refund=RMA-3079")?;
+    Ok((tool.to_owned(), reference.to_owned()))
+}

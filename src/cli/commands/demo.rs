@@ -1,0 +1,31 @@
+//! `triage demo`: the incident in `examples/double-refund`, built into the binary.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::base::time::Moment;
+use crate::cli::args::Presentation;
+use crate::cli::case::Case;
+use crate::cli::triage;
+use crate::config::Config;
+use crate::input::{Input, Origin};
+use crate::model::query::{Query, Selection};
+use crate::pipeline::Pipeline;
+
+const LOGS: [(&str, &str); 3] = [
+    ("agent.log", include_str!("../../../examples/double-refund/agent.log")),
+    ("server.log", include_str!("../../../examples/double-refund/server.log")),
+    ("supplier.csv", include_str!("../../../examples/double-refund/supplier.csv")),
+];
+
+/// It reads no `triage.toml`, so it shows the same in any folder.
+pub fn run(presentation: &Presentation) -> Result<ExitCode> {
+    let config = Config::default();
+    let inputs =
+        LOGS.map(|(name, text)| Input { origin: Origin::Text { name: name.into(), text: text.into() }, hop: None });
+    let query =
+        Query { now: Moment::now(), zone: None, strict: false, selection: Selection::default(), replies: Vec::new() };
+    let playbook = triage::playbook(&config, presentation)?;
+    triage::present(&Case { evidence: Pipeline::read(&inputs, &config, &[])?, config, query }, &playbook, presentation)
+}

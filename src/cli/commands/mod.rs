@@ -1,0 +1,8 @@
+//! One file for each subcommand.
+
+pub mod audit;
+pub mod demo;
+pub mod init;
+pub mod parsers;
+pub mod reference;
+pub mod triage;

@@ -1,0 +1,129 @@
+//! `triage parsers` and `triage events`: the tools for teaching triage a layout.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand, ValueHint};
+
+use crate::base::text::{counted, shortened};
+use crate::cli::args::Sources;
+use crate::cli::console;
+use crate::config::Config;
+use crate::input;
+use crate::model::event::What;
+use crate::parse::{Layout, Parsers, Reader, sample};
+use crate::report::mask;
+use crate::report::words::one_line;
+
+#[derive(Debug, Args)]
+pub struct ParsersArgs {
+    #[command(subcommand)]
+    command: Option<ParsersCommand>,
+    /// Load more parser files from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, global = true)]
+    parsers: Vec<PathBuf>,
+    /// A config that names parser folders [default: ./triage.toml, if present]
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+enum ParsersCommand {
+    /// Run the samples of parser files
+    Test {
+        /// Files, or folders of them [default: every parser that is loaded]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+}
+
+pub fn run(args: &ParsersArgs) -> Result<ExitCode> {
+    let config = Config::load(args.config.as_deref(), &[])?;
+    let folders = [config.parsers.as_slice(), &args.parsers].concat();
+    match &args.command {
+        None => list(&Parsers::load(&folders, &config)?),
+        Some(ParsersCommand::Test { files }) => {
+            let parsers = Parsers::load(&[files.as_slice(), &folders].concat(), &config)?;
+            test(&chosen(&parsers, files), &parsers)
+        }
+    }
+}
+
+/// The layouts of `files`, or all if there is none, each with the name to cite it by.
+fn chosen<'a>(parsers: &'a Parsers, files: &[PathBuf]) -> Vec<(String, &'a Layout)> {
+    let (own, embedded) = parsers.layouts.split_at(parsers.own_files.len());
+    // A named file is loaded twice when its folder is in the config too.
+    let mut seen = HashSet::new();
+    let own = parsers.own_files.iter().zip(own).filter(|&(path, _)| {
+        (files.is_empty() || files.iter().any(|file| path.starts_with(file))) && seen.insert(path)
+    });
+    let embedded = embedded.iter().filter(|_| files.is_empty()).map(|layout| (layout.name.clone(), layout));
+    own.map(|(path, layout)| (path.display().to_string(), layout)).chain(embedded).collect()
+}
+
+fn list(parsers: &Parsers) -> Result<ExitCode> {
+    let width = parsers.layouts.iter().map(|layout| layout.name.len()).max().unwrap_or(0);
+    let mut text = String::new();
+    for (index, layout) in parsers.layouts.iter().enumerate() {
+        let origin = parsers.own_files.get(index).map(|file| format!(" ({})", file.display()));
+        writeln!(text, "{:width$}  {}{}", layout.name, layout.about, origin.unwrap_or_default())?;
+    }
+    console::write(None, &mask::text(&text))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn test(layouts: &[(String, &Layout)], parsers: &Parsers) -> Result<ExitCode> {
+    let (mut text, mut passed, mut failed) = (String::new(), 0_usize, 0_usize);
+    for (origin, layout) in layouts {
+        for (number, sample) in (1..).zip(&layout.samples) {
+            let given = sample::events_of(sample, parsers)?;
+            if given == sample.gives {
+                passed += 1;
+                continue;
+            }
+            failed += 1;
+            writeln!(text, "{origin}, sample {number}: {}", sample.line)?;
+            writeln!(text, "  expected  {:?}\n  got       {given:?}", sample.gives)?;
+        }
+    }
+    ensure!(passed + failed > 0, "there is no sample to run; add [[samples]] with a `line` and what it `gives`");
+    writeln!(text, "{} passed, {failed} failed", counted(passed, "sample"))?;
+    console::write(None, &mask::text(&text))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints every record's place, and what was understood from it.
+pub fn events(sources: &Sources) -> Result<ExitCode> {
+    let config = sources.config()?;
+    let parsers = Parsers::load(&config.parsers, &config)?;
+    let mut reader = Reader::new(&parsers);
+    let mut rows = Vec::new();
+    let intake = input::read(&sources.inputs()?, &mut |record| {
+        let (place, opening) = (record.place, shortened(&one_line(&record.text), 100));
+        if reader.push(record) {
+            rows.push((place, format!("no event: {opening}")));
+        }
+    })?;
+    let events = reader.finish(1).events;
+    let spoken: HashSet<_> = events.iter().map(|event| event.line.place).collect();
+    rows.retain(|(place, _)| !spoken.contains(place));
+    rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
+        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", shortened(&one_line(&event.line.text), 200))),
+        (_, Some(layout)) => (event.line.place, format!("{event} [{}]", parsers.layouts[layout].name)),
+        (_, None) => (event.line.place, event.to_string()),
+    }));
+    rows.sort_by_key(|&(place, _)| place);
+    let mut text = String::new();
+    for (place, parsed) in rows {
+        let (file, line) = intake.files[place.file].cite(place.line);
+        writeln!(text, "{}", mask::text(&one_line(&format!("{file}:{line}  {parsed}"))))?;
+    }
+    for gap in &intake.gaps {
+        console::warn(&format!("{}:{}: {}", intake.files[gap.place.file].name, gap.place.line, gap.message));
+    }
+    console::write(None, &text)?;
+    Ok(ExitCode::SUCCESS)
+}

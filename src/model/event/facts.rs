@@ -1,0 +1,314 @@
+//! The particulars that a line gives, by which it is tied to other lines.
+
+use std::collections::BTreeMap;
+
+use super::state::State;
+use crate::base::text::{cut_start, plain_name, singular};
+use crate::base::time::Span;
+
+/// Names and values in the order written. Nested names are joined with dots.
+pub type Fields = Vec<Named>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Named {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Key {
+    #[default]
+    NotShown,
+    /// The line has a place for the key, and it is empty.
+    Absent,
+    Sent(Named),
+}
+
+impl Key {
+    pub fn value(&self) -> Option<&str> {
+        match self {
+            Self::Sent(key) => Some(&key.value),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// In capitals. Some libraries leave it out.
+    pub method: Option<String>,
+    /// Without the origin and the query.
+    pub path: String,
+    /// Whether the method and the path make it a write, if they say.
+    pub writes: Option<bool>,
+}
+
+impl Request {
+    /// The last part of the path that is not an id, in the singular: `order` for `/v2/orders/17`.
+    pub fn endpoint(&self) -> Option<String> {
+        let is_word =
+            |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
+        let last = self.path.rsplit('/').find(is_word)?;
+        Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
+    }
+
+    /// Whether the two can be one request. A proxy may rewrite the start of a path.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
+        let paths_agree = self.path.is_empty() || other.path.is_empty() || self.path == other.path;
+        methods_agree && (paths_agree || self.endpoint() == other.endpoint())
+    }
+}
+
+impl std::fmt::Display for Request {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}", format!("{} {}", self.method.as_deref().unwrap_or_default(), self.path).trim())
+    }
+}
+
+/// What a successful answer held.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    /// The records of a list, or the one record.
+    pub items: Vec<Facts>,
+    /// It states that nothing was found.
+    pub empty: bool,
+    pub more_pages: bool,
+    /// It states that its coverage is incomplete.
+    pub partial: bool,
+    /// A field beside the list that is not known to be harmless, so the list may not be whole.
+    pub unknown_field: Option<String>,
+    /// Each path of a whole JSON object, with its type.
+    pub shape: BTreeMap<String, &'static str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Facts {
+    pub tool: Option<String>,
+    /// Call, request and span ids.
+    pub ids: Vec<Named>,
+    /// The id of the enclosing span, or of the task whose result this is.
+    pub parent: Option<String>,
+    /// Labels that may tie lines together, and never set them apart: a step's number, a thread.
+    pub tags: Vec<String>,
+    pub trace: Option<String>,
+    /// Holds only within `connection`.
+    pub rpc_id: Option<String>,
+    pub connection: Option<String>,
+    pub our_ref: Option<Named>,
+    pub key: Key,
+    pub arguments: Fields,
+    /// Fields that may hold the supplier's id, likeliest first.
+    pub receipts: Vec<Named>,
+    /// The state of the record that the receipt names.
+    pub state: Option<State>,
+    /// The user, tenant or account that the line names outside the arguments.
+    pub parties: Fields,
+    /// The kind of record that the line is about: `order`.
+    pub noun: Option<String>,
+    pub request: Option<Request>,
+    pub status: Option<u16>,
+    pub attempt: Option<usize>,
+    pub duration: Option<Span>,
+    pub retry_after: Option<Span>,
+    pub body: Option<Box<Body>>,
+    /// It continues a call that asked for input.
+    pub continues: bool,
+    /// Its layout answers parallel calls in the order in which they were made.
+    pub in_order: bool,
+    /// It says that the call is over and no more, as a `finally` block does after a failure too.
+    pub only_ended: bool,
+    /// Only its place after a success makes it a record, so it counts only if it names our call.
+    pub is_unworded: bool,
+    /// It is a proxy's line.
+    pub proxied: bool,
+    /// It is a row of an export.
+    pub exported: bool,
+}
+
+impl Facts {
+    pub fn receipt(&self) -> Option<&str> {
+        self.receipts.first().map(|receipt| receipt.value.as_str())
+    }
+
+    pub fn reference(&self) -> Option<&str> {
+        self.our_ref.as_ref().map(|our_ref| our_ref.value.as_str())
+    }
+
+    /// The one record that an answer holds, which often repeats the call's arguments.
+    pub fn echo(&self) -> Option<&Self> {
+        if let [item] = &self.body.as_ref()?.items[..] { Some(item) } else { None }
+    }
+
+    /// Whether it is a request that writes, if it says.
+    pub fn writes(&self) -> Option<bool> {
+        self.request.as_ref()?.writes
+    }
+
+    /// Its ids, its reference and its key.
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        self.ids.iter().map(|id| id.value.as_str()).chain(self.reference()).chain(self.key.value())
+    }
+
+    pub fn states_intent(&self) -> bool {
+        !self.arguments.is_empty() || self.our_ref.is_some()
+    }
+
+    /// Whether `value` is its reference, its key or one of its arguments.
+    pub fn carries(&self, value: &str) -> bool {
+        self.reference() == Some(value)
+            || self.key.value() == Some(value)
+            || self.arguments.iter().any(|argument| argument.value == value)
+    }
+
+    pub fn tools_differ(&self, other: &Self) -> bool {
+        matches!((&self.tool, &other.tool), (Some(one), Some(other)) if one != other)
+    }
+
+    /// A call with two references may be logged under either, so those do not differ. Nor does one that was cut off.
+    pub fn references_differ(&self, other: &Self) -> bool {
+        matches!((self.reference(), other.reference()), (Some(mine), Some(theirs))
+            if !other.carries(mine) && !self.carries(theirs) && !is_cut_from(mine, theirs) && !is_cut_from(theirs, mine))
+    }
+
+    pub fn requests_differ(&self, other: &Self) -> bool {
+        matches!((&self.request, &other.request), (Some(one), Some(other)) if !one.may_be(other))
+    }
+
+    pub fn keys_differ(&self, other: &Self) -> bool {
+        matches!((self.key.value(), other.key.value()), (Some(one), Some(other)) if one != other)
+    }
+
+    pub fn receipts_differ(&self, other: &Self) -> bool {
+        !self.receipts.is_empty() && !other.receipts.is_empty() && !self.shares_receipt(other)
+    }
+
+    /// Both hold receipts of one series, and different ones. `PO-1` and `req_7` may be two names for one record.
+    pub fn is_another_record_than(&self, other: &Self) -> bool {
+        let is_same_series =
+            self.receipt().zip(other.receipt()).is_some_and(|(one, other)| series(one) == series(other));
+        is_same_series && !self.shares_receipt(other)
+    }
+
+    pub fn has_lettered_receipt(&self) -> bool {
+        self.receipt().is_some_and(|receipt| !series(receipt).is_empty())
+    }
+
+    pub fn shares_receipt(&self, other: &Self) -> bool {
+        let holds = |facts: &Self, receipt| facts.receipts.iter().any(|held| Some(held.value.as_str()) == receipt);
+        holds(self, other.receipt()) || holds(other, self.receipt())
+    }
+
+    pub fn arguments_differ(&self, other: &Self) -> bool {
+        shared_fields(&self.arguments, &other.arguments).any(|(one, other)| !same_value(&one.value, &other.value))
+    }
+
+    /// Some arguments are shown on both, and all of those are equal.
+    pub fn arguments_match(&self, other: &Self) -> bool {
+        shared_fields(&self.arguments, &other.arguments).next().is_some() && !self.arguments_differ(other)
+    }
+
+    /// Whether nothing shown speaks against the two being one intended thing.
+    pub fn fits_intent(&self, other: &Self) -> bool {
+        !self.tools_differ(other) && !self.references_differ(other) && !self.arguments_differ(other)
+    }
+
+    pub fn shares_id(&self, other: &Self) -> bool {
+        self.ids.iter().any(|id| other.ids.iter().any(|theirs| theirs.value == id.value))
+    }
+
+    /// Both hold an id of one name, and none in common.
+    pub fn ids_differ(&self, other: &Self) -> bool {
+        !self.may_share_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()
+    }
+
+    /// They share an id, or one holds the start of the other's long id, as a line that was cut off does.
+    pub fn may_share_id(&self, other: &Self) -> bool {
+        let is_cut = |cut: &str, whole: &str| whole.len() >= 32 && whole.starts_with(cut);
+        let may_be = |one: &str, other: &str| one == other || is_cut(one, other) || is_cut(other, one);
+        self.ids.iter().any(|id| other.ids.iter().any(|theirs| may_be(&id.value, &theirs.value)))
+    }
+
+    pub fn shares_reference_or_key(&self, other: &Self) -> bool {
+        let same = |one: Option<&str>, other| one.is_some() && one == other;
+        same(self.reference(), other.reference()) || same(self.key.value(), other.key.value())
+    }
+
+    /// Fills in, from `other`, whatever says which call this is.
+    pub fn adopt_identity(&mut self, other: &Self) {
+        fill(&mut self.tool, &other.tool);
+        fill(&mut self.trace, &other.trace);
+        fill(&mut self.our_ref, &other.our_ref);
+        if self.key.value().is_none() && other.key != Key::NotShown {
+            self.key = other.key.clone();
+        }
+        if self.arguments.is_empty() {
+            self.arguments = other.arguments.clone();
+        }
+        if self.parties.is_empty() {
+            self.parties.clone_from(&other.parties);
+        }
+        if self.tags.is_empty() {
+            self.tags.clone_from(&other.tags);
+        }
+        for id in &other.ids {
+            if !self.ids.contains(id) {
+                self.ids.push(id.clone());
+            }
+        }
+    }
+
+    /// Fills in, from another line about the same try, whatever this one lacks.
+    pub fn adopt(&mut self, other: &Self) {
+        self.adopt_identity(other);
+        fill(&mut self.parent, &other.parent);
+        fill(&mut self.rpc_id, &other.rpc_id);
+        fill(&mut self.connection, &other.connection);
+        fill(&mut self.noun, &other.noun);
+        fill(&mut self.request, &other.request);
+        fill(&mut self.status, &other.status);
+        fill(&mut self.attempt, &other.attempt);
+        fill(&mut self.duration, &other.duration);
+        fill(&mut self.retry_after, &other.retry_after);
+        fill(&mut self.body, &other.body);
+        fill(&mut self.state, &other.state);
+        if self.receipts.is_empty() {
+            self.receipts = other.receipts.clone();
+        }
+    }
+}
+
+/// The letters that a receipt starts with, up to a separator.
+fn series(receipt: &str) -> &str {
+    let prefix = receipt.split_once(['-', '_']).map_or("", |(prefix, _)| prefix);
+    if prefix.bytes().all(|byte| byte.is_ascii_alphabetic()) { prefix } else { "" }
+}
+
+fn fill<T: Clone>(slot: &mut Option<T>, from: &Option<T>) {
+    if slot.is_none() {
+        slot.clone_from(from);
+    }
+}
+
+/// The pairs of fields that have one name, whatever its case and separators.
+pub fn shared_fields<'a>(one: &'a [Named], other: &'a [Named]) -> impl Iterator<Item = (&'a Named, &'a Named)> {
+    one.iter().filter_map(|field| {
+        let is_twin =
+            |theirs: &&Named| theirs.name == field.name || plain_name(&theirs.name).eq(plain_name(&field.name));
+        let twin = other.iter().find(is_twin)?;
+        Some((field, twin))
+    })
+}
+
+/// Equal but for case, the spelling of a number, or a cut-off end.
+pub fn same_value(one: &str, other: &str) -> bool {
+    let number = |text: &str| text.replace(',', "").parse::<f64>().ok().filter(|_| text.len() < 16);
+    one.eq_ignore_ascii_case(other)
+        || number(one).is_some_and(|value| Some(value) == number(other))
+        || is_cut_from(one, other)
+        || is_cut_from(other, one)
+}
+
+fn is_cut_from(cut: &str, whole: &str) -> bool {
+    cut_start(cut).is_some_and(|start| whole.starts_with(start))
+}

@@ -1,0 +1,104 @@
+//! What a log line can tell us. No layout's spelling survives past this point.
+
+mod claim;
+mod describe;
+mod facts;
+mod outcome;
+mod state;
+
+use std::sync::Arc;
+
+pub use claim::{Basis, Claim, RuleId};
+pub use facts::{Body, Facts, Key, Named, Request, same_value, shared_fields};
+pub use outcome::{Cause, Outcome};
+pub use state::{Standing, State};
+
+use crate::base::time::Stamp;
+use crate::model::codes::Hop;
+use crate::model::place::Place;
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub what: What,
+    pub facts: Facts,
+    pub stamp: Option<Stamp>,
+    /// A hash of the message's template. One log statement speaks once for each call, so two events
+    /// in one voice are two calls, while two voices may be one call logged twice.
+    pub format: u64,
+    pub line: Arc<SourceLine>,
+}
+
+/// The record behind one or more events.
+#[derive(Clone, Debug)]
+pub struct SourceLine {
+    pub place: Place,
+    pub text: String,
+    pub stream: String,
+    /// Tells apart programs that share a file: JSON, prose, or a kind of span.
+    pub style: u8,
+    pub hop: HopClues,
+    /// The parser file that recognised it.
+    pub layout: Option<usize>,
+}
+
+/// What says where a line was written, strongest first.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HopClues {
+    pub stated: Option<Hop>,
+    pub by_layout: Option<Hop>,
+    /// By a field that names the service.
+    pub named: Option<Hop>,
+    pub by_wording: Option<Hop>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum What {
+    CallSent,
+    CallEnded(Outcome),
+    /// Names a call without saying that it began or ended.
+    CallMentioned,
+    RequestSent,
+    RequestEnded(Outcome),
+    /// One of the tries that a proxy made for a request.
+    ProxyTried(Outcome),
+    /// The supplier holds a record.
+    Recorded(Outcome),
+    /// A failure that names neither a call nor a request.
+    SomethingFailed(Outcome),
+    RetryAnnounced,
+    /// A JSON-RPC request that calls no tool. Its answer must not be taken for a call's.
+    OtherRpcSent,
+    /// Work was turned down for lack of evidence.
+    EvidenceMissed,
+    StartupFailed,
+    Declared(Declaration),
+    /// Looks like a failed call, and was not understood.
+    Unread,
+}
+
+impl What {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match self {
+            Self::CallEnded(outcome)
+            | Self::RequestEnded(outcome)
+            | Self::ProxyTried(outcome)
+            | Self::Recorded(outcome)
+            | Self::SomethingFailed(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    pub fn is_start(&self) -> bool {
+        matches!(self, Self::CallSent | Self::RequestSent)
+    }
+}
+
+/// A tool's definition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    pub read_only: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub parameters: Vec<String>,
+    pub key_parameter: Option<String>,
+    pub ref_parameter: Option<String>,
+}

@@ -1,0 +1,23 @@
+//! The state of a record at the supplier.
+
+use serde::Deserialize;
+
+/// What a state's word means for the effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Stands,
+    /// An effect that must not be repeated, and is unfinished.
+    Pending,
+    NeverTookEffect,
+    /// An effect that has been taken back.
+    Undone,
+    NotKnown,
+}
+
+/// A record's state, in the supplier's own word. A record that gives none stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct State {
+    pub word: String,
+    pub standing: Standing,
+}

@@ -1,0 +1,7 @@
+//! The data that passes from stage to stage: events in, a query on them, a report out.
+
+pub mod codes;
+pub mod event;
+pub mod place;
+pub mod query;
+pub mod report;

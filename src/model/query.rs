@@ -1,0 +1,58 @@
+//! What a run asks of the evidence, and what it adds to it from outside the logs.
+
+use indexmap::IndexMap;
+
+use crate::base::time::{Moment, Stamp, Zone};
+use crate::model::codes::LookupOrigin;
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub now: Moment,
+    /// The zone of times that state none.
+    pub zone: Option<Zone>,
+    pub strict: bool,
+    pub selection: Selection,
+    pub replies: Vec<Reply>,
+}
+
+/// Which actions are shown. It never hides evidence from a verdict.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// List healthy and hidden actions too.
+    pub all: bool,
+    /// A time with no offset or no date is taken on the logs' own clock and day.
+    pub since: Option<Stamp>,
+    pub until: Option<Stamp>,
+    /// Names or globs.
+    pub tools: Vec<String>,
+    /// Each is an our_ref, a key, a receipt or an action id. A healthy match is listed too.
+    pub refs: Vec<String>,
+}
+
+/// What the supplier holds for an action, by a live lookup or a person's word.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The action's id.
+    pub action: String,
+    pub origin: LookupOrigin,
+    pub began: Moment,
+    pub holdings: Holdings,
+}
+
+#[derive(Clone, Debug)]
+pub enum Holdings {
+    /// Every page was read. Each item carries the reference that was asked for.
+    Complete(Vec<Item>),
+    /// More may exist, for the reason given.
+    Partial(Vec<Item>, String),
+    /// The lookup failed, for the reason given. What it found before that still counts.
+    CouldNotLook(Vec<Item>, String),
+}
+
+/// One of the supplier's records.
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub receipt: Option<String>,
+    /// To check against the call's arguments. Nested names are joined with dots.
+    pub fields: IndexMap<String, String>,
+}

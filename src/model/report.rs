@@ -1,0 +1,359 @@
+//! The finished report: what every format shows, and what `--format json` prints.
+//!
+//! Times are text: RFC 3339 in UTC when the zone is known, without the `Z` when it is not, and a
+//! time of day when the logs give no date.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::time::Moment;
+use crate::model::codes::{
+    Assumption, Class, Effect, Escalation, Fate, FindingCode, Happening, Hop, Kind, KindRule, Leaning, LookupOrigin,
+    LookupOutcome, SettlingField, Step,
+};
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub schema: u32,
+    pub summary: Summary,
+    /// The time of the last line read. Every verdict holds as of then.
+    pub evidence_until: Option<String>,
+    /// Most urgent first.
+    pub actions: Vec<ActionReport>,
+    pub files: Vec<FileReport>,
+    /// Lines that look like a failed call, and were not understood or belong to no call.
+    pub unread: Vec<Quote>,
+    pub notes: Vec<Note>,
+    /// The tool definitions that the logs hold.
+    pub tools: Vec<ToolDefinition>,
+    /// Writes that were answered with neither success nor failure, by tool and form of answer.
+    #[serde(default)]
+    pub unconfirmed: Vec<UnconfirmedForm>,
+}
+
+/// One form of answer that does not say whether a write succeeded.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UnconfirmedForm {
+    pub tool: String,
+    /// The answer with its values left out.
+    pub form: String,
+    pub calls: usize,
+    pub example: Citation,
+    /// The lines of `triage.toml` that declare this form a success.
+    pub config: String,
+}
+
+/// Why an open write leans one way, and what would settle it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LeaningReport {
+    /// What probably happened, and what is unproven.
+    pub because: String,
+    /// The one setting, log or lookup that would settle it, in a sentence.
+    pub settled_by: String,
+    /// The field of `triage.toml` that would settle it, if one would.
+    pub setting: Option<SettlingField>,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub lines: u64,
+    pub unread: usize,
+    /// Selected actions in which something failed.
+    pub actions: usize,
+    /// Selected actions with no failed attempt and no duplicate.
+    pub healthy: usize,
+    /// Selected calls that were answered in a layout that hides the outcome.
+    pub hidden: usize,
+    /// Those of `hidden` that are writes.
+    pub hidden_writes: usize,
+    /// Selected writes, whether failed, healthy or hidden.
+    pub writes: usize,
+    /// Actions that the filters left out.
+    pub filtered_out: usize,
+    /// Some input was cut short or could not be read.
+    pub partial: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FileReport {
+    pub name: String,
+    pub lines: u64,
+    /// The hops whose lines it holds.
+    pub hops: Vec<Hop>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Citation {
+    pub file: String,
+    pub line: u64,
+}
+
+impl std::fmt::Display for Citation {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A log line, as written.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Quote {
+    #[serde(flatten)]
+    pub at: Citation,
+    pub text: String,
+}
+
+/// Something worth knowing that is not a verdict.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    pub code: NoteCode,
+    pub text: String,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoteCode {
+    /// Input was cut short or unreadable.
+    PartialInput,
+    /// Start-up or `tools/list` failed, which calls no tool.
+    StartupFailure,
+    AmbiguousDate,
+    /// A line fits several actions, and proves nothing about any one.
+    AmbiguousLine,
+    /// The wait matches a program's default timeout.
+    KnownTimer,
+    /// The log that would settle an unknown effect, and where it is kept.
+    MissingLog,
+    /// Responses gained paths and lost none.
+    AddedPaths,
+    /// A time that the verdict needs has no known zone or date.
+    UnknownTime,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ToolDefinition {
+    pub name: String,
+    pub read_only_hint: Option<bool>,
+    pub idempotent_hint: Option<bool>,
+    /// The names of its arguments.
+    pub parameters: Vec<String>,
+    /// The argument that takes an idempotency key.
+    pub key_parameter: Option<String>,
+    /// The argument that takes our reference.
+    pub ref_parameter: Option<String>,
+    pub evidence: Citation,
+}
+
+/// One intended thing, and the verdict on it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ActionReport {
+    /// The same for the same logs, in any file order.
+    pub id: String,
+    /// `unknown` when no line names it.
+    pub tool: String,
+    pub kind: Kind,
+    pub kind_rule: KindRule,
+    pub our_ref: Option<String>,
+    /// The field that held `our_ref`.
+    pub ref_field: Option<String>,
+    pub keys: Vec<String>,
+    /// The field that held the first key.
+    pub key_field: Option<String>,
+    /// The first call's arguments, without our_ref and the key. Nested names are joined with dots.
+    pub arguments: IndexMap<String, String>,
+    /// Null when nothing failed.
+    pub class: Option<Class>,
+    pub effect: Effect,
+    /// The fewest side effects that the evidence allows.
+    pub effects_at_least: usize,
+    /// The most side effects that the evidence allows.
+    pub effects_at_most: usize,
+    /// What probably happened to an open write, where a guess points one way. It proves nothing.
+    #[serde(default)]
+    pub leaning: Option<Leaning>,
+    #[serde(default)]
+    pub leaning_detail: Option<LeaningReport>,
+    pub step: Step,
+    pub escalation: Option<Escalation>,
+    pub safe_to_retry: bool,
+    /// The verdict in one sentence.
+    pub headline: String,
+    /// It was answered, in a layout that does not show how.
+    pub outcome_hidden: bool,
+    /// In the order in which they were first seen.
+    pub receipts: Vec<String>,
+    /// For `duplicated`: the receipt to keep.
+    #[serde(default)]
+    pub keep: Option<String>,
+    /// The receipts to reverse. Each is a like record that stands, beside the one to keep.
+    #[serde(default)]
+    pub reverse: Vec<String>,
+    /// The state of each receipt whose record does not simply stand, in the supplier's word.
+    #[serde(default)]
+    pub states: IndexMap<String, String>,
+    /// The receipt that reached the caller.
+    pub held_receipt: Option<String>,
+    /// For a read: it completed and found nothing.
+    pub found_nothing: bool,
+    /// The last failure, in the log's own words.
+    pub error: Option<String>,
+    pub first_seen: Option<String>,
+    pub last_seen: Option<String>,
+    /// A retry or a lookup before this time is too early.
+    pub not_before: Option<String>,
+    /// The wait that the supplier asked for.
+    pub retry_after_ms: Option<i64>,
+    pub attempts_left: usize,
+    /// Until this time, resending the same key and arguments is safe and returns the receipt.
+    pub replay_until: Option<String>,
+    pub owner: Option<String>,
+    pub attempts: Vec<AttemptReport>,
+    pub lookups: Vec<LookupReport>,
+    pub assumptions: Vec<Assumption>,
+    pub questions: Vec<Question>,
+    pub findings: Vec<Finding>,
+    pub timeline: Vec<TimelineEntry>,
+    pub notes: Vec<Note>,
+    /// The playbook's words for this verdict.
+    pub advice: Advice,
+}
+
+impl ActionReport {
+    /// A write whose number of effects is still open.
+    pub fn is_unsettled(&self) -> bool {
+        self.kind == Kind::Write
+            && (matches!(self.effect, Effect::Unknown | Effect::MaybeDuplicated)
+                || self.effects_at_most > self.effects_at_least)
+    }
+
+    /// Attempts that got an earlier one's result: a line says so, or the receipt is the same.
+    pub fn replays(&self) -> impl Iterator<Item = &AttemptReport> {
+        let mut receipts = HashSet::new();
+        self.attempts.iter().filter(move |attempt| {
+            let is_known = attempt.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt));
+            is_known || attempt.fate == Fate::Replayed
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AttemptReport {
+    pub number: usize,
+    pub fate: Fate,
+    pub receipt: Option<String>,
+    /// The key that the call carried.
+    pub key: Option<String>,
+    /// Whether that key reached the supplier, when a line shows it.
+    pub key_forwarded: Option<bool>,
+    /// The request to the supplier: `POST /v2/orders`.
+    pub request: Option<String>,
+    /// How long the client waited before it gave up.
+    pub gave_up_after_ms: Option<i64>,
+    /// How long the attempt took to succeed.
+    pub succeeded_after_ms: Option<i64>,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LookupReport {
+    pub origin: LookupOrigin,
+    pub outcome: LookupOutcome,
+    /// It was complete and late enough for what it did not find to count.
+    pub conclusive: bool,
+    pub time: Option<String>,
+    pub receipts: Vec<String>,
+    /// What it showed, in one sentence.
+    pub text: String,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    pub number: u8,
+    pub answer: Answer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Yes,
+    No,
+    NotAsked,
+}
+
+/// The four questions, in their fixed order.
+pub const QUESTIONS: [&str; 4] = [
+    "Could an action with side effects already have executed?",
+    "Is required evidence really absent?",
+    "Is a dependency temporarily unavailable?",
+    "Can a named owner resolve it?",
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub code: FindingCode,
+    /// What happened in this incident, in one sentence.
+    pub text: String,
+    pub evidence: Vec<Citation>,
+    /// The lasting fix, from the playbook.
+    pub fix: String,
+    /// For `contract_drift`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Drift>,
+}
+
+/// How a tool's responses changed shape. Paths and types only, never values.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Drift {
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+    pub retyped: Vec<Retyped>,
+    pub first_seen: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Retyped {
+    pub path: String,
+    pub was: String,
+    pub now: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TimelineEntry {
+    pub time: Option<String>,
+    /// The same time, for arithmetic.
+    #[serde(skip)]
+    pub moment: Option<Moment>,
+    /// Whose doing it was. The server's line about the supplier's answer counts for the supplier.
+    pub hop: Hop,
+    pub happening: Happening,
+    /// The attempt, when the line belongs to just one.
+    pub attempt: Option<usize>,
+    pub receipt: Option<String>,
+    /// A few words: `stopped waiting after 30 s`.
+    pub summary: String,
+    #[serde(flatten)]
+    pub quote: Quote,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    pub instructions: Vec<String>,
+    pub do_not: Vec<String>,
+    /// A `curl` command that asks the supplier, with secrets left as variables.
+    pub command: Option<String>,
+    /// For `escalate` and `stop`: a note to paste into a page or a chat.
+    pub handover: Option<String>,
+    /// The team's own runbook for this tool.
+    pub runbook: Option<String>,
+}

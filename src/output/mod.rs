@@ -1,0 +1,8 @@
+//! Shows a finished report. Nothing here knows how it was decided.
+
+pub mod audit;
+pub mod html;
+pub mod json;
+pub mod markdown;
+pub mod review;
+pub mod text;

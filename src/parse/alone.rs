@@ -1,0 +1,46 @@
+//! What one record says when it is read apart from all others. Whatever else can give it a meaning must show here,
+//! or the sieve may take it for noise. What turns on other calls shows in [`crate::parse::Parsed::leans_on_other_calls`].
+
+use crate::base::time::Stamp;
+use crate::input::Record;
+use crate::model::event::Event;
+use crate::parse::Parsers;
+use crate::parse::facts::tool::Known;
+use crate::parse::statements::{Candidate, ParsedRecord};
+
+#[derive(Default)]
+pub struct Alone {
+    pub events: Vec<Event>,
+    pub stamp: Option<Stamp>,
+    /// The tools that it names beyond doubt.
+    pub tools: Vec<String>,
+    /// A name that other lines may show to be a tool's.
+    pub candidate: Option<Candidate>,
+    /// One of the next two lines may give the receipt that it lacks.
+    pub lacks_receipt: bool,
+    /// It says nothing alone, but would give such a receipt.
+    pub may_give_receipt: bool,
+}
+
+/// `known` are the tools that other lines name.
+pub fn parse_alone(record: Record, parsers: &Parsers, known: &Known) -> Alone {
+    let whole = ParsedRecord::of(record, parsers, known);
+    let parts = match whole.as_start_and_end(parsers, known) {
+        Some(parts) => parts.map(|part| ParsedRecord::of(part, parsers, known)).into(),
+        None => vec![whole],
+    };
+    let mut parse_alone = Alone::default();
+    for mut part in parts {
+        parse_alone.stamp = part.stamp;
+        parse_alone.tools.extend(part.certain_tools().map(str::to_owned));
+        parse_alone.candidate = part.candidate.take().or(parse_alone.candidate);
+        parse_alone.lacks_receipt = part.lacks_receipt();
+        if part.statements().is_empty() {
+            part.read_as_record(parsers, known);
+            parse_alone.may_give_receipt = !part.statements().is_empty();
+        } else {
+            parse_alone.events.extend(part.into_events(parsers));
+        }
+    }
+    parse_alone
+}

@@ -1,0 +1,191 @@
+//! Settles what one line cannot say alone: which of its values are ours, and which are the supplier's.
+
+use foldhash::{HashMap, HashMapExt, HashSet};
+
+use crate::base::text::words;
+use crate::base::threads;
+use crate::model::event::{Event, Facts, Key, Named, What};
+use crate::parse::facts::record::is_ours;
+use crate::parse::vocabulary::{NamePart, Vocabulary};
+
+pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vocabulary: &Vocabulary, threads: usize) {
+    drop_tool_prefixes(events, vocabulary);
+    let sent = Sent::of(events);
+    let ids = ids(events);
+    threads::map(events.iter_mut(), threads, |event| {
+        let facts = &mut event.facts;
+        // Spans that are neither calls nor requests still join those that are.
+        for _ in 0..span_parents.len() {
+            let Some(grandparent) = facts.parent.as_ref().and_then(|parent| span_parents.get(parent)) else { break };
+            facts.parent = Some(grandparent.clone());
+        }
+        if event.what.outcome().is_some_and(|outcome| outcome.succeeded()) {
+            sent.claim_their_reference(facts, vocabulary);
+        }
+        if !event.what.is_start() || facts.tool.is_none() {
+            sent.find_ours_in(&event.line.text, facts);
+        }
+        find_ids_in(&event.line.text, &ids, facts);
+        sent.drop_false_receipts(facts);
+    });
+    let names_our_call =
+        |facts: &Facts| !facts.receipts.is_empty() && (facts.our_ref.is_some() || !facts.ids.is_empty());
+    events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
+}
+
+/// The runs of text that could each be an id, a reference or a key.
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'))
+}
+
+/// A known id is one wherever it stands, and then neither an argument nor a receipt.
+fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
+    let is_sought = facts.ids.is_empty() && facts.parent.is_none() && facts.body.is_none() && !ids.is_empty();
+    let in_text = tokens(text).take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
+    let mut found = facts.tags.iter().map(String::as_str).chain(in_text).filter(|word| ids.contains(*word));
+    if let Some(id) =
+        found.next().filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id))
+    {
+        facts.ids.push(Named { name: "tag".to_owned(), value: id.to_owned() });
+    }
+    let is_id = |field: &Named| facts.ids.iter().any(|id| id.value == field.value);
+    facts.arguments.retain(|field| !is_id(field));
+    facts.receipts.retain(|field| !is_id(field));
+}
+
+/// Every id, and every tag that is one by its use: it appears in two logs, or is random and starts one call.
+fn ids(events: &[Event]) -> HashSet<String> {
+    let mut ids: HashSet<String> =
+        events.iter().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
+    let mut files: HashMap<&String, (usize, bool)> = HashMap::new();
+    for event in events {
+        for tag in event.facts.tags.iter().filter(|tag| tag.len() >= 5 && tag.parse::<u32>().is_err()) {
+            let (first, is_shared) = files.entry(tag).or_insert((event.line.place.file, false));
+            *is_shared |= *first != event.line.place.file;
+        }
+    }
+    let is_random = |tag: &&String| {
+        tag.len() >= 8 && tag.chars().all(|letter| letter.is_ascii_hexdigit()) && tag.contains(char::is_alphabetic)
+    };
+    let mut starts: HashMap<(&String, u64), usize> = HashMap::new();
+    for event in events.iter().filter(|event| event.what == What::CallSent) {
+        event.facts.tags.iter().filter(is_random).for_each(|tag| *starts.entry((tag, event.format)).or_default() += 1);
+    }
+    ids.extend(starts.into_iter().filter(|&(_, count)| count == 1).map(|((tag, _), _)| tag.clone()));
+    let is_thread = |tag: &str| {
+        ["thread", "worker", "pool", "exec", "main", "pod", "node"]
+            .iter()
+            .any(|word| tag.to_ascii_lowercase().contains(word))
+    };
+    ids.extend(
+        files.into_iter().filter(|(tag, (_, is_shared))| *is_shared && !is_thread(tag)).map(|(tag, _)| tag.clone()),
+    );
+    ids
+}
+
+/// A host may put the server's name before a tool's: `shop_mcp_getPrice` at one hop is `getPrice` at the next.
+fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
+    let tools: HashSet<&String> = events.iter().filter_map(|event| event.facts.tool.as_ref()).collect();
+    let is_server_name = |prefix: &str| {
+        let is_verb = [NamePart::ReadVerb, NamePart::WriteVerb].iter().any(|&part| vocabulary.has(prefix, part));
+        !is_verb && !["bulk", "batch", "re", "un", "undo", "dry", "preview", "async"].contains(&prefix)
+    };
+    let unprefixed = |&tool: &&String| {
+        let splits =
+            tool.match_indices(['_', '-', '.', ':', '/']).map(|(at, _)| (&tool[..at], tool[at + 1..].to_owned()));
+        let (_, name) = { splits }
+            .find(|(prefix, name)| tools.contains(name) && words(name).len() > 1 && is_server_name(prefix))?;
+        // A dot is part of a tool's own name more often than a host's doing.
+        Some(if tool[..tool.len() - name.len()].ends_with('.') { (name, tool.clone()) } else { (tool.clone(), name) })
+    };
+    let renamed: HashMap<String, String> = tools.iter().filter_map(unprefixed).collect();
+    for tool in events.iter_mut().filter_map(|event| event.facts.tool.as_mut()) {
+        renamed.get(tool).into_iter().for_each(|name| tool.clone_from(name));
+    }
+}
+
+/// What calls carried on their way out.
+#[derive(Default)]
+struct Sent {
+    references: HashMap<String, Named>,
+    reference_names: HashSet<String>,
+    keys: HashMap<String, Named>,
+    ids: HashSet<String>,
+    /// Each argument's value, with the tools that took it.
+    arguments: HashMap<String, HashSet<String>>,
+}
+
+impl Sent {
+    fn of(events: &[Event]) -> Self {
+        let mut sent = Self::default();
+        for facts in events
+            .iter()
+            .filter(|event| {
+                matches!(event.what, What::CallSent | What::CallMentioned)
+                    || matches!(&event.what, What::CallEnded(end) if end.cause().is_some())
+            })
+            .map(|event| &event.facts)
+        {
+            sent.references.extend(facts.our_ref.clone().map(|field| (field.value.clone(), field)));
+            if let Key::Sent(key) = &facts.key {
+                sent.keys.insert(key.value.clone(), key.clone());
+            }
+            sent.ids.extend(facts.ids.iter().map(|id| id.value.clone()));
+            for argument in &facts.arguments {
+                sent.arguments.entry(argument.value.clone()).or_default().extend(facts.tool.clone());
+            }
+        }
+        sent.reference_names = sent.references.values().map(|field| field.name.clone()).collect();
+        sent
+    }
+
+    /// A `booking_ref` that first appears in the answer is the receipt.
+    fn claim_their_reference(&self, facts: &mut Facts, vocabulary: &Vocabulary) {
+        let saw_calls = !self.references.is_empty() || !self.arguments.is_empty();
+        let is_theirs = |field: &mut Named| {
+            let name_was_sent = self.reference_names.contains(&field.name);
+            let value_was_sent =
+                self.references.contains_key(&field.value) || self.arguments.contains_key(&field.value);
+            saw_calls && !name_was_sent && !value_was_sent && !is_ours(&field.name, vocabulary)
+        };
+        let has_receipt = facts.receipts.iter().any(|receipt| !self.arguments.contains_key(&receipt.value));
+        let theirs = if has_receipt && facts.body.is_none() { None } else { facts.our_ref.take_if(is_theirs) };
+        facts.receipts.extend(theirs.filter(|_| !facts.exported));
+    }
+
+    /// A reference or key that the line mentions under any name, or none.
+    fn find_ours_in(&self, text: &str, facts: &mut Facts) {
+        let sole = |known: &HashMap<String, Named>| {
+            let distinctive = |word: &&str| {
+                word.len() > 3 && word.bytes().any(|byte| byte.is_ascii_digit()) && word.parse::<u32>().is_err()
+            };
+            let mut found = tokens(text).filter(distinctive).filter_map(|word| known.get(word));
+            let first = found.next()?;
+            found.all(|other| other == first).then(|| first.clone())
+        };
+        if facts.our_ref.is_none() && facts.body.is_none() && !self.references.is_empty() {
+            facts.our_ref = sole(&self.references);
+        }
+        if facts.key == Key::NotShown && !self.keys.is_empty() {
+            facts.key = sole(&self.keys).map_or(Key::NotShown, Key::Sent);
+        }
+    }
+
+    /// What we sent is not what the supplier issued.
+    fn drop_false_receipts(&self, facts: &mut Facts) {
+        let (ids, receipts) =
+            std::mem::take(&mut facts.receipts).into_iter().partition(|field| self.ids.contains(&field.value));
+        facts.ids.extend::<Vec<Named>>(ids);
+        let takers = |receipt: &Named| self.arguments.get(&receipt.value);
+        let is_ours = |receipt: &Named| {
+            self.references.contains_key(&receipt.value)
+                || self.keys.contains_key(&receipt.value)
+                || facts.reference() == Some(&receipt.value)
+                || facts.tool.as_ref().is_some_and(|tool| takers(receipt).is_some_and(|tools| tools.contains(tool)))
+        };
+        let mut receipts: Vec<Named> = receipts;
+        receipts.retain(|receipt| !is_ours(receipt));
+        receipts.sort_by_key(|receipt| takers(receipt).is_some());
+        facts.receipts = receipts;
+    }
+}

@@ -1,0 +1,5 @@
+//! A line's fields go in; the tool, ids, reference, key, arguments and receipts come out.
+
+pub mod identifiers;
+pub mod record;
+pub mod tool;

@@ -1,0 +1,162 @@
+//! Sorts a flat list of named values into our reference, the key, receipts and arguments.
+
+use serde_json::Value;
+
+use crate::base::text::{plain, words};
+use crate::model::event::{Facts, Key, Named};
+use crate::parse::facts::tool::looks_like_id;
+use crate::parse::syntax::prose::trimmed;
+use crate::parse::syntax::value::{CUT, scalar};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
+
+/// More than a person would compare, and a bound on the work.
+const MAX_FIELDS: usize = 64;
+
+/// A value's scalars by dotted name. `None` stands for a field that is there and empty.
+pub fn flatten(name: &str, value: &Value, into: &mut Vec<(String, Option<String>)>) {
+    let within = |part: &str| if name.is_empty() { part.to_owned() } else { format!("{name}.{part}") };
+    match value {
+        Value::Object(members) => {
+            members
+                .iter()
+                .filter(|(part, _)| *part != CUT)
+                .for_each(|(part, value)| flatten(&within(part), value, into));
+        }
+        Value::Array(items) => {
+            let shown = items.iter().take(MAX_FIELDS / 8).enumerate();
+            shown.for_each(|(index, item)| flatten(&within(&index.to_string()), item, into));
+        }
+        _ => into.push((name.to_owned(), scalar(value))),
+    }
+}
+
+pub fn role_of(name: &str, vocabulary: &Vocabulary) -> Option<Role> {
+    let last = name.rsplit('.').next().unwrap_or(name);
+    vocabulary.role(if vocabulary.lists(name) { name } else { last })
+}
+
+/// Takes in the fields of a call's arguments, or of a record.
+pub fn add_fields(facts: &mut Facts, fields: Vec<(String, Option<String>)>, vocabulary: &Vocabulary) {
+    for (name, value) in fields {
+        match (role_of(&name, vocabulary), value) {
+            (Some(Role::Key), value) => add_key(facts, &name, value),
+            (Some(Role::OurRef), Some(value)) => add_reference(facts, Named { name, value }, vocabulary),
+            (_, Some(value))
+                if !name.is_empty() && !name.starts_with("_meta") && facts.arguments.len() < MAX_FIELDS =>
+            {
+                facts.arguments.push(Named { name, value });
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn add_value(facts: &mut Facts, value: &Value, vocabulary: &Vocabulary) {
+    let mut fields = Vec::new();
+    flatten("", value, &mut fields);
+    add_fields(facts, fields, vocabulary);
+}
+
+pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
+    match value.filter(|value| !matches!(value.as_str(), "false" | "missing" | "absent" | "unset")) {
+        // A masked key, or a flag that there is one, ties nothing together.
+        Some(value) if value == "true" || value.contains("***") || value.to_ascii_lowercase().contains("redacted") => {}
+        Some(value) if facts.key.value().is_none() => facts.key = Key::Sent(Named { name: name.to_owned(), value }),
+        None if facts.key == Key::NotShown => facts.key = Key::Absent,
+        _ => {}
+    }
+}
+
+/// Of several references, the one named as ours stays, and the others are arguments.
+pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
+    let rank = |field: &Named| (vocabulary.is(&plain(&field.name), NamePart::Ours), is_ours(&field.name, vocabulary));
+    if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
+        facts.arguments.push(field);
+    } else if facts.our_ref.as_ref().is_none_or(|held| rank(&field) > rank(held)) {
+        facts.arguments.extend(facts.our_ref.replace(field));
+    } else if facts.reference() != Some(&field.value) {
+        facts.arguments.push(field);
+    }
+}
+
+pub fn is_ours(name: &str, vocabulary: &Vocabulary) -> bool {
+    vocabulary.has(name, NamePart::Ours) || vocabulary.is(&plain(name), NamePart::Ours)
+}
+
+fn is_git_ref(field: &Named) -> bool {
+    let value = field.value.as_str();
+    let is_commit = value.len() == 40 && value.chars().all(|letter| letter.is_ascii_hexdigit());
+    let is_tag = value.starts_with('v') && value.contains('.');
+    let is_branch = value.contains('/') || !value.contains(|letter: char| letter.is_ascii_digit() || letter == '-');
+    value.starts_with("refs/") || (field.name == "ref" && (is_commit || is_tag || is_branch))
+}
+
+/// Moves the arguments that may be the supplier's id to `receipts`. `subject` is the words for what was done.
+pub fn lift_receipts(facts: &mut Facts, subject: &str, vocabulary: &Vocabulary) {
+    let mut ranked: Vec<(u8, Named)> = Vec::new();
+    facts.arguments.retain(|field| {
+        let rank = receipt_rank(field, subject, vocabulary);
+        ranked.extend(rank.map(|rank| (rank, field.clone())));
+        rank.is_none_or(|rank| rank > 1)
+    });
+    ranked.sort_by_key(|(rank, _)| *rank);
+    facts.receipts.extend(ranked.into_iter().map(|(_, field)| field));
+}
+
+/// Lower is likelier.
+fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option<u8> {
+    let mut parts = words(&field.name);
+    let role = role_of(&field.name, vocabulary);
+    if role == Some(Role::Receipt) || (role == Some(Role::OurRef) && vocabulary.has(&field.name, NamePart::Theirs)) {
+        return Some(0);
+    }
+    let suffix =
+        parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&&**last));
+    if parts.contains(&"#".into()) || field.value.contains(' ') || !matches!(role, None | Some(Role::Id)) {
+        return None;
+    }
+    let is_id = looks_like_id(&field.value);
+    let noun = parts.last().filter(|noun| !["data", "result", "app", "new", "created"].contains(&noun.as_ref()));
+    let Some(noun) = noun else {
+        return suffix
+            .filter(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"))
+            .map(|suffix| if suffix == "id" { 1 } else { 2 });
+    };
+    let named_as_id = suffix.is_some_and(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"));
+    let is_party = vocabulary.is(noun, NamePart::Party);
+    match vocabulary.makes(subject, noun) {
+        Some(true) if named_as_id || is_id => Some(if is_party { 2 } else { 1 }),
+        _ if is_party => None,
+        None if vocabulary.is_record(noun) && (named_as_id || is_id) => Some(2),
+        Some(false) if named_as_id || is_id => Some(4),
+        None if named_as_id => Some(3),
+        None if is_id => Some(5),
+        _ => None,
+    }
+}
+
+/// The id in "Created order PO-7", and the noun before it.
+pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
+    let tokens: Vec<&str> = prose.split_whitespace().collect();
+    let mut found: Vec<(bool, Named)> = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let word = trimmed(token).trim_start_matches('#');
+        let before = at.checked_sub(1).map(|at| trimmed(tokens[at]).to_ascii_lowercase()).unwrap_or_default();
+        let introduced = vocabulary.is_record(&before)
+            || matches!(before.as_str(), "id" | "number" | "as" | "->" | "confirmation" | "returning")
+            || vocabulary.senses(&before).any(&[Sense::Created, Sense::Succeeded]);
+        let is_number = word.parse::<u64>().is_ok() && (token.starts_with('#') || (introduced && word.len() > 3));
+        let is_prefixed = introduced
+            && word.split_once(['_', '-']).is_some_and(|(_, tail)| tail.len() > 3 && tail.contains(char::is_uppercase));
+        let is_aside =
+            matches!(before.as_str(), "for" | "to" | "by" | "from" | "on" | "of" | "x") || token.starts_with('[');
+        if (looks_like_id(word) || is_number || is_prefixed) && !is_aside && !word.starts_with("HTTP") {
+            found.push((
+                !introduced || vocabulary.is(&before, NamePart::Party),
+                Named { name: before, value: word.to_owned() },
+            ));
+        }
+    }
+    found.sort_by_key(|(unlikely, _)| *unlikely);
+    found.into_iter().map(|(_, receipt)| receipt).collect()
+}

@@ -1,0 +1,188 @@
+//! A parser file: what is peculiar to one program's logs. `docs/parsers.md` describes the format.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::time::{Span, Stamp};
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Outcome, What};
+use crate::parse::syntax::line::Line;
+use crate::parse::syntax::value;
+use crate::parse::vocabulary::{Additions, Role, Vocabulary};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    pub format: u32,
+    pub name: String,
+    pub about: String,
+    pub hop: Option<Hop>,
+    /// Where the program keeps this log.
+    pub kept_in: Option<String>,
+    #[serde(default)]
+    pub proxy: bool,
+    /// Parallel calls are answered in the order in which they were made.
+    #[serde(default)]
+    pub answers_in_order: bool,
+    #[serde(default)]
+    pub timers: Vec<Timer>,
+    #[serde(default)]
+    pub vocabulary: Additions,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+    #[serde(default)]
+    pub samples: Vec<Sample>,
+}
+
+/// A default timeout.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Timer {
+    pub after: Span,
+    pub hop: Hop,
+    pub name: String,
+    /// Words of the error that it raises.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sample {
+    pub line: String,
+    /// Each event, as `triage events` prints it.
+    pub gives: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// Tested first, because it is cheap.
+    pub contains: String,
+    pattern: Option<String>,
+    event: Option<Forced>,
+    cause: Option<Cause>,
+    /// An answer that the line does not show to be a failure may still be one.
+    #[serde(default)]
+    hides_outcome: bool,
+    /// The line's time is the start, though it is written at the end.
+    #[serde(default)]
+    timed_at_start: bool,
+    /// Later rules read the record too.
+    #[serde(default)]
+    read_on: bool,
+    /// Fields with fixed values, in which `$name` stands for a group.
+    #[serde(default)]
+    set: BTreeMap<String, String>,
+    hop: Option<Hop>,
+    #[serde(skip)]
+    regex: OnceLock<Option<Regex>>,
+    #[serde(skip)]
+    ascii_regex: OnceLock<Option<Regex>>,
+}
+
+/// The event that a rule's lines give, whatever their words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Forced {
+    CallSent,
+    CallEnded,
+    RequestSent,
+    RequestEnded,
+    ProxyTried,
+    RetryAnnounced,
+    OtherRpcSent,
+    StartupFailed,
+    Noise,
+}
+
+impl Forced {
+    pub fn what(self, outcome: Option<Outcome>) -> Option<What> {
+        match self {
+            Self::CallSent => Some(What::CallSent),
+            Self::CallEnded => outcome.map(What::CallEnded),
+            Self::RequestSent => Some(What::RequestSent),
+            Self::RequestEnded => outcome.map(What::RequestEnded),
+            Self::ProxyTried => outcome.map(What::ProxyTried),
+            Self::RetryAnnounced => Some(What::RetryAnnounced),
+            Self::OtherRpcSent => Some(What::OtherRpcSent),
+            Self::StartupFailed => Some(What::StartupFailed),
+            Self::Noise => None,
+        }
+    }
+}
+
+/// What a rule settles for the general reader.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ruling {
+    pub event: Option<Forced>,
+    pub cause: Option<Cause>,
+    pub hidden: bool,
+    pub timed_at_start: bool,
+    pub read_on: bool,
+    pub hop: Option<Hop>,
+}
+
+impl Rule {
+    pub fn check(&self) -> Result<(), regex::Error> {
+        self.pattern.as_deref().map_or(Ok(()), |pattern| regex::Regex::new(pattern).map(drop))
+    }
+
+    pub fn ruling(&self) -> Ruling {
+        let Self { event, cause, hides_outcome: hidden, timed_at_start, read_on, hop, .. } = *self;
+        Ruling { event, cause, hidden, timed_at_start, read_on, hop }
+    }
+
+    /// `text` holds [`Self::contains`]. A line for each match.
+    /// A pattern with no named groups only selects: the whole record is read.
+    pub fn apply(&self, text: &str, vocabulary: &Vocabulary) -> Vec<Line> {
+        match self.regex_for(text) {
+            Some(regex) if regex.capture_names().flatten().next().is_some() => {
+                let stamp = || Line::read(text, vocabulary).stamp;
+                let lines = regex.captures_iter(text.as_bytes()).map(|groups| self.line_of(regex, &groups, vocabulary));
+                lines.map(|line| Line { stamp: line.stamp.or_else(stamp), ..line }).collect()
+            }
+            Some(regex) if !regex.is_match(text.as_bytes()) => vec![],
+            _ => {
+                let mut line = Line::read(text, vocabulary);
+                self.set.iter().for_each(|(name, value)| line.add_field(name, value::bare(value), vocabulary, 0));
+                vec![line]
+            }
+        }
+    }
+
+    /// Compiled on first use. Unicode's classes are slow to compile, and change nothing on ASCII text.
+    fn regex_for(&self, text: &str) -> Option<&Regex> {
+        let compile = |unicode| RegexBuilder::new(self.pattern.as_deref()?).unicode(unicode).build().ok();
+        let ascii = text.is_ascii().then(|| self.ascii_regex.get_or_init(|| compile(false)).as_ref());
+        ascii.flatten().or_else(|| self.regex.get_or_init(|| compile(true)).as_ref())
+    }
+
+    fn line_of(&self, regex: &Regex, groups: &Captures<'_>, vocabulary: &Vocabulary) -> Line {
+        let mut line = Line::default();
+        let named = regex.capture_names().flatten().filter(|name| !name.starts_with('_'));
+        let captured = named.filter_map(|name| Some((name, groups.name(name)?.as_bytes().to_owned())));
+        let fixed = self.set.iter().map(|(name, template)| {
+            let mut value = Vec::new();
+            groups.expand(template.as_bytes(), &mut value);
+            (name.as_str(), value)
+        });
+        for (name, bytes) in captured.chain(fixed) {
+            let text = String::from_utf8_lossy(&bytes);
+            match vocabulary.role(name) {
+                Some(Role::Time) => line.stamp = Stamp::parse(&text),
+                Some(Role::Message) => line.add_entry(&text, vocabulary),
+                Some(Role::Arguments) if !text.trim_start().starts_with('{') => {
+                    line.add_field(name, value::read(&format!("{{{text}}}")).0, vocabulary, 0);
+                }
+                _ => line.add_field(name, Value::from(text), vocabulary, 0),
+            }
+        }
+        line
+    }
+}

@@ -1,0 +1,4 @@
+//! Parser files: what is peculiar to one program's logs.
+
+pub mod layout;
+pub mod parsers;

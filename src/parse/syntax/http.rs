@@ -1,0 +1,183 @@
+//! HTTP requests and statuses, in fields or in prose.
+
+use percent_encoding::percent_decode_str;
+
+use crate::base::text::{each_word, plain_name};
+use crate::model::event::{Named, Request};
+use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::prose::{self, trimmed};
+use crate::parse::syntax::value::scalar;
+use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
+
+const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub request: Request,
+    pub query: Vec<Named>,
+    /// It carries MCP, fetches a token or calls a model, so it is not the supplier's.
+    pub incidental: bool,
+}
+
+pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
+    let urls = || line.texts(Role::Url).chain(line.texts(Role::Payload)).chain(line.texts(Role::Arguments));
+    if let Some(whole) = urls()
+        .chain(line.texts(Role::MaybeTool))
+        .chain(line.logger.contains(" /").then(|| line.logger.clone()))
+        .find_map(|text| with_method(&text, vocabulary))
+    {
+        return Some(whole);
+    }
+    // Whatever its name, a field that holds POST is the method, and one beside it that holds a path is the URL.
+    let unnamed = || {
+        line.fields
+            .iter()
+            .filter(|field| matches!(field.role, None | Some(Role::MaybeTool)))
+            .filter_map(|field| scalar(&field.value))
+    };
+    let method = line
+        .texts(Role::Method)
+        .find_map(|text| method(&text.to_ascii_uppercase()))
+        .or_else(|| unnamed().find_map(|text| method(&text)));
+    let url = line
+        .texts(Role::Url)
+        .filter(|url| url.contains('/'))
+        .max_by_key(|url| (is_url(url), url.len()))
+        .or_else(|| method.and(unnamed().find(|text| is_url(text))));
+    let url = url.or_else(|| {
+        method.and_then(|_| line.prose.split(' ').map(trimmed).find(|word| is_url(word)).map(str::to_owned))
+    });
+    (method.is_some() || url.is_some()).then(|| exchange(method, &url.unwrap_or_default(), vocabulary))
+}
+
+/// `POST /v1/orders`, anywhere in the text.
+pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
+    if !text.contains('/') {
+        return None;
+    }
+    let tokens: Vec<&str> = text
+        .split([' ', '\n', '\t', '|'])
+        .map(trimmed)
+        .filter(|word| !matches!(*word, "" | "->" | "→" | "to" | "request" | "for" | "on"))
+        .collect();
+    tokens.windows(2).find_map(|pair| {
+        let method = method(&pair[0].to_ascii_uppercase())?;
+        let is_hostless = pair[0] == method && pair[1].contains('/') && !pair[1].starts_with("HTTP");
+        (is_url(pair[1]) || is_hostless).then(|| exchange(Some(method), pair[1], vocabulary))
+    })
+}
+
+/// A URL with no method before it.
+pub fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
+    let url = text.split_whitespace().map(trimmed).find(|word| word.starts_with("http") && is_url(word))?;
+    Some(exchange(None, url, vocabulary))
+}
+
+pub fn is_url(word: &str) -> bool {
+    word.starts_with('/') || word.starts_with("http://") || word.starts_with("https://")
+}
+
+fn method(word: &str) -> Option<&'static str> {
+    METHODS.into_iter().find(|method| *method == word)
+}
+
+fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchange {
+    let (address, query) = url.split_once('?').unwrap_or((url, ""));
+    let address = address.split_once("://").map_or(address, |(_, address)| address);
+    let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+    let query: Vec<Named> = (query.split('&').filter_map(|pair| pair.split_once('=')))
+        .map(|(name, value)| Named { name: decoded(name), value: decoded(value) })
+        .collect();
+    let last = path.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+    let last: String = plain_name(last).collect();
+    let incidental = vocabulary.is(&last, NamePart::OtherPath)
+        || path.split(['/', '-', '_']).any(|segment| matches!(segment, "mcp" | ".well" | "oauth" | "oauth2"))
+        || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
+        || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
+    let writes = method.map(|method| {
+        METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
+    });
+    Exchange {
+        request: Request { method: method.map(str::to_owned), path: path.to_owned(), writes },
+        query,
+        incidental,
+    }
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().replace('+', " ")
+}
+
+/// `504`, or `504 Gateway Timeout`.
+pub fn status_code(text: &str) -> Option<u16> {
+    let word = text.split([' ', '_']).next()?;
+    word.parse().ok().filter(|code| word.len() == 3 && (100..600).contains(code))
+}
+
+pub fn is_common_status(text: &str) -> bool {
+    matches!(
+        status_code(text),
+        Some(200..=202 | 204 | 400 | 401 | 403 | 404 | 408 | 409 | 422 | 429 | 499 | 500 | 502..=504)
+    )
+}
+
+pub fn status_in_fields(line: &Line) -> Option<u16> {
+    let is_named_status = |field: &&Field| {
+        field.role.is_none()
+            && each_word(&field.name).last().is_some_and(|last| last == "status" || last == "http" || last == "sc")
+    };
+    let fields = line.all(Role::Status).chain(line.fields.iter().filter(is_named_status));
+    let last_upstream =
+        line.text(Role::UpstreamStatus).and_then(|tries| Some(tries.rsplit([',', ':']).next()?.trim().to_owned()));
+    fields.filter_map(|field| scalar(&field.value)).chain(last_upstream).find_map(|text| status_code(&text))
+}
+
+/// Every three-digit number that its neighbours mark as a status.
+pub fn statuses(text: &str) -> Vec<u16> {
+    if !text.contains(|letter: char| letter.is_ascii_digit()) {
+        return vec![];
+    }
+    let text = text.replace("=>", "->");
+    let stands_alone = |word: &str| {
+        is_common_status(word)
+            && [format!("({word})"), format!("[{word}]"), format!(": {word},")].iter().any(|form| text.contains(form))
+            || is_common_status(word) && text.starts_with(&format!("{word},"))
+    };
+    let tokens: Vec<&str> = text
+        .split_whitespace()
+        .map(|word| if is_url(trimmed(word)) { "/" } else { word })
+        .flat_map(|word| word.split(['(', '[', '=', ',']))
+        .map(trimmed)
+        .filter(|word| !matches!(*word, "" | "-"))
+        .collect();
+    let is_status = |at: usize| {
+        let word = tokens[at].strip_prefix("HTTP_").or_else(|| tokens[at].strip_prefix("http_")).unwrap_or(tokens[at]);
+        let code = status_code(word)?;
+        let before = at.checked_sub(1).map_or("", |at| tokens[at]);
+        let after = tokens.get(at + 1).copied().unwrap_or_default();
+        let announced = before.starts_with("HTTP")
+            || is_url(before)
+            || word != tokens[at]
+            || each_word(before).last().is_some_and(|word| BEFORE_STATUS.contains(&&*word));
+        let explained = each_word(after).next().is_some_and(|word| AFTER_STATUS.contains(&&*word));
+        let counts = (after.starts_with(char::is_alphabetic) && prose::span(&format!("{code}{after}")).is_some())
+            || COUNTED.contains(&after);
+        (explained || stands_alone(word) || (announced && !counts) || (tokens.len() == 1 && code >= 400))
+            .then_some(code)
+    };
+    (0..tokens.len()).filter_map(is_status).collect()
+}
+
+#[rustfmt::skip]
+const BEFORE_STATUS: [&str; 29] = [
+    "says", "answers", "returns", "back",
+    "http", "status", "code", "responded", "response", "returned", "answered", "replied", "got", "received", "with", "error", "failed",
+    "exception", "said", "gave", "upstream", "supplier", "rejected", "limited", "completed", "ok", "->", "<-", "refused",
+];
+#[rustfmt::skip]
+const AFTER_STATUS: [&str; 28] = [
+    "ok", "created", "accepted", "no", "see", "bad", "unauthorized", "payment", "forbidden", "not", "method", "conflict", "gone", "precondition",
+    "payload", "unsupported", "unprocessable", "too", "internal", "service", "gateway", "client", "server", "status", "validation", "rate",
+    "request", "from",
+];
+const COUNTED: [&str; 9] = ["bytes", "rows", "items", "results", "records", "chars", "tools", "tokens", "matches"];

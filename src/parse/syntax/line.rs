@@ -1,0 +1,271 @@
+//! A record taken apart: its time, level and prose, and its fields with their roles.
+
+use serde_json::Value;
+
+use crate::base::time::Stamp;
+use crate::parse::syntax::prose;
+use crate::parse::syntax::scan::scan;
+use crate::parse::syntax::value::{self, scalar, scalar_text};
+use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+
+/// How deep messages and contexts may nest.
+const MAX_NESTING: usize = 6;
+const USUAL_FIELDS: usize = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Debug,
+    Info,
+    #[default]
+    Unstated,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn named(word: &str) -> Option<Self> {
+        Some(match word.to_ascii_lowercase().as_str() {
+            "trace" | "trce" | "trc" | "debug" | "dbug" | "dbg" | "verbose" | "vrb" | "fine" | "10" | "20" => {
+                Self::Debug
+            }
+            "info" | "inf" | "information" | "notice" | "30" => Self::Info,
+            "warn" | "warning" | "wrn" | "40" => Self::Warning,
+            "error" | "err" | "eror" | "erro" | "fatal" | "ftl" | "critical" | "crit" | "severe" | "50" | "60" => {
+                Self::Error
+            }
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub role: Option<Role>,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    pub stamp: Option<Stamp>,
+    pub started: Option<Stamp>,
+    pub level: Severity,
+    pub logger: String,
+    pub prose: String,
+    pub fields: Vec<Field>,
+    /// Every structure as written, in which to look for frames and definitions.
+    pub structures: Vec<Value>,
+    /// The words that stand right before a structure, as a function stands before its arguments.
+    pub applied: Vec<String>,
+    pub tags: Vec<String>,
+    /// It ends in a colon, so what it announces is on other lines.
+    pub is_heading: bool,
+    pub is_json: bool,
+}
+
+impl Line {
+    pub fn read(text: &str, vocabulary: &Vocabulary) -> Self {
+        let mut line = Self { fields: Vec::with_capacity(USUAL_FIELDS), ..Self::default() };
+        line.add_entry(text, vocabulary);
+        line
+    }
+
+    pub fn of_object(object: &Value, vocabulary: &Vocabulary) -> Self {
+        let mut line = Self { is_json: true, ..Self::default() };
+        line.add_members("", object, vocabulary, 0);
+        line
+    }
+
+    /// Takes in a whole log entry, prefix and all.
+    pub fn add_entry(&mut self, text: &str, vocabulary: &Vocabulary) {
+        let text = prose::without_frames(text.trim());
+        let (object, length) = if text.starts_with('{') { value::read(&text) } else { (Value::Null, 0) };
+        if object.is_object() && text[length..].trim_matches([' ', ',']).is_empty() {
+            self.is_json = true;
+            self.add_members("", &object, vocabulary, 0);
+            self.structures.push(object);
+        } else {
+            self.is_heading = text.ends_with(':');
+            self.tags.extend(crate::parse::syntax::tags::in_prefix(&text, vocabulary));
+            let message = prose::strip_prefix(&prose::with_fields_inline(&text), self, vocabulary);
+            self.add_message(&message, vocabulary, 0);
+        }
+    }
+
+    fn add_message(&mut self, text: &str, vocabulary: &Vocabulary, depth: usize) {
+        let scanned = scan(text, vocabulary);
+        let (prose, labelled) = prose::lift_labelled(&scanned.prose, vocabulary);
+        self.prose.push_str(if self.prose.is_empty() { "" } else { " " });
+        self.prose.push_str(&prose);
+        for (name, value) in scanned.fields.into_iter().chain(labelled) {
+            if value.is_object() {
+                self.structures.push(value.clone());
+            }
+            self.add_field(&name, value, vocabulary, depth + 1);
+        }
+        self.applied.extend(scanned.applied);
+        for structure in scanned.structures {
+            if describes_the_line(&structure, &prose, vocabulary) {
+                self.add_members("", &structure, vocabulary, depth + 1);
+            } else {
+                self.push("payload", Some(Role::Payload), structure.clone());
+            }
+            self.structures.push(structure);
+        }
+    }
+
+    fn add_members(&mut self, path: &str, object: &Value, vocabulary: &Vocabulary, depth: usize) {
+        let is_call = names_a_call(object, vocabulary);
+        for (name, value) in object.as_object().into_iter().flatten().filter(|(name, _)| *name != value::CUT) {
+            if is_call && name == "name" {
+                self.push(name, Some(Role::Tool), value.clone());
+            } else if path.is_empty() {
+                self.add_field(name, value.clone(), vocabulary, depth);
+            } else {
+                self.add_field(&format!("{path}.{name}"), value.clone(), vocabulary, depth);
+            }
+        }
+    }
+
+    pub fn add_field(&mut self, name: &str, value: Value, vocabulary: &Vocabulary, depth: usize) {
+        let role = role_of_path(name, vocabulary);
+        // Some names are used for two things, and the value tells which.
+        let role = match (role, scalar_text(&value)) {
+            (None | Some(Role::Id), Some(text))
+                if text.starts_with("toolu_") || (text.starts_with("call_") && text.len() > 16) =>
+            {
+                Some(Role::CallId)
+            }
+            (Some(Role::Context), Some(text))
+                if text.len() >= 8 && text.chars().all(|letter| letter.is_ascii_hexdigit()) =>
+            {
+                Some(Role::CallId)
+            }
+            (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
+            (Some(Role::Logger), Some(text)) if crate::parse::syntax::http::is_url(&text) => Some(Role::Url),
+            (Some(Role::Result), Some(text))
+                if name.to_ascii_lowercase().starts_with("res")
+                    && text.len() == 3
+                    && crate::parse::syntax::http::is_common_status(&text) =>
+            {
+                Some(Role::Status)
+            }
+            _ => role,
+        };
+        let value = match role {
+            Some(Role::Arguments | Role::Result | Role::Payload | Role::Context) if value.is_string() => {
+                value::unpacked(&value)
+            }
+            _ => value,
+        };
+        if depth < MAX_NESTING && value.is_object() && holds_fields(role, &value, vocabulary) {
+            return self.add_members(name, &value, vocabulary, depth + 1);
+        }
+        match (role, scalar_text(&value)) {
+            // Heroku's `at=error`.
+            (Some(Role::Time), Some(text)) if Severity::named(&text).is_some() => {
+                self.level = Severity::named(&text).unwrap_or_default()
+            }
+            (Some(Role::Time), Some(text)) => self.stamp = self.stamp.or_else(|| Stamp::parse(&text)),
+            (Some(Role::StartTime), Some(text)) => self.started = Stamp::parse(&text),
+            (Some(Role::Level), Some(text)) => self.level = Severity::named(&text).unwrap_or(self.level),
+            (Some(Role::Logger), Some(text)) => self.logger = format!("{} {text}", self.logger),
+            (Some(Role::Message | Role::Context), Some(text)) if depth < MAX_NESTING && value.is_string() => {
+                self.add_message(&prose::without_frames(&text), vocabulary, depth);
+            }
+            _ => self.push(name, role, value),
+        }
+    }
+
+    pub fn push(&mut self, name: &str, role: Option<Role>, value: Value) {
+        self.fields.push(Field { name: name.to_owned(), role, value });
+    }
+
+    pub fn all(&self, role: Role) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(move |field| field.role == Some(role))
+    }
+
+    pub fn value(&self, role: Role) -> Option<&Value> {
+        self.all(role).map(|field| &field.value).next()
+    }
+
+    pub fn texts(&self, role: Role) -> impl Iterator<Item = String> {
+        self.all(role).filter_map(|field| scalar(&field.value))
+    }
+
+    pub fn text(&self, role: Role) -> Option<String> {
+        self.texts(role).next()
+    }
+
+    pub fn flag(&self, role: Role) -> Option<bool> {
+        self.all(role).find_map(|field| value::flag(&field.value))
+    }
+}
+
+/// The role of `http.response.status_code`: that of its longest known ending, unless it lies within arguments or an error.
+fn role_of_path(name: &str, vocabulary: &Vocabulary) -> Option<Role> {
+    let Some((head, _)) = name.split_once('.') else { return vocabulary.role(name) };
+    let endings = std::iter::once(name).chain(name.match_indices('.').map(|(at, _)| &name[at + 1..]));
+    if let Some(listed) = endings.clone().filter(|ending| ending.contains('.')).find(|ending| vocabulary.lists(ending))
+    {
+        return vocabulary.role(listed);
+    }
+    let role = endings.last().and_then(|last| vocabulary.role(last));
+    let is_weak = matches!(role, None | Some(Role::Id | Role::MaybeTool | Role::Message | Role::Time));
+    match vocabulary.role(head) {
+        Some(Role::Error) if is_weak => Some(Role::Error),
+        Some(Role::Ambient | Role::Logger | Role::Connection) if is_weak => Some(Role::Ambient),
+        _ if is_weak && name.to_ascii_lowercase().contains("header") => Some(Role::Ambient),
+        None if is_weak && role == Some(Role::Id) => None,
+        _ => role,
+    }
+}
+
+/// Whether an object's members are fields of the line, and not one value.
+fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> bool {
+    let has = |wanted: &[Role]| member_roles(object, vocabulary).any(|role| wanted.contains(&role));
+    let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
+    match role {
+        Some(Role::Error) => false,
+        Some(Role::Arguments) => names_a_call(object, vocabulary) || (has(&[Role::Arguments]) && has(&[Role::Method])),
+        Some(Role::Result) => is_http || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context])),
+        Some(Role::Payload) => is_http || names_a_call(object, vocabulary) || has(&[Role::Tool, Role::Arguments]),
+        _ => true,
+    }
+}
+
+/// `{"name": "refund", "arguments": {...}}`
+pub fn names_a_call(object: &Value, vocabulary: &Vocabulary) -> bool {
+    let is_part = |(name, value): (&String, &Value)| match vocabulary.role(name) {
+        Some(Role::Arguments | Role::Result) => !value.is_number(),
+        _ => false,
+    };
+    let has_own_tool = || member_roles(object, vocabulary).any(|role| matches!(role, Role::Tool | Role::Level));
+    object["name"].is_string()
+        && !has_own_tool()
+        && object.as_object().is_some_and(|members| members.iter().any(is_part))
+}
+
+/// Whether a structure after a message holds the logger's extra fields, and not a call's arguments or result.
+fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -> bool {
+    let has = |wanted: &[Role]| member_roles(structure, vocabulary).any(|role| wanted.contains(&role));
+    if has(&[Role::Tool, Role::Arguments, Role::CallId, Role::Level, Role::Attempt])
+        || names_a_call(structure, vocabulary)
+    {
+        return true;
+    }
+    let senses = vocabulary.senses(prose);
+    let ends = senses.first_failure().is_some() || senses.any(&[Sense::Finished, Sense::Succeeded]);
+    let is_stamped = structure.get("timestamp").is_some_and(Value::is_string);
+    let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
+    let names_no_tool =
+        crate::parse::facts::tool::in_prose(prose, vocabulary, &crate::parse::facts::tool::Known::default()).is_none();
+    is_stamped
+        || (is_http && names_no_tool)
+        || ((ends || names_no_tool) && has(&[Role::Error, Role::Millis, Role::Seconds, Role::Result]))
+        || (senses.first_failure().is_some() && has(&[Role::Status]))
+}
+
+pub fn member_roles<'a>(object: &'a Value, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Role> + 'a {
+    object.as_object().into_iter().flatten().filter_map(|(name, _)| vocabulary.role(name))
+}

@@ -1,0 +1,111 @@
+//! Separates a message's prose from the fields and structures within it.
+
+use serde_json::Value;
+
+use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name};
+use crate::parse::vocabulary::{Role, Vocabulary};
+
+#[derive(Debug, Default)]
+pub struct Scanned {
+    pub prose: String,
+    pub fields: Vec<(String, Value)>,
+    /// Structures that no name introduces.
+    pub structures: Vec<Value>,
+    pub applied: Vec<String>,
+}
+
+pub fn scan(text: &str, vocabulary: &Vocabulary) -> Scanned {
+    let mut scanned = Scanned { prose: String::with_capacity(text.len()), ..Scanned::default() };
+    let mut rest = text;
+    while let Some(letter) = rest.chars().next() {
+        let used = if letter == ' ' {
+            scanned.copy(" ")
+        } else if opens_structure(rest) || opens_constructor(rest) {
+            scanned.structure(rest, vocabulary)
+        } else if letter == '/' || rest.starts_with("http://") || rest.starts_with("https://") {
+            // A query string's fields belong to its request.
+            scanned.copy(&rest[..rest.find(char::is_whitespace).unwrap_or(rest.len())])
+        } else if letter.is_alphanumeric() || matches!(letter, '_' | '@') {
+            scanned.named(rest, vocabulary)
+        } else {
+            scanned.copy(&rest[..letter.len_utf8()])
+        };
+        rest = &rest[used..];
+    }
+    scanned
+}
+
+impl Scanned {
+    fn copy(&mut self, text: &str) -> usize {
+        self.prose.push_str(text);
+        text.len()
+    }
+
+    fn structure(&mut self, text: &str, vocabulary: &Vocabulary) -> usize {
+        let (value, length) = value::read(text);
+        let label = self.prose.trim_end_matches([' ', ':', '=']).rsplit([' ', '(']).next().unwrap_or_default();
+        match vocabulary.role(label) {
+            Some(Role::Arguments | Role::Result) => self.fields.push((label.to_owned(), value)),
+            _ => {
+                self.applied.extend(value.is_object().then(|| label.to_owned()));
+                self.structures.push(value);
+            }
+        }
+        self.prose.push(' ');
+        length
+    }
+
+    /// A word, which may name a field or a function.
+    fn named(&mut self, text: &str, vocabulary: &Vocabulary) -> usize {
+        let (name, rest) = split_name(text);
+        if let Some(written) = rest.strip_prefix('=').filter(|written| !written.starts_with(['=', '>'])) {
+            let role = vocabulary.role(name);
+            let (value, length) = field_value(written, matches!(role, Some(Role::Error | Role::Message)));
+            // "connect timeout=5" is a phrase as well as a field.
+            self.prose.push_str(if name == "timeout" { "timeout= " } else { " " });
+            self.fields.push((name.to_owned(), value));
+            return name.len() + 1 + length;
+        }
+        if name.starts_with(char::is_lowercase) && rest.strip_prefix('(').is_some_and(opens_members) {
+            let (value, length) = value::read(rest);
+            self.fields.push(("arguments".to_owned(), value));
+            self.applied.push(name.to_owned());
+            return self.copy(name) + length;
+        }
+        // A span of Rust's `tracing`, whose members are fields of the line: `call{tool=refund id=7}`.
+        let is_span = rest
+            .strip_prefix('{')
+            .map(split_name)
+            .is_some_and(|(field, rest)| !field.is_empty() && rest.starts_with('='));
+        self.copy(name) + if is_span { self.copy(" ") } else { 0 }
+    }
+}
+
+/// `runs_on` says that an unquoted value may hold spaces, up to the next field.
+fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
+    if text.starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || text.starts_with("Some(") {
+        return value::read(text);
+    }
+    if let Some((inner, _)) =
+        text.strip_prefix('<').and_then(|rest| rest.split_once('>')).filter(|(inner, _)| !inner.contains(' '))
+    {
+        return (value::bare(inner), inner.len() + 2);
+    }
+    let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
+    let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.']);
+    if runs_on && value::bare(word).is_string() && !word.is_empty() {
+        let next_field = text.match_indices(' ').map(|(at, _)| at).find(|&at| {
+            let (name, rest) = split_name(&text[at + 1..]);
+            !name.is_empty()
+                && rest.starts_with('=')
+                && text[..at].matches('(').count() <= text[..at].matches(')').count()
+        });
+        let end = next_field.unwrap_or(text.len());
+        return (Value::String(text[..end].to_owned()), end);
+    }
+    let next_field =
+        word.match_indices([',', ';', '}']).find(|&(at, mark)| mark == "}" || value::starts_field(&word[at + 1..]));
+    let end = next_field.map_or(word.len(), |(at, _)| at);
+    let end = word[..end].find(']').filter(|_| !word.contains('[')).unwrap_or(end);
+    (value::bare(&word[..end]), end)
+}

@@ -1,0 +1,27 @@
+//! Labels that a line carries without naming them: `#31`, `[job 4d1]`, `step 8`.
+
+use crate::base::time::Stamp;
+use crate::parse::syntax::prose::trimmed;
+use crate::parse::vocabulary::{NamePart, Vocabulary};
+
+/// Tags stand at the head of a line.
+const HEAD_WORDS: usize = 12;
+
+pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
+    let head = text.split(['\n', '"', '\'']).next().unwrap_or_default();
+    let tokens: Vec<&str> = head.split_whitespace().take(HEAD_WORDS).collect();
+    let tag = |(at, token): (usize, &&str)| {
+        let word = trimmed(token).trim_matches(['<', '>']);
+        let label = at.checked_sub(1).map(|at| trimmed(tokens[at]).to_ascii_lowercase());
+        let is_enclosed = token.trim_end_matches(':').ends_with([']', ')', '>'])
+            && token.starts_with(['[', '(', '<'])
+            && word.contains(char::is_alphabetic);
+        let is_labelled = word.starts_with('#') || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag));
+        let is_value = word.contains(|letter: char| letter.is_ascii_digit())
+            && !word.contains(['=', '/'])
+            && crate::parse::syntax::prose::span(word).is_none();
+        (is_value && (is_enclosed || is_labelled) && Stamp::find(word).is_none())
+            .then(|| word.trim_start_matches('#').to_owned())
+    };
+    tokens.iter().enumerate().filter_map(tag).collect()
+}

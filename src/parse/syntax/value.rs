@@ -1,0 +1,255 @@
+//! Reads a structure as any language prints it: JSON, Python, JavaScript, Java, Go or Rust, whole or cut off.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use crate::base::text::is_one_of;
+
+const MAX_DEPTH: usize = 48;
+const USUAL_MEMBERS: usize = 7;
+const BLANKS: [&str; 10] = ["", "-", "none", "null", "nil", "<nil>", "<none>", "(none)", "undefined", "n/a"];
+/// Marks an object whose end is missing, so that nothing is concluded from what it lacks.
+pub const CUT: &str = "…";
+
+/// The value at the start of `text`, and its length.
+pub fn read(text: &str) -> (Value, usize) {
+    let mut cursor = Cursor { rest: text, depth: 0 };
+    let value = cursor.value();
+    (value, text.len() - cursor.rest.len())
+}
+
+/// A string that holds an object, a list or a constructor call, as that structure.
+pub fn unpacked(value: &Value) -> Value {
+    match value.as_str().map(str::trim) {
+        Some(text) if opens_structure(text) || opens_constructor(text) => read(text).0,
+        _ => value.clone(),
+    }
+}
+
+/// `[INFO]` is not a list.
+pub fn opens_structure(text: &str) -> bool {
+    let list = text.strip_prefix('[').map(str::trim_start);
+    text.starts_with('{') || list.is_some_and(|list| list.starts_with(['{', '"', '\'', ']']) || opens_constructor(list))
+}
+
+/// `Name(field=`, `Name[field=`, `Name { field:` or `Name(Inner(`.
+pub fn opens_constructor(text: &str) -> bool {
+    if !text.starts_with(char::is_uppercase) && !text.starts_with("map") {
+        return false;
+    }
+    let (name, rest) = split_name(text);
+    let is_error = ["Error", "Exception", "Timeout"].iter().any(|ending| name.ends_with(ending));
+    let inner = rest.strip_prefix(['(', '[']).or_else(|| rest.strip_prefix(" {"));
+    (name.starts_with(char::is_uppercase) || name == "map") && !is_error && inner.is_some_and(opens_members)
+}
+
+/// Whether the text after an opening bracket holds fields.
+pub fn opens_members(text: &str) -> bool {
+    let text = text.trim_start();
+    let (name, rest) = split_name(text);
+    let wraps = name.starts_with(char::is_uppercase) && (rest.starts_with('(') || rest.starts_with(" {"));
+    text.starts_with('{') || (!name.is_empty() && (wraps || (rest.starts_with(['=', ':']) && !rest.starts_with("://"))))
+}
+
+pub fn split_name(text: &str) -> (&str, &str) {
+    let in_name = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.' | '@' | '$');
+    text.split_at(text.find(|letter| !in_name(letter)).unwrap_or(text.len()))
+}
+
+/// An unquoted word as the value that it spells.
+pub fn bare(text: &str) -> Value {
+    match text {
+        "true" | "True" => Value::Bool(true),
+        "false" | "False" => Value::Bool(false),
+        "null" | "None" | "nil" | "<nil>" | "undefined" => Value::Null,
+        _ if !text.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-') => text.into(),
+        _ => match text.parse::<serde_json::Number>() {
+            Ok(number) if number.to_string() == text => Value::Number(number),
+            _ => Value::String(text.to_owned()),
+        },
+    }
+}
+
+/// A scalar as text. Null, an empty string and a dash all mean that there is none.
+pub fn scalar(value: &Value) -> Option<String> {
+    scalar_text(value).map(Cow::into_owned)
+}
+
+/// [`scalar`], without a copy of a string.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(text.trim()).filter(|text| !is_one_of(text, &BLANKS)).map(Cow::from),
+        Value::Number(number) => Some(number.to_string().into()),
+        Value::Bool(flag) => Some(flag.to_string().into()),
+        _ => None,
+    }
+}
+
+pub fn flag(value: &Value) -> Option<bool> {
+    match scalar(value)?.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "1" => Some(true),
+        "false" | "no" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+struct Cursor<'a> {
+    rest: &'a str,
+    depth: usize,
+}
+
+impl Cursor<'_> {
+    fn value(&mut self) -> Value {
+        self.rest = self.rest.trim_start();
+        if self.rest.starts_with("b'") || self.rest.starts_with("b\"") {
+            self.rest = &self.rest[1..];
+        }
+        let (name, after) = split_name(self.rest);
+        let wrapper = matches!(name, "Some" | "String" | "Number" | "Bool" | "Object" | "Array" | "Ok");
+        if opens_constructor(self.rest) || (wrapper && after.trim_start().starts_with(['(', '{', '['])) {
+            self.rest = after.trim_start();
+        }
+        match self.rest.chars().next() {
+            Some(open @ ('{' | '[' | '(')) if self.depth < MAX_DEPTH => self.members(open),
+            Some(quote @ ('"' | '\'' | '`')) => Value::String(self.string(quote)),
+            _ => bare(self.unquoted()),
+        }
+    }
+
+    fn members(&mut self, open: char) -> Value {
+        self.rest = &self.rest[1..];
+        self.depth += 1;
+        let (mut object, mut list) = (Map::with_capacity(if open == '{' { USUAL_MEMBERS } else { 0 }), Vec::new());
+        let closed = loop {
+            self.rest = self.rest.trim_start_matches(|letter: char| letter.is_whitespace() || letter == ',');
+            if self.rest.is_empty() {
+                break false;
+            }
+            if let Some(rest) = self.rest.strip_prefix(['}', ']', ')']) {
+                self.rest = rest;
+                break true;
+            }
+            match self.key() {
+                Some(key) => drop(object.insert(key, self.value())),
+                None => list.push(self.value()),
+            }
+        };
+        self.depth -= 1;
+        if open == '{' || !object.is_empty() {
+            if !closed || !list.is_empty() {
+                object.insert(CUT.to_owned(), Value::Null);
+            }
+            Value::Object(object)
+        } else if open == '(' && list.len() == 1 {
+            list.remove(0)
+        } else {
+            // A list that was cut off is not known to be empty.
+            list.extend((!closed).then(|| Value::String(CUT.to_owned())));
+            Value::Array(list)
+        }
+    }
+
+    fn key(&mut self) -> Option<String> {
+        let start = self.rest;
+        let key = match start.chars().next()? {
+            quote @ ('"' | '\'') => self.string(quote),
+            _ => {
+                let (name, rest) = split_name(start.strip_prefix(':').unwrap_or(start));
+                self.rest = rest;
+                name.to_owned()
+            }
+        };
+        let rest = self.rest.trim_start();
+        let value = rest.strip_prefix("=>").or_else(|| rest.strip_prefix([':', '=']));
+        let value = value.filter(|value| !key.is_empty() && !value.starts_with("//"));
+        self.rest = value.unwrap_or(start);
+        value.map(|_| key)
+    }
+
+    fn string(&mut self, quote: char) -> String {
+        let inside = &self.rest[1..];
+        let unescaped = memchr::memchr2(quote as u8, b'\\', inside.as_bytes()).unwrap_or(inside.len());
+        let (mut text, mut letters) = (inside[..unescaped].to_owned(), inside[unescaped..].chars());
+        let closed = loop {
+            match letters.next() {
+                None => break false,
+                Some(letter) if letter == quote => break true,
+                Some('\\') => text.extend(escaped(&mut letters)),
+                Some(letter) => text.push(letter),
+            }
+        };
+        self.rest = letters.as_str();
+        if !closed && !text.ends_with("...") {
+            text.push_str(CUT);
+        }
+        text
+    }
+
+    /// Up to a comma, a closing bracket or the next `name=`, outside any brackets of its own.
+    fn unquoted(&mut self) -> &str {
+        let mut open = 0_usize;
+        let ends = |&(at, letter): &(usize, char)| {
+            match letter {
+                '(' | '[' | '{' => open += 1,
+                ')' | ']' | '}' if open > 0 => open -= 1,
+                ')' | ']' | '}' | ',' | '\n' => return open == 0,
+                ' ' if open == 0 => return starts_field(&self.rest[at + 1..]),
+                _ => {}
+            }
+            false
+        };
+        let end = self.rest.char_indices().find(ends).map_or(self.rest.len(), |(at, _)| at);
+        let (text, rest) = self.rest.split_at(end);
+        self.rest = rest;
+        text.trim()
+    }
+}
+
+/// `name=`, or Go's `name:value`.
+pub fn starts_field(text: &str) -> bool {
+    let (name, rest) = split_name(text);
+    let go_style = rest.strip_prefix(':').is_some_and(|value| value.starts_with(char::is_alphanumeric));
+    name.starts_with(char::is_alphabetic) && (rest.starts_with('=') || (go_style && !name.contains('.')))
+}
+
+fn escaped(letters: &mut std::str::Chars<'_>) -> Option<char> {
+    Some(match letters.next()? {
+        'n' => '\n',
+        't' | 'r' => ' ',
+        'u' => {
+            let code: String = letters.take(4).collect();
+            u32::from_str_radix(&code, 16).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+        }
+        other => other,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_language_prints_the_same_structure() {
+        for text in [
+            r#"{"sku": "A 1", "qty": 2, "rush": true}"#,
+            "{'sku': 'A 1', 'qty': 2, 'rush': True}",
+            "{ sku: 'A 1', qty: 2, rush: true }",
+            "{sku=A 1, qty=2, rush=true}",
+            "Order[sku=A 1, qty=2, rush=true]",
+            "(sku='A 1' qty=2 rush=True)",
+            "map[sku:A 1 qty:2 rush:true]",
+            r#"Some({"sku": String("A 1"), "qty": Number(2), "rush": Bool(true)})"#,
+            r#"{:sku=>"A 1", :qty=>2, :rush=>true}"#,
+        ] {
+            assert_eq!(read(text), (json!({"sku": "A 1", "qty": 2, "rush": true}), text.len()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_cut_structure_says_so() {
+        assert_eq!(read(r#"{"items": ["#).0, json!({"items": [CUT], CUT: null}));
+    }
+}

@@ -1,0 +1,281 @@
+//! Finds the role of a field, the senses of a text and the parts of a name.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use super::meanings::{NamePart, Role, Sense};
+use super::memo::Memo;
+use crate::base::text::{each_word, plain, singular, words};
+use crate::model::codes::Hop;
+use crate::model::event::{Standing, State};
+
+/// The words that one parser file adds.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Additions {
+    #[serde(default)]
+    fields: BTreeMap<Role, Vec<String>>,
+    #[serde(default)]
+    phrases: BTreeMap<Sense, Vec<String>>,
+    #[serde(default)]
+    names: BTreeMap<NamePart, Vec<String>>,
+    /// Each list holds the words for one kind of record.
+    #[serde(default)]
+    records: Vec<Vec<String>>,
+    /// The words for the state of a record.
+    #[serde(default)]
+    states: BTreeMap<Standing, Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Vocabulary {
+    roles: HashMap<String, Role>,
+    /// By first word, longest first.
+    phrases: HashMap<String, Vec<(Vec<String>, Sense)>>,
+    names: HashMap<String, Vec<NamePart>>,
+    /// A noun's kinds, each named by the first word of its list.
+    records: HashMap<String, Vec<String>>,
+    states: HashMap<String, Standing>,
+    known_roles: Memo<Option<Role>>,
+    known_senses: Memo<Senses>,
+}
+
+impl Vocabulary {
+    pub fn add(&mut self, additions: &Additions) {
+        self.known_roles.forget();
+        self.known_senses.forget();
+        for (&role, names) in &additions.fields {
+            names.iter().for_each(|name| self.add_field(name, role));
+        }
+        for (&sense, phrases) in &additions.phrases {
+            for phrase in phrases {
+                let phrase: Vec<String> = each_word(&phrase.replace('#', "0")).map(Cow::into_owned).collect();
+                let Some(first) = phrase.first() else { continue };
+                let rivals = self.phrases.entry(first.clone()).or_default();
+                rivals.insert(rivals.partition_point(|(rival, _)| rival.len() > phrase.len()), (phrase, sense));
+            }
+        }
+        for (&part, names) in &additions.names {
+            names.iter().for_each(|name| self.names.entry(plain(name)).or_default().push(part));
+        }
+        for (&standing, words) in &additions.states {
+            self.states.extend(words.iter().map(|word| (plain(word), standing)));
+        }
+        for kind in &additions.records {
+            kind.iter().for_each(|noun| self.records.entry(noun.clone()).or_default().push(kind[0].clone()));
+        }
+    }
+
+    pub fn add_field(&mut self, name: &str, role: Role) {
+        self.known_roles.forget();
+        self.roles.insert(plain(name), role);
+    }
+
+    pub fn role(&self, name: &str) -> Option<Role> {
+        self.known_roles.answer(name, || {
+            let plain = plain(name);
+            self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain)).or_else(|| self.role_by_words(name))
+        })
+    }
+
+    /// Whether the name is listed, and not merely spelled like a reference or a key.
+    pub fn lists(&self, name: &str) -> bool {
+        self.roles.contains_key(&plain(name))
+    }
+
+    fn role_by_ending(&self, plain: &str) -> Option<Role> {
+        let ends = |endings: &[&str]| endings.iter().any(|ending| plain.ends_with(ending));
+        if plain.contains("idem") || plain.contains("dedup") {
+            let about_the_key =
+                ends(&["hint", "ttl", "window", "enabled", "status", "expiry", "expiresat", "supported"]);
+            Some(match () {
+                () if ends(&["replay", "replayed", "hit", "ed"]) => Role::Replayed,
+                () if about_the_key || plain == "idempotent" => Role::Ambient,
+                () => Role::Key,
+            })
+        } else if ends(&["ref", "reference", "referenceid"]) {
+            (!self.is(plain, NamePart::NotRef) && !ends(&["preference", "preferenceid"])).then_some(Role::OurRef)
+        } else if plain.contains("timeout")
+            || plain.contains("backoff")
+            || plain.starts_with("max") && ends(&["tries", "attempts"])
+        {
+            Some(Role::Ambient)
+        } else {
+            None
+        }
+    }
+
+    /// `upstream_path`, `lambda_request_id`, `runtime_ms`.
+    fn role_by_words(&self, name: &str) -> Option<Role> {
+        use Role::*;
+        let words = words(name);
+        let (last, others) = words.split_last().filter(|(_, others)| !others.is_empty())?;
+        let listed = |from: usize| self.roles.get(&words[from..].concat()).copied();
+        let qualified = words.iter().take_while(|word| self.is(word, NamePart::Qualifier)).count();
+        let is_strong = |role: &Role| {
+            matches!(
+                role,
+                Method
+                    | Url
+                    | Status
+                    | Arguments
+                    | Result
+                    | Payload
+                    | Error
+                    | Attempt
+                    | Retries
+                    | Millis
+                    | Seconds
+                    | CallId
+                    | RetryAfter
+            )
+        };
+        let unit = match &**last {
+            "ms" | "millis" => Some(Millis),
+            "s" | "sec" | "secs" | "seconds" => Some(Seconds),
+            _ => None,
+        };
+        let is_wait = others.iter().any(|word| self.is(word, NamePart::Wait));
+        let by_qualifier = (1..=qualified.min(others.len())).find_map(listed).filter(is_strong);
+        by_qualifier
+            .or(listed(words.len() - 2).filter(|&role| role == CallId))
+            .or(unit.map(|unit| if is_wait { Ambient } else { unit }))
+    }
+
+    /// Makes a field our reference, above any other on its line.
+    pub fn add_reference_field(&mut self, name: &str) {
+        self.add_field(name, Role::OurRef);
+        self.names.entry(plain(name)).or_default().push(NamePart::Ours);
+    }
+
+    /// The hop that a file, a heading or a service is named after. The last word that says so decides.
+    pub fn hop_named(&self, name: &str) -> Option<Hop> {
+        let parts =
+            [(NamePart::Client, Hop::Client), (NamePart::Server, Hop::Server), (NamePart::Supplier, Hop::Supplier)];
+        let hops =
+            each_word(name).flat_map(|word| parts.iter().find(|(part, _)| self.is(&word, *part)).map(|&(_, hop)| hop));
+        hops.last().or(self.has(name, NamePart::WeakServer).then_some(Hop::Server))
+    }
+
+    pub fn is(&self, word: &str, part: NamePart) -> bool {
+        self.names.get(word).is_some_and(|parts| parts.contains(&part))
+    }
+
+    /// Whether any word of the name is such a part.
+    pub fn has(&self, name: &str, part: NamePart) -> bool {
+        each_word(name).any(|word| self.is(&word, part))
+    }
+
+    /// A plain read verb, and no write verb. In `get_order`, "order" is a noun; after "and" or "or" it is not.
+    pub fn reads_by_name(&self, tool: &str) -> bool {
+        let words = words(tool);
+        let Some(read_at) = words.iter().position(|word| self.is(word, NamePart::ReadVerb)) else { return false };
+        !words.iter().enumerate().any(|(at, word)| {
+            let joined = at > 0 && matches!(&*words[at - 1], "and" | "or" | "then");
+            let leads = at == 0 && words.len() > 2 && read_at > 1;
+            // After the read verb, a word that can be a noun is one: `get_pay_run`, `list_top_offers`.
+            let is_verb = self.is(word, NamePart::WriteVerb)
+                && (joined || leads || (!self.is_record(word) && (at < read_at || self.is(word, NamePart::OnlyVerb))));
+            is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
+        })
+    }
+
+    /// What a record's state means. A word that is not listed is not known, and never passes for one that stands.
+    pub fn state(&self, word: &str) -> State {
+        State { word: word.to_owned(), standing: self.states.get(&plain(word)).copied().unwrap_or(Standing::NotKnown) }
+    }
+
+    pub fn is_record(&self, word: &str) -> bool {
+        self.records.contains_key(&*singular(word))
+    }
+
+    /// Whether a tool makes the kind of record that `noun` names; `None` when the words do not say.
+    pub fn makes(&self, tool: &str, noun: &str) -> Option<bool> {
+        let (of_tool, of_noun) = (self.kinds(tool), self.kinds(noun));
+        let is_in_tool = |noun: Cow<'_, str>| each_word(tool).any(|word| singular(&word) == singular(&noun));
+        let same_word = each_word(noun).last().is_some_and(is_in_tool);
+        if same_word || of_tool.iter().any(|kind| of_noun.contains(kind)) {
+            Some(true)
+        } else {
+            (!of_tool.is_empty() && !of_noun.is_empty()).then_some(false)
+        }
+    }
+
+    fn kinds(&self, name: &str) -> Vec<&String> {
+        each_word(name).filter_map(|word| self.records.get(&*singular(&word))).flatten().collect()
+    }
+
+    /// The phrases in `text`. The longest phrase at each word wins, and uses up its words.
+    pub fn senses(&self, text: &str) -> Senses {
+        self.known_senses.answer(text, || self.find_senses(text))
+    }
+
+    fn find_senses(&self, text: &str) -> Senses {
+        let words = words(text);
+        let mut found: Vec<(Sense, usize)> = Vec::new();
+        let mut at = 0;
+        while at < words.len() {
+            let phrases = self.phrases.get(&*words[at]).map(Vec::as_slice).unwrap_or_default();
+            let starts_here = |phrase: &[String]| words[at..].get(..phrase.len()).is_some_and(|here| here == phrase);
+            let Some((phrase, sense)) = phrases.iter().find(|(phrase, _)| starts_here(phrase)) else {
+                at += 1;
+                continue;
+            };
+            let denied = found.last().is_some_and(|&(last, last_at)| last == Sense::Not && at - last_at <= 3);
+            found.push((if denied { sense.denied() } else { *sense }, at));
+            at += phrase.len();
+        }
+        Senses(found)
+    }
+}
+
+impl Sense {
+    /// The sense after "not" or "no".
+    fn denied(self) -> Self {
+        match self {
+            Self::Succeeded | Self::Finished | Self::Created | Self::Sent | Self::Received | Self::Forwarded => {
+                Self::Failed
+            }
+            Self::Retrying | Self::Replayed | Self::Partial | Self::Conflict => Self::Neutral,
+            other => other,
+        }
+    }
+}
+
+/// The senses of a text, each with the number of the word at which it starts.
+#[derive(Clone, Debug, Default)]
+pub struct Senses(Vec<(Sense, usize)>);
+
+impl Senses {
+    pub fn has(&self, sense: Sense) -> bool {
+        self.first(&[sense]).is_some()
+    }
+
+    pub fn any(&self, senses: &[Sense]) -> bool {
+        self.first(senses).is_some()
+    }
+
+    pub fn first(&self, senses: &[Sense]) -> Option<usize> {
+        self.0.iter().find(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
+    }
+
+    pub fn last(&self, senses: &[Sense]) -> Option<usize> {
+        self.0.iter().rfind(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
+    }
+
+    pub fn first_failure(&self) -> Option<usize> {
+        self.0.iter().find(|(sense, _)| *sense <= Sense::Failed).map(|&(_, at)| at)
+    }
+
+    /// Those within the first `count` words.
+    pub fn within(&self, count: usize) -> Self {
+        Self(self.0.iter().copied().filter(|&(_, at)| at < count).collect())
+    }
+
+    pub fn without(&self, unwanted: Sense) -> Self {
+        Self(self.0.iter().copied().filter(|&(sense, _)| sense != unwanted).collect())
+    }
+}

@@ -1,0 +1,138 @@
+//! `--answer REF=FOUND`: what a person saw at the supplier.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+
+use super::limited_to_keys;
+use crate::base::time::Moment;
+use crate::model::codes::{Kind, LookupOrigin};
+use crate::model::query::{Holdings, Item, Reply};
+use crate::model::report::ActionReport;
+
+/// Taken for a receipt, any of these would turn "I don't know" or "nothing" into "it landed".
+const NOT_RECEIPTS: &[&str] = &[
+    "?",
+    "-",
+    "absent",
+    "empty",
+    "error",
+    "failed",
+    "false",
+    "found",
+    "missing",
+    "n/a",
+    "no",
+    "none",
+    "not found",
+    "not_found",
+    "nothing",
+    "null",
+    "receipt",
+    "true",
+    "unknown",
+    "unreadable",
+    "yes",
+];
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// An action's id, our_ref or key.
+    pub reference: String,
+    pub found: Found,
+}
+
+#[derive(Clone, Debug)]
+pub enum Found {
+    Receipts(Vec<String>),
+    Nothing,
+    Unreadable,
+}
+
+impl Answer {
+    /// The reply that it amounts to, about the one write among `actions` that it names.
+    pub fn reply(&self, actions: &[ActionReport], began: Moment) -> Result<Reply> {
+        let action = self.subject(actions)?;
+        let mut holdings = match &self.found {
+            Found::Receipts(receipts) => Holdings::Complete(
+                receipts.iter().map(|receipt| Item { receipt: Some(receipt.clone()), ..Item::default() }).collect(),
+            ),
+            Found::Nothing => Holdings::Complete(Vec::new()),
+            Found::Unreadable => Holdings::CouldNotLook(Vec::new(), "the supplier's records were out of reach".into()),
+        };
+        if action.keys.contains(&self.reference) && action.our_ref.as_ref() != Some(&self.reference) {
+            holdings = match limited_to_keys(holdings, action) {
+                Holdings::Complete(items) if action.keys.len() > 1 => {
+                    Holdings::Partial(items, format!("it covers one key of several; answer for {} instead", action.id))
+                }
+                holdings => holdings,
+            };
+        }
+        Ok(Reply { action: action.id.clone(), origin: LookupOrigin::Person, began, holdings })
+    }
+
+    fn subject<'a>(&self, actions: &'a [ActionReport]) -> Result<&'a ActionReport> {
+        let reference = &self.reference;
+        let is_named =
+            |it: &&ActionReport| it.keys.iter().chain(&it.our_ref).chain([&it.id]).any(|own| own == reference);
+        let mut writes: Vec<_> = actions.iter().filter(|action| action.kind == Kind::Write).filter(is_named).collect();
+        if writes.iter().any(|action| action.is_unsettled()) {
+            writes.retain(|action| action.is_unsettled());
+        }
+        match writes.as_slice() {
+            [only] => Ok(only),
+            [] => bail!(
+                "--answer: no write in these logs has the id, our_ref or key {reference}; run without it to see them"
+            ),
+            several => {
+                let ids: Vec<_> = several.iter().map(|action| format!("{} ({})", action.id, action.tool)).collect();
+                bail!("--answer: {reference} fits several writes; name one by its id: {}", ids.join(", "))
+            }
+        }
+    }
+}
+
+impl FromStr for Answer {
+    type Err = String;
+
+    /// A key may end in `=`, so the last one divides.
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.rsplit_once('=').filter(|(reference, _)| !reference.trim().is_empty()) {
+            Some((reference, found)) => Ok(Self { reference: reference.trim().into(), found: found.parse()? }),
+            None => Err("write REF=RECEIPT[,RECEIPT], REF=none or REF=unreadable".into()),
+        }
+    }
+}
+
+impl FromStr for Found {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "none" => return Ok(Self::Nothing),
+            "unreadable" => return Ok(Self::Unreadable),
+            _ => {}
+        }
+        let is_wrong = |word: &str| {
+            word.is_empty() || word.contains(['=', ' ']) || NOT_RECEIPTS.contains(&word.to_lowercase().as_str())
+        };
+        let receipts: indexmap::IndexSet<_> = text.split(',').map(str::trim).collect();
+        match receipts.iter().find(|receipt| is_wrong(receipt)) {
+            Some(word) => {
+                Err(format!("{word:?} is not a receipt; give the supplier's ids between commas, none or unreadable"))
+            }
+            None => Ok(Self::Receipts(receipts.into_iter().map(Into::into).collect())),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.found {
+            Found::Receipts(receipts) => write!(out, "{}={}", self.reference, receipts.join(",")),
+            Found::Nothing => write!(out, "{}=none", self.reference),
+            Found::Unreadable => write!(out, "{}=unreadable", self.reference),
+        }
+    }
+}

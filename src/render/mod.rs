@@ -1,8 +1,0 @@
-//! Shows a finished report. Nothing here knows how it was decided.
-
-pub mod audit;
-pub mod html;
-pub mod json;
-pub mod markdown;
-pub mod text;
-pub mod words;

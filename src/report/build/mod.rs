@@ -1,0 +1,153 @@
+//! Puts verdicts into words and citations: the report.
+
+mod action;
+mod headline;
+mod notes;
+mod timeline;
+
+use std::cmp::Reverse;
+
+use crate::base::text::shortened;
+use crate::base::threads;
+use crate::correlate::{Correlation, TimedEvent, Timeline};
+use crate::input::Intake;
+use crate::model::codes::{Effect, Hop, Kind, Step};
+use crate::model::event::{Event, What};
+use crate::model::place::Place;
+use crate::model::query::Selection;
+use crate::model::report::{Citation, FileReport, Quote, Report, SCHEMA, Summary, ToolDefinition};
+use crate::parse::Parsers;
+use crate::verdict::{Judgement, Verdict};
+
+/// The most characters of one log line that a report quotes.
+const LONGEST_QUOTE: usize = 2000;
+
+struct Builder<'a> {
+    pub intake: &'a Intake,
+    pub parsers: &'a Parsers,
+    pub timeline: &'a Timeline<'a>,
+    pub correlation: &'a Correlation<'a>,
+}
+
+pub fn report(
+    judgement: Judgement<'_>,
+    intake: &Intake,
+    parsers: &Parsers,
+    selection: &Selection,
+    threads: usize,
+) -> Report {
+    let Judgement { timeline, correlation, .. } = judgement;
+    Builder { intake, parsers, timeline, correlation }.report(judgement, selection, threads)
+}
+
+impl<'a> Builder<'a> {
+    fn report(&self, mut judgement: Judgement<'a>, selection: &Selection, threads: usize) -> Report {
+        let mut verdicts = std::mem::take(&mut judgement.verdicts);
+        let all = verdicts.len();
+        verdicts.retain(|verdict| judgement.is_selected(verdict, selection));
+        verdicts.sort_by_key(|verdict| Reverse(urgency(verdict)));
+        let count = |test: &dyn Fn(&Verdict<'_>) -> bool| verdicts.iter().filter(|verdict| test(verdict)).count();
+        let mut unread = self.correlation.unplaced.clone();
+        unread.sort_by_key(|line| line.event.line.place);
+        unread.dedup_by(|one, other| one.shares_line(other));
+        let summary = Summary {
+            lines: self.intake.files.iter().map(|file| file.lines).sum(),
+            unread: unread.len(),
+            actions: count(&|verdict| verdict.class.is_some()),
+            healthy: count(&|verdict| verdict.class.is_none() && !verdict.is_unconfirmed),
+            hidden: count(&|verdict| verdict.is_unconfirmed),
+            hidden_writes: count(&|verdict| verdict.is_unconfirmed && verdict.kind == Kind::Write),
+            writes: count(&|verdict| verdict.kind == Kind::Write),
+            filtered_out: all - verdicts.len(),
+            partial: !self.intake.gaps.is_empty(),
+        };
+        let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
+        Report {
+            schema: SCHEMA,
+            summary,
+            evidence_until: self.timeline.until.map(|time| time.to_string()),
+            actions: threads::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
+            files: self.files(),
+            unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
+            notes: self.notes(&judgement.grown, all),
+            tools: self.tools(),
+            unconfirmed: vec![],
+        }
+    }
+
+    fn cite(&self, place: Place) -> Citation {
+        let (file, line) = self.intake.files[place.file].cite(place.line);
+        Citation { file: file.to_owned(), line }
+    }
+
+    fn cite_all(&self, lines: impl IntoIterator<Item = &'a TimedEvent<'a>>) -> Vec<Citation> {
+        let places: indexmap::IndexSet<Place> = lines.into_iter().map(|line| line.event.line.place).collect();
+        places.into_iter().map(|place| self.cite(place)).collect()
+    }
+
+    fn quote(&self, event: &Event) -> Quote {
+        // Masked before it is cut, since half a secret is no longer recognised.
+        let is_long = event.line.text.len() > LONGEST_QUOTE;
+        let text = if is_long {
+            shortened(&crate::report::mask::text(&event.line.text), LONGEST_QUOTE)
+        } else {
+            event.line.text.clone()
+        };
+        Quote { at: self.cite(event.line.place), text }
+    }
+
+    fn files(&self) -> Vec<FileReport> {
+        let report = |file: &crate::input::FileRead| {
+            let mut hops: Vec<Hop> = self
+                .timeline
+                .writers
+                .iter()
+                .filter(|writer| writer.source == file.source)
+                .map(|writer| writer.hop)
+                .collect();
+            hops.dedup();
+            FileReport { name: file.name.clone(), lines: file.lines, hops }
+        };
+        self.intake.files.iter().map(report).collect()
+    }
+
+    fn tools(&self) -> Vec<ToolDefinition> {
+        let definition = |line: &TimedEvent<'_>| {
+            let (What::Declared(declared), Some(name)) = (&line.event.what, &line.facts().tool) else { return None };
+            Some(ToolDefinition {
+                name: name.clone(),
+                read_only_hint: declared.read_only,
+                idempotent_hint: declared.idempotent,
+                parameters: declared.parameters.clone(),
+                key_parameter: declared.key_parameter.clone(),
+                ref_parameter: declared.ref_parameter.clone(),
+                evidence: self.cite(line.event.line.place),
+            })
+        };
+        let mut tools: Vec<ToolDefinition> = self.timeline.events.iter().filter_map(definition).collect();
+        tools.sort_by(|one, other| one.name.cmp(&other.name));
+        tools.dedup_by(|one, other| one.name == other.name);
+        tools
+    }
+}
+
+/// Open or duplicated writes come before everything else. Ties stay in the order of time.
+fn urgency(verdict: &Verdict<'_>) -> (u8, u8) {
+    let by_effect = match verdict.effect {
+        _ if verdict.plan.step == Step::None => 0,
+        Effect::Duplicated => 4,
+        Effect::MaybeDuplicated | Effect::Unknown => 3,
+        Effect::Executed => 2,
+        Effect::NotExecuted | Effect::None => 1,
+    };
+    let by_step = match verdict.plan.step {
+        Step::Stop => 7,
+        Step::Escalate => 6,
+        Step::Reconcile => 5,
+        Step::QueryOurRef => 4,
+        Step::AskRequester => 3,
+        Step::Retry => 2,
+        Step::None => u8::from(verdict.class.is_some()),
+    };
+    (by_effect, by_step)
+}

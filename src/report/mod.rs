@@ -1,0 +1,7 @@
+//! Verdicts go in; a worded, masked `Report` with its playbook's advice comes out.
+
+pub mod build;
+pub mod mask;
+pub mod playbook;
+pub mod redact;
+pub mod words;

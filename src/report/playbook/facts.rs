@@ -1,0 +1,112 @@
+//! What a playbook's sentences may quote and test about one action.
+
+use super::file::all;
+use crate::base::text::shortened;
+use crate::base::time::{Moment, Span, Stamp};
+use crate::config::ToolConfig;
+use crate::model::codes::{Coded, Effect, Escalation, FindingCode, Kind};
+use crate::model::report::{ActionReport, NoteCode};
+use crate::report::mask;
+use crate::report::words::{arguments, one_line, readable_time};
+
+type Source = fn(&ActionReport, &ToolConfig) -> Option<String>;
+
+pub const PLACEHOLDERS: &[(&str, Source)] = &[
+    ("tool", |action, _| Some(if action.tool == "unknown" { "the tool" } else { &action.tool }.into())),
+    ("id", |action, _| Some(action.id.clone())),
+    ("our_ref", |action, _| action.our_ref.clone()),
+    ("key", |action, _| action.keys.first().filter(|_| action.keys.len() == 1).cloned()),
+    ("keys", |action, _| Some(action.keys.join(", "))),
+    ("reference", |action, _| reference(action)),
+    ("identifiers", |action, _| Some(identifiers(action).collect::<Vec<_>>().join(" and "))),
+    ("arguments", |action, _| Some(arguments(action, 200))),
+    ("window", |action, _| window(action)),
+    ("receipts", |action, _| Some(action.receipts.join(", "))),
+    ("held_receipt", |action, _| action.held_receipt.clone()),
+    ("kept_receipt", |action, _| kept_receipt(action).cloned()),
+    ("extra_receipts", |action, _| Some(extra_receipts(action).join(", "))),
+    ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
+    ("not_before", |action, _| action.not_before.as_deref().map(rounded_up)),
+    ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
+    ("attempts_left", |action, _| Some(action.attempts_left.to_string())),
+    ("replay_until", |action, _| action.replay_until.as_deref().map(readable_time)),
+    ("owner", |action, _| action.owner.clone()),
+    ("runbook", |_, tool| tool.runbook.as_deref().map(mask::text)),
+    ("reverse", |_, tool| tool.reverse.as_deref().map(mask::text)),
+];
+
+/// Every name that `when` and `unless` may hold. A placeholder's name tests that it has a value.
+pub fn conditions() -> impl Iterator<Item = &'static str> {
+    let codes = all::<Kind>().chain(all::<Effect>()).chain(all::<Escalation>()).chain(all::<FindingCode>());
+    let placeholders = PLACEHOLDERS.iter().map(|(name, _)| *name);
+    ["open", "safe_to_retry", "lookup_command", "wait_is_over", "unknown_time"]
+        .into_iter()
+        .chain(codes)
+        .chain(placeholders)
+}
+
+pub struct Facts {
+    values: Vec<(&'static str, String)>,
+    truths: Vec<&'static str>,
+}
+
+impl Facts {
+    pub fn of(action: &ActionReport, tool: &ToolConfig, has_lookup_command: bool, now: Moment) -> Self {
+        let values = PLACEHOLDERS.iter().filter_map(|(name, source)| Some((*name, one_line(&source(action, tool)?))));
+        let mut truths = vec![action.kind.code(), action.effect.code()];
+        truths.extend(action.escalation.map(Coded::code));
+        truths.extend(action.findings.iter().map(|finding| finding.code.code()));
+        truths.extend(action.is_unsettled().then_some("open"));
+        truths.extend(action.safe_to_retry.then_some("safe_to_retry"));
+        truths.extend(has_lookup_command.then_some("lookup_command"));
+        truths.extend(action.notes.iter().any(|note| note.code == NoteCode::UnknownTime).then_some("unknown_time"));
+        let wait_ends = action.not_before.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+        truths.extend(wait_ends.is_some_and(|end| end <= now).then_some("wait_is_over"));
+        Self { values: values.filter(|(_, value)| !value.is_empty()).collect(), truths }
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values.iter().find(|(own, _)| *own == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn holds(&self, name: &str) -> bool {
+        self.truths.contains(&name) || self.value(name).is_some()
+    }
+}
+
+/// `order_ref REQ-7`, then `key k-1`.
+fn identifiers(action: &ActionReport) -> impl Iterator<Item = String> {
+    let field = action.ref_field.as_deref().unwrap_or("our_ref");
+    let keys = match action.keys.as_slice() {
+        [] => None,
+        [key] => Some(format!("key {key}")),
+        keys => Some(format!("keys {}", keys.join(", "))),
+    };
+    action.our_ref.as_ref().map(|our_ref| format!("{field} {our_ref}")).into_iter().chain(keys)
+}
+
+/// What to search the supplier for. A key that never reached it finds nothing there.
+fn reference(action: &ActionReport) -> Option<String> {
+    let key_was_dropped = action.findings.iter().any(|finding| finding.code == FindingCode::KeyNotForwarded);
+    identifiers(action).next().filter(|_| action.our_ref.is_some() || !key_was_dropped)
+}
+
+/// Cut to the second, the end of a wait would be shown too early.
+fn rounded_up(time: &str) -> String {
+    let end = Stamp::parse(time).and_then(Stamp::absolute);
+    end.map_or_else(|| readable_time(time), |end| readable_time(&(end + Span::millis(999)).rfc3339()))
+}
+
+/// It has no end, since the supplier may finish long after the last line.
+fn window(action: &ActionReport) -> Option<String> {
+    action.first_seen.as_deref().map(|first| format!("from {} on", readable_time(first)))
+}
+
+fn kept_receipt(action: &ActionReport) -> Option<&String> {
+    action.held_receipt.as_ref().or(action.receipts.first())
+}
+
+fn extra_receipts(action: &ActionReport) -> Vec<&str> {
+    let is_extra = |receipt: &&String| action.effect == Effect::Duplicated && Some(*receipt) != kept_receipt(action);
+    action.receipts.iter().filter(is_extra).map(String::as_str).collect()
+}

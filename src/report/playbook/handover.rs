@@ -1,0 +1,88 @@
+//! The note that goes with an escalation: all that the next person needs, ready to paste.
+
+use super::facts::Facts;
+use crate::base::text::counted;
+use crate::model::codes::{Effect, Escalation, Fate, FindingCode, Kind, Step};
+use crate::model::report::{ActionReport, Citation};
+use crate::report::words::{one_line, readable_time};
+
+/// One `Label: text` a line.
+pub fn note(action: &ActionReport, facts: &Facts, do_not: &[String]) -> String {
+    let or_unseen = |name| Some(facts.value(name).unwrap_or("none in the logs").to_owned());
+    let of_write = |name| facts.value(name).map(Into::into).or(or_unseen(name).filter(|_| action.kind == Kind::Write));
+    let no_owner = if action.step == Step::Stop { "nobody" } else { "not named" };
+    let rows = [
+        ("Owner", Some(facts.value("owner").unwrap_or(no_owner).to_owned())),
+        ("Tool", Some(format!("{} ({}), action {}", action.tool, action.kind, action.id))),
+        ("Arguments", or_unseen("arguments")),
+        ("our_ref", of_write("our_ref")),
+        ("Keys", of_write("keys")),
+        ("Receipts", facts.value("receipts").map(Into::into)),
+        ("Known", Some(known(action))),
+        ("Last error", facts.value("error").map(Into::into)),
+        ("Not known", not_known(action).map(Into::into)),
+        ("Tried", Some(tried(action))),
+        ("Safe", replay(facts)),
+        ("Must not", (!do_not.is_empty()).then(|| do_not.join(" "))),
+        ("Evidence", evidence(action)),
+        ("Runbook", facts.value("runbook").map(Into::into)),
+    ];
+    let lines = rows.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", one_line(&text?))));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The verdict, and any finding that is the reason for the escalation.
+fn known(action: &ActionReport) -> String {
+    let reasons = [FindingCode::ReceiptMismatch, FindingCode::ContractDrift];
+    let findings = action.findings.iter().filter(|finding| reasons.contains(&finding.code));
+    findings.fold(action.headline.clone(), |text, finding| format!("{}. {}", text.trim_end_matches('.'), finding.text))
+}
+
+fn replay(facts: &Facts) -> Option<String> {
+    let (key, until) = facts.value("key").zip(facts.value("replay_until"))?;
+    Some(format!("Resending the same arguments under key {key}, before {until}."))
+}
+
+fn not_known(action: &ActionReport) -> Option<&'static str> {
+    Some(match (action.effect, action.escalation?) {
+        (Effect::Unknown, _) => "Whether the write took effect.",
+        (Effect::MaybeDuplicated, _) => "Whether the write took effect a second time.",
+        (_, Escalation::ReceiptMismatch) => "Why the supplier's record differs from the call.",
+        (_, Escalation::ArgumentsDiffer) => "Which of the differing calls was meant.",
+        (_, Escalation::MaybeReplanned) => "Whether a later call under another reference has replaced this one.",
+        (_, Escalation::AttemptsSpent | Escalation::DeadlinePassed) => "When the dependency will be back.",
+        (_, Escalation::Unrecoverable) => "What must change for the call to work.",
+        (_, Escalation::LookupFailed | Escalation::NoLookup) => "What the supplier holds now.",
+    })
+}
+
+fn tried(action: &ActionReport) -> String {
+    let mut fates: Vec<_> = action.attempts.iter().map(|attempt| fate(attempt.fate)).collect();
+    fates.dedup();
+    let since = action.first_seen.as_deref().map(|time| format!(" from {}", readable_time(time))).unwrap_or_default();
+    let attempts = format!("{}{since}: {}.", counted(action.attempts.len(), "attempt"), fates.join(", then "));
+    action.lookups.iter().fold(attempts, |text, lookup| text + " " + &lookup.text)
+}
+
+fn fate(fate: Fate) -> &'static str {
+    match fate {
+        Fate::Succeeded => "succeeded",
+        Fate::Replayed => "replayed",
+        Fate::NeverSent => "never sent",
+        Fate::Refused => "refused",
+        Fate::RuledOut => "ruled out by a lookup",
+        Fate::Failed => "failed",
+        Fate::Unknown => "outcome unknown",
+    }
+}
+
+/// The first line in each file.
+fn evidence(action: &ActionReport) -> Option<String> {
+    let mut firsts: Vec<&Citation> = Vec::new();
+    for entry in &action.timeline {
+        if firsts.len() < 6 && firsts.iter().all(|first| first.file != entry.quote.at.file) {
+            firsts.push(&entry.quote.at);
+        }
+    }
+    (!firsts.is_empty()).then(|| firsts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}

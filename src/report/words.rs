@@ -1,0 +1,54 @@
+//! Small pieces of wording that several outputs share.
+
+use crate::base::text::shortened;
+use crate::model::report::{ActionReport, FileReport};
+
+pub const KEY_RULE: &str = "Make one key for the intended action, before the first attempt. Keep it outside the model, \
+    reuse it on every attempt, and forward it to the supplier.";
+pub const ASK_ABOUT_KEYS: &str =
+    "Find out whether the supplier enforces keys, and for how long. Record that in triage.toml.";
+pub const DESCRIBE_LOOKUP: &str =
+    "Describe the supplier's search in triage.toml, so that the next doubt is settled with one command.";
+
+/// With no line breaks, so that log text cannot pose as a line of the report.
+pub fn one_line(text: &str) -> String {
+    text.trim().replace('\n', " ")
+}
+
+/// `sku=A-1 note="two words"`, in about `most` characters.
+pub fn arguments(action: &ActionReport, most: usize) -> String {
+    let mut text = String::new();
+    for (shown, (name, value)) in action.arguments.iter().enumerate() {
+        let quote = if value.is_empty() || value.contains(char::is_whitespace) { "\"" } else { "" };
+        let pair = format!("{}={quote}{}{quote} ", shortened(name, 30), shortened(value, 44));
+        if shown > 0 && text.len() + pair.len() > most {
+            return format!("{text}and {} more", action.arguments.len() - shown);
+        }
+        text += &pair;
+    }
+    text.trim_end().into()
+}
+
+/// A time of the report for a sentence: `2026-10-09 09:14:02 UTC`.
+pub fn readable_time(time: &str) -> String {
+    let seconds = time.split(['.', 'Z']).next().unwrap_or(time);
+    seconds.replacen('T', " ", 1) + if time.ends_with('Z') { " UTC" } else { "" }
+}
+
+/// The date of a time of the report, if it has one, and its time of day.
+pub fn date_and_clock(time: &str) -> (Option<&str>, &str) {
+    let time = time.trim_end_matches('Z');
+    time.split_once('T').map_or((None, time), |(date, clock)| (Some(date), clock))
+}
+
+/// The folder that holds every file, with its last separator.
+pub fn shared_folder(files: &[FileReport]) -> &str {
+    let Some(first) = files.first() else { return "" };
+    let mut folders = first.name.rmatch_indices(['/', '\\']).map(|(at, _)| &first.name[..=at]);
+    folders.find(|folder| files.iter().all(|file| file.name.starts_with(folder))).unwrap_or_default()
+}
+
+/// One word for a POSIX shell, in which nothing expands.
+pub fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -1,0 +1,278 @@
+//! Folds a tree of views into the tries that it shows, and how each one ended.
+
+use super::{Attempt, Ending, Proof};
+use crate::base::text::cut_start;
+use crate::base::time::Span;
+use crate::correlate::{Level, Node, TimedEvent};
+use crate::model::codes::Kind;
+use crate::model::event::{Cause, Key, Outcome, Request};
+use crate::verdict::ActionView;
+
+/// A call that took longer than this may have made a try that no line shows.
+pub const SINGLE_TRY: Span = Span::seconds(5);
+pub const SINGLE_CONNECT: Span = Span::seconds(15);
+
+impl<'a> ActionView<'_, 'a> {
+    /// A write's own lookups are not tries of it.
+    fn inner_tries(&self, id: usize) -> Vec<usize> {
+        let node = &self.forest[id];
+        let is_lookup = |child: &Node<'_>| {
+            self.kind == Kind::Write
+                && node.level == Level::Call
+                && child.level != Level::Call
+                && child.facts.writes() == Some(false)
+        };
+        let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
+        let mut children: Vec<usize> = self.forest.sure_children(id).collect();
+        // A crash while handling an answer is no further try, nor is finding that the caller has gone.
+        let answered = children
+            .iter()
+            .find(|&&child| self.forest.nodes(child).any(Node::succeeded))
+            .map(|&child| self.forest[child].first());
+        let is_aftermath = |child: &Node<'_>| {
+            child.is_loose
+                && child
+                    .cause()
+                    .is_some_and(|cause| matches!(cause, Cause::BadReply | Cause::Cancelled) || cause.is_vague())
+                && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
+        };
+        children.retain(|&child| {
+            !is_aftermath(&self.forest[child]) && !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child])
+        });
+        children
+    }
+
+    /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
+    pub(super) fn fold(&self, id: usize, told: Option<&'a Node<'a>>) -> Vec<Attempt<'a>> {
+        let node = &self.forest[id];
+        // Where the clock is in doubt, a call with no end may be another than the one that was refused.
+        let may_be_another = |told: &&Node<'_>| {
+            let lacks_its_end = node.level == Level::Call && node.outcome.is_none() && node.writer.ends_calls;
+            lacks_its_end && node.writer.is_skewed && told.did_not_run() && !node.facts.shares_id(&told.facts)
+        };
+        let outcome_source = match (&node.outcome, told.filter(|told| !may_be_another(told))) {
+            (None | Some(Outcome::Unconfirmed), Some(told))
+                if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>
+            {
+                told
+            }
+            (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
+            (Some(Outcome::Failed(own)), Some(told))
+                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) =>
+            {
+                told
+            }
+            _ => node,
+        };
+        let children = self.inner_tries(id);
+        let Some((&last, earlier)) = children.split_last() else { return vec![self.leaf(id, outcome_source)] };
+        let mut tries: Vec<Attempt<'a>> = earlier.iter().flat_map(|&child| self.fold(child, None)).collect();
+        let repeats_a_success = |one: &Attempt<'_>| {
+            one.succeeded() && !is_another_write(one.request, self.forest[last].facts.request.as_ref())
+        };
+        let is_sent_afterwards = self.forest[last]
+            .start
+            .zip(outcome_source.end)
+            .is_some_and(|(sent, end)| sent.writer == end.writer && sent.order > end.order);
+        let is_told = !(is_sent_afterwards || (outcome_source.succeeded() && tries.iter().any(repeats_a_success)));
+        tries.extend(self.fold(last, is_told.then_some(outcome_source)));
+        // The retry that the last request announced is the one with which the call failed.
+        let announced = self.forest.nodes(last).flat_map(|inner| &inner.announcements).max_by_key(|line| line.order);
+        let is_unanswered = |line: &TimedEvent<'_>| {
+            !self
+                .forest
+                .nodes(last)
+                .any(|inner| inner.last().follows(line) == Some(true) && inner.last().writer == line.writer)
+        };
+        if node.level == Level::Call
+            && outcome_source.cause().is_some()
+            && announced.is_some_and(|line| self.forest[last].level != Level::Call && is_unanswered(line))
+        {
+            let is_own_end = outcome_source.end.zip(announced).is_some_and(|(end, line)| end.writer == line.writer);
+            let ending = outcome_source
+                .cause()
+                .filter(|cause| is_own_end && cause.did_not_run())
+                .map(|cause| Ending::DidNotRun(Proof { cause, assumes_single_try: false }));
+            let further = self.leaf(id, outcome_source);
+            tries.push(Attempt { ending: ending.unwrap_or(further.ending), ..further });
+        }
+        let passes_on_a_promise = node.facts.receipts.is_empty() && tries.last().is_some_and(|one| one.is_pending);
+        if node.succeeded() && !node.found_nothing() && !passes_on_a_promise {
+            self.credit_success(id, &mut tries);
+        } else if node.level == Level::Call
+            && self.kind == Kind::Write
+            && tries.iter().all(|one| one.refusal().is_some())
+        {
+            self.check_whole_call(id, outcome_source, &mut tries);
+        }
+        tries
+    }
+
+    fn leaf(&self, id: usize, outcome_source: &'a Node<'a>) -> Attempt<'a> {
+        let looked_first = || {
+            self.forest
+                .nodes(id)
+                .any(|inner| inner.facts.writes() == Some(false) && inner.facts.shares_receipt(&outcome_source.facts))
+        };
+        let ending = match &outcome_source.outcome {
+            Some(Outcome::Succeeded) if self.kind == Kind::Read || !looked_first() => Ending::Succeeded,
+            Some(Outcome::Succeeded | Outcome::Replayed) => Ending::Replayed,
+            Some(Outcome::Failed(failure)) => self
+                .proof(id, outcome_source, failure.cause)
+                .map_or(Ending::Open(Some(failure.cause)), Ending::DidNotRun),
+            _ => Ending::Open(None),
+        };
+        let lineage = || self.forest.lineage(id);
+        let is_sent =
+            |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
+        let is_replay =
+            lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
+        let line = outcome_source.end.unwrap_or(self.forest[id].last());
+        Attempt {
+            ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
+            leaf: id,
+            line,
+            began: lineage().find_map(Node::began).or(line.time),
+            stage: 0,
+            receipt: outcome_source.facts.receipt().filter(|_| outcome_source.succeeded()).map(str::to_owned),
+            key: self.key_of(id),
+            key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
+            request: lineage()
+                .filter(|node| node.level != Level::Call)
+                .filter_map(|node| node.facts.request.as_ref())
+                .last(),
+            is_unseen: false,
+            is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
+        }
+    }
+
+    /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
+    fn key_of(&self, id: usize) -> Option<&'a str> {
+        let is_further_call = |node: &Node<'_>| {
+            let siblings = node.parent.map_or(0, |parent| self.forest[parent].children.len());
+            node.level == Level::Call && node.start.is_none() && siblings > 1
+        };
+        let leaf = &self.forest[id];
+        // What fails long after a call was answered with an error belongs to a retry that no line shows.
+        let was_over = |call: &Node<'_>| {
+            call.level == Level::Call
+                && call.cause().is_some_and(|cause| !cause.gave_up() && cause != Cause::Broken)
+                && !call.facts.shares_id(&leaf.facts)
+                && !leaf.succeeded()
+                && leaf.last().since(call.last()).is_some_and(|gap| gap > SINGLE_CONNECT)
+        };
+        let further_call = self.forest.lineage(id).position(is_further_call).map(|at| at + 1);
+        let reach = further_call.or_else(|| self.forest.lineage(id).position(was_over)).unwrap_or(usize::MAX);
+        let keys =
+            || self.forest.lineage(id).take(reach).filter_map(|node| Some((node.level, node.facts.key.value()?)));
+        let of_a_call = keys().find(|&(level, key)| level == Level::Call && cut_start(key).is_none());
+        of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
+    }
+
+    fn proof(&self, id: usize, outcome_source: &Node<'_>, cause: Cause) -> Option<Proof> {
+        let leaf = &self.forest[id];
+        let is_about_one_request = match outcome_source.level {
+            Level::Call => leaf.level == Level::Request && std::ptr::eq(leaf.writer, outcome_source.writer),
+            _ => !outcome_source.is_loose,
+        };
+        let is_shown = is_about_one_request || cause.stopped_before_handler() || self.kind == Kind::Read;
+        let calls = || self.forest.lineage(id).filter(|node| node.level == Level::Call);
+        let took = calls().find_map(Node::took).or_else(|| outcome_source.end?.since(calls().last()?.start?));
+        let is_quick =
+            took.is_some_and(|took| took <= if cause == Cause::ConnectTimedOut { SINGLE_CONNECT } else { SINGLE_TRY });
+        let may_assume = is_quick && !self.inputs.query.strict;
+        (cause.did_not_run() && (is_shown || may_assume)).then_some(Proof { cause, assumes_single_try: !is_shown })
+    }
+
+    /// A success outranks whatever was seen further in.
+    fn credit_success(&self, id: usize, tries: &mut Vec<Attempt<'a>>) {
+        let node = &self.forest[id];
+        if !tries.iter().any(Attempt::succeeded) {
+            match tries.iter().rposition(|one| one.ending == Ending::Open(None)) {
+                Some(at) => tries[at] = self.leaf(tries[at].leaf, node),
+                None => tries.push(self.leaf(id, node)),
+            }
+        }
+        let is_named = |receipt: &str| tries.iter().any(|one| one.receipt.as_deref() == Some(receipt));
+        if !node.facts.receipts.iter().any(|receipt| is_named(&receipt.value)) {
+            let is_this_write = |one: &&mut Attempt<'_>| one.succeeded() && one.receipt.is_none();
+            let is_several_writes = tries.windows(2).any(|pair| is_another_write(pair[0].request, pair[1].request));
+            let unnamed = if is_several_writes {
+                tries.iter_mut().find(is_this_write)
+            } else {
+                tries.iter_mut().rfind(is_this_write)
+            };
+            if let Some(one) = unnamed {
+                one.receipt = node.facts.receipt().map(str::to_owned);
+            } else if !is_several_writes && self.holds_another_record(id) {
+                tries.push(self.leaf(id, node));
+            }
+        }
+    }
+
+    /// The caller got `PO-2` while the supplier shows `PO-1`. Bare numbers may be two names for one record.
+    fn holds_another_record(&self, id: usize) -> bool {
+        let held = &self.forest[id].facts;
+        held.has_lettered_receipt()
+            && self
+                .forest
+                .nodes(id)
+                .any(|inner| inner.level == Level::Record && inner.facts.is_another_record_than(held))
+    }
+
+    pub(super) fn unseen(&self, leaf: usize, line: &'a TimedEvent<'a>) -> Attempt<'a> {
+        let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
+        Attempt {
+            ending,
+            leaf,
+            line,
+            began: self.forest.lineage(leaf).find_map(Node::began).or(line.time),
+            stage: 0,
+            receipt: None,
+            key: None,
+            key_sent,
+            request: None,
+            is_unseen: true,
+            is_pending: false,
+        }
+    }
+
+    pub(super) fn number_stages(&self, tries: &mut [Attempt<'a>]) {
+        let sent = |one: &Attempt<'a>| {
+            self.forest.lineage(one.leaf).filter(|node| node.level == Level::Request).last().map(|node| &node.facts)
+        };
+        let record = |one: &Attempt<'a>| Some(&self.forest[one.leaf]).filter(|node| node.level == Level::Record);
+        let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
+            // A request may have been put above a record by time alone, so like records outrank unlike requests.
+            let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
+                let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
+                let are_unlike = std::ptr::eq(first.writer, second.writer) && id_name(first) != id_name(second);
+                first.facts.is_another_record_than(&second.facts)
+                    && !are_unlike
+                    && first.facts.noun == second.facts.noun
+                    && first.facts.arguments_match(&second.facts)
+            });
+            let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
+            arguments_differ || (is_another_write(done.request, one.request) && !is_made_again)
+        };
+        let (mut stage, mut done) = (0, None::<usize>);
+        for at in 0..tries.len() {
+            if done.is_some_and(|done| is_next_write(&tries[done], &tries[at])) {
+                (stage, done) = (stage + 1, None);
+            }
+            tries[at].stage = stage;
+            done = done.or(tries[at].succeeded().then_some(at));
+        }
+    }
+}
+
+fn is_another_write(one: Option<&Request>, other: Option<&Request>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| {
+        !one.may_be(other)
+            || (one.path != other.path
+                && !one.path.ends_with(&other.path)
+                && !other.path.ends_with(&one.path)
+                && one.method.is_some()
+                && other.method.is_some())
+    })
+}

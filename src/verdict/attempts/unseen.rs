@@ -1,0 +1,71 @@
+//! Adds the tries that no line shows, and that another line proves.
+
+use super::{Attempt, MOST_UNSEEN};
+use crate::correlate::{Level, Node, TimedEvent};
+use crate::model::codes::Hop;
+use crate::model::event::Cause;
+use crate::verdict::ActionView;
+
+impl<'a> ActionView<'_, 'a> {
+    /// "Attempt 2" proves an attempt 1.
+    pub(super) fn add_numbered(&self, tries: &mut Vec<Attempt<'a>>) {
+        let from_zero = usize::from(self.nodes().any(|node| node.facts.attempt == Some(0)));
+        // A refusal that does not say what it was for may be another action's, so it stands in for no attempt.
+        let is_stray = |root: &Node<'_>| {
+            let is_nameless = root.start.is_none() && !root.facts.states_intent() && root.children.is_empty();
+            is_nameless && root.did_not_run() && root.facts.attempt.is_none()
+        };
+        let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();
+        let seen = |&root: &usize| self.forest[root].start.map_or(tries.len(), |_| calls);
+        let numbered =
+            self.action.roots.iter().flat_map(|root| self.forest.tree(*root).into_iter().map(move |id| (root, id)));
+        let shortfalls = numbered.filter_map(|(root, id)| {
+            let node = &self.forest[id];
+            let is_outermost = id == *root
+                && node.start.is_some_and(|start| start.facts().attempt.is_some())
+                && node.writer.hop == Hop::Client;
+            let number = if is_outermost { node.first().facts().attempt? } else { node.facts.attempt? };
+            Some(((number + from_zero).checked_sub(if is_outermost { seen(root) } else { tries.len() })?, id))
+        });
+        if let Some((missing, id)) = shortfalls.max() {
+            tries.splice(0..0, vec![self.unseen(id, self.forest[id].first()); missing.min(MOST_UNSEEN)]);
+        }
+    }
+
+    /// "Will retry" proves a further attempt.
+    pub(super) fn add_announced(&self, tries: &mut Vec<Attempt<'a>>) {
+        let announced = self
+            .action
+            .roots
+            .iter()
+            .flat_map(|&root| self.forest.tree(root))
+            .flat_map(|id| self.forest[id].announcements.iter().map(move |&line| (id, line)));
+        let mut last_by_writer: Vec<(usize, &TimedEvent<'_>)> = announced.collect();
+        let count = last_by_writer.len();
+        last_by_writer.sort_by_key(|(_, line)| std::cmp::Reverse(line.order));
+        last_by_writer.dedup_by_key(|(_, line)| line.writer);
+        for (id, announcement) in last_by_writer {
+            let is_after =
+                |line: &TimedEvent<'_>| line.follows(announcement) == Some(true) && !line.shares_line(announcement);
+            let is_further = |node: &Node<'_>| {
+                let is_new = !std::ptr::eq(node, &self.forest[id]) && node.start.is_some_and(is_after);
+                is_new
+                    || node.end.is_some_and(|end| {
+                        end.writer == announcement.writer && is_after(end) && !node.cause().is_some_and(Cause::is_vague)
+                    })
+            };
+            // A retry within a request that is answered only once: the first try's end is not shown.
+            let is_within = self.forest[id].outcome.is_none() && self.forest[id].level == Level::Request
+                || self.forest[id].end.is_some_and(is_after);
+            let failed_before = self.nodes().any(|node| {
+                node.cause().is_some() && !is_after(node.last()) && node.last().follows(announcement).is_some()
+            });
+            if tries.len() <= count && is_within && !failed_before {
+                let key = tries.first().and_then(|one| one.key).filter(|_| self.forest[id].level == Level::Request);
+                tries.insert(0, Attempt { key, ..self.unseen(id, announcement) });
+            } else if tries.len() <= count && !self.nodes().any(is_further) {
+                tries.push(self.unseen(id, announcement));
+            }
+        }
+    }
+}
