@@ -2,6 +2,7 @@
 
 pub mod http;
 pub mod progress;
+pub mod secrets;
 pub mod text;
 pub mod threads;
 pub mod time;

@@ -1,7 +1,6 @@
 //! Makes text safe to show: credentials are masked, and control characters are spelled out.
 //! Keys, references and receipts stay, because the reader needs them to settle the incident.
 
-mod names;
 mod secrets;
 
 use std::borrow::Cow;
@@ -16,7 +15,7 @@ use serde_json::Value;
 use crate::base::threads;
 use crate::model::report::{ActionReport, Report};
 
-pub use names::is_secret_name;
+pub use crate::base::secrets::is_secret_name;
 
 pub const MASK: &str = "[masked]";
 
