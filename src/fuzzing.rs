@@ -1,6 +1,7 @@
 //! What the targets in `fuzz/` call. An error is a right answer to bad input; a panic, a hang or runaway memory is not.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use anyhow::Result;
 use tempfile::NamedTempFile;
@@ -12,7 +13,7 @@ use crate::model::query::{Query, Selection};
 use crate::output::review;
 use crate::output::{html, json, markdown, text};
 use crate::parse::{Layout, Parsers, sample};
-use crate::pipeline;
+use crate::pipeline::Pipeline;
 use crate::report::mask;
 use crate::report::playbook::Playbook;
 use crate::report::redact;
@@ -26,7 +27,7 @@ const INCIDENT: &str = "\
 ";
 
 thread_local! {
-    static EMBEDDED: Parsers = Parsers::load(&[], &Config::default()).expect("the embedded parsers load");
+    static EMBEDDED: Arc<Parsers> = Parsers::load(&[], &Config::default()).expect("the embedded parsers load").into();
     static PLAYBOOK: Playbook = Playbook::load(&[]).expect("the embedded playbooks load");
 }
 
@@ -57,7 +58,7 @@ pub fn parser(bytes: &[u8]) {
     let samples = &parsers.layouts[0].samples;
     samples.iter().for_each(|sample| _ = sample::events_of(sample, &parsers));
     let lines: Vec<_> = samples.iter().map(|sample| sample.line.as_str()).chain([INCIDENT]).collect();
-    _ = report(pasted(&lines.join("\n")), &parsers, &config);
+    _ = report(pasted(&lines.join("\n")), &Arc::new(parsers), &config);
 }
 
 fn saved(bytes: &[u8]) -> NamedTempFile {
@@ -70,13 +71,13 @@ fn pasted(text: &str) -> Origin {
     Origin::Text { name: "paste".into(), text: text.into() }
 }
 
-fn report(origin: Origin, parsers: &Parsers, config: &Config) -> Result<()> {
-    let (intake, parsed) = pipeline::parse(&[Input { origin, hop: None }], parsers)?;
+fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()> {
+    let pipeline = Pipeline::read_with(&[Input { origin, hop: None }], config, Arc::clone(parsers))?;
     // Fixed, so that a find can be repeated: 5 May 2026.
     let now = Moment(0) + Span::seconds(1_777_939_200);
     let selection = Selection { all: true, ..Selection::default() };
     let query = Query { now, zone: None, strict: false, selection, replies: Vec::new() };
-    let mut report = pipeline::judge(&parsed, &intake, parsers, config, &query);
+    let mut report = pipeline.judge(config, &query);
     mask::report(&mut report).expect("a report can be masked");
     // Half of the inputs take each way.
     if report.summary.lines % 2 == 1 {

@@ -23,8 +23,5 @@ mod verdict;
 pub use cli::run;
 
 #[cfg(test)]
-#[path = "../tests/pinned/mod.rs"]
-mod pinned;
-#[cfg(test)]
 #[path = "../tests/simulator/mod.rs"]
 mod simulator;

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -23,7 +24,7 @@ use crate::verdict;
 const SMALLEST_SIFTED: u64 = 512 << 10;
 
 pub struct Pipeline {
-    parsers: Parsers,
+    parsers: Arc<Parsers>,
     logs: Vec<Log>,
     threads: usize,
     mode: Mode,
@@ -36,7 +37,11 @@ pub struct Pipeline {
 impl Pipeline {
     /// `parser_folders` add to the embedded parsers.
     pub fn read(inputs: &[Input], config: &Config, parser_folders: &[PathBuf]) -> Result<Self> {
-        let parsers = Parsers::load(parser_folders, config)?;
+        Self::read_with(inputs, config, Arc::new(Parsers::load(parser_folders, config)?))
+    }
+
+    /// For many runs in one process, which load the parsers once.
+    pub fn read_with(inputs: &[Input], config: &Config, parsers: Arc<Parsers>) -> Result<Self> {
         let (threads, mode) = (threads::threads()?, Mode::chosen()?);
         // A bar would be in the way of someone who is pasting.
         let is_typed = inputs.iter().any(Input::is_typed);
@@ -84,7 +89,7 @@ impl Pipeline {
                 }
                 Err(depth) => depth,
             };
-            let (logs, parsers) = (&self.logs, &self.parsers);
+            let (logs, parsers) = (&self.logs, &*self.parsers);
             match (Indexer { logs, parsers, config, threads: self.threads, progress: &progress }).index(&depth) {
                 Ok(deeper) => *indexed = deeper,
                 Err(error) => {
@@ -118,25 +123,4 @@ impl Mode {
 
 fn setting(name: &str) -> Option<String> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
-}
-
-/// Reads every line.
-#[cfg(any(fuzzing, test))]
-pub fn parse(inputs: &[Input], parsers: &Parsers) -> Result<(crate::input::Intake, crate::parse::Parsed)> {
-    let mut reader = crate::parse::Reader::new(parsers);
-    let intake = crate::input::read(inputs, &mut |record| _ = reader.push(record))?;
-    Ok((intake, reader.finish(1)))
-}
-
-#[cfg(any(fuzzing, test))]
-pub fn judge(
-    parsed: &crate::parse::Parsed,
-    intake: &crate::input::Intake,
-    parsers: &Parsers,
-    config: &Config,
-    query: &Query,
-) -> Report {
-    verdict::judge(parsed, intake, &parsers.vocabulary, config, query, |judgement| {
-        build::report(judgement, intake, parsers, &query.selection, 1)
-    })
 }

@@ -1,25 +1,21 @@
-//! Runs the pipeline in process, for tests that need more runs than a process each allows.
+//! Runs the pipeline in process, entering where the binary does, for tests that need more runs than a process each allows.
 
-use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
 
 use crate::base::time::{Moment, Span};
 use crate::config::{Config, file};
-use crate::input::{Input, Intake, Origin};
+use crate::input::{Input, Origin};
 use crate::model::query::{Query, Selection};
 use crate::model::report::Report;
-use crate::parse::{Parsed, Parsers};
-use crate::pipeline;
+use crate::parse::Parsers;
+use crate::pipeline::Pipeline;
 
-thread_local! {
-    static EMBEDDED: Rc<Parsers> = load(&Config::default());
-}
+static EMBEDDED: LazyLock<Arc<Parsers>> = LazyLock::new(|| load(&Config::default()));
 
 /// Files that have been read, and can be judged many times.
 pub struct Files {
     config: Config,
-    parsers: Rc<Parsers>,
-    intake: Intake,
-    parsed: Parsed,
+    pipeline: Pipeline,
 }
 
 impl Files {
@@ -32,14 +28,14 @@ impl Files {
         };
         let inputs: Vec<Input> = files.iter().map(input).collect();
         let names_fields = config.tools.values().any(|tool| tool.ref_field.is_some() || tool.key_field.is_some());
-        let parsers = if names_fields { load(&config) } else { EMBEDDED.with(Rc::clone) };
-        let (intake, parsed) = pipeline::parse(&inputs, &parsers).ok()?;
-        Some(Self { config, parsers, intake, parsed })
+        let parsers = if names_fields { load(&config) } else { Arc::clone(&EMBEDDED) };
+        let pipeline = Pipeline::read_with(&inputs, &config, parsers).ok()?;
+        Some(Self { config, pipeline })
     }
 
     /// The report that `--format json` prints, without advice.
     pub fn judge(&self, query: &Query) -> Report {
-        pipeline::judge(&self.parsed, &self.intake, &self.parsers, &self.config, query)
+        self.pipeline.judge(&self.config, query)
     }
 }
 
@@ -49,6 +45,6 @@ pub fn query(strict: bool) -> Query {
     Query { now, zone: None, strict, selection, replies: vec![] }
 }
 
-fn load(config: &Config) -> Rc<Parsers> {
-    Rc::new(Parsers::load(&[], config).expect("the embedded parsers load"))
+fn load(config: &Config) -> Arc<Parsers> {
+    Arc::new(Parsers::load(&[], config).expect("the embedded parsers load"))
 }

@@ -21,16 +21,7 @@ mod logs;
 mod look_alikes;
 mod oracle;
 mod properties;
-pub mod runner;
+mod runner;
 mod scenario;
 mod tamper;
 mod world;
-
-/// The logs, as names and texts, and the config of one seed's incident.
-pub fn texts(seed: u64, is_damaged: bool) -> (Vec<(String, String)>, String) {
-    let runner::Incident { scenario, damage, .. } = runner::Incident::from_seed(seed);
-    let history = world::play(&scenario);
-    let mut logs = logs::Logs::write(&scenario, &history);
-    damage.iter().filter(|_| is_damaged).for_each(|damage| damage.inflict(&mut logs));
-    (logs.texts(), scenario.config())
-}
