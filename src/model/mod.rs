@@ -2,6 +2,7 @@
 
 pub mod codes;
 pub mod event;
+pub mod listing;
 pub mod place;
 pub mod query;
 pub mod report;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::model::event::{Body, Facts, Key, Outcome};
+use crate::model::listing::{self, Extent};
 use crate::parse::facts::record;
 use crate::parse::rules::cause::{self, text_of};
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
@@ -201,8 +202,15 @@ fn body(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             || content["complete"] == false
             || content["timed_out"] == true,
         shape,
-        unknown_field: None,
+        unknown_field: list.and_then(|list| unknown_field(content, list)),
     }
+}
+
+fn unknown_field(content: &Value, list: &Vec<Value>) -> Option<String> {
+    let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
+    let holder = content.as_object()?.values().find(is_list)?;
+    let doubts = listing::doubts(content, holder, Extent { records: list.len(), pages: 1 });
+    doubts.into_iter().next().map(|doubt| doubt.field)
 }
 
 fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static str>) {
