@@ -1,6 +1,7 @@
 //! What every other folder uses, and that knows nothing of tool calls.
 
 pub mod http;
+pub mod money;
 pub mod progress;
 pub mod secrets;
 pub mod text;

@@ -1,0 +1,116 @@
+//! Sums of money as programs and people write them: text in, an exact number and its currency out.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rust_decimal::Decimal;
+
+/// `12.50`, `-$1,200.50`, `1.200,50 €`, `CHF 1'200.50`, `(40.00)`.
+static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
+    let currency = r"[A-Za-z]{3}|[A-Z]{0,2}\p{Sc}|kr\.?|zł|Kč";
+    let digits = r"[0-9](?:[0-9.,'’\s]*[0-9])?";
+    let pattern =
+        format!(r"^[-−+(]?\s?(?<before>{currency})?\s?[-−(]?(?<digits>{digits})\)?\s?(?<after>{currency})?[-)]?$");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Money {
+    /// With as many decimals as were written.
+    pub value: Decimal,
+    /// The code in capitals, or the sign, if one stands beside the number.
+    pub currency: Option<String>,
+}
+
+impl Money {
+    /// `None` if it is no sum, or if it is `1,200`, whose comma may be a decimal mark. `1.200` has three decimals.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut readings = Self::readings(text);
+        (readings.len() == 1 || text.contains('.')).then(|| readings.drain(..).next())?
+    }
+
+    /// Whether two texts can be one sum, as a call and the supplier's record give it. A ledger shows a payment as
+    /// negative, and an API may count in cents where its export does not. `None` unless both are sums.
+    pub fn may_be_same(one: &str, other: &str) -> Option<bool> {
+        let (ones, others) = (Self::readings(one), Self::readings(other));
+        let agrees = |one: &Self| others.iter().any(|other| one.agrees_with(other));
+        (!ones.is_empty() && !others.is_empty()).then(|| ones.iter().any(agrees))
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        let code = |money: &Self| money.currency.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_uppercase()));
+        let is_one_currency = code(self).zip(code(other)).is_none_or(|(one, other)| one == other);
+        let in_minor_units = |minor: Decimal, major: Decimal| {
+            let units = Decimal::from(if major.scale() == 3 { 1000 } else { 100 });
+            minor.scale() == 0 && major.scale() > 0 && major.checked_mul(units) == Some(minor)
+        };
+        let (one, other) = (self.value.abs(), other.value.abs());
+        is_one_currency && (one == other || in_minor_units(one, other) || in_minor_units(other, one))
+    }
+
+    /// With a decimal point, then with a decimal comma, where each fits.
+    fn readings(text: &str) -> Vec<Self> {
+        let Some(parts) = WRITTEN.captures(text.trim()) else { return vec![] };
+        let currency = parts.name("before").or(parts.name("after")).map(|it| it.as_str().to_uppercase());
+        let is_negative = text.contains(['-', '−', '(']);
+        let values = ['.', ','].into_iter().filter_map(|mark| number(&parts["digits"], mark));
+        let mut readings: Vec<Self> = values
+            .map(|value| Self { value: if is_negative { -value } else { value }, currency: currency.clone() })
+            .collect();
+        readings.dedup();
+        readings
+    }
+}
+
+/// `None` unless the digits before `mark` are grouped in threes, or in twos and a last three as in India.
+fn number(digits: &str, mark: char) -> Option<Decimal> {
+    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+    let groups: Vec<&str> = whole.split(|letter: char| !letter.is_ascii_digit()).collect();
+    let is_grouped = match groups[..] {
+        [first, ref middle @ .., last] => {
+            first.len() <= 3
+                && !first.starts_with('0')
+                && last.len() == 3
+                && middle.iter().all(|it| matches!(it.len(), 2 | 3))
+        }
+        _ => true,
+    };
+    let plain = format!("{}.{fraction}", groups.concat());
+    is_grouped.then(|| Decimal::from_str_exact(plain.trim_end_matches('.')).ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_one_sum_agrees() {
+        for text in ["2350.50", "2350,50", "€2,350.50", "2.350,50 €", "2\u{a0}350,50 EUR", "CHF 2'350.50", "+2350.50"]
+        {
+            assert_eq!(Money::parse(text).map(|money| money.value.to_string()).as_deref(), Some("2350.50"), "{text}");
+        }
+        for text in ["-35.00", "-$35.00", "$-35.00", "($35.00)", "35,00-"] {
+            assert_eq!(Money::parse(text).map(|money| money.value.to_string()).as_deref(), Some("-35.00"), "{text}");
+        }
+        assert_eq!(Money::parse("40 eur").and_then(|money| money.currency).as_deref(), Some("EUR"));
+    }
+
+    #[test]
+    fn what_is_no_sum_or_could_be_two_is_not_read() {
+        for text in ["1,200", "", "n/a", "10.0.0.1", "2026-05-12", "12.05.2026", "1,2,3"] {
+            assert_eq!(Money::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_record_may_give_the_sum_in_other_units_or_as_a_debit() {
+        for (call, record) in
+            [("4200", "42.00"), ("42.5", "4250"), ("35", "-35.00"), ("1200", "1,200"), ("1200", "1.200")]
+        {
+            assert_eq!(Money::may_be_same(call, record), Some(true), "{call} {record}");
+        }
+        for (call, record) in [("4200", "420.00"), ("42.00", "4200.00"), ("42", "4200"), ("5 EUR", "5 USD")] {
+            assert_eq!(Money::may_be_same(call, record), Some(false), "{call} {record}");
+        }
+    }
+}
