@@ -76,7 +76,7 @@ fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()>
     // Fixed, so that a find can be repeated: 5 May 2026.
     let now = Moment(0) + Span::seconds(1_777_939_200);
     let selection = Selection { all: true, ..Selection::default() };
-    let query = Query { now, zone: None, strict: false, selection, replies: Vec::new() };
+    let query = Query { selection, ..Query::at(now) };
     let mut report = pipeline.judge(config, &query);
     mask::report(&mut report).expect("a report can be masked");
     // Half of the inputs take each way.

@@ -42,7 +42,7 @@ impl Files {
 /// Asks for every action, on 5 May 2026 whatever the day of the run.
 pub fn query(strict: bool) -> Query {
     let (now, selection) = (Moment(0) + Span::seconds(1_777_939_200), Selection { all: true, ..Selection::default() });
-    Query { now, zone: None, strict, selection, replies: vec![] }
+    Query { strict, selection, ..Query::at(now) }
 }
 
 fn load(config: &Config) -> Arc<Parsers> {

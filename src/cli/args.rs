@@ -117,6 +117,9 @@ pub struct Sources {
     /// Set one field of the config, as in create_order.dedupes=true
     #[arg(long, value_name = "TOOL.FIELD=VALUE", help_heading = "Input")]
     pub set: Vec<Setting>,
+    /// The longest time until an accepted write shows at the supplier, for every tool [default: 24h]
+    #[arg(long, value_name = "DURATION", value_parser = when::duration, help_heading = "Input")]
+    pub settle: Option<String>,
 }
 
 #[derive(Debug, Default, Args)]
@@ -148,7 +151,7 @@ pub struct Judging {
     /// Ask the supplier about each unsettled write, as the config describes
     #[arg(long)]
     pub lookup: bool,
-    /// What a person found at the supplier: REF=RECEIPT[,RECEIPT], REF=none or REF=unreadable. REF is an our_ref, a key or an action's id
+    /// What a person found at the supplier: REF=RECEIPT[,RECEIPT], REF=none@TIME or REF=unreadable. REF is an our_ref, a key or an action's id
     #[arg(long = "answer", value_name = "REF=FOUND")]
     pub answers: Vec<Answer>,
     /// Walk through the four questions, and ask what the logs cannot answer

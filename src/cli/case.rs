@@ -45,7 +45,7 @@ impl Case {
         let refs = answers.iter().map(|answer| answer.reference.clone()).collect();
         let named = self.judge_only(Selection { refs, ..Selection::default() }).actions;
         for answer in answers {
-            self.query.replies.push(answer.reply(&named, self.query.now)?);
+            self.query.replies.push(answer.reply(&named, &self.query)?);
         }
         Ok(())
     }

@@ -6,18 +6,19 @@ use anyhow::{Result, bail};
 use clap::CommandFactory;
 
 use super::args::{Cli, Sources, TriageArgs};
-use super::when;
 use crate::base::time::Moment;
-use crate::config::Config;
+use crate::config::{Config, Setting};
 use crate::input::{Input, Origin};
 use crate::model::codes::Hop;
 use crate::model::query::{Query, Selection};
 use crate::pipeline::Pipeline;
 
 impl Sources {
-    /// The config file, with `--set` and `--parsers` laid over it.
+    /// The config file, with `--settle`, `--set` and `--parsers` laid over it.
     pub fn config(&self) -> Result<Config> {
-        let mut config = Config::load(self.config.as_deref(), &self.set)?;
+        let settle = self.settle.clone().map(|value| Setting { tool: "*".into(), field: "settle".into(), value });
+        let settings: Vec<Setting> = settle.into_iter().chain(self.set.iter().cloned()).collect();
+        let mut config = Config::load(self.config.as_deref(), &settings)?;
         config.parsers.extend(self.parsers.iter().cloned());
         Ok(config)
     }
@@ -50,7 +51,7 @@ impl Sources {
     /// Every action, healthy ones too, as of now.
     pub fn query_for_all(&self) -> Query {
         let selection = Selection { all: true, ..Selection::default() };
-        Query { now: Moment::now(), zone: self.tz, strict: false, selection, replies: Vec::new() }
+        Query { zone: self.tz, selection, ..Query::at(Moment::now()) }
     }
 
     fn named(&self) -> impl Iterator<Item = (&PathBuf, Option<Hop>)> {
@@ -67,7 +68,8 @@ impl Sources {
 impl TriageArgs {
     pub fn query(&self) -> Query {
         let zone = self.sources.tz;
-        let now = self.judging.now.and_then(|stamp| when::moment(stamp, zone)).unwrap_or_else(Moment::now);
+        let stated = self.judging.now.and_then(|stamp| stamp.in_zone(zone));
+        let now = stated.unwrap_or_else(Moment::now);
         let selection = Selection {
             all: self.filters.all,
             since: self.filters.since.map(|bound| bound.stamp(now)),
@@ -75,7 +77,7 @@ impl TriageArgs {
             tools: self.filters.tools.clone(),
             refs: self.filters.refs.clone(),
         };
-        Query { now, zone, strict: self.judging.strict, selection, replies: Vec::new() }
+        Query { is_now_stated: stated.is_some(), zone, strict: self.judging.strict, selection, ..Query::at(now) }
     }
 }
 

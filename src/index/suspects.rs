@@ -22,7 +22,7 @@ use crate::correlate::RETRY_WINDOW;
 use crate::input::LineStart;
 use crate::model::event::{Event, What};
 use crate::model::place::Place;
-use crate::model::query::{Query, Selection};
+use crate::model::query::Query;
 use crate::verdict;
 
 /// Correlation takes more liberties when there are only a few calls, so a large input must still look large.
@@ -150,8 +150,7 @@ fn try_samples(
     steps.iter().for_each(|(place, &(line, _))| chosen[place.file].push(line));
     chosen.iter_mut().for_each(|lines| lines.sort_unstable());
     let Indexed { intake, parsed, .. } = indexer.read_only(chosen)?;
-    let query =
-        Query { now: Moment::now(), zone: None, strict: false, selection: Selection::default(), replies: vec![] };
+    let query = Query::at(Moment::now());
     let standings =
         verdict::judge(&parsed, &intake, &indexer.parsers.vocabulary, indexer.config, &query, |judgement| {
             samples::assess(samples, &judgement.verdicts, &judgement.correlation.forest)

@@ -8,11 +8,23 @@ use crate::model::codes::LookupOrigin;
 #[derive(Clone, Debug)]
 pub struct Query {
     pub now: Moment,
+    /// `now` was given, and is not the clock's.
+    pub is_now_stated: bool,
     /// The zone of times that state none.
     pub zone: Option<Zone>,
     pub strict: bool,
     pub selection: Selection,
     pub replies: Vec<Reply>,
+    /// The exports are declared to hold every record up to this time.
+    pub complete_until: Option<Moment>,
+}
+
+impl Query {
+    /// The failed actions as of `now`, with nothing added.
+    pub fn at(now: Moment) -> Self {
+        let (selection, replies) = (Selection::default(), Vec::new());
+        Self { now, is_now_stated: false, zone: None, strict: false, selection, replies, complete_until: None }
+    }
 }
 
 /// Which actions are shown. It never hides evidence from a verdict.
@@ -35,7 +47,8 @@ pub struct Reply {
     /// The action's id.
     pub action: String,
     pub origin: LookupOrigin,
-    pub began: Moment,
+    /// `None` when a person did not say when they looked.
+    pub began: Option<Moment>,
     pub holdings: Holdings,
 }
 

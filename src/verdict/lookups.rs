@@ -84,7 +84,7 @@ pub fn apply<'a>(view: &ActionView<'_, 'a>, id: &str, tries: &mut [Attempt<'a>])
     let is_after_the_write =
         |&(_, id): &(&str, usize)| view.forest[id].last().follows(view.first_line()) != Some(false);
     let in_logs = reads.into_iter().filter(is_after_the_write).filter_map(|(value, id)| view.in_logs(id, value));
-    let replies = view.context.replies.get(id).into_iter().flatten().map(|reply| from_reply(reply));
+    let replies = view.context.replies.get(id).into_iter().flatten().map(|reply| from_reply(reply, view, tries));
     let mut lookups: Vec<Lookup<'a>> = in_logs.chain(replies).collect();
     for lookup in &mut lookups {
         view.weigh(lookup, tries);
@@ -92,7 +92,7 @@ pub fn apply<'a>(view: &ActionView<'_, 'a>, id: &str, tries: &mut [Attempt<'a>])
     lookups
 }
 
-fn from_reply<'a>(reply: &Reply) -> Lookup<'a> {
+fn from_reply<'a>(reply: &Reply, view: &ActionView<'_, 'a>, tries: &[Attempt<'a>]) -> Lookup<'a> {
     let (items, outcome, fault) = match &reply.holdings {
         Holdings::Complete(items) => {
             (items, if items.is_empty() { LookupOutcome::Empty } else { LookupOutcome::Found }, None)
@@ -105,7 +105,9 @@ fn from_reply<'a>(reply: &Reply) -> Lookup<'a> {
         arguments: item.fields.iter().map(|(name, value)| Named { name: name.clone(), value: value.clone() }).collect(),
         ..Facts::default()
     };
-    Lookup::new(reply.origin, outcome, Some(Time::utc(reply.began)), items.iter().map(facts).collect(), fault)
+    let undated = (reply.began.is_none() && tries.len() > 1).then(|| "it does not say when; add @TIME".to_owned());
+    let (began, fault) = (reply.began.unwrap_or(view.inputs.query.now), fault.or(undated));
+    Lookup::new(reply.origin, outcome, Some(Time::utc(began)), items.iter().map(facts).collect(), fault)
 }
 
 impl Lookup<'_> {

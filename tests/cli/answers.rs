@@ -60,3 +60,30 @@ fn an_escalation_carries_a_complete_hand_over_note() {
         ["agent.log", "--answer", "SHIP-204=unreadable", "--now", LATER, "--set", "book_freight.owner=logistics"];
     insta::assert_snapshot!(folder(UNKNOWN).report(&args)["actions"][0]["advice"]["handover"].as_str().unwrap());
 }
+
+#[test]
+fn nothing_found_holds_as_of_the_time_of_looking() {
+    let twice = folder(&(UNKNOWN.to_owned() + &UNKNOWN.replace("10:00:", "10:05:")));
+    for (answer, effect) in [
+        ("SHIP-204=none", "unknown"),
+        ("SHIP-204=none@2026-05-04T10:04Z", "unknown"),
+        ("SHIP-204=none@2026-05-04T12:06+02:00", "unknown"),
+        ("SHIP-204=none@2026-05-04 10:09", "not_executed"),
+    ] {
+        let report = twice.report(&["agent.log", "--settle", "2m", "--answer", answer]);
+        assert_eq!(report["actions"][0]["effect"], effect, "{answer}");
+    }
+    let once = folder(UNKNOWN).report(&["agent.log", "--answer", "SHIP-204=none"]);
+    assert_eq!(once["actions"][0]["effect"], "not_executed");
+    twice.triage(&["agent.log", "--answer", "SHIP-204=none@10:09"]).fails(2, "write when you looked");
+    twice.triage(&["agent.log", "--answer", "SHIP-204=none@2999-01-01"]).fails(1, "still to come");
+}
+
+#[test]
+fn the_settle_flag_outranks_the_file() {
+    let folder = folder(UNKNOWN).with("triage.toml", "[tools.book_freight]\nsettle = \"1m\"");
+    let args = ["agent.log", "--answer", "SHIP-204=none@2026-05-04T10:09Z", "--settle", "1h"];
+    assert_eq!(folder.report(&args[..3])["actions"][0]["effect"], "not_executed");
+    assert_eq!(folder.report(&args)["actions"][0]["effect"], "unknown");
+    folder.triage(&["agent.log", "--settle", "soon"]).fails(2, "is not a duration");
+}

@@ -187,6 +187,14 @@ impl Zone {
     }
 }
 
+impl Stamp {
+    /// A dated stamp in UTC. With no offset of its own it is in `zone`, or else in UTC.
+    pub fn in_zone(self, zone: Option<Zone>) -> Option<Moment> {
+        let wall = self.wall()?;
+        Some(wall - self.offset.or(zone.map(|zone| zone.offset_at(wall))).unwrap_or_default())
+    }
+}
+
 impl FromStr for Zone {
     type Err = String;
 

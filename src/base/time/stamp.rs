@@ -64,6 +64,21 @@ impl Stamp {
         Self::from_epoch(text.trim()).or_else(|| Self::find(text).map(|(stamp, _)| stamp))
     }
 
+    /// As a person types it, who may leave out the seconds or the whole time. All of `text` must be understood.
+    pub fn typed(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let whole = |text: &str| Self::find(text).filter(|(_, span)| span.len() == text.len()).map(|(stamp, _)| stamp);
+        if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') && text.matches('.').count() < 2 {
+            return Self::parse(text);
+        }
+        let with_seconds = || {
+            let (minutes, rest) = text.split_at_checked(text.find(':')? + 3)?;
+            Some(Self { precision: Span::minutes(1), ..whole(&format!("{minutes}:00{rest}"))? })
+        };
+        let with_time = || Some(Self { precision: Span::DAY, ..whole(&format!("{text} 00:00:00"))? });
+        whole(text).or_else(with_seconds).or_else(with_time)
+    }
+
     pub fn utc(moment: Moment, precision: Span) -> Self {
         let since_midnight = Span(moment.0.rem_euclid(Span::DAY.0));
         Self { day: Day::Known(moment - since_midnight), since_midnight, offset: Some(Span::ZERO), precision }

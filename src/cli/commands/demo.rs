@@ -10,7 +10,7 @@ use crate::cli::case::Case;
 use crate::cli::triage;
 use crate::config::Config;
 use crate::input::{Input, Origin};
-use crate::model::query::{Query, Selection};
+use crate::model::query::Query;
 use crate::pipeline::Pipeline;
 
 const LOGS: [(&str, &str); 3] = [
@@ -24,8 +24,7 @@ pub fn run(presentation: &Presentation) -> Result<ExitCode> {
     let config = Config::default();
     let inputs =
         LOGS.map(|(name, text)| Input { origin: Origin::Text { name: name.into(), text: text.into() }, hop: None });
-    let query =
-        Query { now: Moment::now(), zone: None, strict: false, selection: Selection::default(), replies: Vec::new() };
+    let query = Query::at(Moment::now());
     let playbook = triage::playbook(&config, presentation)?;
     triage::present(&Case { evidence: Pipeline::read(&inputs, &config, &[])?, config, query }, &playbook, presentation)
 }

@@ -164,7 +164,7 @@ impl<'a> Walk<'a> {
             Some(Portal::Unreadable) => Some(Found::Unreadable),
             None => None,
         };
-        found.map_or(Ok(()), |found| self.record(lookup::Answer { reference: action.id.clone(), found }))
+        found.map_or(Ok(()), |found| self.record(lookup::Answer { reference: action.id.clone(), found, at: None }))
     }
 
     fn ask_owner(&mut self, action: &ActionReport) -> Result<()> {
@@ -198,6 +198,7 @@ impl<'a> Walk<'a> {
     fn record(&mut self, answer: lookup::Answer) -> Result<()> {
         if self.args.judging.now.is_none() && self.case.query.replies.is_empty() {
             self.case.query.now = Moment(Moment::now().0 / 1000 * 1000);
+            self.case.query.is_now_stated = true;
         }
         self.flags.extend(["--answer".into(), answer.to_string()]);
         self.case.add_answers(&[answer])

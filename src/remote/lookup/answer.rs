@@ -1,4 +1,4 @@
-//! `--answer REF=FOUND`: what a person saw at the supplier.
+//! `--answer REF=FOUND[@TIME]`: what a person saw at the supplier.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,9 +6,9 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 
 use super::limited_to_keys;
-use crate::base::time::Moment;
+use crate::base::time::{Span, Stamp};
 use crate::model::codes::{Kind, LookupOrigin};
-use crate::model::query::{Holdings, Item, Reply};
+use crate::model::query::{Holdings, Item, Query, Reply};
 use crate::model::report::ActionReport;
 
 /// Taken for a receipt, any of these would turn "I don't know" or "nothing" into "it landed".
@@ -36,11 +36,16 @@ const NOT_RECEIPTS: &[&str] = &[
     "yes",
 ];
 
+/// How far ahead of this machine's clock a person's watch may be.
+const CLOCK_ERROR: Span = Span::minutes(1);
+
 #[derive(Clone, Debug)]
 pub struct Answer {
     /// An action's id, our_ref or key.
     pub reference: String,
     pub found: Found,
+    /// When they looked.
+    pub at: Option<Stamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,8 +57,12 @@ pub enum Found {
 
 impl Answer {
     /// The reply that it amounts to, about the one write among `actions` that it names.
-    pub fn reply(&self, actions: &[ActionReport], began: Moment) -> Result<Reply> {
+    pub fn reply(&self, actions: &[ActionReport], query: &Query) -> Result<Reply> {
         let action = self.subject(actions)?;
+        let began = self.at.and_then(|stamp| stamp.in_zone(query.zone)).or(query.is_now_stated.then_some(query.now));
+        if let Some(began) = began.filter(|&began| began > query.now + CLOCK_ERROR) {
+            bail!("--answer: {} is still to come; give the time when you looked, with its zone", began.rfc3339());
+        }
         let mut holdings = match &self.found {
             Found::Receipts(receipts) => Holdings::Complete(
                 receipts.iter().map(|receipt| Item { receipt: Some(receipt.clone()), ..Item::default() }).collect(),
@@ -98,10 +107,18 @@ impl FromStr for Answer {
 
     /// A key may end in `=`, so the last one divides.
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.rsplit_once('=').filter(|(reference, _)| !reference.trim().is_empty()) {
-            Some((reference, found)) => Ok(Self { reference: reference.trim().into(), found: found.parse()? }),
-            None => Err("write REF=RECEIPT[,RECEIPT], REF=none or REF=unreadable".into()),
-        }
+        let (reference, found) = (text.rsplit_once('=').filter(|(reference, _)| !reference.trim().is_empty()))
+            .ok_or("write REF=RECEIPT[,RECEIPT], REF=none@TIME or REF=unreadable")?;
+        let dated = |time: &str| Stamp::typed(time).filter(|stamp| stamp.wall().is_some());
+        // A receipt may hold an `@`, as a mail's id does.
+        let (found, at) = match found.rsplit_once('@').map(|(before, time)| (before, dated(time))) {
+            Some((before, Some(at))) => (before, Some(at)),
+            Some((before, None)) if !matches!(before.parse(), Ok(Found::Receipts(_))) => {
+                return Err("after the @, write when you looked, as in none@2026-10-09T09:14:00Z".into());
+            }
+            _ => (found, None),
+        };
+        Ok(Self { reference: reference.trim().into(), found: found.parse()?, at })
     }
 }
 
@@ -133,6 +150,11 @@ impl fmt::Display for Answer {
             Found::Receipts(receipts) => write!(out, "{}={}", self.reference, receipts.join(",")),
             Found::Nothing => write!(out, "{}=none", self.reference),
             Found::Unreadable => write!(out, "{}=unreadable", self.reference),
+        }?;
+        match self.at.and_then(|stamp| Some((stamp.wall()?, stamp.absolute()))) {
+            Some((_, Some(utc))) => write!(out, "@{}", utc.rfc3339()),
+            Some((wall, None)) => write!(out, "@{}", wall.date_and_time()),
+            None => Ok(()),
         }
     }
 }

@@ -38,7 +38,12 @@ pub fn ask_about(actions: &[&ActionReport], config: &Config, began: Moment) -> V
         if start.elapsed() > BUDGET {
             return Err("the lookups took over 2 minutes; narrow the run with --ref or --tool".into());
         }
-        Ok(Reply { action: action.id.clone(), origin: LookupOrigin::Live, began, holdings: ask(lookup, action)? })
+        Ok(Reply {
+            action: action.id.clone(),
+            origin: LookupOrigin::Live,
+            began: Some(began),
+            holdings: ask(lookup, action)?,
+        })
     })
 }
 
