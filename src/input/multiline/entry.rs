@@ -1,9 +1,10 @@
 //! An ordinary entry, with its indented lines, stack frames and object dumps.
 
 use super::traceback::{self, Traceback, is_qualified_class};
-use super::{inside_box, push_line};
+use super::wrapping::{inside_box, push_line};
+use crate::input::inspect;
 use crate::input::json::{self, Brackets, Parses};
-use crate::input::{Form, shape};
+use crate::input::record::Form;
 
 /// A line of exactly one of these lengths was probably cut by a terminal's edge.
 const SCREEN_WIDTHS: [usize; 4] = [80, 100, 120, 132];
@@ -25,7 +26,7 @@ impl Entry {
         if let Some(inside) = inside_box(text) {
             *text = inside.to_owned();
         }
-        let (indent, above) = (shape::indent(text), measure(text));
+        let (indent, above) = (inspect::indent(text), measure(text));
         text.truncate(text.trim_end().len());
         text.drain(..indent.min(text.len()));
         Self { indent, above, brackets: None, has_frames: false, in_goroutine: false }
@@ -33,14 +34,14 @@ impl Entry {
 
     pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
         let next = line.trim();
-        if shape::starts_entry(next) || Traceback::starts(next) {
+        if inspect::starts_entry(next) || Traceback::starts(next) {
             return false;
         }
         let is_frame = is_frame(next);
         self.in_goroutine |= next.starts_with("goroutine ") && next.ends_with("]:");
         let continues = is_frame
             || ["Caused by", "└", "⎿", "--- End of ", "---> ", "** ("].iter().any(|mark| next.starts_with(mark))
-                && !shape::is_border(next)
+                && !inspect::is_border(next)
             || (self.in_goroutine && is_go_frame(line))
             || (next.starts_with(['}', ']']) && self.is_in_dump(text))
             || (!after_blank && self.takes_indented(text, line));
@@ -50,7 +51,7 @@ impl Entry {
                 brackets.in_string = false;
                 brackets.feed(next);
             }
-            push_line(text, line.get(self.indent.min(shape::indent(line))..).unwrap_or(line));
+            push_line(text, line.get(self.indent.min(inspect::indent(line))..).unwrap_or(line));
         } else if !after_blank && self.is_wrapped(text, line) {
             text.push_str(if self.above.1 { " " } else { "" });
             text.push_str(line.trim_end());
@@ -77,7 +78,7 @@ impl Entry {
             None => {
                 let is_own_line =
                     line.starts_with(['{', '[']) || traceback::exception_class(line).is_some_and(is_qualified_class);
-                SCREEN_WIDTHS.contains(&width) && length <= width && shape::starts_with_stamp(text) && !is_own_line
+                SCREEN_WIDTHS.contains(&width) && length <= width && inspect::starts_with_stamp(text) && !is_own_line
             }
         }
     }
@@ -94,18 +95,18 @@ impl Entry {
 
     fn takes_indented(&mut self, text: &str, line: &str) -> bool {
         let next = line.trim_start();
-        if shape::indent(line) <= self.indent {
+        if inspect::indent(line) <= self.indent {
             // A dump that has lost its indentation.
             return next.starts_with('"') && next.contains("\":") && self.is_in_dump(text);
         }
-        if shape::indent(line) == 1 && self.is_wrapped(text, line) {
+        if inspect::indent(line) == 1 && self.is_wrapped(text, line) {
             return false;
         }
         if self.is_in_dump(text) || text.contains('\n') {
             return true;
         }
         // Under a sentence, indented lines are a quoted log; under a list item, further items.
-        let is_typed = shape::is_prose(text) && traceback::exception_class(text).is_none();
+        let is_typed = inspect::is_prose(text) && traceback::exception_class(text).is_none();
         let is_item = next.starts_with("- ") || next.starts_with("> ");
         !is_typed && !is_item && (!next.starts_with("{\"") || text.ends_with([':', ']']))
     }
@@ -124,7 +125,7 @@ fn is_frame(text: &str) -> bool {
     let is_place = |place: &str| {
         place.contains('(') || place.rsplit(':').next().is_some_and(|column| column.parse::<u32>().is_ok())
     };
-    text.strip_prefix("at ").is_some_and(|place| is_place(place) && !shape::starts_with_stamp(place))
+    text.strip_prefix("at ").is_some_and(|place| is_place(place) && !inspect::starts_with_stamp(place))
         || (text.starts_with("... ") && (text.ends_with(" more") || text.ends_with(" omitted")))
 }
 

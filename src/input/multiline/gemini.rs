@@ -1,6 +1,6 @@
 //! Gemini CLI's box around a tool call and its result, which wraps both anywhere.
 
-use super::{inside_box, is_cut_in_word};
+use super::wrapping::{inside_box, is_cut_in_word};
 use crate::input::json::Brackets;
 
 pub struct ToolBox {

@@ -1,8 +1,8 @@
 //! One message of LangChain's `pretty_print`, from its banner on.
 
-use super::push_line;
 use super::traceback::Traceback;
-use crate::input::shape;
+use super::wrapping::push_line;
+use crate::input::inspect;
 
 pub struct Message {
     has_body: bool,
@@ -16,11 +16,11 @@ impl Message {
 
     pub fn extend(&mut self, text: &mut String, line: &str, after_blank: bool) -> bool {
         let next = line.trim();
-        let is_inset = shape::indent(line) > 0;
+        let is_inset = inspect::indent(line) > 0;
         // Nothing marks a message's end, so a log that follows must not be taken for more of it.
         let is_over = self.has_body && !is_inset && next != "Tool Calls:" && (after_blank || self.has_calls);
         let is_other = next.starts_with("==")
-            || (!is_inset && (shape::starts_entry(next) || (self.has_body && Traceback::starts(next))));
+            || (!is_inset && (inspect::starts_entry(next) || (self.has_body && Traceback::starts(next))));
         if is_over || is_other {
             return false;
         }

@@ -1,8 +1,8 @@
 //! Python's rich handler, which wraps a message between a column of times and a column of source lines.
 
-use super::is_cut_in_word;
 use super::traceback::Traceback;
-use crate::input::shape;
+use super::wrapping::is_cut_in_word;
+use crate::input::inspect;
 
 const LEVELS: [&str; 5] = ["DEBUG    ", "INFO     ", "WARNING  ", "ERROR    ", "CRITICAL "];
 
@@ -21,7 +21,7 @@ impl Rich {
     pub fn start(line: &str) -> Option<Self> {
         let text = line.trim_start();
         let time = match text.strip_prefix('[') {
-            Some(inside) => &text[..shape::head(inside, 40).find(']')? + 2],
+            Some(inside) => &text[..inspect::head(inside, 40).find(']')? + 2],
             None => "",
         };
         let levelled = text[time.len()..].trim_start();
@@ -30,9 +30,9 @@ impl Rich {
         let beside_source =
             message.trim_end().rsplit_once(' ').filter(|(_, last)| is_source(last)).map(|(message, _)| message);
         let is_rich = if time.is_empty() {
-            beside_source.is_some() || shape::indent(line) > 8
+            beside_source.is_some() || inspect::indent(line) > 8
         } else {
-            shape::starts_with_stamp(time)
+            inspect::starts_with_stamp(time)
         };
         is_rich.then(|| Self {
             time: time.to_owned(),
@@ -49,8 +49,9 @@ impl Rich {
     }
 
     pub fn extend(&mut self, line: &str) -> bool {
-        let continues =
-            shape::indent(line) >= self.column && !Traceback::starts(line.trim_start()) && self.pieces.len() < 1 << 18;
+        let continues = inspect::indent(line) >= self.column
+            && !Traceback::starts(line.trim_start())
+            && self.pieces.len() < 1 << 18;
         if continues {
             self.pieces.push(line.trim().to_owned());
         }

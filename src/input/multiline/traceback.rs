@@ -1,7 +1,7 @@
 //! A Python traceback with its chain of causes: plain, grouped, or drawn by rich.
 
-use super::{inside_box, is_cut_in_word, push_line};
-use crate::input::shape;
+use super::wrapping::{inside_box, is_cut_in_word, push_line};
+use crate::input::inspect;
 
 const HEADING: &str = "Traceback (most recent call last):";
 const LINKS: [&str; 2] = ["During handling of the above", "The above exception was the"];
@@ -34,7 +34,7 @@ impl Traceback {
         let first = Some(text.trim()).filter(|first| Self::starts(first))?;
         let inset = if first.starts_with(['F', '+']) { 2 } else { 0 };
         let traceback = Self {
-            indent: shape::indent(text).saturating_sub(inset),
+            indent: inspect::indent(text).saturating_sub(inset),
             expects: Expects::Frames,
             in_member: false,
             above: first.to_owned(),
@@ -49,14 +49,14 @@ impl Traceback {
         if self.extend_drawn(text, next) {
             return true;
         }
-        if shape::starts_entry(next) {
+        if inspect::starts_entry(next) {
             return false;
         }
         // In rich's message column, the indentation alone says that a line belongs.
-        let is_in_column = self.indent > 8 && shape::indent(line) >= self.indent;
+        let is_in_column = self.indent > 8 && inspect::indent(line) >= self.indent;
         let expects = self.expects_after(line, after_blank, is_in_column);
-        if expects.is_some() || (is_in_column && (after_blank || shape::indent(line) > self.indent)) {
-            push_line(text, &line[self.indent.min(shape::indent(line))..]);
+        if expects.is_some() || (is_in_column && (after_blank || inspect::indent(line) > self.indent)) {
+            push_line(text, &line[self.indent.min(inspect::indent(line))..]);
         } else if is_in_column {
             text.push_str(if is_cut_in_word(&self.above, next, self.width) { "" } else { " " });
             text.push_str(next);
@@ -72,7 +72,7 @@ impl Traceback {
     /// What may follow `line`, if it is a further line of the traceback.
     fn expects_after(&self, line: &str, after_blank: bool, is_wrapped: bool) -> Option<Expects> {
         let next = line.trim();
-        let is_inset = shape::indent(line) > self.indent;
+        let is_inset = inspect::indent(line) > self.indent;
         let is_grouped = next.starts_with("| ") || next == "|" || next.starts_with("+-");
         Some(match self.expects {
             _ if LINKS.iter().any(|link| next.starts_with(link)) => Expects::NextException,
@@ -147,4 +147,10 @@ pub fn is_own_line(text: &str) -> bool {
     is_heading(text)
         || LINKS.iter().any(|link| text.starts_with(link))
         || exception_class(text).is_some_and(is_qualified_class)
+}
+
+/// Whether one line can only be understood with those around it.
+pub fn is_part_of_trace(text: &str) -> bool {
+    let is_indented = inspect::indent(text) > 1 || text.starts_with('\t');
+    !text.trim_end().contains('\n') && (is_indented || is_own_line(text))
 }

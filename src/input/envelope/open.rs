@@ -1,93 +1,32 @@
-//! JSON objects that wrap one log line or one span.
+//! Opens the JSON objects that wrap one log line or one span.
 
 use serde_json::Value;
 
-use super::json::{self, Object, stamp_of, text_of};
-use super::prefix::Fragment;
-use super::{Form, document, otlp};
-use crate::base::time::Stamp;
-
-/// Every envelope has one of these keys, so other objects need not be built.
-const MARKS: [&str; 16] = [
-    "log",
-    "MESSAGE",
-    "line",
-    "Line",
-    "_source",
-    "_index",
-    "logName",
-    "insertId",
-    "textPayload",
-    "jsonPayload",
-    "logStreamName",
-    "ingestionTime",
-    "@message",
-    "_raw",
-    "preview",
-    "parent_id",
-];
-/// Keys that a shipper adds around a line, and a program does not write.
-const SHIPPER_MARKS: [&str; 3] = ["kubernetes", "source_type", "ecs"];
-
-/// What an envelope, a row or an item of an export holds.
-pub struct Opened {
-    pub stream: String,
-    pub time: Option<Stamp>,
-    pub content: Content,
-}
-
-pub enum Content {
-    /// Log text, which may be wrapped again.
-    Text(String),
-    /// Docker's `log`, which lacks its line end if it was cut.
-    Docker(String, Fragment),
-    /// A finished record.
-    Record(Form, String),
-    /// Why the envelope is empty.
-    Lost(&'static str),
-}
-
-impl Opened {
-    pub fn record(form: Form, value: &Value) -> Self {
-        Self { stream: String::new(), time: None, content: Content::Record(form, value.to_string()) }
-    }
-}
+use super::content::{Content, Opened};
+use super::detect::Envelope;
+use super::fragments::Fragment;
+use super::{document, otlp};
+use crate::input::json::{self, Object, stamp_of, text_of};
 
 pub fn open_text(text: &str) -> Option<Opened> {
-    let marked = json::keys(text)?.iter().any(|key| MARKS.contains(key) || SHIPPER_MARKS.contains(key));
-    marked.then(|| open(&serde_json::from_str(text).ok()?))?
+    Envelope::of_text(text).and_then(|(envelope, value)| open_as(envelope, &value))
 }
 
 pub fn open(value: &Value) -> Option<Opened> {
-    let object = value.as_object()?;
-    let has = |keys: &[&str]| keys.iter().any(|key| object.contains_key(*key));
-    let has_own_message = has(&["msg", "message", "event"]);
-    if has(&["MESSAGE"]) && object.keys().any(|key| key.starts_with('_')) {
-        Some(journal(object))
-    } else if has(&["textPayload", "jsonPayload"]) || (has(&["logName", "insertId"]) && !has_own_message) {
-        Some(google(value))
-    } else if value["_source"].is_object() || (has(&["_index"]) && value["fields"].is_object()) {
-        Some(search_hit(value))
-    } else if value["result"]["_raw"].is_string() {
-        value["result"].as_object().cloned().map(document::open)
-    } else if value["context"]["span_id"].is_string() && has(&["start_time"]) {
-        Some(otlp::console_span(value))
-    } else if value["log"].is_string()
-        && has(&["time"])
-        && matches!(value["stream"].as_str(), Some("stdout" | "stderr"))
-        && object.len() <= 4
-    {
-        Some(docker(value))
-    } else if let Some(line) = value["line"].as_str().or(value["Line"].as_str()).filter(|_| !has_own_message) {
-        loki_line(value, line)
-    } else {
-        let stored = has(&["@message", "_raw"])
-            || (has(&["message"]) && (has(&["logStreamName", "ingestionTime"]) || has(&SHIPPER_MARKS)))
-            || (value["log"].is_string()
-                && !has_own_message
-                && has(&["stream", "kubernetes", "container_name", "date"]));
-        stored.then(|| document::open(object.clone()))
-    }
+    open_as(Envelope::of(value)?, value)
+}
+
+fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
+    Some(match envelope {
+        Envelope::Journal => journal(value.as_object()?),
+        Envelope::Google => google(value),
+        Envelope::SearchHit => search_hit(value),
+        Envelope::SplunkResult => document::open(value["result"].as_object()?.clone()),
+        Envelope::ConsoleSpan => otlp::console_span(value),
+        Envelope::Docker => docker(value),
+        Envelope::Loki => loki_line(value),
+        Envelope::Document => document::open(value.as_object()?.clone()),
+    })
 }
 
 fn docker(value: &Value) -> Opened {
@@ -98,17 +37,16 @@ fn docker(value: &Value) -> Opened {
 }
 
 /// `logcli -o jsonl`, and Grafana's download.
-fn loki_line(value: &Value, line: &str) -> Option<Opened> {
-    let known = ["line", "timestamp", "labels", "fields", "date", "time", "tsns", "id"];
-    value.as_object()?.keys().all(|key| known.contains(&key.to_lowercase().as_str())).then(|| Opened {
+fn loki_line(value: &Value) -> Opened {
+    Opened {
         stream: value["labels"]
             .as_object()
             .or(value["fields"].as_object())
             .map(document::stream_of_labels)
             .unwrap_or_default(),
         time: ["timestamp", "tsNs", "Time"].iter().find_map(|key| stamp_of(&value[key])),
-        content: Content::Text(line.to_owned()),
-    })
+        content: Content::Text(text_of(value.get("line").unwrap_or(&value["Line"]))),
+    }
 }
 
 fn journal(entry: &Object) -> Opened {

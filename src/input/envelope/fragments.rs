@@ -2,23 +2,29 @@
 
 use indexmap::IndexMap;
 
-use super::prefix::Fragment;
-use super::{Lane, Line, MAX_RECORD};
+use crate::input::line::{Scope, StreamLine};
+use crate::input::record::MAX_RECORD;
+
+/// A container runtime splits long lines, and marks the last piece of each.
+pub struct Fragment {
+    pub is_stderr: bool,
+    pub is_last: bool,
+}
 
 #[derive(Default)]
 pub struct Fragments {
-    started: IndexMap<(Lane, bool), Line>,
+    started: IndexMap<(Scope, bool), StreamLine>,
 }
 
 impl Fragments {
     /// The whole line, once its last piece has come or it has grown past the limit.
-    pub fn join(&mut self, piece: Line, fragment: &Fragment) -> Option<Line> {
+    pub fn join(&mut self, piece: StreamLine, fragment: &Fragment) -> Option<StreamLine> {
         if fragment.is_last && self.started.is_empty() {
             return Some(piece);
         }
-        let key = (piece.lane.clone(), fragment.is_stderr);
+        let key = (piece.scope.clone(), fragment.is_stderr);
         let line = match self.started.swap_remove(&key) {
-            Some(start) => Line { text: start.text + &piece.text, ..start },
+            Some(start) => StreamLine { text: start.text + &piece.text, ..start },
             None => piece,
         };
         if fragment.is_last || line.text.len() > MAX_RECORD {
@@ -29,7 +35,7 @@ impl Fragments {
     }
 
     /// A line whose last piece never came.
-    pub fn take_unfinished(&mut self) -> Option<Line> {
+    pub fn take_unfinished(&mut self) -> Option<StreamLine> {
         self.started.pop().map(|(_, line)| line)
     }
 }

@@ -1,6 +1,6 @@
 //! What people put around logs in a paste: quote marks, code fences and headings.
 
-use super::shape;
+use crate::input::inspect;
 
 const FENCES: [&str; 2] = ["```", "~~~"];
 /// Words that say that a log follows.
@@ -74,7 +74,7 @@ impl Headings {
     pub fn read(&mut self, text: &str) -> bool {
         let marked = file_banner(text).or(text.strip_prefix("$ ")).or_else(|| self.marked_title(text));
         let prose =
-            (shape::is_prose(text) && between_marks(text).is_none()).then(|| text.trim_matches([':', '*', '_', ' ']));
+            (inspect::is_prose(text) && between_marks(text).is_none()).then(|| text.trim_matches([':', '*', '_', ' ']));
         let title = marked.or(prose.filter(|title| self.announces_log(title, text.ends_with(':'))));
         if let Some(title) = title {
             title.clone_into(&mut self.current);
@@ -148,7 +148,7 @@ fn between_marks(text: &str) -> Option<&str> {
     let hashed = text.starts_with('#') && text.trim_start_matches('#').starts_with(' ');
     let title = (ruled || hashed).then(|| text.trim_matches(|c| rule(c) || c == ' ' || c == ':'))?;
     let is_program_text = title.ends_with(" Message") || title.starts_with("End of ") || title == "Logging error";
-    (shape::is_prose(title) && !is_program_text).then_some(title)
+    (inspect::is_prose(title) && !is_program_text).then_some(title)
 }
 
 fn words(title: &str) -> Vec<String> {

@@ -5,15 +5,16 @@ use std::io::{self, Read};
 
 use encoding_rs::WINDOWS_1252;
 
-use super::export::Export;
-use super::json::Brackets;
-use super::{MAX_RECORD, decode};
+use super::decode;
+use crate::input::envelope::export::Export;
+use crate::input::json::Brackets;
+use crate::input::record::MAX_RECORD;
 
 /// How much is read at once. A JSON export that is longer is streamed.
 const BLOCK: usize = 1 << 20;
 
 pub enum Piece<'a> {
-    Line(u64, Cow<'a, str>),
+    Text(u64, Cow<'a, str>),
     /// A long JSON export, to be read from here to its closing bracket.
     Export(u64, Export, &'a mut dyn Read),
     Gap(u64, String),
@@ -97,9 +98,9 @@ impl<'a> Lines<'a> {
             self.failure = Some("the input ends in the middle of a JSON record; fetch the rest of it".to_owned());
         }
         Some(match std::str::from_utf8(line) {
-            Ok(text) => Piece::Line(number, Cow::Borrowed(text.trim_end_matches('\r'))),
+            Ok(text) => Piece::Text(number, Cow::Borrowed(text.trim_end_matches('\r'))),
             Err(_) if decode::is_binary(line) => Piece::Gap(number, "binary data was not read".to_owned()),
-            Err(_) => Piece::Line(number, Cow::Owned(mixed_encoding(line.strip_suffix(b"\r").unwrap_or(line)))),
+            Err(_) => Piece::Text(number, Cow::Owned(mixed_encoding(line.strip_suffix(b"\r").unwrap_or(line)))),
         })
     }
 

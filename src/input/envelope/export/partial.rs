@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Export;
+use super::kind::Export;
 use crate::input::json::{items, text_of};
 
 /// Loki has no flag for a cut result. These are its default limit, Grafana's, and the server's.

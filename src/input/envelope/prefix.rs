@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Line, document, shape};
+use super::document;
+use super::fragments::Fragment;
 use crate::base::time::{Day, Stamp};
+use crate::input::inspect;
+use crate::input::line::StreamLine;
 
 /// One prefix, and what it says about the text after it.
 #[derive(Default)]
@@ -15,13 +18,7 @@ struct Prefix<'a> {
     is_syslog: bool,
 }
 
-/// A container runtime splits long lines, and marks the last piece of each.
-pub struct Fragment {
-    pub is_stderr: bool,
-    pub is_last: bool,
-}
-
-pub enum Peeled {
+pub enum Stripped {
     Prefix,
     Fragment(Fragment),
 }
@@ -39,7 +36,7 @@ pub struct Prefixes {
 
 impl Prefixes {
     /// Removes the outermost prefix, if there is one. `layer` counts those already removed.
-    pub fn peel(&mut self, line: &mut Line, layer: usize) -> Option<Peeled> {
+    pub fn strip(&mut self, line: &mut StreamLine, layer: usize) -> Option<Stripped> {
         let text = line.text.as_str();
         if text.starts_with('{') {
             return None;
@@ -47,7 +44,7 @@ impl Prefixes {
         let prefix = if text.starts_with([' ', '\t']) {
             self.hanging(text).filter(|_| layer == 0).or_else(|| cat_number(text))
         } else {
-            self.stamped(text, line.lane.depth, layer)
+            self.stamped(text, line.scope.depth, layer)
                 .or_else(|| self.grep(text))
                 .or_else(|| self.bar(text))
                 .or_else(|| pod(text))
@@ -55,22 +52,22 @@ impl Prefixes {
         }?;
         let Prefix { rest, stream, time, fragment, is_syslog } = prefix;
         let width = text.len() - rest.len();
-        line.lane.enter(&stream);
+        line.scope.enter(&stream);
         line.time = time.or(line.time);
         line.text.drain(..width);
         if is_syslog {
             self.hanging = Some((width, stream, time));
         }
-        Some(fragment.map_or(Peeled::Prefix, Peeled::Fragment))
+        Some(fragment.map_or(Stripped::Prefix, Stripped::Fragment))
     }
 
     fn hanging<'a>(&self, text: &'a str) -> Option<Prefix<'a>> {
-        let (width, stream, time) = self.hanging.as_ref().filter(|(width, ..)| shape::indent(text) >= *width)?;
+        let (width, stream, time) = self.hanging.as_ref().filter(|(width, ..)| inspect::indent(text) >= *width)?;
         Some(Prefix { rest: &text[*width..], stream: stream.clone(), time: *time, ..Prefix::default() })
     }
 
     fn stamped<'a>(&mut self, text: &'a str, depth: u8, layer: usize) -> Option<Prefix<'a>> {
-        let (time, after) = shape::leading_stamp(text)?;
+        let (time, after) = inspect::leading_stamp(text)?;
         let stamp = &text[..text.len() - after.len()];
         let rest = after.strip_prefix([' ', '\t']).or(after.is_empty().then_some(""))?;
         let is_iso = stamp.as_bytes().get(10) == Some(&b'T');
@@ -85,7 +82,7 @@ impl Prefixes {
     /// A time that the writer did not put there: it has a collector's precision, or the writer's own follows.
     fn collector_time<'a>(&mut self, stamp: &str, rest: &'a str, depth: u8, layer: usize) -> Option<Prefix<'a>> {
         let fraction = stamp.split_once('.').map_or(0, |(_, end)| end.bytes().take_while(u8::is_ascii_digit).count());
-        let doubled = shape::starts_with_stamp(rest) || rest.starts_with("Traceback (");
+        let doubled = inspect::starts_with_stamp(rest) || rest.starts_with("Traceback (");
         let seen = self.stamped == Some((depth, stamp.len())) && layer == 0;
         if doubled && layer == 0 {
             self.stamped = Some((depth, stamp.len()));
@@ -99,7 +96,7 @@ impl Prefixes {
         let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
         let is_path =
             name.starts_with(char::is_alphanumeric) && name.matches('/').count() >= 2 && !name.contains([':', '=']);
-        let certain = is_path || (is_name(name) && shape::starts_with_stamp(rest));
+        let certain = is_path || (is_name(name) && inspect::starts_with_stamp(rest));
         self.named(name, rest, certain)
     }
 
@@ -108,7 +105,7 @@ impl Prefixes {
         if let Some(rest) = self.line_number(text) {
             return Some(Prefix { rest, ..Prefix::default() });
         }
-        let word = shape::head(text, 256).split([' ', '"']).next()?;
+        let word = inspect::head(text, 256).split([' ', '"']).next()?;
         let (at, _) = word.match_indices([':', '-']).rfind(|(at, _)| is_log_file(&word[..*at]))?;
         Some(Prefix { rest: &text[at + 1..], stream: word[..at].to_owned(), ..Prefix::default() })
     }
@@ -119,9 +116,9 @@ impl Prefixes {
         let is_match = after.starts_with(':');
         let found = if rest.starts_with(|c: char| c.is_ascii_digit()) {
             // Otherwise the number is an hour, or part of a date.
-            shape::starts_entry(rest) && (is_match || shape::leading_stamp(text).is_none())
+            inspect::starts_entry(rest) && (is_match || inspect::leading_stamp(text).is_none())
         } else {
-            is_match || self.numbered || shape::starts_entry(rest) || rest.starts_with('{')
+            is_match || self.numbered || inspect::starts_entry(rest) || rest.starts_with('{')
         };
         self.numbered |= found;
         found.then_some(rest)
@@ -134,7 +131,7 @@ impl Prefixes {
         let rest = rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?;
         let name = name.split_once('|').filter(|(id, _)| id.parse::<u16>().is_ok()).map_or(name, |(_, name)| name);
         let is_replica = name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(['-', '_', '.']);
-        let certain = is_name(name) && (is_replica || shape::starts_entry(rest) || !rest.contains(" | "));
+        let certain = is_name(name) && (is_replica || inspect::starts_entry(rest) || !rest.contains(" | "));
         self.named(name, rest, certain)
     }
 
@@ -151,7 +148,7 @@ impl Prefixes {
 fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@/".contains(&byte))
-        && !shape::is_level(word)
+        && !inspect::is_level(word)
 }
 
 fn is_log_file(path: &str) -> bool {
@@ -208,7 +205,7 @@ fn labels(text: &str) -> Option<Prefix<'_>> {
     let stream = document::stream_of_labels(&pairs.collect::<Option<_>>()?);
     // The padding after short labels cannot be told from indentation, except before a new entry.
     let padded = after.trim_start_matches(' ');
-    let rest = if shape::starts_entry(padded) && shape::indent(after) < 9 {
+    let rest = if inspect::starts_entry(padded) && inspect::indent(after) < 9 {
         padded
     } else {
         after.strip_prefix(' ').unwrap_or(after)
@@ -228,7 +225,7 @@ fn syslog(text: &str, certain: bool) -> Option<Prefix<'_>> {
     let stream = match host {
         // Heroku's `app[web.1]:`.
         "" if has_pid || matches!(program, "app" | "heroku") => if has_pid { program } else { process }.to_owned(),
-        _ if is_host && (certain || has_pid || shape::starts_with_stamp(rest)) => format!("{host} {program}"),
+        _ if is_host && (certain || has_pid || inspect::starts_with_stamp(rest)) => format!("{host} {program}"),
         _ => return None,
     };
     is_name(program).then(|| Prefix { rest, stream, is_syslog: true, ..Prefix::default() })

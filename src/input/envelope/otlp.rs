@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::envelope::{Content, Opened};
-use super::json::{Object, items, stamp_of, text_of};
-use super::{Form, document};
+use super::content::{Content, Opened};
+use super::document;
 use crate::base::time::Stamp;
+use crate::input::json::{Object, items, stamp_of, text_of};
+use crate::input::record::Form;
 
 const KINDS: [&str; 6] = ["unspecified", "internal", "server", "client", "producer", "consumer"];
 const STATUSES: [&str; 3] = ["unset", "ok", "error"];

@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
-use super::files::{self, Part};
+use super::decode;
 use super::lines::Lines;
+use super::list::{self, InputFile};
+use super::origin::{Input, Origin};
 use super::spool::{self, Copied};
-use super::{Input, Origin, decode};
 use crate::base::progress::Progress;
 
 /// A spool stays in memory up to this size.
@@ -23,7 +24,7 @@ const A_FEW_LINES: usize = 1024;
 
 /// One input, decoded, as long as it was when it was opened.
 pub struct Log {
-    pub(super) part: Part,
+    pub(in crate::input) input: InputFile,
     pub size: u64,
     store: Store,
     /// Why decoding stopped early.
@@ -59,12 +60,12 @@ impl LineStart {
 }
 
 impl Excerpt {
-    pub(super) fn skipped_before(&self, number_here: u64) -> u64 {
+    pub(in crate::input) fn skipped_before(&self, number_here: u64) -> u64 {
         let above = if number_here > 1 { self.number_in_file(number_here - 1) } else { 0 };
         self.number_in_file(number_here).saturating_sub(above + 1)
     }
 
-    pub(super) fn number_in_file(&self, number_here: u64) -> u64 {
+    pub(in crate::input) fn number_in_file(&self, number_here: u64) -> u64 {
         self.lines.get(number_here as usize - 1).map_or(self.of_lines, |line| line.number)
     }
 }
@@ -72,55 +73,59 @@ impl Excerpt {
 impl Log {
     pub fn open_all(inputs: &[Input], progress: &Progress) -> Result<Vec<Self>> {
         let spool = Arc::new(Mutex::new(SpooledTempFile::new(SMALL_SPOOL)));
-        let open = |(position, part): (usize, Part)| {
-            if let Origin::Path(path) = &part.origin
-                && let Some((file, size)) = in_place(path).map_err(|error| files::unreadable(path, &error))?
+        let open = |(position, input): (usize, InputFile)| {
+            if let Origin::Path(path) = &input.origin
+                && let Some((file, size)) = in_place(path).map_err(|error| list::unreadable(path, &error))?
             {
                 let store = if position < MOST_OPEN_FILES { Store::Open(file) } else { Store::Closed(path.clone()) };
-                return Ok(Self { part, size, store, failure: None });
+                return Ok(Self { input, size, store, failure: None });
             }
             let mut copy = spool.lock().unwrap_or_else(PoisonError::into_inner);
             let start = copy.stream_position()?;
             let Copied { size, failure } =
-                spool::copy_decoded(part.open()?, &mut *copy, progress).with_context(|| {
+                spool::copy_decoded(input.open()?, &mut *copy, progress).with_context(|| {
                     let folder = std::env::temp_dir();
                     format!(
                         "cannot copy {} to {}; set TMPDIR to a folder with room for it",
-                        part.name,
+                        input.name,
                         folder.display()
                     )
                 })?;
-            Ok(Self { part, size, store: Store::Spooled(Arc::clone(&spool), start), failure })
+            Ok(Self { input, size, store: Store::Spooled(Arc::clone(&spool), start), failure })
         };
-        files::list(inputs)?.into_iter().enumerate().map(open).collect()
+        list::list(inputs)?.into_iter().enumerate().map(open).collect()
     }
 
-    /// See [`super::FileRead::source`].
+    /// See [`crate::input::FileRead::source`].
     pub fn source(&self) -> usize {
-        self.part.source
+        self.input.source
     }
 
     /// Whether it is lines of text, any of which can be read without the others.
     pub fn is_plain(&self) -> bool {
-        !matches!(self.part.origin, Origin::Stored(_)) && Lines::of_decoded(Box::new(self.from(0))).is_plain()
+        !matches!(self.input.origin, Origin::Stored(_)) && Lines::of_decoded(Box::new(self.from(0))).is_plain()
     }
 
     /// Fills `buffer`, which must not reach past [`Self::size`].
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.fill(offset, buffer).with_context(|| format!("cannot read {}", self.part.name))
+        self.fill(offset, buffer).with_context(|| format!("cannot read {}", self.input.name))
     }
 
     /// The line that starts at `offset`.
     pub fn line_at(&self, offset: u64) -> Result<String> {
         let mut line = Vec::new();
         let outcome = BufReader::with_capacity(A_FEW_LINES, self.from(offset)).read_until(b'\n', &mut line);
-        outcome.with_context(|| format!("cannot read {}", self.part.name))?;
+        outcome.with_context(|| format!("cannot read {}", self.input.name))?;
         Ok(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
     }
 
-    pub(super) fn lines<'a>(&'a self, excerpt: Option<&'a Excerpt>, progress: &'a Progress) -> Result<Lines<'a>> {
+    pub(in crate::input) fn lines<'a>(
+        &'a self,
+        excerpt: Option<&'a Excerpt>,
+        progress: &'a Progress,
+    ) -> Result<Lines<'a>> {
         if let Store::Closed(path) = &self.store {
-            File::open(path).map_err(|error| files::unreadable(path, &error))?;
+            File::open(path).map_err(|error| list::unreadable(path, &error))?;
         }
         let bytes = Cursor { progress: Some(progress), ..self.from(0) };
         let ending = Ending(self.failure.as_deref());

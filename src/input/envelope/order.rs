@@ -3,9 +3,12 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use super::envelope::{Content, Opened};
-use super::{Form, Line, multiline, shape};
+use super::content::{Content, Opened};
 use crate::base::time::{Day, Moment, Stamp};
+use crate::input::inspect;
+use crate::input::line::StreamLine;
+use crate::input::multiline::traceback;
+use crate::input::record::Form;
 
 /// A longer export is turned round in parts, to bound the memory.
 const MAX_ITEMS: usize = 100_000;
@@ -14,15 +17,15 @@ const MAX_BYTES: usize = 32 << 20;
 /// Something that bears a collector's time.
 pub enum Item {
     /// A line, and how many prefixes came off it.
-    Prefixed(Line, usize),
+    Prefixed(StreamLine, usize),
     /// The place of an envelope, and what it held.
-    Enveloped(Line, Opened),
+    Enveloped(StreamLine, Opened),
 }
 
 impl Item {
     fn stream(&self) -> &str {
         match self {
-            Self::Prefixed(line, _) => &line.lane.stream,
+            Self::Prefixed(line, _) => &line.scope.stream,
             Self::Enveloped(_, opened) => &opened.stream,
         }
     }
@@ -41,7 +44,7 @@ impl Item {
     fn time(&self) -> Option<Moment> {
         match self {
             Self::Enveloped(_, Opened { content: Content::Record(Form::Span, _), .. }) => None,
-            Self::Enveloped(_, Opened { time, .. }) | Self::Prefixed(Line { time, .. }, _) => moment((*time)?),
+            Self::Enveloped(_, Opened { time, .. }) | Self::Prefixed(StreamLine { time, .. }, _) => moment((*time)?),
         }
     }
 }
@@ -94,7 +97,7 @@ impl Order {
 
 /// Whether a traceback's heading stands below its first frame.
 fn is_upside_down(lines: &[Item]) -> bool {
-    let is_frame = |line: &Item| shape::indent(line.text()) > 0 && multiline::is_part_of_trace(line.text());
+    let is_frame = |line: &Item| inspect::indent(line.text()) > 0 && traceback::is_part_of_trace(line.text());
     let heading = lines.iter().position(|line| line.text().starts_with("Traceback ("));
     heading.is_some_and(|at| at > 0 && is_frame(&lines[at - 1]) && !lines.get(at + 1).is_some_and(is_frame))
 }

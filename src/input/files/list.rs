@@ -1,6 +1,5 @@
 //! Which files to read, and in what order: folders are walked, and a rotated log is put back in sequence.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -9,19 +8,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use indexmap::IndexMap;
 
-use super::{Input, Origin};
+use super::origin::{Input, Origin};
+use super::rotation::{Age, rotation};
 use crate::model::codes::Hop;
 
 /// One file, standard input, or a text.
-pub struct Part {
+pub struct InputFile {
     pub name: String,
     pub hop: Option<Hop>,
-    /// See [`super::FileRead::source`].
+    /// See [`crate::input::FileRead::source`].
     pub source: usize,
     pub origin: Origin,
 }
 
-impl Part {
+impl InputFile {
     pub fn open(&self) -> anyhow::Result<Box<dyn Read + '_>> {
         Ok(match &self.origin {
             Origin::Path(path) => Box::new(File::open(path).map_err(|error| unreadable(path, &error))?),
@@ -33,37 +33,29 @@ impl Part {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Log {
+enum LogKey {
     /// By the path of its current file.
     OnDisk(PathBuf),
     /// By its position among the inputs.
     Unnamed(usize),
 }
 
-/// Sorts oldest first.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Age {
-    Dated(Vec<u64>),
-    Numbered(Reverse<u64>),
-    Current,
-}
-
-pub fn list(inputs: &[Input]) -> anyhow::Result<Vec<Part>> {
-    let mut logs: IndexMap<Log, Vec<(Age, Part)>> = IndexMap::new();
+pub fn list(inputs: &[Input]) -> anyhow::Result<Vec<InputFile>> {
+    let mut logs: IndexMap<LogKey, Vec<(Age, InputFile)>> = IndexMap::new();
     let mut seen = HashSet::new();
     for (position, input) in inputs.iter().enumerate() {
-        let part = |name: &str, origin| Part { name: name.to_owned(), hop: input.hop, source: 0, origin };
+        let part = |name: &str, origin| InputFile { name: name.to_owned(), hop: input.hop, source: 0, origin };
         let mut add = |log, age, part| logs.entry(log).or_default().push((age, part));
         match &input.origin {
-            Origin::Stdin => add(Log::Unnamed(position), Age::Current, part("stdin", Origin::Stdin)),
-            Origin::Text { name, .. } => add(Log::Unnamed(position), Age::Current, part(name, input.origin.clone())),
+            Origin::Stdin => add(LogKey::Unnamed(position), Age::Current, part("stdin", Origin::Stdin)),
+            Origin::Text { name, .. } => add(LogKey::Unnamed(position), Age::Current, part(name, input.origin.clone())),
             Origin::Stored(stored) => {
-                add(Log::Unnamed(position), Age::Current, part(&stored.name, input.origin.clone()))
+                add(LogKey::Unnamed(position), Age::Current, part(&stored.name, input.origin.clone()))
             }
             Origin::Path(path) => {
                 for path in expand(path)?.into_iter().filter(|path| seen.insert(identity(path))) {
                     let (current, age) = rotation(&path.file_name().unwrap_or_default().to_string_lossy());
-                    let log = Log::OnDisk(path.with_file_name(current));
+                    let log = LogKey::OnDisk(path.with_file_name(current));
                     add(log, age, part(&path.display().to_string(), Origin::Path(path)));
                 }
             }
@@ -73,7 +65,7 @@ pub fn list(inputs: &[Input]) -> anyhow::Result<Vec<Part>> {
     for mut log in logs.into_values() {
         log.sort_by(|(one, _), (other, _)| one.cmp(other));
         let source = parts.len();
-        parts.extend(log.into_iter().map(|(_, part)| Part { source, ..part }));
+        parts.extend(log.into_iter().map(|(_, part)| InputFile { source, ..part }));
     }
     Ok(parts)
 }
@@ -119,34 +111,4 @@ pub fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
         _ => error.to_string(),
     };
     anyhow!("cannot read {}: {cause}", path.display())
-}
-
-/// The name of the log's current file, and how old this part of it is.
-fn rotation(name: &str) -> (String, Age) {
-    let name = [".gz", ".zst", ".zstd"].iter().find_map(|packed| name.strip_suffix(packed)).unwrap_or(name);
-    if let Some((current, age)) = without_age(name).filter(|(current, _)| !current.is_empty()) {
-        return (current.to_owned(), age);
-    }
-    let inside = name.rsplit_once('.').and_then(|(stem, extension)| {
-        let (current, age) = without_age(stem).filter(|(current, _)| !current.is_empty())?;
-        Some((format!("{current}.{extension}"), age))
-    });
-    inside.unwrap_or_else(|| (name.to_owned(), Age::Current))
-}
-
-/// Splits off `.2`, `-20260302` or `.2026-03-02_10`. In `worker-2`, the number names another writer.
-fn without_age(name: &str) -> Option<(&str, Age)> {
-    let tail = name.trim_end_matches(|c: char| c.is_ascii_digit() || "-_.TZ".contains(c)).len();
-    let dated = name[tail..].match_indices(['.', '-', '_']).find_map(|(at, _)| {
-        let (current, date) = name.split_at(tail + at);
-        let numbers: Vec<u64> = date.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect();
-        let is_date = matches!(numbers[..], [2000..2100, 1..=12, 1..=31, ..] | [20_000_101..21_000_000, ..]);
-        is_date.then_some((current, Age::Dated(numbers)))
-    });
-    dated.or_else(|| {
-        let (current, number) = name.rsplit_once('.')?;
-        let number = number.parse().ok().filter(|number| *number < 1000)?;
-        // Not the end of an address or a version.
-        (!current.ends_with(|c: char| c.is_ascii_digit())).then_some((current, Age::Numbered(Reverse(number))))
-    })
 }

@@ -8,18 +8,22 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use super::clean::clean;
-use super::envelope::{self, Content, Opened};
-use super::export::Export;
-use super::fragments::Fragments;
-use super::headings::{self, Headings};
+use super::envelope::content::{Content, Opened};
+use super::envelope::export::Export;
+use super::envelope::fragments::Fragments;
+use super::envelope::order::{Item, Order};
+use super::envelope::prefix::{Prefixes, Stripped};
+use super::envelope::{document, open};
+use super::inspect;
+use super::intake::Gap;
 use super::json::{Brackets, MAX_NESTING};
-use super::multiline::{self, Entries};
-use super::order::{Item, Order};
-use super::prefix::{Peeled, Prefixes};
-use super::table::{Found, Tables};
-use super::values::OpenValue;
-use super::{Form, Gap, Lane, Line, MAX_RECORD, Record, document, shape};
+use super::line::{Scope, StreamLine};
+use super::multiline::entries::{self, Entries};
+use super::multiline::json_value::OpenValue;
+use super::paste::clean::clean;
+use super::paste::headings::{self, Headings};
+use super::record::{Form, MAX_RECORD, Record};
+use super::table::{TableItem, Tables};
 use crate::model::codes::Hop;
 use crate::model::place::Place;
 
@@ -32,7 +36,7 @@ const MAX_OPEN_VALUES: usize = 64;
 const DOCKER_CUT: usize = 16_000;
 
 /// Reads the lines of one file.
-pub struct Records<'a> {
+pub struct Splitter<'a> {
     file: usize,
     hop: Option<Hop>,
     sink: &'a mut dyn FnMut(Record),
@@ -49,7 +53,7 @@ pub struct Records<'a> {
     entries: Entries,
 }
 
-impl<'a> Records<'a> {
+impl<'a> Splitter<'a> {
     pub fn new(file: usize, hop: Option<Hop>, sink: &'a mut dyn FnMut(Record)) -> Self {
         Self {
             file,
@@ -81,7 +85,7 @@ impl<'a> Records<'a> {
             let found = self.tables.offer(number, text);
             self.take_from_tables(found);
         } else {
-            self.peel(self.outer_line(number, text.to_owned()), 0);
+            self.strip_prefixes(self.outer_line(number, text.to_owned()), 0);
         }
         if closes {
             self.pass_fence();
@@ -117,13 +121,13 @@ impl<'a> Records<'a> {
     /// The first line decides whether a box is a frame. A table and a program's own drawing keep their sides.
     fn unframe<'t>(&mut self, text: &'t str) -> &'t str {
         let opens = |inside: &str| !inside.is_empty() && !inside.contains('│') && !self.entries.is_drawing();
-        let inside = multiline::inside_frame(text).filter(|inside| self.is_framed || opens(inside));
+        let inside = entries::inside_frame(text).filter(|inside| self.is_framed || opens(inside));
         self.is_framed = inside.is_some();
         inside.unwrap_or(text)
     }
 
-    fn outer_line(&self, number: u64, text: String) -> Line {
-        Line { number, lane: Lane { stream: self.headings.current.clone(), depth: 0 }, time: None, text }
+    fn outer_line(&self, number: u64, text: String) -> StreamLine {
+        StreamLine { number, scope: Scope { stream: self.headings.current.clone(), depth: 0 }, time: None, text }
     }
 
     fn pass_fence(&mut self) {
@@ -139,7 +143,7 @@ impl<'a> Records<'a> {
         loop {
             self.release();
             if let Some(line) = self.fragments.take_unfinished() {
-                self.peel(line, 1);
+                self.strip_prefixes(line, 1);
             } else if let Some(value) = self.values.pop() {
                 self.read_value(value.line);
             } else {
@@ -171,14 +175,14 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn take_from_tables(&mut self, found: Vec<Found>) {
+    fn take_from_tables(&mut self, found: Vec<TableItem>) {
         for found in found {
             match found {
-                Found::Line(number, text) => self.peel(self.outer_line(number, text), 0),
-                Found::Unclosed(number) => {
+                TableItem::Text(number, text) => self.strip_prefixes(self.outer_line(number, text), 0),
+                TableItem::Unclosed(number) => {
                     self.gap(number, "a quoted cell starts here and never ends; export the table again".to_owned())
                 }
-                Found::Row(number, row) => {
+                TableItem::Row(number, row) => {
                     let opened = match document::is_log_table(row.keys()) {
                         true => document::open(row),
                         false => Opened::record(Form::Row, &Value::Object(row)),
@@ -190,15 +194,15 @@ impl<'a> Records<'a> {
     }
 
     /// `layers` counts the prefixes that are already off.
-    fn peel(&mut self, mut line: Line, mut layers: usize) {
-        while let Some(peeled) = (layers < MAX_PREFIXES).then(|| self.prefixes.peel(&mut line, layers)).flatten() {
+    fn strip_prefixes(&mut self, mut line: StreamLine, mut layers: usize) {
+        while let Some(stripped) = (layers < MAX_PREFIXES).then(|| self.prefixes.strip(&mut line, layers)).flatten() {
             layers += 1;
-            if let Peeled::Fragment(fragment) = peeled {
+            if let Stripped::Fragment(fragment) = stripped {
                 let Some(whole) = self.fragments.join(line, &fragment) else { return };
                 line = whole;
             }
         }
-        if self.order.is_open() && line.lane.depth == 0 && line.time.is_some() {
+        if self.order.is_open() && line.scope.depth == 0 && line.time.is_some() {
             self.hold(Item::Prefixed(line, layers));
         } else {
             self.read_bare(line, layers);
@@ -206,16 +210,16 @@ impl<'a> Records<'a> {
     }
 
     /// Takes a line whose prefixes are off.
-    fn read_bare(&mut self, line: Line, layers: usize) {
+    fn read_bare(&mut self, line: StreamLine, layers: usize) {
         if self.extend_value(&line) {
             return;
         }
         let text = line.text.trim();
-        if let Some(opened) = text.starts_with('{').then(|| envelope::open_text(text)).flatten() {
+        if let Some(opened) = text.starts_with('{').then(|| open::open_text(text)).flatten() {
             return self.unpack(&line, opened);
         }
-        let is_outer = layers == 0 && line.lane.depth == 0;
-        if is_outer && !text.is_empty() && !shape::starts_json(text) {
+        let is_outer = layers == 0 && line.scope.depth == 0;
+        if is_outer && !text.is_empty() && !inspect::starts_json(text) {
             self.release();
         }
         if self.entries.extend(&line) || text.is_empty() || text == "--" {
@@ -234,8 +238,8 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn start(&mut self, line: Line) {
-        if !shape::starts_json(line.text.trim()) {
+    fn start(&mut self, line: StreamLine) {
+        if !inspect::starts_json(line.text.trim()) {
             return self.entries.start(line);
         }
         match OpenValue::start(line) {
@@ -244,9 +248,9 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Adds `line` to its lane's open JSON value, if it continues it.
-    fn extend_value(&mut self, line: &Line) -> bool {
-        let Some(at) = self.values.iter().position(|value| value.line.lane == line.lane) else { return false };
+    /// Adds `line` to its scope's open JSON value, if it continues it.
+    fn extend_value(&mut self, line: &StreamLine) -> bool {
+        let Some(at) = self.values.iter().position(|value| value.line.scope == line.scope) else { return false };
         let extended = self.values[at].extend(&line.text);
         if !extended || self.values[at].is_done() {
             let value = self.values.remove(at);
@@ -256,10 +260,10 @@ impl<'a> Records<'a> {
     }
 
     /// Takes a JSON value, whole or cut, on one line or on many.
-    fn read_value(&mut self, mut line: Line) {
+    fn read_value(&mut self, mut line: StreamLine) {
         let text = line.text.trim().trim_end_matches(',');
         let is_spread = text.contains('\n');
-        if let Some(opened) = is_spread.then(|| envelope::open_text(text)).flatten() {
+        if let Some(opened) = is_spread.then(|| open::open_text(text)).flatten() {
             return self.unpack(&line, opened);
         }
         if let Some(export) = Export::of_text(text) {
@@ -281,16 +285,16 @@ impl<'a> Records<'a> {
         self.entries.add_whole(line, Form::Entry);
     }
 
-    fn read_export(&mut self, start: &Line, export: &Export, bytes: &mut dyn Read) {
+    fn read_export(&mut self, start: &StreamLine, export: &Export, bytes: &mut dyn Read) {
         // Within an envelope, a line end is not one of the file's.
-        let number = |offset| start.number + if start.lane.depth == 0 { offset } else { 0 };
-        let mut around = Line { text: String::new(), lane: start.lane.clone(), ..*start };
+        let number = |offset| start.number + if start.scope.depth == 0 { offset } else { 0 };
+        let mut around = StreamLine { text: String::new(), scope: start.scope.clone(), ..*start };
         let gaps = export.read(bytes, &mut |offset, opened| {
             around.number = number(offset);
             self.unpack(&around, opened);
             self.deliver();
         });
-        if start.lane.depth == 0 && start.time.is_none() {
+        if start.scope.depth == 0 && start.time.is_none() {
             // The next export may run the other way.
             self.release();
             self.order = Order::default();
@@ -300,22 +304,25 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn unpack(&mut self, around: &Line, opened: Opened) {
-        if self.order.is_open() && around.lane.depth == 0 && around.time.is_none() && opened.time.is_some() {
-            self.hold(Item::Enveloped(Line { text: String::new(), lane: around.lane.clone(), ..*around }, opened));
+    fn unpack(&mut self, around: &StreamLine, opened: Opened) {
+        if self.order.is_open() && around.scope.depth == 0 && around.time.is_none() && opened.time.is_some() {
+            self.hold(Item::Enveloped(
+                StreamLine { text: String::new(), scope: around.scope.clone(), ..*around },
+                opened,
+            ));
         } else {
             self.read_content(around, opened);
         }
     }
 
-    fn read_content(&mut self, around: &Line, opened: Opened) {
-        if around.lane.depth >= MAX_ENVELOPES {
+    fn read_content(&mut self, around: &StreamLine, opened: Opened) {
+        if around.scope.depth >= MAX_ENVELOPES {
             return self
                 .gap(around.number, format!("this line is in more than {MAX_ENVELOPES} envelopes and was not read"));
         }
-        let mut lane = Lane { stream: around.lane.stream.clone(), depth: around.lane.depth + 1 };
-        lane.enter(&opened.stream);
-        let inner = |text| Line { number: around.number, lane, time: opened.time.or(around.time), text };
+        let mut scope = Scope { stream: around.scope.stream.clone(), depth: around.scope.depth + 1 };
+        scope.enter(&opened.stream);
+        let inner = |text| StreamLine { number: around.number, scope, time: opened.time.or(around.time), text };
         match opened.content {
             Content::Text(text) => self.split(&inner(text)),
             Content::Record(form, text) => self.entries.add_whole(inner(text), form),
@@ -332,21 +339,21 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn split(&mut self, message: &Line) {
+    fn split(&mut self, message: &StreamLine) {
         for text in message.text.strip_suffix('\n').unwrap_or(&message.text).split('\n') {
             let text = Cow::into_owned(clean(text.trim_end_matches('\r')));
-            self.peel(Line { text, lane: message.lane.clone(), ..*message }, 0);
+            self.strip_prefixes(StreamLine { text, scope: message.scope.clone(), ..*message }, 0);
         }
     }
 
     fn deliver(&mut self) {
-        while let Some((Line { number, lane, time, text }, form)) = self.entries.next_finished() {
+        while let Some((StreamLine { number, scope, time, text }, form)) = self.entries.next_finished() {
             if text.len() > MAX_RECORD {
                 self.gap(number, format!("this entry is over {} MiB, and was read in parts", MAX_RECORD >> 20));
             }
             if !text.is_empty() {
                 let place = Place { file: self.file, line: number };
-                (self.sink)(Record { place, hop: self.hop, stream: lane.stream, time, form, text });
+                (self.sink)(Record { place, hop: self.hop, stream: scope.stream, time, form, text });
             }
         }
     }

@@ -1,5 +1,6 @@
 //! JSON documents that hold many log lines, spans or records.
 
+mod kind;
 mod partial;
 mod walk;
 
@@ -7,9 +8,12 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use super::envelope::{self, Content, Opened};
-use super::json::{self, Object, items, stamp_of, text_of};
-use super::{Form, document, otlp, shape};
+pub use self::kind::Export;
+use super::content::{Content, Opened};
+use super::{document, open, otlp};
+use crate::input::inspect;
+use crate::input::json::{self, Object, items, stamp_of, text_of};
+use crate::input::record::Form;
 
 /// An object with one of these keys is a message in its own right, whatever lists it holds.
 const ENTRY_KEYS: [&str; 16] = [
@@ -35,19 +39,6 @@ const PAGING_WORDS: [&str; 16] = [
     "generated",
     "size",
 ];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Export {
-    Spans,
-    OtlpLogs,
-    Loki,
-    CloudWatch,
-    Insights,
-    Search,
-    Datadog,
-    /// A list of anything, and the keys that lead to it.
-    List(Vec<String>),
-}
 
 impl Export {
     /// What kind of export `text` is, if it is one.
@@ -135,7 +126,7 @@ impl Export {
                 time: stamp_of(&item[0]),
                 content: Content::Text(text_of(&item[1])),
             },
-            Self::Search => envelope::search_hit(&item),
+            Self::Search => open::search_hit(&item),
             Self::CloudWatch => document::open(if let Value::Object(fields) = item { fields } else { Object::new() }),
             Self::Datadog => {
                 let mut fields = item["attributes"].as_object().cloned().unwrap_or_default();
@@ -159,11 +150,11 @@ fn open_item(item: &Value) -> Opened {
             items(item).iter().map(|cell| (text_of(&cell["field"]), cell["value"].clone())).collect(),
         );
     }
-    if let Some(opened) = envelope::open(item) {
+    if let Some(opened) = open::open(item) {
         return opened;
     }
     let has = |keys: &[&str]| keys.iter().any(|key| item.get(key).is_some());
-    let wraps_line = item["message"].as_str().is_some_and(|text| shape::starts_entry(text) || text.starts_with('{'));
+    let wraps_line = item["message"].as_str().is_some_and(|text| inspect::starts_entry(text) || text.starts_with('{'));
     match item.as_object() {
         Some(fields) if wraps_line => document::open(fields.clone()),
         Some(fields) => {

@@ -1,17 +1,19 @@
 //! Gathers a JSON value that is printed over several lines.
 
-use super::json::Brackets;
-use super::{Line, MAX_RECORD, shape};
+use crate::input::inspect;
+use crate::input::json::Brackets;
+use crate::input::line::StreamLine;
+use crate::input::record::MAX_RECORD;
 
 pub struct OpenValue {
     /// The first line, with the others after `\n`.
-    pub line: Line,
+    pub line: StreamLine,
     brackets: Brackets,
 }
 
 impl OpenValue {
     /// Gives the line back unless it opens a value that a further line can continue.
-    pub fn start(line: Line) -> Result<Self, Line> {
+    pub fn start(line: StreamLine) -> Result<Self, StreamLine> {
         if line.text.ends_with('}') && line.text.starts_with("{\"") {
             return Err(line);
         }
@@ -26,9 +28,9 @@ impl OpenValue {
             || (self.brackets.open.last() == Some(&b'[') && matches!(self.brackets.last, b'[' | b','));
         let fits = match next.bytes().next() {
             None | Some(b'"' | b'}' | b']' | b',') => true,
-            _ if shape::starts_entry(next) => false,
+            _ if inspect::starts_entry(next) => false,
             Some(b'{' | b'[') => value_is_due,
-            _ => shape::indent(text) > shape::indent(&self.line.text) || matches!(next, "..." | "…"),
+            _ => inspect::indent(text) > inspect::indent(&self.line.text) || matches!(next, "..." | "…"),
         };
         if fits {
             self.brackets.feed(next);

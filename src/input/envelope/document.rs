@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use super::clean::clean;
-use super::envelope::{self, Content, Opened};
-use super::json::{Object, stamp_of, text_of};
-use super::{Form, multiline, shape};
+use super::content::{Content, Opened};
+use super::detect::Envelope;
+use crate::input::inspect;
+use crate::input::json::{Object, stamp_of, text_of};
+use crate::input::multiline::traceback;
+use crate::input::paste::clean::clean;
+use crate::input::record::Form;
 
 // Names are compared in the form that `plain` gives them. Within a list, the first that is present wins.
 const MESSAGES: [&str; 10] =
@@ -82,7 +85,7 @@ pub fn open(document: Object) -> Opened {
     // Insights names the log group `@log`.
     fields.shift_remove("@log");
     let time = take(&mut fields, &TIMES, |value| stamp_of(value).is_some()).as_ref().and_then(stamp_of);
-    if fields.get("Status").or(fields.get("status")).and_then(Value::as_str).is_some_and(shape::is_level)
+    if fields.get("Status").or(fields.get("status")).and_then(Value::as_str).is_some_and(inspect::is_level)
         && let Some(level) = take(&mut fields, &["status"], Value::is_string)
     {
         fields.entry("level").or_insert(level);
@@ -94,7 +97,7 @@ pub fn open(document: Object) -> Opened {
     let message = message.as_ref().map(text_of).unwrap_or_default();
     // A program that logs fields may mean something else by `host` or `unit`, so there they stay.
     let is_own = |name: &String| !is_context(name) && !LEVELS.contains(&plain(name).as_str());
-    if shape::starts_entry(&message) || message.starts_with('{') || !fields.keys().any(is_own) {
+    if inspect::starts_entry(&message) || message.starts_with('{') || !fields.keys().any(is_own) {
         fields.retain(|name, _| !is_context(name));
     }
     let fields = fields.into_iter().map(|(name, value)| (name.trim_start_matches('@').to_owned(), value)).collect();
@@ -104,8 +107,8 @@ pub fn open(document: Object) -> Opened {
 /// The message alone where that loses nothing; else one object of the message and the fields.
 pub fn with_fields(message: String, mut fields: Object) -> Content {
     let only_level = fields.keys().all(|name| LEVELS.contains(&plain(name).as_str()));
-    let is_wrapped_again = || message.starts_with('{') && envelope::open_text(&message).is_some();
-    if (only_level && !level_adds_to(&message, &fields)) || multiline::is_part_of_trace(&message) || is_wrapped_again()
+    let is_wrapped_again = || message.starts_with('{') && Envelope::of_text(&message).is_some();
+    if (only_level && !level_adds_to(&message, &fields)) || traceback::is_part_of_trace(&message) || is_wrapped_again()
     {
         return Content::Text(message);
     }
@@ -122,7 +125,7 @@ pub fn with_fields(message: String, mut fields: Object) -> Content {
 /// Stores call all of standard error `error`, so the level is not worth parting a traceback's lines for.
 fn level_adds_to(message: &str, level: &Object) -> bool {
     let failed = level.values().any(|level| matches!(plain(&text_of(level)).as_str(), "error" | "fatal" | "critical"));
-    failed && shape::is_prose(message) && !message.contains([':', '\n']) && message.contains(' ')
+    failed && inspect::is_prose(message) && !message.contains([':', '\n']) && message.contains(' ')
 }
 
 /// The service and the instance of it that wrote a document.

@@ -1,7 +1,8 @@
 //! Finds tables among lines: CSV and its relatives, and the drawn tables of psql, MySQL and Markdown.
 
+use super::inspect;
 use super::json::Object;
-use super::{MAX_RECORD, shape};
+use super::record::MAX_RECORD;
 
 /// A header has a column with one of these words. Without that test, any sentence with a comma would be one.
 const COLUMN_WORDS: [&str; 34] = [
@@ -41,9 +42,9 @@ const COLUMN_WORDS: [&str; 34] = [
     "type",
 ];
 
-pub enum Found {
+pub enum TableItem {
     /// A line that is no part of a table.
-    Line(u64, String),
+    Text(u64, String),
     Row(u64, Object),
     /// A row whose quoted cell never ends.
     Unclosed(u64),
@@ -77,10 +78,10 @@ impl Tables {
         self.open_row.is_some()
     }
 
-    pub fn offer(&mut self, number: u64, text: &str) -> Vec<Found> {
+    pub fn offer(&mut self, number: u64, text: &str) -> Vec<TableItem> {
         let Some(table) = &mut self.table else {
             self.table = Table::under(number, text);
-            return if self.table.is_some() { Vec::new() } else { vec![Found::Line(number, text.to_owned())] };
+            return if self.table.is_some() { Vec::new() } else { vec![TableItem::Text(number, text.to_owned())] };
         };
         let in_cell = table.ends_in_cell(text, self.open_row.is_some());
         let (number, text) = match self.open_row.take() {
@@ -93,15 +94,19 @@ impl Tables {
             return if is_too_long { self.end() } else { Vec::new() };
         }
         let cells = split(&text, table.delimiter);
-        table.awaits_rule &= !shape::is_border(&text);
-        let is_filler = cells.iter().all(String::is_empty) || shape::is_border(&text) || cells == table.columns;
+        table.awaits_rule &= !inspect::is_border(&text);
+        let is_filler = cells.iter().all(String::is_empty) || inspect::is_border(&text) || cells == table.columns;
         if is_filler && !table.awaits_rule {
             return Vec::new();
         }
         if !table.awaits_rule && table.fits(&cells, &text) && !table.gives_way_to(&text) {
             (table.unproven, table.misfits) = (None, 0);
             let is_total = ["total", "totals", "grand total"].contains(&cells[0].to_lowercase().as_str());
-            return vec![if is_total { Found::Line(number, text) } else { Found::Row(number, table.row(cells)) }];
+            return vec![if is_total {
+                TableItem::Text(number, text)
+            } else {
+                TableItem::Row(number, table.row(cells))
+            }];
         }
         table.misfits += 1;
         if table.unproven.is_none() && table.misfits == 1 && Table::under(number, &text).is_none() {
@@ -116,19 +121,19 @@ impl Tables {
     }
 
     /// Gives back whatever was held.
-    pub fn end(&mut self) -> Vec<Found> {
+    pub fn end(&mut self) -> Vec<TableItem> {
         let header = self.table.take().and_then(|table| table.unproven);
-        let mut found: Vec<_> = header.into_iter().map(|(number, text)| Found::Line(number, text)).collect();
+        let mut found: Vec<_> = header.into_iter().map(|(number, text)| TableItem::Text(number, text)).collect();
         if let Some((number, text)) = self.open_row.take() {
-            found.push(Found::Unclosed(number));
+            found.push(TableItem::Unclosed(number));
             found.extend(numbered(number, &text));
         }
         found
     }
 }
 
-fn numbered(first: u64, text: &str) -> impl Iterator<Item = Found> {
-    (first..).zip(text.split('\n')).map(|(number, line)| Found::Line(number, line.to_owned()))
+fn numbered(first: u64, text: &str) -> impl Iterator<Item = TableItem> {
+    (first..).zip(text.split('\n')).map(|(number, line)| TableItem::Text(number, line.to_owned()))
 }
 
 impl Table {
@@ -163,7 +168,7 @@ impl Table {
         (named.len() >= 2
             && named.iter().all(is_name)
             && known >= needed
-            && !shape::starts_entry(header.trim_start_matches("level")))
+            && !inspect::starts_entry(header.trim_start_matches("level")))
         .then(|| Self {
             delimiter,
             columns: columns.clone(),
@@ -200,7 +205,7 @@ impl Table {
         let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         // A logger's own comma, as in `10:00:01,120 INFO`, makes no cell.
         let is_log_line = text.starts_with(['{', '['])
-            || shape::leading_stamp(text).is_some_and(|(_, rest)| {
+            || inspect::leading_stamp(text).is_some_and(|(_, rest)| {
                 rest.starts_with(' ')
                     && !rest.trim_start().starts_with(self.delimiter)
                     && rest.split(self.delimiter).next().is_some_and(|words| words.len() > 6)

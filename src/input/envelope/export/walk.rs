@@ -8,45 +8,45 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::input::MAX_RECORD;
 use crate::input::json::Object;
+use crate::input::record::MAX_RECORD;
 
 /// Takes an item's line, the item, and the fields met so far in the objects around it.
 type Each<'a> = dyn FnMut(u64, Value, &Value) + 'a;
 
 /// Returns the fields around the items, or the line at which reading failed and why.
 pub fn walk(bytes: &mut dyn Read, path: &[&str], each: &mut Each<'_>) -> Result<Value, (u64, String)> {
-    let progress = Progress::default();
+    let position = Position::default();
     let mut around = Value::Object(Object::new());
-    let mut document = serde_json::Deserializer::from_reader(Watched { bytes, progress: &progress });
-    match (Level { path, around: &mut around, progress: &progress, each }).deserialize(&mut document) {
+    let mut document = serde_json::Deserializer::from_reader(Watched { bytes, position: &position });
+    match (OnPath { path, around: &mut around, position: &position, each }).deserialize(&mut document) {
         Ok(()) => Ok(around),
         Err(error) if error.is_eof() => {
-            Err((progress.line.get(), "the export is cut off here; fetch it again".to_owned()))
+            Err((position.line.get(), "the export is cut off here; fetch it again".to_owned()))
         }
         Err(error) => {
             // The position that the parser appends counts from the export, not from the file.
             let error = error.to_string();
             let cause = error.split(" at line ").next().unwrap_or_default();
-            Err((progress.line.get(), format!("the export cannot be read past here ({cause}); fetch it again")))
+            Err((position.line.get(), format!("the export cannot be read past here ({cause}); fetch it again")))
         }
     }
 }
 
 #[derive(Default)]
-struct Progress {
+struct Position {
     line: Cell<u64>,
     since_item: Cell<usize>,
 }
 
 struct Watched<'a> {
     bytes: &'a mut dyn Read,
-    progress: &'a Progress,
+    position: &'a Position,
 }
 
 impl Read for Watched<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Progress { line, since_item } = self.progress;
+        let Position { line, since_item } = self.position;
         if since_item.get() > MAX_RECORD {
             return Err(io::Error::other(format!("an item is over {} MiB", MAX_RECORD >> 20)));
         }
@@ -58,20 +58,20 @@ impl Read for Watched<'_> {
 }
 
 /// A value on the way to the items. Lists on that way are looked through.
-struct Level<'a, 'b> {
+struct OnPath<'a, 'b> {
     path: &'a [&'a str],
     around: &'a mut Value,
-    progress: &'a Progress,
+    position: &'a Position,
     each: &'a mut Each<'b>,
 }
 
-impl<'b> Level<'_, 'b> {
-    fn below(&mut self, keys: usize) -> Level<'_, 'b> {
-        Level { path: &self.path[keys..], around: self.around, progress: self.progress, each: self.each }
+impl<'b> OnPath<'_, 'b> {
+    fn below(&mut self, keys: usize) -> OnPath<'_, 'b> {
+        OnPath { path: &self.path[keys..], around: self.around, position: self.position, each: self.each }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Level<'_, '_> {
+impl<'de> DeserializeSeed<'de> for OnPath<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -79,7 +79,7 @@ impl<'de> DeserializeSeed<'de> for Level<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for Level<'_, '_> {
+impl<'de> Visitor<'de> for OnPath<'_, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -103,7 +103,7 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
         if self.path.is_empty() {
-            while let Some((line, item)) = list.next_element_seed(Item(self.progress))? {
+            while let Some((line, item)) = list.next_element_seed(Item(self.position))? {
                 (self.each)(line, item, self.around);
             }
             return Ok(());
@@ -117,7 +117,7 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
     }
 }
 
-struct Item<'a>(&'a Progress);
+struct Item<'a>(&'a Position);
 
 impl<'de> DeserializeSeed<'de> for Item<'_> {
     type Value = (u64, Value);

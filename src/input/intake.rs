@@ -1,0 +1,39 @@
+//! Which files were read, and what could not be.
+
+use std::sync::Arc;
+
+use super::files::origin::Stored;
+use crate::model::place::Place;
+
+#[derive(Clone, Debug, Default)]
+pub struct Intake {
+    pub files: Vec<FileRead>,
+    /// Each makes the input partial.
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileRead {
+    pub name: String,
+    pub lines: u64,
+    /// The log that it is part of, as the index of that log's oldest file. Only rotated files share one.
+    pub source: usize,
+    pub stored: Option<Arc<Stored>>,
+}
+
+impl FileRead {
+    /// The name and the line to cite. A stored document is cited as itself.
+    pub fn cite(&self, line: u64) -> (&str, u64) {
+        let document = self.stored.as_ref().and_then(|stored| stored.documents.get((line as usize).checked_sub(1)?));
+        document.map_or((&self.name, line), |document| (document, 1))
+    }
+}
+
+/// Input that was cut short or could not be read.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    /// On line 0 when it concerns a search, and no one line.
+    pub place: Place,
+    /// The cause and the fix.
+    pub message: String,
+}

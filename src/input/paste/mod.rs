@@ -1,0 +1,4 @@
+//! What terminals, chats and people add to a log. A line goes in, and comes out without it.
+
+pub mod clean;
+pub mod headings;

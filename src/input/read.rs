@@ -1,0 +1,95 @@
+//! Runs both stages over each input: inputs go in, records and an [`Intake`] come out.
+
+use std::sync::Arc;
+
+use anyhow::bail;
+
+use super::files::lines::{Lines, Piece};
+use super::files::list::InputFile;
+use super::files::log::{Excerpt, Log};
+use super::files::origin::{Input, Origin};
+use super::inspect;
+use super::intake::{FileRead, Intake};
+use super::record::{Form, Record};
+use super::splitter::Splitter;
+use crate::base::progress::Progress;
+
+/// Hands every record to `sink`, file by file, in the order in which each file holds them.
+pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Intake> {
+    let progress = Progress::start(None);
+    let logs = Log::open_all(inputs, &progress)?;
+    read_logs(&logs, &logs.iter().map(|_| None).collect::<Vec<_>>(), &progress, sink)
+}
+
+/// Like [`read`], but of a log that has an excerpt, only those lines are read.
+pub fn read_logs(
+    logs: &[Log],
+    excerpts: &[Option<Excerpt>],
+    progress: &Progress,
+    sink: &mut dyn FnMut(Record),
+) -> anyhow::Result<Intake> {
+    let mut builder = IntakeBuilder::default();
+    for (log, excerpt) in std::iter::zip(logs, excerpts) {
+        builder.add(&log.input, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
+    }
+    builder.finish()
+}
+
+/// The record that a line gives, if it is an entry that needs no line before it and is whole without another.
+pub fn lone_record(text: &str) -> Option<Record> {
+    let read = |times: u64| {
+        let mut found = Vec::new();
+        let mut sink = |record| found.push(record);
+        let mut splitter = Splitter::new(0, None, &mut sink);
+        (1..=times).for_each(|number| splitter.push(number, text));
+        let is_whole = splitter.finish().is_empty();
+        found.pop().filter(|_| is_whole && found.len() as u64 + 1 == times)
+    };
+    let record = read(1).filter(|record| record.form == Form::Entry && !text.starts_with([' ', '\t']))?;
+    let is_object = record.text.starts_with("{\"") && record.text.ends_with('}');
+    // A piece of a line that a container runtime split would join its own copy.
+    let is_piece = || record.text != text && read(2).is_none_or(|second| second.text != record.text);
+    ((is_object || inspect::starts_entry(&record.text)) && !is_piece()).then_some(record)
+}
+
+#[derive(Default)]
+struct IntakeBuilder {
+    intake: Intake,
+    any_content: bool,
+}
+
+impl IntakeBuilder {
+    fn add(&mut self, file: &InputFile, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
+        let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
+        let mut splitter = Splitter::new(self.intake.files.len(), file.hop, sink);
+        self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
+        while let Some(piece) = lines.next_piece() {
+            match piece {
+                Piece::Text(number, text) => {
+                    self.any_content = self.any_content || !text.trim().is_empty();
+                    splitter.skip(excerpt.map_or(0, |excerpt| excerpt.skipped_before(number)));
+                    splitter.push(in_file(number), &text);
+                }
+                Piece::Export(number, export, bytes) => {
+                    self.any_content = true;
+                    splitter.push_export(number, &export, bytes);
+                }
+                Piece::Gap(number, message) => splitter.gap(in_file(number), message),
+            }
+        }
+        let stored = if let Origin::Stored(stored) = &file.origin { Some(Arc::clone(stored)) } else { None };
+        stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| splitter.gap(0, gap.clone()));
+        self.intake.gaps.extend(splitter.finish());
+        let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
+        self.intake.files.push(FileRead { name: file.name.clone(), lines, source: file.source, stored });
+    }
+
+    fn finish(self) -> anyhow::Result<Intake> {
+        if !self.any_content && self.intake.gaps.is_empty() {
+            let names: Vec<_> = self.intake.files.iter().map(|file| file.name.as_str()).collect();
+            let verb = if names.len() == 1 { "is" } else { "are" };
+            bail!("{} {verb} empty; name a log file or a folder, or pipe logs in", names.join(", "));
+        }
+        Ok(self.intake)
+    }
+}
