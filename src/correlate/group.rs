@@ -1,11 +1,11 @@
 //! Gathers the trees into actions: the tries of one intended thing.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Forest, Level, Node, TimedEvent, Tools, fragments, misfiled, orphans};
+use super::{Forest, Level, Node, TimedEvent, Tools, fragments, misfiled, orphans, unconfirmed};
 use crate::base::time::Span;
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Outcome, Request};
+use crate::model::event::{Facts, Outcome, Request, Standing, State};
 
 /// A like call this soon after a failure is its retry.
 pub const RETRY_WINDOW: Span = Span::minutes(10);
@@ -68,7 +68,9 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             grouping.add(Action { roots: vec![root], facts, doubts: vec![], is_bare });
         }
     }
-    let mut actions = grouping.actions;
+    let actions = std::mem::take(&mut grouping.actions);
+    let mut actions: Vec<Action> = actions.into_iter().flat_map(|action| grouping.split_recurring(action)).collect();
+    unconfirmed::cast_doubt(&mut actions, forest, tools);
     orphans::cast_doubt(&mut actions, forest, tools);
     fragments::cast_doubt(&mut actions, forest);
     misfiled::cast_doubt(&mut actions, forest);
@@ -129,7 +131,10 @@ impl Grouping<'_, '_> {
 
     fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
         let requests_agree = || !one.requests_differ(other) && self.reads(one) == self.reads(other);
-        one.tool == other.tool && !one.references_differ(other) && (one.tool.is_some() || requests_agree())
+        one.tool == other.tool
+            && !one.references_differ(other)
+            && !one.parties_differ(other)
+            && (one.tool.is_some() || requests_agree())
     }
 
     fn reads(&self, facts: &Facts) -> bool {
@@ -155,7 +160,43 @@ impl Grouping<'_, '_> {
     }
 
     fn failed(&self, root: usize) -> bool {
+        let is_void = |state: &State| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone);
+        let call = &self.forest[root].facts;
         self.ending(root).is_none_or(|outcome| !outcome.succeeded() && *outcome != Outcome::Unconfirmed)
+            || (!self.reads(call) && call.state.as_ref().is_some_and(is_void))
+    }
+
+    /// People pay the rent under one reference each month. Failed attempts stay with the success that is near them.
+    fn split_recurring(&self, action: Action) -> Vec<Action> {
+        let forest = self.forest;
+        let keys = |roots: &[usize]| -> HashSet<&str> {
+            roots.iter().flat_map(|&root| forest.nodes(root)).filter_map(|node| node.facts.key.value()).collect()
+        };
+        let is_near = |&one: &usize, &next: &usize| {
+            let gap = forest[next].earliest().zip(forest[one].last().time);
+            gap.is_none_or(|(next, last)| next.at - last.at <= Span::DAY)
+        };
+        let is_success = |&root: &usize| forest[root].level == Level::Call && forest.nodes(root).any(Node::succeeded);
+        let mut parts: Vec<Vec<usize>> = Vec::new();
+        for day in action.roots.chunk_by(is_near) {
+            let is_another = |earlier: &[usize]| {
+                let is_done = |&root: &usize| is_success(&root) && !self.failed(root);
+                earlier.iter().any(is_done) && day.iter().any(is_success) && keys(earlier).is_disjoint(&keys(day))
+            };
+            match parts.last_mut().filter(|earlier| !is_another(earlier)) {
+                Some(earlier) => earlier.extend(day),
+                None => parts.push(day.to_vec()),
+            }
+        }
+        if parts.len() == 1 {
+            return vec![action];
+        }
+        let part = |roots: Vec<usize>| {
+            let mut facts = forest.identity(roots[0]);
+            facts.tool.clone_from(&action.facts.tool);
+            Action { roots, facts, ..action.clone() }
+        };
+        parts.into_iter().map(part).collect()
     }
 
     fn is_named_alike(&self, action: &Action, call: &Action) -> bool {

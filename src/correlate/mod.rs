@@ -12,6 +12,7 @@ mod repeats;
 mod requests;
 mod timeline;
 mod tree;
+mod unconfirmed;
 mod writers;
 
 pub use clocks::{Time, TimeBasis};

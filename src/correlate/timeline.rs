@@ -78,24 +78,24 @@ impl<'a> Timeline<'a> {
         let clocks = Clocks::align(&by_writer, &writers, zone, now, tools);
         clocks.skews.iter().for_each(|skew| writers[skew.writer].is_skewed = true);
         let owners = owners_of_receipts(&parsed.events);
-        let mut events = Vec::new();
+        let moved = writers::replicas_with_the_start(&writers, &by_writer);
+        let mut timed = Vec::new();
         for (writer, own) in by_writer.iter().enumerate() {
             let mut latest: Option<Moment> = None;
-            let mut timed: Vec<_> = std::iter::zip(own, clocks.times(writer))
-                .map(|(&event, time)| {
-                    // A time in whole seconds does not put its line before a finer one of the same second.
-                    let keeps_its_place = |time: &Time| {
-                        latest.is_some_and(|latest| (time.at..time.at + time.precision).contains(&latest))
-                    };
-                    latest = time.filter(|time| !keeps_its_place(time)).map(|time| time.at).or(latest);
-                    (latest, event, time)
-                })
-                .collect();
-            timed.sort_by_key(|&(moment, ..)| moment);
-            for (_, event, time) in timed {
-                let owner = event.facts.receipt().and_then(|receipt| *owners.get(receipt)?);
-                events.push(TimedEvent { event, writer, time, order: events.len(), owner });
-            }
+            timed.extend(std::iter::zip(own, clocks.times(writer)).map(|(&event, time)| {
+                // A time in whole seconds does not put its line before a finer one of the same second.
+                let keeps_its_place =
+                    |time: &Time| latest.is_some_and(|latest| (time.at..time.at + time.precision).contains(&latest));
+                latest = time.filter(|time| !keeps_its_place(time)).map(|time| time.at).or(latest);
+                let replica = moved.get(&event.line.place).copied();
+                ((replica.unwrap_or(writer), latest, replica.is_some()), event, time)
+            }));
+        }
+        timed.sort_by_key(|&(position, ..)| position);
+        let mut events = Vec::new();
+        for ((writer, ..), event, time) in timed {
+            let owner = event.facts.receipt().and_then(|receipt| *owners.get(receipt)?);
+            events.push(TimedEvent { event, writer, time, order: events.len(), owner });
         }
         writers::correct_guesses(&mut writers, &events);
         let last_lines = parsed.last_times.iter().filter_map(|(file, stream, stamp)| {

@@ -11,6 +11,7 @@ use crate::base::time::Span;
 use crate::input::Intake;
 use crate::model::codes::Hop;
 use crate::model::event::{Event, What};
+use crate::model::place::Place;
 use crate::parse::{NamePart, Vocabulary};
 
 /// One program's lines in one log.
@@ -166,6 +167,31 @@ pub fn correct_guesses(writers: &mut [Writer], events: &[TimedEvent<'_>]) {
             }
         }
     }
+}
+
+/// Behind a balancer, one replica may log a call's start and another its end. Gives the writer that has the start,
+/// for each such end.
+pub fn replicas_with_the_start(writers: &[Writer], events: &[Vec<&Event>]) -> HashMap<Place, usize> {
+    // For each id: the writers of its starts, and its ends with their writers.
+    let mut calls: HashMap<(Hop, &str), (Vec<usize>, Vec<(usize, Place)>)> = HashMap::default();
+    for (writer, events) in events.iter().enumerate().filter(|_| writers.len() > 1) {
+        for event in events.iter().filter(|event| is_call(event)) {
+            let Some(id) = event.facts.ids.first() else { continue };
+            let (starts, ends) = calls.entry((writers[writer].hop, &id.value)).or_default();
+            match event.what {
+                What::CallSent => starts.push(writer),
+                _ => ends.push((writer, event.line.place)),
+            }
+        }
+    }
+    let formats: Vec<HashSet<u64>> = events.iter().map(|own| own.iter().map(|event| event.format).collect()).collect();
+    let halves = calls.into_values().filter_map(|(starts, ends)| match (&starts[..], &ends[..]) {
+        (&[start], &[(end, place)]) if start != end && !formats[start].is_disjoint(&formats[end]) => {
+            Some((place, start))
+        }
+        _ => None,
+    });
+    halves.collect()
 }
 
 fn commonest(hops: impl Iterator<Item = Option<Hop>>) -> Option<Hop> {

@@ -26,6 +26,11 @@ fn began_after(end: Line<'_>, call: &Node<'_>) -> bool {
 impl<'a> Pairing<'a, '_> {
     pub(super) fn end(&mut self, line: Line<'a>, outcome: &Outcome) {
         let facts = line.identified();
+        // A client's reply never shows a tool's success, nor that the client stopped waiting.
+        let may_be_reply = facts.tool.is_none() && !outcome.succeeded() && !outcome.gave_up();
+        if may_be_reply && rpc(line.facts()).is_some_and(|rpc| self.asked_by_server.remove(&rpc)) {
+            return;
+        }
         if facts.tool.is_none() && rpc(line.facts()).is_some_and(|rpc| self.by_rpc.get(&rpc) == Some(&None)) {
             return;
         }

@@ -19,6 +19,9 @@ const REACH: usize = 32;
 const START_ECHO: Span = Span::seconds(5);
 const AT_ONCE: Span = Span::millis(100);
 
+/// The requests that a server sends. It numbers them by itself, so their ids collide with the client's.
+const SERVER_METHODS: [&str; 4] = ["sampling/", "elicitation/", "roots/", "ping"];
+
 type Line<'a> = &'a TimedEvent<'a>;
 
 pub fn pair<'a>(
@@ -80,6 +83,10 @@ struct Pairing<'a, 'f> {
     by_value: HashMap<&'a str, Vec<usize>>,
     /// The latest request under each connection and JSON-RPC id; `None` if it called no tool.
     by_rpc: HashMap<(Option<&'a str>, &'a str), Option<usize>>,
+    /// The ids of the server's own requests that the client has yet to answer.
+    asked_by_server: HashSet<(Option<&'a str>, &'a str)>,
+    /// Where each connection last began anew.
+    restarts: HashMap<Option<&'a str>, usize>,
     /// The last end line that holds each value.
     named_ends: HashMap<&'a str, usize>,
     started_tools: HashSet<Option<&'a str>>,
@@ -107,6 +114,7 @@ fn may_be_one(call: &Facts, line: &Facts) -> bool {
     !call.tools_differ(line)
         && !call.keys_differ(line)
         && !call.references_differ(line)
+        && !call.parties_differ(line)
         && !differ(&call.rpc_id, &line.rpc_id)
         && !differ(&call.connection, &line.connection)
         && !differ(&call.trace, &line.trace)
@@ -129,6 +137,8 @@ impl<'a, 'f> Pairing<'a, 'f> {
             open: BTreeSet::new(),
             by_value: HashMap::default(),
             by_rpc: HashMap::default(),
+            asked_by_server: HashSet::default(),
+            restarts: HashMap::default(),
             named_ends: ends.flat_map(named).collect(),
             started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
@@ -164,7 +174,10 @@ impl<'a, 'f> Pairing<'a, 'f> {
         let open = || self.open.iter().take(REACH).chain(self.open.iter().rev().take(REACH));
         let by_rpc = rpc(line.facts()).and_then(|rpc| self.by_rpc.get(&rpc)?.as_ref());
         // A client that restarts counts from 1 again, while the server may still be working on the old call.
-        let reuses_rpc_id = |id: &&usize| by_rpc.is_some() && rpc(&self.forest[**id].facts) == rpc(line.facts());
+        let reuses_rpc_id = |id: &&usize| {
+            let call = &self.forest[**id];
+            by_rpc.is_some() && rpc(&call.facts) == rpc(line.facts()) && !self.is_abandoned(call, line)
+        };
         let is_one = |id: &usize| {
             let call = &self.forest[*id].facts;
             may_be_one(call, facts)
@@ -184,8 +197,16 @@ impl<'a, 'f> Pairing<'a, 'f> {
         found
     }
 
+    /// A client hears no answer from before its restart. A later answer under the id shows that clients share the log.
+    fn is_abandoned(&self, call: &Node<'_>, line: Line<'a>) -> bool {
+        let restart = self.restarts.get(&line.facts().connection.as_deref());
+        let last_answer = line.facts().rpc_id.as_deref().and_then(|id| self.named_ends.get(id));
+        self.writer.hop == Hop::Client && restart > Some(&call.first().order) && last_answer <= Some(&line.order)
+    }
+
     fn start(&mut self, line: Line<'a>) {
         let facts = line.facts();
+        rpc(facts).inspect(|rpc| _ = self.asked_by_server.remove(rpc));
         let continues = |call: &Node<'_>| call.outcome == Some(Outcome::NeedsInput) && call.facts.fits_intent(facts);
         if let Some(&id) = self.calls.iter().rev().take(REACH).find(|&&id| continues(&self.forest[id])) {
             let call = &mut self.forest[id];
@@ -239,6 +260,12 @@ impl<'a, 'f> Pairing<'a, 'f> {
     }
 
     fn other_rpc(&mut self, line: Line<'a>) {
+        let method = line.facts().noun.as_deref().unwrap_or_default();
+        if SERVER_METHODS.iter().any(|start| method.starts_with(start)) {
+            return self.asked_by_server.extend(rpc(line.facts()));
+        } else if method == "initialize" {
+            self.restarts.insert(line.facts().connection.as_deref(), line.order);
+        }
         let task = line.facts().parent.as_deref().and_then(|task| self.by_value.get(task)?.last().copied());
         if let Some(id) = task {
             self.forest[id].facts.rpc_id = None;

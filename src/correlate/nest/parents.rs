@@ -39,9 +39,15 @@ impl OpenParent {
         let is_orphan = |open: &Self| open.is_echoed && forest[open.root].start.is_none();
         let say_as_much = self.is_echoed == other.is_echoed || !(is_orphan(self) || is_orphan(other));
         let take_turns = !(one.overlaps(another) && another.overlaps(one));
+        let is_numbered = mine.attempt.unwrap_or(1) != theirs.attempt.unwrap_or(1);
+        if mine.parties_differ(theirs) {
+            return self.root == other.root;
+        }
         self.root == other.root
             || (mine.shares_reference_or_key(theirs) && !mine.tools_differ(theirs))
-            || (mine.tool == theirs.tool && mine.fits_intent(theirs) && (are_equal || (take_turns && say_as_much)))
+            || (mine.tool == theirs.tool
+                && mine.fits_intent(theirs)
+                && (are_equal || ((take_turns || is_numbered) && say_as_much)))
     }
 
     /// It got its answer, so nothing that it caused happened later.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::state::State;
-use crate::base::text::{cut_start, plain_name, singular};
+use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
 use crate::base::time::Span;
 
 /// Names and values in the order written. Nested names are joined with dots.
@@ -13,6 +13,14 @@ pub type Fields = Vec<Named>;
 pub struct Named {
     pub name: String,
     pub value: String,
+}
+
+impl Named {
+    /// Ids are compared exactly: `cus_aB1` and `cus_Ab1` are two customers, and so are `007` and `7`.
+    fn differs_from(&self, other: &Self) -> bool {
+        let is_id = || words(&self.name).last().is_some_and(|word| is_one_of(word, &["id", "ids", "uuid"]));
+        !same_id(&self.value, &other.value) && (!same_value(&self.value, &other.value) || is_id())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -200,7 +208,15 @@ impl Facts {
     }
 
     pub fn arguments_differ(&self, other: &Self) -> bool {
-        shared_fields(&self.arguments, &other.arguments).any(|(one, other)| !same_value(&one.value, &other.value))
+        shared_fields(&self.arguments, &other.arguments).any(|(one, other)| one.differs_from(other))
+    }
+
+    /// They name different users, tenants or accounts, at least one of them outside the arguments.
+    pub fn parties_differ(&self, other: &Self) -> bool {
+        let differ = |mine, theirs| shared_fields(mine, theirs).any(|(one, other)| !same_id(&one.value, &other.value));
+        differ(&self.parties, &other.parties)
+            || differ(&self.parties, &other.arguments)
+            || differ(&self.arguments, &other.parties)
     }
 
     /// Some arguments are shown on both, and all of those are equal.
@@ -210,7 +226,10 @@ impl Facts {
 
     /// Whether nothing shown speaks against the two being one intended thing.
     pub fn fits_intent(&self, other: &Self) -> bool {
-        !self.tools_differ(other) && !self.references_differ(other) && !self.arguments_differ(other)
+        !self.tools_differ(other)
+            && !self.references_differ(other)
+            && !self.arguments_differ(other)
+            && !self.parties_differ(other)
     }
 
     pub fn shares_id(&self, other: &Self) -> bool {
@@ -307,6 +326,11 @@ pub fn same_value(one: &str, other: &str) -> bool {
         || number(one).is_some_and(|value| Some(value) == number(other))
         || is_cut_from(one, other)
         || is_cut_from(other, one)
+}
+
+/// Equal but for a cut-off end.
+fn same_id(one: &str, other: &str) -> bool {
+    one == other || is_cut_from(one, other) || is_cut_from(other, one)
 }
 
 fn is_cut_from(cut: &str, whole: &str) -> bool {

@@ -137,6 +137,7 @@ impl Matching<'_, '_> {
             !node.facts.tags.is_empty() && self.forest.lineage(self.open(candidate).node).any(is_tagged)
         });
         keep_preferred(candidates, |candidate| !node.facts.arguments_differ(&self.open(candidate).known));
+        keep_preferred(candidates, |candidate| !node.facts.parties_differ(&self.open(candidate).known));
         keep_preferred(candidates, |candidate| !node.facts.keys_differ(&self.open(candidate).known));
         keep_preferred(candidates, |candidate| !node.facts.references_differ(&self.open(candidate).known));
         if node.facts.writes() == Some(true) {
