@@ -14,8 +14,8 @@ use crate::config::Config;
 use crate::index::{Depth, Indexed, Indexer, Skipped};
 use crate::input::{Gap, Input, Log};
 use crate::model::place::Place;
-use crate::model::query::Query;
-use crate::model::report::Report;
+use crate::model::query::{Query, Selection};
+use crate::model::report::{ActionReport, Report};
 use crate::parse::Parsers;
 use crate::report::build;
 use crate::verdict;
@@ -52,14 +52,27 @@ impl Pipeline {
         if is_typed {
             progress = Progress::start(Some(Duration::ZERO));
         }
-        let indexer = Indexer { logs: &logs, parsers: &parsers, config, threads, progress: &progress };
-        let is_large = logs.iter().map(|log| log.size).sum::<u64>() >= SMALLEST_SIFTED;
-        let indexed = match mode {
-            Mode::On if !is_large => indexer.read_all()?,
-            Mode::On | Mode::Tell => indexer.index(&Depth::Relevant(vec![]))?,
-            Mode::Off => indexer.read_all()?,
-        };
+        let indexed = mode.read(&Indexer { logs: &logs, parsers: &parsers, config, threads, progress: &progress })?;
         Ok(Self { parsers, logs, threads, mode, indexed: RefCell::new(indexed), waited: Cell::new(began.elapsed()) })
+    }
+
+    /// Reads `inputs` too, as if they had been named last.
+    pub fn add(&mut self, inputs: &[Input], config: &Config) -> Result<()> {
+        let (progress, earlier) = (Progress::start(Some(Duration::ZERO)), self.logs.len());
+        self.logs.extend(Log::open_all(inputs, &progress)?.into_iter().map(|log| log.after(earlier)));
+        let indexer =
+            Indexer { logs: &self.logs, parsers: &self.parsers, config, threads: self.threads, progress: &progress };
+        *self.indexed.get_mut() = self.mode.read(&indexer)?;
+        Ok(())
+    }
+
+    /// The actions of these tools, healthy ones too. Where healthy calls were skipped, samples stand for them.
+    pub fn examples(&self, config: &Config, query: &Query, tools: Vec<String>) -> Vec<ActionReport> {
+        let Indexed { intake, parsed, .. } = &*self.indexed.borrow();
+        let selection = Selection { all: true, tools, ..Selection::default() };
+        verdict::judge(parsed, intake, &self.parsers.vocabulary, config, query, |judgement| {
+            build::report(judgement, intake, &self.parsers, &selection, self.threads).actions
+        })
     }
 
     /// The report, without the playbook's words and with nothing masked.
@@ -111,6 +124,15 @@ enum Mode {
 }
 
 impl Mode {
+    fn read(self, indexer: &Indexer<'_>) -> Result<Indexed> {
+        let is_large = indexer.logs.iter().map(|log| log.size).sum::<u64>() >= SMALLEST_SIFTED;
+        match self {
+            Self::On if !is_large => indexer.read_all(),
+            Self::On | Self::Tell => indexer.index(&Depth::Relevant(vec![])),
+            Self::Off => indexer.read_all(),
+        }
+    }
+
     fn chosen() -> Result<Self> {
         match setting("TRIAGE_SIEVE").as_deref() {
             None | Some("on") => Ok(Self::On),

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::base::time::Span;
-use crate::config::{Config, Lookup, ToolConfig};
+use crate::config::{Config, ToolConfig};
 use crate::model::codes::Kind;
 use crate::model::report::{ActionReport, Report, ToolDefinition};
 use crate::parse::Vocabulary;
@@ -168,7 +168,7 @@ impl<'a> Dossier<'a> {
     fn declared(&self) -> Declared {
         let config = &self.config;
         Declared {
-            lookup: config.lookup.as_ref().map(|lookup| matches!(lookup, Lookup::Http(_))),
+            lookup: config.live_lookup().map(|_| true).or(config.has_no_lookup().then_some(false)),
             dedupes: config.dedupes,
             key_retention_ms: config.key_retention.map(Span::as_millis),
             idempotent_hint: self.definition.and_then(|definition| definition.idempotent_hint),

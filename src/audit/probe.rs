@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::Dossier;
 use crate::base::text::{counted, listed};
 use crate::base::time::{Moment, Span, Stamp};
-use crate::config::Config;
+use crate::config::LiveLookup;
 use crate::model::codes::{Effect, Kind};
 use crate::model::query::Holdings;
 use crate::model::report::ActionReport;
-use crate::remote::lookup;
+use crate::remote::lookup::{self, Search};
 
 const DEFAULT_SETTLE: Span = Span::minutes(2);
 /// How many known writes are tried for one that has the values that the lookup needs.
@@ -43,25 +43,20 @@ impl Probe {
 }
 
 /// By tool name. `named` gives references to use in place of one from the logs. `tools` are not masked.
-pub fn run(
-    tools: &[Dossier],
-    config: &Config,
-    named: &BTreeMap<String, String>,
-    strict: bool,
-) -> BTreeMap<String, Probe> {
+pub fn run(tools: &[Dossier], named: &BTreeMap<String, String>, strict: bool) -> BTreeMap<String, Probe> {
     let writes = tools.iter().filter(|tool| tool.kind(strict) == Kind::Write);
     let probes = writes.filter_map(|tool| {
-        let lookup = tool.config.http_lookup()?;
+        let lookup = tool.config.live_lookup()?;
         let probe = match named.get(tool.name) {
-            Some(reference) => judge(lookup::probe(lookup, reference), reference, &[]),
-            None => from_logs(tool, config),
+            Some(reference) => judge(lookup::probe(&[Search::of_reference(lookup, reference)]), reference, &[]),
+            None => from_logs(tool, lookup),
         };
         Some((tool.name.to_owned(), probe))
     });
     probes.collect()
 }
 
-fn from_logs(tool: &Dossier, config: &Config) -> Probe {
+fn from_logs(tool: &Dossier, lookup: &LiveLookup) -> Probe {
     let now = Moment::now();
     let mut landed: Vec<_> =
         tool.actions.iter().filter(|it| matches!(it.effect, Effect::Executed | Effect::Duplicated)).collect();
@@ -70,17 +65,16 @@ fn from_logs(tool: &Dossier, config: &Config) -> Probe {
     let mut obstacle = "no write in the logs is known to have landed".to_owned();
     for action in landed.into_iter().take(MOST_CANDIDATES) {
         let subject = action.our_ref.as_ref().or(action.keys.first()).unwrap_or(&action.id);
-        match lookup::ask_about(&[action], config, now).pop() {
-            Some(Ok(reply)) => {
-                let probe = judge(reply.holdings, subject, &action.receipts);
+        match Search::all_for(lookup, action) {
+            Ok(searches) => {
+                let probe = judge(lookup::probe(&searches), subject, &action.receipts);
                 if probe.outcome != Outcome::Missed || has_settled(action, tool, now) {
                     return probe;
                 }
                 obstacle = format!("{subject} was not found, and is too recent for that to count");
                 break;
             }
-            Some(Err(reason)) => obstacle = reason,
-            None => {}
+            Err(reason) => obstacle = reason,
         }
     }
     Probe { outcome: Outcome::NotRun, text: format!("Not probed: {obstacle}.") }

@@ -6,7 +6,6 @@ use super::probe::{Outcome, Probe};
 use super::{Answer, Dossier, Judgement, Observed};
 use crate::base::text::counted;
 use crate::config::Slot;
-use crate::remote::lookup::slots;
 
 /// What to do when a call times out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,7 +36,7 @@ pub fn can_find_out(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) 
         Some(Outcome::Found) => Answer::Observed.because("The probe found a known write."),
         Some(Outcome::Missed | Outcome::Failed) => Answer::No.because("The configured lookup failed its probe."),
         _ if observed.found_by_lookup.yes > 0 => Answer::Observed.because("A lookup in the logs found a write."),
-        _ if tool.config.http_lookup().is_some() => {
+        _ if tool.config.live_lookup().is_some() => {
             Answer::Declared.because("A lookup is configured, and not yet tried.")
         }
         _ => Answer::Unknown.because("No lookup is configured, and none in the logs found a write."),
@@ -76,7 +75,7 @@ pub fn takes_no_key(tool: &Dossier, observed: &Observed) -> bool {
 
 /// Why some calls could not be looked up, if that is so.
 pub fn nothing_to_search_for(tool: &Dossier, observed: &Observed) -> Option<String> {
-    let needs = |slot: Slot| tool.config.http_lookup().map(|lookup| slots(lookup).any(|each| *each == slot));
+    let needs = |slot: Slot| tool.config.live_lookup().map(|lookup| lookup.slots().any(|each| *each == slot));
     let needs_key = needs(Slot::Key).unwrap_or(false);
     // With none configured, a search goes by reference, unless the logs show one that did without.
     let needs_ref = needs(Slot::OurRef).unwrap_or(observed.found_by_lookup.yes == 0 || observed.ref_sent.yes > 0);

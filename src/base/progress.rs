@@ -1,20 +1,23 @@
 //! The bar that a terminal shows once a run has taken a second.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const REDRAW: Duration = Duration::from_millis(100);
+const BETWEEN_LINES: Duration = Duration::from_secs(10);
 
 /// Dropping it clears the bar.
 pub struct Progress {
     bar: ProgressBar,
     /// The thread that draws, which ends when the sender is dropped.
     painter: Option<(Sender<()>, JoinHandle<()>)>,
+    last_told: Mutex<Option<Instant>>,
 }
 
 impl Progress {
@@ -36,7 +39,7 @@ impl Progress {
         };
         let is_shown = waited.is_some() && io::stderr().is_terminal();
         let painter = is_shown.then(|| thread::Builder::new().spawn(paint).ok()).flatten();
-        Self { bar, painter: painter.map(|painter| (stop, painter)) }
+        Self { bar, painter: painter.map(|painter| (stop, painter)), last_told: Mutex::default() }
     }
 
     /// Begins a stage, which goes through `bytes` if their number is known.
@@ -51,8 +54,33 @@ impl Progress {
         self.bar.set_message(stage);
     }
 
-    pub fn advance(&self, bytes: u64) {
-        self.bar.inc(bytes);
+    /// Begins a stage that asks another system so many questions, if their number is known.
+    pub fn count(&self, stage: &'static str, questions: Option<usize>) {
+        self.begin(stage, questions.map(|count| count as u64));
+        let template =
+            if questions.is_some() { "{msg} {bar:20} {pos} of {len} {prefix}" } else { "{msg} {spinner} {prefix}" };
+        self.bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+    }
+
+    /// Says why the stage stands still, until it resumes. With no terminal, it prints a line now and then.
+    pub fn pause(&self, reason: &str) {
+        self.bar.set_prefix(format!("({reason})"));
+        let mut last_told = self.last_told.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.painter.is_none() && last_told.is_none_or(|then| then.elapsed() >= BETWEEN_LINES) {
+            let all = self.bar.length().filter(|&all| all < u64::MAX);
+            let done = all.map(|all| format!(", {} of {all} done", self.bar.position())).unwrap_or_default();
+            _ = writeln!(io::stderr(), "{}{done}: {reason}", self.bar.message());
+            *last_told = Some(Instant::now());
+        }
+    }
+
+    /// Ends a pause.
+    pub fn resume(&self) {
+        self.bar.set_prefix("");
+    }
+
+    pub fn advance(&self, steps: u64) {
+        self.bar.inc(steps);
     }
 }
 

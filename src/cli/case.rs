@@ -1,13 +1,11 @@
 //! The logs, and all that a run adds to them before the final verdict.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::args::TriageArgs;
 use super::console;
 use crate::config::Config;
-use crate::model::query::{Holdings, Query, Selection};
+use crate::model::query::{Query, Selection};
 use crate::model::report::Report;
 use crate::pipeline::Pipeline;
 use crate::remote::lookup::{self, Answer};
@@ -24,7 +22,7 @@ impl Case {
         let mut case = Self { evidence: args.read(&config)?, query: args.query(), config };
         case.add_answers(&args.judging.answers)?;
         if args.judging.lookup {
-            case.ask_suppliers();
+            case.ask_suppliers()?;
         }
         Ok(case)
     }
@@ -50,22 +48,13 @@ impl Case {
         Ok(())
     }
 
-    fn ask_suppliers(&mut self) {
+    fn ask_suppliers(&mut self) -> Result<()> {
         let report = self.judge();
-        let can_be_asked = |tool: &str| !self.config.tool(tool).has_no_lookup();
-        let open: Vec<_> = report.actions.iter().filter(|it| it.is_unsettled() && can_be_asked(&it.tool)).collect();
-        let mut warnings = BTreeSet::new();
-        for (action, result) in open.iter().zip(lookup::ask_about(&open, &self.config, self.query.now)) {
-            match result {
-                Err(reason) => drop(warnings.insert(format!("not looked up: {reason}"))),
-                Ok(reply) => {
-                    if let Holdings::CouldNotLook(_, reason) = &reply.holdings {
-                        warnings.insert(format!("the lookup for {} failed: {reason}", action.tool));
-                    }
-                    self.query.replies.push(reply);
-                }
-            }
-        }
-        warnings.iter().for_each(|warning| console::warn(warning));
+        let open: Vec<_> = report.actions.iter().filter(|action| action.is_unsettled()).collect();
+        let examples = |tools| self.evidence.examples(&self.config, &self.query, tools);
+        let asked = lookup::ask(&open, &self.config, self.query.now, &examples);
+        asked.warnings.iter().for_each(|warning| console::warn(warning));
+        self.query.replies.extend(asked.replies);
+        if asked.exports.is_empty() { Ok(()) } else { self.evidence.add(&asked.exports, &self.config) }
     }
 }

@@ -14,7 +14,7 @@ use crate::remote::opensearch;
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Logs in a cluster")]
 pub struct ClusterArgs {
-    /// Search this OpenSearch cluster. The login comes from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, or OPENSEARCH_TOKEN
+    /// Search this OpenSearch cluster. The login comes from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, OPENSEARCH_TOKEN or OPENSEARCH_API_KEY
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     pub opensearch: Option<String>,
     /// The indices to search, as in 'logs-*'

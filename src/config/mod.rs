@@ -4,7 +4,6 @@ pub mod file;
 mod lookup;
 mod opensearch;
 mod setting;
-mod template;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -19,10 +18,9 @@ use wildmatch::WildMatch;
 use crate::base::time::Span;
 use crate::model::codes::Kind;
 
-pub use lookup::{HttpLookup, Lookup};
+pub use lookup::{CommandLine, LiveLookup, Lookup, Part, Pointer, Slot, Source, Template};
 pub use opensearch::OpenSearch;
 pub use setting::Setting;
-pub use template::{Part, Slot, Template};
 
 pub const DEFAULT_FILE: &str = "triage.toml";
 
@@ -103,10 +101,19 @@ impl ToolConfig {
         matches!(self.lookup, Some(Lookup::Impossible))
     }
 
-    pub fn http_lookup(&self) -> Option<&HttpLookup> {
+    pub fn live_lookup(&self) -> Option<&LiveLookup> {
         match &self.lookup {
-            Some(Lookup::Http(lookup)) => Some(lookup),
+            Some(Lookup::Live(lookup)) => Some(lookup),
             _ => None,
+        }
+    }
+
+    /// The fields beside a lookup's list that are declared harmless.
+    pub fn accepted_fields(&self) -> &[String] {
+        match &self.lookup {
+            Some(Lookup::Live(lookup)) => &lookup.accept,
+            Some(Lookup::Accept(fields)) => fields,
+            _ => &[],
         }
     }
 
@@ -137,6 +144,8 @@ impl ToolConfig {
 impl Config {
     /// Reads `path`, or `./triage.toml` if it is there, and lays `settings` over it.
     pub fn load(path: Option<&Path>, settings: &[Setting]) -> Result<Self> {
+        // A config that merely lies in the folder may be anyone's, so it gets no folder to run commands in.
+        let folder = path.and_then(|path| Some(std::path::absolute(path).ok()?.parent()?.to_owned()));
         let path = path.or(Some(Path::new(DEFAULT_FILE)).filter(|default| default.symlink_metadata().is_ok()));
         let text = path.map(file::read).transpose()?.unwrap_or_default();
         let path = path.unwrap_or(Path::new(DEFAULT_FILE));
@@ -145,6 +154,11 @@ impl Config {
         config.anchor_paths(path.parent().unwrap_or(Path::new("")));
         if !settings.is_empty() {
             config.tools = setting::apply(file::parse(&name, &text)?, settings, path)?;
+        }
+        for tool in config.tools.values_mut() {
+            if let Some(Lookup::Live(lookup)) = &mut tool.lookup {
+                lookup.folder.clone_from(&folder);
+            }
         }
         Ok(config)
     }
@@ -157,7 +171,7 @@ impl Config {
     /// Paths in the file are relative to the file.
     fn anchor_paths(&mut self, folder: &Path) {
         let ca_files = self.tools.values_mut().filter_map(|tool| match &mut tool.lookup {
-            Some(Lookup::Http(lookup)) => lookup.ca_file.as_mut(),
+            Some(Lookup::Live(lookup)) => lookup.ca_file.as_mut(),
             _ => None,
         });
         let ca_files = ca_files.chain(self.opensearch.as_mut().and_then(|cluster| cluster.ca_file.as_mut()));

@@ -2,6 +2,8 @@
 //!
 //! This is an allow-list, for live lookups and for those in the logs: a name or a value that is missing here is a doubt.
 
+use std::fmt;
+
 use serde_json::Value;
 
 use crate::base::text::{is_one_of, plain};
@@ -68,12 +70,30 @@ pub fn doubts(reply: &Value, list: &Value, extent: Extent) -> Vec<Doubt> {
     doubts
 }
 
-/// Whether an entry of `accept` covers a field: it is that field, or an object around it.
-pub fn is_accepted(field: &str, accept: &[String]) -> bool {
-    accept.iter().any(|entry| {
-        let entry = entry.trim_start_matches('/').replace('/', ".").to_lowercase();
-        field.to_lowercase().strip_prefix(&entry).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    })
+impl Doubt {
+    /// Whether an entry of `accept` names it. An object's name covers those of its fields that are merely unknown.
+    pub fn is_accepted(&self, accept: &[String]) -> bool {
+        let is_covered = |rest: &str| rest.is_empty() || (rest.starts_with('.') && self.sign == Sign::Unknown);
+        accept.iter().any(|entry| {
+            let entry = entry.trim_start_matches('/').replace('/', ".").to_lowercase();
+            self.field.to_lowercase().strip_prefix(&entry).is_some_and(is_covered)
+        })
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field = &self.field;
+        match self.sign {
+            Sign::Failed => write!(out, "the reply reports an error in `{field}`"),
+            Sign::Incomplete => write!(out, "the reply marks itself incomplete in `{field}`"),
+            Sign::More => write!(out, "`{field}` in the reply tells of more than was read"),
+            Sign::Unknown => write!(
+                out,
+                "`{field}` in the reply is not known to be harmless; if it is, add accept = [\"{field}\"] to the lookup"
+            ),
+        }
+    }
 }
 
 /// Whether it is anything but null, false, zero or empty.
@@ -178,9 +198,10 @@ mod tests {
     }
 
     #[test]
-    fn an_accepted_object_covers_its_fields() {
+    fn an_accepted_object_covers_only_its_unknown_fields() {
         let accept = ["meta".to_owned(), "/page/region".to_owned()];
-        assert!(is_accepted("meta.shard", &accept) && is_accepted("page.region", &accept));
-        assert!(!is_accepted("metadata.continue", &accept) && !is_accepted("page", &accept));
+        let is_accepted = |field: &str, sign| Doubt { field: field.into(), sign }.is_accepted(&accept);
+        assert!(is_accepted("meta.shard", Sign::Unknown) && is_accepted("page.region", Sign::Unknown));
+        assert!(!is_accepted("meta.next", Sign::More) && !is_accepted("metadata.shard", Sign::Unknown));
     }
 }

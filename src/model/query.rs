@@ -62,8 +62,23 @@ pub enum Holdings {
     CouldNotLook(Vec<Item>, String),
 }
 
+impl Holdings {
+    pub fn items(&self) -> &[Item] {
+        let (Self::Complete(items) | Self::Partial(items, _) | Self::CouldNotLook(items, _)) = self;
+        items
+    }
+
+    /// No longer complete, if there is a reason why more may exist.
+    pub fn limited_by(self, reason: Option<String>) -> Self {
+        match (self, reason) {
+            (Self::Complete(items), Some(reason)) => Self::Partial(items, reason),
+            (holdings, _) => holdings,
+        }
+    }
+}
+
 /// One of the supplier's records.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Item {
     pub receipt: Option<String>,
     /// To check against the call's arguments. Nested names are joined with dots.

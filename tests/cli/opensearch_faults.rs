@@ -55,7 +55,7 @@ fn healthy(changes: &Value) -> (u16, String) {
 fn triage(url: &str, login: &[(&str, &str)]) -> Run {
     let folder = Folder::new().with("triage.toml", "[opensearch]\ntimeout = \"2s\"");
     let mut command = command(folder.path());
-    for name in ["OPENSEARCH_USERNAME", "OPENSEARCH_PASSWORD", "OPENSEARCH_TOKEN"] {
+    for name in ["OPENSEARCH_USERNAME", "OPENSEARCH_PASSWORD", "OPENSEARCH_TOKEN", "OPENSEARCH_API_KEY"] {
         command.env_remove(name);
     }
     Run::of(command.envs(login.iter().copied()).args([
@@ -100,13 +100,16 @@ fn a_search_that_gives_nothing_is_an_error() {
 
 #[test]
 fn the_login_comes_from_the_environment_and_is_never_shown() {
-    let url = cluster(|head| match head.contains("Basic b25jYWxsOnJpZ2h0") || head.contains("Bearer good") {
-        true => healthy(&json!({})),
-        false => (401, "Unauthorized".into()),
+    let url = cluster(|head| {
+        match ["Basic b25jYWxsOnJpZ2h0", "Bearer good", "ApiKey aWQ6"].iter().any(|it| head.contains(it)) {
+            true => healthy(&json!({})),
+            false => (401, "Unauthorized".into()),
+        }
     });
     let password = |password| [("OPENSEARCH_USERNAME", "oncall"), ("OPENSEARCH_PASSWORD", password)];
     assert_eq!(triage(&url, &password("right")).code, 0);
     assert_eq!(triage(&url, &[("OPENSEARCH_TOKEN", "good")]).code, 0);
+    assert_eq!(triage(&url, &[("OPENSEARCH_API_KEY", "aWQ6")]).code, 0);
     triage(&url, &[]).fails(1, "it wants a login");
     for (run, cause) in [
         (triage(&url, &password("hunter2")), "the login was refused"),

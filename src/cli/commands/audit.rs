@@ -62,11 +62,8 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
     args.sources.protect_from(args.output.as_deref())?;
     let mut report = judge(args, &config)?;
     let vocabulary = Parsers::load(&config.parsers, &config)?.vocabulary;
-    let mut probes = if args.lookup {
-        probes(args, &Dossier::all(&report, &config, &vocabulary), &config)?
-    } else {
-        BTreeMap::new()
-    };
+    let mut probes =
+        if args.lookup { probes(args, &Dossier::all(&report, &config, &vocabulary))? } else { BTreeMap::new() };
     let redactor = args.redact.then(|| Redactor::new(&report)).transpose()?;
     for probe in probes.values_mut() {
         let masked = mask::text(&probe.text);
@@ -105,13 +102,13 @@ fn nothing_is_piped() -> bool {
     stdin.is_terminal() || stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
 }
 
-fn probes(args: &AuditArgs, known: &[Dossier], config: &Config) -> Result<BTreeMap<String, Probe>> {
+fn probes(args: &AuditArgs, known: &[Dossier]) -> Result<BTreeMap<String, Probe>> {
     let named: BTreeMap<_, _> = args.probe.iter().cloned().collect();
     for name in named.keys() {
-        let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.http_lookup().is_some());
+        let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.live_lookup().is_some());
         ensure!(has_lookup, "--probe names {name}, which has no lookup; describe one in [tools.{name}.lookup]");
     }
-    let probes = probe::run(known, config, &named, args.strict);
+    let probes = probe::run(known, &named, args.strict);
     if probes.is_empty() {
         console::warn("nothing was probed: the config describes no lookup for these write tools");
     }

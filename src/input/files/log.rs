@@ -96,6 +96,12 @@ impl Log {
         list::list(inputs)?.into_iter().enumerate().map(open).collect()
     }
 
+    /// For a log that was opened apart from `earlier` others, and joins them.
+    pub fn after(mut self, earlier: usize) -> Self {
+        self.input.source += earlier;
+        self
+    }
+
     /// See [`crate::input::FileRead::source`].
     pub fn source(&self) -> usize {
         self.input.source

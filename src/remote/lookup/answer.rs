@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
-use super::limited_to_keys;
+use super::scope;
 use crate::base::time::{Span, Stamp};
 use crate::model::codes::{Kind, LookupOrigin};
 use crate::model::query::{Holdings, Item, Query, Reply};
@@ -71,12 +71,8 @@ impl Answer {
             Found::Unreadable => Holdings::CouldNotLook(Vec::new(), "the supplier's records were out of reach".into()),
         };
         if action.keys.contains(&self.reference) && action.our_ref.as_ref() != Some(&self.reference) {
-            holdings = match limited_to_keys(holdings, action) {
-                Holdings::Complete(items) if action.keys.len() > 1 => {
-                    Holdings::Partial(items, format!("it covers one key of several; answer for {} instead", action.id))
-                }
-                holdings => holdings,
-            };
+            let one_of_several = || format!("it covers one key of several; answer for {} instead", action.id);
+            holdings = holdings.limited_by(scope::gap_of_keys(action).or((action.keys.len() > 1).then(one_of_several)));
         }
         Ok(Reply { action: action.id.clone(), origin: LookupOrigin::Person, began, holdings })
     }

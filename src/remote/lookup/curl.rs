@@ -1,31 +1,32 @@
 //! The lookup as a command that a person can run.
 
 use super::search::Search;
-use crate::config::{Part, Template, ToolConfig};
+use crate::config::{Part, Source, Template, ToolConfig};
 use crate::model::report::ActionReport;
 use crate::report::mask;
 use crate::report::words::single_quoted;
 
 /// On one line, for a POSIX shell. Nothing, if the action lacks a value or that value is masked.
 pub fn curl(tool: &ToolConfig, action: &ActionReport) -> Option<String> {
-    let lookup = tool.http_lookup()?;
+    let lookup = tool.live_lookup()?;
+    let Source::Url(address) = lookup.source() else { return None };
     let queries = Search::all_for(lookup, action).ok()?;
-    if queries.iter().flat_map(Search::values).any(|value| mask::is_altered(value) || value.contains('\n')) {
-        return None;
-    }
     // A header may hold the key, and then each key needs a command of its own.
     let commands = queries.iter().map(|search| {
         let mut words = vec!["curl -sSg --fail-with-body".to_owned()];
         if let Some(path) = &lookup.ca_file {
             words.push(format!("--cacert {}", single_quoted(&path.display().to_string())));
         }
+        if !lookup.headers.keys().any(|name| name.eq_ignore_ascii_case("cache-control")) {
+            words.push("-H 'Cache-Control: no-cache'".to_owned());
+        }
         for (name, value) in &lookup.headers {
             words.push(format!("-H {}", word(search, &format!("{name}: "), value)?));
         }
-        words.push(word(search, "", &lookup.url)?);
+        words.push(word(search, "", address)?);
         Some(words.join(" "))
     });
-    Some(commands.collect::<Option<Vec<_>>>()?.join("; "))
+    Some(commands.collect::<Option<Vec<_>>>()?.join("; ")).filter(|line| !line.contains('\n'))
 }
 
 /// One shell word, in which only the template's variables expand. A URL has no `label`.

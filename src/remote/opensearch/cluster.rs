@@ -6,7 +6,7 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::blocking::{Client, Response};
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
@@ -44,6 +44,8 @@ enum Login {
     None,
     Password(String, Option<String>),
     Token(String),
+    /// Elastic's, in its encoded form.
+    ApiKey(String),
 }
 
 pub struct Cluster {
@@ -70,10 +72,13 @@ impl Cluster {
             "the OpenSearch URL holds a login; put it in OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD instead"
         );
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let login = match (variable("OPENSEARCH_TOKEN"), variable("OPENSEARCH_USERNAME")) {
-            (Some(token), _) => Login::Token(token),
-            (None, Some(user)) => Login::Password(user, variable("OPENSEARCH_PASSWORD")),
-            (None, None) => Login::None,
+        let token = variable("OPENSEARCH_TOKEN");
+        let key = variable("OPENSEARCH_API_KEY").or(token.clone().filter(|token| token.starts_with("ApiKey ")));
+        let login = match (key, token, variable("OPENSEARCH_USERNAME")) {
+            (Some(key), ..) => Login::ApiKey(key.trim_start_matches("ApiKey ").to_owned()),
+            (_, Some(token), _) => Login::Token(token),
+            (.., Some(user)) => Login::Password(user, variable("OPENSEARCH_PASSWORD")),
+            (None, None, None) => Login::None,
         };
         let timeout = settings.timeout();
         Ok(Self {
@@ -190,6 +195,7 @@ impl Cluster {
             Login::None => request,
             Login::Password(user, password) => request.basic_auth(user, password.as_ref()),
             Login::Token(token) => request.bearer_auth(token),
+            Login::ApiKey(key) => request.header(AUTHORIZATION, format!("ApiKey {key}")),
         }
         .send()
     }
@@ -208,10 +214,15 @@ impl Cluster {
         Failure::Other(match (status.as_u16(), &self.login) {
             (401 | 403, Login::None) => {
                 format!(
-                    "it wants a login ({status}); set OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, or OPENSEARCH_TOKEN"
+                    "it wants a login ({status}); set OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, OPENSEARCH_TOKEN or OPENSEARCH_API_KEY"
                 )
             }
-            (401, Login::Token(_)) => format!("the login was refused ({status}); check OPENSEARCH_TOKEN"),
+            (401, Login::Token(_)) => {
+                format!(
+                    "the login was refused ({status}); check OPENSEARCH_TOKEN, or give an Elastic key as OPENSEARCH_API_KEY"
+                )
+            }
+            (401, Login::ApiKey(_)) => format!("the login was refused ({status}); check OPENSEARCH_API_KEY"),
             (401, _) => format!("the login was refused ({status}); check OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD"),
             (403, _) => format!("the login was refused ({status}); it needs the read permission on these indices"),
             (429, _) => format!("it is overloaded ({status}); wait, then try again with --ref or a later --since"),

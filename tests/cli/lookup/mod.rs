@@ -1,13 +1,16 @@
 //! `--lookup`, against a real HTTP server.
 
+mod command;
+mod list;
 mod paging;
+mod proof;
 mod results;
 pub mod supplier;
 mod transport;
 
 use serde_json::{Value, json};
 
-use crate::incidents::{LATER, UNKNOWN};
+use crate::incidents::{LATER, UNKNOWN, unknown_writes};
 use crate::support::{Folder, Run, command};
 use supplier::{Response, Supplier};
 
@@ -16,7 +19,8 @@ const TOKEN: &str = "plain-words-that-no-pattern-would-mask";
 /// A folder with `log`, and a lookup at `base` with `more` settings.
 pub fn folder(base: &str, log: &str, more: &str) -> Folder {
     let config = format!(
-        "[tools.book_freight.lookup]\nurl = \"{base}/bookings?ref={{our_ref}}\"\nitems = \"/bookings\"\n\
+        "[tools.book_freight]\nsettle = \"2m\"\n\
+         [tools.book_freight.lookup]\nurl = \"{base}/bookings?ref={{our_ref}}\"\nitems = \"/bookings\"\n\
          headers = {{ Authorization = \"Bearer ${{FREIGHT_TOKEN}}\" }}\n{more}"
     );
     Folder::new().with("agent.log", log).with("triage.toml", config)
@@ -41,6 +45,16 @@ fn look_up(supplier: &Supplier, more: &str) -> Value {
 
 fn given(responses: Vec<Response>, more: &str) -> Value {
     look_up(&Supplier::answering(responses), more)
+}
+
+/// So many bookings that the supplier confirmed, a second apart from 09:00: OK-1001 as BK-1001, and so on.
+fn confirmed_writes(count: usize) -> String {
+    let write = |number: usize| {
+        let call = format!("Z call book_freight our_ref=OK-{}", 1000 + number);
+        let time = format!("2026-05-04T09:{:02}:{:02}", number / 60, number % 60);
+        format!("{time}.100{call} pallets=9\n{time}.400{call} 201 Created id=BK-{}\n", 1000 + number)
+    };
+    (1..=count).map(write).collect()
 }
 
 fn booking(id: &str) -> Value {

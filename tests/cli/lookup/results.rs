@@ -90,8 +90,7 @@ fn a_record_that_differs_from_the_call_is_escalated() {
 #[test]
 fn only_unsettled_writes_are_asked_about_and_only_with_the_flag() {
     let supplier = Supplier::answering(vec![bookings(&[])]);
-    let folder =
-        folder(&supplier.url, &(UNKNOWN.to_owned() + &HEALTHY_WRITE.replace("send_invoice", "book_freight")), "");
+    let folder = folder(&supplier.url, &(UNKNOWN.to_owned() + HEALTHY_WRITE), "");
     assert_eq!(folder.report(&["agent.log"])["actions"][0]["step"], "query_our_ref");
     assert!(supplier.requests().is_empty());
     verdict(&mut lookup_command(&folder));
@@ -112,8 +111,8 @@ fn a_lookup_by_key_asks_about_every_key() {
     let second = UNKNOWN.replace("10:00:", "10:01:").replace("5e1c77a0", "90d4");
     let found = json!({"bookings": [{"id": "BK-1", "key": "bk-90d4"}]});
     let supplier = Supplier::answering(vec![bookings(&[]), Response::json(found)]);
-    let by_key = format!("book_freight.lookup.url={}/b?key={{key}}&n={{args.pallets}}", supplier.url);
+    let by_key = format!("book_freight.lookup.url={}/b?key={{key}}", supplier.url);
     let folder = folder(&supplier.url, &(UNKNOWN.to_owned() + &second), "");
     assert_is(&verdict(lookup_command(&folder).args(["--set", &by_key])), "found", "executed", "reconcile");
-    assert_eq!(supplier.targets(), ["/b?key=bk-5e1c77a0&n=6", "/b?key=bk-90d4&n=6"]);
+    assert_eq!(supplier.targets(), ["/b?key=bk-5e1c77a0", "/b?key=bk-90d4"]);
 }

@@ -46,7 +46,12 @@ pub struct Supplier {
 impl Supplier {
     /// `answer` gets the request's number, from 0.
     pub fn start(answer: impl Fn(usize) -> Response + Send + Sync + 'static) -> Self {
-        Self::listen(None, answer)
+        Self::listen(None, move |number, _| answer(number))
+    }
+
+    /// `answer` gets the request's path and query.
+    pub fn by_target(answer: impl Fn(&str) -> Response + Send + Sync + 'static) -> Self {
+        Self::listen(None, move |_, head| answer(head.split(' ').nth(1).unwrap()))
     }
 
     /// Gives these responses in turn, and then the last one for ever.
@@ -62,10 +67,23 @@ impl Supplier {
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
         let leaf = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+        (Self::presenting(&leaf, &key, response), authority.pem())
+    }
+
+    /// With its own certificate for `host`, marked as a CA, as `openssl req -x509` makes it. Also returns that.
+    pub fn self_signed(host: &str, until_year: i32, response: Response) -> (Self, String) {
+        let (mut own, key) = (CertificateParams::new([host.to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        (own.is_ca, own.not_after) =
+            (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(until_year, 1, 1));
+        let own = own.self_signed(&key).unwrap();
+        (Self::presenting(&own, &key, response), own.pem())
+    }
+
+    fn presenting(leaf: &rcgen::Certificate, key: &KeyPair, response: Response) -> Self {
         let key = key.serialize_der().try_into().unwrap();
         #[allow(deprecated, reason = "it picks the one provider that the product is built with")]
         let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![leaf.der().clone()], key);
-        (Self::listen(Some(Arc::new(tls.unwrap())), move |_| response.clone()), authority.pem())
+        Self::listen(Some(Arc::new(tls.unwrap())), move |_, _| response.clone())
     }
 
     /// The head of each request so far.
@@ -78,17 +96,20 @@ impl Supplier {
         self.requests().iter().map(|head| head.split(' ').nth(1).unwrap().to_owned()).collect()
     }
 
-    fn listen(tls: Option<Arc<ServerConfig>>, answer: impl Fn(usize) -> Response + Send + Sync + 'static) -> Self {
+    fn listen(
+        tls: Option<Arc<ServerConfig>>,
+        answer: impl Fn(usize, &str) -> Response + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&requests);
         let respond = Arc::new(move |head: String| {
             let mut log = log.lock().unwrap();
-            log.push(head);
+            log.push(head.clone());
             let number = log.len() - 1;
             drop(log);
-            answer(number)
+            answer(number, &head)
         });
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {

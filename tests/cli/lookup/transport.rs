@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::incidents::unknown_writes;
 
 const AWKWARD_REF: &str = r#"{"ts":"2026-05-04T10:00:00Z","msg":"tool call failed","tool":"book_freight","our_ref":"A&b=1/#'$(id)","error":"request timed out"}"#;
 const AWKWARD_TARGET: &str = "/bookings?ref=A%26b%3D1%2F%23%27%24%28id%29";
@@ -16,11 +15,12 @@ fn it_sends_a_get_with_encoded_values_and_the_secret() {
     verdict(&mut lookup_command(&folder(&supplier.url, AWKWARD_REF, "")));
     let request = &supplier.requests()[0];
     assert!(request.starts_with(&format!("GET {AWKWARD_TARGET} ")), "{request}");
+    assert!(request.contains("cache-control: no-cache"), "{request}");
     assert!(request.contains(&format!("authorization: Bearer {TOKEN}")), "{request}");
 }
 
 #[test]
-#[cfg(unix)]
+#[ignore = "needs curl"]
 fn the_curl_command_sends_the_same_request() {
     let supplier = Supplier::answering(vec![bookings(&[])]);
     let folder = folder(&supplier.url, AWKWARD_REF, "");
@@ -68,13 +68,14 @@ fn redirects_and_pages_stay_on_the_origin() {
 #[test]
 fn a_passing_failure_is_retried_once_after_retry_after() {
     let start = Instant::now();
-    let busy = Response::new(429, "").header("retry-after", "2");
+    let busy = Response::new(503, "").header("retry-after", "2");
     assert_is(&given(vec![busy, bookings(&["BK-1"])], ""), "found", "executed", "reconcile");
     assert!(start.elapsed() >= Duration::from_secs(2));
 
     for (response, requests, reason) in [
         (Response::new(503, ""), 2, "503"),
         (Response::new(403, ""), 1, "403"),
+        (Response::new(429, "").header("retry-after", "3600"), 1, "wait of 3600 s"),
         (Response::new(503, "").header("retry-after", "3600"), 1, "wait of 3600 s"),
         (Response::new(503, "").header("retry-after", "Fri, 01 Jan 2094 00:00:00 GMT"), 1, "asked for a wait"),
     ] {
@@ -82,6 +83,32 @@ fn a_passing_failure_is_retried_once_after_retry_after() {
         assert_could_not_look(&look_up(&supplier, ""), reason);
         assert_eq!(supplier.requests().len(), requests, "{reason}");
     }
+}
+
+#[test]
+fn a_rate_limit_slows_the_run_and_does_not_end_it() {
+    let window = std::sync::Mutex::new((Instant::now(), 0));
+    // Four requests a second, and a wait that is longer than the lookup's own timeout.
+    let supplier = Supplier::start(move |_| {
+        let (opened, served) = &mut *window.lock().unwrap();
+        if opened.elapsed() > Duration::from_secs(1) {
+            (*opened, *served) = (Instant::now(), 0);
+        }
+        *served += 1;
+        if *served > 4 { Response::new(429, "").header("retry-after", "3") } else { bookings(&[]) }
+    });
+    let run = Run::of(&mut lookup_command(&folder(&supplier.url, &unknown_writes(12), "timeout = \"2s\"")));
+    run.fails(0, "of 12 done: rate limited, waiting 3 s");
+    let effects: Vec<_> = run.json()["actions"].as_array().unwrap().iter().map(|it| it["effect"].clone()).collect();
+    assert_eq!(effects, ["not_executed"; 12]);
+}
+
+#[test]
+fn a_supplier_that_is_down_is_not_asked_about_every_write() {
+    let supplier = Supplier::answering(vec![Response::new(503, "")]);
+    let report = Run::of(&mut lookup_command(&folder(&supplier.url, &unknown_writes(60), ""))).json();
+    report["actions"].as_array().unwrap().iter().for_each(|action| assert_could_not_look(action, "503"));
+    assert!(supplier.requests().len() < 60);
 }
 
 #[test]
@@ -120,6 +147,29 @@ fn https_trusts_a_private_ca_only_when_told_to() {
         let as_system_root = verdict(lookup_command(&folder).env("SSL_CERT_FILE", "ca.pem"));
         assert_is(&as_system_root, "found", "executed", "reconcile");
     }
+}
+
+#[test]
+fn a_self_signed_certificate_can_be_its_own_ca_file() {
+    let own = |host, until_year| Supplier::self_signed(host, until_year, bookings(&["BK-1"]));
+    let ask = |supplier: &Supplier, trusted: &str| {
+        verdict(&mut lookup_command(&folder(&supplier.url, UNKNOWN, "ca_file = 'ca.pem'").with("ca.pem", trusted)))
+    };
+    let (supplier, certificate) = own("127.0.0.1", 2999);
+    assert_eq!(ask(&supplier, &certificate)["effect"], "executed");
+    assert_could_not_look(&ask(&own("127.0.0.1", 2999).0, &certificate), "not trusted");
+    for ((supplier, certificate), reason) in [(own("other.example", 2999), "name"), (own("127.0.0.1", 2001), "expired")]
+    {
+        assert_could_not_look(&ask(&supplier, &certificate), reason);
+    }
+}
+
+#[test]
+fn plain_http_needs_no_system_roots() {
+    let supplier = Supplier::answering(vec![bookings(&["BK-1"])]);
+    let folder = folder(&supplier.url, UNKNOWN, "");
+    let action = verdict(lookup_command(&folder).env("SSL_CERT_FILE", "none").env("SSL_CERT_DIR", "none"));
+    assert_eq!(action["effect"], "executed");
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Template {
     pub written: String,
     pub parts: Vec<Part>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part {
     Text(String),
     /// `${NAME}`
@@ -65,6 +65,7 @@ impl TryFrom<String> for Template {
             rest = after;
         }
         parts.push(Part::Text(rest.into()));
+        parts.retain(|part| *part != Part::Text(String::new()));
         Ok(Self { written, parts })
     }
 }

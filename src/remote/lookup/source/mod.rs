@@ -1,0 +1,9 @@
+//! The ways to reach a supplier. Each takes a search and a place in its pages, and gives one reply as JSON.
+
+mod command;
+pub mod connection;
+mod headers;
+mod http;
+mod pace;
+pub mod reply;
+mod text;
