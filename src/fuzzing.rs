@@ -1,14 +1,16 @@
 //! What the targets in `fuzz/` call. An error is a right answer to bad input; a panic, a hang or runaway memory is not.
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
 use tempfile::NamedTempFile;
+use zip::CompressionMethod;
+use zip::write::{SimpleFileOptions, ZipWriter};
 
 use crate::base::time::{Moment, Span};
 use crate::config::{Config, Setting, file};
-use crate::input::{Input, Origin};
+use crate::input::{self, Input, Origin};
 use crate::model::query::{Query, Selection};
 use crate::output::review;
 use crate::output::{html, json, markdown, text};
@@ -35,6 +37,26 @@ thread_local! {
 pub fn logs(bytes: &[u8]) {
     let log = saved(bytes);
     _ = EMBEDDED.with(|parsers| report(Origin::Path(log.path().into()), parsers, &Config::default()));
+}
+
+/// Reads `bytes` as an archive or a compressed file, down to its records.
+pub fn archive(bytes: &[u8]) {
+    let file = saved(bytes);
+    _ = input::read(&[Input { origin: Origin::Path(file.path().into()), hop: None }], &mut drop);
+}
+
+/// Reads `bytes` as the parts of a workbook: each is a name, a line end and XML, and a NUL ends it. They are zipped
+/// here, since a changed zip file hardly ever passes its checksums.
+pub fn workbook(bytes: &[u8]) {
+    let mut book = ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    for part in bytes.split(|byte| *byte == 0) {
+        let (name, xml) = part.split_at(memchr::memchr(b'\n', part).unwrap_or(0));
+        if book.start_file(String::from_utf8_lossy(name), stored).is_ok() {
+            book.write_all(xml).expect("memory can be written");
+        }
+    }
+    book.finish().into_iter().for_each(|book| archive(book.get_ref()));
 }
 
 /// Loads `bytes` as `triage.toml`, and judges an incident by it. Each comment `# --set X` is given as that flag.

@@ -1,5 +1,6 @@
 //! What every other folder uses, and that knows nothing of tool calls.
 
+pub mod encoding;
 pub mod http;
 pub mod money;
 pub mod progress;

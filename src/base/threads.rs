@@ -6,12 +6,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 /// More would only wait for their results to be taken.
 const MOST_THREADS: usize = 16;
 /// So many results may wait to be taken.
 const WAITING_PER_THREAD: usize = 8;
 const ITEMS_PER_JOB: usize = 32;
+const STACK: usize = 8 << 20;
 
 pub fn threads() -> Result<usize> {
     let Some(value) = std::env::var_os("TRIAGE_THREADS").filter(|value| !value.is_empty()) else {
@@ -25,23 +28,23 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `work` on each item, a few dozen to a job.
+/// `work` on each item.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     threads: usize,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    let mut items = items.into_iter();
-    let mut results = Vec::with_capacity(items.size_hint().0);
-    let job = || Some(Vec::from_iter(items.by_ref().take(ITEMS_PER_JOB))).filter(|job| !job.is_empty());
-    let jobs: Vec<Mutex<Vec<T>>> = std::iter::from_fn(job).map(Mutex::new).collect();
-    let worker = || |job: &Mutex<Vec<T>>| lock(job).drain(..).map(&work).collect::<Vec<R>>();
-    in_order(&jobs, threads, worker, |_, done| results.extend(done));
-    results
+    let items = Vec::from_iter(items);
+    let threads = threads.min(items.len().div_ceil(ITEMS_PER_JOB));
+    match (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build()) {
+        Some(Ok(pool)) => pool.install(|| items.into_par_iter().with_max_len(ITEMS_PER_JOB).map(&work).collect()),
+        _ => items.into_iter().map(work).collect(),
+    }
 }
 
 /// Each thread makes one worker, and gives it one job after another.
-/// Only the calling thread takes results, so what it builds from them stays in one core's cache.
+/// Only the calling thread takes results, so what it builds from them stays in one core's cache. rayon has no such
+/// ordered stream with a bound on what waits.
 pub fn in_order<J: Sync, R: Send, W: FnMut(&J) -> R>(
     jobs: &[J],
     threads: usize,
@@ -70,7 +73,7 @@ pub fn in_order<J: Sync, R: Send, W: FnMut(&J) -> R>(
             let (sender, results) = (sender.clone(), &results);
             // If no thread can be had, this one does the work.
             _ = thread::Builder::new()
-                .stack_size(8 << 20)
+                .stack_size(STACK)
                 .spawn_scoped(scope, move || results().try_for_each(|result| sender.send(result)).is_ok());
         }
         drop(sender);

@@ -5,11 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
+use crate::base::encoding;
+
 /// The file's text, whichever way an editor encoded it.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(if malformed { encoding_rs::WINDOWS_1252.decode(&bytes).0 } else { text }.into_owned())
+    Ok(encoding::text(&bytes).into_owned())
 }
 
 /// The faulty line is not quoted, since it may hold a secret.

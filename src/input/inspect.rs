@@ -1,6 +1,6 @@
 //! What a line looks like, judged from its first few bytes.
 
-use crate::base::time::Stamp;
+use crate::base::time::{Day, Moment, Stamp};
 
 const LEVELS: [&str; 17] = [
     "TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL", "SEVERE", "LOG", "DBG", "INF",
@@ -74,4 +74,14 @@ pub fn starts_json(text: &str) -> bool {
 pub fn is_border(text: &str) -> bool {
     let draws = |c: char| matches!(c, '\u{2500}'..='\u{257f}' | '-' | '=' | '+' | '|' | ':' | ' ');
     text.chars().all(draws) && text.chars().filter(|c| matches!(c, '─' | '━' | '═' | '-' | '=')).count() >= 3
+}
+
+/// Good for comparing stamps of one spelling, and for nothing else.
+pub fn moment(stamp: Stamp) -> Option<Moment> {
+    let day = match stamp.day {
+        Day::Known(day) | Day::Either(day, _) => day,
+        Day::NoYear { month, day } => Moment::midnight(2000, month, day)?,
+        Day::Unstated => return None,
+    };
+    Some(day + stamp.since_midnight - stamp.offset.unwrap_or_default())
 }

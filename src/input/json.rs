@@ -63,6 +63,30 @@ impl Brackets {
     }
 }
 
+/// The whole objects with which `bytes` starts, where each directly follows the one before.
+pub fn joined_objects(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let length = bytes.starts_with(b"{\"").then(|| Brackets::default().close_in(bytes))??;
+        bytes.split_off(..length)
+    })
+}
+
+/// [`joined_objects`] and what follows them, if a second object starts.
+pub fn split_joined(text: &str) -> Option<Vec<&str>> {
+    if !text.starts_with('{') || !text.contains("}{\"") {
+        return None;
+    }
+    let mut rest = text;
+    let mut objects = Vec::new();
+    for object in joined_objects(text.as_bytes()) {
+        objects.push(&rest[..object.len()]);
+        rest = &rest[object.len()..];
+    }
+    let is_joined = objects.len() + usize::from(rest.starts_with('{')) > 1;
+    objects.extend((!rest.is_empty()).then_some(rest));
+    is_joined.then_some(objects)
+}
+
 #[derive(PartialEq, Eq)]
 pub enum Parses {
     /// It starts with a whole value.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::bail;
 
 use super::files::lines::{Lines, Piece};
-use super::files::list::InputFile;
 use super::files::log::{Excerpt, Log};
 use super::files::origin::{Input, Origin};
 use super::inspect;
@@ -30,7 +29,7 @@ pub fn read_logs(
 ) -> anyhow::Result<Intake> {
     let mut builder = IntakeBuilder::default();
     for (log, excerpt) in std::iter::zip(logs, excerpts) {
-        builder.add(&log.input, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
+        builder.add(log, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
     }
     builder.finish()
 }
@@ -59,9 +58,9 @@ struct IntakeBuilder {
 }
 
 impl IntakeBuilder {
-    fn add(&mut self, file: &InputFile, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
+    fn add(&mut self, log: &Log, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
         let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
-        let mut splitter = Splitter::new(self.intake.files.len(), file.hop, sink);
+        let mut splitter = Splitter::new(self.intake.files.len(), log.input.hop, sink);
         self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
         while let Some(piece) = lines.next_piece() {
             match piece {
@@ -77,11 +76,11 @@ impl IntakeBuilder {
                 Piece::Gap(number, message) => splitter.gap(in_file(number), message),
             }
         }
-        let stored = if let Origin::Stored(stored) = &file.origin { Some(Arc::clone(stored)) } else { None };
+        let stored = if let Origin::Stored(stored) = &log.input.origin { Some(Arc::clone(stored)) } else { None };
         stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| splitter.gap(0, gap.clone()));
         self.intake.gaps.extend(splitter.finish());
         let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
-        self.intake.files.push(FileRead { name: file.name.clone(), lines, source: file.source, stored });
+        self.intake.files.push(FileRead { name: log.name.clone(), lines, source: log.source(), stored });
     }
 
     fn finish(self) -> anyhow::Result<Intake> {

@@ -6,17 +6,16 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use serde_json::Value;
-
 use super::envelope::content::{Content, Opened};
-use super::envelope::export::Export;
+use super::envelope::export::{Export, partial};
 use super::envelope::fragments::Fragments;
+use super::envelope::open;
 use super::envelope::order::{Item, Order};
 use super::envelope::prefix::{Prefixes, Stripped};
-use super::envelope::{document, open};
+use super::envelope::yaml::YamlEntry;
 use super::inspect;
 use super::intake::Gap;
-use super::json::{Brackets, MAX_NESTING};
+use super::json::{self, Brackets, MAX_NESTING};
 use super::line::{Scope, StreamLine};
 use super::multiline::entries::{self, Entries};
 use super::multiline::json_value::OpenValue;
@@ -43,6 +42,7 @@ pub struct Splitter<'a> {
     gaps: Vec<Gap>,
     headings: Headings,
     is_framed: bool,
+    yaml: YamlEntry,
     tables: Tables,
     prefixes: Prefixes,
     fragments: Fragments,
@@ -62,6 +62,7 @@ impl<'a> Splitter<'a> {
             gaps: Vec::new(),
             headings: Headings::default(),
             is_framed: false,
+            yaml: YamlEntry::default(),
             tables: Tables::default(),
             prefixes: Prefixes::default(),
             fragments: Fragments::default(),
@@ -75,7 +76,34 @@ impl<'a> Splitter<'a> {
     pub fn push(&mut self, number: u64, text: &str) {
         let text = clean(text);
         let text = self.headings.unquote(&text);
-        let text = self.unframe(text);
+        let may_be_yaml = self.values.is_empty() && !self.tables.is_open();
+        if !may_be_yaml || !self.yaml.add(number, text) && !(self.end_yaml() && self.yaml.add(number, text)) {
+            self.read_line(number, text);
+        }
+    }
+
+    /// Says whether any lines were held.
+    fn end_yaml(&mut self) -> bool {
+        match self.yaml.take() {
+            None => return false,
+            Some((first, Ok(entry))) => self.unpack(&self.outer_line(first + 1, String::new()), entry),
+            Some((first, Err(lines))) => {
+                if lines.len() > 1 {
+                    self.gap(first, "this YAML entry is damaged or cut off; export with --format=json".to_owned());
+                }
+                (first..).zip(lines).for_each(|(number, line)| self.read_line(number, &line));
+            }
+        }
+        self.deliver();
+        true
+    }
+
+    fn read_line(&mut self, number: u64, text: &str) {
+        if let Some(reason) = partial::grafana_limit(text) {
+            self.gap(number, reason);
+        }
+        let whole_cell = self.values.is_empty().then(|| self.tables.line_in_one_cell(text)).flatten();
+        let text = self.unframe(whole_cell.as_deref().unwrap_or(text));
         let (opens, text, closes) =
             if self.tables.is_in_cell() { (false, text, false) } else { headings::split_fences(text) };
         if opens {
@@ -114,6 +142,7 @@ impl<'a> Splitter<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Gap> {
+        self.end_yaml();
         self.end_block();
         self.gaps
     }
@@ -183,11 +212,7 @@ impl<'a> Splitter<'a> {
                     self.gap(number, "a quoted cell starts here and never ends; export the table again".to_owned())
                 }
                 TableItem::Row(number, row) => {
-                    let opened = match document::is_log_table(row.keys()) {
-                        true => document::open(row),
-                        false => Opened::record(Form::Row, &Value::Object(row)),
-                    };
-                    self.unpack(&self.outer_line(number, String::new()), opened);
+                    self.unpack(&self.outer_line(number, String::new()), open::open_row(row))
                 }
             }
         }
@@ -215,6 +240,10 @@ impl<'a> Splitter<'a> {
             return;
         }
         let text = line.text.trim();
+        if let Some(objects) = json::split_joined(text) {
+            let alone = |text: &str| StreamLine { text: text.to_owned(), scope: line.scope.clone(), ..line };
+            return objects.into_iter().for_each(|object| self.read_bare(alone(object), layers));
+        }
         if let Some(opened) = text.starts_with('{').then(|| open::open_text(text)).flatten() {
             return self.unpack(&line, opened);
         }

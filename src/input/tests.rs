@@ -192,6 +192,9 @@ fn every_kind_of_table_gives_the_same_row() {
         "Id,Our Ref\nV-1,R 7\n",
         "Vans booked;\n;\nId;Our Ref\n;\n\"V-1\";\"R 7\"\n",
         "Order details,Values\nId,Our Ref\nV-1,R 7\nTotal,1\n",
+        "sep=;\nId;Our Ref\nV-1;R 7\nGrand total:;1.250,00 EUR\n",
+        "Id,Our Ref\nV-1,R 7\nTotal for March,-35.00\n",
+        "\"Id,Our Ref\";;\n\"V-1,R 7\";;\n",
         "Id\tOur Ref\nV-1\tR 7\n",
         " Id  | Our Ref\n-----+--------\n V-1 | R 7\n(1 row)\n",
         "| Id | Our Ref |\n|---|:--|\n| V-1 | R 7 |\n",
@@ -203,6 +206,14 @@ fn every_kind_of_table_gives_the_same_row() {
             records(table).iter().filter_map(|record| Some(record.split_once(" Row <> ")?.1.to_owned())).collect();
         assert_eq!(rows, [r#"{"Id":"V-1","Our Ref":"R 7"}"#], "{table}");
     }
+}
+
+#[test]
+fn titles_captions_and_totals_are_no_rows() {
+    let table = "Account name,Main,,,\nCurrency,EUR,,,\nName,Order ID,Date,Address 1,Amount\nMarch 2026,,,,\n\
+                 Total Energies,V-1,,,5\nTotal,V-2,,,5\nSUBTOTAL,,,,10\n";
+    let rows: Vec<_> = records(table).into_iter().filter(|record| record.contains(r#""Order ID":"#)).collect();
+    assert!(matches!(&rows[..], [one, other] if one.contains("V-1") && other.contains("V-2")), "{rows:?}");
 }
 
 #[test]

@@ -8,13 +8,19 @@ use flate2::write::GzEncoder;
 use crate::incident::{CLIENT, SERVER, expected, gaps, verdicts};
 use crate::support::Folder;
 
-const HEALTHY: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"book_van","arguments":{}}}
+pub const HEALTHY: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"book_van","arguments":{}}}
 {"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"{\"id\":\"VAN-1\"}"}]}}
 "#;
 
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn bzip2(text: &str) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
     encoder.finish().unwrap()
 }
 
@@ -41,6 +47,8 @@ fn every_file_form_gives_one_verdict() {
         ("gzip", gzip(SERVER)),
         ("gzip in two members", [gzip(start), gzip(end)].concat()),
         ("zstd", zstd::encode_all(SERVER.as_bytes(), 1).unwrap()),
+        ("bzip2", bzip2(SERVER)),
+        ("xz", include_bytes!("../files/server.log.xz").into()),
         ("gzip of UTF-16", gzip(utf16(SERVER, u16::to_le_bytes))),
     ] {
         let folder = Folder::new().with("a.log", CLIENT).with("b.log", &bytes);
@@ -83,6 +91,9 @@ fn a_rotated_log_is_one_log_oldest_first() {
     for [oldest, older, current] in [
         ["moves.log.10.gz", "moves.log.2", "moves.log"],
         ["moves.log-20260321.gz", "moves.log-20260322", "moves.log"],
+        ["moves.log.old.gz", "moves.log.1", "moves.log"],
+        ["moves-previous.log.gz", "moves.log.1774256438", "moves.log"],
+        ["moves2.log.gz", "moves1.log", "moves.log"],
         ["moves-2026-03-09.log.gz", "moves-2026-03-10.log", "moves.log"],
     ] {
         let [oldest, older, current] = [oldest, older, current].map(|name| format!("logs/pod/{name}"));
@@ -137,7 +148,11 @@ fn what_cannot_be_read_is_named_and_never_passes_for_healthy() {
     let megabyte = zstd::encode_all(&vec![b'a'; 1 << 20][..], 1).unwrap();
     for (bytes, cause) in [
         ((0..=255).cycle().take(4096).collect(), "binary data"),
-        (b"PK\x03\x04 sheet".to_vec(), "zip archive"),
+        (b"PK\x03\x04 sheet".to_vec(), "cut short or damaged"),
+        (b"\xd0\xcf\x11\xe0".to_vec(), "save it as .xlsx"),
+        (format!("{}{{}}{}", "{\"_source\":".repeat(20), "}".repeat(20)).into_bytes(), "more than 16 envelopes"),
+        (b"Line limit: 1000 (1000 returned)\n".to_vec(), "line limit"),
+        (b"---\ninsertId: a\ntextPayload: 'cut\n".to_vec(), "YAML entry"),
         (packed[..packed.len() - 12].to_vec(), "cut short or damaged"),
         (br#"{"msg":"tick","n":"#.to_vec(), "ends in the middle"),
         (vec![b'a'; 17 << 20], "over 16 MiB"),

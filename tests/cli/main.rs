@@ -2,14 +2,17 @@
 
 mod agent;
 mod answers;
+mod archives;
 mod audit;
 mod cases;
 mod config;
 mod docs;
+mod downloads;
 mod envelopes;
 mod exit_codes;
 mod formats;
 mod guide;
+mod imports;
 mod incident;
 mod incidents;
 mod input;

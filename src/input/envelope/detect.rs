@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::stores;
 use crate::input::json;
 
 /// Every envelope has one of these keys, so other objects need not be built.
-const MARKS: [&str; 16] = [
+const MARKS: [&str; 18] = [
     "log",
     "MESSAGE",
     "line",
@@ -20,6 +21,8 @@ const MARKS: [&str; 16] = [
     "ingestionTime",
     "@message",
     "_raw",
+    "_id",
+    "TimeGenerated",
     "preview",
     "parent_id",
 ];
@@ -73,6 +76,7 @@ impl Envelope {
             object.keys().all(|key| LOKI_KEYS.contains(&key.to_lowercase().as_str())).then_some(Self::Loki)
         } else {
             let stored = has(&["@message", "_raw"])
+                || (has(&["_id", "TimeGenerated", "customDimensions"]) && stores::is_known(object.keys()))
                 || (has(&["message"]) && (has(&["logStreamName", "ingestionTime"]) || has(&SHIPPER_MARKS)))
                 || (value["log"].is_string()
                     && !has_own_message

@@ -10,3 +10,5 @@ pub mod open;
 pub mod order;
 mod otlp;
 pub mod prefix;
+mod stores;
+pub mod yaml;

@@ -6,7 +6,9 @@ use super::content::{Content, Opened};
 use super::detect::Envelope;
 use super::fragments::Fragment;
 use super::{document, otlp};
+use crate::base::encoding;
 use crate::input::json::{self, Object, stamp_of, text_of};
+use crate::input::record::Form;
 
 pub fn open_text(text: &str) -> Option<Opened> {
     Envelope::of_text(text).and_then(|(envelope, value)| open_as(envelope, &value))
@@ -27,6 +29,37 @@ fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
         Envelope::Loki => loki_line(value),
         Envelope::Document => document::open(value.as_object()?.clone()),
     })
+}
+
+/// A row of a table: a stored log line, or a record.
+pub fn open_row(mut row: Object) -> Opened {
+    let is_google = row.keys().any(|column| column == "textPayload" || column.starts_with("jsonPayload."));
+    if !is_google && !document::is_log_table(row.keys()) {
+        return Opened::record(Form::Row, &Value::Object(row));
+    }
+    row.retain(|_, cell| cell != "");
+    // Datadog writes a text as JSON within its cell.
+    for cell in row.values_mut() {
+        if let Some(text) = cell.as_str().and_then(|text| serde_json::from_str::<String>(text).ok()) {
+            *cell = text.into();
+        }
+    }
+    if is_google { google(&nested(row)) } else { document::open(row) }
+}
+
+/// Undoes the dots in column names such as `resource.labels.pod_name`.
+fn nested(row: Object) -> Value {
+    let mut entry = Value::Null;
+    for (column, cell) in row {
+        let place = column.splitn(8, '.').fold(&mut entry, |group, key| {
+            if !group.is_object() {
+                *group = Object::new().into();
+            }
+            &mut group[key]
+        });
+        *place = cell;
+    }
+    entry
 }
 
 fn docker(value: &Value) -> Opened {
@@ -66,7 +99,7 @@ fn journal(entry: &Object) -> Opened {
 /// Text that is not printable comes as a list of bytes, and a repeated field as a list of texts.
 fn journal_text(message: &Value) -> String {
     match (message, serde_json::from_value::<Vec<u8>>(message.clone())) {
-        (_, Ok(bytes)) => String::from_utf8_lossy(&bytes).into_owned(),
+        (_, Ok(bytes)) => encoding::text(&bytes).into_owned(),
         (Value::Array(parts), _) => parts.iter().map(journal_text).collect::<Vec<_>>().join("\n"),
         _ => text_of(message),
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::content::{Content, Opened};
-use crate::base::time::{Day, Moment, Stamp};
+use crate::base::time::Moment;
 use crate::input::inspect;
 use crate::input::line::StreamLine;
 use crate::input::multiline::traceback;
@@ -44,7 +44,9 @@ impl Item {
     fn time(&self) -> Option<Moment> {
         match self {
             Self::Enveloped(_, Opened { content: Content::Record(Form::Span, _), .. }) => None,
-            Self::Enveloped(_, Opened { time, .. }) | Self::Prefixed(StreamLine { time, .. }, _) => moment((*time)?),
+            Self::Enveloped(_, Opened { time, .. }) | Self::Prefixed(StreamLine { time, .. }, _) => {
+                inspect::moment((*time)?)
+            }
         }
     }
 }
@@ -100,14 +102,4 @@ fn is_upside_down(lines: &[Item]) -> bool {
     let is_frame = |line: &Item| inspect::indent(line.text()) > 0 && traceback::is_part_of_trace(line.text());
     let heading = lines.iter().position(|line| line.text().starts_with("Traceback ("));
     heading.is_some_and(|at| at > 0 && is_frame(&lines[at - 1]) && !lines.get(at + 1).is_some_and(is_frame))
-}
-
-/// Good for comparing stamps of one spelling, and for nothing else.
-fn moment(stamp: Stamp) -> Option<Moment> {
-    let day = match stamp.day {
-        Day::Known(day) => day,
-        Day::NoYear { month, day } => Moment::midnight(2000, month, day)?,
-        Day::Either(..) | Day::Unstated => return None,
-    };
-    Some(day + stamp.since_midnight - stamp.offset.unwrap_or_default())
 }

@@ -67,10 +67,19 @@ impl Prefixes {
     }
 
     fn stamped<'a>(&mut self, text: &'a str, depth: u8, layer: usize) -> Option<Prefix<'a>> {
+        // Some versions of Grafana's text download give the time twice, first in milliseconds.
+        let millis = text.split_at_checked(13).filter(|(millis, _)| millis.bytes().all(|byte| byte.is_ascii_digit()));
+        let after_millis = millis.and_then(|(_, rest)| rest.strip_prefix('\t'));
+        let text = after_millis.unwrap_or(text);
         let (time, after) = inspect::leading_stamp(text)?;
         let stamp = &text[..text.len() - after.len()];
         let rest = after.strip_prefix([' ', '\t']).or(after.is_empty().then_some(""))?;
         let is_iso = stamp.as_bytes().get(10) == Some(&b'T');
+        // A logger that puts a tab after its time has more of them. Grafana has one.
+        let is_download = stamp.len() == 23 && !is_iso && after.starts_with('\t') && !rest.trim_start().contains('\t');
+        if is_download || after_millis.is_some() {
+            return Some(Prefix { rest, time: Some(time), ..Prefix::default() });
+        }
         let by_month = matches!(time.day, Day::NoYear { .. });
         let prefix = (is_iso || by_month).then(|| syslog(rest, by_month)).flatten().or_else(|| {
             let named = || runtime(rest).or_else(|| labels(rest)).or_else(|| self.log_stream(stamp, rest));

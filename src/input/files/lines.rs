@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use encoding_rs::WINDOWS_1252;
-
-use super::decode;
+use super::packing;
+use crate::base::encoding;
 use crate::input::envelope::export::Export;
-use crate::input::json::Brackets;
+use crate::input::json::{self, Brackets};
 use crate::input::record::MAX_RECORD;
 
 /// How much is read at once. A JSON export that is longer is streamed.
@@ -49,11 +48,11 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// For bytes that [`decode::decode`] gave.
+    /// For a whole file that is no longer packed.
     pub fn of_decoded(bytes: Box<dyn Read + 'a>) -> Self {
         let mut lines = Self { export_may_follow: true, ..Self::of_text(bytes) };
         lines.fill();
-        if let Some(reason) = decode::why_not_text(&lines.buffer) {
+        if let Some(reason) = packing::why_not_text(&lines.buffer) {
             (lines.bytes, lines.buffer, lines.failure) = (None, Vec::new(), Some(reason));
         } else if !lines.buffer.contains(&b'\n') && lines.buffer.contains(&b'\r') {
             lines.line_end = b'\r';
@@ -63,7 +62,8 @@ impl<'a> Lines<'a> {
 
     /// Whether [`Self::of_text`] would give the same lines.
     pub fn is_plain(&mut self) -> bool {
-        !self.buffer.is_empty() && self.line_end == b'\n' && self.long_export().is_none()
+        let is_yaml = self.buffer.starts_with(b"---\n") || self.buffer.starts_with(b"---\r\n");
+        !self.buffer.is_empty() && self.line_end == b'\n' && !is_yaml && self.long_export().is_none()
     }
 
     /// How many lines have been read.
@@ -82,6 +82,13 @@ impl<'a> Lines<'a> {
         let (length, ended) = match self.find_line() {
             Some(found) => found,
             None => {
+                // JSON objects that are joined with no line ends are handed out some at a time.
+                let length: usize =
+                    json::joined_objects(&self.buffer[self.used..][..MAX_RECORD]).map(<[u8]>::len).sum();
+                if length > 0 {
+                    self.used += length;
+                    return Some(Piece::Text(number, encoding::text(&self.buffer[self.used - length..self.used])));
+                }
                 self.skip_line();
                 let limit = MAX_RECORD >> 20;
                 return Some(Piece::Gap(number, format!("this line is over {limit} MiB and was not read; split it")));
@@ -97,10 +104,10 @@ impl<'a> Lines<'a> {
         if !ended && self.failure.is_none() && is_cut_json(line) {
             self.failure = Some("the input ends in the middle of a JSON record; fetch the rest of it".to_owned());
         }
-        Some(match std::str::from_utf8(line) {
-            Ok(text) => Piece::Text(number, Cow::Borrowed(text.trim_end_matches('\r'))),
-            Err(_) if decode::is_binary(line) => Piece::Gap(number, "binary data was not read".to_owned()),
-            Err(_) => Piece::Text(number, Cow::Owned(mixed_encoding(line.strip_suffix(b"\r").unwrap_or(line)))),
+        let length = line.iter().rposition(|byte| *byte != b'\r').map_or(0, |last| last + 1);
+        Some(match encoding::text(&line[..length]) {
+            Cow::Owned(_) if packing::is_binary(line) => Piece::Gap(number, "binary data was not read".to_owned()),
+            text => Piece::Text(number, text),
         })
     }
 
@@ -180,15 +187,5 @@ fn stopped(error: &io::Error) -> String {
 }
 
 fn is_cut_json(line: &[u8]) -> bool {
-    line.starts_with(b"{\"") && Brackets::default().close_in(line).is_none()
-}
-
-/// Keeps what is UTF-8 and reads the rest as Latin-1, since several programs can write to one log.
-fn mixed_encoding(line: &[u8]) -> String {
-    let mut text = String::with_capacity(line.len());
-    for chunk in line.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-    }
-    text
+    line[json::joined_objects(line).map(<[u8]>::len).sum()..].starts_with(b"{\"")
 }

@@ -1,41 +1,51 @@
-//! Inputs that can be read more than once, and from any offset. Pipes and compressed files are spooled to that end.
+//! Inputs that can be read more than once, and from any offset. Pipes and packed files are spooled to that end.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
-use super::decode;
 use super::lines::Lines;
-use super::list::{self, InputFile};
 use super::origin::{Input, Origin};
-use super::spool::{self, Copied};
+use super::packing::{HEAD, Packing};
+use super::unpack::{self, SMALL_SPOOL, Unpacked};
+use super::{list, rotation};
+use crate::base::encoding;
 use crate::base::progress::Progress;
+use crate::base::threads::lock;
+use crate::base::time::{Moment, Stamp};
+use crate::input::inspect;
 
-/// A spool stays in memory up to this size.
-const SMALL_SPOOL: usize = 8 << 20;
 /// An open file outlasts the rotation of its log, but a process may hold only so many.
 const MOST_OPEN_FILES: usize = 128;
 /// In bytes. A line that is read apart from the rest should not bring much else with it.
 const A_FEW_LINES: usize = 1024;
 
-/// One input, decoded, as long as it was when it was opened.
+/// How much of each end of a file is searched for a time.
+const AN_END: u64 = 16 << 10;
+
+/// One file, decoded, as long as it was when it was opened.
 pub struct Log {
-    pub(in crate::input) input: InputFile,
+    pub name: String,
+    /// The input that it is, or that it was packed in.
+    pub(in crate::input) input: Arc<Input>,
+    source: usize,
     pub size: u64,
     store: Store,
     /// Why decoding stopped early.
     failure: Option<String>,
 }
 
+type Spool = Arc<Mutex<SpooledTempFile>>;
+
 enum Store {
     Open(File),
     Closed(PathBuf),
     /// With the offset at which the log starts.
-    Spooled(Arc<Mutex<SpooledTempFile>>, u64),
+    Spooled(Spool, u64),
 }
 
 /// Some of a log's lines.
@@ -71,40 +81,74 @@ impl Excerpt {
 }
 
 impl Log {
+    /// The files of a rotated log come together, oldest first.
     pub fn open_all(inputs: &[Input], progress: &Progress) -> Result<Vec<Self>> {
         let spool = Arc::new(Mutex::new(SpooledTempFile::new(SMALL_SPOOL)));
-        let open = |(position, input): (usize, InputFile)| {
-            if let Origin::Path(path) = &input.origin
-                && let Some((file, size)) = in_place(path).map_err(|error| list::unreadable(path, &error))?
-            {
-                let store = if position < MOST_OPEN_FILES { Store::Open(file) } else { Store::Closed(path.clone()) };
-                return Ok(Self { input, size, store, failure: None });
-            }
-            let mut copy = spool.lock().unwrap_or_else(PoisonError::into_inner);
-            let start = copy.stream_position()?;
-            let Copied { size, failure } =
-                spool::copy_decoded(input.open()?, &mut *copy, progress).with_context(|| {
-                    let folder = std::env::temp_dir();
-                    format!(
-                        "cannot copy {} to {}; set TMPDIR to a folder with room for it",
-                        input.name,
-                        folder.display()
-                    )
-                })?;
-            Ok(Self { input, size, store: Store::Spooled(Arc::clone(&spool), start), failure })
+        let mut files = Vec::new();
+        for (position, input) in list::list(inputs)?.into_iter().enumerate() {
+            files.extend(Self::open(&Arc::new(input), position < MOST_OPEN_FILES, &spool, progress)?);
+        }
+        let paths: Vec<_> = files.iter().map(Self::path).collect();
+        let logs = rotation::logs(&paths, |file| files[file].first_and_last_time());
+        let (mut files, mut arranged) = (Vec::from_iter(files.into_iter().map(Some)), Vec::new());
+        for log in logs {
+            let source = arranged.len();
+            arranged.extend(log.into_iter().filter_map(|file| Some(Self { source, ..files[file].take()? })));
+        }
+        Ok(arranged)
+    }
+
+    fn open(input: &Arc<Input>, stays_open: bool, spool: &Spool, progress: &Progress) -> Result<Vec<Self>> {
+        let log = |name, size, store, failure| Self { name, input: Arc::clone(input), source: 0, size, store, failure };
+        let name = input.origin.name();
+        let raw: Box<dyn Read> = match &input.origin {
+            Origin::Path(path) => match in_place(path).map_err(|error| list::unreadable(path, &error))? {
+                Some((file, size)) if stays_open => return Ok(vec![log(name, size, Store::Open(file), None)]),
+                Some((_, size)) => return Ok(vec![log(name, size, Store::Closed(path.clone()), None)]),
+                None => Box::new(File::open(path).map_err(|error| list::unreadable(path, &error))?),
+            },
+            Origin::Stdin => Box::new(io::stdin()),
+            Origin::Text { text, .. } => Box::new(text.as_bytes()),
+            Origin::Stored(stored) => Box::new(stored.text.as_bytes()),
         };
-        list::list(inputs)?.into_iter().enumerate().map(open).collect()
+        let mut copy = lock(spool);
+        let start = copy.stream_position()?;
+        let files = unpack::unpack(&name, raw, &mut *copy, progress).with_context(|| {
+            format!("cannot copy {name} to {}; set TMPDIR to a folder with room for it", std::env::temp_dir().display())
+        })?;
+        let spooled = |Unpacked { name, range, failure }| {
+            log(name, range.end - range.start, Store::Spooled(Arc::clone(spool), start + range.start), failure)
+        };
+        Ok(files.into_iter().map(spooled).collect())
+    }
+
+    /// On disk or within an archive.
+    fn path(&self) -> Option<&Path> {
+        let origin = &self.input.origin;
+        (matches!(origin, Origin::Path(_)) || self.name != origin.name()).then(|| Path::new(&self.name))
+    }
+
+    fn first_and_last_time(&self) -> Option<(Moment, Moment)> {
+        let times = |offset: u64| {
+            let mut end = Vec::new();
+            self.from(offset).take(AN_END).read_to_end(&mut end).ok()?;
+            let text = encoding::text(&end);
+            let whole_lines = text.lines().skip(usize::from(offset > 0));
+            Some(Vec::from_iter(whole_lines.filter_map(|line| inspect::moment(Stamp::find(line)?.0))))
+        };
+        let times = [times(0)?, times(self.size.saturating_sub(AN_END))?].concat();
+        Some((*times.iter().min()?, *times.iter().max()?))
     }
 
     /// For a log that was opened apart from `earlier` others, and joins them.
     pub fn after(mut self, earlier: usize) -> Self {
-        self.input.source += earlier;
+        self.source += earlier;
         self
     }
 
     /// See [`crate::input::FileRead::source`].
     pub fn source(&self) -> usize {
-        self.input.source
+        self.source
     }
 
     /// Whether it is lines of text, any of which can be read without the others.
@@ -114,15 +158,15 @@ impl Log {
 
     /// Fills `buffer`, which must not reach past [`Self::size`].
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.fill(offset, buffer).with_context(|| format!("cannot read {}", self.input.name))
+        self.fill(offset, buffer).with_context(|| format!("cannot read {}", self.name))
     }
 
     /// The line that starts at `offset`.
     pub fn line_at(&self, offset: u64) -> Result<String> {
         let mut line = Vec::new();
         let outcome = BufReader::with_capacity(A_FEW_LINES, self.from(offset)).read_until(b'\n', &mut line);
-        outcome.with_context(|| format!("cannot read {}", self.input.name))?;
-        Ok(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
+        outcome.with_context(|| format!("cannot read {}", self.name))?;
+        Ok(encoding::text(&line).trim_end_matches(['\n', '\r']).to_owned())
     }
 
     pub(in crate::input) fn lines<'a>(
@@ -153,9 +197,7 @@ impl Log {
         let outcome = match &self.store {
             Store::Open(file) => read_shared(file, offset, buffer),
             Store::Closed(path) => read_from(&mut File::open(path)?, offset, buffer),
-            Store::Spooled(spool, start) => {
-                read_from(&mut *spool.lock().unwrap_or_else(PoisonError::into_inner), start + offset, buffer)
-            }
+            Store::Spooled(spool, start) => read_from(&mut *lock(spool), start + offset, buffer),
         };
         outcome.map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was read; run again, or on a copy"),
@@ -172,9 +214,9 @@ fn in_place(path: &Path) -> io::Result<Option<(File, u64)>> {
     }
     let file = File::open(path)?;
     let mut magic = Vec::new();
-    (&file).take(4).read_to_end(&mut magic)?;
+    (&file).take(HEAD).read_to_end(&mut magic)?;
     let size = file.metadata()?.len();
-    Ok(decode::coding(&magic).is_none().then_some((file, size)))
+    Ok((Packing::of(&magic).is_none() && !encoding::has_byte_order_mark(&magic)).then_some((file, size)))
 }
 
 fn read_from(file: &mut (impl Read + Seek), offset: u64, buffer: &mut [u8]) -> io::Result<()> {

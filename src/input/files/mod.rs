@@ -1,9 +1,11 @@
 //! The first stage: paths, pipes and texts go in, numbered lines come out.
 
-mod decode;
+mod growth;
 pub mod lines;
-pub mod list;
+mod list;
 pub mod log;
 pub mod origin;
+mod packing;
 mod rotation;
-mod spool;
+mod unpack;
+mod workbook;

@@ -31,6 +31,17 @@ pub enum Origin {
     Stored(Arc<Stored>),
 }
 
+impl Origin {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Path(path) => path.display().to_string(),
+            Self::Stdin => "stdin".to_owned(),
+            Self::Text { name, .. } => name.clone(),
+            Self::Stored(stored) => stored.name.clone(),
+        }
+    }
+}
+
 /// Documents that were fetched from a log store.
 #[derive(Debug)]
 pub struct Stored {

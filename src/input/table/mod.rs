@@ -1,46 +1,14 @@
 //! Finds tables among lines: CSV and its relatives, and the drawn tables of psql, MySQL and Markdown.
+//!
+//! Lines go in. Rows come out as objects, and all other lines as they were.
 
+mod cells;
+mod header;
+
+use self::header::Header;
 use super::inspect;
 use super::json::Object;
 use super::record::MAX_RECORD;
-
-/// A header has a column with one of these words. Without that test, any sentence with a comma would be one.
-const COLUMN_WORDS: [&str; 34] = [
-    "id",
-    "ref",
-    "reference",
-    "key",
-    "number",
-    "no",
-    "time",
-    "timestamp",
-    "ts",
-    "date",
-    "created",
-    "at",
-    "status",
-    "state",
-    "message",
-    "content",
-    "line",
-    "log",
-    "raw",
-    "amount",
-    "total",
-    "qty",
-    "quantity",
-    "order",
-    "tool",
-    "name",
-    "sku",
-    "receipt",
-    "invoice",
-    "method",
-    "url",
-    "path",
-    "po",
-    "type",
-];
 
 pub enum TableItem {
     /// A line that is no part of a table.
@@ -71,7 +39,19 @@ struct Table {
 impl Tables {
     /// Whether [`Self::offer`] could do anything but give the line back.
     pub fn wants(&self, text: &str) -> bool {
-        self.table.is_some() || Table::under(0, text).is_some()
+        self.table.is_some() || Header::of(text).is_some()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// A spreadsheet that opened a file as one column saves each line as a quoted cell. This is the line.
+    pub fn line_in_one_cell(&self, text: &str) -> Option<String> {
+        let own_delimiter = self.table.as_ref().map(|table| table.delimiter);
+        let line = (!self.is_in_cell()).then(|| cells::only_quoted(text, own_delimiter))??;
+        let is_row = own_delimiter.is_some_and(|delimiter| line.contains(delimiter));
+        (line.contains('"') || is_row || inspect::starts_entry(&line) || Header::of(&line).is_some()).then_some(line)
     }
 
     pub fn is_in_cell(&self) -> bool {
@@ -93,20 +73,17 @@ impl Tables {
             self.open_row = Some((number, text));
             return if is_too_long { self.end() } else { Vec::new() };
         }
-        let cells = split(&text, table.delimiter);
+        let cells = cells::split(&text, table.delimiter);
         table.awaits_rule &= !inspect::is_border(&text);
         let is_filler = cells.iter().all(String::is_empty) || inspect::is_border(&text) || cells == table.columns;
         if is_filler && !table.awaits_rule {
             return Vec::new();
         }
-        if !table.awaits_rule && table.fits(&cells, &text) && !table.gives_way_to(&text) {
+        if !table.awaits_rule && table.fits(&cells, &text) && !table.gives_way_to(&text, &cells) {
             (table.unproven, table.misfits) = (None, 0);
-            let is_total = ["total", "totals", "grand total"].contains(&cells[0].to_lowercase().as_str());
-            return vec![if is_total {
-                TableItem::Text(number, text)
-            } else {
-                TableItem::Row(number, table.row(cells))
-            }];
+            let is_row =
+                !cells::is_total(&cells) && !(cells::filled(&table.columns).count() > 3 && cells::is_caption(&cells));
+            return vec![if is_row { TableItem::Row(number, table.row(cells)) } else { TableItem::Text(number, text) }];
         }
         table.misfits += 1;
         if table.unproven.is_none() && table.misfits == 1 && Table::under(number, &text).is_none() {
@@ -137,45 +114,11 @@ fn numbered(first: u64, text: &str) -> impl Iterator<Item = TableItem> {
 }
 
 impl Table {
-    /// The table that `header` would start.
-    fn under(number: u64, header: &str) -> Option<Self> {
-        let start = header.trim_start();
-        if start.starts_with(|c: char| c.is_ascii_digit() || "{[".contains(c))
-            || header.len() > 4096
-            || header.contains(['=', '{'])
-        {
-            return None;
-        }
-        let delimiter = ['│', '|', '\t', ';', ',']
-            .into_iter()
-            .max_by_key(|mark| header.matches(*mark).count())
-            .filter(|mark| header.contains(*mark))?;
-        let columns = split(header, delimiter);
-        let named: Vec<_> = columns.iter().filter(|column| !column.is_empty()).collect();
-        let is_name = |name: &&String| {
-            name.starts_with(|c: char| c.is_alphabetic() || "@_#".contains(c))
-                && name.split(' ').count() <= 5
-                && !name.contains([':', '"', '\'', '|'])
-                // A traceback quotes calls, and each of its frames has three cells.
-                && name.contains('(') == name.contains(')')
-        };
-        let known = named.iter().filter(|name| has_column_word(name)).count();
-        let needed = if delimiter == ',' && header.contains(", ") { 2 } else { usize::from(named.len() < 4) };
-        let may_be_service = |name: &str| !has_column_word(name) || name.ends_with(|c: char| c.is_ascii_digit());
-        let awaits_rule = header
-            .split_once(" | ")
-            .is_some_and(|(first, _)| delimiter == '|' && !first.contains('|') && may_be_service(first.trim()));
-        (named.len() >= 2
-            && named.iter().all(is_name)
-            && known >= needed
-            && !inspect::starts_entry(header.trim_start_matches("level")))
-        .then(|| Self {
-            delimiter,
-            columns: columns.clone(),
-            unproven: Some((number, header.to_owned())),
-            awaits_rule,
-            misfits: 0,
-        })
+    /// The table that `text` would start.
+    fn under(number: u64, text: &str) -> Option<Self> {
+        let Header { delimiter, columns, may_be_prefix } = Header::of(text)?;
+        let unproven = Some((number, text.to_owned()));
+        Some(Self { delimiter, columns, unproven, awaits_rule: may_be_prefix, misfits: 0 })
     }
 
     /// Whether a quoted cell is open at the end of `text`. A quote opens one only at a cell's start.
@@ -193,11 +136,12 @@ impl Table {
     }
 
     /// Whether `text` heads a table of its own: the real header under a title, or that of a second table.
-    fn gives_way_to(&self, text: &str) -> bool {
-        let known = |table: &Self| table.columns.iter().filter(|column| has_column_word(column)).count();
-        let needed = if self.unproven.is_some() { known(self) + 1 } else { 2 };
-        !text.contains(|c: char| c.is_ascii_digit())
-            && Self::under(0, text).is_some_and(|table| known(&table) >= needed)
+    fn gives_way_to(&self, text: &str, cells: &[String]) -> bool {
+        // Under a title of a few cells, a header may have digits, as in `Address 1`.
+        let is_wider = cells::filled(cells).count() > 2 * cells::filled(&self.columns).count();
+        let needed = || if self.unproven.is_some() { header::known_names(&self.columns) + 1 } else { 2 };
+        (is_wider || !text.contains(|c: char| c.is_ascii_digit()))
+            && Header::of(text).is_some_and(|header| header::known_names(&header.columns) >= needed())
     }
 
     fn fits(&self, cells: &[String], text: &str) -> bool {
@@ -225,34 +169,4 @@ impl Table {
         }
         row
     }
-}
-
-fn has_column_word(name: &str) -> bool {
-    name.split(|c: char| !c.is_alphanumeric()).any(|word| {
-        COLUMN_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known))
-            || ["Id", "ID", "Ref", "At"].iter().any(|end| word.ends_with(end))
-    })
-}
-
-fn split(text: &str, delimiter: char) -> Vec<String> {
-    if matches!(delimiter, '|' | '│') {
-        let text = text.trim();
-        let inside = text.strip_prefix(delimiter).and_then(|text| text.strip_suffix(delimiter)).unwrap_or(text);
-        return inside.split(delimiter).map(|cell| cell.trim().trim_matches(['`', '"']).to_owned()).collect();
-    }
-    // Leading space stays where a cell may be an indented line of a log.
-    let tidy = |cell: &str| {
-        if cell.trim().contains(' ') && cell.starts_with("  ") || cell.starts_with("\t") || cell.starts_with("    ") {
-            cell.trim_end()
-        } else {
-            cell.trim()
-        }
-        .to_owned()
-    };
-    if !text.contains('"') {
-        return text.split(delimiter).map(tidy).collect();
-    }
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter as u8).from_reader(text.as_bytes());
-    reader.records().flatten().next().map(|cells| cells.iter().map(tidy).collect()).unwrap_or_default()
 }

@@ -6,6 +6,8 @@ pub enum Export {
     OtlpLogs,
     Loki,
     CloudWatch,
+    /// What a CloudWatch subscription delivers.
+    Subscription,
     Insights,
     Search,
     Datadog,

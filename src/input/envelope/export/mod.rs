@@ -1,7 +1,7 @@
 //! JSON documents that hold many log lines, spans or records.
 
 mod kind;
-mod partial;
+pub mod partial;
 mod walk;
 
 use std::io::Read;
@@ -72,6 +72,7 @@ impl Export {
             _ if value["data"]["resultType"] == "streams" || value["data"]["result"][0]["stream"].is_object() => {
                 Self::Loki
             }
+            _ if value["logEvents"].is_array() && value["logStream"].is_string() => Self::Subscription,
             _ if value["hits"]["hits"].is_array() => Self::Search,
             _ if is_list_of(&value["events"], |event| {
                 event["message"].is_string() && event["timestamp"].is_number()
@@ -110,6 +111,7 @@ impl Export {
             Self::OtlpLogs => vec!["resourceLogs", "scopeLogs", "logRecords"],
             Self::Loki => vec!["data", "result", "values"],
             Self::CloudWatch => vec!["events"],
+            Self::Subscription => vec!["logEvents"],
             Self::Insights => vec!["results"],
             Self::Search => vec!["hits", "hits"],
             Self::Datadog => vec!["data"],
@@ -125,6 +127,11 @@ impl Export {
                 stream: around["stream"].as_object().map(document::stream_of_labels).unwrap_or_default(),
                 time: stamp_of(&item[0]),
                 content: Content::Text(text_of(&item[1])),
+            },
+            Self::Subscription => Opened {
+                stream: around.as_object().map(document::stream_of).unwrap_or_default(),
+                time: stamp_of(&item["timestamp"]),
+                content: Content::Text(text_of(&item["message"])),
             },
             Self::Search => open::search_hit(&item),
             Self::CloudWatch => document::open(if let Value::Object(fields) = item { fields } else { Object::new() }),

@@ -54,3 +54,11 @@ pub fn reason(export: &Export, around: &Value, count: u64) -> Option<String> {
     };
     stated.or_else(next_page).map(|reason| format!("this export is partial: {reason}"))
 }
+
+/// Grafana's text download starts with lines such as `Line limit: 1000 (10 returned)`.
+pub fn grafana_limit(line: &str) -> Option<String> {
+    let rest = line.strip_prefix("Line limit: ")?;
+    let numbers: Vec<_> = rest.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).collect();
+    let is_reached = rest.contains("reached") || matches!(numbers[..], [limit, returned] if limit == returned);
+    is_reached.then(|| "this export is partial: it reached Grafana's line limit; narrow the time range".to_owned())
+}

@@ -1,0 +1,102 @@
+//! A line goes in. If it can head a table, its separator and its columns come out.
+
+use super::cells;
+use crate::base::text::each_word;
+use crate::input::inspect;
+
+const MAX_LENGTH: usize = 32 << 10;
+
+/// A header has a column with one of these words. Without that test, any sentence with a comma would be one.
+const COLUMN_WORDS: [&str; 34] = [
+    "id",
+    "ref",
+    "reference",
+    "key",
+    "number",
+    "no",
+    "time",
+    "timestamp",
+    "ts",
+    "date",
+    "created",
+    "at",
+    "status",
+    "state",
+    "message",
+    "content",
+    "line",
+    "log",
+    "raw",
+    "amount",
+    "total",
+    "qty",
+    "quantity",
+    "order",
+    "tool",
+    "name",
+    "sku",
+    "receipt",
+    "invoice",
+    "method",
+    "url",
+    "path",
+    "po",
+    "type",
+];
+
+pub struct Header {
+    pub delimiter: char,
+    pub columns: Vec<String>,
+    /// It may as well be a line under Compose's `api-1  | `.
+    pub may_be_prefix: bool,
+}
+
+impl Header {
+    pub fn of(text: &str) -> Option<Self> {
+        // Splunk names a list `items{}`.
+        let opens_object = || text.match_indices('{').any(|(at, _)| !text[at..].starts_with("{}"));
+        if text.trim_start().starts_with(|c: char| c.is_ascii_digit() || "{[".contains(c))
+            || text.len() > MAX_LENGTH
+            || text.contains('=')
+            || opens_object()
+        {
+            return None;
+        }
+        let delimiter = ['│', '|', '\t', ';', ','].into_iter().max_by_key(|mark| text.matches(*mark).count());
+        let delimiter = delimiter.filter(|mark| text.contains(*mark))?;
+        let columns = cells::split(text, delimiter);
+        let (named, odd) =
+            (cells::filled(&columns).count(), cells::filled(&columns).filter(|name| !is_name(name)).count());
+        let is_sentence = delimiter == ',' && text.contains(", ");
+        let needed = match (odd, is_sentence) {
+            (1.., _) => 2 + odd.min(3),
+            (0, true) => 2,
+            (0, false) => usize::from(named < 4),
+        };
+        let may_be_service = |name: &str| !is_known(name) || name.ends_with(|c: char| c.is_ascii_digit());
+        let may_be_prefix = text
+            .split_once(" | ")
+            .is_some_and(|(first, _)| delimiter == '|' && !first.contains('|') && may_be_service(first.trim()));
+        (named >= 2
+            && odd * 5 <= named
+            && known_names(&columns) >= needed
+            && !inspect::starts_entry(text.trim_start_matches("level")))
+        .then_some(Self { delimiter, columns, may_be_prefix })
+    }
+}
+
+pub fn known_names(columns: &[String]) -> usize {
+    columns.iter().filter(|name| is_name(name) && is_known(name)).count()
+}
+
+fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_alphabetic() || "@_#".contains(c))
+        && name.split(' ').count() <= 5
+        && !name.replace("::", "").contains([':', '"', '\'', '|'])
+        // A traceback quotes calls, and each of its frames has three cells.
+        && name.contains('(') == name.contains(')')
+}
+
+fn is_known(name: &str) -> bool {
+    each_word(name).any(|word| COLUMN_WORDS.contains(&&*word))
+}
