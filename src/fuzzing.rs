@@ -105,6 +105,7 @@ fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()>
     if report.summary.lines % 2 == 1 {
         redact::report(&mut report).expect("a report can be redacted");
     }
+    crate::report::worklist::add_totals(&mut report);
     PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, now, crate::remote::lookup::curl));
 
     colored::control::set_override(false);

@@ -187,6 +187,8 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// The worklist: a row for each action, for a spreadsheet
+    Csv,
     /// A post-incident review, with diagrams in Mermaid
     Markdown,
     /// The same review, as one file that loads nothing

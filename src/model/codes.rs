@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 /// Declares an enum whose variants each have one stable code.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $code:literal,)+ }) => {
-        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        $(#[$doc])*
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $code)] $variant,)+
         }
@@ -114,6 +114,40 @@ codes! {
         Reconcile = "reconcile",
         Escalate = "escalate",
         Stop = "stop",
+    }
+}
+
+codes! {
+    /// The list that an action is on, in the order in which the lists are shown.
+    #[derive(Default)]
+    Todo {
+        Stop = "stop",
+        Escalate = "escalate",
+        Reverse = "reverse",
+        #[default]
+        QueryOurRef = "query_our_ref",
+        Record = "record",
+        Reissue = "reissue",
+        AskRequester = "ask_requester",
+        /// Of a read.
+        Retry = "retry",
+        Nothing = "nothing",
+    }
+}
+
+impl Todo {
+    pub fn of(step: Step, kind: Kind, effect: Effect) -> Self {
+        match step {
+            Step::None => Self::Nothing,
+            Step::Retry if kind == Kind::Write => Self::Reissue,
+            Step::Retry => Self::Retry,
+            Step::AskRequester => Self::AskRequester,
+            Step::QueryOurRef => Self::QueryOurRef,
+            Step::Reconcile if effect == Effect::Duplicated => Self::Reverse,
+            Step::Reconcile => Self::Record,
+            Step::Escalate => Self::Escalate,
+            Step::Stop => Self::Stop,
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::Moment;
 use crate::model::codes::{
     Assumption, Class, Effect, Escalation, Fate, FindingCode, Happening, Hop, Kind, KindRule, Leaning, LookupOrigin,
-    LookupOutcome, SettlingField, Step,
+    LookupOutcome, SettlingField, Step, Todo,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -25,6 +25,9 @@ pub struct Report {
     pub evidence_until: Option<String>,
     /// Most urgent first.
     pub actions: Vec<ActionReport>,
+    /// The failed actions, added up by `todo` and currency.
+    #[serde(default)]
+    pub totals: Vec<Total>,
     pub files: Vec<FileReport>,
     /// Lines that look like a failed call, and were not understood or belong to no call.
     pub unread: Vec<Quote>,
@@ -46,6 +49,18 @@ pub struct UnconfirmedForm {
     pub example: Citation,
     /// The lines of `triage.toml` that declare this form a success.
     pub config: String,
+}
+
+/// The actions on one list that are in one currency, or that name none.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Total {
+    pub todo: Todo,
+    pub currency: Option<String>,
+    pub actions: usize,
+    /// An exact decimal. For `reverse`, it is the excess.
+    pub amount: Option<String>,
+    /// Those of `actions` that add nothing to `amount`, since theirs is not known.
+    pub without_amount: usize,
 }
 
 /// Why an open write leans one way, and what would settle it.
@@ -180,6 +195,17 @@ pub struct ActionReport {
     #[serde(default)]
     pub leaning_detail: Option<LeaningReport>,
     pub step: Step,
+    /// The list that it is on: the step, with `retry` and `reconcile` told apart by what they mean here.
+    #[serde(default)]
+    pub todo: Todo,
+    /// For `reissue`: the one key to send it under.
+    #[serde(default)]
+    pub reissue_key: Option<String>,
+    /// The money that one such write moves, as an exact decimal.
+    #[serde(default)]
+    pub amount: Option<String>,
+    #[serde(default)]
+    pub currency: Option<String>,
     pub escalation: Option<Escalation>,
     pub safe_to_retry: bool,
     /// The verdict in one sentence.
@@ -230,6 +256,13 @@ impl ActionReport {
         self.kind == Kind::Write
             && (matches!(self.effect, Effect::Unknown | Effect::MaybeDuplicated)
                 || self.effects_at_most > self.effects_at_least)
+    }
+
+    /// The receipt that belongs on the task: the verdict's choice among duplicates, or the one record that stands.
+    pub fn receipt_to_keep(&self) -> Option<&String> {
+        let stands = |receipt: &&String| !self.states.contains_key(*receipt);
+        let only = || self.held_receipt.iter().chain(&self.receipts).find(stands).or(self.receipts.last());
+        self.keep.as_ref().or_else(|| only().filter(|_| self.effect == Effect::Executed && self.escalation.is_none()))
     }
 
     /// Attempts that got an earlier one's result: a line says so, or the receipt is the same.

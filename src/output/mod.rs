@@ -1,6 +1,7 @@
 //! Shows a finished report. Nothing here knows how it was decided.
 
 pub mod audit;
+pub mod csv;
 pub mod html;
 pub mod json;
 pub mod markdown;

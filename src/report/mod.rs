@@ -5,3 +5,4 @@ pub mod mask;
 pub mod playbook;
 pub mod redact;
 pub mod words;
+pub mod worklist;

@@ -92,7 +92,17 @@ impl Redactor {
         prose.extend(&mut action.error);
         prose.extend(action.questions.iter_mut().filter_map(|question| question.because.as_mut()));
         prose.extend(action.notes.iter_mut().map(|note| &mut note.text));
-        handles.extend([&mut action.our_ref, &mut action.held_receipt, &mut action.owner].into_iter().flatten());
+        handles.extend(
+            [
+                &mut action.our_ref,
+                &mut action.held_receipt,
+                &mut action.keep,
+                &mut action.reissue_key,
+                &mut action.owner,
+            ]
+            .into_iter()
+            .flatten(),
+        );
         for attempt in &mut action.attempts {
             prose.extend(&mut attempt.request);
             handles.extend(attempt.key.iter_mut().chain(&mut attempt.receipt));

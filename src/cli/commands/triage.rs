@@ -15,7 +15,7 @@ use crate::output::review;
 use crate::output::{html, markdown};
 use crate::report::mask;
 use crate::report::playbook::Playbook;
-use crate::report::redact;
+use crate::report::{redact, worklist};
 
 pub fn run(args: TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
@@ -44,12 +44,14 @@ pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) ->
     if presentation.redact {
         redact::report(&mut report)?;
     }
+    worklist::add_totals(&mut report);
     playbook.advise(&mut report, &case.config, case.query.now, crate::remote::lookup::curl);
     let (file, config) = (presentation.output.as_deref(), &case.config);
     let text = || output::text::render(&report, &case.query.selection);
     match presentation.format {
         Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
         Format::Json => console::stream(file, |out| output::json::write(out, &*report)),
+        Format::Csv => console::stream(file, |out| output::csv::write(out, &report)),
         Format::Markdown => {
             console::write(file, &markdown::render(&review::write(&report, config, markdown::MOST_ACTIONS_IN_FULL)))
         }

@@ -1,7 +1,6 @@
 //! The post-incident review: what it says and in what order, for Markdown and HTML alike.
 
 mod action;
-mod amount;
 pub mod document;
 mod drift;
 mod impact;

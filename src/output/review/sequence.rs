@@ -41,13 +41,10 @@ impl Sequence {
         let landings = race::landings(action);
         let start = action.timeline.iter().find_map(|entry| entry.moment);
         let all_landed = !landings.is_empty() && landings.len() >= action.effects_at_least;
-        // As the playbook has it: the receipt that the caller holds stays, or else the first.
-        let mut receipts = landings.iter().map(|landing| race::receipt(action, &action.timeline[landing.entry]));
-        let kept = receipts.position(|it| it.is_some() && it == action.held_receipt.as_deref()).unwrap_or(0);
         let mut beats = Vec::new();
         for (index, entry) in action.timeline.iter().enumerate() {
             let mut beat = match landings.iter().position(|landing| landing.entry == index) {
-                Some(rank) => landed(action, &landings[rank], rank != kept && action.effect == Effect::Duplicated),
+                Some(rank) => landed(action, &landings[rank]),
                 None if is_echo(&action.timeline[..index], entry) => continue,
                 None if all_landed && entry.hop == Hop::Supplier && is_plain_success(action, entry) => continue,
                 None => Beat::new(shape(entry), &label(entry), tone(entry.happening)),
@@ -118,8 +115,9 @@ fn is_echo(earlier: &[TimelineEntry], entry: &TimelineEntry) -> bool {
     })
 }
 
-fn landed(action: &ActionReport, landing: &Landing, is_extra: bool) -> Beat {
+fn landed(action: &ActionReport, landing: &Landing) -> Beat {
     let entry = &action.timeline[landing.entry];
+    let is_extra = race::receipt(action, entry).is_some_and(|receipt| action.reverse.iter().any(|it| it == receipt));
     let subject = entry.attempt.map_or("write".into(), |number| format!("attempt {number}"));
     let receipt = race::receipt(action, entry).map(|receipt| format!(" as {receipt}")).unwrap_or_default();
     let tone = if is_extra { Tone::Bad } else { Tone::Good };

@@ -4,7 +4,7 @@ use super::{Builder, headline};
 use crate::base::text::{counted, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, Time};
-use crate::model::codes::{Class, Fate, Hop, Kind, LookupOrigin, LookupOutcome};
+use crate::model::codes::{Class, Fate, Hop, Kind, LookupOrigin, LookupOutcome, Todo};
 use crate::model::event::{Cause, Key, Outcome};
 use crate::model::report::{
     ActionReport, Advice, Answer, AttemptReport, Drift, Finding, LookupReport, Question, Retyped,
@@ -28,6 +28,9 @@ impl<'a> Builder<'a> {
         let error = failures.max_by_key(|&(moment, failure)| (!failure.cause.is_vague(), moment));
         let is_reversed = verdict.effect == crate::model::codes::Effect::Duplicated && plan.escalation.is_none();
         let keep = tally.held_receipt.as_ref().or(tally.receipts.first()).filter(|_| is_reversed);
+        let todo = Todo::of(plan.step, verdict.kind, verdict.effect);
+        // Of several, the supplier is likeliest still to know the last.
+        let last_key = verdict.tries.iter().rev().find_map(|one| one.key);
         ActionReport {
             id: verdict.id.clone(),
             tool: tool_name(&verdict.action).to_owned(),
@@ -45,6 +48,10 @@ impl<'a> Builder<'a> {
             leaning: None,
             leaning_detail: None,
             step: plan.step,
+            todo,
+            reissue_key: last_key.filter(|_| todo == Todo::Reissue).map(str::to_owned),
+            amount: None,
+            currency: None,
             escalation: plan.escalation,
             safe_to_retry: plan.safe_to_retry,
             headline: headline::of(verdict, &self.parsers.vocabulary),

@@ -67,6 +67,7 @@ impl<'a> Builder<'a> {
             summary,
             evidence_until: self.timeline.until.map(|time| time.to_string()),
             actions: threads::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
+            totals: vec![],
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: self.notes(&judgement.grown, all),

@@ -16,15 +16,17 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
     ("id", |action, _| Some(action.id.clone())),
     ("our_ref", |action, _| action.our_ref.clone()),
     ("key", |action, _| action.keys.first().filter(|_| action.keys.len() == 1).cloned()),
+    ("reissue_key", |action, _| action.reissue_key.clone()),
     ("keys", |action, _| Some(action.keys.join(", "))),
     ("reference", |action, _| reference(action)),
     ("identifiers", |action, _| Some(identifiers(action).collect::<Vec<_>>().join(" and "))),
     ("arguments", |action, _| Some(arguments(action, 200))),
     ("window", |action, _| window(action)),
     ("receipts", |action, _| Some(action.receipts.join(", "))),
-    ("held_receipt", |action, _| action.held_receipt.clone()),
-    ("kept_receipt", |action, _| kept_receipt(action).cloned()),
-    ("extra_receipts", |action, _| Some(extra_receipts(action).join(", "))),
+    // Among duplicates, a receipt that the caller holds may be one that must not be kept.
+    ("held_receipt", |action, _| action.held_receipt.clone().filter(|held| action.keep.iter().all(|it| it == held))),
+    ("kept_receipt", |action, _| action.receipt_to_keep().cloned()),
+    ("extra_receipts", |action, _| Some(action.reverse.join(", "))),
     ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
     ("not_before", |action, _| action.not_before.as_deref().map(rounded_up)),
     ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
@@ -78,6 +80,7 @@ impl Facts {
 fn identifiers(action: &ActionReport) -> impl Iterator<Item = String> {
     let field = action.ref_field.as_deref().unwrap_or("our_ref");
     let keys = match action.keys.as_slice() {
+        _ if action.reissue_key.is_some() => action.reissue_key.as_ref().map(|key| format!("key {key}")),
         [] => None,
         [key] => Some(format!("key {key}")),
         keys => Some(format!("keys {}", keys.join(", "))),
@@ -100,13 +103,4 @@ fn rounded_up(time: &str) -> String {
 /// It has no end, since the supplier may finish long after the last line.
 fn window(action: &ActionReport) -> Option<String> {
     action.first_seen.as_deref().map(|first| format!("from {} on", readable_time(first)))
-}
-
-fn kept_receipt(action: &ActionReport) -> Option<&String> {
-    action.held_receipt.as_ref().or(action.receipts.first())
-}
-
-fn extra_receipts(action: &ActionReport) -> Vec<&str> {
-    let is_extra = |receipt: &&String| action.effect == Effect::Duplicated && Some(*receipt) != kept_receipt(action);
-    action.receipts.iter().filter(is_extra).map(String::as_str).collect()
 }

@@ -1,0 +1,67 @@
+//! `--format csv`: a report goes in; the worklist comes out, a row for each listed action.
+
+use std::io::{self, Write};
+
+use rust_decimal::Decimal;
+
+use crate::model::report::{ActionReport, Report};
+use crate::report::words::{arguments, one_line};
+use crate::report::worklist;
+
+enum Cell {
+    Text(fn(&ActionReport) -> Option<String>),
+    Number(fn(&ActionReport) -> Option<Decimal>),
+}
+
+const COLUMNS: &[(&str, Cell)] = &[
+    ("todo", Cell::Text(|it| Some(it.todo.to_string()))),
+    ("tool", Cell::Text(|it| Some(it.tool.clone()))),
+    ("our_ref", Cell::Text(|it| it.our_ref.clone())),
+    ("amount", Cell::Number(|it| it.amount.as_deref()?.parse().ok())),
+    ("currency", Cell::Text(|it| it.currency.clone())),
+    ("keep", Cell::Text(|it| it.receipt_to_keep().cloned())),
+    ("reverse", Cell::Text(|it| Some(it.reverse.join(" ")))),
+    ("reissue_key", Cell::Text(|it| it.reissue_key.clone())),
+    ("total", Cell::Number(|it| worklist::share(it).filter(|_| it.class.is_some()))),
+    ("effect", Cell::Text(|it| Some(it.effect.to_string()))),
+    ("leaning", Cell::Text(|it| it.leaning.map(|leaning| leaning.to_string()))),
+    ("receipts", Cell::Text(|it| Some(it.receipts.join(" ")))),
+    ("keys", Cell::Text(|it| Some(it.keys.join(" ")))),
+    ("first_seen", Cell::Text(|it| it.first_seen.clone())),
+    ("not_before", Cell::Text(|it| it.not_before.clone())),
+    ("owner", Cell::Text(|it| it.owner.clone())),
+    ("id", Cell::Text(|it| Some(it.id.clone()))),
+    ("verdict", Cell::Text(|it| Some(it.headline.clone()))),
+    ("arguments", Cell::Text(|it| Some(arguments(it, 1000)))),
+    ("evidence", Cell::Text(|it| it.timeline.first().map(|entry| entry.quote.at.to_string()))),
+];
+
+pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(COLUMNS.iter().map(|(name, _)| name))?;
+    for action in &report.actions {
+        table.write_record(COLUMNS.iter().map(|(_, cell)| match cell {
+            Cell::Text(text) => as_text(&text(action).unwrap_or_default()),
+            Cell::Number(number) => number(action).map(|number| number.to_string()).unwrap_or_default(),
+        }))?;
+    }
+    let bytes = table.into_inner().map_err(csv::IntoInnerError::into_error)?;
+    // Without a byte order mark, Excel takes the file for its local code page.
+    out.write_all(if bytes.is_ascii() { b"" } else { "\u{feff}".as_bytes() })?;
+    out.write_all(&bytes)
+}
+
+/// A leading apostrophe keeps a spreadsheet from running a formula, or from changing digits as it makes a number.
+fn as_text(value: &str) -> String {
+    let is_formula =
+        |text: &str| text.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    // Where the separator is a semicolon, a cell starts after each one.
+    let parts: Vec<_> = one_line(value)
+        .split(';')
+        .map(|part| if is_formula(part) { format!("'{part}") } else { part.into() })
+        .collect();
+    let value = parts.join(";");
+    let is_number = value.starts_with(|first: char| first.is_ascii_digit()) && value.parse::<f64>().is_ok();
+    let survives = value.len() <= 11 && value.parse::<u64>().is_ok_and(|number| number.to_string() == value);
+    if is_number && !survives { format!("'{value}") } else { value }
+}
