@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rust_decimal::Decimal;
 
+use super::text::each_word;
+
 /// `12.50`, `-$1,200.50`, `1.200,50 €`, `CHF 1'200.50`, `(40.00)`.
 static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
     let currency = r"[A-Za-z]{3}|[A-Z]{0,2}\p{Sc}|kr\.?|zł|Kč";
@@ -33,19 +35,33 @@ impl Money {
     /// negative, and an API may count in cents where its export does not. `None` unless both are sums.
     pub fn may_be_same(one: &str, other: &str) -> Option<bool> {
         let (ones, others) = (Self::readings(one), Self::readings(other));
-        let agrees = |one: &Self| others.iter().any(|other| one.agrees_with(other));
-        (!ones.is_empty() && !others.is_empty()).then(|| ones.iter().any(agrees))
+        let in_minor_units = |minor: &Self, major: &Self| {
+            let usual = if major.value.scale() == 3 { 3 } else { 2 };
+            minor.value.scale() == 0 && major.value.scale() > 0 && minor.shift(major) == Some(usual)
+        };
+        let agree = |one: &Self, other: &Self| {
+            one.shift(other) == Some(0) || in_minor_units(one, other) || in_minor_units(other, one)
+        };
+        let is_same = ones.iter().any(|one| others.iter().any(|other| agree(one, other)));
+        (!ones.is_empty() && !others.is_empty()).then_some(is_same)
     }
 
-    fn agrees_with(&self, other: &Self) -> bool {
+    /// The powers of ten that could turn `other` into `one`, nearest first: 2 if `one` is in cents.
+    pub fn shifts(one: &str, other: &str) -> Vec<i8> {
+        let (ones, others) = (Self::readings(one), Self::readings(other));
+        let mut shifts: Vec<i8> = ones.iter().flat_map(|one| others.iter().filter_map(|it| one.shift(it))).collect();
+        shifts.sort_by_key(|shift| shift.abs());
+        shifts
+    }
+
+    fn shift(&self, other: &Self) -> Option<i8> {
         let code = |money: &Self| money.currency.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_uppercase()));
         let is_one_currency = code(self).zip(code(other)).is_none_or(|(one, other)| one == other);
-        let in_minor_units = |minor: Decimal, major: Decimal| {
-            let units = Decimal::from(if major.scale() == 3 { 1000 } else { 100 });
-            minor.scale() == 0 && major.scale() > 0 && major.checked_mul(units) == Some(minor)
+        let fits = |&shift: &i8| {
+            let (large, small) = if shift < 0 { (other, self) } else { (self, other) };
+            small.value.abs().checked_mul(10_u32.pow(shift.unsigned_abs().into()).into()) == Some(large.value.abs())
         };
-        let (one, other) = (self.value.abs(), other.value.abs());
-        is_one_currency && (one == other || in_minor_units(one, other) || in_minor_units(other, one))
+        [0, 2, -2, 3, -3].into_iter().find(fits).filter(|_| is_one_currency)
     }
 
     /// With a decimal point, then with a decimal comma, where each fits.
@@ -60,6 +76,12 @@ impl Money {
         readings.dedup();
         readings
     }
+}
+
+/// Whether a field of this name holds money that a write moves.
+pub fn names_a_sum(name: &str) -> bool {
+    let has = |list: &[&str]| each_word(name).any(|word| list.contains(&&*word));
+    has(&["amount", "amt", "total", "gross", "price", "cost", "sum", "value"]) && !has(&["currency", "id", "count"])
 }
 
 /// `None` unless the digits before `mark` are grouped in threes, or in twos and a last three as in India.

@@ -154,6 +154,9 @@ pub struct Judging {
     /// What a person found at the supplier: REF=RECEIPT[,RECEIPT], REF=none@TIME or REF=unreadable. REF is an our_ref, a key or an action's id
     #[arg(long = "answer", value_name = "REF=FOUND")]
     pub answers: Vec<Answer>,
+    /// The export holds every record up to this time. Needed only where the logs confirm no write to check it by
+    #[arg(long, value_name = "TIME", value_parser = when::dated)]
+    pub complete_until: Option<Stamp>,
     /// Walk through the four questions, and ask what the logs cannot answer
     #[arg(long, short)]
     pub interactive: bool,

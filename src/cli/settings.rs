@@ -77,7 +77,15 @@ impl TriageArgs {
             tools: self.filters.tools.clone(),
             refs: self.filters.refs.clone(),
         };
-        Query { is_now_stated: stated.is_some(), zone, strict: self.judging.strict, selection, ..Query::at(now) }
+        let complete_until = self.judging.complete_until.and_then(|stamp| stamp.in_zone(zone));
+        Query {
+            is_now_stated: stated.is_some(),
+            complete_until,
+            zone,
+            strict: self.judging.strict,
+            selection,
+            ..Query::at(now)
+        }
     }
 }
 

@@ -92,6 +92,11 @@ impl ToolConfig {
         }
     }
 
+    /// The longest time until an accepted write shows at the supplier.
+    pub fn settle(&self) -> Span {
+        self.settle.unwrap_or(Span::DAY)
+    }
+
     pub fn has_no_owner(&self) -> bool {
         matches!(self.owner, Some(Owner::Nobody))
     }

@@ -116,8 +116,9 @@ fn told_hop(events: &[&Event], by_name: Option<Hop>) -> Option<Hop> {
 fn guessed_hop(events: &[&Event]) -> Hop {
     let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(|event| test(event));
     let has_calls = any(&is_call);
-    let has_requests =
-        any(&|event| matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::Recorded(_)));
+    let has_requests = any(&|event| {
+        matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::Recorded(_) | What::Listed)
+    });
     let by_wording =
         commonest(events.iter().filter(|event| is_call(event) || !has_calls).map(|event| event.line.hop.by_wording));
     match (has_calls, has_requests) {

@@ -56,6 +56,10 @@ impl Skipped {
         if self.patterns.is_empty() {
             return Ok(counts);
         }
+        // Any confirmed write up to then can speak against `--complete-until`.
+        if judgement.exports.declared.is_some() {
+            return Err(Depth::All);
+        }
         self.check_listed(judgement, selection)?;
         let standings = samples::assess(&self.samples, verdicts, &judgement.correlation.forest);
         let by_tool = Selection { tools: selection.tools.clone(), ..Selection::default() };

@@ -17,7 +17,7 @@ use super::skipped::{Skipped, SkippedCalls};
 use super::summary::{self, Kind};
 use super::survey::Surveys;
 use super::{Indexed, Indexer, minute, shapes};
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Span};
 use crate::correlate::RETRY_WINDOW;
 use crate::input::LineStart;
 use crate::model::event::{Event, What};
@@ -116,6 +116,7 @@ fn enter(events: &[Event], builder: &mut IndexBuilder, kinds: &mut IndexSet<Kind
     let mut windows = Vec::new();
     for file in events.chunk_by(|one, other| one.line.place.file == other.line.place.file) {
         let mut recorder = Recorder::default();
+        windows.extend(span_of_export(file, kinds)?);
         for line in file.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)) {
             let (kind, values) = summary::take_apart(line, &line[0].line.text);
             let names = shapes::name_hashes(&kind);
@@ -136,6 +137,19 @@ fn enter(events: &[Event], builder: &mut IndexBuilder, kinds: &mut IndexSet<Kind
         builder.add(file[0].line.place.file, None, recorder.finish());
     }
     Some(windows)
+}
+
+/// The healthy calls within an export's span are its controls. `None` if one of its rows has no date.
+fn span_of_export(events: &[Event], kinds: &IndexSet<Kind>) -> Option<Option<Window>> {
+    let logs_are_in_utc = kinds.iter().filter(|kind| kind.starts_call).all(|kind| kind.is_in_utc);
+    let mut span: Option<Window> = None;
+    for row in events.iter().filter(|event| event.facts.exported) {
+        let (stamp, made) = (row.stamp?, minute::moment(row.stamp?)?);
+        let zones = if logs_are_in_utc && stamp.offset.is_some() { Span::ZERO } else { Span::minutes(26 * 60) };
+        let (from, until) = (made - zones - RETRY_WINDOW, made + stamp.precision + zones + RETRY_WINDOW);
+        span = Some(span.map_or(from..=until, |span| from.min(*span.start())..=until.max(*span.end())));
+    }
+    Some(span)
 }
 
 /// How each sample fared, which patterns can be trusted, and how their calls begin.

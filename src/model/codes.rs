@@ -238,6 +238,8 @@ codes! {
         Logs = "logs",
         Live = "live",
         Person = "person",
+        /// A list of the supplier's records.
+        Export = "export",
     }
 }
 

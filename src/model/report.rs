@@ -37,6 +37,31 @@ pub struct Report {
     /// Writes that were answered with neither success nor failure, by tool and form of answer.
     #[serde(default)]
     pub unconfirmed: Vec<UnconfirmedForm>,
+    /// How the exports fared against the confirmed writes, for each tool whose records they list. `notes` sum it up.
+    #[serde(default)]
+    pub exports: Vec<ExportCheck>,
+    /// Records in an export that were made while the logs ran, and that no call explains.
+    #[serde(default)]
+    pub unexplained: Vec<RecordCitation>,
+}
+
+/// An export proves that a write did not land only if it holds the tool's confirmed writes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ExportCheck {
+    pub tool: String,
+    pub files: Vec<String>,
+    /// How many confirmed writes it holds.
+    pub holds: usize,
+    /// Those that it should hold and does not.
+    pub lacks: Vec<RecordCitation>,
+}
+
+/// A record at the supplier, and the line that shows it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RecordCitation {
+    pub our_ref: Option<String>,
+    pub receipt: Option<String>,
+    pub evidence: Citation,
 }
 
 /// One form of answer that does not say whether a write succeeded.
@@ -149,6 +174,12 @@ pub enum NoteCode {
     AddedPaths,
     /// A time that the verdict needs has no known zone or date.
     UnknownTime,
+    /// An export holds every confirmed write within its span, or is declared complete.
+    ExportComplete,
+    /// An export lacks a confirmed write, so what it lacks may still have landed.
+    ExportIncomplete,
+    /// An export holds records that no call explains.
+    UnexplainedRecords,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

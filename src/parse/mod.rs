@@ -20,6 +20,7 @@ pub use facts::tool::Known;
 pub use layouts::layout::{Layout, Timer};
 pub use layouts::parsers::Parsers;
 use statements::ParsedRecord;
+pub use structures::row;
 pub use vocabulary::{NamePart, Vocabulary};
 
 use crate::base::threads;
@@ -65,6 +66,8 @@ pub struct Reader<'a> {
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
     latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
     span_parents: HashMap<String, String>,
+    /// The file and stream of the last row of an export.
+    export: Option<(usize, String)>,
 }
 
 impl<'a> Reader<'a> {
@@ -75,6 +78,7 @@ impl<'a> Reader<'a> {
             known: Known::default(),
             latest: HashMap::new(),
             span_parents: HashMap::new(),
+            export: None,
         }
     }
 
@@ -109,6 +113,7 @@ impl<'a> Reader<'a> {
         if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
             parsed.read_as_record(self.parsers, &self.known);
         }
+        parsed.follow_export(&mut self.export);
         let (explained, last_time) = self.latest.entry((parsed.file(), parsed.stream().to_owned())).or_default();
         parsed.time_above = *last_time;
         *last_time = parsed.stamp.or(*last_time);
@@ -128,6 +133,7 @@ impl<'a> Reader<'a> {
             events.extend(parsed.into_events(self.parsers));
         }
         classify::values::apply(&mut events, &self.span_parents, &self.parsers.vocabulary, threads);
+        row::apply(&mut events, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));

@@ -127,6 +127,17 @@ impl ParsedRecord {
         }
     }
 
+    /// A broken row of an export may be the very record that a write made, so it is kept.
+    pub fn follow_export(&mut self, export: &mut Option<(usize, String)>) {
+        let is_within =
+            export.as_ref().is_some_and(|(file, stream)| (*file, &**stream) == (self.file(), self.stream()));
+        match self.statements.first() {
+            Some(row) if row.facts.exported && !is_within => *export = Some((self.file(), self.stream().to_owned())),
+            None if is_within => self.statements.push(row::broken(&self.record.text)),
+            _ => {}
+        }
+    }
+
     pub fn is_just_above(&self, next: &Self) -> bool {
         let (mine, theirs) = (self.record.place, next.record.place);
         mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= 2

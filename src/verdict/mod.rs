@@ -23,7 +23,7 @@ pub use attempts::{Attempt, Ending};
 pub use drift::Change;
 pub use effect::Tally;
 pub use findings::Finding;
-pub use lookups::Lookup;
+pub use lookups::{Control, Coverage, Exports, Lookup};
 pub use questions::Reason;
 pub use step::Plan;
 
@@ -65,6 +65,7 @@ pub struct Inputs<'c, 'a> {
     pub timeline: &'a Timeline<'a>,
     pub correlation: &'a Correlation<'a>,
     pub forest: &'a Forest<'a>,
+    pub intake: &'c Intake,
     pub config: &'c Config,
     pub query: &'c Query,
     pub vocabulary: &'c Vocabulary,
@@ -72,9 +73,9 @@ pub struct Inputs<'c, 'a> {
 }
 
 /// What is worked out once, from all actions together.
-struct Context<'c> {
+struct Context<'c, 'a> {
     settings: HashMap<String, Arc<ToolConfig>>,
-    lookups: lookups::Index,
+    lookups: lookups::Index<'a>,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
     drifted: HashMap<usize, Arc<Change>>,
     /// For each empty read that a later line missed, that line's order.
@@ -84,7 +85,7 @@ struct Context<'c> {
 /// One action, as each part of the verdict sees it.
 struct ActionView<'m, 'a> {
     inputs: &'m Inputs<'m, 'a>,
-    context: &'m Context<'m>,
+    context: &'m Context<'m, 'a>,
     forest: &'a Forest<'a>,
     action: &'m Action,
     settings: &'m ToolConfig,
@@ -97,6 +98,7 @@ pub struct Judgement<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     /// Tools whose responses gained paths and lost none.
     pub grown: Vec<Arc<Change>>,
+    pub exports: Exports<'a>,
 }
 
 impl<'c, 'a> Inputs<'c, 'a> {
@@ -105,7 +107,7 @@ impl<'c, 'a> Inputs<'c, 'a> {
         let actions = drift::gather(actions, &drifted, self.kinds);
         let mut context = Context {
             settings: HashMap::default(),
-            lookups: lookups::Index::of(self.forest, &actions, self.kinds),
+            lookups: lookups::Index::of(self, &actions),
             replies: HashMap::default(),
             drifted,
             missed: read::missed(self.timeline, self.forest, &actions),
@@ -129,10 +131,11 @@ impl<'c, 'a> Inputs<'c, 'a> {
             correlation: self.correlation,
             verdicts: replan::review(verdicts, self.forest, &|id, action| self.verdict(id, action, &context)),
             grown,
+            exports: context.lookups.exports,
         }
     }
 
-    fn verdict(&self, id: String, action: Action, context: &Context<'_>) -> Verdict<'a> {
+    fn verdict(&self, id: String, action: Action, context: &Context<'_, 'a>) -> Verdict<'a> {
         let settings = Arc::clone(&context.settings[tool_name(&action)]);
         let by_method =
             (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
@@ -158,10 +161,6 @@ impl<'c, 'a> Inputs<'c, 'a> {
             ),
             (tries.iter().any(Attempt::is_assumed), Assumption::SingleTry),
             (key.is_assumed && (tally.rests_on_key || plan.replay_until.is_some()), Assumption::KeyForwarded),
-            (
-                settings.settle.is_none() && tries.iter().any(|one| one.ending == Ending::RuledOut),
-                Assumption::LookupSeesAll,
-            ),
         ];
         let assumptions =
             assumptions.into_iter().filter_map(|(is_made, assumption)| is_made.then_some(assumption)).collect();
@@ -273,8 +272,16 @@ pub fn judge<T>(
             continue;
         }
         let forest = &correlation.forest;
-        let inputs =
-            Inputs { timeline: &timeline, correlation: &correlation, forest, config, query, vocabulary, kinds: &kinds };
+        let inputs = Inputs {
+            timeline: &timeline,
+            correlation: &correlation,
+            forest,
+            intake,
+            config,
+            query,
+            vocabulary,
+            kinds: &kinds,
+        };
         return conclude(inputs.judge(actions));
     }
 }

@@ -2,9 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{ActionView, Attempt, Ending, key, lookups};
+use super::{ActionView, Attempt, Ending, key};
 use crate::base::time::Span;
 use crate::correlate::Level;
+
+/// How long a request may be on its way, unless `settle` says.
+const IN_TRANSIT: Span = Span::minutes(2);
 
 pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let successes: Vec<&Attempt<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
@@ -55,7 +58,8 @@ pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> boo
     let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some((one.began?.at, one)));
     let Some(first) = starts().map(|(began, _)| began).min() else { return false };
     starts().any(|(began, one)| {
-        let delay = if one.is_open() && began > first { lookups::settle(view) } else { Span::ZERO };
+        let delay =
+            if one.is_open() && began > first { view.settings.settle.unwrap_or(IN_TRANSIT) } else { Span::ZERO };
         began + delay - first > key::retention(view)
     })
 }

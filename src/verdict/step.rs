@@ -1,6 +1,6 @@
 //! What to do now, from one ordered table.
 
-use super::{ActionView, Attempt, Facts, Finding, lookups};
+use super::{ActionView, Attempt, Facts, Finding};
 use crate::base::time::Span;
 use crate::correlate::Time;
 use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
@@ -44,7 +44,7 @@ pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Clas
             .iter()
             .filter_map(|one| view.last_seen(one))
             .max_by_key(|time| time.at)
-            .map(|time| later(time, lookups::settle(view)))
+            .map(|time| later(time, settings.settle()))
     };
     let mut plan = Plan {
         step: Step::None,

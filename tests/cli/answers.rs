@@ -18,7 +18,8 @@ fn each_answer_settles_what_it_can() {
         ("SHIP-204=none", "2026-05-04T10:00:50Z", "unknown", "query_our_ref"),
         ("SHIP-204=unreadable", LATER, "unknown", "escalate"),
     ] {
-        let action = &folder(UNKNOWN).report(&["agent.log", "--answer", answer, "--now", now])["actions"][0];
+        let action =
+            &folder(UNKNOWN).report(&["agent.log", "--answer", answer, "--now", now, "--settle", "2m"])["actions"][0];
         assert_eq!([&action["effect"], &action["step"], &action["lookups"][0]["origin"]], [effect, step, "person"]);
     }
 }
@@ -36,7 +37,7 @@ fn an_action_with_no_reference_is_answered_by_its_id() {
 #[test]
 fn nothing_under_one_key_of_two_clears_nothing() {
     let log = UNKNOWN.to_owned() + &UNKNOWN.replace("10:00:", "10:01:").replace("5e1c77a0", "90d4");
-    let report = folder(&log).report(&["agent.log", "--answer", "bk-90d4=none", "--now", LATER]);
+    let report = folder(&log).report(&["agent.log", "--answer", "bk-90d4=none", "--now", LATER, "--settle", "2m"]);
     assert_eq!(report["actions"][0]["effect"], "unknown");
 }
 

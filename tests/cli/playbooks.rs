@@ -79,7 +79,7 @@ fn the_replay_is_offered_only_under_an_enforced_key_that_is_still_kept() {
 
 #[test]
 fn a_wait_is_mentioned_only_until_it_is_over() {
-    let screen = |now| Folder::new().piped(UNKNOWN.replace("20Z", "20.400Z"), &["--now", now]);
+    let screen = |now| Folder::new().piped(UNKNOWN.replace("20Z", "20.400Z"), &["--now", now, "--settle", "2m"]);
     screen("2026-05-04T10:02:20Z").says("An empty search counts only from 2026-05-04 10:02:21 UTC.");
     assert!(!screen("2026-05-04T10:02:21Z").says("Next: query_our_ref").stdout.contains("empty search"));
 }

@@ -102,6 +102,19 @@ impl Stamp {
         Some(self.wall()? - self.offset?)
     }
 
+    /// Whether it is over before `other` begins, in whichever zones they leave open. Of two dates, the nearer is taken.
+    pub fn is_surely_before(self, other: Self) -> bool {
+        let Some(then) = other.wall() else { return false };
+        let day = match self.day {
+            Day::Known(day) => day,
+            Day::Either(one, another) => std::cmp::min_by_key(one, another, |&day| (day - then).abs()),
+            Day::NoYear { .. } | Day::Unstated => return false,
+        };
+        let (westmost, eastmost) = (Span::minutes(-12 * 60), Span::minutes(14 * 60));
+        day + self.since_midnight + self.precision - self.offset.unwrap_or(westmost)
+            < then - other.offset.unwrap_or(eastmost)
+    }
+
     fn from_epoch(text: &str) -> Option<Self> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         if !matches!(whole.len(), 10 | 13 | 16 | 19)

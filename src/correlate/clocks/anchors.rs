@@ -176,7 +176,9 @@ fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
 }
 
 fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
-    let is_work = |event: &Event| event.what.is_start() || event.what.outcome().is_some();
+    // A date with no time tells nothing of a zone.
+    let is_timed = |event: &Event| event.stamp.is_some_and(|stamp| stamp.precision < Span::DAY);
+    let is_work = move |event: &Event| is_timed(event) && (event.what.is_start() || event.what.outcome().is_some());
     let readings = clock.readings.iter().filter(move |(_, event, _)| is_work(event));
     let mut last_failures = HashMap::default();
     readings.map(move |&(_, event, at)| {

@@ -15,6 +15,7 @@ impl Display for Event {
             What::RequestEnded(_) => "request_ended",
             What::ProxyTried(_) => "proxy_tried",
             What::Recorded(_) => "recorded",
+            What::Listed => "listed",
             What::SomethingFailed(_) => "something_failed",
             What::RetryAnnounced => "retry_announced",
             What::OtherRpcSent => "other_rpc_sent",

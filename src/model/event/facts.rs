@@ -45,6 +45,8 @@ impl Key {
 pub struct Request {
     /// In capitals. Some libraries leave it out.
     pub method: Option<String>,
+    /// Empty if the line shows none.
+    pub host: String,
     /// Without the origin and the query.
     pub path: String,
     /// Whether the method and the path make it a write, if they say.
@@ -132,6 +134,8 @@ pub struct Facts {
     pub proxied: bool,
     /// It is a row of an export.
     pub exported: bool,
+    /// For such a row, the references of calls that it names without being theirs.
+    pub mentions: Vec<String>,
 }
 
 impl Facts {

@@ -63,6 +63,8 @@ pub enum What {
     ProxyTried(Outcome),
     /// The supplier holds a record.
     Recorded(Outcome),
+    /// A row of an export that is not the effect of any call in the logs.
+    Listed,
     /// A failure that names neither a call nor a request.
     SomethingFailed(Outcome),
     RetryAnnounced,

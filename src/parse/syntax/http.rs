@@ -98,7 +98,7 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
     });
     Exchange {
-        request: Request { method: method.map(str::to_owned), path: path.to_owned(), writes },
+        request: Request { method: method.map(str::to_owned), host: host.to_owned(), path: path.to_owned(), writes },
         query,
         incidental,
     }

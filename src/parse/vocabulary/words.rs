@@ -183,6 +183,12 @@ impl Vocabulary {
         })
     }
 
+    /// Its verb changes or removes a record. In `create_change_request` that word is none; in `issue_update` it is.
+    pub fn changes_by_name(&self, tool: &str) -> bool {
+        let makes = |word: &str| self.is(word, NamePart::MakingVerb) && !self.is_record(word);
+        each_word(tool).take_while(|word| !makes(word)).any(|word| self.is(&word, NamePart::ChangingVerb))
+    }
+
     /// What a record's state means. A word that is not listed is not known, and never passes for one that stands.
     pub fn state(&self, word: &str) -> State {
         State { word: word.to_owned(), standing: self.states.get(&plain(word)).copied().unwrap_or(Standing::NotKnown) }

@@ -125,7 +125,7 @@ impl<'a> Builder<'a> {
             time: lookup.began.map(|time| time.to_string()),
             receipts: lookup.receipts.clone(),
             text: lookup_text(lookup),
-            evidence: self.cite_all(lookup.line),
+            evidence: self.cite_all(lookup.line.into_iter().chain(lookup.evidence.iter().copied())),
         }
     }
 
@@ -176,6 +176,7 @@ fn lookup_text(lookup: &Lookup<'_>) -> String {
         LookupOrigin::Logs => "A lookup in the logs",
         LookupOrigin::Live => "The live lookup",
         LookupOrigin::Person => "A person",
+        LookupOrigin::Export => "A search of the export",
     };
     let caveat = match (&lookup.fault, lookup.outcome) {
         (Some(fault), LookupOutcome::CouldNotLook) if lookup.items.is_empty() => format!(": {fault}"),
@@ -183,6 +184,9 @@ fn lookup_text(lookup: &Lookup<'_>) -> String {
         (None, _) if lookup.is_conclusive => String::new(),
         (None, _) if lookup.is_untimed => {
             ", which is not conclusive: the logs do not show how long after the last attempt that was".to_owned()
+        }
+        (None, _) if lookup.origin == LookupOrigin::Export => {
+            ", but nothing shows that it reaches `settle` past the last attempt".to_owned()
         }
         (None, _) => ", too soon after the last attempt to show that there is no more".to_owned(),
     };

@@ -1,6 +1,7 @@
 //! Puts verdicts into words and citations: the report.
 
 mod action;
+mod exports;
 mod headline;
 mod notes;
 mod timeline;
@@ -44,6 +45,7 @@ impl<'a> Builder<'a> {
     fn report(&self, mut judgement: Judgement<'a>, selection: &Selection, threads: usize) -> Report {
         let mut verdicts = std::mem::take(&mut judgement.verdicts);
         let all = verdicts.len();
+        let on_exports = self.notes_on_exports(&judgement.exports, &verdicts);
         verdicts.retain(|verdict| judgement.is_selected(verdict, selection));
         verdicts.sort_by_key(|verdict| Reverse(urgency(verdict)));
         let count = |test: &dyn Fn(&Verdict<'_>) -> bool| verdicts.iter().filter(|verdict| test(verdict)).count();
@@ -70,9 +72,11 @@ impl<'a> Builder<'a> {
             totals: vec![],
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
-            notes: self.notes(&judgement.grown, all),
+            notes: [self.notes(&judgement.grown, all), on_exports].concat(),
             tools: self.tools(),
             unconfirmed: vec![],
+            exports: self.export_checks(&judgement.exports),
+            unexplained: self.unexplained(&judgement.exports),
         }
     }
 

@@ -1,0 +1,118 @@
+//! What a record's cells say by the names of their columns: when it was made, its state, its kind and its ids.
+
+use crate::base::money;
+use crate::base::text::{each_word, is_one_of, plain, words};
+use crate::base::time::{Day, Span, Stamp};
+use crate::model::event::{Facts, Named, Standing, State};
+use crate::parse::facts::record;
+use crate::parse::syntax::http::status_code;
+use crate::parse::vocabulary::Vocabulary;
+
+const TIME_WORDS: [&str; 7] = ["date", "time", "datetime", "timestamp", "ts", "at", "on"];
+const MAKING_WORDS: [&str; 8] =
+    ["created", "creation", "create", "placed", "submitted", "initiated", "inserted", "opened"];
+/// A record is made no later than any of these.
+const LATER_WORDS: [&str; 8] = ["updated", "modified", "paid", "posted", "processed", "completed", "sent", "booked"];
+/// The column holds the id of another record.
+const POINTER_WORDS: [&str; 6] = ["reference", "parent", "original", "related", "linked", "source"];
+
+pub fn has_word(name: &str, list: &[&str]) -> bool {
+    each_word(name).any(|word| list.contains(&&*word))
+}
+
+pub fn is_time(name: &str) -> bool {
+    has_word(name, &TIME_WORDS) || has_word(name, &MAKING_WORDS)
+}
+
+pub fn is_pointer(name: &str) -> bool {
+    has_word(name, &POINTER_WORDS)
+}
+
+/// When the record was made. A due date or a day of delivery says nothing of that, nor does a part's own time.
+pub fn made_at(cells: &[Named]) -> Option<Stamp> {
+    let rank = |name: &str| {
+        let is_plain =
+            |word: &str| TIME_WORDS.contains(&word) || is_one_of(word, &["utc", "gmt", "local", "transaction"]);
+        let kinds =
+            [has_word(name, &MAKING_WORDS), each_word(name).all(|it| is_plain(&it)), has_word(name, &LATER_WORDS)];
+        let is_of_a_part =
+            name.split('.').any(|part| part.parse::<usize>().is_ok() || is_one_of(part, &["customer", "user"]));
+        kinds.iter().position(|&is| is && !is_of_a_part).map(|rank| (rank, name.matches('.').count()))
+    };
+    let dated = |cell: &Named| Stamp::parse(&cell.value).or_else(|| Stamp::typed(&cell.value));
+    let stamps = cells.iter().filter_map(|cell| Some((rank(&cell.name)?, dated(cell)?, cell)));
+    let (_, mut stamp, cell) = stamps.min_by_key(|&(rank, stamp, _)| (stamp.day == Day::Unstated, rank))?;
+    if stamp.precision == Span::DAY {
+        let times = cells.iter().filter(|it| has_word(&it.name, &["time"]) && rank(&it.name).is_some());
+        stamp = { times }.find_map(|time| Stamp::typed(&format!("{} {}", cell.value, time.value))).unwrap_or(stamp);
+    }
+    let zone = cells.iter().find(|cell| is_one_of(&plain(&cell.name), &["timezone", "tz"]));
+    let is_utc = [&cell.name]
+        .into_iter()
+        .chain(zone.map(|cell| &cell.value))
+        .any(|text| has_word(text, &["utc", "gmt"]) && !text.contains(|letter: char| letter.is_ascii_digit()));
+    Some(Stamp { offset: stamp.offset.or(is_utc.then_some(Span::ZERO)), ..stamp })
+}
+
+/// By the main status column, unless another column shows that the record was taken back.
+pub fn state(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
+    let has_address =
+        cells.iter().any(|cell| !cell.name.contains('.') && has_word(&cell.name, &["city", "zip", "postcode"]));
+    let rank = |cell: &Named| {
+        let mut name = words(&cell.name);
+        name.pop_if(|last| cell.name.contains('.') && is_one_of(last, &["name", "value"]));
+        let depth = cell.name.matches('.').count();
+        match (&*name.pop()?, name.is_empty()) {
+            _ if name.iter().any(|word| is_one_of(word, &["#", "lineitem", "item", "line"])) => None,
+            ("status", true) => Some((0, 0)),
+            ("state" | "outcome" | "result", true) if !has_address => Some((1, 0)),
+            ("status", false) => Some((2, depth)),
+            ("state", false) if name.iter().all(|word| vocabulary.is_record(word)) => Some((2, depth)),
+            _ => None,
+        }
+    };
+    let stated = || cells.iter().filter_map(|cell| Some((rank(cell)?, vocabulary.state(&cell.value))));
+    // `Cancelled at` with a date in it, or `voided` with a yes.
+    let marked = cells.iter().filter_map(|cell| {
+        let state = vocabulary.state(&each_word(&cell.name).find(|word| word != "is")?);
+        let is_dated = || is_time(&cell.name) && Stamp::parse(&cell.value).or(Stamp::typed(&cell.value)).is_some();
+        let is_bad = matches!(state.standing, Standing::Undone | Standing::NeverTookEffect);
+        (is_bad && (is_one_of(&cell.value, &["true", "yes"]) || is_dated())).then_some(state)
+    });
+    let undone = stated().map(|(_, state)| state).filter(|state| state.standing == Standing::Undone);
+    let main = stated().min_by_key(|(rank, _)| *rank).map(|(_, state)| state);
+    let main = main.filter(|state| !matches!(status_code(&state.word), Some(200 | 201)));
+    undone.chain(marked).next().or(main)
+}
+
+/// The cell that says what kind of record it is.
+pub fn kind<'c>(cells: &'c [Named], vocabulary: &Vocabulary) -> Option<&'c Named> {
+    cells.iter().find(|cell| {
+        let mut name = words(&cell.name);
+        name.pop().is_some_and(|last| is_one_of(&last, &["type", "kind", "object"]))
+            && name.iter().all(|word| word == "record" || vocabulary.is_record(word))
+    })
+}
+
+/// The record that some words name: `refund` for "Payment Refund", and `deposit` for "Deposit to account".
+pub fn noun(text: &str, vocabulary: &Vocabulary) -> Option<String> {
+    let head = each_word(text).take_while(|word| !is_one_of(word, &["to", "for", "from", "of", "on"]));
+    head.filter(|word| vocabulary.is_record(word)).last().map(String::from)
+}
+
+/// It takes money out: its sum is negative, or a cell says so.
+pub fn is_debit(cells: &[Named]) -> bool {
+    let sum =
+        cells.iter().find(|cell| money::names_a_sum(&cell.name)).and_then(|cell| money::Money::parse(&cell.value));
+    sum.is_some_and(|sum| sum.value.is_sign_negative())
+        || cells.iter().any(|cell| is_one_of(&cell.value, &["debit", "dr"]))
+}
+
+/// The reference, the key and the likely receipts. `subject` is the word for the kind of record.
+pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts {
+    let mut facts = Facts::default();
+    let fields = cells.iter().filter(|cell| !is_time(&cell.name)).map(|it| (it.name.clone(), Some(it.value.clone())));
+    record::add_fields(&mut facts, fields.collect(), vocabulary);
+    record::lift_receipts(&mut facts, subject, vocabulary);
+    facts
+}

@@ -1,0 +1,15 @@
+//! Rows of the supplier's records.
+//!
+//! A row alone gives only its cells. Which cell holds our reference and which the supplier's id, and which rows make
+//! one record, is decided for each export as a whole, against what the calls in the logs sent.
+
+mod calls;
+mod cells;
+mod columns;
+mod export;
+mod records;
+mod sums;
+
+pub(in crate::parse) use cells::{broken, read};
+pub use columns::made_at;
+pub use export::{apply, read_item};

@@ -1,0 +1,36 @@
+//! Gathers an action's lookups from every origin, and weighs each.
+
+use super::exports::Exports;
+use super::logged::Reads;
+use super::lookup::Lookup;
+use super::{replied, weigh};
+use crate::correlate::Action;
+use crate::model::codes::Kind;
+use crate::verdict::{ActionView, Attempt, Inputs};
+
+/// What is worked out once, from all actions together.
+pub struct Index<'a> {
+    reads: Reads,
+    pub exports: Exports<'a>,
+}
+
+impl<'a> Index<'a> {
+    pub fn of(inputs: &Inputs<'_, 'a>, actions: &[Action]) -> Self {
+        Self { reads: Reads::of(inputs.forest, actions, inputs.kinds), exports: Exports::of(inputs, actions) }
+    }
+}
+
+/// The action's lookups: the export, then the others, oldest first. Attempts that they rule out are marked.
+pub fn apply<'a>(view: &ActionView<'_, 'a>, id: &str, attempts: &mut [Attempt<'a>]) -> Vec<Lookup<'a>> {
+    if view.kind == Kind::Read {
+        return vec![];
+    }
+    let Index { reads, exports } = &view.context.lookups;
+    let replies =
+        view.context.replies.get(id).into_iter().flatten().map(|reply| replied::lookup(view, reply, attempts));
+    let mut lookups: Vec<Lookup<'a>> =
+        exports.lookup(view, attempts).into_iter().chain(reads.lookups(view, attempts)).chain(replies).collect();
+    let most_found = lookups.iter().map(|lookup| lookup.items.len()).max().unwrap_or(0);
+    lookups.iter_mut().for_each(|lookup| weigh::weigh(view, lookup, attempts, most_found));
+    lookups
+}

@@ -1,0 +1,170 @@
+//! Takes the rows of all exports and all actions. Gives each open write the export's answer, as a lookup.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::coverage::{Control, Coverage};
+use crate::base::text::{is_one_of, plain};
+use crate::base::time::Span;
+use crate::correlate::{Action, Forest, Time, TimedEvent};
+use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
+use crate::model::event::Named;
+use crate::parse::NamePart;
+use crate::verdict::lookups::lookup::Lookup;
+use crate::verdict::{ActionView, Attempt, Inputs};
+
+type Row<'a> = &'a TimedEvent<'a>;
+
+#[derive(Default)]
+pub struct Exports<'a> {
+    /// For each tool whose records they list.
+    pub coverage: Vec<Coverage<'a>>,
+    /// Records that were made while the logs ran, and that no call explains.
+    pub unexplained: Vec<Row<'a>>,
+    /// The time of `--complete-until`.
+    pub declared: Option<Time>,
+    /// The rows that carry or mention each reference.
+    naming: HashMap<&'a str, Vec<Row<'a>>>,
+    /// The receipts that the logs confirm.
+    confirmed: HashSet<&'a str>,
+}
+
+/// One tool's writes that carry a reference.
+#[derive(Default)]
+struct Writes<'w, 'a> {
+    references: HashSet<&'w str>,
+    field: &'w str,
+    controls: Vec<Control<'a>>,
+}
+
+impl<'a> Exports<'a> {
+    pub fn of(inputs: &Inputs<'_, 'a>, actions: &[Action]) -> Self {
+        let declared = inputs.query.complete_until.map(|until| Time::utc(until.min(inputs.query.now)));
+        let mut exports = Self { declared, ..Self::default() };
+        let mut files: BTreeMap<(usize, &str), Vec<Row<'a>>> = BTreeMap::new();
+        for row in inputs.timeline.events.iter().filter(|line| line.facts().exported) {
+            files.entry((row.event.line.place.file, &row.event.line.stream)).or_default().push(row);
+            let names = row.facts().mentions.iter().map(String::as_str).chain(row.facts().reference());
+            names.for_each(|reference| exports.naming.entry(reference).or_default().push(row));
+        }
+        if files.is_empty() {
+            return exports;
+        }
+        let mut tools: BTreeMap<&str, Writes<'_, 'a>> = BTreeMap::new();
+        for action in actions {
+            let (Some(tool), Some(our_ref)) = (&action.facts.tool, &action.facts.our_ref) else { continue };
+            if inputs.kinds.of(tool).0 == Kind::Write {
+                let writes = tools.entry(tool).or_default();
+                writes.field = &our_ref.name;
+                writes.references.insert(&our_ref.value);
+                writes.controls.extend(Control::all_of(action, inputs.forest));
+            }
+        }
+        for (tool, writes) in &tools {
+            exports.confirmed.extend(writes.controls.iter().filter_map(|control| control.receipt));
+            let carries_one = |row: &Row<'_>| row.facts().reference().is_some_and(|it| writes.references.contains(it));
+            let lists_it = |rows: &&Vec<Row<'a>>| {
+                rows.iter().any(carries_one) || (declared.is_some() && would_list(inputs, rows, tool, &tools))
+            };
+            let rows: Vec<Row<'a>> = files.values().filter(lists_it).flatten().copied().collect();
+            if !rows.is_empty() {
+                exports.coverage.push(Coverage::new(tool, &rows, writes.controls.clone(), declared));
+            }
+        }
+        exports.unexplained = unexplained(inputs, actions, files.into_values().flatten());
+        exports
+    }
+
+    /// `None` unless an attempt is open and an export lists the tool's records.
+    pub(in crate::verdict::lookups) fn lookup(
+        &self,
+        view: &ActionView<'_, 'a>,
+        attempts: &[Attempt<'a>],
+    ) -> Option<Lookup<'a>> {
+        let facts = &view.action.facts;
+        let coverage = self.coverage.iter().find(|coverage| Some(&coverage.tool) == facts.tool.as_ref())?;
+        let (reference, first_open) = (facts.reference()?, attempts.iter().find(|one| one.is_open())?);
+        let is_before = |control: &&Control<'_>| {
+            let lead = first_open.began.zip(control.line.time).and_then(|(sent, made)| sent.at_least_since(made));
+            lead >= Some(Span::ZERO)
+        };
+        let (before, last) = (coverage.held.iter().find(is_before), coverage.held.last());
+        let against_declaration = coverage.later.first().or(coverage.earlier.first().filter(|_| before.is_none()));
+        let declared = self.declared.filter(|_| against_declaration.is_none());
+        let until = [before.and(last).and_then(|control| control.began), declared];
+        let until = until.into_iter().flatten().max_by_key(|time| time.at);
+
+        let own = own_rows(view);
+        let mut lookup = Lookup::new(LookupOrigin::Export, until, own.iter().map(|row| row.facts().clone()).collect());
+        let is_stray = |row: &&Row<'a>| {
+            !own.iter().any(|own| std::ptr::eq(*own, **row))
+                && row.facts().receipt().is_none_or(|receipt| !self.confirmed.contains(receipt))
+        };
+        let lacking = coverage.missing.first().or(against_declaration.filter(|_| before.is_none()));
+        let fault = if let Some(row) = self.naming.get(reference).into_iter().flatten().find(is_stray) {
+            lookup.evidence.push(row);
+            "a row names the reference, and cannot be tied to this call".to_owned()
+        } else if let Some(control) = lacking {
+            lookup.evidence.push(control.line);
+            format!("it lacks {}, which the logs confirm", control.reference)
+        } else if view.inputs.intake.gaps.iter().any(|gap| coverage.files.contains(&gap.place.file)) {
+            "it was not read to its end".to_owned()
+        } else if until.is_none() {
+            "it holds no confirmed write from before this one; if it is complete, pass --complete-until".to_owned()
+        } else {
+            lookup.evidence.extend(before.into_iter().chain(last).map(|control| control.line));
+            return Some(lookup);
+        };
+        Some(lookup.falls_short(LookupOutcome::Partial, fault))
+    }
+}
+
+/// The rows that are the action's, even if it is not known of which attempt.
+fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<Row<'a>> {
+    let forest = view.forest;
+    let is_own = |&&id: &&usize| forest[id].rivals.iter().all(|&rival| view.action.roots.contains(&forest.root(rival)));
+    let claimed = view.nodes().flat_map(|node| &node.claims).filter(is_own).map(|&id| &forest[id]);
+    let mut rows: Vec<Row<'a>> = view.nodes().chain(claimed).map(|node| node.first()).collect();
+    rows.retain(|row| row.facts().exported);
+    rows.sort_by_key(|row| row.order);
+    rows.dedup_by_key(|row| row.order);
+    rows
+}
+
+/// Whether a file with none of the tool's references would show one: it has a column for them, and is of their kind.
+fn would_list(inputs: &Inputs<'_, '_>, rows: &[Row<'_>], tool: &str, tools: &BTreeMap<&str, Writes<'_, '_>>) -> bool {
+    let is_for_ours = |column: &Named| {
+        let name = plain(&column.name);
+        name == plain(tools[tool].field)
+            || is_one_of(&name, &["ref", "reference"])
+            || inputs.vocabulary.has(&column.name, NamePart::Ours)
+    };
+    let is_of_another = |row: &&Row<'_>| {
+        row.facts().reference().is_some_and(|it| tools.values().any(|writes| writes.references.contains(it)))
+    };
+    let nouns = rows.iter().filter(|row| !is_of_another(row)).filter_map(|row| row.facts().noun.as_deref());
+    let is_its_kind = nouns.filter_map(|noun| inputs.vocabulary.makes(tool, noun)).max();
+    rows.iter().filter_map(|row| row.facts().our_ref.as_ref()).any(is_for_ours)
+        && is_its_kind.unwrap_or(tools.len() == 1)
+}
+
+fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Iterator<Item = Row<'a>>) -> Vec<Row<'a>> {
+    let forest: &Forest<'a> = inputs.forest;
+    let calls = actions.iter().filter(|action| !action.is_bare).flat_map(|action| &action.roots);
+    let nodes = calls.flat_map(|&root| forest.nodes(root));
+    let tied = nodes.flat_map(|node| node.claims.iter().map(|&id| &forest[id]).chain([node]));
+    let tied: HashSet<usize> = tied.map(|node| node.first().order).collect();
+    let logged = || inputs.timeline.events.iter().filter(|line| !line.facts().exported);
+    let receipts: HashSet<&str> = logged().filter_map(|line| line.facts().receipt()).collect();
+    let times = || logged().filter_map(|line| line.time);
+    let (first, last) = (times().min_by_key(|time| time.at), times().max_by_key(|time| time.at));
+    let is_meanwhile = |made: Time| {
+        first.zip(last).is_some_and(|(first, last)| {
+            made.frame == first.frame && made.precision < Span::DAY && (first.at..=last.at).contains(&made.at)
+        })
+    };
+    let is_explained =
+        |row: &Row<'_>| tied.contains(&row.order) || row.facts().receipt().is_some_and(|it| receipts.contains(it));
+    rows.filter(|row| row.time.is_some_and(is_meanwhile) && !is_explained(row)).collect()
+}

@@ -1,0 +1,303 @@
+//! Finds the reads in the logs that asked the supplier about a write, and what keeps each from being conclusive.
+
+use foldhash::HashMap;
+
+use super::lookup::Lookup;
+use super::{replied, write};
+use crate::base::text::{cut_start, is_one_of, plain, singular};
+use crate::correlate::{Action, Forest, Level, Node};
+use crate::model::codes::{LookupOrigin, LookupOutcome};
+use crate::model::event::{Facts, Named, Request};
+use crate::verdict::{ActionView, Attempt, Kinds};
+
+/// Only the latest lookups of one reference are weighed.
+const MOST_LOOKUPS: usize = 64;
+/// Parameters that shape the answer, and leave no record out of it. Names are as [`plain`] gives them.
+const HARMLESS: [&str; 17] = [
+    "limit",
+    "pagesize",
+    "perpage",
+    "maxresults",
+    "top",
+    "sort",
+    "sortby",
+    "order",
+    "orderby",
+    "direction",
+    "format",
+    "fields",
+    "expand",
+    "include",
+    "apiversion",
+    "apikey",
+    "accesstoken",
+];
+/// Parameters that are harmless on the first page alone, with their value there.
+const FIRST_PAGE: [(&str, &str); 4] = [("page", "1"), ("offset", "0"), ("skip", "0"), ("startat", "0")];
+/// Parameters that search every field.
+const FREE_TEXT: [&str; 3] = ["q", "query", "search"];
+
+/// The reads in the logs, by each value that they asked for.
+pub struct Reads(HashMap<String, Vec<usize>>);
+
+impl Reads {
+    pub fn of(forest: &Forest<'_>, actions: &[Action], kinds: &Kinds<'_>) -> Self {
+        let mut reads: HashMap<String, Vec<usize>> = HashMap::default();
+        for action in actions {
+            let is_read = action.facts.tool.as_deref().is_some_and(|tool| kinds.is_presumed_read(tool));
+            let is_get = |id: usize| forest[id].level != Level::Call && forest[id].facts.writes() == Some(false);
+            let is_outermost = |&id: &usize| match forest[id].parent {
+                None => is_read || is_get(id),
+                Some(parent) => !is_read && is_get(id) && forest[parent].level == Level::Call,
+            };
+            for id in action.roots.iter().flat_map(|&root| forest.tree(root)).filter(is_outermost) {
+                let mut asked: Vec<&str> = forest.nodes(id).flat_map(|node| asked_for(&node.facts)).collect();
+                asked.sort_unstable();
+                asked.dedup();
+                asked.into_iter().for_each(|value| reads.entry(value.to_owned()).or_default().push(id));
+            }
+        }
+        Self(reads)
+    }
+
+    /// Those that asked for the action's reference or for one of its keys, oldest first.
+    pub fn lookups<'a>(&self, view: &ActionView<'_, 'a>, attempts: &[Attempt<'a>]) -> Vec<Lookup<'a>> {
+        let mut ours: Vec<&str> =
+            view.action.facts.reference().into_iter().chain(attempts.iter().filter_map(|one| one.key)).collect();
+        ours.dedup();
+        let of_value = |asked| {
+            let latest = self.0.get(asked).into_iter().flatten().rev().take(MOST_LOOKUPS);
+            latest.map(move |&id| Read { view, id, asked })
+        };
+        let mut reads: Vec<Read<'_, 'a>> = ours.into_iter().flat_map(of_value).collect();
+        reads.sort_by_key(|read| (read.root().first().moment(), read.root().first().order));
+        reads.dedup_by_key(|read| read.id);
+        reads.retain(|read| read.root().last().follows(view.first_line()) != Some(false));
+        let searches = reads.iter().filter(|read| !write::is_change(view) && read.is_of_the_kind_written());
+        searches.filter_map(|read| read.lookup(attempts)).collect()
+    }
+}
+
+fn asked_for(facts: &Facts) -> impl Iterator<Item = &str> {
+    let in_path = facts.request.iter().filter_map(|request| request.path.rsplit('/').next());
+    let named = facts.our_ref.iter().chain(&facts.arguments).map(|field| field.value.as_str());
+    named.chain(facts.key.value()).chain(in_path)
+}
+
+/// A read that names a write's reference or key.
+struct Read<'v, 'a> {
+    view: &'v ActionView<'v, 'a>,
+    id: usize,
+    asked: &'v str,
+}
+
+impl<'a> Read<'_, 'a> {
+    fn root(&self) -> &'a Node<'a> {
+        &self.view.forest[self.id]
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
+        self.view.forest.nodes(self.id).filter(|node| !node.is_implied)
+    }
+
+    /// `None` if its result is not shown.
+    fn lookup(&self, attempts: &[Attempt<'a>]) -> Option<Lookup<'a>> {
+        let answer = self.answer();
+        let listed = answer.map(|answer| self.listed(answer)).unwrap_or_default();
+        let is_ours =
+            |item: &&Facts| item.carries(self.asked) || item.receipts.iter().any(|field| field.value == self.asked);
+        let items: Vec<Facts> = listed.iter().filter(is_ours).cloned().collect();
+        let found_none = items.is_empty();
+        let innermost = self.nodes().filter(|node| node.outcome.is_some()).last();
+        let failure = (innermost.filter(|node| node.cause().is_some()))
+            .or(Some(self.root()).filter(|read| read.cause().is_some() && answer.is_none()));
+        let began = self.nodes().find_map(Node::earliest);
+        let lookup = Lookup {
+            start: Some(self.root().first()),
+            line: Some(failure.or(answer).unwrap_or(self.root()).last()),
+            ..replied::with_items(self.view, LookupOrigin::Logs, began, items)
+        };
+        if let Some(cause) = failure.and_then(Node::cause).filter(|_| found_none) {
+            Some(lookup.falls_short(LookupOutcome::CouldNotLook, format!("it {}", cause.phrase())))
+        } else if found_none && !listed.is_empty() {
+            Some(lookup.falls_short(LookupOutcome::CouldNotLook, "no record in the reply carries our reference"))
+        } else if let Some(shortfall) = self.shortfall() {
+            Some(lookup.falls_short(LookupOutcome::Partial, shortfall))
+        } else if found_none && !self.nodes().any(Node::found_nothing) {
+            None
+        } else {
+            Some(lookup.doubted(self.other_question(attempts)).doubted(self.other_supplier()))
+        }
+    }
+
+    /// One hop may have cut off the reply that another gives in full.
+    fn answer(&self) -> Option<&'a Node<'a>> {
+        let answers = || self.nodes().filter(|node| node.succeeded());
+        let lists_ours =
+            |node: &&Node<'_>| node.facts.body.iter().flat_map(|body| &body.items).any(|item| item.carries(self.asked));
+        let shows_any = |node: &&Node<'_>| node.facts.body.is_some() || node.facts.receipt().is_some();
+        answers().find(lists_ours).or_else(|| answers().find(shows_any))
+    }
+
+    fn listed(&self, answer: &Node<'_>) -> Vec<Facts> {
+        match answer.facts.body.as_ref().filter(|body| !body.items.is_empty()) {
+            Some(body) => body.items.clone(),
+            None if answer.facts.receipt().is_some() && !answer.found_nothing() && answer.facts.carries(self.asked) => {
+                vec![Facts { arguments: vec![], ..answer.facts.clone() }]
+            }
+            None => vec![],
+        }
+    }
+
+    /// Why the answer may not be whole.
+    fn shortfall(&self) -> Option<String> {
+        let mut bodies = self.nodes().filter_map(|node| node.facts.body.as_deref());
+        bodies.find_map(|body| match &body.unknown_field {
+            _ if body.more_pages || body.partial => Some("not every page was read".to_owned()),
+            Some(field) => Some(format!("the reply holds {field}, which is not known to be harmless")),
+            None => None,
+        })
+    }
+
+    /// Why it may have asked for less than every record of the write.
+    fn other_question(&self, attempts: &[Attempt<'_>]) -> Option<String> {
+        let (asked, ours) = (self.asked, &self.view.action.facts);
+        // The loose fields of an answer are no part of the question.
+        let questions = || {
+            let lines = self.nodes().flat_map(|node| &node.lines).map(|line| (line.outcome(), line.facts()));
+            lines.filter(|(outcome, facts)| outcome.is_none() || facts.request.is_some() || facts.body.is_some())
+        };
+        let fields = || questions().flat_map(|(_, facts)| facts.our_ref.iter().chain(&facts.arguments));
+        let narrows = |field: &&Named| {
+            let name = plain(&field.name);
+            field.value != asked && !is_one_of(&name, &HARMLESS) && !FIRST_PAGE.contains(&(&name, &field.value))
+        };
+        let is_other_field = |field: &&Named| {
+            let is_ours = ours.our_ref.as_ref().is_some_and(|own| plain(&own.name) == plain(&field.name));
+            field.value == asked && !is_ours && !is_one_of(&field.name, &FREE_TEXT)
+        };
+        let arrived_with_it = |one: &Attempt<'_>| {
+            one.key_sent.value() == Some(asked)
+                || (one.effective_key() == Some(asked) && self.view.settings.forwards_key == Some(true))
+        };
+        if cut_start(asked).is_some() || asked.contains(['*', '•']) || asked.to_lowercase().contains("redacted") {
+            Some("the logs do not show the whole reference".to_owned())
+        } else if let Some(field) = fields().find(narrows) {
+            Some(format!("it also asked by {}", field.name))
+        } else if let Some(field) = questions().flat_map(|(_, facts)| &facts.arguments).find(is_other_field) {
+            Some(format!("it gave our reference as {}, which may be another field", field.name))
+        } else if ours.reference() != Some(asked) && !attempts.iter().filter(|one| one.is_open()).all(arrived_with_it) {
+            Some("it searched by key, and an attempt may have arrived without that key".to_owned())
+        } else {
+            None
+        }
+    }
+
+    /// Why the answer may not come from where the write went.
+    fn other_supplier(&self) -> Option<String> {
+        let reads = || self.nodes().filter_map(|node| Some((node, node.facts.request.as_ref()?)));
+        let elsewhere = reads().find(|&(read, asked)| {
+            let mut alike =
+                write::requests(self.view).filter(|(write, _)| write.writer.hop == read.writer.hop).peekable();
+            alike.peek().is_some() && alike.all(|(_, written)| lie_apart(written, asked))
+        });
+        let is_fresh_answer = |node: &Node<'_>| {
+            node.level != Level::Call && node.succeeded() && node.facts.status.is_none_or(|status| status == 200)
+        };
+        if let Some((_, request)) = elsewhere {
+            Some(format!("it asked {}{}, and the write went elsewhere", request.host, request.path))
+        } else if self.nodes().any(|node| self.view.nodes().any(|write| parties_differ(&write.facts, &node.facts))) {
+            Some("it asked for another user or account".to_owned())
+        } else {
+            (!self.nodes().any(is_fresh_answer)).then(|| "no line shows that the supplier itself answered".to_owned())
+        }
+    }
+
+    fn is_of_the_kind_written(&self) -> bool {
+        let read = self.view.forest.identity(self.id);
+        let written = write::requests(self.view).find_map(|(_, request)| request.endpoint());
+        let is_in_path = (written.as_ref().zip(read.request.as_ref()))
+            .is_some_and(|(written, read)| read.path.to_lowercase().split('/').any(|part| singular(part) == *written));
+        let searched: Vec<String> = read.request.iter().filter_map(Request::endpoint).chain(read.tool).collect();
+        let makes =
+            |maker: &String| searched.iter().any(|noun| self.view.inputs.vocabulary.makes(maker, noun) == Some(true));
+        is_in_path || self.view.action.facts.tool.iter().chain(&written).any(makes)
+    }
+}
+
+/// They name two hosts, or two places for the same collection, as `/shops/4/orders` and `/shops/5/orders` do.
+fn lie_apart(write: &Request, read: &Request) -> bool {
+    let is_version = |part: &String| part.strip_prefix('v').is_some_and(|number| number.parse::<f32>().is_ok());
+    let above = |request: &Request| {
+        let parts = request.path.split('/').map(|part| singular(&part.trim_end_matches(".json").to_lowercase()).into());
+        let mut parts: Vec<String> = parts.filter(|part| !is_version(part) && part != "search").collect();
+        parts.truncate(parts.iter().position(|part| Some(part) == write.endpoint().as_ref())?);
+        Some(parts)
+    };
+    let hosts_differ = !write.host.is_empty() && !read.host.is_empty() && !write.host.eq_ignore_ascii_case(&read.host);
+    hosts_differ || above(write).zip(above(read)).is_some_and(|(one, other)| one != other)
+}
+
+fn parties_differ(one: &Facts, other: &Facts) -> bool {
+    crate::model::event::shared_fields(&one.parties, &other.parties).any(|(one, other)| one.value != other.value)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::{self, Files};
+
+    const LOG: &str = r#"2026-05-04T10:00:00.000Z INFO tool call started tool=create_order call_id=c-1 our_ref=REQ-881 idempotency_key=k-5510
+2026-05-04T10:00:00.020Z INFO sending POST https://shop.example/v1/stores/4/orders call_id=c-1
+2026-05-04T10:00:30.000Z ERROR tool call failed tool=create_order call_id=c-1 error="read timed out"
+2026-05-04T10:08:00.000Z INFO tool call started tool=list_orders call_id=c-2 our_ref=REQ-881 limit=50
+2026-05-04T10:08:00.300Z INFO GET https://shop.example/v1/stores/4/orders?our_ref=REQ-881 status=200 call_id=c-2
+2026-05-04T10:08:00.310Z INFO tool call succeeded tool=list_orders call_id=c-2 result={"data":[],"has_more":false}
+"#;
+
+    fn effect(log: String) -> Effect {
+        let files = Files::read(&[("server.log".into(), log)], "[tools.'*']\nsettle = '2m'").unwrap();
+        let actions = files.judge(&testing::query(false)).actions;
+        actions.iter().find(|action| action.tool == "create_order").unwrap().effect
+    }
+
+    #[test]
+    fn an_empty_answer_to_the_plain_question_is_conclusive() {
+        assert_eq!(effect(LOG.into()), Effect::NotExecuted);
+        assert_eq!(effect(LOG.replace("881 status", "881&page=1&sort=created status")), Effect::NotExecuted);
+    }
+
+    #[test]
+    fn each_condition_alone_keeps_the_write_open() {
+        for (sound, faulty) in [
+            ("881 status", "881&state=shipped status"),
+            ("881 status", "881&page=2 status"),
+            ("limit=50", "warehouse=north"),
+            ("orders?our_ref", "orders?customer"),
+            ("REQ-881", "REQ-8***"),
+            ("GET https://shop.", "GET https://sandbox.shop."),
+            ("4/orders?", "5/orders?"),
+            ("status=200", "status=304"),
+            ("status=200", "status=200 x_cache=HIT"),
+            ("\"has_more\":false", "\"has_more\":true"),
+            ("\"has_more\":false", "\"code\":500"),
+            ("\"has_more\":false", "\"weiter\":\"eyJy\""),
+            ("INFO GET https://shop.example/v1/stores/4/orders?our_ref=REQ-881 status=200", "DEBUG pool ready"),
+        ] {
+            assert_eq!(effect(LOG.replace(sound, faulty)), Effect::Unknown, "{faulty}");
+        }
+        let of_refunds = LOG.replace("list_orders", "list_refunds").replace("orders?", "refunds?");
+        assert_eq!(effect(of_refunds), Effect::Unknown);
+    }
+
+    #[test]
+    fn a_search_by_key_needs_the_key_to_have_arrived() {
+        let by_key =
+            (LOG.replace("our_ref=REQ-881 limit", "limit")).replace("?our_ref=REQ-881", "?idempotency_key=k-5510");
+        assert_eq!(effect(by_key.clone()), Effect::Unknown);
+        assert_eq!(
+            effect(by_key.replace("orders call_id", "orders idempotency_key=k-5510 call_id")),
+            Effect::NotExecuted
+        );
+    }
+}

@@ -1,0 +1,54 @@
+//! Turns the reply of a live lookup or of a person into a lookup, and the supplier's items into records.
+
+use super::lookup::Lookup;
+use crate::base::time::Stamp;
+use crate::correlate::{RETRY_WINDOW, Time, TimeBasis};
+use crate::model::codes::{LookupOrigin, LookupOutcome};
+use crate::model::event::{Facts, Named};
+use crate::model::query::{Holdings, Item, Reply};
+use crate::parse::row;
+use crate::verdict::{ActionView, Attempt};
+
+pub fn lookup<'a>(view: &ActionView<'_, 'a>, reply: &Reply, attempts: &[Attempt<'a>]) -> Lookup<'a> {
+    let (Holdings::Complete(items) | Holdings::Partial(items, _) | Holdings::CouldNotLook(items, _)) = &reply.holdings;
+    let facts = |item: &Item| Facts {
+        receipts: item.receipt.iter().map(|value| Named { name: "id".to_owned(), value: value.clone() }).collect(),
+        arguments: item.fields.iter().map(|(name, value)| Named { name: name.clone(), value: value.clone() }).collect(),
+        ..Facts::default()
+    };
+    let began = Time::utc(reply.began.unwrap_or(view.inputs.query.now));
+    let lookup = with_items(view, reply.origin, Some(began), items.iter().map(facts).collect());
+    match &reply.holdings {
+        Holdings::Partial(_, reason) => lookup.falls_short(LookupOutcome::Partial, reason),
+        Holdings::CouldNotLook(_, reason) => lookup.falls_short(LookupOutcome::CouldNotLook, reason),
+        // The same flag may be passed again after a re-issue, which the person never looked for.
+        Holdings::Complete(_) => {
+            lookup.doubted((reply.began.is_none() && attempts.len() > 1).then_some(
+                "there were several attempts, and it does not say when they looked; add @TIME to the answer",
+            ))
+        }
+    }
+}
+
+/// A lookup that found these records. One that was made before the call is not its effect.
+pub fn with_items<'a>(
+    view: &ActionView<'_, 'a>,
+    origin: LookupOrigin,
+    began: Option<Time>,
+    items: Vec<Facts>,
+) -> Lookup<'a> {
+    let called = view.roots().find_map(|root| root.earliest()).filter(|time| time.basis != TimeBasis::TimeOfDay);
+    let called = called.map(|time| {
+        let stamp = Stamp::utc(time.at - RETRY_WINDOW, time.precision);
+        Stamp { offset: stamp.offset.filter(|_| time.basis == TimeBasis::Utc), ..stamp }
+    });
+    let is_older = |item: &Facts| {
+        row::made_at(&item.arguments).zip(called).is_some_and(|(made, called)| made.is_surely_before(called))
+            && !view.nodes().any(|node| node.facts.shares_receipt(item))
+    };
+    let (older, mut items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_older);
+    items.iter_mut().for_each(|item| row::read_item(item, &view.action.facts, view.inputs.vocabulary));
+    let name = |item: &Facts| item.receipt().unwrap_or("a record").to_owned();
+    let fault = older.first().map(|item| format!("{} carries the reference, and is older than the call", name(item)));
+    Lookup::new(origin, began, items).doubted(fault)
+}
