@@ -1,5 +1,6 @@
 //! Events become actions: who wrote each line, when, and which try of which intent it belongs to.
 
+mod answers;
 mod blocks;
 mod calls;
 mod clocks;
@@ -30,6 +31,8 @@ pub struct Tools<'a> {
     pub is_read: &'a dyn Fn(&str) -> bool,
     /// Under `--strict`, a tool that only looks like a read may write too.
     pub may_write: &'a dyn Fn(&str) -> bool,
+    /// Whether the config declares this form of a tool's answer a success.
+    pub succeeds_with: &'a dyn Fn(&str, &str) -> bool,
 }
 
 pub struct Correlation<'a> {
@@ -50,7 +53,9 @@ pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlat
         requests::place_announcements(lines, first, &mut forest);
         unplaced.extend(lines.iter().filter(|line| line.event.what == What::Unread));
     }
+    answers::confirm(&mut forest, tools);
     nest::nest(&mut forest, tools);
+    answers::fail_odd(&mut forest, tools);
     let actions = group::into_actions(&forest, tools, &mut unplaced);
     (Correlation { forest, unplaced }, actions)
 }

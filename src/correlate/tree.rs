@@ -6,7 +6,7 @@ use super::{Time, TimedEvent, Writer};
 use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts, Named, Outcome};
+use crate::model::event::{Cause, Confirmed, Facts, Named, Outcome};
 
 /// What a node is a view of, outermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +26,8 @@ pub struct Node<'a> {
     /// What its own lines say.
     pub facts: Facts,
     pub outcome: Option<Outcome>,
+    /// Its success rests on more than a guess.
+    pub confirmed: Option<Confirmed>,
     pub start: Option<&'a TimedEvent<'a>>,
     pub end: Option<&'a TimedEvent<'a>>,
     /// Never empty.
@@ -55,6 +57,7 @@ impl<'a> Node<'a> {
             writer,
             facts: line.identified(),
             outcome,
+            confirmed: None,
             start,
             end,
             lines: vec![line],
@@ -135,6 +138,11 @@ impl<'a> Node<'a> {
     /// The supplier turned a request down, and does not say when that request came.
     pub fn is_bare_refusal(&self) -> bool {
         self.writer.hop == Hop::Supplier && self.cause().is_some_and(Cause::refused) && self.began().is_none()
+    }
+
+    /// How the report and `succeeds_with` name an answer that confirms nothing.
+    pub fn answer_form(&self) -> &str {
+        self.facts.answer_form.as_ref().map_or("", |answer| &answer.form)
     }
 
     pub fn found_nothing(&self) -> bool {

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::patterns::{Census, Group, Intent};
 use crate::base::time::{Moment, Span};
 use crate::correlate::RETRY_WINDOW;
+use crate::verdict::USUAL;
 
 /// Well over what clocks may disagree by unnoticed.
 const MARGIN: Span = Span::seconds(5);
@@ -71,13 +72,13 @@ struct Comparison {
 struct Earlier {
     /// Until when a like call would be a suspect's retry.
     retried_until: Option<Moment>,
-    /// No like call has followed the last suspect yet.
-    awaits_next: bool,
+    /// How many more like calls show whether the last suspect was planned again.
+    awaited: usize,
     /// The healthy group that ends last.
     latest: Option<usize>,
 }
 
-/// Keeps the calls whose arguments do not conflict with a suspect's: the one before it, the next one however late,
+/// Keeps the calls whose arguments do not conflict with a suspect's: the one before it, the next few however late,
 /// and all within the time of a retry. Also keeps equal calls that overlap, which may be one call dispatched twice.
 pub fn keep_look_alikes(census: &Census, fates: &mut [Fate]) {
     let mut classes = IndexSet::new();
@@ -140,7 +141,8 @@ impl Earlier {
         let (group, is_suspect) = (&groups[at], fates[at] == Fate::Suspect);
         let mut keep = |at: usize| fates[at] = fates[at].max(Fate::Kept);
         let may_be_retry = !comparison.are_apart && self.retried_until.is_some_and(|until| group.first <= until);
-        if !is_suspect && (std::mem::take(&mut self.awaits_next) || may_be_retry) {
+        if !is_suspect && (self.awaited > 0 || may_be_retry) {
+            self.awaited = self.awaited.saturating_sub(1);
             keep(at);
         }
         let overlaps = |latest: usize| !comparison.shared.is_empty() && group.first <= groups[latest].last;
@@ -153,14 +155,14 @@ impl Earlier {
     fn note(&mut self, at: usize, groups: &[Group], fate: Fate) {
         if fate == Fate::Suspect {
             self.retried_until = self.retried_until.max(Some(groups[at].last + RETRY_WINDOW + MARGIN));
-            self.awaits_next = true;
+            self.awaited = USUAL;
         } else if self.latest.is_none_or(|latest| groups[latest].last <= groups[at].last) {
             self.latest = Some(at);
         }
     }
 
     fn matters_at(&self, now: Moment, groups: &[Group]) -> bool {
-        self.awaits_next
+        self.awaited > 0
             || self.retried_until.is_some_and(|until| now <= until)
             || self.latest.is_some_and(|latest| now <= groups[latest].last + RETRY_WINDOW)
     }

@@ -160,8 +160,10 @@ pub fn take_apart(events: &[Event], line: &str) -> (Kind, Values<String>) {
         values.links.extend(links(facts).map(str::to_owned));
         values.settings.extend([&facts.trace, &facts.connection, &facts.rpc_id].into_iter().flatten().cloned());
         values.settings.extend(facts.tags.iter().cloned());
-        // A value that was cut short equals many others, as does one that is not shown.
-        for Named { name, value } in facts.arguments.iter().filter(|field| cut_start(&field.value).is_none()) {
+        // A value that was cut short equals many others, as does one that is not shown or that a re-plan would change.
+        for Named { name, value } in
+            facts.arguments.iter().filter(|field| cut_start(&field.value).is_none() && field.is_essential())
+        {
             let name: String = plain_name(name).collect();
             if !names.contains(&name) {
                 names.push(name);
@@ -222,7 +224,7 @@ fn outline(events: &[Event]) -> String {
             body.items = body.items.iter().take(2).map(|_| Facts::default()).collect();
         }
         let line = &event.line;
-        format!("{:?}", (&event.what, facts, event.format, line.style, line.hop, line.layout))
+        format!("{:?}", (&event.what, event.basis, facts, event.format, line.style, line.hop, line.layout))
     };
     events.iter().map(blanked).collect()
 }

@@ -57,6 +57,10 @@ codes! {
     KindRule {
         Config = "config",
         HttpMethod = "http_method",
+        /// A 201, or a record that the supplier made for the call.
+        Record = "record",
+        /// The call carries an idempotency key.
+        Key = "key",
         ReadOnlyHint = "read_only_hint",
         Name = "name",
         Default = "default",
@@ -152,7 +156,7 @@ impl Todo {
 }
 
 codes! {
-    /// Something that stands in for proof. `--strict` makes none.
+    /// Something that stands in for proof. Only `read_by_name` is made; saved reports and playbooks may name the others.
     Assumption {
         ReadByName = "read_by_name",
         SingleTry = "single_try",
@@ -192,7 +196,11 @@ codes! {
         ReceiptMismatch = "receipt_mismatch",
         /// Attempts under one reference differ in their arguments.
         ArgumentsDiffer = "arguments_differ",
-        /// A later call differs only in our_ref, and may be the same intent planned again.
+        /// The action's only records never took effect, were undone, or are in a state that is not known.
+        RecordState = "record_state",
+        /// Several records exist, and nothing shows that they are like records which both stand.
+        RecordsDiffer = "records_differ",
+        /// A later call differs only in its tool, our_ref, a time or a free text, and may be the same intent planned again.
         MaybeReplanned = "maybe_replanned",
         AttemptsSpent = "attempts_spent",
         DeadlinePassed = "deadline_passed",
@@ -210,6 +218,8 @@ codes! {
         Refused = "refused",
         /// A conclusive lookup shows that it left nothing behind.
         RuledOut = "ruled_out",
+        /// It made a record that never took effect, or that has been taken back.
+        Void = "void",
         /// A read that did not complete.
         Failed = "failed",
         Unknown = "unknown",

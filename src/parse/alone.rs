@@ -1,12 +1,12 @@
 //! What one record says when it is read apart from all others. Whatever else can give it a meaning must show here,
-//! or the sieve may take it for noise. What turns on other calls shows in [`crate::parse::Parsed::leans_on_other_calls`].
+//! or the index may take it for noise. What turns on other calls shows in [`super::reader::Parsed::leans_on_other_calls`].
 
 use crate::base::time::Stamp;
 use crate::input::Record;
 use crate::model::event::Event;
-use crate::parse::Parsers;
-use crate::parse::facts::tool::Known;
-use crate::parse::statements::{Candidate, ParsedRecord};
+use crate::parse::layouts::parsers::Parsers;
+use crate::parse::parsed_record::{Candidate, ParsedRecord};
+use crate::parse::syntax::tool_names::Known;
 
 #[derive(Default)]
 pub struct Alone {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use crate::input::{self, Input, Origin};
-use crate::parse::Parsers;
-use crate::parse::Reader;
 use crate::parse::layouts::layout::Sample;
+use crate::parse::layouts::parsers::Parsers;
+use crate::parse::reader::Reader;
 
 /// The events that a sample's line really gives.
 pub fn events_of(sample: &Sample, parsers: &Parsers) -> Result<Vec<String>> {

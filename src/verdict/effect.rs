@@ -1,13 +1,18 @@
 //! Effect is arithmetic: the fewest and the most side effects that the tries can have had.
 
 use foldhash::HashSet;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::key::Standing;
+use super::lookups::is_change;
+use super::records::{self, Records};
 use super::{ActionView, Attempt, Lookup, range};
 use crate::correlate::{Level, Node};
 use crate::model::codes::{Effect, Hop, Kind};
-use crate::model::event::Outcome;
+use crate::model::event::{self, Outcome, State};
+
+/// Records are compared in pairs, so a storm of them is cut short.
+const MOST_COMPARED: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -20,11 +25,21 @@ pub struct Tally {
     pub held_receipt: Option<String>,
     /// A call made one write and failed on a later one.
     pub is_partly_applied: bool,
-    /// `most` would be higher but for the declared key.
-    pub rests_on_key: bool,
+    /// The records that do not simply stand, by receipt.
+    pub states: IndexMap<String, State>,
+    /// Several records exist that may not be duplicates of each other.
+    pub has_unlike_records: bool,
+    /// Of like records that stand, the one to keep and the others.
+    pub keep: Option<String>,
+    pub reverse: Vec<String>,
 }
 
 impl Tally {
+    /// It has records, and none of them is an effect.
+    pub fn has_only_doubtful_records(&self) -> bool {
+        self.least == 0 && !self.states.is_empty()
+    }
+
     pub fn effect(&self, kind: Kind) -> Effect {
         match (kind, self.least, self.most) {
             (Kind::Read, ..) => Effect::None,
@@ -37,38 +52,112 @@ impl Tally {
     }
 }
 
-pub fn tally(view: &ActionView<'_, '_>, tries: &[Attempt<'_>], lookups: &[Lookup<'_>], key: &Standing<'_>) -> Tally {
-    let holder = view.action.roots.iter().copied().find(|&root| caller_holds(view, root));
+pub fn tally(
+    view: &ActionView<'_, '_>,
+    tries: &[Attempt<'_>],
+    lookups: &[Lookup<'_>],
+    records: &Records<'_>,
+    key: &Standing<'_>,
+) -> Tally {
+    let is_an_effect = |receipt: &str| records.get(receipt).is_none_or(records::Record::is_an_effect);
+    let holds_an_effect = |root: usize| view.forest[root].facts.receipt().is_none_or(is_an_effect);
+    let holder = view.action.roots.iter().copied().find(|&root| caller_holds(view, root) && holds_an_effect(root));
     let mut tally = Tally { is_held: holder.is_some(), ..Tally::default() };
     if view.kind == Kind::Read {
         return tally;
     }
-    let mut successes: Vec<&Attempt<'_>> = tries.iter().filter(|one| one.succeeded()).collect();
-    successes.sort_by_key(|one| one.line.moment());
-    let found: IndexSet<&str> = lookups.iter().flat_map(|lookup| &lookup.receipts).map(String::as_str).collect();
-    let unnamed_finds = lookups.iter().map(|lookup| lookup.items.len()).max().unwrap_or(0);
-    let seen = successes.iter().filter_map(|one| one.receipt.as_deref());
-    tally.receipts =
-        seen.chain(found.iter().copied()).collect::<IndexSet<_>>().into_iter().map(str::to_owned).collect();
+    let mut named: Vec<&Attempt<'_>> = tries.iter().filter(|one| one.receipt.is_some()).collect();
+    named.sort_by_key(|one| one.line.moment());
+    let found = || lookups.iter().flat_map(|lookup| &lookup.receipts).map(String::as_str);
+    let receipts: IndexSet<&str> = named.iter().filter_map(|one| one.receipt.as_deref()).chain(found()).collect();
+    let state = |receipt: &str| {
+        Some((
+            receipt.to_owned(),
+            records.get(receipt)?.state.clone().filter(|state| state.standing != event::Standing::Stands)?,
+        ))
+    };
+    tally.states = receipts.iter().filter_map(|receipt| state(receipt)).collect();
+    tally.receipts = receipts.iter().map(|&receipt| receipt.to_owned()).collect();
+    let held = holder.into_iter().flat_map(|root| view.forest.nodes(root).filter(|node| node.succeeded()));
+    let held: Vec<&String> = held.flat_map(|node| &node.facts.receipts).map(|receipt| &receipt.value).collect();
+    tally.held_receipt = held
+        .iter()
+        .find(|receipt| tally.receipts.contains(receipt) && is_an_effect(receipt))
+        .map(|&receipt| receipt.clone());
+
     for stage in 0..=tries.iter().map(|one| one.stage).max().unwrap_or(0) {
         let tries: Vec<&Attempt<'_>> = tries.iter().filter(|one| one.stage == stage).collect();
+        let own: HashSet<&str> =
+            tries.iter().filter_map(|one| one.receipt.as_deref()).chain(found().filter(|_| stage == 0)).collect();
+        let effects: Vec<&str> =
+            receipts.iter().copied().filter(|receipt| own.contains(receipt) && is_an_effect(receipt)).collect();
         let (mut least, mut most) = range::of(view, &tries);
         if stage == 0 {
-            let named = tries.iter().filter_map(|one| one.receipt.as_deref()).chain(found.iter().copied());
-            least = least.max(named.collect::<HashSet<_>>().len()).max(unnamed_finds);
+            let counted = |lookup: &Lookup<'_>| {
+                lookup.items.iter().filter(|item| item.receipt().is_none_or(is_an_effect)).count()
+            };
+            least = least.max(effects.len()).max(lookups.iter().map(counted).max().unwrap_or(0));
         } else {
             tally.is_partly_applied |= least == 0;
         }
-        if key.is_enforced && least < 2 && most > 1 && !range::outlast_the_key(view, &tries) {
-            (most, tally.rests_on_key) = (1, true);
+        if key.is_enforced && least < 2 && !range::outlast_the_key(view, &tries) {
+            most = most.min(1);
         }
-        tally.least = tally.least.max(least);
-        tally.most = tally.most.max(most).max(least);
+        most = most.max(least);
+        match (least > 1).then(|| compare(view, &tries, &effects, records)) {
+            Some(Likeness::OneWrite) => (least, most) = (1, most - least + 1),
+            Some(Likeness::NotKnown) => (least, tally.has_unlike_records) = (1, true),
+            Some(Likeness::Duplicates) => {
+                let kept = effects.iter().find(|receipt| held.iter().any(|held| held == *receipt)).or(effects.first());
+                tally.keep = tally.keep.take().or(kept.map(|&receipt| receipt.to_owned()));
+                tally
+                    .reverse
+                    .extend(effects.iter().filter(|&receipt| Some(receipt) != kept).map(|&receipt| receipt.to_owned()));
+            }
+            None => {}
+        }
+        (tally.least, tally.most) = (tally.least.max(least), tally.most.max(most));
     }
-    let held = holder.into_iter().flat_map(|root| view.forest.nodes(root).filter(|node| node.succeeded()));
-    let receipts = held.flat_map(|node| &node.facts.receipts).map(|receipt| &receipt.value);
-    tally.held_receipt = { receipts }.find(|receipt| tally.receipts.contains(receipt)).cloned();
+    // A record that does not stand leaves it to a person whether to write again.
+    let has_unknown_state = tally.states.values().any(|state| state.standing == event::Standing::NotKnown);
+    tally.most = tally.most.max(tally.least + usize::from(has_unknown_state || tally.has_only_doubtful_records()));
     tally
+}
+
+/// What several successes of one write amount to.
+enum Likeness {
+    /// An update made twice, or the parts of one try, such as a debit and its credit.
+    OneWrite,
+    Duplicates,
+    NotKnown,
+}
+
+fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], records: &Records<'_>) -> Likeness {
+    let shown: Vec<&records::Record<'_>> =
+        effects.iter().filter_map(|&receipt| records.get(receipt)).take(MOST_COMPARED).collect();
+    let pairs = || shown.iter().enumerate().flat_map(|(at, one)| shown[..at].iter().map(move |other| (one, other)));
+    let unlike = || pairs().map(|(one, other)| records::are_unlike(view, one, other));
+    // A record is no try of its own, unless nothing else shows the try.
+    let sent = |one: &&&Attempt<'_>| one.refusal().is_none();
+    let request = |one: &&Attempt<'_>| {
+        view.forest[one.leaf].parent.filter(|_| view.forest[one.leaf].level == Level::Record).unwrap_or(one.leaf)
+    };
+    let is_one_try = tries.iter().filter(sent).map(request).collect::<HashSet<_>>().len() == 1;
+    let shows_a_reason = view.action.roots.len() > 1
+        || view.nodes().any(|node| node.cause().is_some() || !node.announcements.is_empty());
+    let are_shown_alike = shown.len() > 1
+        && pairs().all(|(one, other)| {
+            one.fields
+                .zip(other.fields)
+                .is_some_and(|(one, other)| one.arguments_match(other) || one.shares_reference_or_key(other))
+        });
+    match () {
+        () if is_change(view) && effects.len() < 2 => Likeness::OneWrite,
+        () if is_one_try && shown.len() > 1 && unlike().all(|is_unlike| is_unlike) => Likeness::OneWrite,
+        () if unlike().any(|is_unlike| is_unlike) && !range::calls_differ(view, tries) => Likeness::NotKnown,
+        () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,
+        () => Likeness::Duplicates,
+    }
 }
 
 /// Whether the outermost writer saw this call succeed. One that logs no end of its own speaks through its requests.

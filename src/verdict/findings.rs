@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::read::Fault;
-use super::{ActionView, Attempt, Change, Ending, Facts};
+use super::{ActionView, Attempt, Change, Facts};
 use crate::base::text::listed;
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, TimedEvent};
@@ -99,7 +99,7 @@ fn blind_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let looked = facts.lookups.iter().filter_map(|lookup| lookup.line).any(|line| line.follows(start) == Some(false));
     let is_guess =
         next.is_unseen && !view.nodes().any(|node| !node.announcements.is_empty() || node.facts.attempt > Some(1));
-    if looked || is_guess || next.stage != earlier.stage || next.ending == Ending::Replayed {
+    if looked || is_guess || next.stage != earlier.stage || next.is_replay() {
         return None;
     }
     found(format!("Attempt {} went out while attempt {} was still unknown.", doubt + 2, doubt + 1), [start])
@@ -204,7 +204,17 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fou
             .map(|record| (record, Some(node.last())))
     });
     let looked_up = facts.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
-    in_logs.chain(looked_up).find_map(|(record, line)| {
+    // Unlike records under one try are its parts, and only one of them need be what was asked for.
+    let is_as_asked = |record: &crate::model::event::Facts| record.arguments_match(&view.action.facts);
+    let records: Vec<_> = in_logs
+        .chain(looked_up)
+        .filter(|(record, _)| record.receipt().is_none_or(|receipt| !facts.tally.states.contains_key(receipt)))
+        .collect();
+    if facts.tally.most == 1 && facts.tally.receipts.len() > 1 && records.iter().any(|(record, _)| is_as_asked(record))
+    {
+        return None;
+    }
+    records.into_iter().find_map(|(record, line)| {
         let intents = || {
             view.roots()
                 .take(16)

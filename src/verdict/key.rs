@@ -1,15 +1,47 @@
 //! Whether an idempotency key makes a repeat harmless.
 
+use foldhash::HashMap;
+
+use super::kind::tool_name;
 use super::{ActionView, Attempt};
 use crate::base::text::cut_start;
 use crate::base::time::Span;
-use crate::correlate::Time;
+use crate::correlate::{Action, Forest, Level, Node, Time};
 use crate::model::codes::Kind;
+use crate::model::event::{Key, same_value};
 
 const DEFAULT_RETENTION: Span = Span::minutes(5);
 
 pub fn retention(view: &ActionView<'_, '_>) -> Span {
     view.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
+}
+
+/// For each tool whose requests show it: whether all of them carry the key of their call.
+#[derive(Default)]
+pub struct Forwarding(HashMap<String, bool>);
+
+impl Forwarding {
+    pub fn of(forest: &Forest<'_>, actions: &[Action]) -> Self {
+        let mut forwarding = Self::default();
+        for (action, &root) in actions.iter().flat_map(|action| action.roots.iter().map(move |root| (action, root))) {
+            let shows_key = |node: &Node<'_>| {
+                node.level != Level::Call
+                    && !node.is_implied
+                    && node.facts.key != Key::NotShown
+                    && node.facts.writes() != Some(false)
+            };
+            for id in forest.tree(root).into_iter().filter(|&id| shows_key(&forest[id])) {
+                let calls = forest.lineage(id).filter(|node| node.level == Level::Call);
+                let of_the_call = calls.filter_map(|node| node.facts.key.value()).last();
+                let sent = forest[id].facts.key.value();
+                // A call that had no key to pass on says nothing of those that have one.
+                let Some(key) = of_the_call else { continue };
+                *forwarding.0.entry(tool_name(action).to_owned()).or_insert(true) &=
+                    sent.is_some_and(|sent| same_value(sent, key));
+            }
+        }
+        forwarding
+    }
 }
 
 #[derive(Default)]
@@ -18,8 +50,8 @@ pub struct Standing<'a> {
     pub keys: Vec<&'a str>,
     /// Every try that may have run reached a supplier that enforces keys with one key, in time.
     pub is_enforced: bool,
-    /// No line shows that the key was forwarded.
-    pub is_assumed: bool,
+    /// It would be, but nothing shows or declares that the server passes the key on.
+    pub lacks_only_forwarding: bool,
     pub expires: Option<Time>,
     pub expired_at_retry: bool,
     /// `None` if the logs' times cannot be set against the clock.
@@ -27,7 +59,7 @@ pub struct Standing<'a> {
 }
 
 impl<'a> Standing<'a> {
-    pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>]) -> Self {
+    pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], forwarding: &Forwarding) -> Self {
         let keys: indexmap::IndexSet<&str> = tries.iter().filter_map(|one| one.key).collect();
         let mut standing = Self { keys: keys.into_iter().collect(), ..Self::default() };
         if view.kind == Kind::Read || view.settings.dedupes != Some(true) || standing.keys.is_empty() {
@@ -54,13 +86,13 @@ impl<'a> Standing<'a> {
             .flatten();
         let one_key =
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
-        standing.is_assumed = live.iter().any(|one| one.key_forwarded().is_none());
         // The repeat must carry the whole key, which a log that cut it off cannot give.
         let is_whole = first.key.is_some_and(|key| cut_start(key).is_none());
-        standing.is_enforced = one_key
-            && is_whole
-            && retries.iter().all(|&is_late| is_late == Some(false))
-            && !(standing.is_assumed && view.inputs.query.strict);
+        let would_hold = one_key && is_whole && retries.iter().all(|&is_late| is_late == Some(false));
+        let is_seen = live.iter().all(|one| one.key_forwarded() == Some(true)).then_some(true);
+        let is_forwarded = forwarding.0.get(tool_name(view.action)).copied().or(is_seen).or(view.settings.forwards_key);
+        standing.is_enforced = would_hold && is_forwarded == Some(true);
+        standing.lacks_only_forwarding = would_hold && is_forwarded.is_none();
         standing
     }
 }

@@ -2,19 +2,29 @@
 
 use std::cell::RefCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use crate::base::money::Money;
+use crate::base::text::each_word;
 use crate::config::Config;
-use crate::correlate::{Action, Forest};
+use crate::correlate::{Action, Forest, Level, Node};
 use crate::model::codes::{Kind, KindRule};
-use crate::model::event::{Declaration, Event, What};
-use crate::parse::Vocabulary;
+use crate::model::event::{Declaration, Event, Named, What};
+use crate::parse::{NamePart, Vocabulary};
+
+const UNKNOWN_TOOL: &str = "unknown";
+
+pub fn tool_name(action: &Action) -> &str {
+    action.facts.tool.as_deref().unwrap_or(UNKNOWN_TOOL)
+}
 
 pub struct Kinds<'a> {
     config: &'a Config,
     vocabulary: &'a Vocabulary,
     declared: HashMap<&'a str, (&'a Declaration, &'a Event)>,
     presumed: RefCell<HashMap<String, (Kind, KindRule)>>,
+    /// The tools that some call gave a sum of money.
+    carry_money: HashSet<&'a str>,
     strict: bool,
 }
 
@@ -29,7 +39,16 @@ impl<'a> Kinds<'a> {
                 *kept = (declaration, event);
             }
         }
-        Self { config, vocabulary, declared, presumed: RefCell::default(), strict }
+        let is_money = |field: &Named| {
+            let mut words = each_word(&field.name);
+            words.next().is_some_and(|word| vocabulary.is(&word, NamePart::Money))
+                && words.all(|word| ["cents", "minor", "value"].contains(&&*word))
+                && Money::parse(&field.value).is_some()
+        };
+        let calls =
+            events.iter().filter(|event| event.what == What::CallSent && event.facts.arguments.iter().any(is_money));
+        let carry_money = calls.filter_map(|event| event.facts.tool.as_deref()).collect();
+        Self { config, vocabulary, declared, carry_money, presumed: RefCell::default(), strict }
     }
 
     pub fn declaration(&self, tool: &str) -> Option<(&'a Declaration, &'a Event)> {
@@ -52,7 +71,7 @@ impl<'a> Kinds<'a> {
         }
     }
 
-    fn presume(&self, tool: &str) -> (Kind, KindRule) {
+    pub(super) fn presume(&self, tool: &str) -> (Kind, KindRule) {
         if let Some(&known) = self.presumed.borrow().get(tool) {
             return known;
         }
@@ -60,7 +79,9 @@ impl<'a> Kinds<'a> {
         let presumed = match (self.config.tool(tool).kind, hint) {
             (Some(kind), _) => (kind, KindRule::Config),
             (None, Some(read_only)) => (if read_only { Kind::Read } else { Kind::Write }, KindRule::ReadOnlyHint),
-            (None, None) if self.vocabulary.reads_by_name(tool) => (Kind::Read, KindRule::Name),
+            (None, None) if self.vocabulary.reads_by_name(tool) && !self.carry_money.contains(tool) => {
+                (Kind::Read, KindRule::Name)
+            }
             (None, None) => (Kind::Write, KindRule::Default),
         };
         self.presumed.borrow_mut().insert(tool.to_owned(), presumed);
@@ -69,16 +90,34 @@ impl<'a> Kinds<'a> {
 
     /// A tool that is seen to write in any call is a write in all. Returns whether one had passed for a read.
     pub fn unmask_writes(&self, forest: &Forest<'_>, actions: &[Action]) -> bool {
+        let is_write = |action: &&Action| !self.is_presumed_read(tool_name(action));
+        // A search may ask by the key of a write.
+        let written_keys: HashSet<&str> =
+            actions.iter().filter(is_write).filter_map(|action| action.facts.key.value()).collect();
         let mut any_unmasked = false;
         for action in actions {
-            let tool = super::tool_name(action);
+            let tool = tool_name(action);
             let (kind, rule) = self.presume(tool);
-            let mut nodes = action.roots.iter().flat_map(|&root| forest.nodes(root));
-            let is_settled = matches!(rule, KindRule::Config | KindRule::HttpMethod);
-            if !is_settled && nodes.any(|node| node.facts.writes() == Some(true)) {
-                self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, KindRule::HttpMethod));
-                any_unmasked |= kind == Kind::Read;
-            }
+            let any =
+                |test: &dyn Fn(&Node<'_>) -> bool| action.roots.iter().flat_map(|&root| forest.nodes(root)).any(test);
+            let only_looks = || any(&|node| node.facts.writes() == Some(false));
+            let has_own_key =
+                || action.facts.key.value().is_some_and(|key| !written_keys.contains(key)) && !tool.contains("key");
+            let has_record = || {
+                any(&|node| node.level == Level::Record && !node.facts.exported && node.facts.shares_id(&action.facts))
+            };
+            let shown_by = match () {
+                () if matches!(rule, KindRule::Config | KindRule::HttpMethod) => continue,
+                () if any(&|node| node.facts.writes() == Some(true)) => KindRule::HttpMethod,
+                () if kind == Kind::Write => continue,
+                () if any(&|node| node.facts.status == Some(201)) || (has_record() && !only_looks()) => {
+                    KindRule::Record
+                }
+                () if has_own_key() && !only_looks() => KindRule::Key,
+                () => continue,
+            };
+            self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, shown_by));
+            any_unmasked |= kind == Kind::Read;
         }
         any_unmasked
     }

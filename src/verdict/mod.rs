@@ -6,15 +6,18 @@ mod effect;
 mod findings;
 mod key;
 mod kind;
+mod leaning;
 mod lookups;
 mod questions;
 mod range;
 mod read;
+mod records;
 mod replan;
 mod selection;
 mod step;
+mod view;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -25,18 +28,20 @@ pub use effect::Tally;
 pub use findings::Finding;
 pub use lookups::{Control, Coverage, Exports, Lookup};
 pub use questions::Reason;
+pub use replan::USUAL;
 pub use step::Plan;
 
 use crate::config::{Config, ToolConfig};
-use crate::correlate::{self, Action, Correlation, Forest, Node, TimedEvent, Timeline, Tools};
+use crate::correlate::{self, Action, Correlation, Forest, Node, Timeline, Tools};
 use crate::input::Intake;
-use crate::model::codes::{Assumption, Class, Effect, Kind, KindRule};
+use crate::model::codes::{Class, Effect, Hop, Kind, KindRule, Step};
 use crate::model::event::Outcome;
 use crate::model::query::{Query, Reply};
 use crate::parse::{Parsed, Vocabulary};
-pub use kind::Kinds;
-
-pub const UNKNOWN_TOOL: &str = "unknown";
+use kind::Kinds;
+pub use kind::tool_name;
+pub use leaning::Lean;
+use view::{ActionView, Inputs};
 
 pub struct Verdict<'a> {
     pub id: String,
@@ -53,43 +58,23 @@ pub struct Verdict<'a> {
     /// Why each question that was asked has its answer.
     pub reasons: Vec<Reason<'a>>,
     pub plan: Plan,
-    pub assumptions: BTreeSet<Assumption>,
+    pub lean: Option<Lean<'a>>,
     pub findings: Vec<Finding>,
     /// It was answered, and no line says how.
     pub is_unconfirmed: bool,
     pub found_nothing: bool,
 }
 
-/// All that a verdict may rest on.
-pub struct Inputs<'c, 'a> {
-    pub timeline: &'a Timeline<'a>,
-    pub correlation: &'a Correlation<'a>,
-    pub forest: &'a Forest<'a>,
-    pub intake: &'c Intake,
-    pub config: &'c Config,
-    pub query: &'c Query,
-    pub vocabulary: &'c Vocabulary,
-    pub kinds: &'c Kinds<'c>,
-}
-
 /// What is worked out once, from all actions together.
-struct Context<'c, 'a> {
+pub struct Context<'c, 'a> {
     settings: HashMap<String, Arc<ToolConfig>>,
     lookups: lookups::Index<'a>,
+    usual_states: records::UsualStates,
+    forwarding: key::Forwarding,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
     drifted: HashMap<usize, Arc<Change>>,
     /// For each empty read that a later line missed, that line's order.
     missed: HashMap<usize, usize>,
-}
-
-/// One action, as each part of the verdict sees it.
-struct ActionView<'m, 'a> {
-    inputs: &'m Inputs<'m, 'a>,
-    context: &'m Context<'m, 'a>,
-    forest: &'a Forest<'a>,
-    action: &'m Action,
-    settings: &'m ToolConfig,
-    kind: Kind,
 }
 
 pub struct Judgement<'a> {
@@ -108,6 +93,8 @@ impl<'c, 'a> Inputs<'c, 'a> {
         let mut context = Context {
             settings: HashMap::default(),
             lookups: lookups::Index::of(self, &actions),
+            usual_states: records::UsualStates::of(self.forest, &actions),
+            forwarding: key::Forwarding::of(self.forest, &actions),
             replies: HashMap::default(),
             drifted,
             missed: read::missed(self.timeline, self.forest, &actions),
@@ -129,41 +116,55 @@ impl<'c, 'a> Inputs<'c, 'a> {
         Judgement {
             timeline: self.timeline,
             correlation: self.correlation,
-            verdicts: replan::review(verdicts, self.forest, &|id, action| self.verdict(id, action, &context)),
+            verdicts: replan::review(verdicts, self.forest, self.vocabulary, &|id, action| {
+                self.verdict(id, action, &context)
+            }),
             grown,
             exports: context.lookups.exports,
         }
     }
 
+    /// Under `--strict`, a tool that only looks like a read is judged both ways, and the more urgent verdict stands.
     fn verdict(&self, id: String, action: Action, context: &Context<'_, 'a>) -> Verdict<'a> {
-        let settings = Arc::clone(&context.settings[tool_name(&action)]);
         let by_method =
             (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
-        let (kind, kind_rule) = by_method.unwrap_or_else(|| self.kinds.of(tool_name(&action)));
+        let [presumed, feared] =
+            [Kinds::presume, Kinds::of].map(|kind| by_method.unwrap_or_else(|| kind(self.kinds, tool_name(&action))));
+        let as_write = (feared != presumed).then(|| self.verdict_as(feared, id.clone(), action.clone(), context));
+        let verdict = self.verdict_as(presumed, id, action, context);
+        as_write.filter(|as_write| as_write.urgency() >= verdict.urgency()).unwrap_or(verdict)
+    }
+
+    fn verdict_as(
+        &self,
+        (kind, kind_rule): (Kind, KindRule),
+        id: String,
+        action: Action,
+        context: &Context<'_, 'a>,
+    ) -> Verdict<'a> {
+        let settings = Arc::clone(&context.settings[tool_name(&action)]);
         let view =
             ActionView { inputs: self, context, forest: self.forest, action: &action, settings: &settings, kind };
         let mut tries = attempts::of(&view);
         let lookups = lookups::apply(&view, &id, &mut tries);
-        let key = key::Standing::of(&view, &tries);
-        let tally = effect::tally(&view, &tries, &lookups, &key);
+        let records = if kind == Kind::Write {
+            records::of(&view, &lookups, &context.usual_states)
+        } else {
+            records::Records::default()
+        };
+        records::apply(&records, &mut tries);
+        let key = key::Standing::of(&view, &tries, &context.forwarding);
+        let tally = effect::tally(&view, &tries, &lookups, &records, &key);
+        drop(records);
         let effect = tally.effect(kind);
         let reading = (kind == Kind::Read).then(|| read::Reading::of(&view));
-        let is_unconfirmed = view.is_unconfirmed(&tries);
+        let is_unconfirmed = is_unconfirmed(&view, &tries);
         let (class, reasons) =
             if is_unconfirmed { (None, vec![]) } else { questions::ask(&view, &tries, &tally, reading.as_ref()) };
         let facts = Facts { tries: &tries, lookups: &lookups, key: &key, tally: &tally, reading: reading.as_ref() };
         let findings = if class.is_some() { findings::of(&view, &facts) } else { vec![] };
         let plan = step::plan(&view, &facts, class, &findings);
-        let assumptions = [
-            (
-                kind == Kind::Read && matches!(kind_rule, KindRule::Name | KindRule::ReadOnlyHint),
-                Assumption::ReadByName,
-            ),
-            (tries.iter().any(Attempt::is_assumed), Assumption::SingleTry),
-            (key.is_assumed && (tally.rests_on_key || plan.replay_until.is_some()), Assumption::KeyForwarded),
-        ];
-        let assumptions =
-            assumptions.into_iter().filter_map(|(is_made, assumption)| is_made.then_some(assumption)).collect();
+        let lean = class.and_then(|_| leaning::of(&view, &tries, &lookups, &key, &tally));
         let found_nothing = reading.is_some_and(|reading| reading.found_nothing);
         Verdict {
             id,
@@ -176,7 +177,7 @@ impl<'c, 'a> Inputs<'c, 'a> {
             class,
             reasons,
             plan,
-            assumptions,
+            lean,
             findings,
             is_unconfirmed,
             found_nothing,
@@ -195,39 +196,40 @@ struct Facts<'f, 'a> {
     reading: Option<&'f read::Reading<'a>>,
 }
 
-impl<'a> ActionView<'_, 'a> {
-    fn roots(&self) -> impl DoubleEndedIterator<Item = &'a Node<'a>> {
-        self.action.roots.iter().map(|&root| &self.forest[root])
-    }
-
-    fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
-        self.action.roots.iter().flat_map(|&root| self.forest.nodes(root))
-    }
-
-    fn first_line(&self) -> &'a TimedEvent<'a> {
-        self.forest[self.action.roots[0]].first()
-    }
-
-    /// A server that logs only that some call arrived hides its outcome as well.
-    fn is_unconfirmed(&self, tries: &[Attempt<'_>]) -> bool {
-        let hides = |root: &Node<'_>| match root.outcome {
-            None => {
-                self.action.facts.tool.is_none()
-                    && !root.writer.ends_calls
-                    && root.writer.hop != crate::model::codes::Hop::Client
-                    && root.children.is_empty()
-                    && !self.action.is_bare
-            }
-            ref outcome => *outcome == Some(Outcome::Unconfirmed),
-        };
-        self.roots().all(hides)
-            && tries.len() == self.action.roots.len()
-            && tries.iter().all(|one| one.ending == Ending::Open(None))
-    }
+/// Each call was answered with neither success nor failure. A server that logs only that some call arrived shows no more.
+fn is_unconfirmed(view: &ActionView<'_, '_>, tries: &[Attempt<'_>]) -> bool {
+    let shows_no_outcome = |root: &Node<'_>| match root.outcome {
+        None => {
+            let logs_only_arrivals =
+                !root.writer.ends_calls && root.writer.hop != Hop::Client && root.children.is_empty();
+            logs_only_arrivals && view.action.facts.tool.is_none() && !view.action.is_bare
+        }
+        Some(Outcome::Succeeded) => root.confirmed.is_none(),
+        ref outcome => *outcome == Some(Outcome::Unconfirmed),
+    };
+    let is_bare = |one: &Attempt<'_>| one.ending == Ending::Open(None) && one.receipt.is_none() && !one.is_pending;
+    view.roots().all(shows_no_outcome) && tries.len() == view.action.roots.len() && tries.iter().all(is_bare)
 }
 
-pub fn tool_name(action: &Action) -> &str {
-    action.facts.tool.as_deref().unwrap_or(UNKNOWN_TOOL)
+impl Verdict<'_> {
+    /// Open or duplicated writes come before everything else, and those that lean one way after the plainly open.
+    pub fn urgency(&self) -> impl Ord + use<> {
+        let by_effect = match self.effect {
+            _ if self.plan.step == Step::None => 0,
+            Effect::Duplicated => 5,
+            Effect::MaybeDuplicated | Effect::Unknown if self.lean.is_none() => 4,
+            Effect::MaybeDuplicated | Effect::Unknown => 3,
+            Effect::Executed => 2,
+            Effect::NotExecuted | Effect::None => 1,
+        };
+        let setting = self.lean.as_ref().map(|lean| Reverse(lean.setting));
+        (by_effect, self.plan.step, setting, self.is_unconfirmed, self.class.is_some())
+    }
+
+    /// It takes its tool for a read, which nothing proves.
+    pub fn assumes_read(&self) -> bool {
+        self.kind == Kind::Read && matches!(self.kind_rule, KindRule::Name | KindRule::ReadOnlyHint)
+    }
 }
 
 /// From what stays the same when logs are added, reordered or renamed.
@@ -262,8 +264,15 @@ pub fn judge<T>(
     conclude: impl for<'a> FnOnce(Judgement<'a>) -> T,
 ) -> T {
     let kinds = Kinds::new(&parsed.events, config, vocabulary, query.strict);
-    let tools =
-        Tools { vocabulary, is_read: &|tool| kinds.is_presumed_read(tool), may_write: &|tool| kinds.may_write(tool) };
+    let is_taught = config.tools.values().any(|tool| tool.succeeds_with.is_some());
+    let tools = Tools {
+        vocabulary,
+        is_read: &|tool| kinds.is_presumed_read(tool),
+        may_write: &|tool| kinds.may_write(tool),
+        succeeds_with: &|tool, form| {
+            is_taught && config.tool(tool).succeeds_with.iter().flatten().any(|taught| taught == form)
+        },
+    };
     loop {
         let timeline = Timeline::set(parsed, intake, query.zone, query.now, &tools);
         let (correlation, actions) = correlate::correlate(&timeline, &tools);

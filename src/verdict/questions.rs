@@ -40,6 +40,9 @@ fn of_write<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally)
             vec![reason("the write was issued again after it had been sent once", line)],
         ));
     }
+    if let Some(void) = tries.iter().find(|one| one.ending == Ending::Void) {
+        return Some((Class::UncertainAction, vec![reason("an attempt made a record that does not stand", void.line)]));
+    }
     let refused = tries.iter().rfind(|one| one.refusal().is_some())?;
     let (cause, line) = (refused.refusal()?, refused.line);
     let no_effect = if tally.least == 0 { "no attempt ran" } else { "the attempts that failed did not run" };
@@ -86,6 +89,7 @@ fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tal
     let open = || {
         let one = tries.iter().find(|one| one.is_open() || one.ending == Ending::RuledOut)?;
         let because = match (one.is_unseen, one.is_pending) {
+            _ if one.receipt.is_some() => "its record is in a state that is not known",
             (true, _) => "the logs point to an attempt whose end they do not show",
             (_, true) => "the write was accepted, and no result followed",
             _ => "no line shows how the write ended",

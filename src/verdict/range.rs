@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{ActionView, Attempt, Ending, key};
+use super::{ActionView, Attempt, key};
 use crate::base::time::Span;
 use crate::correlate::Level;
 
@@ -18,7 +18,7 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let receipts = named().map(|one| &one.receipt).collect::<HashSet<_>>().len();
     let mut keys: HashSet<&str> = named().filter_map(|one| one.effective_key()).collect();
     let (mut least, mut possible) = (receipts, 0);
-    for one in successes.iter().filter(|one| one.receipt.is_none() && one.ending == Ending::Succeeded) {
+    for one in successes.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success()) {
         let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
         // A replay with no key returns an earlier success, whose receipt it may be the first to show.
         let is_replayed = is_absorbed(one) && least > 0;
@@ -27,7 +27,7 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     }
     least = least.max(usize::from(!successes.is_empty()));
 
-    let first_replay = tries.iter().position(|one| one.ending == Ending::Replayed);
+    let first_replay = tries.iter().position(|one| one.is_replay());
     let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
     let open = tries.iter().enumerate().filter(|&(at, one)| one.is_open() && !is_its_original(at, one));
     possible += open.filter(|(_, one)| !is_absorbed(one)).count();
@@ -42,14 +42,14 @@ fn honoured_keys<'t>(successes: &[&'t Attempt<'_>]) -> HashSet<Option<&'t str>> 
     let mut receipts = HashSet::default();
     let shows_it = |one: &&&Attempt<'_>| {
         let is_given_again = one.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt.clone()));
-        one.ending == Ending::Replayed || (is_given_again && one.effective_key().is_some())
+        one.is_replay() || (is_given_again && one.effective_key().is_some())
     };
     successes.iter().filter(shows_it).map(|one| one.effective_key()).collect()
 }
 
 /// The successes that are no replay, each receipt counted once.
 fn fresh_successes(successes: &[&Attempt<'_>]) -> usize {
-    let fresh = successes.iter().filter(|one| one.ending == Ending::Succeeded);
+    let fresh = successes.iter().filter(|one| one.is_fresh_success());
     fresh.map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect::<HashSet<_>>().len()
 }
 
@@ -80,4 +80,11 @@ fn most_proven(view: &ActionView<'_, '_>) -> usize {
         }
     }
     proven + shown.into_values().max().unwrap_or(0)
+}
+
+/// Whether the calls that may have run differ in their arguments.
+pub fn calls_differ(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> bool {
+    let ran = tries.iter().filter(|one| one.refusal().is_none() && !one.is_unseen);
+    let mut calls = ran.map(|one| &view.forest[view.forest.root(one.leaf)].facts);
+    calls.next().is_some_and(|first| calls.any(|other| other.arguments_differ(first)))
 }

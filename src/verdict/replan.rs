@@ -7,12 +7,16 @@ use crate::base::text::{cut_start, plain_name};
 use crate::base::time::Moment;
 use crate::correlate::{Action, Forest, Node};
 use crate::model::codes::{Escalation, Kind};
-use crate::model::event::{Facts, Named};
+use crate::model::event::{Facts, Named, shared_fields};
+use crate::parse::Vocabulary;
 
 /// How much of a value is indexed, so that one whose end was cut off is still found.
 const INDEXED_LETTERS: usize = 8;
 /// How many calls that seem earlier are compared too, since times may be missing or tied. It keeps a storm linear.
 const REACH: usize = 64;
+
+/// Where this many healthy calls have a write's arguments, one more that has them is no sign of a re-plan.
+pub const USUAL: usize = 3;
 
 /// The names of the arguments that a call shows. Calls that show the same names can be compared by a hash.
 type Shown = Vec<String>;
@@ -21,6 +25,7 @@ type Shown = Vec<String>;
 #[derive(Default)]
 struct Ran<'v> {
     by_tool: HashMap<&'v Option<String>, HashMap<Shown, Calls<'v>>>,
+    by_reference: HashMap<&'v str, Vec<usize>>,
 }
 
 #[derive(Default)]
@@ -33,6 +38,7 @@ struct Calls<'v> {
 pub fn review<'a>(
     verdicts: Vec<Verdict<'a>>,
     forest: &Forest<'a>,
+    vocabulary: &Vocabulary,
     judge: &dyn Fn(String, Action) -> Verdict<'a>,
 ) -> Vec<Verdict<'a>> {
     let is_cleared = |verdict: &Verdict<'_>| verdict.kind == Kind::Write && verdict.plan.safe_to_retry;
@@ -42,12 +48,17 @@ pub fn review<'a>(
     let ran = Ran::of(&verdicts, forest);
     let later: Vec<(usize, Option<usize>)> = (0..verdicts.len())
         .filter(|&at| is_cleared(&verdicts[at]))
-        .map(|at| (at, ran.like(at, &verdicts, forest)))
+        .map(|at| {
+            (at, ran.like(at, &verdicts, forest).or_else(|| ran.under_another_tool(at, &verdicts, forest, vocabulary)))
+        })
         .collect();
     let mut verdicts: Vec<Option<Verdict<'a>>> = verdicts.into_iter().map(Some).collect();
     for (at, next) in later.into_iter().rev().filter_map(|(at, next)| Some((at, next?))) {
         let Some(mut verdict) = verdicts[at].take() else { continue };
-        let is_its_retry = |next: &mut Verdict<'_>| !next.action.facts.references_differ(&verdict.action.facts);
+        let is_its_retry = |next: &mut Verdict<'_>| {
+            let (own, later) = (&verdict.action.facts, &next.action.facts);
+            !later.references_differ(own) && !later.arguments_differ(own) && !later.tools_differ(own)
+        };
         match verdicts[next].take_if(is_its_retry) {
             Some(next) => {
                 verdict.action.absorb(&next.action);
@@ -77,7 +88,15 @@ fn spelling(value: &str) -> String {
 /// The arguments of which enough is left to look them up.
 fn indexed(facts: &Facts) -> impl Iterator<Item = &Named> {
     let is_enough = |start: &str| start.chars().count() >= INDEXED_LETTERS && start.contains(char::is_alphabetic);
-    facts.arguments.iter().filter(move |field| cut_start(&field.value).is_none_or(is_enough))
+    facts.arguments.iter().filter(move |field| field.is_essential() && cut_start(&field.value).is_none_or(is_enough))
+}
+
+/// Whether the action's last call began after this one, or may have.
+fn goes_on_after(action: &Action, first: &Node<'_>, forest: &Forest<'_>) -> bool {
+    action.roots.last().map(|&root| &forest[root]).is_some_and(|call| {
+        let began_later = call.began().zip(first.began()).is_some_and(|(other, own)| other.at > own.at);
+        began_later || call.first().follows(first.first()) != Some(false)
+    })
 }
 
 fn last_began(action: &Action, forest: &Forest<'_>) -> Option<Moment> {
@@ -94,6 +113,7 @@ impl<'v> Ran<'v> {
             let shown = indexed(facts).map(|field| name(&field.name)).collect();
             let calls = ran.by_tool.entry(&facts.tool).or_default().entry(shown).or_default();
             calls.all.push(at);
+            facts.reference().into_iter().for_each(|reference| ran.by_reference.entry(reference).or_default().push(at));
             indexed(facts).for_each(|field| calls.by_value.entry(spelling(&field.value)).or_default().push(at));
             facts
                 .reference()
@@ -107,15 +127,13 @@ impl<'v> Ran<'v> {
     fn like(&self, at: usize, verdicts: &[Verdict<'_>], forest: &Forest<'_>) -> Option<usize> {
         let facts: &Facts = &verdicts[at].action.facts;
         let first = &forest[verdicts[at].action.roots[0]];
-        let follows_first = |call: &Node<'_>| {
-            let began_later = call.began().zip(first.began()).is_some_and(|(other, own)| other.at > own.at);
-            began_later || call.first().follows(first.first()) != Some(false)
-        };
+        let is_alike = |action: &Action| !action.facts.essentials_differ(facts) && !action.facts.parties_differ(facts);
         let is_like = |&other: &usize| {
             let action = &verdicts[other].action;
-            let is_later = || action.roots.last().is_some_and(|&root| follows_first(&forest[root]));
+            let is_later = || goes_on_after(action, first, forest);
             let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
-            other != at && !action.facts.arguments_differ(facts) && !goes_elsewhere && is_later()
+            let is_own_intent = verdicts[at].settings.unique_ref == Some(true) && action.facts.references_differ(facts);
+            other != at && is_alike(action) && !goes_elsewhere && !is_own_intent && is_later()
         };
         let own_place = (first.earliest().map(|time| time.at), at);
         let mut found = Vec::new();
@@ -135,8 +153,39 @@ impl<'v> Ran<'v> {
             let same_reference =
                 facts.reference().and_then(|reference| calls.by_reference.get(reference)).into_iter().flatten();
             found.extend(same_reference.copied().find(is_like));
-            found.extend(later.iter().chain(earlier.iter().rev().take(REACH)).copied().find(is_like));
+            let candidates = || later.iter().chain(earlier.iter().rev().take(REACH)).copied();
+            let is_healthy_twin = |&other: &usize| verdicts[other].class.is_none() && is_alike(&verdicts[other].action);
+            let is_usual = candidates().take(4 * REACH).filter(is_healthy_twin).nth(USUAL - 1).is_some();
+            let is_its_retry = |other: usize| verdicts[other].action.facts.fits_intent(facts);
+            let reach = if is_usual && facts.our_ref.is_some() { 4 * REACH } else { usize::MAX };
+            found.extend(candidates().take(reach).find(|other| is_like(other) && (!is_usual || is_its_retry(*other))));
         }
-        found.into_iter().min_by_key(|&other| (verdicts[other].action.facts.references_differ(facts), other))
+        found.into_iter().min_by_key(|&other| (!verdicts[other].action.facts.fits_intent(facts), other))
+    }
+
+    /// A later write of another tool, with the same reference and the same arguments.
+    fn under_another_tool(
+        &self,
+        at: usize,
+        verdicts: &[Verdict<'_>],
+        forest: &Forest<'_>,
+        vocabulary: &Vocabulary,
+    ) -> Option<usize> {
+        let (facts, first) = (&verdicts[at].action.facts, &forest[verdicts[at].action.roots[0]]);
+        let is_same_work = |other: &Facts| {
+            let is_same_kind = facts
+                .tool
+                .as_ref()
+                .zip(other.tool.as_ref())
+                .is_some_and(|(one, other)| vocabulary.makes(one, other) == Some(true));
+            let shares_arguments = shared_fields(&facts.arguments, &other.arguments).next().is_some();
+            other.tools_differ(facts) && !other.essentials_differ(facts) && (shares_arguments || is_same_kind)
+        };
+        let mut writes = self.by_reference.get(facts.reference()?)?.iter().rev().take(REACH).copied();
+        writes.find(|&other| {
+            verdicts[other].kind == Kind::Write
+                && is_same_work(&verdicts[other].action.facts)
+                && goes_on_after(&verdicts[other].action, first, forest)
+        })
     }
 }

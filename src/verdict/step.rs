@@ -1,10 +1,10 @@
 //! What to do now, from one ordered table.
 
-use super::{ActionView, Attempt, Facts, Finding};
+use super::{ActionView, Attempt, Facts, Finding, range};
 use crate::base::time::Span;
 use crate::correlate::Time;
 use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
-use crate::model::event::Cause;
+use crate::model::event::{Cause, Standing};
 
 const DEFAULT_MAX_ATTEMPTS: usize = 3;
 
@@ -31,6 +31,7 @@ pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Clas
     let effect = tally.effect(view.kind);
     let is_open = matches!(effect, Effect::Unknown | Effect::MaybeDuplicated);
     let may_replay = effect == Effect::Unknown
+        && tally.states.is_empty()
         && facts.key.is_enforced
         && facts.key.keys.len() == 1
         && facts.key.is_expired == Some(false);
@@ -68,9 +69,17 @@ pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Clas
         facts.lookups.last().is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
     let lasts =
         class == Class::Unrecoverable || facts.tries.last().and_then(Attempt::refusal).is_some_and(Cause::lasts);
+    let has_state = |standing| tally.states.values().any(|state| state.standing == standing);
+    let has_unknown_state = has_state(Standing::NotKnown);
+    let would_reverse_unfinished = effect == Effect::Duplicated && has_state(Standing::Pending);
     let table = [
         (findings.iter().any(|finding| finding.code == FindingCode::ReceiptMismatch), Err(Escalation::ReceiptMismatch)),
-        (effect == Effect::Duplicated && arguments_differ(view, facts.tries), Err(Escalation::ArgumentsDiffer)),
+        (
+            effect == Effect::Duplicated && range::calls_differ(view, &facts.tries.iter().collect::<Vec<_>>()),
+            Err(Escalation::ArgumentsDiffer),
+        ),
+        (tally.has_only_doubtful_records() || has_unknown_state, Err(Escalation::RecordState)),
+        (tally.has_unlike_records || would_reverse_unfinished, Err(Escalation::RecordsDiffer)),
         (has_recovered, Ok(Step::None)),
         (matches!(effect, Effect::Executed | Effect::Duplicated), Ok(Step::Reconcile)),
         (is_open && lookup_failed, Err(Escalation::LookupFailed)),
@@ -86,14 +95,6 @@ pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Clas
         Err(why) => plan.escalate(why, settings.has_no_owner()),
     }
     plan
-}
-
-fn arguments_differ(view: &ActionView<'_, '_>, tries: &[Attempt<'_>]) -> bool {
-    let mut calls = tries
-        .iter()
-        .filter(|one| one.refusal().is_none() && !one.is_unseen)
-        .map(|one| &view.forest[view.forest.root(one.leaf)].facts);
-    calls.next().is_some_and(|first| calls.any(|other| other.arguments_differ(first)))
 }
 
 /// By the clock where it can be set against the logs, and by the logs' own last line where it cannot.

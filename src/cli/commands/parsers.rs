@@ -112,8 +112,10 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     rows.retain(|(place, _)| !spoken.contains(place));
     rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
         (What::Unread, _) => (event.line.place, format!("UNREAD: {}", shortened(&one_line(&event.line.text), 200))),
-        (_, Some(layout)) => (event.line.place, format!("{event} [{}]", parsers.layouts[layout].name)),
-        (_, None) => (event.line.place, event.to_string()),
+        (_, Some(layout)) => {
+            (event.line.place, format!("{event} [{}: {}, {}]", event.basis, event.rule, parsers.layouts[layout].name))
+        }
+        (_, None) => (event.line.place, format!("{event} [{}: {}]", event.basis, event.rule)),
     }));
     rows.sort_by_key(|&(place, _)| place);
     let mut text = String::new();

@@ -139,7 +139,7 @@ fn imply_last_try(forest: &mut Forest<'_>, id: usize) -> Option<usize> {
     }
     let mut implied = Node::new(last.level, told.writer, told.last());
     (implied.facts, implied.outcome, implied.is_implied) = (told.facts.clone(), told.outcome.clone(), true);
-    implied.facts.duration = None;
+    (implied.facts.duration, implied.confirmed) = (None, told.confirmed);
     let implied = forest.add(implied);
     forest.attach(implied, id);
     Some(implied)

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Event, Facts, Key, Outcome, What};
+use super::{Event, Facts, Key, Outcome, Standing, What};
 use crate::base::text::words;
 
 impl Display for Event {
@@ -39,6 +39,8 @@ impl Display for Event {
 impl Display for Outcome {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let variant = self.cause().map_or_else(|| format!("{self:?}"), |cause| format!("{cause:?}"));
+        // Parser files' samples know it by this name.
+        let variant = if *self == Self::Unconfirmed { "hidden".to_owned() } else { variant };
         out.write_str(&words(&variant).join("_"))
     }
 }
@@ -53,6 +55,11 @@ impl Display for Facts {
         field(out, "our_ref", self.reference())?;
         field(out, "key", if self.key == Key::Absent { Some("(none)") } else { self.key.value() })?;
         field(out, "receipt", self.receipt())?;
+        field(
+            out,
+            "state",
+            self.state.as_ref().filter(|state| state.standing != Standing::Stands).map(|state| &state.word),
+        )?;
         field(out, "attempt", self.attempt)?;
         field(out, "ms", self.duration.map(|span| span.as_millis()))?;
         field(out, "retry_after_ms", self.retry_after.map(|span| span.as_millis()))?;

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::state::State;
 use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
-use crate::base::time::Span;
+use crate::base::time::{Span, Stamp};
+
+/// How many items of a list are kept among the arguments.
+pub const LISTED_ITEMS: usize = 8;
 
 /// Names and values in the order written. Nested names are joined with dots.
 pub type Fields = Vec<Named>;
@@ -16,6 +19,15 @@ pub struct Named {
 }
 
 impl Named {
+    /// It is neither a time nor a free text.
+    pub fn is_essential(&self) -> bool {
+        let is_remark = |word: &str| {
+            is_one_of(word, &["note", "notes", "memo", "comment", "description", "reason", "remark", "timestamp"])
+        };
+        let is_time = || self.value.contains(':') && Stamp::parse(&self.value).is_some();
+        !self.value.contains(' ') && !is_time() && !words(&self.name).last().is_some_and(|word| is_remark(word))
+    }
+
     /// Ids are compared exactly: `cus_aB1` and `cus_Ab1` are two customers, and so are `007` and `7`.
     fn differs_from(&self, other: &Self) -> bool {
         let is_id = || words(&self.name).last().is_some_and(|word| is_one_of(word, &["id", "ids", "uuid"]));
@@ -92,6 +104,15 @@ pub struct Body {
     pub shape: BTreeMap<String, &'static str>,
 }
 
+/// An answer that confirms nothing, as the report describes it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AnswerForm {
+    /// Its words or its fields, with the values left out.
+    pub form: String,
+    /// Why it may be a failure in other words.
+    pub oddity: Option<&'static str>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub tool: Option<String>,
@@ -122,6 +143,7 @@ pub struct Facts {
     pub duration: Option<Span>,
     pub retry_after: Option<Span>,
     pub body: Option<Box<Body>>,
+    pub answer_form: Option<Box<AnswerForm>>,
     /// It continues a call that asked for input.
     pub continues: bool,
     /// Its layout answers parallel calls in the order in which they were made.
@@ -160,6 +182,12 @@ impl Facts {
     /// Its ids, its reference and its key.
     pub fn links(&self) -> impl Iterator<Item = &str> {
         self.ids.iter().map(|id| id.value.as_str()).chain(self.reference()).chain(self.key.value())
+    }
+
+    /// Whether the two differ in more than a time or a free text, which a model words anew each time.
+    pub fn essentials_differ(&self, other: &Self) -> bool {
+        shared_fields(&self.arguments, &other.arguments)
+            .any(|(one, other)| one.is_essential() && other.is_essential() && one.differs_from(other))
     }
 
     pub fn states_intent(&self) -> bool {
@@ -295,6 +323,7 @@ impl Facts {
         fill(&mut self.retry_after, &other.retry_after);
         fill(&mut self.body, &other.body);
         fill(&mut self.state, &other.state);
+        fill(&mut self.answer_form, &other.answer_form);
         if self.receipts.is_empty() {
             self.receipts = other.receipts.clone();
         }

@@ -8,9 +8,9 @@ mod state;
 
 use std::sync::Arc;
 
-pub use claim::{Basis, Claim, RuleId};
-pub use facts::{Body, Facts, Key, Named, Request, same_value, shared_fields};
-pub use outcome::{Cause, Outcome};
+pub use claim::{Basis, Claim, Confirmed, RuleId};
+pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS, Named, Request, same_value, shared_fields};
+pub use outcome::{Cause, Failure, Outcome, Remarks, Sign};
 pub use state::{Standing, State};
 
 use crate::base::time::Stamp;
@@ -20,12 +20,23 @@ use crate::model::place::Place;
 #[derive(Clone, Debug)]
 pub struct Event {
     pub what: What,
+    /// What the outcome rests on, or else what makes the line a start.
+    pub basis: Basis,
+    pub rule: RuleId,
+    /// What shows that its tool is one.
+    pub tool_basis: Basis,
     pub facts: Facts,
     pub stamp: Option<Stamp>,
     /// A hash of the message's template. One log statement speaks once for each call, so two events
-    /// in one voice are two calls, while two voices may be one call logged twice.
+    /// in one format are two calls, while two formats may be one call logged twice.
     pub format: u64,
     pub line: Arc<SourceLine>,
+}
+
+impl Event {
+    pub fn claim(&self) -> Claim<&What> {
+        Claim::new(&self.what, self.basis, self.rule)
+    }
 }
 
 /// The record behind one or more events.

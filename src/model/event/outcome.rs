@@ -2,8 +2,11 @@
 
 use serde::Deserialize;
 
+use super::claim::{Basis, Claim, RuleId};
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
+    /// Answered, and nothing says that it failed. Whether that confirms a write depends on its event's basis.
     Succeeded,
     /// Answered with the result of an earlier try.
     Replayed,
@@ -12,7 +15,7 @@ pub enum Outcome {
     Pending,
     /// The server asked a question. The next round continues this attempt.
     NeedsInput,
-    /// Answered, in a layout that does not say how.
+    /// Answered with neither success nor failure.
     Unconfirmed,
     /// One of several answers that cannot be told apart.
     Unclear,
@@ -23,6 +26,46 @@ pub struct Failure {
     pub cause: Cause,
     /// In the log's own words.
     pub text: String,
+    /// What the cause rests on. Only an exact one can prove that a try did not run.
+    pub basis: Basis,
+    pub rule: RuleId,
+    pub remarks: Box<Remarks>,
+}
+
+/// What an error says beside its cause. Any of it may keep a refusal from clearing the call.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Remarks {
+    /// The words around a library's message that are not known to be harmless.
+    pub other_words: Vec<String>,
+    pub sign: Option<Sign>,
+    /// Ids that may be of a record which the call made.
+    pub receipts: Vec<String>,
+    /// The tool that an SDK's refusal names.
+    pub tool: Option<String>,
+}
+
+/// Something that points to more than one refused request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// The error says that the thing exists, is in progress or used the key.
+    Exists,
+    EarlierStep,
+    Hedge,
+    SeveralTries,
+    /// The error is in a language whose words of warning are not known.
+    ForeignWords,
+    /// A line with the call's id was not understood.
+    UnreadLine,
+}
+
+impl Failure {
+    pub fn new(cause: Claim<Cause>, text: impl Into<String>) -> Self {
+        Self { cause: cause.value, text: text.into(), basis: cause.basis, rule: cause.rule, remarks: Box::default() }
+    }
+
+    pub fn claim(&self) -> Claim<Cause> {
+        Claim::new(self.cause, self.basis, self.rule)
+    }
 }
 
 /// When two lines explain one failure, the later variant here wins: whatever leaves the write open
@@ -110,15 +153,17 @@ impl Cause {
 }
 
 impl Outcome {
+    /// A failure whose cause proves nothing.
     pub fn failed(cause: Cause, text: impl Into<String>) -> Self {
-        Self::Failed(Failure { cause, text: text.into() })
+        Self::Failed(Failure::new(Claim::guess(cause, "failure"), text))
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Failed(failure) = self { Some(failure) } else { None }
     }
 
     pub fn cause(&self) -> Option<Cause> {
-        match self {
-            Self::Failed(failure) => Some(failure.cause),
-            _ => None,
-        }
+        self.failure().map(|failure| failure.cause)
     }
 
     pub fn succeeded(&self) -> bool {
@@ -142,7 +187,7 @@ impl Outcome {
     /// Takes in a second telling of the same ending.
     pub fn refine(&mut self, other: &Self) {
         let says_more = match (&*self, other) {
-            (Self::Failed(mine), Self::Failed(theirs)) => theirs.cause > mine.cause,
+            (Self::Failed(mine), Self::Failed(theirs)) => (theirs.cause, theirs.basis) > (mine.cause, mine.basis),
             (Self::Unconfirmed, _) | (Self::Succeeded, Self::Replayed | Self::Pending) => true,
             _ => false,
         };

@@ -165,6 +165,7 @@ fn fate(fate: Fate, kind: Kind) -> &'static str {
         Fate::Replayed => "got an earlier attempt's result back",
         Fate::NeverSent => "never reached the supplier",
         Fate::Refused => "met a refusal",
+        Fate::Void => "made a record that does not stand",
         Fate::RuledOut => "left nothing behind",
         Fate::Failed => "failed",
         Fate::Unknown => "ended with no known outcome",

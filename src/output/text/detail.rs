@@ -166,6 +166,8 @@ fn kind(action: &ActionReport) -> String {
         KindRule::Config => "by the config",
         KindRule::HttpMethod => "by its HTTP method",
         KindRule::ReadOnlyHint => "by its readOnlyHint",
+        KindRule::Record => "by the record that it made",
+        KindRule::Key => "by its key",
         KindRule::Name => "by its name",
         KindRule::Default => "by default",
     };

@@ -1,23 +1,46 @@
-//! Reads lines again once their neighbours are known, for logs in words that the vocabulary lacks.
+//! Lines in words that the vocabulary lacks go in. Each format's lines vote by where they stand, and all of them come
+//! out as starts, as ends, or as they were.
 
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::base::time::Span;
-use crate::model::event::{Facts, Named, Outcome, What};
-use crate::parse::Parsers;
-use crate::parse::Statement;
-use crate::parse::facts::tool::Known;
+use crate::model::event::{Basis, Facts, Outcome, What};
 use crate::parse::layouts::layout::Forced;
-use crate::parse::statements::ParsedRecord;
+use crate::parse::layouts::parsers::Parsers;
+use crate::parse::parsed_record::ParsedRecord;
+use crate::parse::statement::Statement;
+use crate::parse::syntax::tool_names::Known;
 
-/// Says whether a line might read otherwise among more lines of other calls.
+/// A server passes a call on within this time.
+const PROMPTLY: Span = Span::millis(100);
+
+/// A file, and a log statement within it.
+type Format = (usize, u64);
+
+/// For each line whose role is a guess: whether it behaves like the other role.
+type Votes = Vec<(usize, bool)>;
+
+/// Says whether a format's lines disagree, so that more lines of other calls might decide it otherwise.
 pub fn apply(kept: &mut [ParsedRecord], known: &mut Known, parsers: &Parsers) -> bool {
     known.extend(unworded_tools(kept));
     kept.iter_mut().for_each(|parsed| parsed.look_again(parsers, known));
-    find_starts(kept, known, parsers);
-    let echoes_lean = find_echoed_arguments(kept, known, parsers);
-    let answers_lean = find_answers(kept, known, parsers);
-    echoes_lean || answers_lean
+    let starts = votes_for_start(kept);
+    let is_split = decide(&starts, Forced::CallSent, kept, known, parsers);
+    let ends = votes_for_end(kept, known, parsers);
+    decide(&ends, Forced::CallEnded, kept, known, parsers) || is_split
+}
+
+fn decide(votes: &Votes, role: Forced, kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) -> bool {
+    let format = |parsed: &ParsedRecord| (parsed.file(), parsed.statements()[0].format);
+    let mut counts: HashMap<Format, [usize; 2]> = HashMap::new();
+    votes.iter().for_each(|&(at, is_for)| counts.entry(format(&kept[at])).or_default()[usize::from(is_for)] += 1);
+    for &(at, _) in votes {
+        let [against, in_favour] = counts[&format(&kept[at])];
+        if in_favour >= against {
+            kept[at].read_as(role, parsers, known);
+        }
+    }
+    counts.values().any(|count| !count.contains(&0))
 }
 
 /// A name with no verb that we know is a tool if it heads lines about calls or requests that no other tool claims.
@@ -37,122 +60,92 @@ fn unworded_tools(kept: &[ParsedRecord]) -> Vec<String> {
     verdicts.into_iter().filter(|&(_, verdict)| verdict == Some(true)).map(|(name, _)| name.to_owned()).collect()
 }
 
-/// "Accepted" sounds like an end. It is the start if it is a call's first line, and an end follows.
-/// Only lines that share a link are compared, and the sieve keeps or skips those together.
-fn find_starts(kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) {
-    let mut first_lines: HashMap<(usize, String), Option<usize>> = HashMap::new();
-    for at in 0..kept.len() {
-        let Some(Statement { what, facts, .. }) = kept[at].statements().first() else { continue };
-        let Some(link) = facts.links().next().filter(|_| facts.tool.is_some()) else { continue };
-        let is_bare = facts.status.is_none() && facts.duration.is_none() && facts.body.is_none();
-        let may_start =
-            is_bare && matches!(what, What::Recorded(Outcome::Succeeded) | What::CallEnded(Outcome::Succeeded));
-        let goes_on = matches!(what, What::RequestSent | What::RequestEnded(_) | What::CallEnded(_)) && !may_start;
-        let is_one_call = !facts.ids.is_empty();
-        let first = first_lines.entry((kept[at].file(), link.to_owned())).or_insert(Some(at).filter(|_| may_start));
-        if let Some(first) = first.take_if(|first| goes_on && (is_one_call || kept[*first].says_accepted())) {
-            kept[first].read_as(Forced::CallSent, parsers, known);
-        }
-    }
+/// The one thing that a line says about a tool, if no parser file or frame has decided it.
+fn sole(parsed: &ParsedRecord) -> Option<&Statement> {
+    let [statement] = parsed.statements() else { return None };
+    (parsed.is_general() && statement.facts.tool.is_some()).then_some(statement)
 }
 
-/// `book_van <- {...}` may be the answer or the arguments. If the log has no other start, and a request follows, it starts.
-/// All such lines vote, so this says whether any vote could have been for a start.
-fn find_echoed_arguments(kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) -> bool {
-    let is_start = |parsed: &&ParsedRecord| {
-        parsed.statements().iter().any(|it| it.what == What::CallSent && it.facts.tool.is_some())
-    };
-    let has_starts: HashSet<usize> = kept.iter().filter(is_start).map(ParsedRecord::file).collect();
-    let format = |parsed: &ParsedRecord| {
-        let [Statement { what: What::CallEnded(Outcome::Succeeded), facts, format, .. }] = parsed.statements() else {
-            return None;
-        };
+/// `book_van accepted` and `book_van <- {...}` sound like ends. A start comes first for its call, and work follows it.
+fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
+    let sounds_like_an_end = |Statement { what, facts, basis, .. }: &Statement| {
         let names_receipt = facts.receipts.iter().any(|receipt| receipt.name.to_ascii_lowercase().ends_with("id"));
-        let is_bare = facts.status.is_none() && facts.duration.is_none() && !names_receipt && parsed.is_general();
-        (is_bare && !has_starts.contains(&parsed.file())).then_some((parsed.file(), *format))
+        let is_bare = facts.status.is_none() && facts.duration.is_none() && (!names_receipt || *basis == Basis::Guess);
+        is_bare && matches!(what, What::CallEnded(Outcome::Succeeded) | What::Recorded(Outcome::Succeeded))
     };
-    let mut balance: HashMap<(usize, u64), isize> = HashMap::new();
+    let candidates = || {
+        kept.iter().enumerate().filter_map(|(at, parsed)| Some((at, sole(parsed).filter(|it| sounds_like_an_end(it))?)))
+    };
+    if candidates().next().is_none() {
+        return vec![];
+    }
+    let (mut has_starts, mut first_lines, mut last_work) = (HashSet::default(), HashMap::new(), HashMap::new());
     for (at, parsed) in kept.iter().enumerate() {
-        let Some(format) = format(parsed) else { continue };
+        for statement in parsed.statements() {
+            has_starts
+                .extend((statement.what == What::CallSent && statement.facts.tool.is_some()).then(|| parsed.file()));
+            let is_work = matches!(statement.what, What::RequestSent | What::RequestEnded(_) | What::CallEnded(_));
+            for link in statement.facts.links().map(|link| (parsed.file(), link)) {
+                first_lines.entry(link).or_insert(at);
+                last_work.extend((is_work && !sounds_like_an_end(statement)).then_some((link, at)));
+            }
+        }
+    }
+    let opens_its_call = |at: usize, statement: &Statement| {
+        let is_one_call = !statement.facts.ids.is_empty() || statement.basis == Basis::Guess;
+        let link = statement
+            .facts
+            .links()
+            .next()
+            .map(|link| (kept[at].file(), link))
+            .filter(|_| is_one_call && statement.facts.body.is_none());
+        link.is_some_and(|link| first_lines[&link] == at && last_work.get(&link) > Some(&at))
+    };
+    let precedes_a_request = |at: usize| {
         let next = kept[at + 1..]
             .iter()
             .take(3)
-            .filter(|next| parsed.is_just_above(next))
+            .filter(|next| kept[at].is_just_above(next))
             .flat_map(ParsedRecord::statements)
             .next();
         let is_prompt = |next: &Statement| {
             next.stamp
-                .zip(parsed.stamp)
-                .is_none_or(|(next, mine)| (next.since_midnight - mine.since_midnight).abs() <= Span::millis(100))
+                .zip(kept[at].stamp)
+                .is_none_or(|(next, own)| (next.since_midnight - own.since_midnight).abs() <= PROMPTLY)
         };
-        *balance.entry(format).or_default() +=
-            if next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next)) { 1 } else { -1 };
-    }
-    let voting_files: HashSet<usize> = balance.keys().map(|&(file, _)| file).collect();
-    let sends_request = |parsed: &ParsedRecord| parsed.statements().iter().any(|it| it.what == What::RequestSent);
-    let is_contested = kept.iter().any(|parsed| voting_files.contains(&parsed.file()) && sends_request(parsed));
-    for parsed in kept {
-        if format(parsed).is_some_and(|format| balance[&format] > 0) {
-            parsed.read_as(Forced::CallSent, parsers, known);
-        }
-    }
-    is_contested
-}
-
-/// A second line about an open call is its answer if it brings a receipt, or a value that is not the arguments.
-/// The latest start of its tool stands for that call, so this says whether any start could have made a line an answer.
-fn find_answers(kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) -> bool {
-    let constant_arguments = constant_arguments(kept);
-    let mut latest_starts: HashMap<Caller, Statement> = HashMap::new();
-    let (mut start_formats, mut is_contested) = (HashSet::new(), false);
-    for parsed in kept {
-        let Some((caller, statement)) = opening(parsed) else { continue };
-        let statement = statement.clone();
-        let start = latest_starts.get(&caller).filter(|start| {
-            start.format != statement.format && !start_formats.contains(&statement.format) && parsed.is_general()
-        });
-        if !latest_starts.contains_key(&caller) {
-            start_formats.insert(statement.format);
-        }
-        if let Some(start) = start.filter(|_| !parsed.has_named_arguments) {
-            let mut trial = parsed.clone();
-            trial.read_as(Forced::CallEnded, parsers, known);
-            let answer = trial.statements().first().filter(|it| it.what.outcome().is_some_and(Outcome::succeeded));
-            if let Some(answer) = answer {
-                is_contested |= may_answer(&constant_arguments[&caller], &statement.facts, &answer.facts);
-                if answers(&start.facts, &statement.facts, &answer.facts, parsers) {
-                    *parsed = trial;
-                    continue;
-                }
-            }
-        }
-        if start.is_none() || statement.what == What::CallSent {
-            latest_starts.insert(caller, statement);
-        }
-    }
-    is_contested
-}
-
-/// A file and a tool.
-type Caller = (usize, String);
-
-/// A line's only statement, if it starts or mentions a call of some tool.
-fn opening(parsed: &ParsedRecord) -> Option<(Caller, &Statement)> {
-    let [statement @ Statement { what: What::CallSent | What::CallMentioned, .. }] = parsed.statements() else {
-        return None;
+        !has_starts.contains(&kept[at].file())
+            && next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next))
     };
-    Some(((parsed.file(), statement.facts.tool.clone()?), statement))
+    candidates().map(|(at, statement)| (at, opens_its_call(at, statement) || precedes_a_request(at))).collect()
 }
 
-/// The names of the arguments that every opening shows.
-fn constant_arguments(kept: &[ParsedRecord]) -> HashMap<Caller, Vec<String>> {
-    let mut constant: HashMap<Caller, Vec<String>> = HashMap::new();
-    for (caller, statement) in kept.iter().filter_map(opening) {
-        let names = || statement.facts.arguments.iter().map(|field| &field.name);
-        let shared = constant.entry(caller).or_insert_with(|| names().cloned().collect());
-        shared.retain(|name| names().any(|shown| shown == name));
+/// An end follows a start in another format, and brings a receipt or a value that is not the arguments.
+fn votes_for_end(kept: &[ParsedRecord], known: &Known, parsers: &Parsers) -> Votes {
+    let mut latest_starts: HashMap<(usize, &str), &Statement> = HashMap::new();
+    let (mut opening_formats, mut votes) = (HashSet::default(), Votes::new());
+    for (at, parsed) in kept.iter().enumerate() {
+        let [statement @ Statement { what: What::CallSent | What::CallMentioned, .. }] = parsed.statements() else {
+            continue;
+        };
+        let Some(tool) = statement.facts.tool.as_deref().map(|tool| (parsed.file(), tool)) else { continue };
+        let start = latest_starts.get(&tool);
+        opening_formats.extend(start.is_none().then_some(statement.format));
+        let may_end = |start: &&&Statement| {
+            start.format != statement.format && !opening_formats.contains(&statement.format) && parsed.is_general()
+        };
+        let start = start.filter(may_end);
+        let vote = start.filter(|_| !parsed.has_named_arguments).map(|start| {
+            let mut as_end = parsed.clone();
+            as_end.read_as(Forced::CallEnded, parsers, known);
+            let answer = as_end.statements().first().filter(|it| it.what.outcome().is_some_and(Outcome::succeeded));
+            answer.is_some_and(|answer| answers(&start.facts, &statement.facts, &answer.facts, parsers))
+        });
+        votes.extend(vote.map(|vote| (at, vote)));
+        if start.is_none() || (statement.what == What::CallSent && vote != Some(true)) {
+            latest_starts.insert(tool, statement);
+        }
     }
-    constant
+    votes
 }
 
 /// `as_start` and `as_end` are two readings of one line.
@@ -164,16 +157,23 @@ fn answers(start: &Facts, as_start: &Facts, as_end: &Facts, parsers: &Parsers) -
     let is_read = start.tool.as_ref().is_some_and(|tool| parsers.vocabulary.reads_by_name(tool));
     let is_other_value =
         as_end.body.is_some() && (new_fields == as_start.arguments.len() || (is_read && new_fields > 0));
-    (is_list(as_end) || (start.states_intent() && (has_receipt || is_other_value))) && as_start.attempt <= start.attempt
+    let is_list = as_end.body.as_ref().is_some_and(|body| body.shape.is_empty());
+    (is_list || (start.states_intent() && (has_receipt || is_other_value))) && as_start.attempt <= start.attempt
 }
 
-/// Whether [`answers`] could hold for some start that has these arguments.
-fn may_answer(arguments: &[String], as_start: &Facts, as_end: &Facts) -> bool {
-    let has_new = |fields: &[Named]| fields.iter().any(|field| !arguments.contains(&field.name));
-    let may_be_other_value = as_end.body.is_some() && (as_start.arguments.is_empty() || has_new(&as_start.arguments));
-    is_list(as_end) || has_new(&as_end.receipts) || may_be_other_value
-}
-
-fn is_list(facts: &Facts) -> bool {
-    facts.body.as_ref().is_some_and(|body| body.shape.is_empty())
+/// The ids on lines that no rule accounts for. A mention that comes first for its id is the call's start, and is none.
+pub fn unexplained_ids(kept: &[ParsedRecord]) -> Vec<String> {
+    let (mut seen, mut found) = (HashSet::default(), Vec::new());
+    for parsed in kept {
+        let is_start = |id: &&String| !parsed.statements().is_empty() && !seen.contains(&(parsed.file(), id.as_str()));
+        found.extend(parsed.unexplained_ids.iter().filter(|id| !is_start(id)).cloned());
+        seen.extend(
+            parsed
+                .statements()
+                .iter()
+                .flat_map(|statement| &statement.facts.ids)
+                .map(|id| (parsed.file(), id.value.as_str())),
+        );
+    }
+    found
 }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::base::text::words;
 use crate::base::threads;
-use crate::model::event::{Event, Facts, Key, Named, What};
+use crate::model::event::{Event, Facts, Key, Named, Outcome, Sign, What};
 use crate::parse::facts::record::is_ours;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
@@ -31,6 +31,17 @@ pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vo
     let names_our_call =
         |facts: &Facts| !facts.receipts.is_empty() && (facts.our_ref.is_some() || !facts.ids.is_empty());
     events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
+}
+
+/// A refusal does not clear a call that has a line which was not understood.
+pub fn mark_refusals_beside(unexplained_ids: &HashSet<String>, events: &mut [Event]) {
+    for Event { what, facts, .. } in events {
+        if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = what
+            && facts.ids.iter().any(|id| unexplained_ids.contains(&id.value))
+        {
+            failure.remarks.sign.get_or_insert(Sign::UnreadLine);
+        }
+    }
 }
 
 /// The runs of text that could each be an id, a reference or a key.

@@ -7,7 +7,7 @@ use crate::base::time::Span;
 use crate::model::event::{Facts, Key, Named};
 use crate::parse::facts::record;
 use crate::parse::syntax::line::{Field, Line};
-use crate::parse::syntax::prose;
+use crate::parse::syntax::quantity;
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
@@ -25,6 +25,9 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             (Some(Role::OurRef), Some(text)) => record::add_reference(&mut facts, named(text), vocabulary),
             (Some(Role::CallId), Some(text)) if !is_counter(&text) => facts.ids.push(named(text)),
             (Some(Role::CallId | Role::RpcId), Some(text)) => facts.rpc_id = Some(text),
+            (None | Some(Role::Ambient | Role::Id), Some(value)) if names_the_caller(full_name, vocabulary) => {
+                facts.parties.push(Named { name: party_kind(full_name, vocabulary), value })
+            }
             (None | Some(Role::MaybeTool | Role::Ambient), Some(text)) if is_tag(full_name, &text, vocabulary) => {
                 facts.tags.push(text)
             }
@@ -58,6 +61,18 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
     facts
 }
 
+/// `user_id`, `tenant`, `ctx.account.id`
+fn names_the_caller(name: &str, vocabulary: &Vocabulary) -> bool {
+    let last = each_word(name).filter(|word| !["id", "name", "email", "uuid", "slug"].contains(&&**word)).last();
+    last.is_some_and(|word| vocabulary.is(&word, NamePart::Caller))
+}
+
+/// `user_id` and `user.id` are one field. A name and an id of one user are two.
+fn party_kind(name: &str, vocabulary: &Vocabulary) -> String {
+    let words = each_word(name).skip_while(|word| !vocabulary.is(word, NamePart::Caller));
+    words.collect::<Vec<_>>().join("_")
+}
+
 /// `turn=5`, or a random id under a name that says nothing of what was asked for.
 fn is_tag(name: &str, value: &str, vocabulary: &Vocabulary) -> bool {
     let is_random = value.len() >= 12
@@ -87,7 +102,7 @@ pub fn trace_id(text: &str) -> String {
 
 fn span(text: &str, micros_per_unit: f64) -> Option<Span> {
     let number = text.parse::<f64>().ok().filter(|number| *number >= 0.0);
-    number.map(|number| Span((number * micros_per_unit) as i64)).or_else(|| prose::span(text))
+    number.map(|number| Span((number * micros_per_unit) as i64)).or_else(|| quantity::span(text))
 }
 
 /// With no unit in the name, a small fraction is seconds, a huge number is nanoseconds, and the rest is milliseconds.

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use crate::base::secrets::is_secret_name;
 use crate::base::text::{plain, words};
-use crate::model::event::{Facts, Key, Named};
-use crate::parse::facts::tool::looks_like_id;
-use crate::parse::syntax::prose::trimmed;
+use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
+use crate::parse::syntax::names::looks_like_id;
+use crate::parse::syntax::token::trimmed;
 use crate::parse::syntax::value::{CUT, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -23,7 +24,7 @@ pub fn flatten(name: &str, value: &Value, into: &mut Vec<(String, Option<String>
                 .for_each(|(part, value)| flatten(&within(part), value, into));
         }
         Value::Array(items) => {
-            let shown = items.iter().take(MAX_FIELDS / 8).enumerate();
+            let shown = items.iter().take(LISTED_ITEMS).enumerate();
             shown.for_each(|(index, item)| flatten(&within(&index.to_string()), item, into));
         }
         _ => into.push((name.to_owned(), scalar(value))),
@@ -103,8 +104,28 @@ pub fn lift_receipts(facts: &mut Facts, subject: &str, vocabulary: &Vocabulary) 
     facts.receipts.extend(ranked.into_iter().map(|(_, field)| field));
 }
 
+/// Whether the field's name says that it is a record's id, so that it shows a record to exist.
+pub fn is_named_as_receipt(field: &Named, subject: &str, vocabulary: &Vocabulary) -> bool {
+    let is_suppliers_reference = || role_of(&field.name, vocabulary) == Some(Role::OurRef);
+    receipt_rank(field, subject, vocabulary).map_or_else(is_suppliers_reference, |rank| rank <= 3)
+}
+
+/// A credential, or the id of a request, a tool call or a model's message.
+pub fn is_never_a_receipt(field: &Named) -> bool {
+    let is_of_a_model = field.value.len() > 20
+        && ["msg_0", "resp_", "fc_", "chatcmpl-"].iter().any(|start| field.value.starts_with(start));
+    let is_of_a_call = ["req_", "req-", "call_", "toolu_"].iter().any(|start| field.value.starts_with(start));
+    let names_a_trace = words(&field.name)
+        .iter()
+        .any(|word| ["span", "trace", "log", "attempt", "error", "correlation"].contains(&&**word));
+    is_of_a_model || is_of_a_call || names_a_trace || is_secret_name(&field.name)
+}
+
 /// Lower is likelier.
 fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option<u8> {
+    if is_never_a_receipt(field) {
+        return None;
+    }
     let mut parts = words(&field.name);
     let role = role_of(&field.name, vocabulary);
     if role == Some(Role::Receipt) || (role == Some(Role::OurRef) && vocabulary.has(&field.name, NamePart::Theirs)) {
@@ -158,5 +179,5 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
         }
     }
     found.sort_by_key(|(unlikely, _)| *unlikely);
-    found.into_iter().map(|(_, receipt)| receipt).collect()
+    found.into_iter().map(|(_, receipt)| receipt).filter(|receipt| !is_never_a_receipt(receipt)).collect()
 }

@@ -128,6 +128,16 @@ pub struct Ruling {
     pub hop: Option<Hop>,
 }
 
+impl Ruling {
+    /// The line cannot be an ending, whatever its words.
+    pub fn is_start(&self) -> bool {
+        matches!(
+            self.event,
+            Some(Forced::CallSent | Forced::RequestSent | Forced::RetryAnnounced | Forced::OtherRpcSent)
+        )
+    }
+}
+
 impl Rule {
     pub fn check(&self) -> Result<(), regex::Error> {
         self.pattern.as_deref().map_or(Ok(()), |pattern| regex::Regex::new(pattern).map(drop))

@@ -1,63 +1,300 @@
-//! What a result says: whether it is really a success, and what it holds.
-
-use std::collections::BTreeMap;
+//! A call's result goes in; how the call ended comes out. That a result was returned confirms nothing, so this looks inside.
 
 use serde_json::Value;
 
-use crate::model::event::{Body, Facts, Key, Outcome};
-use crate::model::listing::{self, Extent};
+use super::body::{self, OPENING_WORDS, list, members};
+use super::cause::{self, Shown, text_of};
+use super::wording::{Wording, without_quotes};
+use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::record;
-use crate::parse::rules::cause::{self, text_of};
+use crate::parse::syntax::http;
+use crate::parse::syntax::token;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{Role, Sense, Senses};
 
-/// A failure word further into a plain text is part of the content.
-const OPENING_WORDS: usize = 6;
-/// Enough to tell one record from several.
-const MAX_ITEMS: usize = 1000;
+/// The most names of fields that an answer's form lists.
+const FORM_FIELDS: usize = 8;
+
+/// A result's payload, with what is known of it.
+struct Content<'a> {
+    value: &'a Value,
+    facts: &'a Facts,
+    wording: Wording<'a>,
+    subject: &'a str,
+    /// Its own words: those of a text outside quotes, or those of an object's message.
+    speech: String,
+    senses: Senses,
+}
+
+/// What a result's content amounts to.
+#[derive(Clone, Copy)]
+enum Finding {
+    Failed,
+    /// It may be a failure, or a record about one that a read returned.
+    Odd(&'static str),
+    Replayed,
+    Pending,
+    Succeeded(Basis),
+}
+
+struct Rule {
+    name: RuleId,
+    when: fn(&Content<'_>) -> bool,
+    finds: Finding,
+    #[cfg_attr(not(test), expect(dead_code, reason = "the tests hold each rule to its sample"))]
+    sample: &'static str,
+}
+
+/// The first that holds decides.
+const RULES: [Rule; 13] = [
+    Rule {
+        name: "result_flags_failure",
+        when: |it| it.flags(Role::SuccessFlag).any(|good| !good),
+        finds: Finding::Failed,
+        sample: r#"{"ok": false}"#,
+    },
+    Rule {
+        name: "result_tells_of_failure",
+        when: |it| it.opens_with_failure() || (it.holds_error() && !it.is_record()),
+        finds: Finding::Failed,
+        sample: "Error: no answer from the depot",
+    },
+    Rule {
+        name: "record_with_error",
+        when: |it| it.has_error_field(),
+        finds: Finding::Odd("it holds an error"),
+        sample: r#"{"id": "VAN-310", "error": {"message": "timed out"}}"#,
+    },
+    Rule {
+        name: "result_in_doubt",
+        when: |it| it.senses.first_failure().is_some() || it.senses.any(&[Sense::Hedge, Sense::Contrast, Sense::Not]),
+        finds: Finding::Odd("its words leave a doubt"),
+        sample: "Booking VAN-310 created, but the driver may have missed it",
+    },
+    Rule {
+        name: "result_is_replay",
+        when: |it| it.flags(Role::Replayed).any(|is_replay| is_replay) || it.status_senses().has(Sense::Replayed),
+        finds: Finding::Replayed,
+        sample: r#"{"id": "VAN-310", "replayed": true}"#,
+    },
+    Rule {
+        name: "result_is_pending",
+        when: |it| it.is_pending() && it.facts.receipts.iter().all(is_task_handle),
+        finds: Finding::Pending,
+        sample: r#"{"job_id": "j-1042", "status": "queued"}"#,
+    },
+    Rule {
+        name: "receipt",
+        when: |it| !it.value.is_string() && it.has_receipt(),
+        finds: Finding::Succeeded(Basis::Exact),
+        sample: r#"{"booking_id": "VAN-310"}"#,
+    },
+    Rule {
+        name: "result_status_not_known",
+        when: |it| it.standing().is_some_and(|standing| standing != Standing::Stands) && !it.has_done_status(),
+        finds: Finding::Odd("its status is not one of success"),
+        sample: r#"{"status": "needs_review"}"#,
+    },
+    Rule {
+        name: "result_flags_success",
+        when: |it| it.flags(Role::SuccessFlag).any(|good| good) || it.has_done_status(),
+        finds: Finding::Succeeded(Basis::Exact),
+        sample: r#"{"success": true}"#,
+    },
+    Rule {
+        name: "result_flags_work_done",
+        when: |it| it.flags_work_done(),
+        finds: Finding::Succeeded(Basis::Exact),
+        sample: r#"{"deleted": true}"#,
+    },
+    Rule {
+        name: "result_states_success",
+        when: |it| it.states_success() && !it.is_pending(),
+        finds: Finding::Succeeded(Basis::Stated),
+        sample: "Booked a van for Tuesday",
+    },
+    Rule {
+        name: "receipt_in_words",
+        when: |it| it.value.is_string() && !it.facts.receipts.is_empty() && it.wording.is_plain(&it.speech),
+        finds: Finding::Succeeded(Basis::Stated),
+        sample: "Your booking is VAN-310",
+    },
+    Rule { name: "answered", when: |_| true, finds: Finding::Succeeded(Basis::Guess), sample: "Done" },
+];
 
 /// Reads a result into `facts`. `subject` is the words for what was done.
-pub fn read(result: &Value, facts: &mut Facts, subject: &str, vocabulary: &Vocabulary) -> Outcome {
-    let mut content = unpacked(result);
-    while let Some(inner) = unwrapped(&content) {
-        if let Some(outcome) = protocol_outcome(&content, facts, vocabulary) {
+pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'_>) -> Claim<Outcome> {
+    let vocabulary = wording.vocabulary;
+    let mut value = unpacked(result);
+    loop {
+        if let Some(outcome) = protocol_outcome(&value, facts, wording) {
             return outcome;
         }
-        content = unpacked(&inner);
+        let Some(inner) = unwrapped(&value) else { break };
+        value = unpacked(&inner);
     }
-    if let Some(outcome) = protocol_outcome(&content, facts, vocabulary) {
-        return outcome;
-    }
-    if admits_failure(&content, facts.tool.as_deref(), vocabulary) {
-        return failed(&content, facts, vocabulary);
-    }
-    let body = body(&content, subject, vocabulary);
-    let state = state(&content, vocabulary);
+    let (body, mut with_body) = (body::read(&value, subject, vocabulary), facts.clone());
     if let [only] = body.items.as_slice() {
-        facts.receipts.extend(only.receipts.iter().cloned());
-        if facts.key == Key::NotShown && list(&content, vocabulary).is_none() {
-            facts.key = only.key.clone();
+        with_body.receipts.extend(only.receipts.iter().cloned());
+        if list(&value, vocabulary).is_none() {
+            with_body.state = only.state.clone().filter(|_| !only.receipts.is_empty());
+            with_body.our_ref = with_body.our_ref.or_else(|| only.our_ref.clone());
+            if with_body.key == Key::NotShown {
+                with_body.key = only.key.clone();
+            }
         }
-        facts.our_ref =
-            facts.our_ref.take().or_else(|| only.our_ref.clone().filter(|_| list(&content, vocabulary).is_none()));
     }
-    facts.body = Some(Box::new(body));
-    let replayed = members(&content, Role::Replayed, vocabulary).any(|flag| value::flag(flag) == Some(true));
-    match () {
-        () if replayed || state.has(Sense::Replayed) => Outcome::Replayed,
-        () if state.has(Sense::Pending) && facts.receipts.iter().all(is_task_handle) => Outcome::Pending,
-        () => Outcome::Succeeded,
+    with_body.body = Some(Box::new(body));
+    let content = Content::of(&value, &with_body, subject, wording);
+    let rule = RULES.iter().find(|rule| (rule.when)(&content)).unwrap_or(&RULES[RULES.len() - 1]);
+    let (outcome, basis, oddity) = match rule.finds {
+        Finding::Failed => return failed(&value, facts, wording),
+        Finding::Odd(why) => (Outcome::Succeeded, Basis::Guess, Some(why)),
+        Finding::Replayed => (Outcome::Replayed, Basis::Exact, None),
+        Finding::Pending => (Outcome::Pending, Basis::Exact, None),
+        Finding::Succeeded(basis) => (Outcome::Succeeded, basis, None),
+    };
+    let answer_form = (basis == Basis::Guess).then(|| Box::new(AnswerForm { form: content.form(), oddity }));
+    *facts = Facts { answer_form, ..with_body };
+    Claim::new(outcome, basis, rule.name)
+}
+
+impl<'a> Content<'a> {
+    fn of(value: &'a Value, facts: &'a Facts, subject: &'a str, wording: Wording<'a>) -> Self {
+        let said = value
+            .as_str()
+            .or_else(|| ["message", "msg", "result", "warning"].iter().find_map(|name| value[name].as_str()));
+        let speech = wording.speech(&without_quotes(said.unwrap_or_default()));
+        // "Order 7 cancelled" is how a tool that cancels succeeds, and "already" how a replay is told.
+        let senses = wording.vocabulary.senses(&speech).without(Sense::Cancelled);
+        let senses = if senses.has(Sense::Replayed) { senses.without(Sense::Conflict) } else { senses };
+        Self { value, facts, wording, subject, speech, senses }
+    }
+
+    fn flags(&self, role: Role) -> impl Iterator<Item = bool> {
+        members(self.value, role, self.wording.vocabulary).filter_map(value::flag)
+    }
+
+    fn opens_with_failure(&self) -> bool {
+        let opening = self.senses.within(OPENING_WORDS).without(Sense::Conflict);
+        let good = opening.first(&[Sense::Succeeded, Sense::Created, Sense::Empty, Sense::Replayed]);
+        self.value.is_string() && opening.first_failure().is_some_and(|bad| good.is_none_or(|good| bad < good))
+    }
+
+    fn has_error_field(&self) -> bool {
+        let is_set = |error: &Value| !text_of(error, self.wording.vocabulary).is_empty();
+        let has_status = || self.statuses().filter_map(|text| token::status_code(&text)).any(|code| code >= 400);
+        ["error", "errors", "userErrors"].iter().any(|name| self.value.get(name).is_some_and(is_set)) || has_status()
+    }
+
+    fn holds_error(&self) -> bool {
+        let status = self.status_senses().without(Sense::Cancelled).without(Sense::Conflict);
+        self.has_error_field() || status.first_failure().is_some()
+    }
+
+    /// A record that was read may itself be about a failure.
+    fn is_record(&self) -> bool {
+        members(self.value, Role::Id, self.wording.vocabulary).next().is_some()
+            || self.value.as_object().is_some_and(|members| members.len() > 5)
+            || (self.facts.state.is_some() && self.has_receipt())
+    }
+
+    fn statuses(&self) -> impl Iterator<Item = String> {
+        members(self.value, Role::Status, self.wording.vocabulary).filter_map(scalar)
+    }
+
+    fn status_senses(&self) -> Senses {
+        self.wording.senses(&self.statuses().collect::<Vec<_>>().join(" "))
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        body::state(self.value, self.wording.vocabulary).map(|state| state.standing)
+    }
+
+    /// `completed` may be said of a call that failed, so it is none.
+    fn has_done_status(&self) -> bool {
+        self.statuses()
+            .any(|status| self.wording.states_success(&self.wording.speech(&status)) && self.wording.is_plain(&status))
+    }
+
+    fn is_pending(&self) -> bool {
+        self.status_senses().has(Sense::Pending) || self.senses.within(OPENING_WORDS).has(Sense::Pending)
+    }
+
+    fn has_receipt(&self) -> bool {
+        let is_receipt = |field: &Named| record::is_named_as_receipt(field, self.subject, self.wording.vocabulary);
+        let items = self.facts.body.iter().flat_map(|body| &body.items);
+        items.flat_map(|item| &item.receipts).any(is_receipt)
+    }
+
+    /// `{"deleted": true}`, `{"sent": 3}`
+    fn flags_work_done(&self) -> bool {
+        let is_set =
+            |value: &Value| *value == true || value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count));
+        let is_done = |name: &str| name == "sent" || (self.wording.states_success(name) && self.wording.is_plain(name));
+        self.value.as_object().into_iter().flatten().any(|(name, value)| is_set(value) && is_done(name))
+    }
+
+    fn states_success(&self) -> bool {
+        let opening = self.speech.split(' ').take(OPENING_WORDS).collect::<Vec<_>>().join(" ");
+        let says_sent =
+            opening.to_ascii_lowercase().split(' ').take(3).any(|word| word.trim_end_matches(['.', '!']) == "sent");
+        self.speech.is_ascii() && (self.wording.states_success(&opening) || says_sent)
+    }
+
+    fn form(&self) -> String {
+        match self.value {
+            Value::Object(fields) if !fields.is_empty() => {
+                let field = |(name, value): (&String, &Value)| match self.wording.vocabulary.role(name) {
+                    Some(Role::Status | Role::Message | Role::Result) if value.is_string() => {
+                        format!("{name}={}", self.wording.form(value.as_str().unwrap_or_default()))
+                    }
+                    _ if value.is_boolean() => format!("{name}={value}"),
+                    _ => name.clone(),
+                };
+                let fields = fields.iter().filter(|(name, _)| *name != CUT).take(FORM_FIELDS).map(field);
+                format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+            }
+            Value::String(text) if !text.trim().is_empty() => self.wording.form(text),
+            Value::Array(items) if !items.is_empty() => "[#]".to_owned(),
+            Value::Number(_) => "#".to_owned(),
+            Value::Bool(flag) => flag.to_string(),
+            _ => "(empty)".to_owned(),
+        }
     }
 }
 
-fn is_task_handle(receipt: &crate::model::event::Named) -> bool {
+fn is_task_handle(receipt: &Named) -> bool {
     ["job", "operation"].iter().any(|word| receipt.name.to_ascii_lowercase().contains(word))
 }
 
-fn failed(content: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Outcome {
-    let (outcome, status) = cause::failure(&text_of(content, vocabulary), None, facts.tool.as_deref(), vocabulary);
+fn failed(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<Outcome> {
+    let (mut failure, status) =
+        cause::failure(Shown { error: &text_of(content, wording.vocabulary), ..Shown::default() }, wording);
+    failure.remarks.receipts.extend(receipts_in_error(content, wording));
+    // A session of MCP's own fails before there is any result.
+    if failure.cause == Cause::StaleSession {
+        (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
+    }
     facts.status = status.or(facts.status);
-    outcome
+    facts.request = facts.request.take().or_else(|| http::named_in(&failure.text, wording.vocabulary));
+    Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
+}
+
+/// The ids of records that the body of an error holds.
+pub fn receipts_in_error(content: &Value, wording: Wording<'_>) -> Vec<String> {
+    let mut content = unpacked(content);
+    while let Some(inner) = unwrapped(&content) {
+        content = unpacked(&inner);
+    }
+    let mut facts = Facts::default();
+    record::add_value(&mut facts, &content, wording.vocabulary);
+    let subject = wording.tool.unwrap_or_default();
+    record::lift_receipts(&mut facts, subject, wording.vocabulary);
+    let is_of_a_record = |field: &Named| {
+        record::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
+    };
+    facts.receipts.into_iter().filter(is_of_a_record).map(|field| field.value).collect()
 }
 
 /// The payload inside an MCP result, a content block or a one-member wrapper.
@@ -86,151 +323,44 @@ fn unwrapped(content: &Value) -> Option<Value> {
     structured.or(present("content").filter(|_| is_mcp)).or(wrapper.map(|(_, inner)| inner)).cloned()
 }
 
-fn protocol_outcome(content: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Option<Outcome> {
+fn protocol_outcome(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<Outcome>> {
+    let vocabulary = wording.vocabulary;
     // A search that ran out of time still returns what it has.
     let is_cut_short = content["timed_out"] == true && list(content, vocabulary).is_some();
-    if !is_cut_short && members(content, Role::ErrorFlag, vocabulary).any(|flag| value::flag(flag) == Some(true)) {
-        return Some(failed(content, facts, vocabulary));
+    let is_set = |flag: &Value| value::flag(flag) == Some(true);
+    // `{"cancelled": true}` is how a tool that cancels succeeds.
+    let is_work_done = content.get("cancelled").is_some() && wording.is_done("cancelled");
+    if !is_cut_short && !is_work_done && members(content, Role::ErrorFlag, vocabulary).any(is_set) {
+        return Some(failed(content, facts, wording));
     }
     let task =
         content["task"].get("taskId").or_else(|| content.get("taskId").filter(|_| content["resultType"] == "task"));
     if let Some(task) = task.and_then(scalar) {
-        facts.ids.push(crate::model::event::Named { name: "taskId".to_owned(), value: task });
-        return Some(Outcome::Pending);
+        facts.ids.push(Named { name: "taskId".to_owned(), value: task });
+        return Some(Claim::exact(Outcome::Pending, "task_handle"));
     }
-    match content["resultType"].as_str()? {
-        "complete" => None,
-        "input_required" => Some(Outcome::NeedsInput),
-        _ => Some(Outcome::Unclear),
-    }
-}
-
-fn admits_failure(content: &Value, tool: Option<&str>, vocabulary: &Vocabulary) -> bool {
-    if let Some(text) = content.as_str() {
-        let opening = vocabulary.senses(&cause::speech(text, tool)).within(OPENING_WORDS);
-        let good = opening.first(&[Sense::Succeeded, Sense::Created, Sense::Empty, Sense::Replayed]);
-        // "Order 7 cancelled" is how a tool that cancels succeeds.
-        let bad = opening.without(Sense::Cancelled).without(Sense::Conflict).first_failure();
-        return bad.is_some_and(|bad| good.is_none_or(|good| bad < good));
-    }
-    // A record that was read may itself be about a failure.
-    let is_record = members(content, Role::Id, vocabulary).next().is_some()
-        || content.as_object().is_some_and(|members| members.len() > 5);
-    let has_error = |name: &str| content.get(name).is_some_and(|error| !text_of(error, vocabulary).is_empty());
-    let status = members(content, Role::Status, vocabulary)
-        .filter_map(scalar)
-        .find_map(|text| crate::parse::syntax::http::status_code(&text));
-    members(content, Role::SuccessFlag, vocabulary).any(|flag| value::flag(flag) == Some(false))
-        || (!is_record && (has_error("error") || has_error("errors") || status.is_some_and(|code| code >= 400)))
-        || (!is_record
-            && state(content, vocabulary).without(Sense::Cancelled).without(Sense::Conflict).first_failure().is_some())
-}
-
-fn state(content: &Value, vocabulary: &Vocabulary) -> crate::parse::vocabulary::Senses {
-    let words: Vec<String> = members(content, Role::Status, vocabulary).filter_map(scalar).collect();
-    vocabulary.senses(&words.join(" "))
-}
-
-fn members<'a>(object: &'a Value, role: Role, vocabulary: &'a Vocabulary) -> impl Iterator<Item = &'a Value> {
-    let members = object.as_object().into_iter().flatten();
-    members.filter(move |(name, _)| vocabulary.role(name) == Some(role)).map(|(_, value)| value)
-}
-
-/// The records of a list, or of an object that is only a list's wrapper.
-fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<Value>> {
-    if members(content, Role::Id, vocabulary).next().is_some() {
-        return None;
-    }
-    let members = content.as_object().into_iter().flatten();
-    let lists = members
-        .filter(|(name, _)| !["errors", "warnings"].contains(&name.as_str()))
-        .filter_map(|(_, value)| value.as_array());
-    let has_own_id = content.as_object().into_iter().flatten().any(|(name, value)| {
-        vocabulary.role(name).is_none() && name.to_ascii_lowercase().ends_with("id") && value.is_string()
-    });
-    content.as_array().or_else(|| lists.max_by_key(|list| list.len()).filter(|_| !has_own_id))
-}
-
-fn body(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
-    let item = |value: &Value| {
-        let mut facts = Facts::default();
-        record::add_value(&mut facts, value, vocabulary);
-        record::lift_receipts(&mut facts, subject, vocabulary);
-        facts
-            .receipts
-            .extend(value.as_str().map(|text| record::receipt_in_prose(text, vocabulary)).unwrap_or_default());
-        facts
+    let outcome = match content["resultType"].as_str()? {
+        "complete" => return None,
+        "input_required" => Outcome::NeedsInput,
+        _ => Outcome::Unclear,
     };
-    let mut fields = Vec::new();
-    content
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_array())
-        .for_each(|(name, value)| record::flatten(name, value, &mut fields));
-    let says = |role: Role| {
-        let is_set = |value: &String| !matches!(value.as_str(), "false" | "0");
-        fields
-            .iter()
-            .any(|(name, value)| record::role_of(name, vocabulary) == Some(role) && value.as_ref().is_some_and(is_set))
-    };
-    let counts_none = members(content, Role::Count, vocabulary).any(|count| count == 0 || count == false);
-    let holds_nothing =
-        content.is_null() || content.as_object().is_some_and(|members| members.values().all(Value::is_null));
-    let says_none =
-        content.as_str().is_some_and(|text| vocabulary.senses(text).within(OPENING_WORDS).has(Sense::Empty));
-    let is_cut = content.get(CUT).is_some() || content.as_str().is_some_and(|text| text.ends_with(CUT));
-    let list = list(content, vocabulary);
-    let empty = !is_cut
-        && list.map_or(
-            counts_none || holds_nothing || says_none || state(content, vocabulary).has(Sense::Empty),
-            Vec::is_empty,
-        );
-    let mut shape = BTreeMap::new();
-    if content.is_object() && !is_cut {
-        add_shape("", content, &mut shape);
-    }
-    Body {
-        items: list.map_or_else(
-            || if empty { vec![] } else { vec![item(content)] },
-            |list| list.iter().take(MAX_ITEMS).map(item).collect(),
-        ),
-        empty,
-        more_pages: says(Role::NextPage) || list.is_some_and(|list| list.len() > MAX_ITEMS || is_cut),
-        partial: says(Role::Partial)
-            || state(content, vocabulary).has(Sense::Partial)
-            || content["complete"] == false
-            || content["timed_out"] == true,
-        shape,
-        unknown_field: list.and_then(|list| unknown_field(content, list)),
-    }
+    Some(Claim::exact(outcome, "result_type"))
 }
 
-fn unknown_field(content: &Value, list: &Vec<Value>) -> Option<String> {
-    let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
-    let holder = content.as_object()?.values().find(is_list)?;
-    let doubts = listing::doubts(content, holder, Extent { records: list.len(), pages: 1 });
-    doubts.into_iter().next().map(|doubt| doubt.field)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::vocabulary::tests::embedded;
 
-fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static str>) {
-    let kind = match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(items) if items.is_empty() => "empty array",
-        Value::Array(items) => {
-            items.iter().take(MAX_ITEMS).for_each(|item| add_shape(&format!("{path}[]"), item, shape));
-            "array"
+    #[test]
+    fn each_sample_is_read_by_its_own_rule() {
+        let wording = Wording { vocabulary: embedded(), tool: Some("book_van"), echoes: &[] };
+        for rule in &RULES {
+            let read = read(&rule.sample.into(), &mut Facts::default(), "book_van", wording);
+            match rule.finds {
+                Finding::Failed => assert!(read.value.cause().is_some(), "{}", rule.sample),
+                _ => assert_eq!(read.rule, rule.name),
+            }
         }
-        Value::Object(members) => {
-            let dot = if path.is_empty() { "" } else { "." };
-            members.iter().for_each(|(name, value)| add_shape(&format!("{path}{dot}{name}"), value, shape));
-            "object"
-        }
-    };
-    if !path.is_empty() {
-        shape.insert(path.to_owned(), kind);
     }
 }

@@ -1,13 +1,20 @@
-//! Why a try failed, from its status and its words. Where they disagree, the reading that leaves the write open wins.
+//! An error's status and text go in; its cause comes out, with its basis and whatever else the text points to.
+//! Where they disagree, the reading that leaves the write open wins.
+
+use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::base::text::shortened;
-use crate::model::event::{Cause, Outcome};
+use super::messages;
+use super::wording::{Wording, without_quotes};
+use crate::base::text::{each_word, shortened};
+use crate::model::event::{Basis, Cause, Claim, Failure, Remarks, Sign};
+use crate::parse::facts::record;
 use crate::parse::syntax::http;
-use crate::parse::syntax::prose::{self, trimmed};
+use crate::parse::syntax::prose;
+use crate::parse::syntax::token::trimmed;
 use crate::parse::syntax::value::scalar;
-use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
 
 const QUOTED_CHARS: usize = 240;
 
@@ -31,24 +38,113 @@ const BY_WORDS: [(Sense, Cause); 16] = [
     (Sense::Network, Cause::Network),
 ];
 
-/// The failure that `text` tells of, and its HTTP status.
-pub fn failure(text: &str, status: Option<u16>, tool: Option<&str>, vocabulary: &Vocabulary) -> (Outcome, Option<u16>) {
-    let senses = vocabulary.senses(&speech(text, tool));
-    let statuses = status.into_iter().chain(http::statuses(text)).filter(|&code| code >= 300);
-    let worst = statuses.map(|code| (by_status(code, &senses), code)).max();
-    let mut cause = worst.map_or_else(|| by_words(&senses), |(cause, _)| cause);
-    // "Tool X not found" is the server's refusal, not a missing record.
-    let missing_tool = |tool: &str| {
-        text.replace(['\'', '"', '`'], "").to_lowercase().contains(&format!("tool {} not found", tool.to_lowercase()))
-    };
-    if cause == Cause::Absent && (tool.is_some_and(missing_tool) || text.contains("-32602")) {
-        cause = Cause::NotDispatched;
-    }
+/// What a line shows of a failure.
+#[derive(Clone, Copy, Default)]
+pub struct Shown<'a> {
+    /// The error as the failing code gave it.
+    pub error: &'a str,
+    /// The logger's own words around it.
+    pub remark: &'a str,
+    /// From a field.
+    pub status: Option<u16>,
+}
+
+/// The failure, and its HTTP status.
+pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>) {
+    let text = joined([shown.remark, shown.error].into_iter().map(str::to_owned));
+    let (arguments, echoes) = (wording.echoes, wording.quoted_echoes(&text));
+    let wording = Wording { echoes: &echoes, ..wording };
+    let own = wording.without_echoes(&text);
+    let senses = wording.senses(&text);
+    let statuses: Vec<u16> = shown.status.into_iter().chain(http::statuses(&own)).collect();
+    let worst = statuses.iter().filter(|&&code| code >= 300).map(|&code| (by_status(code, &senses), code)).max();
+    let spoken = worst.map_or_else(|| by_words(&senses), |(cause, _)| cause);
+
     let quoted = shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), QUOTED_CHARS);
-    let quoted = status
-        .filter(|code| quoted.len() < 12 && !quoted.contains(&code.to_string()))
-        .map_or(quoted.clone(), |code| format!("{code} {quoted}").trim().to_owned());
-    (Outcome::failed(cause, quoted), worst.map(|(_, code)| code).or(status))
+    let unsaid = shown.status.filter(|code| quoted.len() < 12 && !quoted.contains(&code.to_string()));
+    let quoted = unsaid.map_or(quoted.clone(), |code| format!("{code} {quoted}").trim().to_owned());
+    let mut failure = Failure::new(Claim::guess(spoken, "failure_words"), quoted);
+    if let Some((_, code)) = worst.filter(|_| !spoken.never_sent() && spoken != Cause::StaleSession) {
+        (failure.basis, failure.rule) =
+            (Basis::Exact, if Some(code) == shown.status { "status" } else { "status_in_text" });
+    }
+    let status = worst.map(|(_, code)| code).or(shown.status);
+    if spoken.did_not_run() || spoken == Cause::Absent {
+        let error = if shown.error.is_empty() { shown.remark } else { shown.error };
+        weigh_refusal(&mut failure, &wording.without_echoes(error), status, wording);
+    }
+    let is_a_refusal = |echo: &str| messages::find(echo).next().is_some() || !http::statuses(echo).is_empty();
+    if failure.rule != "status" && arguments.iter().any(|echo| own.contains(echo) && is_a_refusal(echo)) {
+        (failure.basis, failure.rule) = (Basis::Guess, "echoed_words");
+    }
+    if failure.cause.did_not_run() || failure.cause.is_vague() {
+        failure.remarks.sign = sign(&own, &statuses, wording);
+        let receipts = record::receipt_in_prose(&without_quotes(&own), wording.vocabulary).into_iter();
+        let is_made = |noun: &str| wording.vocabulary.is_record(noun) || wording.senses(noun).any(&Sense::SUCCESSES);
+        let named =
+            receipts.filter(|receipt| is_made(&receipt.name) && !wording.vocabulary.is(&receipt.name, NamePart::Party));
+        failure.remarks.receipts = named.map(|receipt| receipt.value).collect();
+    }
+    (failure, status)
+}
+
+/// Looks for a library's message in the error, and notes the words that stand around it or around the status.
+fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wording: Wording<'_>) {
+    let found: Vec<messages::Found> = messages::find(error).collect();
+    let mut known: Vec<Range<usize>> = found.iter().flat_map(|message| message.ranges.clone()).collect();
+    if failure.basis == Basis::Exact {
+        // What follows a status is the supplier's own explanation.
+        known.push(status.and_then(|code| error.find(&code.to_string())).unwrap_or(0)..error.len());
+    } else if let Some(message) = found.into_iter().next() {
+        (failure.cause, failure.basis, failure.rule) = (message.cause, Basis::Exact, message.rule);
+        failure.remarks.tool = message.tool;
+    }
+    let is_known = |at: usize| known.iter().any(|range| range.contains(&at));
+    let rest: String = error.char_indices().map(|(at, letter)| if is_known(at) { ' ' } else { letter }).collect();
+    let speech = wording.speech(&rest);
+    let tokens = speech.split_whitespace().filter(|token| !is_code(trimmed(token)));
+    let is_expected = |sense: Sense| {
+        let tells_of_the_failure = sense.is_failure() && !matches!(sense, Sense::Conflict | Sense::Absent);
+        tells_of_the_failure
+            || Sense::STARTS.contains(&sense)
+            || matches!(sense, Sense::Finished | Sense::Call | Sense::Supplier | Sense::Neutral | Sense::Retrying)
+    };
+    failure.remarks.other_words = wording.vocabulary.other_words(&tokens.collect::<Vec<_>>().join(" "), is_expected);
+}
+
+/// A class, an address, a field or a tool's name, which says nothing of what was done.
+fn is_code(token: &str) -> bool {
+    let is_class =
+        each_word(token).nth(1).is_some() && token.ends_with(char::is_alphabetic) && !token.contains(['-', '\'', '"']);
+    token.is_ascii() && (is_class || token.contains(|letter: char| letter.is_ascii_digit() || "./=_".contains(letter)))
+}
+
+fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
+    let senses = wording.senses(text);
+    let is_foreign = || without_quotes(text).contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii());
+    let signs = [
+        (senses.has(Sense::Conflict), Sign::Exists),
+        (senses.has(Sense::Hedge), Sign::Hedge),
+        (senses.any(&[Sense::Contrast, Sense::Partial]) || statuses.iter().any(|&code| code < 300), Sign::EarlierStep),
+        (wording.states_success(&wording.speech(text)), Sign::EarlierStep),
+        (senses.has(Sense::Retried), Sign::SeveralTries),
+    ];
+    signs
+        .into_iter()
+        .find_map(|(holds, sign)| holds.then_some(sign))
+        .or_else(|| is_foreign().then_some(Sign::ForeignWords))
+}
+
+/// An error that a call relays is a library's whole message only if nothing is said around it but the tool's own work.
+pub fn weigh_as_relayed(failure: &mut Failure, vocabulary: &Vocabulary) {
+    let Remarks { other_words, tool, .. } = &*failure.remarks;
+    // The Python SDK says so of all that a handler raises, and the handler may have called another server.
+    let is_from_handler =
+        failure.cause.stopped_before_handler() && tool.is_none() && failure.text.contains("Error executing tool");
+    let names_own_work = |word: &String| vocabulary.names_work(word) && !failure.cause.stopped_before_handler();
+    if is_from_handler || !other_words.iter().all(names_own_work) {
+        (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
+    }
 }
 
 fn by_words(senses: &Senses) -> Cause {
@@ -74,19 +170,6 @@ fn by_status(status: u16, senses: &Senses) -> Cause {
         400 | 401 | 403 | 405 | 412 | 413 | 415 | 421 | 422 | 425 => Cause::Rejected,
         _ => Cause::Unexplained,
     }
-}
-
-/// The text without the tool's name, URLs and ids, whose words are not about the outcome.
-pub fn speech(text: &str, tool: Option<&str>) -> String {
-    let is_long_id = |word: &str| {
-        word.len() >= 16
-            && word.chars().filter(char::is_ascii_digit).count() >= 4
-            && crate::parse::facts::tool::looks_like_id(word)
-    };
-    let kept: Vec<&str> =
-        text.split_whitespace().filter(|token| !http::is_url(trimmed(token)) && !is_long_id(trimmed(token))).collect();
-    let text = kept.join(" ");
-    tool.filter(|tool| tool.len() > 2 && text.contains(tool)).map(|tool| text.replace(tool, " ")).unwrap_or(text)
 }
 
 /// All that an error value says, whether it is a string or an object with causes.

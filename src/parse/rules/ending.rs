@@ -1,193 +1,258 @@
-//! Whether a line reports an ending, and which.
+//! A line's signals go in; how the try ended comes out, by the first rule of one ordered table that holds.
 
 use serde_json::Value;
 
+use super::answer;
+use super::cause::{self, Shown, text_of};
+use super::signals::Signals;
 use crate::base::text::each_word;
-use crate::model::event::{Body, Cause, Facts, Outcome};
-use crate::parse::facts::identifiers;
-use crate::parse::facts::record;
-use crate::parse::layouts::layout::{Forced, Ruling};
-use crate::parse::rules::answer;
-use crate::parse::rules::cause::{self, text_of};
-use crate::parse::rules::general::{Reading, STARTS};
-use crate::parse::syntax::http;
-use crate::parse::syntax::line::{Field, Severity};
-use crate::parse::syntax::prose;
-use crate::parse::syntax::value;
-use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
+use crate::model::event::{AnswerForm, Basis, Body, Cause, Claim, Facts, Outcome, RuleId, Standing};
+use crate::parse::facts::{identifiers, record};
+use crate::parse::syntax::severity::Severity;
+use crate::parse::syntax::{http, prose, quantity, value};
+use crate::parse::vocabulary::{NamePart, Role, Sense};
 
-const ENDS: [Sense; 5] = [Sense::Succeeded, Sense::Finished, Sense::Created, Sense::Replayed, Sense::Empty];
+/// A line, and what its result said once that has been read.
+struct Evidence<'e, 'a> {
+    line: &'e Signals<'a>,
+    result: Option<&'e Claim<Outcome>>,
+}
 
-/// The outcome that the line reports, if any. Its receipts, status and result go into `facts`.
-pub fn read(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Option<Outcome> {
-    if matches!(
-        ruling.event,
-        Some(Forced::CallSent | Forced::RequestSent | Forced::RetryAnnounced | Forced::OtherRpcSent)
-    ) {
-        return None;
-    }
-    let line = reading.line;
-    facts.status = http::status_in_fields(line).or_else(|| http::statuses(&line.prose).first().copied());
-    // Beside a request, a field that holds a well-known status is the status, whatever its name.
-    let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
-    let is_terse =
-        |field: &&Field| field.role.is_none() && field.name.len() <= 4 && has_method && facts.duration.is_some();
-    let mut unnamed = line.fields.iter().filter(is_terse).filter_map(|field| value::scalar(&field.value));
-    facts.status = facts.status.or_else(|| http::status_code(&unnamed.find(|text| http::is_common_status(text))?));
-    let error = cause::joined(line.all(Role::Error).map(|field| text_of(&field.value, reading.vocabulary)));
-    let outcome = if reports_failure(reading, facts.status, &error) || ruling.cause.is_some() {
-        failure(reading, &error, ruling.cause, facts)
-    } else if reports_an_end(reading, facts) || ruling.event.is_some() {
-        success(reading, ruling, facts)
-    } else {
-        return None;
+#[derive(Clone, Copy)]
+enum Finding {
+    NoEnding,
+    Failed,
+    /// Whatever the result said.
+    AsTheResult,
+    Unconfirmed,
+    Unclear,
+    Replayed,
+    Pending,
+    /// It may be a failure in other words.
+    Odd(&'static str),
+    Succeeded,
+}
+
+struct Rule {
+    name: RuleId,
+    basis: Basis,
+    when: fn(&Evidence<'_, '_>) -> bool,
+    finds: Finding,
+    #[cfg_attr(not(test), expect(dead_code, reason = "the tests hold each rule to its sample"))]
+    sample: &'static str,
+}
+
+macro_rules! rules {
+    ($($name:literal, $basis:ident, $finds:expr, $sample:literal, $when:expr;)+) => {
+        &[$(Rule { name: $name, basis: Basis::$basis, finds: $finds, sample: $sample, when: $when }),+]
     };
-    facts.duration = facts.duration.or_else(|| prose::duration(&line.prose)).or_else(|| {
-        // An error's "timeout of 5000ms" says how long it waited. A refusal's "retry in 30s" does not.
-        outcome.gave_up().then(|| prose::duration(&error)).flatten()
-    });
-    identifiers::add_arguments(facts, line, false, reading.vocabulary);
-    if outcome.cause().is_some() && line.value(Role::Arguments).is_none() {
-        facts.arguments.retain(|field| !reading.vocabulary.has(&field.name, NamePart::Detail));
+}
+
+/// Name, basis, finding, sample and test. The first that holds decides.
+const RULES: &[Rule] = rules! {
+    "start", Stated, Finding::NoEnding, "calling tool issue_refund reason=timeout",
+        |it| it.line.only_starts() && it.line.line.value(Role::Error).is_some();
+    "failure_flag", Exact, Finding::Failed, "tool=book_van is_error=true",
+        |it| it.line.flagged_failure() == Some(true) || it.line.ruling.cause.is_some();
+    "failure_status", Exact, Finding::Failed, "POST /v1/vans status=503",
+        |it| it.line.facts.status >= Some(400);
+    "error_field", Exact, Finding::Failed, "tool=book_van error=kaputt",
+        |it| !matches!(it.line.error.as_str(), "" | "0" | "ok" | "OK");
+    "failure_in_a_field", Guess, Finding::Failed, "WARN tool=book_van why=timeout",
+        |it| it.line.is_alarm() && it.line.flagged_failure().is_none() && it.line.has_failure_in_a_field();
+    "failure_words", Guess, Finding::Failed, "tool book_van timed out",
+        |it| says_failed(it.line) && it.line.flagged_failure().is_none();
+    "error_level", Guess, Finding::Failed, "ERROR tool=book_van Abbruch",
+        |it| is_bare_error(it.line);
+    "no_ending", Guess, Finding::NoEnding, "calling tool book_van",
+        |it| it.line.ruling.event.is_none() && !reports_an_end(it.line);
+    "result", Exact, Finding::AsTheResult, r#"tool=book_van succeeded result={"ok": false}"#,
+        |it| it.result.is_some_and(|result| result.value != Outcome::Succeeded) || it.is_odd_result();
+    "outcome_not_shown", Exact, Finding::Unconfirmed, "Tool book_van returned:",
+        |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.line.exchange.as_ref().is_some_and(|it| it.is_rpc);
+    "no_reply_sent", Exact, Finding::Unclear, "POST /v1/vans status=0 duration=20",
+        |it| has_no_reply(it.line) || it.line.facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304);
+    "words_in_doubt", Guess, Finding::Odd("its words leave a doubt"), "tool book_van may have succeeded",
+        |it| leaves_a_doubt(it.line);
+    "replay", Stated, Finding::Replayed, "tool=book_van replayed=true status=200",
+        |it| it.line.senses.has(Sense::Replayed) || it.line.line.flag(Role::Replayed) == Some(true);
+    "pending", Exact, Finding::Pending, "POST /v1/vans status=202",
+        |it| it.line.facts.status == Some(202) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
+    "success_status", Exact, Finding::Succeeded, "POST /v1/vans status=201",
+        |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier());
+    "outcome_not_known", Guess, Finding::Odd("its outcome is not one of success"), "tool=book_van finished outcome=indeterminate",
+        |it| has_unknown_outcome(it.line) && !it.has_receipt();
+    "success_flag", Exact, Finding::Succeeded, "tool=book_van outcome=ok",
+        |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
+    "states_success", Stated, Finding::Succeeded, "tool book_van succeeded",
+        |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_plain(&it.line.speech) || !it.line.facts.receipts.is_empty());
+    "result", Exact, Finding::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
+        |it| it.result.is_some_and(|result| result.basis > Basis::Guess);
+    "receipt", Exact, Finding::Succeeded, "tool=book_van finished booking_id=VAN-310",
+        |it| it.result.is_none() && it.has_receipt();
+    "ended_with_warning", Guess, Finding::Odd("it came with a warning"), "WARN tool book_van finished",
+        |it| it.line.is_alarm();
+    "answered", Guess, Finding::Succeeded, "tool book_van finished",
+        |it| is_answered(it);
+    "outcome_not_shown", Guess, Finding::Unconfirmed, "tool=book_van duration_ms=20",
+        |_| true;
+};
+
+/// The outcome that the line reports, if any. Its receipts, status and result go into its facts.
+pub fn read(line: &mut Signals<'_>) -> Option<Claim<Outcome>> {
+    if line.ruling.is_start() {
+        return None;
     }
-    if outcome.succeeded() || outcome == Outcome::Pending {
-        add_receipts(reading, facts);
-    }
+    // The rules before the first that asks for the result need none, and most lines end there.
+    let (plain, rest) = RULES.split_at(RULES.iter().position(|rule| matches!(rule.finds, Finding::AsTheResult))?);
+    let first = |rules: &'static [Rule], line: &Signals<'_>, result| {
+        rules.iter().find(|rule| (rule.when)(&Evidence { line, result }))
+    };
+    let outcome = match first(plain, line, None) {
+        Some(Rule { finds: Finding::NoEnding, .. }) => return None,
+        Some(rule) => failure(line, rule),
+        None => {
+            let result = read_result(line);
+            let rule = first(rest, line, result.as_ref())?;
+            answered(line, rule, result.clone())
+        }
+    };
+    // An error's "timeout of 5000ms" says how long it waited. A refusal's "retry in 30s" does not.
+    let waited = || outcome.value.gave_up().then(|| quantity::duration(&line.error)).flatten();
+    line.facts.duration = line.facts.duration.or_else(|| quantity::duration(&line.line.prose)).or_else(waited);
     Some(outcome)
 }
 
-fn reports_failure(reading: &Reading<'_>, status: Option<u16>, error: &str) -> bool {
-    let line = reading.line;
-    let flagged =
-        line.flag(Role::ErrorFlag).or(line.flag(Role::Error)).or(line.flag(Role::SuccessFlag).map(|good| !good));
-    if flagged == Some(true) || status.is_some_and(|code| code >= 400) {
-        return true;
+impl Evidence<'_, '_> {
+    fn is_odd_result(&self) -> bool {
+        self.line.facts.answer_form.as_ref().is_some_and(|answer| answer.oddity.is_some())
     }
-    // Under a warning, a failure may be told only in a field of the team's own naming.
-    let tells = |field: &&Field| match field.role {
-        Some(Role::Payload) => field.value.is_string(),
-        role => {
-            role.is_none()
-                && (reading.vocabulary.has(&field.name, NamePart::Detail)
-                    || field.value.as_str().is_some_and(|value| !value.contains([' ', '-'])))
-        }
+
+    /// A field is named as one, or the words introduce one plainly.
+    fn has_receipt(&self) -> bool {
+        let (line, subject) = (self.line, self.line.subject());
+        let is_a_field = |value: &str| !line.line.prose.contains(value);
+        line.facts.receipts.iter().any(|receipt| match is_a_field(&receipt.value) {
+            true => record::is_named_as_receipt(receipt, &subject, line.vocabulary),
+            false => line.wording().is_plain(&line.speech),
+        })
+    }
+}
+
+fn says_failed(line: &Signals<'_>) -> bool {
+    let senses = line.failure_words();
+    let good_at = senses.first(&Sense::SUCCESSES);
+    let is_only_a_remark = line.facts.status.is_some()
+        && !line.is_alarm()
+        && senses.without(Sense::Failed).without(Sense::Absent).first_failure().is_none();
+    !is_only_a_remark && senses.first_failure().is_some_and(|bad_at| good_at.is_none_or(|good_at| bad_at < good_at))
+}
+
+fn is_bare_error(line: &Signals<'_>) -> bool {
+    let says_more =
+        line.senses.any(&Sense::SUCCESSES) || line.senses.any(&Sense::STARTS) || line.senses.has(Sense::Retrying);
+    line.line.level == Severity::Error && !says_more && line.facts.status.is_none() && line.flagged_failure().is_none()
+}
+
+fn is_bare_heading(line: &Signals<'_>) -> bool {
+    line.line.is_heading
+        && !line.senses.any(&Sense::SUCCESSES)
+        && line.flagged_failure().is_none()
+        && line.facts.status.is_none()
+}
+
+/// A proxy writes 0 when no answer was sent.
+fn has_no_reply(line: &Signals<'_>) -> bool {
+    let is_none = |status: String| ["0", "000", "-1"].contains(&status.as_str());
+    line.facts.status.is_none() && line.exchange.is_some() && line.line.texts(Role::Status).any(is_none)
+}
+
+/// "Succeeded after a timeout" is a success. "Created, but the reply failed" is not yet one to the caller.
+fn leaves_a_doubt(line: &Signals<'_>) -> bool {
+    let senses = line.failure_words();
+    let is_overcome = each_word(&line.speech).any(|word| matches!(&*word, "after" | "despite"));
+    let is_denied = senses.has(Sense::Not) && !senses.any(&Sense::SUCCESSES);
+    let is_shown = line.facts.status.is_some() || !line.facts.receipts.is_empty();
+    senses.has(Sense::Hedge)
+        || (!is_shown
+            && (is_denied || senses.has(Sense::Contrast) || (senses.first_failure().is_some() && !is_overcome)))
+}
+
+/// The words in its fields of status.
+fn outcome_words<'s>(line: &'s Signals<'_>) -> impl Iterator<Item = String> + 's {
+    let is_word =
+        |text: &String| text.starts_with(char::is_alphabetic) && !text.contains(|letter: char| letter.is_ascii_digit());
+    line.line.texts(Role::Status).filter(is_word)
+}
+
+fn has_unknown_outcome(line: &Signals<'_>) -> bool {
+    let is_known = |word: &str| {
+        line.vocabulary.state(word).standing == Standing::Stands || line.vocabulary.senses(word).any(&Sense::ENDS)
     };
-    let mut told = line.fields.iter().filter(tells).filter_map(|field| field.value.as_str());
-    if line.level >= Severity::Warning
-        && flagged.is_none()
-        && told.any(|text| reading.vocabulary.senses(text).first_failure().is_some())
+    outcome_words(line).any(|word| !is_known(&word) && !line.wording().is_done(&word.to_ascii_lowercase()))
+}
+
+fn is_answered(it: &Evidence<'_, '_>) -> bool {
+    let line = it.line;
+    let has_value = it.result.is_some() || line.line.value(Role::Count).is_some() || line.facts.status.is_some();
+    has_value
+        || line.senses.any(&Sense::ENDS)
+        || line.senses.has(Sense::Sent)
+        || line.flagged_failure().is_some()
+        || line.ruling.event.is_some()
+}
+
+fn reports_an_end(signals: &Signals<'_>) -> bool {
+    let (line, senses, facts) = (signals.line, &signals.senses, &signals.facts);
+    let (start_at, end_at) = (senses.last(&Sense::STARTS), senses.last(&Sense::ENDS));
+    let spoken_receipts = || record::receipt_in_prose(&line.prose, signals.vocabulary);
+    let tells_of_sending =
+        senses.has(Sense::Sent) && !senses.has(Sense::Call) && signals.tool.is_none() && signals.exchange.is_none();
+    let names_receipt = line.text(Role::Receipt).is_some()
+        || (tells_of_sending && spoken_receipts().iter().any(|receipt| signals.vocabulary.is_record(&receipt.name)));
+    if facts.status.is_some() || names_receipt || line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some()
     {
         return true;
     }
-    let senses = failure_words(reading);
-    let good_at = senses.first(&[Sense::Succeeded, Sense::Created, Sense::Replayed]);
-    // "Succeeded after a timeout" is a success, and "created, but the reply failed" is not yet one to the caller.
-    let says_failed = senses.first_failure().is_some_and(|bad_at| good_at.is_none_or(|good_at| bad_at < good_at));
-    let is_only_a_remark = status.is_some()
-        && line.level < Severity::Warning
-        && senses.without(Sense::Failed).without(Sense::Absent).first_failure().is_none();
-    let says_failed = says_failed && !is_only_a_remark;
-    let is_good = flagged == Some(false) || (status.is_some() && senses.first_failure().is_none());
-    let has_error = !error.is_empty() && !matches!(error, "0" | "ok" | "OK");
-    let is_alarm = line.level == Severity::Error && good_at.is_none() && !senses.any(&STARTS) && status.is_none();
-    has_error || (says_failed && flagged != Some(false)) || (is_alarm && !is_good && !senses.has(Sense::Retrying))
-}
-
-/// The senses, without failure words that are not about the outcome.
-fn failure_words(reading: &Reading<'_>) -> Senses {
-    let senses = &reading.senses;
-    let is_calm = reading.line.level < Severity::Warning && !senses.has(Sense::Failed);
-    let only_names_a_limit =
-        is_calm && senses.any(&STARTS) && !each_word(&reading.speech).any(|word| word == "timed" || word == "no");
-    // "Calling book_van (timeout 60s)"
-    let sets_a_limit = || {
-        let mut after = each_word(&reading.speech).skip_while(|word| word != "timeout").skip(1);
-        after.next().is_some_and(|word| word == "of" || word == "#") && !reading.speech.contains("exceeded")
-    };
-    let is_replay = senses.has(Sense::Replayed) || (is_calm && senses.any(&ENDS));
-    let tool_cancels = reading.tool.as_ref().is_some_and(|tool| tool.name.to_lowercase().contains("cancel"));
-    let unwanted = [
-        (
-            only_names_a_limit && senses.first(&[Sense::TimedOut]) > senses.first(&STARTS) && !senses.has(Sense::Call),
-            Sense::TimedOut,
-        ),
-        (
-            only_names_a_limit && reading.speech.contains("timeout ") && reading.line.level <= Severity::Info,
-            Sense::TimedOut,
-        ),
-        (
-            only_names_a_limit && senses.first(&[Sense::TimedOut]) > senses.first(&STARTS) && sets_a_limit(),
-            Sense::TimedOut,
-        ),
-        (is_replay, Sense::Conflict),
-        (is_calm && tool_cancels && !senses.has(Sense::Call), Sense::Cancelled),
-    ];
-    unwanted.iter().filter(|(applies, _)| *applies).fold(senses.clone(), |senses, &(_, sense)| senses.without(sense))
-}
-
-fn reports_an_end(reading: &Reading<'_>, facts: &Facts) -> bool {
-    let (line, senses) = (reading.line, &reading.senses);
-    let (start_at, end_at) = (senses.last(&STARTS), senses.last(&ENDS));
-    // "Received" also greets an answer.
-    let receives_an_answer =
-        end_at.is_some() && senses.last(&[Sense::Received, Sense::Sent]) == start_at && senses.has(Sense::Finished);
-    let has_result = line.value(Role::Result).is_some_and(|result| !result.is_null());
-    let has_flag = line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some();
-    let names_receipt = line.text(Role::Receipt).is_some()
-        || (senses.any(&[Sense::Sent])
-            && !senses.has(Sense::Call)
-            && reading.tool.is_none()
-            && reading.exchange.is_none()
-            && record::receipt_in_prose(&line.prose, reading.vocabulary)
-                .iter()
-                .any(|receipt| reading.vocabulary.is_record(&receipt.name)));
-    let unworded = start_at.is_none() && (has_result || facts.duration.is_some() || line.value(Role::Count).is_some());
-    let is_pending = senses.has(Sense::Pending) && start_at.is_none() && line.value(Role::Arguments).is_none();
+    let has_arguments = line.value(Role::Arguments).is_some();
+    let has_value = signals.has_result() || facts.duration.is_some();
     // "Call accepted" and "call issued" are starts.
-    let only_created = senses.has(Sense::Created)
-        && !senses.without(Sense::Created).any(&ENDS)
-        && facts.duration.is_none()
-        && !has_result;
-    let is_of_the_call = line.value(Role::Arguments).is_some()
+    let only_created = senses.has(Sense::Created) && !senses.without(Sense::Created).any(&Sense::ENDS) && !has_value;
+    let is_of_the_call = has_arguments
         || senses
             .first(&[Sense::Call])
             .zip(senses.first(&[Sense::Created]))
             .is_some_and(|(call, created)| call.abs_diff(created) == 1);
-    let has_receipt = || !record::receipt_in_prose(&line.prose, reading.vocabulary).is_empty();
-    if only_created
-        && is_of_the_call
-        && reading.tool.is_some()
-        && facts.status.is_none()
-        && !has_flag
-        && !names_receipt
-        && !has_receipt()
-    {
+    if only_created && is_of_the_call && signals.tool.is_some() && spoken_receipts().is_empty() {
         return false;
     }
-    let is_timed_reply = facts.duration.is_some()
-        && start_at.is_some()
-        && senses.last(&[Sense::Received]) == start_at
-        && line.value(Role::Arguments).is_none();
-    is_timed_reply
-        || facts.status.is_some()
-        || has_flag
-        || names_receipt
-        || is_pending
-        || unworded
-        || end_at > start_at
-        || receives_an_answer
+    match start_at {
+        None => {
+            end_at.is_some()
+                || has_value
+                || line.value(Role::Count).is_some()
+                || (senses.has(Sense::Pending) && !has_arguments)
+        }
+        // "Received" also greets an answer.
+        Some(_) => {
+            let is_reply = senses.last(&[Sense::Received, Sense::Sent]) == start_at && senses.has(Sense::Finished);
+            let is_timed_reply =
+                facts.duration.is_some() && senses.last(&[Sense::Received]) == start_at && !has_arguments;
+            end_at > start_at || is_reply || is_timed_reply
+        }
+    }
 }
 
-fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut Facts) -> Outcome {
-    let (line, vocabulary) = (reading.line, reading.vocabulary);
-    let results = line.all(Role::Result).chain(line.all(Role::Payload)).map(|field| text_of(&field.value, vocabulary));
-    let detail = cause::joined(std::iter::once(error.to_owned()).chain(results));
-    let told = [line.prose.clone()]
-        .into_iter()
-        .chain(line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err()));
-    let mut text = cause::joined(told.chain([detail.clone()]));
-    let (mut outcome, mut status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
-    if outcome.cause().is_some_and(Cause::is_vague) {
+fn failure(signals: &mut Signals<'_>, rule: &Rule) -> Claim<Outcome> {
+    let (line, vocabulary, wording) = (signals.line, signals.vocabulary, signals.wording());
+    let results = || line.all(Role::Result).chain(line.all(Role::Payload)).map(|field| &field.value);
+    let error =
+        cause::joined([signals.error.clone()].into_iter().chain(results().map(|value| text_of(value, vocabulary))));
+    let words = line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err());
+    let remark = cause::joined([line.prose.clone()].into_iter().chain(words));
+    let read = |error: &str| cause::failure(Shown { error, remark: &remark, status: signals.facts.status }, wording);
+    let (mut failure, mut status) = read(&error);
+    if failure.cause.is_vague() {
         // Among loose fields, `text` or `description` may be an argument, and then its words are not the cause.
         let has_container = line.value(Role::Arguments).is_some() || line.flag(Role::ErrorFlag).is_some();
         let explains = |name: &str| {
@@ -195,106 +260,137 @@ fn failure(reading: &Reading<'_>, error: &str, ruled: Option<Cause>, facts: &mut
                 && (has_container || !["text", "description", "summary"].contains(&name))
         };
         let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
-        text = cause::joined([text].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))));
-        (outcome, status) = cause::failure(&text, facts.status, facts.tool.as_deref(), vocabulary);
+        (failure, status) = read(&cause::joined(
+            [error.clone()].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))),
+        ));
     }
-    if let Outcome::Failed(failure) = &mut outcome {
-        let is_late_failure = status.is_some_and(|code| code < 300) && failure.cause.is_vague();
-        failure.cause = ruled.unwrap_or(if is_late_failure { Cause::BadReply } else { failure.cause });
+    if let Some(cause) = signals.ruling.cause {
+        (failure.cause, failure.basis, failure.rule) = (cause, Basis::Exact, "parser_rule");
+        failure.remarks.other_words.clear();
+    } else if failure.cause.is_vague() {
+        (failure.basis, failure.rule) = (rule.basis, rule.name);
+        if status.is_some_and(|code| code < 300) {
+            failure.cause = Cause::BadReply;
+        }
     }
+    failure.remarks.receipts.extend(results().flat_map(|result| answer::receipts_in_error(result, wording)));
+    failure.remarks.receipts.extend(line.texts(Role::Receipt));
+
+    let facts = &mut signals.facts;
     facts.status = status;
-    let (_, labelled) = prose::lift_labelled(&detail, vocabulary);
+    let (_, labelled) = prose::lift_labelled(&error, vocabulary);
     let count = |wanted: &str| labelled.iter().find(|(name, _)| name == wanted)?.1.as_str()?.parse::<usize>().ok();
     facts.attempt = facts.attempt.max(count("attempt")).max(count("retries").map(|retries| retries + 1));
     let asked_wait = labelled.iter().find(|(name, _)| vocabulary.role(name) == Some(Role::RetryAfter));
-    let seconds = |text: &str| prose::span(text).or_else(|| prose::span(&format!("{text}s")));
-    facts.retry_after = prose::asked_wait(&line.prose)
-        .or(prose::asked_wait(&detail))
-        .or(facts.retry_after)
+    let seconds = |text: &str| quantity::span(text).or_else(|| quantity::span(&format!("{text}s")));
+    facts.retry_after = (quantity::asked_wait(&line.prose).or(quantity::asked_wait(&error)).or(facts.retry_after))
         .or_else(|| seconds(asked_wait?.1.as_str()?));
-    if facts.request.is_none() {
-        let exchange = http::with_method(&text, vocabulary).or_else(|| http::without_method(&text, vocabulary));
-        facts.request = exchange.filter(|exchange| !exchange.incidental).map(|exchange| exchange.request);
+    facts.request = facts.request.take().or_else(|| http::named_in(&format!("{remark} {error}"), vocabulary));
+    identifiers::add_arguments(facts, line, false, vocabulary);
+    if line.value(Role::Arguments).is_none() {
+        facts.arguments.retain(|field| !vocabulary.has(&field.name, NamePart::Detail));
     }
-    outcome
+    Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
 }
 
-fn success(reading: &Reading<'_>, ruling: &Ruling, facts: &mut Facts) -> Outcome {
-    let (line, senses) = (reading.line, &reading.senses);
+/// Reads the result, the counts and the receipts of a line that ends a try and shows no failure.
+fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
+    let (line, senses, subject, mut facts) = (signals.line, &signals.senses, signals.subject(), signals.facts.clone());
+    let payload = || line.all(Role::Payload).map(|field| &field.value).max_by_key(|value| !value.is_string());
     let result = line
         .value(Role::Result)
-        .or(line.all(Role::Payload).map(|field| &field.value).max_by_key(|value| !value.is_string()));
-    let told = result.map(|result| answer::read(result, facts, &subject(reading, facts), reading.vocabulary));
-    let counts_none = line
-        .all(Role::Count)
-        .any(|count| count.value == 0 || count.value == false || count.value == Value::Array(vec![]));
-    let says = |role| line.texts(role).any(|text| value::flag(&Value::from(text)) != Some(false));
-    let (empty, more_pages, partial) = (
-        counts_none || senses.has(Sense::Empty) || prose::counts_none(&line.prose),
-        says(Role::NextPage),
-        says(Role::Partial) || senses.has(Sense::Partial),
-    );
+        .or_else(payload)
+        .map(|result| answer::read(result, &mut facts, &subject, signals.wording()));
     let listed = line.all(Role::Count).find(|count| count.value.as_array().is_some_and(|items| !items.is_empty()));
     if let Some(list) = listed.filter(|_| facts.body.is_none()) {
-        answer::read(&list.value, facts, &subject(reading, facts), reading.vocabulary);
+        answer::read(&list.value, &mut facts, &subject, signals.wording());
     }
+    let is_none = |count: &Value| *count == 0 || *count == false || count.as_array().is_some_and(Vec::is_empty);
+    let empty = line.all(Role::Count).any(|count| is_none(&count.value))
+        || senses.has(Sense::Empty)
+        || quantity::counts_none(&line.prose);
+    let says = |role| line.texts(role).any(|text| value::flag(&Value::from(text)) != Some(false));
+    let (more_pages, partial) = (says(Role::NextPage), says(Role::Partial) || senses.has(Sense::Partial));
     if empty || more_pages || partial {
         let body = facts.body.get_or_insert_with(|| Box::new(Body::default()));
         body.empty |= empty && body.items.is_empty();
         body.more_pages |= more_pages;
         body.partial |= partial;
     }
-    let has_flag = line.flag(Role::ErrorFlag).or(line.flag(Role::SuccessFlag)).is_some();
-    let is_told =
-        senses.any(&ENDS) || has_flag || facts.status.is_some() || told.is_some() || line.value(Role::Count).is_some();
-    let is_praised =
-        senses.any(&[Sense::Succeeded, Sense::Created, Sense::Replayed]) || has_flag || facts.status.is_some();
-    facts.only_ended = !is_praised && told.is_none() && line.text(Role::Receipt).is_none();
-    match told {
-        Some(outcome) if outcome != Outcome::Succeeded => outcome,
-        _ if ruling.hidden || (line.is_heading && !is_praised) => Outcome::Unconfirmed,
-        // A proxy writes 0 when no answer was sent.
-        _ if facts.status.is_none()
-            && reading.exchange.is_some()
-            && line.texts(Role::Status).any(|status| ["0", "000", "-1"].contains(&status.as_str())) =>
-        {
-            Outcome::Unclear
-        }
-        _ if senses.has(Sense::Replayed) || line.flag(Role::Replayed) == Some(true) => Outcome::Replayed,
-        _ if facts.status == Some(202) || (senses.has(Sense::Pending) && !senses.any(&ENDS)) => Outcome::Pending,
-        _ if facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304) => Outcome::Unclear,
-        _ if is_told || ruling.event.is_some() || line.text(Role::Receipt).is_some() || senses.has(Sense::Sent) => {
-            Outcome::Succeeded
-        }
-        _ => Outcome::Unconfirmed,
+    identifiers::add_arguments(&mut facts, line, false, signals.vocabulary);
+    signals.facts = facts;
+    if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
+        add_receipts(signals);
     }
+    result
 }
 
-pub fn add_receipts(reading: &Reading<'_>, facts: &mut Facts) {
-    let (line, vocabulary) = (reading.line, reading.vocabulary);
-    let mut loose = Facts::default();
+fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>) -> Claim<Outcome> {
+    let is_praised =
+        line.senses.any(&Sense::SUCCESSES) || line.flagged_failure().is_some() || line.facts.status.is_some();
+    line.facts.only_ended = !is_praised && result.is_none() && line.line.text(Role::Receipt).is_none();
+    let (outcome, oddity) = match (rule.finds, result) {
+        (Finding::AsTheResult, Some(result)) => return result,
+        (Finding::Unclear, _) => (Outcome::Unclear, None),
+        (Finding::Replayed, _) => (Outcome::Replayed, None),
+        (Finding::Pending, _) => (Outcome::Pending, None),
+        (Finding::Odd(why), _) => (Outcome::Succeeded, Some(why)),
+        (Finding::Succeeded, _) => (Outcome::Succeeded, None),
+        _ => (Outcome::Unconfirmed, None),
+    };
+    let of_result = line.facts.answer_form.take();
+    if outcome == Outcome::Unconfirmed || rule.basis == Basis::Guess {
+        let form = of_result.map_or_else(|| line.wording().form(&line.speech), |answer| answer.form);
+        line.facts.answer_form = Some(Box::new(AnswerForm { form, oddity }));
+    }
+    if outcome == Outcome::Unconfirmed {
+        line.facts.receipts.clear();
+    }
+    // Beside a receipt, a status that is not the call's own is the record's.
+    let own_state = outcome_words(line)
+        .map(|word| line.vocabulary.state(&word))
+        .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
+    line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
+    Claim::new(outcome, rule.basis, rule.name)
+}
+
+pub fn add_receipts(signals: &mut Signals<'_>) {
+    let (line, vocabulary, subject, noun) =
+        (signals.line, signals.vocabulary, signals.subject(), signals.spoken_record());
+    let (facts, mut loose) = (&mut signals.facts, Facts::default());
     identifiers::add_loose_fields(&mut loose, line, vocabulary);
     loose
         .arguments
         .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
-    record::lift_receipts(&mut loose, &subject(reading, facts), vocabulary);
+    record::lift_receipts(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     let spoken = if facts.body.is_none() { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
     facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value));
-    facts.noun = spoken_record(reading);
+    facts.noun = noun;
 }
 
-/// The first kind of record that the line speaks of.
-fn spoken_record(reading: &Reading<'_>) -> Option<String> {
-    let is_record = |word: &str| reading.vocabulary.is_record(word) && word != "call" && word != "request";
-    each_word(&reading.speech).find(|word| is_record(word)).map(String::from)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::layouts::layout::Ruling;
+    use crate::parse::syntax::line::Line;
+    use crate::parse::syntax::tool_names::Known;
+    use crate::parse::vocabulary::tests::embedded;
 
-/// The words for what was done: the tool, the endpoint and the message.
-fn subject(reading: &Reading<'_>, facts: &Facts) -> String {
-    let endpoint = facts.request.as_ref().and_then(|request| request.endpoint());
-    endpoint.or_else(|| spoken_record(reading)).or_else(|| facts.tool.clone()).unwrap_or_default()
+    #[test]
+    fn each_sample_meets_its_own_rule_first() {
+        for (at, rule) in RULES.iter().enumerate() {
+            let (line, ruling) = (Line::read(rule.sample, embedded()), Ruling::default());
+            let mut signals = Signals::of(&line, &ruling, embedded(), &Known::default());
+            let needs_result = !matches!(rule.finds, Finding::Failed | Finding::NoEnding);
+            let result = needs_result.then(|| read_result(&mut signals)).flatten();
+            let first =
+                RULES.iter().position(|rule| (rule.when)(&Evidence { line: &signals, result: result.as_ref() }));
+            assert_eq!(first.map(|at| RULES[at].name), Some(rule.name), "{}", rule.sample);
+            assert_eq!(first, Some(at), "{}", rule.sample);
+        }
+    }
 }

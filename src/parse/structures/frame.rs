@@ -3,14 +3,16 @@
 use serde_json::Value;
 
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Declaration, Facts, Named, Outcome, What};
-use crate::parse::Statement;
+use crate::model::event::{Cause, Claim, Declaration, Facts, Named, Outcome, What};
 use crate::parse::facts::identifiers;
 use crate::parse::facts::record;
 use crate::parse::rules::answer;
-use crate::parse::rules::cause::{self, text_of};
+use crate::parse::rules::cause::{self, Shown, text_of};
+use crate::parse::rules::wording::Wording;
+use crate::parse::statement::Statement;
+use crate::parse::syntax::http;
 use crate::parse::syntax::line::Line;
-use crate::parse::syntax::value::{scalar, unpacked};
+use crate::parse::syntax::value::{CUT, scalar, unpacked};
 use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
 const MAX_DEPTH: usize = 4;
@@ -37,18 +39,21 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let statements = frames.iter().flat_map(|frame| {
         let base = Facts { rpc_id: scalar(&frame["id"]).or(around.rpc_id.clone()), ..around.clone() };
         let base = Facts { tool: line.text(Role::Tool), ..base };
-        says(frame, base, vocabulary)
+        says(frame, base, Wording { vocabulary, tool: None, echoes: &line.echoes })
     });
-    let statement = |(what, facts): (What, Facts)| {
+    let statement = |(mut claim, facts): (Claim<What>, Facts)| {
+        if let What::CallEnded(Outcome::Failed(failure)) = &mut claim.value {
+            cause::weigh_as_relayed(failure, vocabulary);
+            (claim.basis, claim.rule) = (failure.basis, failure.rule);
+        }
         let incoming = senses.any(&[Sense::Received, Sense::Finished]);
-        let hop = (what == What::CallSent && (incoming || senses.has(Sense::Sent))).then_some(if incoming {
+        let hop = (claim.value == What::CallSent && (incoming || senses.has(Sense::Sent))).then_some(if incoming {
             Hop::Server
         } else {
             Hop::Client
         });
-        let format =
-            crate::parse::hash(&("frame", line.prose.split(' ').find(|word| word.starts_with(char::is_alphabetic))));
-        Statement { what, facts, hop, format, stamp: line.stamp, tool_is_certain: true }
+        let format = ("frame", line.prose.split(' ').find(|word| word.starts_with(char::is_alphabetic)));
+        Statement { hop, ..Statement::new(claim, facts, line.stamp, &format) }
     };
     (!frames.is_empty()).then(|| statements.map(statement).collect())
 }
@@ -85,54 +90,51 @@ fn is_definition(value: &Value) -> bool {
         && ["inputSchema", "input_schema", "annotations"].iter().any(|name| value[name].is_object())
 }
 
-fn says(frame: &Value, mut facts: Facts, vocabulary: &Vocabulary) -> Vec<(What, Facts)> {
-    let (parameters, result) = (&frame["params"], &frame["result"]);
-    if is_definition(frame) {
-        return vec![definition(frame, vocabulary)];
+fn says(frame: &Value, mut facts: Facts, wording: Wording<'_>) -> Vec<(Claim<What>, Facts)> {
+    let tools = frame["result"]["tools"].as_array().map(Vec::as_slice);
+    if let Some(tools) = is_definition(frame).then(|| std::slice::from_ref(frame)).or(tools) {
+        return tools
+            .iter()
+            .filter(|tool| tool["name"].is_string())
+            .map(|tool| definition(tool, wording.vocabulary))
+            .collect();
     }
-    if let Some(tools) = result["tools"].as_array() {
-        return tools.iter().filter(|tool| tool["name"].is_string()).map(|tool| definition(tool, vocabulary)).collect();
-    }
-    let what = match frame["method"].as_str() {
-        Some("tools/call") => {
-            call(parameters, &mut facts, vocabulary);
+    let claim = match frame["method"].as_str() {
+        Some(method) => request(method, &frame["params"], &mut facts, wording),
+        None if frame["error"].is_null() => response(&frame["result"], &mut facts, wording),
+        None => {
+            let error = rpc_error(&frame["error"], wording.vocabulary);
+            let (failure, status) = cause::failure(Shown { error: &error, ..Shown::default() }, wording);
+            (facts.status, facts.request) = (status, http::named_in(&error, wording.vocabulary));
+            Some(failure.claim().map(|_| What::CallEnded(Outcome::Failed(failure))))
+        }
+    };
+    claim.map(|claim| (claim, facts)).into_iter().collect()
+}
+
+fn request(method: &str, parameters: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<What>> {
+    let what = match method {
+        "tools/call" => {
+            call(parameters, facts, wording.vocabulary);
             What::CallSent
         }
-        Some("notifications/cancelled") => {
+        "notifications/cancelled" => {
             facts.rpc_id = scalar(&parameters["requestId"]);
             let reason = scalar(&parameters["reason"]).unwrap_or_else(|| "cancelled".to_owned());
-            let timed_out = vocabulary.senses(&reason).any(&[Sense::TimedOut, Sense::ReadTimedOut]);
+            let timed_out = wording.senses(&reason).any(&[Sense::TimedOut, Sense::ReadTimedOut]);
             What::CallEnded(Outcome::failed(if timed_out { Cause::TimedOut } else { Cause::Cancelled }, reason))
         }
-        Some(method) if method.starts_with("notifications/tasks") => {
-            match task_outcome(parameters, &mut facts, vocabulary) {
-                Some(outcome) => What::CallEnded(outcome),
-                None => return vec![],
-            }
+        _ if method.starts_with("notifications/tasks") => {
+            return Some(task_outcome(parameters, facts, wording)?.map(What::CallEnded));
         }
-        // The server's own requests number from the same start, and would hide a call with their id.
-        Some(method)
-            if facts.rpc_id.is_none()
-                || ["sampling/", "elicitation/", "roots/", "ping"].iter().any(|start| method.starts_with(start)) =>
-        {
-            return vec![];
-        }
-        Some(method) => {
+        _ if facts.rpc_id.is_none() => return None,
+        _ => {
             facts.parent = scalar(&parameters["taskId"]).filter(|_| method == "tasks/result");
             facts.noun = Some(method.to_owned());
             What::OtherRpcSent
         }
-        None if !frame["error"].is_null() => {
-            let (outcome, status) = cause::failure(&rpc_error(&frame["error"], vocabulary), None, None, vocabulary);
-            facts.status = status;
-            What::CallEnded(outcome)
-        }
-        None => match response(result, &mut facts, vocabulary) {
-            Some(outcome) => What::CallEnded(outcome),
-            None => return vec![],
-        },
     };
-    vec![(what, facts)]
+    Some(Claim::exact(what, "frame"))
 }
 
 fn rpc_error(error: &Value, vocabulary: &Vocabulary) -> String {
@@ -152,10 +154,10 @@ fn call(parameters: &Value, facts: &mut Facts, vocabulary: &Vocabulary) {
     }
 }
 
-fn response(result: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Option<Outcome> {
+fn response(result: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<What>> {
     let has = |name: &str| result.get(name).is_some();
     if has("taskId") && result["resultType"] != "task" {
-        return task_outcome(result, facts, vocabulary);
+        return Some(task_outcome(result, facts, wording)?.map(What::CallEnded));
     }
     let answers_something_else =
         ["protocolVersion", "capabilities", "prompts", "resources", "contents", "roots", "role", "action"];
@@ -166,33 +168,39 @@ fn response(result: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Optio
     }
     let related = scalar(&result["_meta"]["io.modelcontextprotocol/related-task"]["taskId"]);
     facts.ids.extend(related.map(task_id));
-    let outcome = answer::read(result, facts, "", vocabulary);
+    let outcome = answer::read(result, facts, "", wording);
     // `isError` comes last, so a result that is cut off may have been an error.
-    let is_cut = result.get(crate::parse::syntax::value::CUT).is_some() && !has("isError") && facts.receipts.is_empty();
-    Some(if is_cut && outcome.succeeded() { Outcome::Unconfirmed } else { outcome })
+    let is_cut = has(CUT) && !has("isError") && facts.receipts.is_empty();
+    let outcome = if is_cut && outcome.value.succeeded() {
+        Claim::exact(Outcome::Unconfirmed, "result_cut_off")
+    } else {
+        outcome
+    };
+    Some(outcome.map(What::CallEnded))
 }
 
 /// A task's final state, as an ending of the call that started it.
-fn task_outcome(task: &Value, facts: &mut Facts, vocabulary: &Vocabulary) -> Option<Outcome> {
+fn task_outcome(task: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<Outcome>> {
     facts.rpc_id = None;
     facts.ids.push(task_id(scalar(&task["taskId"])?));
-    match task["status"].as_str()? {
-        "completed" if task["result"].is_object() => Some(answer::read(&task["result"], facts, "", vocabulary)),
-        "completed" => Some(Outcome::Unconfirmed),
-        "failed" => Some(Outcome::failed(
+    let outcome = match task["status"].as_str()? {
+        "completed" if task["result"].is_object() => return Some(answer::read(&task["result"], facts, "", wording)),
+        "completed" => Outcome::Unconfirmed,
+        "failed" => Outcome::failed(
             Cause::Unexplained,
-            text_of(task.get("error").unwrap_or(&task["statusMessage"]), vocabulary),
-        )),
-        "cancelled" => Some(Outcome::failed(Cause::Cancelled, "task cancelled")),
-        _ => None,
-    }
+            text_of(task.get("error").unwrap_or(&task["statusMessage"]), wording.vocabulary),
+        ),
+        "cancelled" => Outcome::failed(Cause::Cancelled, "task cancelled"),
+        _ => return None,
+    };
+    Some(Claim::exact(outcome, "task_status"))
 }
 
 fn task_id(value: String) -> Named {
     Named { name: "taskId".to_owned(), value }
 }
 
-fn definition(tool: &Value, vocabulary: &Vocabulary) -> (What, Facts) {
+fn definition(tool: &Value, vocabulary: &Vocabulary) -> (Claim<What>, Facts) {
     let schema = tool.get("inputSchema").unwrap_or(&tool["input_schema"]);
     let parameters: Vec<String> =
         schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
@@ -205,5 +213,5 @@ fn definition(tool: &Value, vocabulary: &Vocabulary) -> (What, Facts) {
         ref_parameter: parameter(Role::OurRef),
         parameters,
     };
-    (What::Declared(declaration), Facts { tool: scalar(&tool["name"]), ..Facts::default() })
+    (Claim::exact(What::Declared(declaration), "frame"), Facts { tool: scalar(&tool["name"]), ..Facts::default() })
 }

@@ -4,12 +4,13 @@ use serde_json::Value;
 
 use crate::base::time::Stamp;
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Named, Outcome, What};
-use crate::parse::Statement;
+use crate::model::event::{Claim, Facts, Named, Outcome, What};
 use crate::parse::facts::identifiers;
 use crate::parse::facts::record;
 use crate::parse::rules::answer;
 use crate::parse::rules::cause;
+use crate::parse::rules::wording::Wording;
+use crate::parse::statement::Statement;
 use crate::parse::syntax::http;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::value::scalar;
@@ -39,8 +40,12 @@ pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
     (facts.parent, facts.trace) = (text("parent_span_id"), text("trace_id"));
     let after_marker = name.split(' ').skip_while(|word| !["tools/call", "execute_tool", "tool"].contains(word)).nth(1);
     let by_name = || {
-        crate::parse::facts::tool::in_prose(&name, vocabulary, &crate::parse::facts::tool::Known::default())
-            .filter(|tool| tool.certain)
+        crate::parse::syntax::tool_names::in_prose(
+            &name,
+            vocabulary,
+            &crate::parse::syntax::tool_names::Known::default(),
+        )
+        .filter(|tool| tool.certain)
     };
     facts.tool = line.text(Role::Tool).or(after_marker.map(str::to_owned)).or_else(|| by_name().map(|tool| tool.name));
     let is_call = facts.tool.is_some() || name.contains("tools/call");
@@ -68,35 +73,37 @@ pub fn read(span: &Value, vocabulary: &Vocabulary) -> Vec<Statement> {
         (Some("server"), false) => Some(Hop::Supplier),
         _ => None,
     };
-    let statement = |what, facts, time: &str| Statement {
-        what,
-        facts,
+    let statement = |claim, facts, time: &str| Statement {
         hop,
-        format: crate::parse::hash(&"span"),
-        stamp: text(time).and_then(|time| Stamp::parse(&time)),
-        tool_is_certain: true,
+        ..Statement::new(claim, facts, text(time).and_then(|time| Stamp::parse(&time)), &"span")
     };
     let (sent, ended) = if is_call {
-        (What::CallSent, What::CallEnded(outcome))
+        (What::CallSent, outcome.map(What::CallEnded))
     } else {
-        (What::RequestSent, What::RequestEnded(outcome))
+        (What::RequestSent, outcome.map(What::RequestEnded))
     };
-    vec![statement(sent, start, "start"), statement(ended, facts, "end")]
+    vec![statement(Claim::exact(sent, "span"), start, "start"), statement(ended, facts, "end")]
 }
 
 /// A span's status is no verdict: a cancelled span ends with none.
-fn outcome(span: &Value, line: &Line, is_call: bool, facts: &mut Facts, vocabulary: &Vocabulary) -> Outcome {
+fn outcome(span: &Value, line: &Line, is_call: bool, facts: &mut Facts, vocabulary: &Vocabulary) -> Claim<Outcome> {
+    let tool = facts.tool.clone();
+    let wording = Wording { vocabulary, tool: tool.as_deref(), echoes: &[] };
     facts.status = http::status_in_fields(line).filter(|_| !is_call);
     let told = ["status_message", "exception"].iter().map(|name| cause::text_of(&span[name], vocabulary));
     let error = cause::joined(told.chain(line.texts(Role::Error)));
     if span["status"] == "error" || facts.status.is_some_and(|code| code >= 300) || line.text(Role::Error).is_some() {
-        let (outcome, status) = cause::failure(&error, facts.status, facts.tool.as_deref(), vocabulary);
+        let (mut failure, status) =
+            cause::failure(cause::Shown { error: &error, remark: "", status: facts.status }, wording);
         facts.status = status;
-        return outcome;
+        if is_call {
+            cause::weigh_as_relayed(&mut failure, vocabulary);
+        }
+        return failure.claim().map(|_| Outcome::Failed(failure));
     }
     let subject = facts.tool.clone().or_else(|| facts.request.as_ref()?.endpoint()).unwrap_or_default();
     if let Some(result) = line.value(Role::Result) {
-        return answer::read(result, facts, &subject, vocabulary);
+        return answer::read(result, facts, &subject, wording);
     }
     let mut loose = Facts::default();
     identifiers::add_loose_fields(&mut loose, line, vocabulary);
@@ -106,11 +113,12 @@ fn outcome(span: &Value, line: &Line, is_call: bool, facts: &mut Facts, vocabula
         .into_iter()
         .filter(|receipt| vocabulary.makes(&subject, &receipt.name.replace("id", "")) == Some(true))
         .collect();
-    match facts.status {
+    let outcome = match facts.status {
         Some(202) => Outcome::Pending,
         Some(_) => Outcome::Succeeded,
         None if !is_call => Outcome::Unclear,
-        None if span["status"] == "ok" || !facts.receipts.is_empty() => Outcome::Succeeded,
+        None if !facts.receipts.is_empty() => Outcome::Succeeded,
         None => Outcome::Unconfirmed,
-    }
+    };
+    Claim::exact(outcome, "span")
 }

@@ -5,7 +5,8 @@ use percent_encoding::percent_decode_str;
 use crate::base::text::{each_word, plain_name};
 use crate::model::event::{Named, Request};
 use crate::parse::syntax::line::{Field, Line};
-use crate::parse::syntax::prose::{self, trimmed};
+use crate::parse::syntax::quantity;
+use crate::parse::syntax::token::{is_common_status, is_url, status_code, trimmed};
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
@@ -17,6 +18,8 @@ pub struct Exchange {
     pub query: Vec<Named>,
     /// It carries MCP, fetches a token or calls a model, so it is not the supplier's.
     pub incidental: bool,
+    /// Its status says nothing of how the call that it carries ended.
+    pub is_rpc: bool,
 }
 
 pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
@@ -68,13 +71,18 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
 }
 
 /// A URL with no method before it.
-pub fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
-    let url = text.split_whitespace().map(trimmed).find(|word| word.starts_with("http") && is_url(word))?;
+fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
+    let words = || text.split_whitespace().map(trimmed);
+    // urllib3 gives the path alone.
+    let labelled = || words().skip_while(|word| *word != "url").nth(1).filter(|word| is_url(word));
+    let url = words().find(|word| word.starts_with("http") && is_url(word)).or_else(labelled)?;
     Some(exchange(None, url, vocabulary))
 }
 
-pub fn is_url(word: &str) -> bool {
-    word.starts_with('/') || word.starts_with("http://") || word.starts_with("https://")
+/// The request to the supplier that an error's text names.
+pub fn named_in(error: &str, vocabulary: &Vocabulary) -> Option<Request> {
+    let exchange = with_method(error, vocabulary).or_else(|| without_method(error, vocabulary))?;
+    (!exchange.incidental).then_some(exchange.request)
 }
 
 fn method(word: &str) -> Option<&'static str> {
@@ -94,6 +102,10 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         || path.split(['/', '-', '_']).any(|segment| matches!(segment, "mcp" | ".well" | "oauth" | "oauth2"))
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
         || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
+    // gRPC names a service and a method, and fails under a 200.
+    let is_rpc = path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
+        service.contains('.') && call.starts_with(char::is_uppercase) && !call.contains('/')
+    });
     let writes = method.map(|method| {
         METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
     });
@@ -101,24 +113,12 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         request: Request { method: method.map(str::to_owned), host: host.to_owned(), path: path.to_owned(), writes },
         query,
         incidental,
+        is_rpc,
     }
 }
 
 fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().replace('+', " ")
-}
-
-/// `504`, or `504 Gateway Timeout`.
-pub fn status_code(text: &str) -> Option<u16> {
-    let word = text.split([' ', '_']).next()?;
-    word.parse().ok().filter(|code| word.len() == 3 && (100..600).contains(code))
-}
-
-pub fn is_common_status(text: &str) -> bool {
-    matches!(
-        status_code(text),
-        Some(200..=202 | 204 | 400 | 401 | 403 | 404 | 408 | 409 | 422 | 429 | 499 | 500 | 502..=504)
-    )
 }
 
 pub fn status_in_fields(line: &Line) -> Option<u16> {
@@ -160,7 +160,7 @@ pub fn statuses(text: &str) -> Vec<u16> {
             || word != tokens[at]
             || each_word(before).last().is_some_and(|word| BEFORE_STATUS.contains(&&*word));
         let explained = each_word(after).next().is_some_and(|word| AFTER_STATUS.contains(&&*word));
-        let counts = (after.starts_with(char::is_alphabetic) && prose::span(&format!("{code}{after}")).is_some())
+        let counts = (after.starts_with(char::is_alphabetic) && quantity::span(&format!("{code}{after}")).is_some())
             || COUNTED.contains(&after);
         (explained || stands_alone(word) || (announced && !counts) || (tokens.len() == 1 && code >= 400))
             .then_some(code)

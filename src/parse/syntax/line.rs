@@ -2,6 +2,10 @@
 
 use serde_json::Value;
 
+use super::prefix::{self, Prefix};
+use super::severity::Severity;
+use super::token;
+use super::tool_names::{self, Known};
 use crate::base::time::Stamp;
 use crate::parse::syntax::prose;
 use crate::parse::syntax::scan::scan;
@@ -11,32 +15,6 @@ use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 /// How deep messages and contexts may nest.
 const MAX_NESTING: usize = 6;
 const USUAL_FIELDS: usize = 8;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Debug,
-    Info,
-    #[default]
-    Unstated,
-    Warning,
-    Error,
-}
-
-impl Severity {
-    pub fn named(word: &str) -> Option<Self> {
-        Some(match word.to_ascii_lowercase().as_str() {
-            "trace" | "trce" | "trc" | "debug" | "dbug" | "dbg" | "verbose" | "vrb" | "fine" | "10" | "20" => {
-                Self::Debug
-            }
-            "info" | "inf" | "information" | "notice" | "30" => Self::Info,
-            "warn" | "warning" | "wrn" | "40" => Self::Warning,
-            "error" | "err" | "eror" | "erro" | "fatal" | "ftl" | "critical" | "crit" | "severe" | "50" | "60" => {
-                Self::Error
-            }
-            _ => return None,
-        })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -61,6 +39,8 @@ pub struct Line {
     /// It ends in a colon, so what it announces is on other lines.
     pub is_heading: bool,
     pub is_json: bool,
+    /// Arguments of the call that hold words of the vocabulary. Where the line repeats one, those words are data.
+    pub echoes: Vec<String>,
 }
 
 impl Line {
@@ -87,7 +67,9 @@ impl Line {
         } else {
             self.is_heading = text.ends_with(':');
             self.tags.extend(crate::parse::syntax::tags::in_prefix(&text, vocabulary));
-            let message = prose::strip_prefix(&prose::with_fields_inline(&text), self, vocabulary);
+            let mut prefix = Prefix { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
+            let message = prefix::strip(&prose::with_fields_inline(&text), &mut prefix, vocabulary);
+            Prefix { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
             self.add_message(&message, vocabulary, 0);
         }
     }
@@ -142,11 +124,11 @@ impl Line {
                 Some(Role::CallId)
             }
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
-            (Some(Role::Logger), Some(text)) if crate::parse::syntax::http::is_url(&text) => Some(Role::Url),
+            (Some(Role::Logger), Some(text)) if token::is_url(&text) => Some(Role::Url),
             (Some(Role::Result), Some(text))
                 if name.to_ascii_lowercase().starts_with("res")
                     && text.len() == 3
-                    && crate::parse::syntax::http::is_common_status(&text) =>
+                    && token::is_common_status(&text) =>
             {
                 Some(Role::Status)
             }
@@ -258,8 +240,7 @@ fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -
     let ends = senses.first_failure().is_some() || senses.any(&[Sense::Finished, Sense::Succeeded]);
     let is_stamped = structure.get("timestamp").is_some_and(Value::is_string);
     let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
-    let names_no_tool =
-        crate::parse::facts::tool::in_prose(prose, vocabulary, &crate::parse::facts::tool::Known::default()).is_none();
+    let names_no_tool = tool_names::in_prose(prose, vocabulary, &Known::default()).is_none();
     is_stamped
         || (is_http && names_no_tool)
         || ((ends || names_no_tool) && has(&[Role::Error, Role::Millis, Role::Seconds, Role::Result]))

@@ -2,7 +2,13 @@
 
 pub mod http;
 pub mod line;
+pub mod names;
+mod prefix;
 pub mod prose;
+pub mod quantity;
 pub mod scan;
+pub mod severity;
 pub mod tags;
+pub mod token;
+pub mod tool_names;
 pub mod value;

@@ -1,4 +1,4 @@
-//! The conventions of a line of prose: its prefix, stack frames, labelled values and quantities.
+//! The conventions of a line of prose: stack frames, lists of fields and labelled values.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,28 +6,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::quantity::span;
+use super::token::trimmed;
 use crate::base::text::is_one_of;
-use crate::base::time::{Span, Stamp};
-use crate::parse::facts::tool;
-use crate::parse::syntax::line::{Line, Severity};
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{Role, Vocabulary};
 
-/// A time further in than this is part of the message.
-const PREFIX_BYTES: usize = 140;
-const PREFIX_TOKENS: usize = 10;
 const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 
 /// `copies: 30,`
 static LISTED_FIELD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u) ([a-z][A-Za-z_]*): ([!-+\--~]+)(?:,|$)").expect("a valid pattern"));
-
-/// A token without the punctuation around it.
-pub fn trimmed(token: &str) -> &str {
-    let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”');
-    let is_bracket = |letter| matches!(letter, '(' | ')' | '[' | ']' | '{' | '}');
-    let is_stop = |letter| matches!(letter, ',' | ';' | ':' | '.' | '!' | '|' | '*' | '\\');
-    token.trim_matches(|letter| is_quote(letter) || is_bracket(letter) || is_stop(letter))
-}
 
 /// Drops stack frames and the source code that they quote: `timeout=30` in a frame is no timeout.
 pub fn without_frames(text: &str) -> Cow<'_, str> {
@@ -85,130 +73,6 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     Cow::Owned(lines.fold(first.to_owned(), |all, line| all + "\n" + &line))
 }
 
-/// Moves the time, the level and the logger's name into `line`, and returns the message.
-pub fn strip_prefix(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
-    let text = strip_time(text, line, vocabulary);
-    let text = if text.starts_with('|') { text.replacen('|', " | ", 3) } else { text };
-    let mut message = String::new();
-    let mut rest = text.as_str();
-    let mut in_prefix = true;
-    for position in 0..PREFIX_TOKENS {
-        rest = rest.trim_start();
-        let (token, after) = next_token(rest);
-        let word = trimmed(token).trim();
-        let is_source_place =
-            token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
-        if is_source_place {
-            rest = after;
-            continue;
-        } else if token.is_empty() || token.contains(['{', '"', '=', '\'']) {
-            break;
-        }
-        let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
-        let level = Severity::named(word)
-            .or((token == "fail:").then_some(Severity::Error))
-            .or(klog_level(token).filter(|_| position == 0));
-        let level =
-            level.filter(|_| stands_out && line.level == Severity::Unstated && !word.starts_with(char::is_numeric));
-        // In "Error calling tool", the word is the message as well.
-        let is_message = level.is_some() && (!in_prefix || (word == "Error" && !token.starts_with('[')));
-        line.level = level.unwrap_or(line.level);
-        if is_message || (level.is_none() && !(in_prefix && is_label(token, after, vocabulary))) {
-            in_prefix = false;
-            message.push_str(token);
-            message.push(' ');
-        } else if level.is_none() {
-            line.logger = format!("{} {word}", line.logger);
-        }
-        rest = after;
-    }
-    message + rest
-}
-
-/// `I1225`: the level's initial, then the month and the day.
-fn klog_level(token: &str) -> Option<Severity> {
-    let (initial, date) = token.split_at_checked(1)?;
-    let levels = [("I", Severity::Info), ("W", Severity::Warning), ("E", Severity::Error), ("F", Severity::Error)];
-    levels
-        .into_iter()
-        .find(|(letter, _)| *letter == initial && date.len() == 4 && date.parse::<u16>().is_ok())
-        .map(|(_, level)| level)
-}
-
-fn strip_time(text: &str, line: &mut Line, vocabulary: &Vocabulary) -> String {
-    let head_end = text.char_indices().find(|&(at, letter)| at > PREFIX_BYTES || matches!(letter, '{' | '\n'));
-    let head = &text[..head_end.map_or(text.len(), |(at, _)| at)];
-    let first = head.split_whitespace().next().unwrap_or_default();
-    let epoch = Some(trimmed(first)).filter(|word| word.starts_with('1') && !word.contains([':', '-', '/']));
-    let found = epoch.and_then(Stamp::parse).map(|stamp| (stamp, 0..first.len())).or_else(|| Stamp::find(head));
-    let Some((stamp, range)) = found else { return text.to_owned() };
-    let before = &text[..range.start];
-    let label = before.trim_end_matches(['"', '\'']).strip_suffix('=').and_then(|before| before.rsplit(' ').next());
-    let in_message = before.contains(['"', '\'']) && label.is_none();
-    if in_message || label.is_some_and(|name| vocabulary.role(name) != Some(Role::Time)) {
-        return text.to_owned();
-    }
-    line.stamp = line.stamp.or(Some(stamp));
-    let after = &text[range.end..];
-    // Empty brackets would read as an empty list.
-    let (before, after) = before.strip_suffix('[').zip(after.strip_prefix(']')).unwrap_or((before, after));
-    format!("{before}{after}")
-}
-
-/// The next word, bracketed group, or piece of `INFO:logger:`.
-fn next_token(text: &str) -> (&str, &str) {
-    let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
-    let bracket_end = text.starts_with('[').then(|| text.find(']')).flatten().map(|at| at + 1);
-    let level_end = text[..word_end].split_once(':').filter(|(level, _)| Severity::named(level).is_some()).and_then(
-        |(level, rest)| {
-            let logger = rest.split_once(':').filter(|(logger, _)| logger.starts_with(char::is_alphabetic));
-            logger.map(|_| level.len() + 1)
-        },
-    );
-    let logger_end = text[..word_end].find(':').filter(|&at| {
-        let is_name = text[..at].chars().all(|letter| letter.is_lowercase() || matches!(letter, '.' | '_'));
-        at > 0 && is_name && text[at + 1..].starts_with(char::is_alphabetic)
-    });
-    text.split_at(bracket_end.or(level_end).or(logger_end).unwrap_or(word_end))
-}
-
-/// Whether a token names a logger, a thread or a host, and says nothing itself.
-fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
-    let word = trimmed(token).trim();
-    if !word.contains(char::is_alphabetic) {
-        let is_status = word.len() == 3 && word.parse::<u16>().is_ok();
-        return word.chars().all(|letter| letter.is_ascii_digit() || "-.: ".contains(letter)) && !is_status;
-    }
-    let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
-    // `module:function:21`
-    if word.starts_with(['_', ':']) || token.starts_with(':') {
-        return tool::in_prose(word, vocabulary, &tool::Known::default()).is_none()
-            || word.ends_with(|letter: char| letter.is_ascii_digit());
-    }
-    let is_dotted = word.contains(['.', ':']) && !word.contains('/');
-    let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
-    let is_class =
-        word.contains('.') && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end));
-    let speaks = senses.first_failure().is_some()
-        || senses.any(&[
-            Sense::Started,
-            Sense::Sent,
-            Sense::Received,
-            Sense::Finished,
-            Sense::Succeeded,
-            Sense::Created,
-        ])
-        || senses.any(&[Sense::Call, Sense::Retrying, Sense::Lookup, Sense::Replayed, Sense::Forwarded]);
-    let labels_a_value =
-        token.ends_with(':') && vocabulary.role(word).is_some_and(|role| role <= Role::Payload && role >= Role::Tool);
-    let is_id = token.starts_with('[') && tool::looks_like_id(word);
-    (ends_label || is_dotted)
-        && (is_class || word == "uvicorn.error" || !speaks)
-        && !labels_a_value
-        && !(is_id && vocabulary.senses(word).has(Sense::Neutral))
-        && tool::in_prose(word, vocabulary, &tool::Known::default()).is_none()
-}
-
 /// Takes `ref REQ-7`, `idempotency key: k1` and `attempt 2` out of the prose, as fields.
 pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(String, Value)>) {
     let mut tokens: Vec<&str> = prose.split_whitespace().collect();
@@ -232,7 +96,8 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
             continue;
         }
         let count = value.split('/').next().filter(|count| count.len() < 3 && count.parse::<u8>().is_ok());
-        let next = tokens.get(at + 1).map(|next| trimmed(next).to_ascii_lowercase()).unwrap_or_default();
+        let next =
+            tokens.get(at + 1).map(|next| trimmed(next).to_ascii_lowercase().replace("(s", "s")).unwrap_or_default();
         if let Some(count) = count.filter(|_| matches!(next.as_str(), "attempts" | "tries" | "retries")) {
             let is_spent = tokens[at - 1].eq_ignore_ascii_case("after");
             let name = if next == "retries" { "retries" } else { "attempt" };
@@ -267,59 +132,4 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
     }
     tokens.retain(|token| !token.is_empty());
     (tokens.join(" "), fields)
-}
-
-/// The wait in "retry after 15 minutes" or "try again in 20s".
-pub fn asked_wait(prose: &str) -> Option<Span> {
-    let prose = prose.to_ascii_lowercase();
-    let (_, wait) = ["retry after ", "retry-after: ", "try again in ", "try again after "]
-        .iter()
-        .find_map(|words| prose.split_once(words))?;
-    let mut words = wait.split_whitespace().map(trimmed);
-    let number = words.next()?;
-    span(number).or_else(|| span(&format!("{number}{}", words.next()?)))
-}
-
-/// "0 matches"
-pub fn counts_none(prose: &str) -> bool {
-    let words: Vec<&str> = prose.split_whitespace().map(trimmed).collect();
-    let is_found_thing = |word: &str| {
-        (word.ends_with('s') || word.ends_with("(s"))
-            && word.len() > 3
-            && !["errors", "retries", "warnings", "failures", "seconds", "bytes"].contains(&word)
-    };
-    words.windows(2).any(|pair| {
-        (pair[0] == "0" && is_found_thing(pair[1])) || (pair[1] == "0" && ["found", "matched"].contains(&pair[0]))
-    })
-}
-
-/// `250ms`, `1.5 s`, `1m30s`.
-pub fn span(text: &str) -> Option<Span> {
-    if text.starts_with(char::is_alphabetic) {
-        return None;
-    }
-    let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.')?);
-    let micros = match unit.trim().to_ascii_lowercase().as_str() {
-        "µs" | "us" => 1.0,
-        "ms" | "millis" | "milliseconds" => 1e3,
-        "s" | "sec" | "secs" | "second" | "seconds" => 1e6,
-        "m" | "min" | "mins" | "minute" | "minutes" => 6e7,
-        _ => return text.parse().ok(),
-    };
-    Some(Span((number.parse::<f64>().ok()? * micros) as i64))
-}
-
-/// How long the thing took, by "after 30 s", "in 214ms", "Waited 5.0 seconds" or a bare "(120ms)".
-pub fn duration(prose: &str) -> Option<Span> {
-    let tokens: Vec<String> = prose.split_whitespace().map(|token| trimmed(token).to_ascii_lowercase()).collect();
-    let before_retry = tokens
-        .iter()
-        .take_while(|token| !["retry", "backing", "again", "sleeping"].iter().any(|word| token.starts_with(word)))
-        .count();
-    (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
-        let with_unit = || {
-            span(&format!("{}{}", tokens[at], tokens.get(at + 1).filter(|unit| unit.starts_with(char::is_alphabetic))?))
-        };
-        span(&tokens[at]).or_else(with_unit)
-    })
 }

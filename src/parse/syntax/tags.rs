@@ -1,7 +1,7 @@
 //! Labels that a line carries without naming them: `#31`, `[job 4d1]`, `step 8`.
 
 use crate::base::time::Stamp;
-use crate::parse::syntax::prose::trimmed;
+use crate::parse::syntax::token::trimmed;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 /// Tags stand at the head of a line.
@@ -19,7 +19,7 @@ pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
         let is_labelled = word.starts_with('#') || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag));
         let is_value = word.contains(|letter: char| letter.is_ascii_digit())
             && !word.contains(['=', '/'])
-            && crate::parse::syntax::prose::span(word).is_none();
+            && crate::parse::syntax::quantity::span(word).is_none();
         (is_value && (is_enclosed || is_labelled) && Stamp::find(word).is_none())
             .then(|| word.trim_start_matches('#').to_owned())
     };

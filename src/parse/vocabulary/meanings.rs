@@ -96,9 +96,25 @@ pub enum Sense {
     EvidenceMissed,
     Startup,
     Unrelated,
+    /// The writer does not know, or does not commit itself.
+    Hedge,
+    /// What follows takes back some of what came before.
+    Contrast,
+    /// More than one try was made, and no number says how many.
+    Retried,
     Not,
     /// Hides a shorter phrase that would mislead.
     Neutral,
+}
+
+impl Sense {
+    pub const STARTS: [Self; 4] = [Self::Started, Self::Sent, Self::Received, Self::Forwarded];
+    pub const SUCCESSES: [Self; 3] = [Self::Succeeded, Self::Created, Self::Replayed];
+    pub const ENDS: [Self; 5] = [Self::Succeeded, Self::Finished, Self::Created, Self::Replayed, Self::Empty];
+
+    pub fn is_failure(self) -> bool {
+        self <= Self::Failed
+    }
 }
 
 /// What a word says within a name.
@@ -141,6 +157,16 @@ pub enum NamePart {
     Wait,
     /// After a verb and a hyphen, it makes an ordinary word: `read-only`.
     Particle,
+    /// Says nothing of what was done, so a message that holds it is still a plain one.
+    Filler,
+    /// A word of success that may be about a step, and not about the write: `accepted`.
+    Unsure,
+    /// Names a request that only tells someone: a mail or a chat notice.
+    Notice,
+    /// Names a sum of money.
+    Money,
+    /// Names whose call a line is about, outside the arguments.
+    Caller,
     /// Names the server, unless another word names a hop.
     WeakServer,
     Client,

@@ -169,18 +169,27 @@ impl Vocabulary {
         each_word(name).any(|word| self.is(&word, part))
     }
 
-    /// A plain read verb, and no write verb. In `get_order`, "order" is a noun; after "and" or "or" it is not.
+    /// Whether its only verb, standing where a verb stands, is a plain read verb. In `get_order`, "order" is a noun.
     pub fn reads_by_name(&self, tool: &str) -> bool {
         let words = words(tool);
         let Some(read_at) = words.iter().position(|word| self.is(word, NamePart::ReadVerb)) else { return false };
-        !words.iter().enumerate().any(|(at, word)| {
+        let is_another_verb = |(at, word): (usize, &Cow<'_, str>)| {
             let joined = at > 0 && matches!(&*words[at - 1], "and" | "or" | "then");
             let leads = at == 0 && words.len() > 2 && read_at > 1;
-            // After the read verb, a word that can be a noun is one: `get_pay_run`, `list_top_offers`.
+            // After a leading read verb, a word that can be a noun is one: `get_pay_run`, `list_top_offers`.
+            let may_be_noun = read_at == 0 || (at > read_at && at + 1 < words.len());
             let is_verb = self.is(word, NamePart::WriteVerb)
-                && (joined || leads || (!self.is_record(word) && (at < read_at || self.is(word, NamePart::OnlyVerb))));
+                && (joined || leads || (!self.is_record(word) && (!may_be_noun || self.is(word, NamePart::OnlyVerb))));
             is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
-        })
+        };
+        // A `mailing_list` is a thing, and to list one item for sale is to offer it.
+        let is_noun = read_at > 0
+            && words[read_at - 1].ends_with("ing")
+            && words[read_at] == "list"
+            && !self.is_record(&words[read_at - 1]);
+        let offers_one = matches!(&words[read_at..], [verb, .., object, place, _]
+            if verb == "list" && ["for", "on"].contains(&&**place) && singular(object) == *object);
+        !is_noun && !offers_one && !words.iter().enumerate().any(is_another_verb)
     }
 
     /// Its verb changes or removes a record. In `create_change_request` that word is none; in `issue_update` it is.
@@ -224,17 +233,40 @@ impl Vocabulary {
         let mut found: Vec<(Sense, usize)> = Vec::new();
         let mut at = 0;
         while at < words.len() {
-            let phrases = self.phrases.get(&*words[at]).map(Vec::as_slice).unwrap_or_default();
-            let starts_here = |phrase: &[String]| words[at..].get(..phrase.len()).is_some_and(|here| here == phrase);
-            let Some((phrase, sense)) = phrases.iter().find(|(phrase, _)| starts_here(phrase)) else {
+            let Some((length, sense)) = self.phrase_at(&words[at..]) else {
                 at += 1;
                 continue;
             };
             let denied = found.last().is_some_and(|&(last, last_at)| last == Sense::Not && at - last_at <= 3);
-            found.push((if denied { sense.denied() } else { *sense }, at));
-            at += phrase.len();
+            found.push((if denied { sense.denied() } else { sense }, at));
+            at += length;
         }
         Senses(found)
+    }
+
+    /// The longest phrase that the words start with: its length and its sense.
+    fn phrase_at(&self, words: &[Cow<'_, str>]) -> Option<(usize, Sense)> {
+        let starts_here = |phrase: &[String]| words.get(..phrase.len()).is_some_and(|here| here == phrase);
+        let (phrase, sense) = self.phrases.get(&*words[0])?.iter().find(|(phrase, _)| starts_here(phrase))?;
+        Some((phrase.len(), *sense))
+    }
+
+    /// The words of `text` that are neither fillers nor part of a phrase whose sense is expected.
+    pub fn other_words(&self, text: &str, is_expected: impl Fn(Sense) -> bool) -> Vec<String> {
+        let (words, mut others, mut at) = (words(text), Vec::new(), 0);
+        while let Some(word) = words.get(at) {
+            let expected = self.phrase_at(&words[at..]).filter(|&(_, sense)| is_expected(sense));
+            if expected.is_none() && word.contains(char::is_alphabetic) && !self.is(word, NamePart::Filler) {
+                others.push(word.to_string());
+            }
+            at += expected.map_or(1, |(length, _)| length);
+        }
+        others
+    }
+
+    /// Whether a word is one that tools are named with: a verb that writes, or a kind of record.
+    pub fn names_work(&self, word: &str) -> bool {
+        self.is(word, NamePart::WriteVerb) || self.is_record(word)
     }
 }
 
@@ -245,7 +277,7 @@ impl Sense {
             Self::Succeeded | Self::Finished | Self::Created | Self::Sent | Self::Received | Self::Forwarded => {
                 Self::Failed
             }
-            Self::Retrying | Self::Replayed | Self::Partial | Self::Conflict => Self::Neutral,
+            Self::Retrying | Self::Retried | Self::Replayed | Self::Partial | Self::Conflict => Self::Neutral,
             other => other,
         }
     }
@@ -272,8 +304,17 @@ impl Senses {
         self.0.iter().rfind(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Where each of these senses starts.
+    pub fn places(&self, senses: &[Sense]) -> impl Iterator<Item = usize> {
+        self.0.iter().filter(|(sense, _)| senses.contains(sense)).map(|&(_, at)| at)
+    }
+
     pub fn first_failure(&self) -> Option<usize> {
-        self.0.iter().find(|(sense, _)| *sense <= Sense::Failed).map(|&(_, at)| at)
+        self.0.iter().find(|(sense, _)| sense.is_failure()).map(|&(_, at)| at)
     }
 
     /// Those within the first `count` words.

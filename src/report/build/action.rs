@@ -4,7 +4,7 @@ use super::{Builder, headline};
 use crate::base::text::{counted, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, Time};
-use crate::model::codes::{Class, Fate, Hop, Kind, LookupOrigin, LookupOutcome, Todo};
+use crate::model::codes::{Assumption, Class, Effect, Fate, Hop, Kind, LookupOrigin, LookupOutcome, Todo};
 use crate::model::event::{Cause, Key, Outcome};
 use crate::model::report::{
     ActionReport, Advice, Answer, AttemptReport, Drift, Finding, LookupReport, Question, Retyped,
@@ -26,8 +26,7 @@ impl<'a> Builder<'a> {
             _ => None,
         });
         let error = failures.max_by_key(|&(moment, failure)| (!failure.cause.is_vague(), moment));
-        let is_reversed = verdict.effect == crate::model::codes::Effect::Duplicated && plan.escalation.is_none();
-        let keep = tally.held_receipt.as_ref().or(tally.receipts.first()).filter(|_| is_reversed);
+        let is_reversed = verdict.effect == Effect::Duplicated && plan.escalation.is_none();
         let todo = Todo::of(plan.step, verdict.kind, verdict.effect);
         // Of several, the supplier is likeliest still to know the last.
         let last_key = verdict.tries.iter().rev().find_map(|one| one.key);
@@ -45,8 +44,8 @@ impl<'a> Builder<'a> {
             effect: verdict.effect,
             effects_at_least: tally.least,
             effects_at_most: tally.most,
-            leaning: None,
-            leaning_detail: None,
+            leaning: verdict.lean.as_ref().map(|lean| lean.towards),
+            leaning_detail: verdict.lean.as_ref().map(|lean| self.leaning(lean, tool_name(&verdict.action))),
             step: plan.step,
             todo,
             reissue_key: last_key.filter(|_| todo == Todo::Reissue).map(str::to_owned),
@@ -57,14 +56,9 @@ impl<'a> Builder<'a> {
             headline: headline::of(verdict, &self.parsers.vocabulary),
             outcome_hidden: verdict.is_unconfirmed,
             receipts: tally.receipts.clone(),
-            keep: keep.cloned(),
-            reverse: tally
-                .receipts
-                .iter()
-                .filter(|&receipt| keep.is_some_and(|kept| kept != receipt))
-                .cloned()
-                .collect(),
-            states: indexmap::IndexMap::new(),
+            keep: tally.keep.clone().filter(|_| is_reversed),
+            reverse: if is_reversed { tally.reverse.clone() } else { vec![] },
+            states: tally.states.iter().map(|(receipt, state)| (receipt.clone(), state.word.clone())).collect(),
             held_receipt: tally.held_receipt.clone(),
             found_nothing: verdict.found_nothing,
             error: error.map(|(_, failure)| failure.text.trim_start_matches("will retry: ").to_owned()),
@@ -77,7 +71,7 @@ impl<'a> Builder<'a> {
             owner: verdict.settings.owner_name().map(str::to_owned),
             attempts: (1..).zip(&verdict.tries).map(|(number, one)| self.attempt(number, one, verdict.kind)).collect(),
             lookups: verdict.lookups.iter().map(|lookup| self.lookup(lookup)).collect(),
-            assumptions: verdict.assumptions.iter().copied().collect(),
+            assumptions: verdict.assumes_read().then_some(Assumption::ReadByName).into_iter().collect(),
             questions: self.questions(verdict),
             findings: verdict.findings.iter().map(|finding| self.finding(finding)).collect(),
             timeline: self.timeline(verdict),
@@ -98,9 +92,10 @@ impl<'a> Builder<'a> {
         AttemptReport {
             number,
             fate: match one.ending {
-                Ending::Succeeded => Fate::Succeeded,
-                Ending::Replayed => Fate::Replayed,
-                Ending::DidNotRun(proof) if proof.cause.never_sent() => Fate::NeverSent,
+                Ending::Succeeded(_) => Fate::Succeeded,
+                Ending::Void => Fate::Void,
+                Ending::Replayed(_) => Fate::Replayed,
+                Ending::DidNotRun(proof) if proof.cause().never_sent() => Fate::NeverSent,
                 Ending::DidNotRun(_) => Fate::Refused,
                 Ending::RuledOut => Fate::RuledOut,
                 Ending::Open(Some(_)) if kind == Kind::Read => Fate::Failed,

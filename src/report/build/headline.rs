@@ -2,6 +2,7 @@
 
 use crate::base::text::{singular, words};
 use crate::model::codes::{Class, Effect, Escalation, Step};
+use crate::model::event::Standing;
 use crate::parse::{NamePart, Vocabulary};
 use crate::verdict::{Attempt, Ending, Verdict, tool_name};
 
@@ -19,8 +20,17 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
         all => format!(": {}", all.join(", ")),
     };
     match verdict.effect {
-        _ if verdict.is_unconfirmed => "It was answered, and this log does not show how.".to_owned(),
+        _ if verdict.is_unconfirmed => "It was answered with neither success nor failure.".to_owned(),
         Effect::None => of_read(verdict),
+        _ if verdict.plan.escalation == Some(Escalation::RecordState) => {
+            format!("The supplier holds a record that may not stand: {}", states(verdict))
+        }
+        _ if verdict.plan.escalation == Some(Escalation::RecordsDiffer) => {
+            format!("Several records exist, and may not be duplicates{receipts}")
+        }
+        Effect::Executed if tally.states.values().any(|state| state.standing == Standing::Pending) => {
+            format!("The {thing} exists, and is unfinished: {}", states(verdict))
+        }
         Effect::Duplicated => {
             let at_least = if tally.most > tally.least { "at least " } else { "" };
             format!("One {thing} was intended and {at_least}{} exist{receipts}", spelled(tally.least))
@@ -39,7 +49,7 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
         }
         Effect::Unknown => format!("The {thing} may have gone through. The logs do not say."),
         Effect::NotExecuted if verdict.plan.escalation == Some(Escalation::MaybeReplanned) => {
-            format!("This {thing} did not go through, but a later one under another reference may have replaced it.")
+            format!("This {thing} did not go through, but a later write may have replaced it.")
         }
         Effect::NotExecuted => match verdict.tries.iter().rev().find_map(Attempt::refusal) {
             Some(cause) if !verdict.tries.iter().any(|one| one.ending == Ending::RuledOut) => {
@@ -48,6 +58,12 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
             _ => format!("The {thing} did not go through: the supplier holds none."),
         },
     }
+}
+
+/// `RF-1 is "declined"`
+fn states(verdict: &Verdict<'_>) -> String {
+    let states = verdict.tally.states.iter().take(6).map(|(receipt, state)| format!("{receipt} is \"{}\"", state.word));
+    states.collect::<Vec<_>>().join(", ")
 }
 
 fn of_read(verdict: &Verdict<'_>) -> String {

@@ -3,6 +3,7 @@
 mod action;
 mod exports;
 mod headline;
+mod leaning;
 mod notes;
 mod timeline;
 
@@ -12,7 +13,7 @@ use crate::base::text::shortened;
 use crate::base::threads;
 use crate::correlate::{Correlation, TimedEvent, Timeline};
 use crate::input::Intake;
-use crate::model::codes::{Effect, Hop, Kind, Step};
+use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Event, What};
 use crate::model::place::Place;
 use crate::model::query::Selection;
@@ -47,7 +48,7 @@ impl<'a> Builder<'a> {
         let all = verdicts.len();
         let on_exports = self.notes_on_exports(&judgement.exports, &verdicts);
         verdicts.retain(|verdict| judgement.is_selected(verdict, selection));
-        verdicts.sort_by_key(|verdict| Reverse(urgency(verdict)));
+        verdicts.sort_by_key(|verdict| Reverse(verdict.urgency()));
         let count = |test: &dyn Fn(&Verdict<'_>) -> bool| verdicts.iter().filter(|verdict| test(verdict)).count();
         let mut unread = self.correlation.unplaced.clone();
         unread.sort_by_key(|line| line.event.line.place);
@@ -74,7 +75,7 @@ impl<'a> Builder<'a> {
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: [self.notes(&judgement.grown, all), on_exports].concat(),
             tools: self.tools(),
-            unconfirmed: vec![],
+            unconfirmed: self.unconfirmed(&verdicts),
             exports: self.export_checks(&judgement.exports),
             unexplained: self.unexplained(&judgement.exports),
         }
@@ -134,25 +135,4 @@ impl<'a> Builder<'a> {
         tools.dedup_by(|one, other| one.name == other.name);
         tools
     }
-}
-
-/// Open or duplicated writes come before everything else. Ties stay in the order of time.
-fn urgency(verdict: &Verdict<'_>) -> (u8, u8) {
-    let by_effect = match verdict.effect {
-        _ if verdict.plan.step == Step::None => 0,
-        Effect::Duplicated => 4,
-        Effect::MaybeDuplicated | Effect::Unknown => 3,
-        Effect::Executed => 2,
-        Effect::NotExecuted | Effect::None => 1,
-    };
-    let by_step = match verdict.plan.step {
-        Step::Stop => 7,
-        Step::Escalate => 6,
-        Step::Reconcile => 5,
-        Step::QueryOurRef => 4,
-        Step::AskRequester => 3,
-        Step::Retry => 2,
-        Step::None => u8::from(verdict.class.is_some()),
-    };
-    (by_effect, by_step)
 }

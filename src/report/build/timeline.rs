@@ -159,7 +159,7 @@ fn ending(outcome: &Outcome, node: &Node<'_>, kind: Kind) -> (Happening, String)
         Outcome::Replayed => (Happening::Succeeded, "replayed"),
         Outcome::Pending => (Happening::Answered, "accepted, not finished"),
         Outcome::NeedsInput => (Happening::Answered, "asked for input"),
-        Outcome::Unconfirmed => (Happening::Answered, "answered, outcome not shown"),
+        Outcome::Unconfirmed => (Happening::Answered, "answered, not confirmed"),
         Outcome::Unclear => (Happening::Answered, "ended, outcome unclear"),
     };
     (happening, words.to_owned())

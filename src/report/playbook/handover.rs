@@ -45,11 +45,13 @@ fn replay(facts: &Facts) -> Option<String> {
 
 fn not_known(action: &ActionReport) -> Option<&'static str> {
     Some(match (action.effect, action.escalation?) {
+        (_, Escalation::RecordState) => "Whether the record stands, and whether the write is still wanted.",
+        (_, Escalation::RecordsDiffer) => "Whether the records are duplicates.",
         (Effect::Unknown, _) => "Whether the write took effect.",
         (Effect::MaybeDuplicated, _) => "Whether the write took effect a second time.",
         (_, Escalation::ReceiptMismatch) => "Why the supplier's record differs from the call.",
         (_, Escalation::ArgumentsDiffer) => "Which of the differing calls was meant.",
-        (_, Escalation::MaybeReplanned) => "Whether a later call under another reference has replaced this one.",
+        (_, Escalation::MaybeReplanned) => "Whether a later call has replaced this one.",
         (_, Escalation::AttemptsSpent | Escalation::DeadlinePassed) => "When the dependency will be back.",
         (_, Escalation::Unrecoverable) => "What must change for the call to work.",
         (_, Escalation::LookupFailed | Escalation::NoLookup) => "What the supplier holds now.",
@@ -70,6 +72,7 @@ fn fate(fate: Fate) -> &'static str {
         Fate::Replayed => "replayed",
         Fate::NeverSent => "never sent",
         Fate::Refused => "refused",
+        Fate::Void => "made a record that does not stand",
         Fate::RuledOut => "ruled out by a lookup",
         Fate::Failed => "failed",
         Fate::Unknown => "outcome unknown",

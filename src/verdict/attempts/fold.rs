@@ -1,16 +1,13 @@
 //! Folds a tree of views into the tries that it shows, and how each one ended.
 
-use super::{Attempt, Ending, Proof};
+use super::attempt::{Attempt, Ending};
+use super::proof::QUICK_CONNECT;
+use super::stages::is_another_write;
 use crate::base::text::cut_start;
-use crate::base::time::Span;
 use crate::correlate::{Level, Node, TimedEvent};
 use crate::model::codes::Kind;
-use crate::model::event::{Cause, Key, Outcome, Request};
-use crate::verdict::ActionView;
-
-/// A call that took longer than this may have made a try that no line shows.
-pub const SINGLE_TRY: Span = Span::seconds(5);
-pub const SINGLE_CONNECT: Span = Span::seconds(15);
+use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, What};
+use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
     /// A write's own lookups are not tries of it.
@@ -89,15 +86,28 @@ impl<'a> ActionView<'_, 'a> {
             && announced.is_some_and(|line| self.forest[last].level != Level::Call && is_unanswered(line))
         {
             let is_own_end = outcome_source.end.zip(announced).is_some_and(|(end, line)| end.writer == line.writer);
-            let ending = outcome_source
-                .cause()
-                .filter(|cause| is_own_end && cause.did_not_run())
-                .map(|cause| Ending::DidNotRun(Proof { cause, assumes_single_try: false }));
             let further = self.leaf(id, outcome_source);
-            tries.push(Attempt { ending: ending.unwrap_or(further.ending), ..further });
+            // The request that it repeats is shown, so its error is about that request.
+            let repeated = self.forest.tree(last).into_iter().find(|&inner| self.forest[inner].level == Level::Request);
+            let proof = outcome_source
+                .cause()
+                .zip(repeated)
+                .filter(|_| is_own_end)
+                .and_then(|(cause, request)| self.prove(request, outcome_source, cause).ok());
+            tries.push(proof.map_or(further.clone(), |proof| Attempt {
+                ending: Ending::DidNotRun(proof),
+                shortfall: None,
+                ..further
+            }));
         }
         let passes_on_a_promise = node.facts.receipts.is_empty() && tries.last().is_some_and(|one| one.is_pending);
-        if node.succeeded() && !node.found_nothing() && !passes_on_a_promise {
+        let is_over_a_refusal = node.level == Level::Call
+            && node.facts.receipts.is_empty()
+            && !tries.iter().any(Attempt::succeeded)
+            && tries.iter().any(|one| one.cause().is_some_and(Cause::did_not_run));
+        if self.confirmation(node).is_some() && is_over_a_refusal && self.kind == Kind::Write {
+            tries.extend(tries.iter().all(|one| !one.is_open()).then(|| self.unseen(id, node.last())));
+        } else if self.confirmation(node).is_some() && !node.found_nothing() && !passes_on_a_promise {
             self.credit_success(id, &mut tries);
         } else if node.level == Level::Call
             && self.kind == Kind::Write
@@ -114,27 +124,37 @@ impl<'a> ActionView<'_, 'a> {
                 .nodes(id)
                 .any(|inner| inner.facts.writes() == Some(false) && inner.facts.shares_receipt(&outcome_source.facts))
         };
-        let ending = match &outcome_source.outcome {
-            Some(Outcome::Succeeded) if self.kind == Kind::Read || !looked_first() => Ending::Succeeded,
-            Some(Outcome::Succeeded | Outcome::Replayed) => Ending::Replayed,
-            Some(Outcome::Failed(failure)) => self
-                .proof(id, outcome_source, failure.cause)
-                .map_or(Ending::Open(Some(failure.cause)), Ending::DidNotRun),
-            _ => Ending::Open(None),
+        let cause = outcome_source.cause();
+        let proof = cause.filter(|cause| cause.did_not_run()).map(|cause| self.prove(id, outcome_source, cause));
+        let is_replay = outcome_source.outcome == Some(Outcome::Replayed)
+            || (self.kind == Kind::Write && looked_first())
+            || self
+                .forest
+                .lineage(id)
+                .take_while(|node| node.children.len() < 2)
+                .any(|node| node.outcome == Some(Outcome::Replayed));
+        let ending = match (self.confirmation(outcome_source), proof) {
+            (Some(confirmed), _) if is_replay => Ending::Replayed(confirmed),
+            (Some(confirmed), _) => Ending::Succeeded(confirmed),
+            (None, Some(Ok(proof))) => Ending::DidNotRun(proof),
+            (None, _) => Ending::Open(cause),
         };
         let lineage = || self.forest.lineage(id);
         let is_sent =
             |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
-        let is_replay =
-            lineage().take_while(|node| node.children.len() < 2).any(|node| node.outcome == Some(Outcome::Replayed));
         let line = outcome_source.end.unwrap_or(self.forest[id].last());
         Attempt {
-            ending: if ending == Ending::Succeeded && is_replay { Ending::Replayed } else { ending },
+            ending,
+            shortfall: proof.and_then(Result::err),
             leaf: id,
             line,
             began: lineage().find_map(Node::began).or(line.time),
             stage: 0,
-            receipt: outcome_source.facts.receipt().filter(|_| outcome_source.succeeded()).map(str::to_owned),
+            receipt: outcome_source
+                .facts
+                .receipt()
+                .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)))
+                .map(str::to_owned),
             key: self.key_of(id),
             key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
             request: lineage()
@@ -144,6 +164,23 @@ impl<'a> ActionView<'_, 'a> {
             is_unseen: false,
             is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
         }
+    }
+
+    /// What confirms the node's success, if it is one.
+    fn confirmation(&self, node: &Node<'_>) -> Option<Confirmed> {
+        let of_a_read = || Claim::exact((), "read_answered").confirmed().filter(|_| self.kind == Kind::Read);
+        let has_no_receipt = node.facts.receipts.is_empty();
+        // A tool that swallows a refusal says that it succeeded, and has no receipt to show.
+        let is_over_a_refusal = |parent: usize| {
+            let mut shown = self
+                .forest
+                .nodes(parent)
+                .filter(|inner| inner.level != Level::Call && !inner.is_implied && inner.outcome.is_some());
+            let is_the_calls_word = matches!(node.last().event.what, What::CallEnded(_));
+            is_the_calls_word && shown.next().is_some_and(Node::did_not_run) && shown.all(Node::did_not_run)
+        };
+        let is_doubted = has_no_receipt && node.is_implied && node.parent.is_some_and(is_over_a_refusal);
+        node.confirmed.filter(|_| !is_doubted).or_else(of_a_read).filter(|_| node.succeeded())
     }
 
     /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
@@ -159,7 +196,7 @@ impl<'a> ActionView<'_, 'a> {
                 && call.cause().is_some_and(|cause| !cause.gave_up() && cause != Cause::Broken)
                 && !call.facts.shares_id(&leaf.facts)
                 && !leaf.succeeded()
-                && leaf.last().since(call.last()).is_some_and(|gap| gap > SINGLE_CONNECT)
+                && leaf.last().since(call.last()).is_some_and(|gap| gap > QUICK_CONNECT)
         };
         let further_call = self.forest.lineage(id).position(is_further_call).map(|at| at + 1);
         let reach = further_call.or_else(|| self.forest.lineage(id).position(was_over)).unwrap_or(usize::MAX);
@@ -167,21 +204,6 @@ impl<'a> ActionView<'_, 'a> {
             || self.forest.lineage(id).take(reach).filter_map(|node| Some((node.level, node.facts.key.value()?)));
         let of_a_call = keys().find(|&(level, key)| level == Level::Call && cut_start(key).is_none());
         of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
-    }
-
-    fn proof(&self, id: usize, outcome_source: &Node<'_>, cause: Cause) -> Option<Proof> {
-        let leaf = &self.forest[id];
-        let is_about_one_request = match outcome_source.level {
-            Level::Call => leaf.level == Level::Request && std::ptr::eq(leaf.writer, outcome_source.writer),
-            _ => !outcome_source.is_loose,
-        };
-        let is_shown = is_about_one_request || cause.stopped_before_handler() || self.kind == Kind::Read;
-        let calls = || self.forest.lineage(id).filter(|node| node.level == Level::Call);
-        let took = calls().find_map(Node::took).or_else(|| outcome_source.end?.since(calls().last()?.start?));
-        let is_quick =
-            took.is_some_and(|took| took <= if cause == Cause::ConnectTimedOut { SINGLE_CONNECT } else { SINGLE_TRY });
-        let may_assume = is_quick && !self.inputs.query.strict;
-        (cause.did_not_run() && (is_shown || may_assume)).then_some(Proof { cause, assumes_single_try: !is_shown })
     }
 
     /// A success outranks whatever was seen further in.
@@ -224,6 +246,7 @@ impl<'a> ActionView<'_, 'a> {
         let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
         Attempt {
             ending,
+            shortfall: None,
             leaf,
             line,
             began: self.forest.lineage(leaf).find_map(Node::began).or(line.time),
@@ -236,43 +259,4 @@ impl<'a> ActionView<'_, 'a> {
             is_pending: false,
         }
     }
-
-    pub(super) fn number_stages(&self, tries: &mut [Attempt<'a>]) {
-        let sent = |one: &Attempt<'a>| {
-            self.forest.lineage(one.leaf).filter(|node| node.level == Level::Request).last().map(|node| &node.facts)
-        };
-        let record = |one: &Attempt<'a>| Some(&self.forest[one.leaf]).filter(|node| node.level == Level::Record);
-        let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
-            // A request may have been put above a record by time alone, so like records outrank unlike requests.
-            let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
-                let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
-                let are_unlike = std::ptr::eq(first.writer, second.writer) && id_name(first) != id_name(second);
-                first.facts.is_another_record_than(&second.facts)
-                    && !are_unlike
-                    && first.facts.noun == second.facts.noun
-                    && first.facts.arguments_match(&second.facts)
-            });
-            let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
-            arguments_differ || (is_another_write(done.request, one.request) && !is_made_again)
-        };
-        let (mut stage, mut done) = (0, None::<usize>);
-        for at in 0..tries.len() {
-            if done.is_some_and(|done| is_next_write(&tries[done], &tries[at])) {
-                (stage, done) = (stage + 1, None);
-            }
-            tries[at].stage = stage;
-            done = done.or(tries[at].succeeded().then_some(at));
-        }
-    }
-}
-
-fn is_another_write(one: Option<&Request>, other: Option<&Request>) -> bool {
-    one.zip(other).is_some_and(|(one, other)| {
-        !one.may_be(other)
-            || (one.path != other.path
-                && !one.path.ends_with(&other.path)
-                && !other.path.ends_with(&one.path)
-                && one.method.is_some()
-                && other.method.is_some())
-    })
 }

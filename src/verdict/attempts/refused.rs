@@ -1,26 +1,31 @@
 //! Every try that is seen within a call was refused. That clears the call only if nothing points to one more.
 
-use super::fold::{SINGLE_CONNECT, SINGLE_TRY};
-use super::{Attempt, Ending};
+use super::attempt::{Attempt, Ending};
+use super::proof::{QUICK_CALL, QUICK_CONNECT, Shortfall};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, Time};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
-use crate::verdict::ActionView;
+use crate::verdict::view::ActionView;
 
 /// A call or its answer passes from hop to hop sooner than this, by any two clocks.
 const PASSAGE: Span = Span::seconds(2);
 
 impl<'a> ActionView<'_, 'a> {
     pub(super) fn check_whole_call(&self, id: usize, outcome_source: &'a Node<'a>, tries: &mut Vec<Attempt<'a>>) {
-        let Some(last) = tries.last_mut() else { return };
-        let is_closed = self.ended_in_the_refusal(id, outcome_source);
-        let may_assume = !self.inputs.query.strict && self.may_be_the_last_try(id, outcome_source, last);
-        if let (false, true, Ending::DidNotRun(proof)) = (is_closed, may_assume, &mut last.ending) {
-            proof.assumes_single_try = true;
-        } else if !is_closed || self.has_silent_gap(id) {
+        let Some(last) = tries.last() else { return };
+        let is_last_try =
+            self.ended_in_the_refusal(id, outcome_source) || self.is_the_last_try(id, outcome_source, last);
+        let is_declared_whole = self.sends_one_request() && tries.len() == 1 && self.is_surely_its_own(id, last);
+        if !is_declared_whole && (!is_last_try || self.has_silent_gap(id)) {
             let (call, is_pending) = (&self.forest[id], outcome_source.outcome == Some(Outcome::Pending));
-            tries.push(Attempt { ending: Ending::Open(call.cause()), is_pending, ..self.unseen(id, call.last()) });
+            let shortfall = Some(Shortfall::CallGoesOn).filter(|_| !is_pending);
+            tries.push(Attempt {
+                ending: Ending::Open(call.cause()),
+                is_pending,
+                shortfall,
+                ..self.unseen(id, call.last())
+            });
         }
     }
 
@@ -47,25 +52,23 @@ impl<'a> ActionView<'_, 'a> {
         }
     }
 
-    /// The refusal came after the caller had stopped waiting, or to a server that logs no ends.
-    fn may_be_the_last_try(&self, id: usize, outcome_source: &Node<'_>, last: &Attempt<'_>) -> bool {
+    /// A supplier serves others too, so its refusal is this call's only by a shared id, reference or key.
+    fn is_surely_its_own(&self, id: usize, last: &Attempt<'_>) -> bool {
         let (call, refusal) = (&self.forest[id], &self.forest[last.leaf]);
-        let is_another_calls = |inner: &Node<'_>| inner.level == Level::Call && may_be_another_call(inner, call);
-        let explains_the_wait = call.cause().is_some_and(Cause::gave_up)
-            && call.end.is_some_and(|end| last.line.follows(end) == Some(true))
-            && refusal.began().zip(call.end.and_then(|end| end.time)).is_none_or(|(sent, end)| sent.at <= end.at)
-            && !refusal.is_loose
-            && !refusal.is_bare_refusal()
-            && !self.forest.nodes(id).skip(1).any(is_another_calls);
         let is_prompt = || refusal.last().since(call.first()).is_none_or(|gap| gap <= PASSAGE);
-        let is_its_own = refusal.writer.hop != Hop::Supplier
+        refusal.writer.hop != Hop::Supplier
             || refusal.facts.shares_id(&call.facts)
             || (refusal.facts.shares_reference_or_key(&call.facts)
                 && !refusal.facts.ids_differ(&call.facts)
-                && is_prompt());
+                && is_prompt())
+    }
+
+    /// The server logs its requests and no ends of calls, so its last line about a call is all that there will be.
+    fn is_the_last_try(&self, id: usize, outcome_source: &Node<'_>, last: &Attempt<'_>) -> bool {
+        let call = &self.forest[id];
         let logs_no_ends =
             outcome_source.outcome.is_none() && call.writer.hop != Hop::Client && !call.writer.ends_calls;
-        explains_the_wait || (logs_no_ends && is_its_own && !self.has_silent_gap(id))
+        logs_no_ends && self.is_surely_its_own(id, last)
     }
 
     /// Many HTTP clients log answers and not timeouts, so a long silence before the first line may be a try.
@@ -75,10 +78,10 @@ impl<'a> ActionView<'_, 'a> {
         let Some((call, first)) = self.forest[id].began().zip(first) else { return false };
         let is_past = |time: Time, limit| time.is_own() && time.frame == call.frame && time.at - call.at > limit;
         match first.began() {
-            Some(began) => is_past(began, SINGLE_TRY),
+            Some(began) => is_past(began, QUICK_CALL),
             None => {
                 first.cause() != Some(Cause::ConnectTimedOut)
-                    && first.first().time.is_some_and(|ended| is_past(ended, SINGLE_CONNECT))
+                    && first.first().time.is_some_and(|ended| is_past(ended, QUICK_CONNECT))
             }
         }
     }

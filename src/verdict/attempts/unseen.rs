@@ -1,10 +1,13 @@
 //! Adds the tries that no line shows, and that another line proves.
 
-use super::{Attempt, MOST_UNSEEN};
+use super::attempt::Attempt;
 use crate::correlate::{Level, Node, TimedEvent};
 use crate::model::codes::Hop;
 use crate::model::event::Cause;
-use crate::verdict::ActionView;
+use crate::verdict::view::ActionView;
+
+/// A log may number more attempts than are worth listing.
+pub const MOST_UNSEEN: usize = 50;
 
 impl<'a> ActionView<'_, 'a> {
     /// "Attempt 2" proves an attempt 1.

@@ -22,8 +22,7 @@ pub fn weigh<'a>(view: &ActionView<'_, 'a>, lookup: &mut Lookup<'a>, attempts: &
     let has_waited =
         |least: Span| before > 0 && waits.as_ref().is_some_and(|all| all.iter().all(|&wait| wait >= least));
 
-    let known: Vec<&Attempt<'_>> =
-        covered.iter().filter(|one| one.stage == 0 && one.ending == Ending::Succeeded).collect();
+    let known: Vec<&Attempt<'_>> = covered.iter().filter(|one| one.stage == 0 && one.is_fresh_success()).collect();
     let is_shown = |one: &&Attempt<'_>| {
         let may_be_it = |item: &Facts| match &one.receipt {
             Some(receipt) => item.receipts.is_empty() || item.receipts.iter().any(|field| field.value == *receipt),

@@ -7,9 +7,9 @@ use crate::base::money;
 use crate::base::text::{is_one_of, plain};
 use crate::base::time::Stamp;
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Named, Outcome, What};
-use crate::parse::Statement;
+use crate::model::event::{Claim, Facts, Named, Outcome, What};
 use crate::parse::facts::record;
+use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::vocabulary::{Role, Vocabulary};
 
@@ -52,7 +52,7 @@ pub(in crate::parse) fn broken(text: &str) -> Statement {
 
 fn statement(what: What, cells: Vec<Named>, stamp: Option<Stamp>) -> Statement {
     let facts = Facts { exported: true, arguments: cells, ..Facts::default() };
-    Statement { what, facts, hop: Some(Hop::Supplier), format: 0, stamp, tool_is_certain: false }
+    Statement { hop: Some(Hop::Supplier), ..Statement::new(Claim::exact(what, "row"), facts, stamp, &"row") }
 }
 
 fn is_the_agents(row: &Value, vocabulary: &Vocabulary) -> bool {

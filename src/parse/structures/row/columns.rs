@@ -5,7 +5,7 @@ use crate::base::text::{each_word, is_one_of, plain, words};
 use crate::base::time::{Day, Span, Stamp};
 use crate::model::event::{Facts, Named, Standing, State};
 use crate::parse::facts::record;
-use crate::parse::syntax::http::status_code;
+use crate::parse::syntax::token::status_code;
 use crate::parse::vocabulary::Vocabulary;
 
 const TIME_WORDS: [&str; 7] = ["date", "time", "datetime", "timestamp", "ts", "at", "on"];

@@ -7,20 +7,22 @@ use serde_json::Value;
 use crate::base::time::{Span, Stamp};
 use crate::input::{Form, Record};
 use crate::model::codes::Hop;
-use crate::model::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
+use crate::model::event::{Claim, Event, Facts, HopClues, Outcome, SourceLine, What};
 use crate::model::place::Place;
-use crate::parse::Parsers;
-use crate::parse::Statement;
 use crate::parse::facts::identifiers;
 use crate::parse::facts::tool;
-use crate::parse::facts::tool::Known;
 use crate::parse::layouts::layout::{Forced, Ruling};
+use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::general;
+use crate::parse::rules::signals::is_worded;
+use crate::parse::statement::Statement;
 use crate::parse::structures::frame;
 use crate::parse::structures::row;
 use crate::parse::structures::span;
 use crate::parse::structures::transcript;
-use crate::parse::syntax::line::{Line, Severity};
+use crate::parse::syntax::line::Line;
+use crate::parse::syntax::severity::Severity;
+use crate::parse::syntax::tool_names::Known;
 use crate::parse::syntax::value;
 use crate::parse::vocabulary::{Role, Sense};
 
@@ -58,6 +60,10 @@ pub struct ParsedRecord {
     pub has_named_arguments: bool,
     /// What its neighbours show it to be.
     forced: Option<Forced>,
+    /// On a start, the arguments that hold words. On any other line, those of its call.
+    pub echoes: Vec<String>,
+    /// The ids on a line that says something which no rule accounts for.
+    pub unexplained_ids: Vec<String>,
 }
 
 impl ParsedRecord {
@@ -78,6 +84,8 @@ impl ParsedRecord {
             candidate: None,
             has_named_arguments: false,
             forced: None,
+            echoes: vec![],
+            unexplained_ids: vec![],
         };
         parsed.read(parsers, known);
         parsed
@@ -90,6 +98,10 @@ impl ParsedRecord {
 
     pub fn statements(&self) -> &[Statement] {
         &self.statements
+    }
+
+    pub fn place(&self) -> Place {
+        self.record.place
     }
 
     pub fn file(&self) -> usize {
@@ -143,8 +155,14 @@ impl ParsedRecord {
         mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= 2
     }
 
-    pub fn says_accepted(&self) -> bool {
-        self.record.text.to_ascii_lowercase().contains("accepted")
+    pub fn text(&self) -> &str {
+        &self.record.text
+    }
+
+    /// Reads it again, knowing that it may repeat these arguments.
+    pub fn read_with_echoes(&mut self, echoes: Vec<String>, parsers: &Parsers, known: &Known) {
+        self.echoes = echoes;
+        self.read(parsers, known);
     }
 
     pub fn read_as(&mut self, event: Forced, parsers: &Parsers, known: &Known) {
@@ -186,7 +204,7 @@ impl ParsedRecord {
     }
 
     pub fn certain_tools(&self) -> impl Iterator<Item = &str> {
-        let is_certain = |statement: &&Statement| statement.tool_is_certain || statement.what == What::CallSent;
+        let is_certain = |statement: &&Statement| statement.names_tool || statement.what == What::CallSent;
         self.statements.iter().filter(is_certain).filter_map(|statement| statement.facts.tool.as_deref())
     }
 
@@ -240,6 +258,7 @@ impl ParsedRecord {
         if ruling.event == Some(Forced::Noise) {
             return;
         }
+        line.echoes.clone_from(&self.echoes);
         if let Some(trace) = &self.trace {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }
@@ -276,6 +295,13 @@ impl ParsedRecord {
         let failed = statements
             .iter()
             .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
+        if statements.iter().any(|statement| statement.what == What::CallSent) {
+            let arguments =
+                statements.iter().flat_map(|statement| &statement.facts.arguments).map(|field| field.value.clone());
+            self.echoes = arguments.chain(line.texts(Role::Error)).filter(|text| is_worded(text, vocabulary)).collect();
+        }
+        let says_nothing = !is_framed && statements.iter().all(|statement| statement.what == What::CallMentioned);
+        self.unexplained_ids = if says_nothing { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
         self.has_named_arguments = line.value(Role::Arguments).is_some();
         let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
         self.candidate = (!is_framed && !names_a_tool && self.layout.is_none())
@@ -285,7 +311,7 @@ impl ParsedRecord {
                 let facts = identifiers::identity(&line, vocabulary);
                 let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
                 let is_at_work = has_request
-                    || (senses.any(&general::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
+                    || (senses.any(&Sense::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
                     || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
                 Candidate {
                     name,
@@ -299,18 +325,15 @@ impl ParsedRecord {
             && (self.is_alarm
                 || !statements.is_empty()
                 || self.candidate.is_some()
-                || senses.any(&general::STARTS)
+                || senses.any(&Sense::STARTS)
                 || senses.any(&[Sense::Finished, Sense::Succeeded]));
         if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, parsers) {
-            let facts = Facts::default();
-            statements.push(Statement {
-                what: What::Unread,
-                facts,
-                stamp: line.stamp,
-                hop: None,
-                format: 0,
-                tool_is_certain: false,
-            });
+            statements.push(Statement::new(
+                Claim::guess(What::Unread, "failure_words"),
+                Facts::default(),
+                line.stamp,
+                &(),
+            ));
         }
         // Most lines make one statement, and a list that grows by itself makes room for four.
         self.statements.reserve_exact(statements.len());
@@ -345,12 +368,17 @@ impl ParsedRecord {
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });
         // A line with no time of its own, amid lines that have one, was written no earlier than the line above.
         let fallback = time.or(self.time_above.filter(|_| form != Form::Row).map(Stamp::vaguely));
-        self.statements.into_iter().map(move |Statement { what, facts, stamp, format, .. }| Event {
-            what,
-            facts: Facts { proxied, in_order, ..facts },
-            stamp: stamp.or(fallback),
-            format,
-            line: line.clone(),
-        })
+        self.statements.into_iter().map(
+            move |Statement { what, basis, rule, facts, stamp, format, tool_basis, .. }| Event {
+                what,
+                basis,
+                rule,
+                tool_basis,
+                facts: Facts { proxied, in_order, ..facts },
+                stamp: stamp.or(fallback),
+                format,
+                line: line.clone(),
+            },
+        )
     }
 }

@@ -1,0 +1,100 @@
+//! Paired calls go in. They come out with each answer to a write marked as confirmed, unconfirmed, or odd enough to
+//! count as a failure. That turns on the call's start and on the tool's other answers, which no one line shows.
+
+use foldhash::HashSet;
+
+use super::{Forest, Level, Node, Tools};
+use crate::base::time::Span;
+use crate::model::event::{Cause, Claim, Confirmed, Outcome};
+
+/// An answer that took this long, and confirms nothing, is as likely a timeout in other words.
+const ODDLY_SLOW: Span = Span::seconds(5);
+
+/// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
+pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+    for id in 0..forest.len() {
+        let node = &mut forest[id];
+        if !node.succeeded() && node.outcome != Some(Outcome::Unconfirmed) {
+            continue;
+        }
+        node.confirmed = by_its_lines(node).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
+        let reads = match node.level {
+            Level::Call => node.facts.tool.as_deref().is_some_and(tools.is_read),
+            _ => node.facts.writes() == Some(false) || node.found_nothing(),
+        };
+        if node.confirmed.is_some() && !node.succeeded() {
+            node.outcome = Some(Outcome::Succeeded);
+        } else if node.confirmed.is_none() && !reads {
+            node.outcome = Some(Outcome::Unconfirmed);
+        }
+    }
+}
+
+fn by_its_lines(node: &Node<'_>) -> Option<Confirmed> {
+    // An id that the start has too was sent, and not issued.
+    let is_issued = |value: &str| node.start.is_none_or(|start| !holds_word(&start.event.line.text, value));
+    let has_receipt = || {
+        node.facts.receipts.iter().any(|receipt| is_issued(&receipt.value))
+            || node.facts.state.is_some()
+            || lists_records(node)
+    };
+    let successes = node.lines.iter().filter(|line| line.outcome().is_some_and(Outcome::succeeded));
+    let mut claims =
+        successes.map(|line| line.event.claim()).filter(|claim| !claim.rule.starts_with("receipt") || has_receipt());
+    claims.find_map(|claim| claim.confirmed()).filter(|_| oddity(node).is_none())
+}
+
+fn lists_records(node: &Node<'_>) -> bool {
+    node.facts.body.as_ref().is_some_and(|body| body.items.len() > 1)
+}
+
+fn holds_word(text: &str, word: &str) -> bool {
+    // A short number is in most lines by chance.
+    word.len() > 3
+        && text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_')).any(|held| held == word)
+}
+
+fn by_the_config(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {
+    let is_taught = (tools.succeeds_with)(node.facts.tool.as_deref()?, node.answer_form());
+    // With no result to show, a slow ending may be a `finally` block's.
+    let is_credible = node.facts.body.is_some() || !is_slow(node);
+    Claim::exact((), "succeeds_with").confirmed().filter(|_| is_taught && is_credible)
+}
+
+fn oddity(node: &Node<'_>) -> Option<&'static str> {
+    node.lines.iter().find_map(|line| line.facts().answer_form.as_ref()?.oddity)
+}
+
+fn is_slow(node: &Node<'_>) -> bool {
+    node.took() >= Some(ODDLY_SLOW)
+}
+
+/// After the hops are joined, since a success at any of them explains a slow or a bare answer.
+pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+    let is_call = |id: &usize| forest[*id].level == Level::Call;
+    let kind = |id: usize| (forest[id].first().writer, forest[id].facts.tool.as_deref());
+    let gives_receipt = |id: &usize| forest[*id].confirmed.is_some() && forest[*id].facts.receipt().is_some();
+    let with_receipts: HashSet<_> = (0..forest.len()).filter(is_call).filter(gives_receipt).map(kind).collect();
+    let why_odd = |id: usize| {
+        let (node, root) = (&forest[id], forest.root(id));
+        let is_read = forest[root].facts.tool.as_deref().is_some_and(tools.is_read);
+        if node.outcome != Some(Outcome::Unconfirmed)
+            || is_read
+            || forest.lineage(id).skip(1).any(|outer| outer.confirmed.is_some())
+        {
+            return None;
+        }
+        let is_explained = node.level != Level::Call
+            || forest.nodes(root).any(|other| other.confirmed.is_some() || other.cause().is_some());
+        let lacks_receipt =
+            node.facts.answer_form.is_some() && node.facts.tool.is_some() && with_receipts.contains(&kind(id));
+        let by_comparison =
+            [(is_slow(node), "it took 5 seconds or more"), (lacks_receipt, "the tool's other answers carry a receipt")];
+        oddity(node).or(by_comparison.into_iter().find(|(holds, _)| *holds && !is_explained).map(|(_, why)| why))
+    };
+    let odd: Vec<(usize, &str)> = (0..forest.len()).filter_map(|id| Some((id, why_odd(id)?))).collect();
+    for (id, why) in odd {
+        let text = format!("answered with neither success nor failure, and {why}");
+        forest[id].outcome = Some(Outcome::failed(Cause::Unexplained, text));
+    }
+}

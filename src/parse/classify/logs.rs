@@ -1,0 +1,122 @@
+//! All events go in, and those of logs that have nothing to do with tool calls are dropped. Any program's log has words
+//! like `register_bridge failed`, so a guessed tool counts only where it behaves like one.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::base::text::each_word;
+use crate::model::event::{Basis, Event, Outcome, What};
+use crate::model::place::Place;
+
+/// Someone chose the lines of a log this short, so they count for more than those of a whole day.
+const LONGEST_EXCERPT: u64 = 60;
+
+/// A file, and a stream within it.
+type Log<'e> = (usize, &'e str);
+
+/// The last line of each file.
+#[derive(Default)]
+pub struct Sizes(HashMap<usize, u64>);
+
+impl Sizes {
+    pub fn note(&mut self, place: Place) {
+        self.0.insert(place.file, place.line);
+    }
+}
+
+/// How a guessed tool's name is used in one log.
+#[derive(Default)]
+struct Use {
+    /// With a reference or a key.
+    is_traceable: bool,
+    /// With arguments, or an id.
+    has_particulars: bool,
+    starts: bool,
+    ends: bool,
+}
+
+pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes) {
+    let of_calls: HashSet<Log<'_>> = events.iter().filter(|event| shows_tool_calls(event)).map(log).collect();
+    let (sure, unsure): (Vec<&Event>, Vec<&Event>) = events.iter().partition(|event| of_calls.contains(&log(event)));
+    if unsure.iter().all(|event| is_of_a_request(event)) {
+        return;
+    }
+    let shared: HashSet<&str> = sure.into_iter().flat_map(values).collect();
+    let mut uses: HashMap<(Log<'_>, &str), Use> = HashMap::default();
+    for &event in &unsure {
+        let (facts, Some(tool)) = (&event.facts, &event.facts.tool) else { continue };
+        let used = uses.entry((log(event), tool)).or_default();
+        used.is_traceable |= facts.our_ref.is_some() || facts.key.value().is_some() || is_of_a_request(event);
+        used.has_particulars |= !facts.arguments.is_empty() || !facts.ids.is_empty();
+        used.starts |= event.what == What::CallSent;
+        used.ends |= event.what.outcome().is_some();
+    }
+    let lines = |event: &Event| sizes.0.get(&event.line.place.file).copied().unwrap_or(0);
+    let behaves_like_a_call = |event: &Event| {
+        let used = event.facts.tool.as_deref().and_then(|tool| uses.get(&(log(event), tool)));
+        used.is_some_and(|used| {
+            let signs =
+                [used.has_particulars, used.starts, used.ends, lines(event) <= LONGEST_EXCERPT, lines(event) <= 1];
+            used.is_traceable || signs.into_iter().filter(|&sign| sign).count() >= 3
+        })
+    };
+    let is_related = |event: &Event| behaves_like_a_call(event) || values(event).any(|value| shared.contains(value));
+    let related: HashSet<Log<'_>> = unsure.iter().filter(|event| is_related(event)).map(|event| log(event)).collect();
+    let with_requests: HashSet<Log<'_>> =
+        unsure.iter().filter(|event| is_of_a_request(event)).map(|event| log(event)).collect();
+    let fate = |event: &Event| {
+        let is_named_failure = event.what.outcome().and_then(Outcome::cause).is_some_and(|cause| !cause.is_vague());
+        let is_traceable = event.facts.our_ref.is_some() || event.facts.key.value().is_some();
+        let is_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::CallMentioned);
+        match () {
+            () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Fate::Kept,
+            () if is_of_a_request(event) || is_traceable => Fate::Kept,
+            () if !is_call && with_requests.contains(&log(event)) => Fate::Kept,
+            () if lines(event) > LONGEST_EXCERPT => Fate::Dropped,
+            () if is_call && is_named_failure => Fate::Unread,
+            () if is_call || matches!(event.what, What::Recorded(_)) => Fate::Dropped,
+            () => Fate::Kept,
+        }
+    };
+    let mut fates = events.iter().map(fate).collect::<Vec<_>>().into_iter();
+    events.retain_mut(|event| {
+        let fate = fates.next();
+        if fate == Some(Fate::Unread) {
+            event.what = What::Unread;
+        }
+        fate != Some(Fate::Dropped)
+    });
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Kept,
+    /// It may be a failed call, so it is shown, and no verdict rests on it.
+    Unread,
+    Dropped,
+}
+
+/// What would tie it to another log's calls.
+fn values(event: &Event) -> impl Iterator<Item = &str> {
+    event.facts.links().chain(event.facts.receipt()).chain(event.facts.tool.as_deref())
+}
+
+fn log(event: &Event) -> Log<'_> {
+    (event.line.place.file, &event.line.stream)
+}
+
+/// The user, a parser file, a field or the line's own words say so.
+fn shows_tool_calls(event: &Event) -> bool {
+    let is_of_a_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::Unread | What::StartupFailed);
+    let says_so = || each_word(&event.line.text).any(|word| matches!(&*word, "tool" | "tools" | "mcp" | "jsonrpc"));
+    event.line.hop.stated.is_some()
+        || event.line.layout.is_some()
+        || (event.tool_basis > Basis::Guess && event.what != What::Unread)
+        || (is_of_a_call && says_so())
+}
+
+/// It has a method and a path, or a status.
+fn is_of_a_request(event: &Event) -> bool {
+    let has_method = event.facts.request.as_ref().is_some_and(|request| request.method.is_some());
+    matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::ProxyTried(_))
+        && (has_method || event.facts.status.is_some())
+}

@@ -1,0 +1,120 @@
+//! Records go in one by one; when all are in, their events come out.
+
+use foldhash::{HashMap, HashMapExt, HashSet};
+
+use super::classify::{echoes, formats, logs, values};
+use super::layouts::parsers::Parsers;
+use super::parsed_record::ParsedRecord;
+use super::structures::row;
+use super::syntax::tool_names::Known;
+use crate::base::threads;
+use crate::base::time::Stamp;
+use crate::input::{Form, Record};
+use crate::model::event::Event;
+
+pub struct Parsed {
+    /// In the order of the lines.
+    pub events: Vec<Event>,
+    /// The time of each stream's last line, even one that is noise.
+    pub last_times: Vec<(usize, String, Stamp)>,
+    /// Those that some line names beyond doubt.
+    pub tools: Known,
+    /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
+    pub leans_on_other_calls: bool,
+}
+
+/// Reads records one by one.
+pub struct Reader<'a> {
+    parsers: &'a Parsers,
+    /// The records that said something, or may once more tools are known.
+    kept: Vec<ParsedRecord>,
+    known: Known,
+    /// By file and stream: the entry that a traceback would explain, and the last time seen.
+    latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
+    span_parents: HashMap<String, String>,
+    /// The ids on the lines that were not understood, and not kept.
+    unexplained_ids: HashSet<String>,
+    sizes: logs::Sizes,
+    /// The file and stream of the last row of an export.
+    export: Option<(usize, String)>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(parsers: &'a Parsers) -> Self {
+        Self {
+            parsers,
+            kept: Vec::new(),
+            known: Known::default(),
+            latest: HashMap::new(),
+            span_parents: HashMap::new(),
+            unexplained_ids: HashSet::default(),
+            sizes: logs::Sizes::default(),
+            export: None,
+        }
+    }
+
+    /// Whether the record stands alone. A traceback may join the entry before it.
+    pub fn push(&mut self, record: Record) -> bool {
+        let latest = || self.latest.get(&(record.place.file, record.stream.clone()))?.0;
+        if let Some(entry) = (record.form == Form::Trace).then(latest).flatten() {
+            self.kept[entry].explain(&record.text, self.parsers, &self.known);
+            return false;
+        }
+        self.add(ParsedRecord::of(record, self.parsers, &self.known))
+    }
+
+    /// As [`Self::push`] on each, but they are read on all threads. Those after a newly named tool are read again.
+    pub fn push_all(&mut self, records: Vec<Record>, threads: usize) {
+        let (parsers, known, tools) = (self.parsers, &self.known, self.known.len());
+        let read_ahead = |record: &Record| {
+            (threads > 1 && record.form != Form::Trace).then(|| ParsedRecord::of(record.clone(), parsers, known))
+        };
+        for (ahead, record) in std::iter::zip(threads::map(&records, threads, read_ahead), records) {
+            match ahead.filter(|_| self.known.len() == tools) {
+                Some(parsed) => self.add(parsed),
+                None => self.push(record),
+            };
+        }
+    }
+
+    fn add(&mut self, mut parsed: ParsedRecord) -> bool {
+        if let Some(parts) = parsed.as_start_and_end(self.parsers, &self.known) {
+            return parts.map(|part| self.push(part))[0];
+        }
+        if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
+            parsed.read_as_record(self.parsers, &self.known);
+        }
+        parsed.follow_export(&mut self.export);
+        let (explained, last_time) = self.latest.entry((parsed.file(), parsed.stream().to_owned())).or_default();
+        parsed.time_above = *last_time;
+        *last_time = parsed.stamp.or(*last_time);
+        *explained = parsed.is_alarm.then_some(self.kept.len());
+        self.known.extend(parsed.certain_tools().map(str::to_owned));
+        self.span_parents.extend(parsed.passing_span());
+        self.sizes.note(parsed.place());
+        if parsed.is_worth_keeping() {
+            self.kept.push(parsed);
+        } else {
+            self.unexplained_ids.extend(parsed.unexplained_ids);
+        }
+        true
+    }
+
+    pub fn finish(mut self, threads: usize) -> Parsed {
+        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
+        echoes::apply(&mut self.kept, &self.known, self.parsers);
+        self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
+        let mut events = Vec::with_capacity(self.kept.iter().map(|parsed| parsed.statements().len()).sum());
+        for parsed in self.kept {
+            events.extend(parsed.into_events(self.parsers));
+        }
+        values::apply(&mut events, &self.span_parents, &self.parsers.vocabulary, threads);
+        row::apply(&mut events, &self.parsers.vocabulary);
+        values::mark_refusals_beside(&self.unexplained_ids, &mut events);
+        logs::drop_unrelated(&mut events, &self.sizes);
+        let mut last_times: Vec<_> =
+            self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
+        last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
+        Parsed { events, last_times, tools: self.known, leans_on_other_calls }
+    }
+}

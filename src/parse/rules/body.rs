@@ -1,0 +1,140 @@
+//! The content of an answer goes in; the records that it holds, and whether those are all, come out.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::base::text::plain;
+use crate::model::event::{Body, Facts, State};
+use crate::model::listing::{self, Extent};
+use crate::parse::facts::record;
+use crate::parse::syntax::value::{CUT, scalar};
+use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
+
+/// A word further into a plain text is part of the content.
+pub const OPENING_WORDS: usize = 6;
+/// Enough to tell one record from several.
+const MAX_ITEMS: usize = 1000;
+
+/// The senses of an object's own status.
+pub fn status_senses(content: &Value, vocabulary: &Vocabulary) -> Senses {
+    let words: Vec<String> = members(content, Role::Status, vocabulary).filter_map(scalar).collect();
+    vocabulary.senses(&words.join(" "))
+}
+
+/// The state that a record gives, itself or within its one wrapper. A country's `state` or a voucher's `code` is none.
+pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
+    let fields = record.as_object()?;
+    let is_word =
+        |text: &String| text.len() > 2 && !text.contains(|letter: char| letter.is_ascii_digit()) || text == "ok";
+    let own =
+        fields.iter().filter(|(name, _)| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end)));
+    let states = own.filter_map(|(_, value)| scalar(value.get("name").unwrap_or(value)).filter(is_word));
+    let mut wrapped = fields.values().filter(|inner| inner.get("id").is_some() && !fields.contains_key("id"));
+    let inner = wrapped.next().filter(|_| wrapped.next().is_none()).and_then(|inner| state(inner, vocabulary));
+    states.map(|word| vocabulary.state(&word)).chain(inner).max_by_key(|state| state.standing)
+}
+
+pub fn members<'a>(object: &'a Value, role: Role, vocabulary: &'a Vocabulary) -> impl Iterator<Item = &'a Value> {
+    let members = object.as_object().into_iter().flatten();
+    members.filter(move |(name, _)| vocabulary.role(name) == Some(role)).map(|(_, value)| value)
+}
+
+/// The records of a list, or of an object that is only a list's wrapper.
+pub fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<Value>> {
+    if members(content, Role::Id, vocabulary).next().is_some() {
+        return None;
+    }
+    let members = content.as_object().into_iter().flatten();
+    let lists = members
+        .filter(|(name, _)| !["errors", "warnings"].contains(&name.as_str()))
+        .filter_map(|(_, value)| value.as_array());
+    let has_own_id = content.as_object().into_iter().flatten().any(|(name, value)| {
+        vocabulary.role(name).is_none() && name.to_ascii_lowercase().ends_with("id") && value.is_string()
+    });
+    content.as_array().or_else(|| lists.max_by_key(|list| list.len()).filter(|_| !has_own_id))
+}
+
+/// `subject` is the words for what was done.
+pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
+    let item = |value: &Value| {
+        let mut facts = Facts::default();
+        record::add_value(&mut facts, value, vocabulary);
+        record::lift_receipts(&mut facts, subject, vocabulary);
+        facts.receipts.extend(value.as_str().into_iter().flat_map(|text| record::receipt_in_prose(text, vocabulary)));
+        facts.state = state(value, vocabulary);
+        facts
+    };
+    let mut fields = Vec::new();
+    content
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_array())
+        .for_each(|(name, value)| record::flatten(name, value, &mut fields));
+    let says = |role: Role| {
+        let is_set = |value: &String| !matches!(value.as_str(), "false" | "0");
+        fields
+            .iter()
+            .any(|(name, value)| record::role_of(name, vocabulary) == Some(role) && value.as_ref().is_some_and(is_set))
+    };
+    let counts_none = members(content, Role::Count, vocabulary).any(|count| count == 0 || count == false);
+    let holds_nothing =
+        content.is_null() || content.as_object().is_some_and(|members| members.values().all(Value::is_null));
+    let says_none =
+        content.as_str().is_some_and(|text| vocabulary.senses(text).within(OPENING_WORDS).has(Sense::Empty));
+    let is_cut = content.get(CUT).is_some() || content.as_str().is_some_and(|text| text.ends_with(CUT));
+    let list = list(content, vocabulary);
+    let empty = !is_cut
+        && list.map_or(
+            counts_none || holds_nothing || says_none || status_senses(content, vocabulary).has(Sense::Empty),
+            Vec::is_empty,
+        );
+    let mut shape = BTreeMap::new();
+    if content.is_object() && !is_cut {
+        add_shape("", content, &mut shape);
+    }
+    Body {
+        items: list.map_or_else(
+            || if empty { vec![] } else { vec![item(content)] },
+            |list| list.iter().take(MAX_ITEMS).map(item).collect(),
+        ),
+        empty,
+        more_pages: says(Role::NextPage) || list.is_some_and(|list| list.len() > MAX_ITEMS || is_cut),
+        partial: says(Role::Partial)
+            || status_senses(content, vocabulary).has(Sense::Partial)
+            || content["complete"] == false
+            || content["timed_out"] == true,
+        shape,
+        unknown_field: list.and_then(|list| unknown_field(content, list)),
+    }
+}
+
+fn unknown_field(content: &Value, list: &Vec<Value>) -> Option<String> {
+    let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
+    let holder = content.as_object()?.values().find(is_list)?;
+    let doubts = listing::doubts(content, holder, Extent { records: list.len(), pages: 1 });
+    doubts.into_iter().next().map(|doubt| doubt.field)
+}
+
+fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static str>) {
+    let kind = match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(items) if items.is_empty() => "empty array",
+        Value::Array(items) => {
+            items.iter().take(MAX_ITEMS).for_each(|item| add_shape(&format!("{path}[]"), item, shape));
+            "array"
+        }
+        Value::Object(members) => {
+            let dot = if path.is_empty() { "" } else { "." };
+            members.iter().for_each(|(name, value)| add_shape(&format!("{path}{dot}{name}"), value, shape));
+            "object"
+        }
+    };
+    if !path.is_empty() {
+        shape.insert(path.to_owned(), kind);
+    }
+}

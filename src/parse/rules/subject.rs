@@ -1,0 +1,202 @@
+//! A line's signals and its outcome go in; what the line is about comes out: a call, a request, a record or nothing.
+
+use super::signals::Signals;
+use crate::model::event::{Cause, Outcome, RuleId, What};
+use crate::parse::syntax::severity::Severity;
+use crate::parse::vocabulary::{Role, Sense};
+
+struct EndRule {
+    when: fn(&Signals<'_>, &Outcome) -> bool,
+    gives: fn(Outcome) -> What,
+}
+
+/// What ended. The first that holds decides, and a line that meets none says nothing.
+const ENDS: [EndRule; 8] = [
+    // "Rejected the draft: missing evidence"
+    EndRule {
+        when: |line, _| line.senses.has(Sense::EvidenceMissed) && !line.names_a_tool() && line.facts.request.is_none(),
+        gives: |_| What::EvidenceMissed,
+    },
+    // "order PO-7 created"
+    EndRule {
+        when: |line, outcome| {
+            let is_traceable = line.has_link() || line.facts.receipt().is_some();
+            made_a_record(line, outcome) && !line.speaks_of_a_call() && line.facts.status.is_none() && is_traceable
+        },
+        gives: What::Recorded,
+    },
+    // "supplier responded 201", but not "supplier catalogue loaded"
+    EndRule {
+        when: |line, outcome| {
+            let shows_result =
+                line.facts.status.is_some() || line.facts.receipt().is_some() || line.facts.body.is_some();
+            let is_tied = line.has_method() || line.has_link() || line.tool.is_some();
+            line.is_about_the_supplier() && (shows_result || is_tied || outcome.cause().is_some())
+        },
+        gives: What::RequestEnded,
+    },
+    // "tool book_van failed", "#31 << ok {...}"
+    EndRule {
+        when: |line, outcome| line.tool.is_some() || line.senses.has(Sense::Call) || is_bare_answer(line, outcome),
+        gives: What::CallEnded,
+    },
+    // "status=429 request_id=c-81"
+    EndRule {
+        when: |line, _| {
+            let is_tied = line.has_link() || line.facts.receipt().is_some() || line.facts.body.is_some();
+            line.facts.status.is_some() && (is_tied || line.line.prose.contains("HTTP"))
+        },
+        gives: What::RequestEnded,
+    },
+    // "httpx.ReadTimeout"
+    EndRule {
+        when: |line, outcome| {
+            let stands_out = line.line.level >= Severity::Unstated || line.senses.has(Sense::Failed);
+            let is_tied = line.has_link() || line.facts.rpc_id.is_some();
+            outcome.cause().is_some_and(|cause| is_tied || (stands_out && cause != Cause::Unexplained))
+        },
+        gives: What::SomethingFailed,
+    },
+    // "done request_id=c-81"
+    EndRule {
+        when: |line, outcome| {
+            outcome.cause().is_none()
+                && !line.facts.ids.is_empty()
+                && line.senses.any(&[Sense::Finished, Sense::Succeeded])
+        },
+        gives: What::CallEnded,
+    },
+    // "our_ref=MOVE-81 receipt=VAN-310"
+    EndRule {
+        when: |line, outcome| outcome.cause().is_none() && line.has_link() && line.facts.receipt().is_some(),
+        gives: What::Recorded,
+    },
+];
+
+struct StartRule {
+    name: RuleId,
+    when: fn(&Signals<'_>) -> bool,
+    gives: &'static [What],
+}
+
+/// What began, likewise.
+const STARTS: [StartRule; 7] = [
+    StartRule {
+        name: "evidence_missed",
+        when: |line| line.senses.has(Sense::EvidenceMissed),
+        gives: &[What::EvidenceMissed],
+    },
+    StartRule {
+        name: "progress",
+        when: |line| line.senses.has(Sense::Progress) || only_announces_a_retry(line),
+        gives: &[],
+    },
+    StartRule {
+        name: "call_forwarded",
+        when: |line| sends_a_request(line) && forwards_a_call(line),
+        gives: &[What::CallSent, What::RequestSent],
+    },
+    StartRule { name: "request_sent", when: sends_a_request, gives: &[What::RequestSent] },
+    StartRule {
+        name: "call_with_arguments",
+        when: |line| line.tool.is_some() && line.has_arguments(),
+        gives: &[What::CallSent],
+    },
+    StartRule { name: "start_words", when: starts_a_call, gives: &[What::CallSent] },
+    StartRule {
+        name: "tool_named",
+        when: |line| line.tool.is_some() && (line.names_a_tool() || has_start_word(line) || has_particulars(line)),
+        gives: &[What::CallMentioned],
+    },
+];
+
+pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
+    if is_beside_the_point(line) {
+        let has_failed = outcome.cause().is_some();
+        return match line.names_a_tool() {
+            true => (has_failed && line.facts.status.is_none()).then_some(What::SomethingFailed(outcome)),
+            false => (has_failed && line.senses.has(Sense::Startup)).then_some(What::StartupFailed),
+        };
+    }
+    ENDS.iter().find(|rule| (rule.when)(line, &outcome)).map(|rule| (rule.gives)(outcome))
+}
+
+pub fn of_start(line: &Signals<'_>) -> (RuleId, &'static [What]) {
+    let rule = STARTS.iter().find(|rule| (rule.when)(line)).filter(|_| !is_beside_the_point(line));
+    rule.map_or(("retry_words", &[]), |rule| (rule.name, rule.gives))
+}
+
+/// Start-up, housekeeping, and the HTTP that only carries MCP.
+pub fn is_beside_the_point(line: &Signals<'_>) -> bool {
+    let is_linked = line.facts.our_ref.is_some() || line.facts.key.value().is_some();
+    let incidental = line.exchange.as_ref().is_some_and(|exchange| exchange.incidental);
+    let unrelated = line.senses.any(&[Sense::Unrelated, Sense::Startup])
+        || line.vocabulary.senses(&line.line.logger).has(Sense::Unrelated);
+    if line.names_a_tool() || (line.tool.is_some() && is_linked) {
+        (incidental || unrelated) && !line.speaks_of_a_call()
+    } else {
+        (incidental && !line.line.prose.contains("tools/call")) || (unrelated && !is_linked && !line.has_method())
+    }
+}
+
+fn made_a_record(line: &Signals<'_>, outcome: &Outcome) -> bool {
+    line.senses.any(&[Sense::Created, Sense::Replayed]) && outcome.succeeded()
+}
+
+fn is_bare_answer(line: &Signals<'_>, outcome: &Outcome) -> bool {
+    let facts = &line.facts;
+    let opens_as_an_answer = line.senses.first(&[Sense::Finished]).is_some_and(|at| at < 3);
+    let is_tied = !facts.ids.is_empty() || facts.rpc_id.is_some() || line.line.flag(Role::ErrorFlag).is_some();
+    let is_mcp_error = line.line.value(Role::Result).is_some_and(|result| result["isError"] == true);
+    (line.line.value(Role::Result).is_some() && (is_tied || is_mcp_error))
+        || (facts.body.is_some() && facts.status.is_none() && opens_as_an_answer && !made_a_record(line, outcome))
+}
+
+fn has_start_word(line: &Signals<'_>) -> bool {
+    line.senses.any(&Sense::STARTS) || line.senses.has(Sense::Created)
+}
+
+fn has_particulars(line: &Signals<'_>) -> bool {
+    line.has_link() || !line.facts.arguments.is_empty()
+}
+
+/// "Retry: calling X" is the retry itself.
+fn only_announces_a_retry(line: &Signals<'_>) -> bool {
+    let starts = line.tool.is_some() && (line.senses.any(&Sense::STARTS) || line.line.value(Role::Arguments).is_some());
+    line.senses.any(&[Sense::Retrying, Sense::Retried]) && !sends_a_request(line) && !starts
+}
+
+fn sends_a_request(line: &Signals<'_>) -> bool {
+    // In "asking the carrier bridge to run book_van", the tool is what is asked for.
+    let ends_in_the_tool = || {
+        let tool = line.tool.as_ref().filter(|tool| tool.in_prose && tool.certain);
+        let after = tool.and_then(|tool| line.line.prose.split_once(&tool.name));
+        after.is_some_and(|(_, after)| !line.vocabulary.senses(after).has(Sense::Supplier))
+    };
+    let goes_to_supplier = line.senses.has(Sense::Forwarded)
+        || (line.senses.has(Sense::Supplier) && has_start_word(line) && !ends_in_the_tool());
+    line.has_method() || (goes_to_supplier && (line.tool.is_some() || line.has_link() || line.facts.request.is_some()))
+}
+
+fn forwards_a_call(line: &Signals<'_>) -> bool {
+    let says_call = line.senses.has(Sense::Call) && !line.senses.has(Sense::Supplier);
+    let receives = line.senses.first(&[Sense::Received]).is_some_and(|at| at < 3);
+    let names_the_method = line.line.prose.contains("tools/call");
+    if line.tool.is_some() {
+        says_call || receives || names_the_method
+    } else {
+        names_the_method && has_start_word(line)
+    }
+}
+
+fn starts_a_call(line: &Signals<'_>) -> bool {
+    let says_call = line.senses.has(Sense::Call);
+    match &line.tool {
+        Some(tool) if tool.certain => {
+            has_start_word(line)
+                || (says_call && (has_particulars(line) || line.speech.to_ascii_lowercase().contains("call")))
+        }
+        Some(_) => has_start_word(line) && (has_particulars(line) || says_call),
+        None => has_start_word(line) && line.speech.contains("tools/call"),
+    }
+}

@@ -1,0 +1,37 @@
+//! What a word looks like: a name, a compound name or an id.
+
+use super::quantity;
+use crate::base::text::each_word;
+
+pub fn is_name(word: &str) -> bool {
+    word.starts_with(|letter: char| letter.is_ascii_alphabetic()) && is_identifier(word) && !looks_like_id(word)
+}
+
+fn is_identifier(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+}
+
+/// `snake_case`, `kebab-case` or `camelCase`, and not a constant.
+pub fn is_compound(name: &str) -> bool {
+    let is_one_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
+    !is_one_word
+        && is_name(name)
+        && name.contains(char::is_lowercase)
+        && each_word(name).filter(|word| word != "#").nth(1).is_some()
+}
+
+/// `PO-44812`, `ord_8fK2x`, a UUID.
+pub fn looks_like_id(word: &str) -> bool {
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    if digits == 0 || !is_identifier(word) || !word.contains(char::is_alphabetic) {
+        return false;
+    }
+    let ends_in_number = || word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
+    let is_code = || word.contains('-') && !word.contains(char::is_lowercase);
+    let is_quantity = || quantity::span(word).is_some();
+    (digits >= 3 || ends_in_number() || is_code() || is_random(word)) && !is_quantity()
+}
+
+fn is_random(word: &str) -> bool {
+    word.split_once('_').is_some_and(|(_, tail)| tail.len() >= 6 && tail.contains(char::is_uppercase))
+}

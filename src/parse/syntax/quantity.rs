@@ -1,0 +1,59 @@
+//! Durations and counts, as prose spells them.
+
+use super::token::trimmed;
+use crate::base::time::Span;
+
+/// The wait in "retry after 15 minutes" or "try again in 20s".
+pub fn asked_wait(prose: &str) -> Option<Span> {
+    let prose = prose.to_ascii_lowercase();
+    let (_, wait) = ["retry after ", "retry-after: ", "try again in ", "try again after "]
+        .iter()
+        .find_map(|words| prose.split_once(words))?;
+    let mut words = wait.split_whitespace().map(trimmed);
+    let number = words.next()?;
+    span(number).or_else(|| span(&format!("{number}{}", words.next()?)))
+}
+
+/// "0 matches"
+pub fn counts_none(prose: &str) -> bool {
+    let words: Vec<&str> = prose.split_whitespace().map(trimmed).collect();
+    let is_found_thing = |word: &str| {
+        (word.ends_with('s') || word.ends_with("(s"))
+            && word.len() > 3
+            && !["errors", "retries", "warnings", "failures", "seconds", "bytes"].contains(&word)
+    };
+    words.windows(2).any(|pair| {
+        (pair[0] == "0" && is_found_thing(pair[1])) || (pair[1] == "0" && ["found", "matched"].contains(&pair[0]))
+    })
+}
+
+/// `250ms`, `1.5 s`, `1m30s`.
+pub fn span(text: &str) -> Option<Span> {
+    if text.starts_with(char::is_alphabetic) {
+        return None;
+    }
+    let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.')?);
+    let micros = match unit.trim().to_ascii_lowercase().as_str() {
+        "µs" | "us" => 1.0,
+        "ms" | "millis" | "milliseconds" => 1e3,
+        "s" | "sec" | "secs" | "second" | "seconds" => 1e6,
+        "m" | "min" | "mins" | "minute" | "minutes" => 6e7,
+        _ => return text.parse().ok(),
+    };
+    Some(Span((number.parse::<f64>().ok()? * micros) as i64))
+}
+
+/// How long the thing took, by "after 30 s", "in 214ms", "Waited 5.0 seconds" or a bare "(120ms)".
+pub fn duration(prose: &str) -> Option<Span> {
+    let tokens: Vec<String> = prose.split_whitespace().map(|token| trimmed(token).to_ascii_lowercase()).collect();
+    let before_retry = tokens
+        .iter()
+        .take_while(|token| !["retry", "backing", "again", "sleeping"].iter().any(|word| token.starts_with(word)))
+        .count();
+    (1..before_retry).filter(|&at| tokens[at].starts_with(char::is_numeric)).find_map(|at| {
+        let with_unit = || {
+            span(&format!("{}{}", tokens[at], tokens.get(at + 1).filter(|unit| unit.starts_with(char::is_alphabetic))?))
+        };
+        span(&tokens[at]).or_else(with_unit)
+    })
+}

@@ -1,0 +1,26 @@
+//! A word of a line, as whitespace sets it apart.
+
+/// A token without the punctuation around it.
+pub fn trimmed(token: &str) -> &str {
+    let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”');
+    let is_bracket = |letter| matches!(letter, '(' | ')' | '[' | ']' | '{' | '}');
+    let is_stop = |letter| matches!(letter, ',' | ';' | ':' | '.' | '!' | '|' | '*' | '\\');
+    token.trim_matches(|letter| is_quote(letter) || is_bracket(letter) || is_stop(letter))
+}
+
+pub fn is_url(word: &str) -> bool {
+    word.starts_with('/') || word.starts_with("http://") || word.starts_with("https://")
+}
+
+/// `504`, or `504 Gateway Timeout`.
+pub fn status_code(text: &str) -> Option<u16> {
+    let word = text.split([' ', '_']).next()?;
+    word.parse().ok().filter(|code| word.len() == 3 && (100..600).contains(code))
+}
+
+pub fn is_common_status(text: &str) -> bool {
+    matches!(
+        status_code(text),
+        Some(200..=202 | 204 | 400 | 401 | 403 | 404 | 408 | 409 | 422 | 429 | 499 | 500 | 502..=504)
+    )
+}

@@ -1,0 +1,207 @@
+//! Prose goes in; the word that names a tool, or looks as if it does, comes out.
+
+use foldhash::HashSet;
+
+use super::names::{is_compound, is_name};
+use super::token::trimmed;
+use crate::base::text::{each_word, words};
+use crate::model::event::Basis;
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
+
+/// The names that other lines have used for tools.
+pub type Known = HashSet<String>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub name: String,
+    /// Exact in a field for tools, stated after the word "tool", and otherwise a guess.
+    pub basis: Basis,
+    /// This line or another uses it as a tool's name; otherwise it only looks like one.
+    pub certain: bool,
+    pub in_prose: bool,
+}
+
+impl Mention {
+    pub fn spoken(name: &str, certain: bool) -> Self {
+        Self { name: name.to_owned(), basis: Basis::Guess, certain, in_prose: true }
+    }
+}
+
+pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
+    let tokens: Vec<&str> = prose.split_whitespace().collect();
+    let mut likely = None;
+    for (at, token) in tokens.iter().enumerate() {
+        let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
+        let has_dot = word.contains('.');
+        let is_file = has_dot && FILE_ENDINGS.iter().any(|ending| word.contains(ending));
+        if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
+            continue;
+        }
+        // "Tool #1: refund"
+        let label = tokens[at.saturating_sub(2)..at].iter().rfind(|token| !token.starts_with('#'));
+        let before = || each_word(label.copied().unwrap_or_default());
+        let after_tool = || before().any(|word| word == "tool" || word == "tools");
+        let after_marker = || after_tool() || before().last().is_some_and(|word| MARKERS.contains(&word.as_ref()));
+        let basis = || if after_tool() { Basis::Stated } else { Basis::Guess };
+        let is_dotted_tool = || {
+            word.rsplit_once('.').is_some_and(|(group, verb)| {
+                after_marker()
+                    && is_name(group)
+                    && is_verb(verb, vocabulary)
+                    && !vocabulary.is(group, NamePart::Qualifier)
+                    && !is_outcome(verb, vocabulary)
+            })
+        };
+        if has_dot && (known.contains(word) || is_dotted_tool()) {
+            return Some(Mention { basis: basis(), ..Mention::spoken(word, true) });
+        }
+        let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
+        for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
+            let compound = is_compound(name);
+            let is_plain_tool = || after_tool() && (quoted || is_verb_or_record(name, vocabulary));
+            // `[tool-3] com.acme.BillingClient`
+            let is_class = || has_dot && vocabulary.has(name, NamePart::NotTool) && !has_verb(name, vocabulary);
+            let is_marked = || match compound {
+                true => {
+                    after_marker()
+                        && !is_class()
+                        && !is_event(name, vocabulary)
+                        && vocabulary.role(name) != Some(Role::CallId)
+                }
+                false => is_plain_tool() && name == word,
+            };
+            if (known.contains(name) && (compound || after_marker() || quoted || at == 0)) || is_marked() {
+                return Some(Mention { basis: basis(), ..Mention::spoken(name, true) });
+            }
+            let stem = without_outcome(name, vocabulary);
+            if likely.is_none()
+                && compound
+                && word.matches('.').count() < 2
+                && has_verb(stem, vocabulary)
+                && !vocabulary.senses(stem).has(Sense::Unrelated)
+            {
+                likely = Some(Mention::spoken(stem, known.contains(stem)));
+            }
+        }
+    }
+    likely
+}
+
+const FILE_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"];
+
+/// Words after which a name is a tool's.
+const MARKERS: [&str; 16] = [
+    "run",
+    "exec",
+    "dispatching",
+    "call",
+    "calling",
+    "called",
+    "invoke",
+    "invoking",
+    "invoked",
+    "execute",
+    "executing",
+    "running",
+    "->",
+    "<-",
+    "function",
+    "activity",
+];
+
+/// `mcp__shop__place_order` is `place_order`.
+pub fn unqualified(name: &str) -> &str {
+    if !name.contains('_') {
+        return name;
+    }
+    name.rsplit("__").next().filter(|last| !last.is_empty()).unwrap_or(name)
+}
+
+fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
+    is_verb(word, vocabulary)
+        && !vocabulary.senses(word).any(&[Sense::Started, Sense::Call, Sense::Sent, Sense::Cancelled])
+        || vocabulary.is_record(word) && word != "call" && word != "request"
+}
+
+fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
+    [NamePart::ReadVerb, NamePart::WriteVerb, NamePart::OtherVerb].iter().any(|&part| vocabulary.is(word, part))
+}
+
+fn is_only_a_verb(word: &str, vocabulary: &Vocabulary) -> bool {
+    [NamePart::ReadVerb, NamePart::OnlyVerb].iter().any(|&part| vocabulary.is(word, part))
+}
+
+pub fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
+    if !is_compound(name) {
+        return false;
+    }
+    let words = words(name);
+    let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
+    // A hyphen joins ordinary words too, as in "re-send" or "read-only".
+    let is_ordinary = name.contains('-')
+        && (vocabulary.is(last, NamePart::Particle)
+            || last.ends_with("ed")
+            || last.ends_with("ing") && !vocabulary.is_record(last));
+    !is_ordinary
+        && !is_event(name, vocabulary)
+        && (!vocabulary.is(last, NamePart::NotTool)
+            || (words.len() > 2 && name.contains('_') && is_only_a_verb(first, vocabulary)))
+        && vocabulary.role(name).is_none()
+        && (is_verb(first, vocabulary) || (name.contains('_') && is_only_a_verb(last, vocabulary)))
+}
+
+/// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.
+pub fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
+    let words = words(name);
+    let is_fault = words.last().is_some_and(|last| matches!(last.as_ref(), "error" | "exception" | "timeout"));
+    let ends_in_outcome = words.last().is_some_and(|last| is_outcome(last, vocabulary));
+    let leads_with_verb = words.first().is_some_and(|first| {
+        is_only_a_verb(first, vocabulary)
+            || (is_verb(first, vocabulary) && !vocabulary.is_record(first) && !ends_in_outcome)
+    });
+    let senses = vocabulary.senses(name);
+    let tells = senses.first_failure().is_some()
+        || senses.any(&[
+            Sense::Started,
+            Sense::Finished,
+            Sense::Succeeded,
+            Sense::Created,
+            Sense::Received,
+            Sense::Sent,
+        ]);
+    // `search_manuals_tool` is one, and `call_tool` is not.
+    let is_suffix = |at: usize| at >= 2 && at + 1 == words.len() && is_verb(&words[0], vocabulary) && !tells;
+    words.iter().enumerate().any(|(at, word)| (word == "tool" && !is_suffix(at)) || word == "tools")
+        || is_fault
+        || without_outcome(name, vocabulary) != name
+        || (tells && !leads_with_verb && words.last().is_some_and(|last| !vocabulary.is_record(last)))
+}
+
+/// `create_order_failed` is about `create_order`.
+fn without_outcome<'a>(name: &'a str, vocabulary: &Vocabulary) -> &'a str {
+    name.rsplit_once('_')
+        .filter(|(stem, last)| stem.contains('_') && is_outcome(last, vocabulary))
+        .map_or(name, |(stem, _)| stem)
+}
+
+fn is_outcome(word: &str, vocabulary: &Vocabulary) -> bool {
+    let senses = vocabulary.senses(word);
+    let tells = senses.first_failure().is_some()
+        || senses.any(&Sense::STARTS)
+        || senses.any(&[Sense::Succeeded, Sense::Finished, Sense::Created]);
+    tells
+        && (word.ends_with("ed")
+            || matches!(
+                word,
+                "ok" | "success"
+                    | "start"
+                    | "error"
+                    | "timeout"
+                    | "done"
+                    | "end"
+                    | "sent"
+                    | "complete"
+                    | "failure"
+                    | "begin"
+            ))
+}

@@ -1,0 +1,175 @@
+//! A refusal goes in; either a proof that its try did not run comes out, or the reason why there is none.
+//! A refusal proves only the request that it names.
+
+use crate::base::text::{each_word, singular};
+use crate::base::time::Span;
+use crate::correlate::{Level, Node};
+use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
+use crate::parse::NamePart;
+use crate::verdict::view::ActionView;
+
+/// A call that took longer than this may have made a try that no line shows.
+pub const QUICK_CALL: Span = Span::seconds(5);
+/// Likewise for a request whose connection failed.
+pub const QUICK_CONNECT: Span = Span::seconds(15);
+
+/// What stands behind "did not run".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Proof {
+    cause: Cause,
+}
+
+impl Proof {
+    /// The only way to make one, so no guess can clear a write.
+    fn new(cause: Claim<Cause>) -> Option<Self> {
+        (cause.basis == Basis::Exact && cause.value.did_not_run()).then_some(Self { cause: cause.value })
+    }
+
+    pub fn cause(self) -> Cause {
+        self.cause
+    }
+}
+
+/// Why a refusal does not clear its try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// Its cause is a guess from words.
+    OnlyWords,
+    /// Nothing shows which of the tool's requests was refused.
+    NamesNoRequest,
+    Slow,
+    /// Nothing shows that the call stopped at the refusal.
+    CallGoesOn,
+    /// The request only told someone, so the write may have come before it.
+    SideStep,
+    /// The request was a GET.
+    OnlyRead,
+    NamesARecord,
+    PointsToMore(Sign),
+}
+
+impl<'a> ActionView<'_, 'a> {
+    /// `leaf` is the try, and `source` the node that tells how it failed.
+    pub(super) fn prove(&self, leaf: usize, source: &'a Node<'a>, cause: Cause) -> Result<Proof, Shortfall> {
+        self.check_nothing_more(leaf, source)?;
+        let told = failures(source).chain(source.outcome.as_ref().and_then(Outcome::failure));
+        let mut proofs = told
+            .filter(|failure| failure.cause == cause)
+            .filter_map(|failure| Some((Proof::new(failure.claim())?, failure)));
+        let (proof, failure) = proofs.next().ok_or(Shortfall::OnlyWords)?;
+        match source.level != Level::Call && !source.is_loose {
+            true => self.check_shown_request(leaf, source, cause),
+            false => self.check_relayed(leaf, source, failure),
+        }?;
+        Ok(proof)
+    }
+
+    /// A log that records the tool's requests shows this one refused.
+    fn check_shown_request(&self, leaf: usize, source: &Node<'_>, cause: Cause) -> Result<(), Shortfall> {
+        let mut requests = self.forest.lineage(leaf).filter(|node| node.level != Level::Call);
+        let sent = self
+            .forest
+            .lineage(leaf)
+            .find(|node| node.level == Level::Request && std::ptr::eq(node.writer, source.writer));
+        let took = source.took().or_else(|| source.last().since(sent?.first()));
+        // A connection is refused at once, so a library that took longer had tried before.
+        let limit = if cause == Cause::ConnectTimedOut { Span::DAY } else { QUICK_CALL };
+        if requests.any(|node| node.facts.request.as_ref().is_some_and(|request| self.is_side_step(request))) {
+            Err(Shortfall::SideStep)
+        } else if cause.never_sent() && !source.facts.proxied && took > Some(limit) && !self.sends_one_request() {
+            Err(Shortfall::Slow)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The call's own error, which passes on some library's message.
+    fn check_relayed(&self, leaf: usize, source: &Node<'_>, failure: &Failure) -> Result<(), Shortfall> {
+        let (tried, named) = (&self.forest[leaf], source.facts.request.as_ref());
+        let calls = || self.forest.lineage(leaf).filter(|node| node.level == Level::Call);
+        let is_own_request = tried.level == Level::Request && std::ptr::eq(tried.writer, source.writer);
+        let since_sent = || source.last().since(tried.first()).filter(|_| is_own_request);
+        let took =
+            since_sent().or_else(|| calls().find_map(Node::took)).or_else(|| source.end?.since(calls().last()?.start?));
+        let limit = if is_own_request && failure.cause == Cause::ConnectTimedOut { QUICK_CONNECT } else { QUICK_CALL };
+        let names_another_tool = failure
+            .remarks
+            .tool
+            .as_ref()
+            .zip(self.action.facts.tool.as_ref())
+            .is_some_and(|(named, own)| !named.ends_with(own));
+        let is_the_write = match (named, &tried.facts.request) {
+            _ if failure.cause.stopped_before_handler() => !names_another_tool && tried.level == Level::Call,
+            (Some(named), Some(sent)) if is_own_request => named.may_be(sent) && !self.is_side_step(sent),
+            (None, sent) if is_own_request => !sent.as_ref().is_some_and(|sent| self.is_side_step(sent)),
+            (named, _) => named.is_some_and(|named| self.makes_the_record(named, &failure.text)),
+        };
+        let checks = [
+            (named.is_some_and(|request| request.writes == Some(false)), Shortfall::OnlyRead),
+            (!failure.remarks.other_words.iter().all(|word| self.is_own_work(word)), Shortfall::OnlyWords),
+            (!self.sends_one_request() && !is_the_write, Shortfall::NamesNoRequest),
+            (!self.sends_one_request() && took > Some(limit), Shortfall::Slow),
+        ];
+        checks.into_iter().find(|(fails, _)| *fails).map_or(Ok(()), |(_, shortfall)| Err(shortfall))
+    }
+
+    /// Nothing that any hop says about this try points to more than the refusal.
+    fn check_nothing_more(&self, leaf: usize, source: &'a Node<'a>) -> Result<(), Shortfall> {
+        let is_only_try = self.forest.lineage(leaf).all(|node| node.children.len() < 2);
+        for failure in self.forest.lineage(leaf).chain([source]).flat_map(failures) {
+            let was_sent = |value: &String| {
+                self.nodes().any(|node| node.facts.carries(value) || node.facts.links().any(|link| link == value))
+            };
+            if !failure.remarks.receipts.iter().all(was_sent) {
+                return Err(Shortfall::NamesARecord);
+            } else if let Some(sign) = failure.remarks.sign.filter(|&sign| sign != Sign::SeveralTries || is_only_try) {
+                return Err(Shortfall::PointsToMore(sign));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn sends_one_request(&self) -> bool {
+        self.settings.single_request == Some(true)
+    }
+
+    fn tool(&self) -> &str {
+        self.action.facts.tool.as_deref().unwrap_or_default()
+    }
+
+    /// "Failed to create comment" is plain from `add_comment`, and tells of another step from `close_ticket`.
+    fn is_own_work(&self, word: &str) -> bool {
+        let vocabulary = self.inputs.vocabulary;
+        let is_in_name = each_word(self.tool()).any(|own| singular(&own) == singular(word));
+        is_in_name || vocabulary.is(word, NamePart::MakingVerb) || vocabulary.makes(self.tool(), word) == Some(true)
+    }
+
+    /// A mail or a chat notice, from a tool whose job is not to send one.
+    fn is_side_step(&self, request: &Request) -> bool {
+        let vocabulary = self.inputs.vocabulary;
+        let tells_someone = |name: &str| each_word(name).any(|word| vocabulary.is(&singular(&word), NamePart::Notice));
+        let endpoint = request.endpoint().unwrap_or_default();
+        let is_its_job = tells_someone(self.tool())
+            || vocabulary.makes(self.tool(), &endpoint) == Some(true)
+            || each_word(self.tool())
+                .next()
+                .is_some_and(|verb| verb == "send" && vocabulary.makes(self.tool(), "payment") != Some(true));
+        !self.tool().is_empty() && !is_its_job && (tells_someone(&request.host) || tells_someone(&request.path))
+    }
+
+    /// Whether the request's endpoint makes the kind of record that the tool makes, and the tool makes no other.
+    fn makes_the_record(&self, request: &Request, error: &str) -> bool {
+        let last = request.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let names_a_new_record =
+            last.contains(|letter: char| letter.is_ascii_digit()) && !self.action.facts.carries(last);
+        let may_be_a_search = request.method.is_none() && error.contains('?');
+        let has_several_steps = each_word(self.tool()).any(|word| matches!(&*word, "and" | "then"));
+        let is_its_kind =
+            request.endpoint().is_some_and(|noun| self.inputs.vocabulary.makes(self.tool(), &noun) == Some(true));
+        is_its_kind && !names_a_new_record && !may_be_a_search && !has_several_steps && !self.is_side_step(request)
+    }
+}
+
+fn failures<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Failure> {
+    node.lines.iter().filter_map(|line| line.outcome()?.failure())
+}

@@ -1,0 +1,64 @@
+//! One call may make several writes. Its tries go in, and come out numbered by the write that they belong to.
+
+use super::attempt::Attempt;
+use crate::correlate::{Level, Node};
+use crate::model::event::{LISTED_ITEMS, Request};
+use crate::verdict::view::ActionView;
+
+impl<'a> ActionView<'_, 'a> {
+    pub(super) fn number_stages(&self, tries: &mut [Attempt<'a>]) {
+        let sent = |one: &Attempt<'a>| {
+            self.forest.lineage(one.leaf).filter(|node| node.level == Level::Request).last().map(|node| &node.facts)
+        };
+        let record = |one: &Attempt<'a>| Some(&self.forest[one.leaf]).filter(|node| node.level == Level::Record);
+        let is_for_each_item = self.writes_once_for_each_item(tries);
+        let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
+            // A request may have been put above a record by time alone, so like records outrank unlike requests.
+            let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
+                let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
+                let are_unlike = std::ptr::eq(first.writer, second.writer) && id_name(first) != id_name(second);
+                first.facts.is_another_record_than(&second.facts)
+                    && !are_unlike
+                    && first.facts.noun == second.facts.noun
+                    && first.facts.arguments_match(&second.facts)
+            });
+            let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
+            arguments_differ || is_for_each_item || (is_another_write(done.request, one.request) && !is_made_again)
+        };
+        let (mut stage, mut done) = (0, None::<usize>);
+        for at in 0..tries.len() {
+            if done.is_some_and(|done| is_next_write(&tries[done], &tries[at])) {
+                (stage, done) = (stage + 1, None);
+            }
+            tries[at].stage = stage;
+            done = done.or(tries[at].succeeded().then_some(at));
+        }
+    }
+
+    /// One invitation for each guest: a list in the arguments has an item for each try, and no try left a doubt.
+    fn writes_once_for_each_item(&self, tries: &[Attempt<'a>]) -> bool {
+        let (Some(last), Some(first)) = (tries.len().checked_sub(1).filter(|&last| last > 0), tries.first()) else {
+            return false;
+        };
+        let call = &self.forest[self.forest.root(first.leaf)];
+        let has_item = |index: usize| {
+            call.facts.arguments.iter().any(|field| field.name.split('.').any(|part| part.parse() == Ok(index)))
+        };
+        let is_heard = |one: &Attempt<'a>| {
+            one.is_fresh_success()
+                && self.forest.lineage(one.leaf).all(|node| node.level == Level::Call || node.cause().is_none())
+        };
+        has_item(last.min(LISTED_ITEMS - 1)) && tries[..last].iter().all(is_heard)
+    }
+}
+
+pub fn is_another_write(one: Option<&Request>, other: Option<&Request>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| {
+        !one.may_be(other)
+            || (one.path != other.path
+                && !one.path.ends_with(&other.path)
+                && !other.path.ends_with(&one.path)
+                && one.method.is_some()
+                && other.method.is_some())
+    })
+}

@@ -1,0 +1,140 @@
+//! The records that an action's lines and lookups name go in; which of them stand, and which are alike, comes out.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::attempts::{Attempt, Ending};
+use super::kind::tool_name;
+use super::lookups::{Lookup, is_change};
+use super::view::ActionView;
+use crate::base::text::{each_word, plain};
+use crate::correlate::{Action, Forest, Level, Node};
+use crate::model::event::{Facts, Standing, State, same_value, shared_fields};
+use crate::parse::NamePart;
+
+/// Names a field that says what kind of record it is.
+const KINDS: [&str; 5] = ["type", "kind", "direction", "side", "object"];
+
+/// For each tool and each state that is not known: the first two actions whose confirmed success has it.
+#[derive(Default)]
+pub struct UsualStates(HashMap<(String, String), Vec<usize>>);
+
+impl UsualStates {
+    pub fn of(forest: &Forest<'_>, actions: &[Action]) -> Self {
+        let mut usual = Self::default();
+        for action in actions {
+            let nodes = || action.roots.iter().flat_map(|&root| forest.nodes(root));
+            let unknown =
+                nodes().filter_map(|node| node.facts.state.as_ref()).find(|state| state.standing == Standing::NotKnown);
+            // The record itself cannot vouch for its state.
+            let vouches = |node: &Node<'_>| {
+                node.level != Level::Record
+                    && node.confirmed.is_some()
+                    && (node.facts.state.as_ref() != unknown || node.last().event.rule != "receipt")
+            };
+            let Some(state) = unknown.filter(|_| nodes().any(vouches) && nodes().all(|node| node.cause().is_none()))
+            else {
+                continue;
+            };
+            let having = usual.0.entry((tool_name(action).to_owned(), plain(&state.word))).or_default();
+            having.extend((having.len() < 2).then_some(action.roots[0]));
+        }
+        usual
+    }
+}
+
+/// One of the supplier's records.
+pub struct Record<'r> {
+    pub state: Option<State>,
+    /// What the supplier, or else an answer, says that it holds.
+    pub fields: Option<&'r Facts>,
+}
+
+impl Record<'_> {
+    pub fn standing(&self) -> Standing {
+        self.state.as_ref().map_or(Standing::Stands, |state| state.standing)
+    }
+
+    pub fn is_an_effect(&self) -> bool {
+        self.standing() <= Standing::Pending
+    }
+}
+
+/// By receipt.
+pub type Records<'r> = IndexMap<&'r str, Record<'r>>;
+
+/// Later word of a record outranks earlier: an answer, then the supplier's own rows, then a lookup.
+pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &UsualStates) -> Records<'r> {
+    let mut nodes: Vec<&Node<'_>> =
+        view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).collect();
+    nodes.sort_by_key(|node| (node.facts.exported, node.last().moment()));
+    let is_quiet = view.nodes().all(|node| node.cause().is_none());
+    let answers = nodes.into_iter().map(|node| (&node.facts, node.level == Level::Record));
+    let mut records = Records::default();
+    for (facts, is_the_suppliers) in
+        answers.chain(lookups.iter().flat_map(|lookup| &lookup.items).map(|item| (item, true)))
+    {
+        let Some(receipt) = facts.receipt() else { continue };
+        let was_confirmed = is_quiet && is_the_suppliers && records.get(receipt).is_some_and(Record::is_an_effect);
+        let state = facts.state.clone().filter(|state| {
+            !is_as_meant(view, state, usual) && !(was_confirmed && state.standing > Standing::NeverTookEffect)
+        });
+        let record = records.entry(receipt).or_insert(Record { state: None, fields: None });
+        record.state = if facts.state.is_some() { state } else { record.state.take() };
+        record.fields = if is_the_suppliers { Some(facts) } else { record.fields.or(facts.echo()) };
+    }
+    records
+}
+
+/// The state is the one that the call asked for, or that the tool's confirmed writes have too.
+fn is_as_meant(view: &ActionView<'_, '_>, state: &State, usual: &UsualStates) -> bool {
+    let (tool, word) = (tool_name(view.action), plain(&state.word));
+    let was_asked_for =
+        view.action.facts.arguments.iter().any(|field| {
+            plain(&field.value) == word && ["status", "state"].iter().any(|name| field.name.contains(name))
+        });
+    let is_its_verb =
+        each_word(tool).next().is_some_and(|verb| verb.len() > 3 && word.starts_with(verb.trim_end_matches('e')));
+    let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == form_of(state));
+    let is_usual = usual
+        .0
+        .get(&(tool.to_owned(), word))
+        .is_some_and(|roots| roots.iter().any(|root| !view.action.roots.contains(root)));
+    was_asked_for
+        || is_its_verb
+        || is_taught
+        || is_usual
+        || (is_change(view) && state.standing > Standing::NeverTookEffect)
+}
+
+/// How `succeeds_with` names a state.
+pub fn form_of(state: &State) -> String {
+    format!("status={}", state.word)
+}
+
+/// A try whose record is no effect is closed, and one whose record's state is not known is open.
+pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
+    for one in tries.iter_mut().filter(|one| one.succeeded()) {
+        match one.receipt.as_deref().and_then(|receipt| records.get(receipt)).map(Record::standing) {
+            Some(Standing::NeverTookEffect | Standing::Undone) => one.ending = Ending::Void,
+            Some(Standing::NotKnown) => one.ending = Ending::Open(None),
+            _ => {}
+        }
+    }
+}
+
+/// Whether two records differ in their kind, their party, or in what the call asked for.
+pub fn are_unlike(view: &ActionView<'_, '_>, one: &Record<'_>, other: &Record<'_>) -> bool {
+    let Some((one, other)) = one.fields.zip(other.fields) else { return false };
+    let vocabulary = view.inputs.vocabulary;
+    let tells_apart = |name: &str| {
+        let is_telling = |word: &str| {
+            KINDS.contains(&word) || vocabulary.is(word, NamePart::Party) || vocabulary.is(word, NamePart::Money)
+        };
+        each_word(name).any(|word| is_telling(&word))
+            || view.action.facts.arguments.iter().any(|asked| plain(&asked.name) == plain(name))
+    };
+    one.parties_differ(other)
+        || shared_fields(&one.arguments, &other.arguments)
+            .any(|(one, other)| tells_apart(&one.name) && !same_value(&one.value, &other.value))
+}

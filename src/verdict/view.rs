@@ -1,0 +1,45 @@
+//! What each part of the verdict is given: the inputs, and one action within them.
+
+use super::Context;
+use super::kind::Kinds;
+use crate::config::{Config, ToolConfig};
+use crate::correlate::{Action, Correlation, Forest, Node, TimedEvent, Timeline};
+use crate::input::Intake;
+use crate::model::codes::Kind;
+use crate::model::query::Query;
+use crate::parse::Vocabulary;
+
+/// All that a verdict may rest on.
+pub struct Inputs<'c, 'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub correlation: &'a Correlation<'a>,
+    pub forest: &'a Forest<'a>,
+    pub intake: &'c Intake,
+    pub config: &'c Config,
+    pub query: &'c Query,
+    pub vocabulary: &'c Vocabulary,
+    pub kinds: &'c Kinds<'c>,
+}
+
+pub struct ActionView<'v, 'a> {
+    pub inputs: &'v Inputs<'v, 'a>,
+    pub context: &'v Context<'v, 'a>,
+    pub forest: &'a Forest<'a>,
+    pub action: &'v Action,
+    pub settings: &'v ToolConfig,
+    pub kind: Kind,
+}
+
+impl<'a> ActionView<'_, 'a> {
+    pub fn roots(&self) -> impl DoubleEndedIterator<Item = &'a Node<'a>> {
+        self.action.roots.iter().map(|&root| &self.forest[root])
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
+        self.action.roots.iter().flat_map(|&root| self.forest.nodes(root))
+    }
+
+    pub fn first_line(&self) -> &'a TimedEvent<'a> {
+        self.forest[self.action.roots[0]].first()
+    }
+}
