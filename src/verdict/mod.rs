@@ -110,7 +110,10 @@ impl<'c, 'a> Inputs<'c, 'a> {
         let verdicts =
             actions.into_iter().map(|action| self.verdict(unique_id(self.forest, &action, &mut ids), action, &context));
         let counts = |verdict: &Verdict<'_>| {
-            !verdict.action.is_bare || (verdict.class.is_some() && (verdict.kind == Kind::Write || !any_call))
+            // Nothing is known of the intent behind records that no call made, so two of them are no duplicate.
+            let is_ours = verdict.action.roots.iter().any(|&root| !self.forest[root].facts.exported);
+            !verdict.action.is_bare
+                || (verdict.class.is_some() && ((verdict.kind == Kind::Write && is_ours) || !any_call))
         };
         let verdicts = verdicts.filter(counts).collect();
         Judgement {

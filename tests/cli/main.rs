@@ -10,6 +10,7 @@ mod docs;
 mod downloads;
 mod envelopes;
 mod exit_codes;
+mod exports;
 mod formats;
 mod guide;
 mod imports;

@@ -116,3 +116,29 @@ pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts
     record::lift_receipts(&mut facts, subject, vocabulary);
     facts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use crate::parse::Parsers;
+
+    #[test]
+    fn the_state_is_the_records_own() {
+        let vocabulary = Parsers::load(&[], &Config::default()).unwrap().vocabulary;
+        for (row, standing) in [
+            ("Status=Declined", Some(Standing::NeverTookEffect)),
+            ("Status=Abgelehnt", Some(Standing::NotKnown)),
+            ("Financial Status=paid;Fulfillment Status=unfulfilled;Lineitem status=cancelled", Some(Standing::Stands)),
+            ("Email status=failed;Status=pending", Some(Standing::Pending)),
+            ("Financial Status=paid;Cancelled at=2026-05-12 11:30:36", Some(Standing::Undone)),
+            ("is_voided=true", Some(Standing::Undone)),
+            ("voided=false;Billing State=NV", None),
+        ] {
+            let pairs = row.split(';').filter_map(|cell| cell.split_once('='));
+            let cells: Vec<Named> =
+                pairs.map(|(name, value)| Named { name: name.into(), value: value.into() }).collect();
+            assert_eq!(state(&cells, &vocabulary).map(|state| state.standing), standing, "{row}");
+        }
+    }
+}

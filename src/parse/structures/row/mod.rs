@@ -9,6 +9,8 @@ mod columns;
 mod export;
 mod records;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 pub(in crate::parse) use cells::{broken, read};
 pub use columns::made_at;
