@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
         values::apply(&mut events, &self.span_parents, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(&self.unexplained_ids, &mut events);
-        logs::drop_unrelated(&mut events, &self.sizes);
+        logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use crate::base::text::each_word;
 use crate::model::event::{Basis, Event, Outcome, What};
 use crate::model::place::Place;
+use crate::parse::vocabulary::Vocabulary;
 
 /// Someone chose the lines of a log this short, so they count for more than those of a whole day.
 const LONGEST_EXCERPT: u64 = 60;
@@ -34,12 +35,21 @@ struct Use {
     ends: bool,
 }
 
-pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes) {
+pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocabulary) {
     let of_calls: HashSet<Log<'_>> = events.iter().filter(|event| shows_tool_calls(event)).map(log).collect();
     let (sure, unsure): (Vec<&Event>, Vec<&Event>) = events.iter().partition(|event| of_calls.contains(&log(event)));
     if unsure.iter().all(|event| is_of_a_request(event)) {
         return;
     }
+    let tools: HashSet<&str> = sure.iter().filter_map(|event| event.facts.tool.as_deref()).collect();
+    let is_what_a_tool_makes = |event: &Event| {
+        let noun = event
+            .facts
+            .noun
+            .as_deref()
+            .filter(|_| matches!(event.what, What::Recorded(_)) && event.facts.receipt().is_some());
+        noun.is_some_and(|noun| tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true)))
+    };
     let shared: HashSet<&str> = sure.into_iter().flat_map(values).collect();
     let mut uses: HashMap<(Log<'_>, &str), Use> = HashMap::default();
     for &event in &unsure {
@@ -47,7 +57,7 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes) {
         let used = uses.entry((log(event), tool)).or_default();
         used.is_traceable |= facts.our_ref.is_some() || facts.key.value().is_some() || is_of_a_request(event);
         used.has_particulars |= !facts.arguments.is_empty() || !facts.ids.is_empty();
-        used.starts |= event.what == What::CallSent;
+        used.starts |= matches!(event.what, What::CallSent | What::CallMentioned);
         used.ends |= event.what.outcome().is_some();
     }
     let lines = |event: &Event| sizes.0.get(&event.line.place.file).copied().unwrap_or(0);
@@ -69,7 +79,7 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes) {
         let is_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::CallMentioned);
         match () {
             () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Fate::Kept,
-            () if is_of_a_request(event) || is_traceable => Fate::Kept,
+            () if is_of_a_request(event) || is_traceable || is_what_a_tool_makes(event) => Fate::Kept,
             () if !is_call && with_requests.contains(&log(event)) => Fate::Kept,
             () if lines(event) > LONGEST_EXCERPT => Fate::Dropped,
             () if is_call && is_named_failure => Fate::Unread,

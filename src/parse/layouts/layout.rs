@@ -123,6 +123,8 @@ pub struct Ruling {
     pub event: Option<Forced>,
     pub cause: Option<Cause>,
     pub hidden: bool,
+    /// Its author matched the words of an ending, and says that they hide no failure.
+    pub vouches: bool,
     pub timed_at_start: bool,
     pub read_on: bool,
     pub hop: Option<Hop>,
@@ -145,7 +147,8 @@ impl Rule {
 
     pub fn ruling(&self) -> Ruling {
         let Self { event, cause, hides_outcome: hidden, timed_at_start, read_on, hop, .. } = *self;
-        Ruling { event, cause, hidden, timed_at_start, read_on, hop }
+        let vouches = self.pattern.is_some() && event.is_some() && !hidden;
+        Ruling { event, cause, hidden, vouches, timed_at_start, read_on, hop }
     }
 
     /// `text` holds [`Self::contains`]. A line for each match.

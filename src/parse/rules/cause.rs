@@ -125,7 +125,10 @@ fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
     let signs = [
         (senses.has(Sense::Conflict), Sign::Exists),
         (senses.has(Sense::Hedge), Sign::Hedge),
-        (senses.any(&[Sense::Contrast, Sense::Partial]) || statuses.iter().any(|&code| code < 300), Sign::EarlierStep),
+        (
+            senses.any(&[Sense::Contrast, Sense::Partial]) || statuses.iter().any(|code| (200..300).contains(code)),
+            Sign::EarlierStep,
+        ),
         (wording.states_success(&wording.speech(text)), Sign::EarlierStep),
         (senses.has(Sense::Retried), Sign::SeveralTries),
     ];

@@ -6,7 +6,7 @@ use super::answer;
 use super::cause::{self, Shown, text_of};
 use super::signals::Signals;
 use crate::base::text::each_word;
-use crate::model::event::{AnswerForm, Basis, Body, Cause, Claim, Facts, Outcome, RuleId, Standing};
+use crate::model::event::{AnswerForm, Basis, Body, Cause, Claim, Facts, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::{identifiers, record};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{http, prose, quantity, value};
@@ -83,7 +83,7 @@ const RULES: &[Rule] = rules! {
     "outcome_not_known", Guess, Finding::Odd("its outcome is not one of success"), "tool=book_van finished outcome=indeterminate",
         |it| has_unknown_outcome(it.line) && !it.has_receipt();
     "success_flag", Exact, Finding::Succeeded, "tool=book_van outcome=ok",
-        |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
+        |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || (it.line.ruling.vouches && it.result.is_none() && !it.line.is_alarm()) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
     "states_success", Stated, Finding::Succeeded, "tool book_van succeeded",
         |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_plain(&it.line.speech) || !it.line.facts.receipts.is_empty());
     "result", Exact, Finding::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
@@ -276,6 +276,7 @@ fn failure(signals: &mut Signals<'_>, rule: &Rule) -> Claim<Outcome> {
     failure.remarks.receipts.extend(results().flat_map(|result| answer::receipts_in_error(result, wording)));
     failure.remarks.receipts.extend(line.texts(Role::Receipt));
 
+    place_id(signals, false);
     let facts = &mut signals.facts;
     facts.status = status;
     let (_, labelled) = prose::lift_labelled(&error, vocabulary);
@@ -322,6 +323,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
         add_receipts(signals);
     }
+    place_id(signals, !signals.senses.has(Sense::Pending));
     result
 }
 
@@ -352,6 +354,22 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
         .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
+}
+
+/// A bare `id` is the call's, unless the line is about a record.
+pub fn place_id(line: &mut Signals<'_>, may_have_succeeded: bool) {
+    let Some(id) = line.line.text(Role::Id) else { return };
+    let is_call = line.senses.has(Sense::Call) || line.tool.is_some();
+    let names_record = may_have_succeeded && line.line.value(Role::Result).is_none();
+    let is_of_a_write = is_call || line.has_link() || line.facts.status.is_some() || line.facts.noun.is_some();
+    let (facts, id) = (&mut line.facts, Named { name: "id".to_owned(), value: id });
+    if identifiers::is_counter(&id.value) && (is_call || !names_record) {
+        facts.rpc_id = facts.rpc_id.take().or(Some(id.value));
+    } else if names_record && is_of_a_write && !record::is_never_a_receipt(&id) {
+        facts.receipts.insert(usize::from(is_call && !facts.receipts.is_empty()), id);
+    } else if facts.ids.is_empty() && is_call {
+        facts.ids.push(id);
+    }
 }
 
 pub fn add_receipts(signals: &mut Signals<'_>) {

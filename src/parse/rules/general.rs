@@ -5,8 +5,8 @@ use super::cause::{self, Shown};
 use super::signals::Signals;
 use super::{ending, subject};
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Named, Outcome, What};
-use crate::parse::facts::{identifiers, record};
+use crate::model::event::{Basis, Claim, Facts, Outcome, What};
+use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
@@ -17,8 +17,8 @@ use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known) -> Vec<Statement> {
     let mut line = Signals::of(line, ruling, vocabulary, known);
     let outcome = ending::read(&mut line);
-    place_id(&mut line, outcome.as_ref().map(|outcome| &outcome.value));
     if outcome.is_none() {
+        ending::place_id(&mut line, false);
         identifiers::add_arguments(&mut line.facts, line.line, true, vocabulary);
     }
     let mut claims: Vec<Claim<What>> = match (ruling.event, outcome) {
@@ -86,22 +86,6 @@ pub fn unexplained_ids(line: &Line, vocabulary: &Vocabulary, known: &Known) -> V
     let ruling = Ruling::default();
     let line = line.value(Role::CallId).map(|_| Signals::of(line, &ruling, vocabulary, known));
     line.filter(Signals::is_not_understood).into_iter().flat_map(|line| line.facts.ids).map(|id| id.value).collect()
-}
-
-/// A bare `id` is the call's, unless the line is about a record.
-fn place_id(line: &mut Signals<'_>, outcome: Option<&Outcome>) {
-    let Some(id) = line.line.text(Role::Id) else { return };
-    let is_call = line.senses.has(Sense::Call) || line.tool.is_some();
-    let names_record = outcome.is_some_and(Outcome::succeeded) && line.line.value(Role::Result).is_none();
-    let is_of_a_write = is_call || line.has_link() || line.facts.status.is_some() || line.facts.noun.is_some();
-    let (facts, id) = (&mut line.facts, Named { name: "id".to_owned(), value: id });
-    if identifiers::is_counter(&id.value) && (is_call || !names_record) {
-        facts.rpc_id = facts.rpc_id.take().or(Some(id.value));
-    } else if names_record && is_of_a_write && !record::is_never_a_receipt(&id) {
-        facts.receipts.insert(usize::from(is_call && !facts.receipts.is_empty()), id);
-    } else if facts.ids.is_empty() && is_call {
-        facts.ids.push(id);
-    }
 }
 
 /// `504, 200` is two tries.

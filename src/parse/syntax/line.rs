@@ -80,8 +80,10 @@ impl Line {
         self.prose.push_str(if self.prose.is_empty() { "" } else { " " });
         self.prose.push_str(&prose);
         for (name, value) in scanned.fields.into_iter().chain(labelled) {
-            if value.is_object() {
-                self.structures.push(value.clone());
+            let quotes_a_frame =
+                value.as_str().is_some_and(|text| text.starts_with('{') && text.contains("\"jsonrpc\""));
+            if value.is_object() || quotes_a_frame {
+                self.structures.push(value::unpacked(&value));
             }
             self.add_field(&name, value, vocabulary, depth + 1);
         }
