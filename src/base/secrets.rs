@@ -1,5 +1,9 @@
 //! The name of a field, header, flag or parameter in; whether its value is a credential out.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 /// Secret wherever they stand in a name, whatever its case and separators.
 const STEMS: &str = "accesscode accesskey accountkey adminkey apikey appkey authcode authheader authkey authorisation \
     authorization backupcode bearer cardno cardnum ccnum clientassertion clientkey codeverifier connectionstring \
@@ -21,7 +25,7 @@ const WORDS: &str = "auth creds csrf cvc cvv dsn jwt otp pan pass pat pem pin ps
 const LOOK_ALIKES: &str = "secretar secrétaire tokeniz tokenis passwordless cardnote";
 
 /// As a name's last word, these say something about a credential, and do not hold it.
-const ABOUT: &str = "algorithm amount arn at count enabled error expires expiry id ids in kind last length limit \
+const ABOUT: &str = "algorithm amount arn at count enabled error exception expired expires expiry id ids in kind last length limit \
     method mode name policy provider reason ref reference required scheme scope scopes state status symbol ttl type \
     usage used user username valid version";
 
@@ -31,40 +35,39 @@ const HARMLESS_TOKENS: &str = "idem dedup page next cursor continuation progress
 
 /// Whether a value under this name is a credential. The word that says so may stand anywhere in the name.
 pub fn is_secret_name(name: &str) -> bool {
-    let words = words(name);
-    let joined = words.concat();
-    // In Vault, a `secret_id` is the password itself.
-    if words.len() > 1 && words.last().is_some_and(|last| lists(ABOUT, last)) && !joined.ends_with("secretid") {
+    static STEM: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(STEMS.split(' ')).expect("the list is short"));
+    static WORD: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(WORDS.split(' ').map(|it| format!(" {it} "))).expect("the list is short"));
+    let spaced = spaced(name);
+    let (joined, has_word) = (spaced.replace(' ', ""), WORD.is_match(&spaced));
+    if !has_word && !STEM.is_match(&joined) {
         return false;
     }
-    let mut plain = LOOK_ALIKES.split(' ').fold(joined, |text, word| text.replace(word, " "));
-    if plain.contains("token") && HARMLESS_TOKENS.split(' ').any(|word| plain.contains(word)) {
-        let grants = ["access", "auth", "refresh", "session", "api"].iter().any(|word| plain.contains(word));
-        plain = if grants { plain } else { plain.replace("token", " ") };
+    let is_about = spaced.trim().rsplit_once(' ').is_some_and(|(_, last)| ABOUT.split(' ').any(|word| word == last));
+    // In Vault, a `secret_id` is the password itself.
+    if is_about && !joined.ends_with("secretid") {
+        return false;
     }
-    STEMS.split(' ').any(|stem| plain.contains(stem)) || words.iter().any(|word| lists(WORDS, word))
+    let has_any = |words: &str| words.split(' ').any(|word| joined.contains(word));
+    let grants_nothing = has_any(HARMLESS_TOKENS) && !has_any("access auth refresh session api");
+    let harmless = LOOK_ALIKES.split(' ').chain(grants_nothing.then_some("token"));
+    has_word || STEM.is_match(&harmless.fold(joined.clone(), |text, word| text.replace(word, " ")))
 }
 
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
-/// `X-API-Key`, `dbPass2` and `APIToken` as lower-case words, without their digits.
-fn words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut after_lower = false;
+/// `X-API-Key` and `dbPass2` as lower-case words with a space on each side, and without digits.
+fn spaced(name: &str) -> String {
+    let mut spaced = String::with_capacity(name.len() + 8);
+    let mut previous = ' ';
     for letter in name.chars() {
-        let is_letter = letter.is_alphabetic() || !letter.is_ascii();
-        if !is_letter || (after_lower && letter.is_uppercase()) {
-            words.push(String::new());
+        let letter = if letter.is_alphabetic() || !letter.is_ascii() { letter } else { ' ' };
+        if letter != ' ' {
+            spaced.extend((previous == ' ' || (previous.is_lowercase() && letter.is_uppercase())).then_some(' '));
+            spaced.extend(letter.to_lowercase());
         }
-        if let Some(word) = words.last_mut().filter(|_| is_letter) {
-            word.extend(letter.to_lowercase());
-        }
-        after_lower = letter.is_lowercase();
+        previous = letter;
     }
-    words.retain(|word| !word.is_empty());
-    words
+    spaced + " "
 }
 
 #[cfg(test)]

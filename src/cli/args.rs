@@ -174,7 +174,7 @@ pub struct Presentation {
     /// Write the report to this file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Also mask e-mail addresses and argument values
+    /// Leave out personal data: only references, keys, receipts, times and common words stay
     #[arg(long)]
     pub redact: bool,
     /// Exit with the code of the most urgent step

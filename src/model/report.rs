@@ -28,6 +28,12 @@ pub struct Report {
     /// The failed actions, added up by `todo` and currency.
     #[serde(default)]
     pub totals: Vec<Total>,
+    /// When each selected action began, healthy ones too, in no order.
+    #[serde(skip)]
+    pub starts: Vec<Moment>,
+    /// The credentials that the lines of the calls hold, until masking takes them out.
+    #[serde(skip)]
+    pub secrets: Vec<String>,
     pub files: Vec<FileReport>,
     /// Lines that look like a failed call, and were not understood or belong to no call.
     pub unread: Vec<Quote>,

@@ -4,5 +4,6 @@ pub mod build;
 pub mod mask;
 pub mod playbook;
 pub mod redact;
+mod strings;
 pub mod words;
 pub mod worklist;

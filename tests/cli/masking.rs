@@ -12,9 +12,10 @@ fn failed_call(arguments: Value, error: &str) -> String {
 }
 
 /// Between them, these show every string of the report.
-fn outputs(log: &str) -> [Run; 3] {
+fn outputs(log: &str) -> [Run; 4] {
     let escalated = "--set=*.lookup=false";
-    [&[escalated, "--format=json"][..], &[escalated, "--ref=PAY-1"], &[]].map(|flags| Folder::new().piped(log, flags))
+    [&[escalated, "--format=json"][..], &[escalated, "--ref=PAY-1"], &["--format=csv"], &["events"]]
+        .map(|flags| Folder::new().piped(log, flags))
 }
 
 #[test]
@@ -41,12 +42,84 @@ fn credentials_are_masked_however_they_are_written() {
         "rejected sk_live_SECRET0123456789",
         "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJ4In0.SECRET",
         "-----BEGIN RSA PRIVATE KEY-----\nSECRET\n-----END RSA PRIVATE KEY-----",
+        "secret_value=SECRET password_confirmation: SECRET",
+        r#"{"Passwort_neu": "SECRET", "contrase\u00f1a": "SECRET", "密码": "SECRET"}"#,
+        "mot de passe : SECRET",
+        r#"{"credentials": {"inner": {"a": 1}, "b": "SECRET"}}"#,
+        r#"[{"value": "SECRET", "name": "DB_PASSWORD"}]"#,
+        r#"{"key": "api_token", "scope": "prod", "value": "SECRET"}"#,
+        r#"[["Accept", "json"], ["X-Api-Key", "SECRET"]]"#,
+        r#"["deploy", "--region", "eu", "--token", "SECRET"]"#,
+        "https://chat.example/bot7712345678:AASECRETxLp0Rk93Zq7wVn41xLp0Rk93/sendMessage",
+        "https://chat.example/api/webhooks/81723/SECRET-1-x",
+        "POST /v2/r8SECRETk2Lm90qPzX/orders",
+        "https://files.example/a.pdf?s=r8SECRETk2Lm90qPzX",
+        "amqp://app:x/SECRET?y@mq.example",
+        "app:SECRET@tcp(db.example:3306)/pay",
+        "mysql -h db -u root -pSECRET pay",
+        "redis-cli -h cache -a SECRET ping",
+        "echo SECRET | docker login --password-stdin",
+        "the password is SECRET, it said",
+        "using API key SECRET42 for the account",
+        "r8SECRETk2Lm90qPzX is not a valid token",
+        "Das Kennwort für bob lautet SECRET42",
+        "密码是SECRET42",
     ];
-    for text in written {
-        let log = failed_call(json!({"our_ref": "PAY-1", "memo": text}), &format!("request timed out: {text}"));
-        for run in outputs(&log) {
-            assert!(!run.says("PAY-1").stdout.contains("SECRET"), "{text}\n{}", run.stdout);
+    // Each has its own secret, so that none is masked for being known from another.
+    let call = |(number, text): (usize, &&str)| {
+        let text = text.replace("SECRET", &format!("SECRET{}{}", letter(number / 26), letter(number % 26)));
+        let arguments = json!({"our_ref": format!("PAY-{number}"), "memo": text});
+        let minute = format!("T{:02}:{:02}", 10 + number / 60, number % 60);
+        failed_call(arguments, &format!("request timed out: {text}")).replace("T10:00", &minute)
+    };
+    for run in outputs(&written.iter().enumerate().map(call).collect::<String>()) {
+        let leaks: Vec<_> = run.says("PAY-1").stdout.lines().filter(|line| line.contains("SECRET")).collect();
+        assert!(leaks.is_empty(), "{leaks:#?}");
+    }
+}
+
+fn letter(number: usize) -> char {
+    ('A'..='Z').nth(number).unwrap()
+}
+
+#[test]
+fn a_known_secret_is_masked_in_other_calls_and_where_it_is_cut() {
+    let login = json!({"ts": "2026-05-04T09:00:00Z", "msg": "calling tool", "tool": "get_session", "arguments": {"password": "plum/tree ninety"}});
+    let padding = "x".repeat(205);
+    let error = format!("request timed out {padding} near plum/tree ninety and /a?q=plum%2Ftree%20ninety");
+    let log = format!("{login}\n{}", failed_call(json!({"our_ref": "PAY-1", "memo": "plum/tree ninety"}), &error));
+    for run in outputs(&log) {
+        assert!(!run.says("PAY-1").stdout.contains("plum"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn the_value_that_a_tool_for_secrets_stores_is_masked() {
+    let log = failed_call(json!({"our_ref": "PAY-1", "name": "db", "value": "swordfish"}), "request timed out");
+    for run in outputs(&log.replace("charge_card", "put_secret")) {
+        assert!(!run.says("PAY-1").stdout.contains("swordfish"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_secret_that_spells_one_of_the_reports_codes_changes_no_verdict() {
+    let log = failed_call(json!({"our_ref": "PAY-1", "password": "query_our_ref"}), "request timed out");
+    assert_eq!(Folder::new().piped(log, &["--format=json"]).json()["actions"][0]["step"], "query_our_ref");
+}
+
+#[test]
+fn redact_leaves_out_personal_data_that_was_never_an_argument() {
+    let error =
+        "HTTP 504 timed out for Ingrid Okonkwo, born 1984-02-11, +47 915 55 019, 12 Fjordveien, from 203.0.113.9";
+    let log = failed_call(json!({"our_ref": "PAY-1", "shares": {"ingrid": 3}}), error)
+        + &format!("ERROR tool call failed: {error}\n");
+    for format in ["text", "json", "csv", "markdown", "html"] {
+        let run = Folder::new().piped(log.clone(), &["--redact", "--ref=PAY-1", "--format", format]);
+        let shown = run.says("PAY-1").stdout.to_lowercase();
+        for private in ["ingrid", "okonkwo", "1984", "915", "fjordveien", "113.9"] {
+            assert!(!shown.contains(private), "{private} in {shown}");
         }
+        assert!(format == "csv" || shown.contains("http 504 timed out"), "{shown}");
     }
 }
 

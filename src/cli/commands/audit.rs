@@ -41,7 +41,7 @@ pub struct AuditArgs {
     /// Write the audit to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Also mask e-mail addresses and argument values
+    /// Leave out personal data too
     #[arg(long)]
     redact: bool,
     /// Exit with 20 while a write tool has no recovery, or a probe fails
@@ -64,7 +64,7 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
     let vocabulary = Parsers::load(&config.parsers, &config)?.vocabulary;
     let mut probes =
         if args.lookup { probes(args, &Dossier::all(&report, &config, &vocabulary))? } else { BTreeMap::new() };
-    let redactor = args.redact.then(|| Redactor::new(&report)).transpose()?;
+    let redactor = args.redact.then(|| Redactor::new(&report));
     for probe in probes.values_mut() {
         let masked = mask::text(&probe.text);
         probe.text = redactor.as_ref().map_or_else(|| masked.clone(), |redactor| redactor.text(&masked));

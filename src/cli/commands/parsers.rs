@@ -100,28 +100,32 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let config = sources.config()?;
     let parsers = Parsers::load(&config.parsers, &config)?;
     let mut reader = Reader::new(&parsers);
-    let mut rows = Vec::new();
+    let (mut rows, mut secrets) = (Vec::new(), Vec::new());
     let intake = input::read(&sources.inputs()?, &mut |record| {
-        let (place, opening) = (record.place, shortened(&one_line(&record.text), 100));
+        let (place, text) = (record.place, one_line(&record.text));
         if reader.push(record) {
-            rows.push((place, format!("no event: {opening}")));
+            secrets.extend(mask::secrets_in(&text));
+            rows.push((place, format!("no event: {text}"), 110));
         }
     })?;
     let events = reader.finish(1).events;
     let spoken: HashSet<_> = events.iter().map(|event| event.line.place).collect();
-    rows.retain(|(place, _)| !spoken.contains(place));
+    rows.retain(|(place, ..)| !spoken.contains(place));
     rows.extend(events.iter().map(|event| match (&event.what, event.line.layout) {
-        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", shortened(&one_line(&event.line.text), 200))),
-        (_, Some(layout)) => {
-            (event.line.place, format!("{event} [{}: {}, {}]", event.basis, event.rule, parsers.layouts[layout].name))
+        (What::Unread, _) => (event.line.place, format!("UNREAD: {}", one_line(&event.line.text)), 208),
+        (_, layout) => {
+            let layout = layout.map(|layout| format!(", {}", parsers.layouts[layout].name)).unwrap_or_default();
+            (event.line.place, format!("{event} [{}: {}{layout}]", event.basis, event.rule), usize::MAX)
         }
-        (_, None) => (event.line.place, format!("{event} [{}: {}]", event.basis, event.rule)),
     }));
-    rows.sort_by_key(|&(place, _)| place);
+    rows.sort_by_key(|&(place, ..)| place);
+    let masker = mask::Masker::of_events(&events, secrets)?;
     let mut text = String::new();
-    for (place, parsed) in rows {
+    for (place, parsed, longest) in rows {
         let (file, line) = intake.files[place.file].cite(place.line);
-        writeln!(text, "{}", mask::text(&one_line(&format!("{file}:{line}  {parsed}"))))?;
+        // Masked before it is cut, since half a secret is no longer recognised.
+        let parsed = shortened(&masker.text(&parsed), longest);
+        writeln!(text, "{}", one_line(&format!("{}:{line}  {parsed}", masker.text(file))))?;
     }
     for gap in &intake.gaps {
         console::warn(&format!("{}:{}: {}", intake.files[gap.place.file].name, gap.place.line, gap.message));

@@ -39,11 +39,11 @@ pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook
 
 pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
     let mut report = ManuallyDrop::new(case.judge());
-    warn_of_gaps(&report);
     mask::report(&mut report)?;
     if presentation.redact {
         redact::report(&mut report)?;
     }
+    warn_of_gaps(&report);
     worklist::add_totals(&mut report);
     playbook.advise(&mut report, &case.config, case.query.now, crate::remote::lookup::curl);
     let (file, config) = (presentation.output.as_deref(), &case.config);

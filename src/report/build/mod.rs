@@ -19,6 +19,7 @@ use crate::model::place::Place;
 use crate::model::query::Selection;
 use crate::model::report::{Citation, FileReport, Quote, Report, SCHEMA, Summary, ToolDefinition};
 use crate::parse::Parsers;
+use crate::report::mask;
 use crate::verdict::{Judgement, Verdict};
 
 /// The most characters of one log line that a report quotes.
@@ -71,6 +72,8 @@ impl<'a> Builder<'a> {
             evidence_until: self.timeline.until.map(|time| time.to_string()),
             actions: threads::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
             totals: vec![],
+            starts: verdicts.iter().filter_map(|it| self.nodes(it).find_map(|node| node.first().moment())).collect(),
+            secrets: threads::map(&self.timeline.events, threads, |line| mask::secrets_of(line.event)).concat(),
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: [self.notes(&judgement.grown, all), on_exports].concat(),
@@ -94,11 +97,8 @@ impl<'a> Builder<'a> {
     fn quote(&self, event: &Event) -> Quote {
         // Masked before it is cut, since half a secret is no longer recognised.
         let is_long = event.line.text.len() > LONGEST_QUOTE;
-        let text = if is_long {
-            shortened(&crate::report::mask::text(&event.line.text), LONGEST_QUOTE)
-        } else {
-            event.line.text.clone()
-        };
+        let text =
+            if is_long { shortened(&mask::text(&event.line.text), LONGEST_QUOTE) } else { event.line.text.clone() };
         Quote { at: self.cite(event.line.place), text }
     }
 

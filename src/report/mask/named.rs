@@ -1,0 +1,105 @@
+//! Text or a call's arguments go in; the credentials that a name points to come out.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::value::{self, Kept, pattern};
+use crate::base::secrets::is_secret_name;
+use crate::base::text::is_one_of;
+
+/// The two halves of `{"name": "password", "value": "..."}`.
+const LABELS: &[&str] = &["name", "key", "header", "field", "variable", "var", "param", "label", "setting", "k"];
+const VALUES: &[&str] = &["value", "values", "val", "v", "stringvalue", "string_value"];
+/// Where a tool such as `set_secret` or `create_api_key` holds the secret.
+const CONTENTS: &[&str] = &["value", "key", "data", "content", "plaintext", "payload", "new", "old", "code"];
+
+/// A name and what leads from it to its value.
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?x)
+        (?:^|[\x20"']) --?[A-Za-z][A-Za-z0-9_-]+ (?: \x20+ | \\*["'],\x20? )     # a flag, also in a list
+      | <[A-Za-z0-9_:-]+>
+      | [\[(,]\x20? b?\\*["'] [A-Za-z][A-Za-z0-9_-]* \\*["'],\x20?               # ("Authorization", ...)
+      | (?:(?i-u:api|access|secret|private|license|card|security|recovery|seed|mot\x20de)\x20)?
+        [A-Za-z[^\x00-\x7f]] (?:[A-Za-z0-9_.[^\x00-\x7f]-] | \\+u[0-9a-f]{4})*?
+        (?:\x20provided)? (?:\\*["']|%22)? \]? \x20* (?:=>|[:=：]|%3[ADad]) \x20*"#,
+    )
+});
+
+/// `tool_is_secret` says that the text is about a tool whose own name holds a secret's word.
+pub fn in_text(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize>> {
+    let (mut spans, mut done) = (Vec::new(), 0);
+    // Where the last label of a secret ended, and the last value that no label has claimed.
+    let (mut label, mut unclaimed): (Option<usize>, Option<usize>) = (None, None);
+    let is_one_object = |from: usize, to: usize| to - from < 200 && !text[from..to].contains(['}', '\n']);
+    while let Some(found) = NAMED.find_at(text, done) {
+        let (lead, start) = (found.as_str(), found.end());
+        let name = name_in(lead);
+        let last = name.rsplit('.').next().unwrap_or_default();
+        let value_at = |start: usize, is_header| {
+            let span = value::span(&text[start..], is_header);
+            start + span.start..start + span.end
+        };
+        // The next item of a list starts at this one's comma.
+        done = found.start() + lead.trim_end_matches([' ', ',']).len();
+        let is_query_key = ["key", "code"].contains(&&*name) && text[..found.start()].ends_with(['?', '&']);
+        let is_claimed =
+            is_one_of(last, VALUES) && label.take().is_some_and(|end| is_one_object(end.min(start), start));
+        let is_content = tool_is_secret && is_one_of(last, CONTENTS) && !lead.ends_with([',', '>']);
+        if is_claimed || is_content || is_query_key || (is_secret_name(&name) && !kept.contains(&*name)) {
+            let is_header =
+                lead.contains(':') && ["authorization", "cookie"].iter().any(|it| last.to_lowercase().ends_with(it));
+            let span = value_at(start, is_header);
+            if !(lead.trim_start().starts_with('-') && text[start..].starts_with("--")) {
+                done = span.end;
+                spans.push(span);
+            }
+        } else if is_one_of(last, VALUES) {
+            unclaimed = Some(start);
+        } else if is_one_of(last, LABELS) && !text[start..].starts_with(['{', '[', '(']) {
+            let span = value_at(start, false);
+            if is_label(&text[span.clone()]) && !kept.contains(&text[span.clone()]) {
+                let earlier = unclaimed.take().filter(|&at| is_one_object(at, start));
+                spans.extend(earlier.map(|at| value_at(at, false)));
+                label = Some(span.end);
+            }
+        }
+    }
+    spans
+}
+
+/// The arguments' names are joined with dots, so the two halves of a pair have one parent.
+pub fn in_arguments<'a>(arguments: &[(&'a str, &'a str)], tool_is_secret: bool) -> Vec<&'a str> {
+    let split = |name: &'a str| name.rsplit_once('.').unwrap_or(("", name));
+    let labels: Vec<_> = arguments.iter().filter(|(_, value)| is_label(value)).map(|(name, _)| split(name)).collect();
+    let is_secret = |name: &'a str| {
+        let (parent, last) = split(name);
+        let claims = |&(own, label): &(&str, &str)| {
+            let is_next = label.parse::<usize>().is_ok_and(|index| last.parse() == Ok(index + 1));
+            own == parent && (is_next || (is_one_of(label, LABELS) && is_one_of(last, VALUES)))
+        };
+        let is_content = tool_is_secret && is_one_of(last, CONTENTS) && !labels.contains(&(parent, last));
+        is_secret_name(name) || labels.iter().any(claims) || is_content
+    };
+    arguments.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| *value).collect()
+}
+
+fn is_label(value: &str) -> bool {
+    value.len() <= 64 && value.split(' ').count() <= 3 && !value.contains(['=', ':']) && is_secret_name(value)
+}
+
+/// Without its punctuation, and with JSON's escapes undone.
+fn name_in(lead: &str) -> Cow<'_, str> {
+    let lead = lead.trim_start_matches([' ', ',', '[', '(']);
+    let lead = lead.strip_prefix("b'").unwrap_or(lead).trim_start_matches(['\\', '"', '\'', '-', '<']);
+    let name = lead.split(['"', '\'', '%', ']', ':', '：', '=', '>']).next().unwrap_or_default();
+    let name = name.trim_end_matches([' ', '\\']).trim_end_matches(" provided");
+    if !name.contains('\\') {
+        return name.into();
+    }
+    let escaped_once = name.split('\\').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\\");
+    serde_json::from_str::<String>(&format!("\"{escaped_once}\"")).map_or(name.into(), Cow::from)
+}
