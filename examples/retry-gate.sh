@@ -1,14 +1,26 @@
 #!/usr/bin/env bash
-# Usage: retry-gate.sh OUR_REF LOG...
-# Exits 0 only when the write under OUR_REF may be sent again now. Needs jq.
+# Usage: retry-gate.sh OUR_REF [--journal FILE] LOG...
+# Exits 0 only when the write under OUR_REF may be sent again now, and notes that in the journal. Needs jq.
 set -euo pipefail
 
 ref=$1
 shift
 max_age=${MAX_AGE:-300} # seconds
+journal=${JOURNAL:-triage.journal}
+inputs=()
+while (($#)); do
+  case $1 in
+    --journal) journal=$2 && shift ;;
+    --journal=*) journal=${1#*=} ;;
+    *) inputs+=("$1") ;;
+  esac
+  shift
+done
 
+touch "$journal"
+lines_read=$(($(wc -l <"$journal")))
 status=0
-report=$(triage --strict --ref="$ref" --exit-code --format json "$@") || status=$?
+report=$(triage --strict --ref="$ref" --journal "$journal" --exit-code --format json "${inputs[@]}") || status=$?
 
 hold() {
   echo "$ref: do not retry: $1" >&2
@@ -37,4 +49,10 @@ if [[ $(field '.actions[0].not_before') != null ]]; then
   ((waited >= 0)) || hold "not before $(field '.actions[0].not_before')"
 fi
 
-field '.actions[0] | "retry \(.tool) with key \(.keys[0] // "(none)")"'
+# The note must be later than every call in the logs, or one of them would be taken for this retry.
+((logs_age >= 2)) || sleep $((2 - logs_age))
+# From now on the write counts as sent again. Of two gates that got this far at once, only one can note it.
+triage note --journal "$journal" --unless-noted-after "$lines_read" -- "$(field '.actions[0].our_ref // .actions[0].id')" reissued ||
+  hold "the retry could not be noted"
+
+field '.actions[0] | "retry \(.tool) with key \(.reissue_key // "(none)")"'

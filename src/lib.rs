@@ -10,6 +10,7 @@ mod correlate;
 pub mod fuzzing;
 mod index;
 mod input;
+mod journal;
 mod model;
 mod output;
 mod parse;

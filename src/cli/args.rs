@@ -41,6 +41,8 @@ pub enum Command {
     Audit(super::commands::audit::AuditArgs),
     /// Draft a triage.toml from the tools in some logs
     Init(InitArgs),
+    /// Add to an incident's journal what you found at the supplier, or what you did
+    Note(super::commands::note::NoteArgs),
     /// Give the long form of a class, step, finding or assumption
     Explain(ExplainArgs),
     /// List the log layouts that are read, or test a parser file
@@ -157,6 +159,9 @@ pub struct Judging {
     /// The export holds every record up to this time. Needed only where the logs confirm no write to check it by
     #[arg(long, value_name = "TIME", value_parser = when::dated)]
     pub complete_until: Option<Stamp>,
+    /// Count what this incident's journal holds, and save there what lookups and the guide find
+    #[arg(long, value_name = "FILE")]
+    pub journal: Option<PathBuf>,
     /// Walk through the four questions, and ask what the logs cannot answer
     #[arg(long, short)]
     pub interactive: bool,

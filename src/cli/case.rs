@@ -4,9 +4,11 @@ use anyhow::Result;
 
 use super::args::TriageArgs;
 use super::console;
+use crate::base::time::Stamp;
 use crate::config::Config;
-use crate::model::query::{Query, Selection};
-use crate::model::report::Report;
+use crate::journal::{self, Entry, Journal};
+use crate::model::query::{Query, Reply, Selection};
+use crate::model::report::{ActionReport, Report};
 use crate::pipeline::Pipeline;
 use crate::remote::lookup::{self, Answer};
 
@@ -14,12 +16,24 @@ pub struct Case {
     pub evidence: Pipeline,
     pub config: Config,
     pub query: Query,
+    journal: Option<Journal>,
 }
 
 impl Case {
-    /// Reads the logs, and adds `--answer` and `--lookup`.
+    pub fn new(evidence: Pipeline, config: Config, query: Query) -> Self {
+        Self { evidence, config, query, journal: None }
+    }
+
+    /// Reads the logs, and adds `--journal`, `--answer` and `--lookup`.
     pub fn open(args: &TriageArgs, config: Config) -> Result<Self> {
-        let mut case = Self { evidence: args.read(&config)?, query: args.query(), config };
+        let journal = args.judging.journal.as_deref().map(Journal::read).transpose()?;
+        let mut case = Self::new(args.read(&config)?, config, args.query());
+        if let Some(journal) = journal {
+            let named = case.named(journal::references(&journal));
+            let unused = journal::add_evidence(&journal, &named, &mut case.query);
+            journal.warnings.iter().chain(&unused).for_each(|warning| console::warn(warning));
+            case.journal = Some(journal);
+        }
         case.add_answers(&args.judging.answers)?;
         if args.judging.lookup {
             case.ask_suppliers()?;
@@ -28,33 +42,72 @@ impl Case {
     }
 
     pub fn judge(&self) -> Report {
-        self.evidence.judge(&self.config, &self.query)
+        self.judge_only(self.query.selection.clone())
     }
 
     /// The verdicts on another selection than the user's.
     pub fn judge_only(&self, selection: Selection) -> Report {
-        self.evidence.judge(&self.config, &Query { selection, ..self.query.clone() })
+        let mut report = self.evidence.judge(&self.config, &Query { selection, ..self.query.clone() });
+        self.journal.iter().for_each(|journal| journal::mark_done(journal, &mut report));
+        report
     }
 
-    pub fn add_answers(&mut self, answers: &[Answer]) -> Result<()> {
-        if answers.is_empty() {
-            return Ok(());
-        }
-        let refs = answers.iter().map(|answer| answer.reference.clone()).collect();
-        let named = self.judge_only(Selection { refs, ..Selection::default() }).actions;
+    /// An answer that was given to the guide. It is saved, since no flag holds it.
+    pub fn add_spoken(&mut self, answer: Answer) -> Result<()> {
+        let named = self.named(vec![answer.reference.clone()]);
+        let reply = answer.reply(&named, &self.query)?;
+        named.iter().filter(|action| action.id == reply.action).try_for_each(|action| self.saver()(action, &reply))?;
+        self.query.replies.push(reply);
+        Ok(())
+    }
+
+    fn add_answers(&mut self, answers: &[Answer]) -> Result<()> {
+        let named = self.named(answers.iter().map(|answer| answer.reference.clone()).collect());
         for answer in answers {
             self.query.replies.push(answer.reply(&named, &self.query)?);
         }
         Ok(())
     }
 
+    /// The actions that have one of these references, whatever the user's filters are.
+    fn named(&self, refs: Vec<String>) -> Vec<ActionReport> {
+        if refs.is_empty() { vec![] } else { self.judge_only(Selection { refs, ..Selection::default() }).actions }
+    }
+
     fn ask_suppliers(&mut self) -> Result<()> {
         let report = self.judge();
         let open: Vec<_> = report.actions.iter().filter(|action| action.is_unsettled()).collect();
         let examples = |tools| self.evidence.examples(&self.config, &self.query, tools);
-        let asked = lookup::ask(&open, &self.config, self.query.now, &examples);
+        let asked = lookup::ask(&open, &self.config, self.query.now, &examples, &self.saver());
         asked.warnings.iter().for_each(|warning| console::warn(warning));
         self.query.replies.extend(asked.replies);
-        if asked.exports.is_empty() { Ok(()) } else { self.evidence.add(&asked.exports, &self.config) }
+        if !asked.exports.is_empty() {
+            self.evidence.add(&asked.exports, &self.config)?;
+            self.save_listed(asked.listed)?;
+        }
+        Ok(())
+    }
+
+    /// What a list holds for a write is saved only where the list, judged as an export, settled that write.
+    fn save_listed(&self, listed: Vec<Reply>) -> Result<()> {
+        let Some(report) = self.journal.is_some().then(|| self.judge()) else { return Ok(()) };
+        // A list may lag behind the clock, so it must not answer for an attempt that later logs will show.
+        let until = report.evidence_until.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+        let began = until.max(self.query.complete_until).map(|until| until.min(self.query.now));
+        for reply in listed {
+            let is_listed =
+                |receipt: &String| reply.holdings.items().iter().any(|it| it.receipt.as_ref() == Some(receipt));
+            let is_settled = |action: &&ActionReport| !action.is_unsettled() && action.receipts.iter().all(is_listed);
+            if let Some(action) = report.actions.iter().find(|action| action.id == reply.action).filter(is_settled) {
+                self.saver()(action, &Reply { began, ..reply })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What writes a reply to the journal, if there is one.
+    fn saver(&self) -> impl Fn(&ActionReport, &Reply) -> Result<()> + Sync {
+        let (journal, now) = (self.journal.as_ref(), self.query.now);
+        move |action, reply| journal.map_or(Ok(()), |journal| journal.save(&Entry::of_reply(action, reply, now)))
     }
 }

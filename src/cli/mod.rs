@@ -19,7 +19,7 @@ use clap::error::{ContextKind, ContextValue};
 use crate::report::mask;
 use crate::report::words::one_line;
 use args::{Cli, Command};
-use commands::{audit, demo, init, parsers, reference, triage};
+use commands::{audit, demo, init, note, parsers, reference, triage};
 
 /// Runs the command with the process's arguments.
 pub fn run() -> ExitCode {
@@ -44,6 +44,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Demo(presentation)) => demo::run(&presentation),
         Some(Command::Audit(args)) => audit::run(&args),
         Some(Command::Init(args)) => init::run(&args),
+        Some(Command::Note(args)) => note::run(args),
         Some(Command::Explain(args)) => reference::explain(&args),
         Some(Command::Parsers(args)) => parsers::run(&args),
         Some(Command::Events(sources)) => parsers::events(&sources),

@@ -15,6 +15,8 @@ pub struct Query {
     pub strict: bool,
     pub selection: Selection,
     pub replies: Vec<Reply>,
+    /// Oldest first.
+    pub reissues: Vec<Reissue>,
     /// The exports are declared to hold every record up to this time.
     pub complete_until: Option<Moment>,
 }
@@ -23,7 +25,16 @@ impl Query {
     /// The failed actions as of `now`, with nothing added.
     pub fn at(now: Moment) -> Self {
         let (selection, replies) = (Selection::default(), Vec::new());
-        Self { now, is_now_stated: false, zone: None, strict: false, selection, replies, complete_until: None }
+        Self {
+            now,
+            is_now_stated: false,
+            zone: None,
+            strict: false,
+            selection,
+            replies,
+            reissues: vec![],
+            complete_until: None,
+        }
     }
 }
 
@@ -39,6 +50,14 @@ pub struct Selection {
     pub tools: Vec<String>,
     /// Each is an our_ref, a key, a receipt or an action id. A healthy match is listed too.
     pub refs: Vec<String>,
+}
+
+/// A person or a script noted that they were sending a write again.
+#[derive(Clone, Debug)]
+pub struct Reissue {
+    /// The action's id.
+    pub action: String,
+    pub at: Moment,
 }
 
 /// What the supplier holds for an action, by a live lookup or a person's word.

@@ -170,6 +170,8 @@ pub enum NoteCode {
     /// Start-up or `tools/list` failed, which calls no tool.
     StartupFailure,
     AmbiguousDate,
+    /// What someone noted in the journal.
+    Journal,
     /// A line fits several actions, and proves nothing about any one.
     AmbiguousLine,
     /// The wait matches a program's default timeout.
@@ -235,6 +237,9 @@ pub struct ActionReport {
     /// The list that it is on: the step, with `retry` and `reconcile` told apart by what they mean here.
     #[serde(default)]
     pub todo: Todo,
+    /// The journal says that its work is done, and that is why `todo` is `nothing`.
+    #[serde(default, rename = "done")]
+    pub is_done: bool,
     /// For `reissue`: the one key to send it under.
     #[serde(default)]
     pub reissue_key: Option<String>,

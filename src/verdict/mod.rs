@@ -149,6 +149,7 @@ impl<'c, 'a> Inputs<'c, 'a> {
         let view =
             ActionView { inputs: self, context, forest: self.forest, action: &action, settings: &settings, kind };
         let mut tries = attempts::of(&view);
+        view.add_reissued(&id, &mut tries);
         let lookups = lookups::apply(&view, &id, &mut tries);
         let records = if kind == Kind::Write {
             records::of(&view, &lookups, &context.usual_states)

@@ -149,6 +149,17 @@ fn a_read_goes_through_the_questions_in_order() {
 }
 
 #[test]
+fn under_a_journal_an_answer_is_saved_with_its_time() {
+    let folder = Folder::new().with("a.log", UNKNOWN).with("triage.toml", "tools.book_freight.kind = 'write'");
+    let flags = ["a.log", "--journal", "j.jsonl", "--settle", "2m"];
+    Terminal::guide(&folder, &[&flags[..], &["-i", "--now", LATER]].concat())
+        .on("portal", &format!("{DOWN}{DOWN}\r"))
+        .ends_with(0);
+    assert!(folder.read("j.jsonl").contains("2026-05-04T10:30:00.000Z"));
+    assert_eq!(folder.report(&flags)["actions"][0]["todo"], "reissue");
+}
+
+#[test]
 fn what_the_config_answers_is_not_asked() {
     let folder = Folder::new().with("a.log", UNKNOWN).with("triage.toml", "tools.book_freight.kind = 'write'");
     let shown = Terminal::guide(&folder, &["-i", "a.log", "--now", LATER])

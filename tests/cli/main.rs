@@ -17,6 +17,7 @@ mod imports;
 mod incident;
 mod incidents;
 mod input;
+mod journal;
 mod lookup;
 mod masking;
 mod opensearch;

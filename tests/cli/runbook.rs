@@ -18,7 +18,10 @@ fn rate_limited(seconds_ago: i64, retry_after: u32) -> String {
 }
 
 fn gate(reference: &str, log: &str) -> Run {
-    let folder = Folder::new().with("a.log", log);
+    gate_in(&Folder::new().with("a.log", log), reference)
+}
+
+fn gate_in(folder: &Folder, reference: &str) -> Run {
     let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut bash = assert_cmd::Command::new("bash");
     Run::of(
@@ -40,6 +43,19 @@ fn the_page_shows_the_script_that_is_tested() {
 #[ignore = "needs jq"]
 fn it_opens_for_a_proven_refusal_in_fresh_logs() {
     assert_eq!(gate("SHIP-204", &rate_limited(30, 5)).says("retry book_freight with key bk-1").code, 0);
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn it_opens_once_however_many_run_and_whichever_name_they_use() {
+    let folder = &Folder::new().with("a.log", rate_limited(-1, 0).replace(" retry_after=0", ""));
+    let codes = std::thread::scope(|threads| {
+        let gates = ["SHIP-204", "bk-1"].repeat(3).into_iter().map(|name| threads.spawn(move || gate_in(folder, name)));
+        gates.collect::<Vec<_>>().into_iter().map(|gate| gate.join().unwrap().code).collect::<Vec<_>>()
+    });
+    assert_eq!(codes.iter().filter(|&&code| code == 0).count(), 1, "{codes:?}");
+    gate_in(folder, "SHIP-204").fails(1, "Ask the supplier");
+    assert_eq!(folder.read("triage.journal").lines().count(), 1);
 }
 
 #[test]

@@ -26,5 +26,5 @@ pub fn run(presentation: &Presentation) -> Result<ExitCode> {
         LOGS.map(|(name, text)| Input { origin: Origin::Text { name: name.into(), text: text.into() }, hop: None });
     let query = Query::at(Moment::now());
     let playbook = triage::playbook(&config, presentation)?;
-    triage::present(&Case { evidence: Pipeline::read(&inputs, &config, &[])?, config, query }, &playbook, presentation)
+    triage::present(&Case::new(Pipeline::read(&inputs, &config, &[])?, config, query), &playbook, presentation)
 }

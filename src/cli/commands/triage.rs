@@ -1,9 +1,10 @@
 //! The main command: read, judge, mask, advise, show.
 
 use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::cli::args::{Format, Presentation, TriageArgs};
 use crate::cli::case::Case;
@@ -21,6 +22,8 @@ pub fn run(args: TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
     let playbook = playbook(&config, &args.presentation)?;
     args.sources.protect_from(args.presentation.output.as_deref())?;
+    let [journal, output] = [&args.judging.journal, &args.presentation.output].map(|path| resolved(path.as_deref()?));
+    ensure!(journal.is_none() || journal != output, "--output would overwrite the journal; choose another name");
     if args.judging.interactive || (args.sources.names_no_input() && args.cluster_settings(&config).is_none()) {
         if guide::has_terminal() {
             return guide::run(args, config, &playbook);
@@ -31,6 +34,10 @@ pub fn run(args: TriageArgs) -> Result<ExitCode> {
     // The process is about to end, which frees a large case sooner than dropping it does.
     let case = ManuallyDrop::new(Case::open(&args, config)?);
     present(&case, &playbook, &args.presentation)
+}
+
+fn resolved(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
 }
 
 pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook> {

@@ -196,12 +196,12 @@ impl<'a> Walk<'a> {
 
     /// Every answer counts as of the first, since one `--now` has to reproduce them all, and earlier is safer.
     fn record(&mut self, answer: lookup::Answer) -> Result<()> {
-        if self.args.judging.now.is_none() && self.case.query.replies.is_empty() {
+        if self.args.judging.now.is_none() && !self.case.query.is_now_stated {
             self.case.query.now = Moment(Moment::now().0 / 1000 * 1000);
             self.case.query.is_now_stated = true;
         }
         self.flags.extend(["--answer".into(), answer.to_string()]);
-        self.case.add_answers(&[answer])
+        self.case.add_spoken(answer)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Inputs go in, and come out with each folder replaced by its files, and each file named once.
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -18,10 +19,22 @@ pub fn list(inputs: &[Input]) -> Result<Vec<Input>> {
         };
         let is_new = |path: &PathBuf| seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone()));
         files.extend(
-            expand(path)?.into_iter().filter(is_new).map(|path| Input { origin: Origin::Path(path), ..*input }),
+            expand(path)?
+                .into_iter()
+                .filter(|path| !is_journal(path))
+                .filter(is_new)
+                .map(|path| Input { origin: Origin::Path(path), ..*input }),
         );
     }
+    ensure!(inputs.is_empty() || !files.is_empty(), "a journal is no log; name it with --journal, beside the logs");
     Ok(files)
+}
+
+/// An incident's journal often lies among its logs, and its lines must not pass for a supplier's.
+fn is_journal(path: &Path) -> bool {
+    const START: &[u8] = b"{\"triage_journal\"";
+    let mut start = [0; START.len()];
+    path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == START
 }
 
 /// Whether a file or folder of this name is left out of a folder or an archive.

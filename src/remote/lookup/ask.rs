@@ -19,15 +19,19 @@ pub struct Asked {
     pub replies: Vec<Reply>,
     /// The lists that were read whole.
     pub exports: Vec<Input>,
+    /// What those lists hold for each write. It proves nothing until the export has been judged.
+    pub listed: Vec<Reply>,
     pub warnings: BTreeSet<String>,
 }
 
 /// `examples` gives the actions of some tools, healthy ones too, from which controls are chosen.
+/// `save` gets each reply as it arrives.
 pub fn ask(
     open: &[&ActionReport],
     config: &Config,
     now: Moment,
     examples: &dyn Fn(Vec<String>) -> Vec<ActionReport>,
+    save: &(dyn Fn(&ActionReport, &Reply) -> anyhow::Result<()> + Sync),
 ) -> Asked {
     let mut by_tool: BTreeMap<&str, Vec<&ActionReport>> = BTreeMap::new();
     open.iter().for_each(|action| by_tool.entry(&action.tool).or_default().push(action));
@@ -37,11 +41,21 @@ pub fn ask(
     let examples = if searched.is_empty() { vec![] } else { examples(searched) };
 
     let asked = Mutex::new(Asked::default());
+    let reply = |action: &ActionReport, holdings| Reply {
+        action: action.id.clone(),
+        origin: LookupOrigin::Live,
+        began: Some(now),
+        holdings,
+    };
     let take = |action: &ActionReport, holdings: Result<Holdings, String>| {
-        asked.lock().unwrap_or_else(PoisonError::into_inner).add(action, holdings, now);
+        let reply = holdings.map(|holdings| reply(action, holdings));
+        let unsaved = reply.as_ref().ok().and_then(|reply| save(action, reply).err());
+        let mut asked = asked.lock().unwrap_or_else(PoisonError::into_inner);
+        asked.warnings.extend(warning(action, &reply).into_iter().chain(unsaved.map(|error| format!("{error:#}"))));
+        asked.replies.extend(reply);
     };
     let progress = Progress::start(Some(Duration::ZERO));
-    let (mut lists, mut exports): (Vec<(&LiveLookup, List)>, _) = (vec![], vec![]);
+    let (mut lists, mut exports, mut listed): (Vec<(&LiveLookup, List)>, _, _) = (vec![], vec![], vec![]);
     for (name, tool, open) in &tools {
         match tool.live_lookup() {
             None if tool.has_no_lookup() => {}
@@ -55,7 +69,12 @@ pub fn ask(
                     lists.len() - 1
                 });
                 let list = &lists[at].1;
-                open.iter().filter(|_| !list.is_whole()).for_each(|action| take(action, list.holdings_for(action)));
+                for action in open {
+                    match list.holdings_for(action) {
+                        holdings if list.is_whole() => listed.extend(holdings.map(|holdings| reply(action, holdings))),
+                        holdings => take(action, holdings),
+                    }
+                }
             }
             Some(lookup) => {
                 let others: Vec<_> = examples.iter().filter(|action| action.tool == *name).collect();
@@ -63,19 +82,14 @@ pub fn ask(
             }
         }
     }
-    Asked { exports, ..asked.into_inner().unwrap_or_else(PoisonError::into_inner) }
+    Asked { exports, listed, ..asked.into_inner().unwrap_or_else(PoisonError::into_inner) }
 }
 
-impl Asked {
-    fn add(&mut self, action: &ActionReport, holdings: Result<Holdings, String>, now: Moment) {
-        self.warnings.extend(match &holdings {
-            Err(reason) => Some(format!("not looked up: {reason}")),
-            Ok(Holdings::CouldNotLook(_, reason)) => Some(format!("the lookup for {} failed: {reason}", action.tool)),
-            Ok(Holdings::Partial(_, reason)) => Some(format!("the lookup for {} is partial: {reason}", action.tool)),
-            Ok(Holdings::Complete(_)) => None,
-        });
-        let reply =
-            |holdings| Reply { action: action.id.clone(), origin: LookupOrigin::Live, began: Some(now), holdings };
-        self.replies.extend(holdings.map(reply));
+fn warning(action: &ActionReport, reply: &Result<Reply, String>) -> Option<String> {
+    match reply.as_ref().map(|reply| &reply.holdings) {
+        Err(reason) => Some(format!("not looked up: {reason}")),
+        Ok(Holdings::CouldNotLook(_, reason)) => Some(format!("the lookup for {} failed: {reason}", action.tool)),
+        Ok(Holdings::Partial(_, reason)) => Some(format!("the lookup for {} is partial: {reason}", action.tool)),
+        Ok(Holdings::Complete(_)) => None,
     }
 }

@@ -48,6 +48,7 @@ impl<'a> Builder<'a> {
             leaning_detail: verdict.lean.as_ref().map(|lean| self.leaning(lean, tool_name(&verdict.action))),
             step: plan.step,
             todo,
+            is_done: false,
             reissue_key: last_key.filter(|_| todo == Todo::Reissue).map(str::to_owned),
             amount: None,
             currency: None,

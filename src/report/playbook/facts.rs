@@ -41,7 +41,7 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
 pub fn conditions() -> impl Iterator<Item = &'static str> {
     let codes = all::<Kind>().chain(all::<Effect>()).chain(all::<Escalation>()).chain(all::<FindingCode>());
     let placeholders = PLACEHOLDERS.iter().map(|(name, _)| *name);
-    ["open", "safe_to_retry", "lookup_command", "wait_is_over", "unknown_time"]
+    ["open", "done", "safe_to_retry", "lookup_command", "wait_is_over", "unknown_time"]
         .into_iter()
         .chain(codes)
         .chain(placeholders)
@@ -59,6 +59,7 @@ impl Facts {
         truths.extend(action.escalation.map(Coded::code));
         truths.extend(action.findings.iter().map(|finding| finding.code.code()));
         truths.extend(action.is_unsettled().then_some("open"));
+        truths.extend(action.is_done.then_some("done"));
         truths.extend(action.safe_to_retry.then_some("safe_to_retry"));
         truths.extend(has_lookup_command.then_some("lookup_command"));
         truths.extend(action.notes.iter().any(|note| note.code == NoteCode::UnknownTime).then_some("unknown_time"));

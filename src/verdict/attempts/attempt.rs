@@ -37,6 +37,8 @@ pub struct Attempt<'a> {
     pub shortfall: Option<Shortfall>,
     /// No line shows it. Another line proves it, or leaves room for it.
     pub is_unseen: bool,
+    /// Only a journal tells of it, so `began` is its one time, and `line` is not about it.
+    pub is_noted: bool,
     /// Accepted and unfinished, so it may take effect at any time.
     pub is_pending: bool,
 }

@@ -162,6 +162,7 @@ impl<'a> ActionView<'_, 'a> {
                 .filter_map(|node| node.facts.request.as_ref())
                 .last(),
             is_unseen: false,
+            is_noted: false,
             is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
         }
     }
@@ -256,6 +257,7 @@ impl<'a> ActionView<'_, 'a> {
             key_sent,
             request: None,
             is_unseen: true,
+            is_noted: false,
             is_pending: false,
         }
     }

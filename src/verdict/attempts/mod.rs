@@ -4,6 +4,7 @@ mod attempt;
 mod fold;
 mod proof;
 mod refused;
+mod reissued;
 mod stages;
 mod unseen;
 

@@ -56,7 +56,7 @@ pub fn weigh<'a>(view: &ActionView<'_, 'a>, lookup: &mut Lookup<'a>, attempts: &
 
 /// Unless the attempt is shown to have begun after the lookup.
 fn precedes<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>, lookup: &Lookup<'a>) -> bool {
-    let Some(asked) = lookup.start else {
+    let Some(asked) = lookup.start.filter(|_| !one.is_noted) else {
         let after = one.began.zip(lookup.began).and_then(|(sent, asked)| sent.at_least_since(asked));
         return after.is_none_or(|after| after <= Span::ZERO);
     };
@@ -67,6 +67,9 @@ fn precedes<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>, lookup: &Lookup<'a
 impl<'a> ActionView<'_, 'a> {
     /// The last line about an attempt, at any hop. A lookup within its call is not about it, nor is a row of an export.
     pub(in crate::verdict) fn last_seen(&self, one: &Attempt<'a>) -> Option<Time> {
+        if one.is_noted {
+            return one.began;
+        }
         let is_sole = |node: &&Node<'_>| std::ptr::eq(*node, &self.forest[one.leaf]) || node.children.len() < 2;
         let lines = self.forest.lineage(one.leaf).take_while(is_sole).flat_map(|node| &node.lines).chain([&one.line]);
         let timed = lines.filter_map(|line| Some((!line.facts().exported, line.time?)));

@@ -1,0 +1,39 @@
+//! Adds the attempts that a journal tells of, and that no log shows. Each may have run.
+
+use foldhash::HashSet;
+
+use super::attempt::Attempt;
+use crate::base::time::Span;
+use crate::correlate::Time;
+use crate::verdict::view::ActionView;
+
+/// A note comes before its call, and a whole list may be noted first and sent then. A call that is later still may be someone else's.
+const LATEST_CALL: Span = Span::minutes(60);
+
+impl<'a> ActionView<'_, 'a> {
+    /// Each call in the logs accounts for one note at most. `attempts` stay in the order of time.
+    pub(in crate::verdict) fn add_reissued(&self, id: &str, attempts: &mut Vec<Attempt<'a>>) {
+        // The first call is the one that is being repeated.
+        let mut accounted = HashSet::from_iter([self.action.roots[0]]);
+        for reissue in self.inputs.query.reissues.iter().filter(|reissue| reissue.action == id) {
+            let noted = Time::utc(reissue.at);
+            let is_within = |began: Time| {
+                // A log that gives whole seconds may date the call just before its note.
+                began
+                    .at_least_since(noted)
+                    .is_some_and(|after| after > -began.precision.clamp(Span(1), Span::seconds(1)))
+                    && noted.at_least_since(began).is_some_and(|before| before >= -LATEST_CALL)
+            };
+            let mut calls = attempts.iter().filter(|one| !one.is_unseen).map(|one| self.forest.root(one.leaf));
+            if calls.any(|call| self.forest[call].earliest().is_some_and(is_within) && accounted.insert(call)) {
+                continue;
+            }
+            let is_later =
+                |one: &Attempt<'_>| one.began.and_then(|began| began.at_least_since(noted)) > Some(Span::ZERO);
+            let position = attempts.iter().position(is_later).unwrap_or(attempts.len());
+            let root = self.action.roots[self.action.roots.len() - 1];
+            let unseen = self.unseen(root, self.forest[root].last());
+            attempts.insert(position, Attempt { began: Some(noted), is_noted: true, ..unseen });
+        }
+    }
+}
