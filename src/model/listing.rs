@@ -1,4 +1,5 @@
 //! Takes a reply that holds a list, and gives the fields beside the list that are not known to be harmless.
+//! It does the same for the parameters of a search.
 //!
 //! This is an allow-list, for live lookups and for those in the logs: a name or a value that is missing here is a doubt.
 
@@ -94,6 +95,19 @@ impl fmt::Display for Doubt {
             ),
         }
     }
+}
+
+/// Whether a search's parameter may leave records out. One that only sizes, sorts or shapes the reply does not.
+pub fn is_filter(name: &str, value: &str) -> bool {
+    let is_harmless = match plain(name).as_str() {
+        name if is_in("limit perpage pagesize maxresults top", name) => value.parse::<u32>().is_ok_and(|size| size > 0),
+        name if is_in("sort sortby order orderby direction", name) => !value.contains(|it: char| it.is_ascii_digit()),
+        name if is_in("offset skip startat", name) => value == "0",
+        name if is_in("format fields select expand include pretty apiversion apikey accesstoken", name) => true,
+        "page" => value == "1",
+        name => is_one_of(value, &["all", "any"]) || (name.starts_with("include") && value == "true"),
+    };
+    !is_harmless
 }
 
 /// Whether it is anything but null, false, zero or empty.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::state::State;
 use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
 use crate::base::time::{Span, Stamp};
+use crate::model::listing::Doubt;
 
 /// How many items of a list are kept among the arguments.
 pub const LISTED_ITEMS: usize = 8;
@@ -98,8 +99,8 @@ pub struct Body {
     pub more_pages: bool,
     /// It states that its coverage is incomplete.
     pub partial: bool,
-    /// A field beside the list that is not known to be harmless, so the list may not be whole.
-    pub unknown_field: Option<String>,
+    /// The fields beside the list that are not known to be harmless, so the list may not be whole.
+    pub doubts: Vec<Doubt>,
     /// Each path of a whole JSON object, with its type.
     pub shape: BTreeMap<String, &'static str>,
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::base::text::plain;
 use crate::model::event::{Body, Facts, State};
-use crate::model::listing::{self, Extent};
+use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
 use crate::parse::syntax::value::{CUT, scalar};
 use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
@@ -106,15 +106,14 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             || content["complete"] == false
             || content["timed_out"] == true,
         shape,
-        unknown_field: list.and_then(|list| unknown_field(content, list)),
+        doubts: list.and_then(|list| doubts(content, list)).unwrap_or_default(),
     }
 }
 
-fn unknown_field(content: &Value, list: &Vec<Value>) -> Option<String> {
+fn doubts(content: &Value, list: &Vec<Value>) -> Option<Vec<Doubt>> {
     let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
     let holder = content.as_object()?.values().find(is_list)?;
-    let doubts = listing::doubts(content, holder, Extent { records: list.len(), pages: 1 });
-    doubts.into_iter().next().map(|doubt| doubt.field)
+    Some(listing::doubts(content, holder, Extent { records: list.len(), pages: 1 }))
 }
 
 fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static str>) {

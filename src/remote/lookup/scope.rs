@@ -3,15 +3,12 @@
 use percent_encoding::percent_decode_str;
 
 use super::search::Search;
-use crate::base::text::{is_one_of, plain};
+use crate::base::text::is_one_of;
 use crate::config::{Slot, Source};
 use crate::model::codes::{Fate, FindingCode};
+use crate::model::listing;
 use crate::model::report::ActionReport;
 use crate::report::mask;
-
-/// Parameters that shape a reply or sign a request, and hide no record. In lower case and without separators.
-const NO_FILTERS: &str = "limit perpage pagesize size count top first maxresults rows sort sortby order orderby direction \
-    fields select expand include format output pretty apiversion version v key apikey";
 
 /// Why the search may have missed a record, if it may have.
 pub fn gap(search: &Search, action: &ActionReport) -> Option<String> {
@@ -54,7 +51,5 @@ fn narrows(name: &str, value: &str) -> bool {
         let terms = value.split([' ', ',', ';']).filter(|term| term.len() > 1 && term.contains([':', '=']));
         return terms.count() > 1 || value.split(' ').any(|word| is_one_of(word, &["and", "&&"]));
     }
-    let is_known = NO_FILTERS.split_ascii_whitespace().any(|known| known == plain(name)) && value != "0";
-    let widens = is_one_of(value, &["all", "any", "*"]) || (plain(name).starts_with("include") && value == "true");
-    !(is_known || widens || mask::is_secret_name(name) || (plain(name) == "page" && value == "1"))
+    listing::is_filter(name, value) && !mask::is_secret_name(name)
 }

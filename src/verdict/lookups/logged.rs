@@ -8,32 +8,11 @@ use crate::base::text::{cut_start, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
+use crate::model::listing;
 use crate::verdict::{ActionView, Attempt, Kinds};
 
 /// Only the latest lookups of one reference are weighed.
 const MOST_LOOKUPS: usize = 64;
-/// Parameters that shape the answer, and leave no record out of it. Names are as [`plain`] gives them.
-const HARMLESS: [&str; 17] = [
-    "limit",
-    "pagesize",
-    "perpage",
-    "maxresults",
-    "top",
-    "sort",
-    "sortby",
-    "order",
-    "orderby",
-    "direction",
-    "format",
-    "fields",
-    "expand",
-    "include",
-    "apiversion",
-    "apikey",
-    "accesstoken",
-];
-/// Parameters that are harmless on the first page alone, with their value there.
-const FIRST_PAGE: [(&str, &str); 4] = [("page", "1"), ("offset", "0"), ("skip", "0"), ("startat", "0")];
 /// Parameters that search every field.
 const FREE_TEXT: [&str; 3] = ["q", "query", "search"];
 
@@ -152,10 +131,10 @@ impl<'a> Read<'_, 'a> {
     /// Why the answer may not be whole.
     fn shortfall(&self) -> Option<String> {
         let mut bodies = self.nodes().filter_map(|node| node.facts.body.as_deref());
-        bodies.find_map(|body| match &body.unknown_field {
+        let accepted = self.view.settings.accepted_fields();
+        bodies.find_map(|body| match body.doubts.iter().find(|doubt| !doubt.is_accepted(accepted)) {
             _ if body.more_pages || body.partial => Some("not every page was read".to_owned()),
-            Some(field) => Some(format!("the reply holds {field}, which is not known to be harmless")),
-            None => None,
+            doubt => doubt.map(ToString::to_string),
         })
     }
 
@@ -170,7 +149,8 @@ impl<'a> Read<'_, 'a> {
         let fields = || questions().flat_map(|(_, facts)| facts.our_ref.iter().chain(&facts.arguments));
         let narrows = |field: &&Named| {
             let name = plain(&field.name);
-            field.value != asked && !is_one_of(&name, &HARMLESS) && !FIRST_PAGE.contains(&(&name, &field.value))
+            let is_accepted = self.view.settings.accepted_fields().iter().any(|entry| plain(entry) == name);
+            field.value != asked && !is_accepted && listing::is_filter(&name, &field.value)
         };
         let is_other_field = |field: &&Named| {
             let is_ours = ours.our_ref.as_ref().is_some_and(|own| plain(&own.name) == plain(&field.name));
@@ -288,6 +268,16 @@ mod tests {
         }
         let of_refunds = LOG.replace("list_orders", "list_refunds").replace("orders?", "refunds?");
         assert_eq!(effect(of_refunds), Effect::Unknown);
+    }
+
+    #[test]
+    fn the_config_can_accept_fields_one_by_one() {
+        let log = LOG.replace("\"has_more\":false", "\"region\":\"eu\",\"shard\":4");
+        for (accept, effect) in [("['region']", Effect::Unknown), ("['region', 'shard']", Effect::NotExecuted)] {
+            let config = format!("[tools.create_order]\nsettle = '2m'\nlookup.accept = {accept}");
+            let files = Files::read(&[("server.log".into(), log.clone())], &config).unwrap();
+            assert_eq!(files.judge(&testing::query(false)).actions[0].effect, effect, "{accept}");
+        }
     }
 
     #[test]
