@@ -11,6 +11,7 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 use crate::base::time::{Moment, Span};
 use crate::config::{Config, Setting, file};
 use crate::input::{self, Input, Origin};
+use crate::journal::{self, Journal};
 use crate::model::query::{Query, Selection};
 use crate::output::review;
 use crate::output::{html, json, markdown, text};
@@ -27,6 +28,9 @@ const INCIDENT: &str = "\
 2026-05-04T10:04:00Z call get_customs_form form=CN-23
 2026-05-04T10:04:01Z call get_customs_form 404 Not Found
 ";
+
+/// Fixed, so that a find can be repeated: 5 May 2026.
+const NOW: Moment = Moment(Span::seconds(1_777_939_200).0);
 
 thread_local! {
     static EMBEDDED: Arc<Parsers> = Parsers::load(&[], &Config::default()).expect("the embedded parsers load").into();
@@ -83,6 +87,20 @@ pub fn parser(bytes: &[u8]) {
     _ = report(pasted(&lines.join("\n")), &Arc::new(parsers), &config);
 }
 
+/// Reads `bytes` as a journal, and judges an incident with it.
+pub fn journal(bytes: &[u8]) {
+    let Ok(journal) = Journal::read(saved(bytes).path()) else { return };
+    let (config, inputs) = (Config::default(), [Input { origin: pasted(INCIDENT), hop: None }]);
+    let pipeline = EMBEDDED.with(|parsers| Pipeline::read_with(&inputs, &config, Arc::clone(parsers)));
+    let (pipeline, mut query) = (pipeline.expect("the incident can be read"), Query::at(NOW));
+    journal::add_evidence(&journal, &pipeline.judge(&config, &query).actions, &mut query);
+    let mut report = pipeline.judge(&config, &query);
+    journal::mark_done(&journal, &mut report);
+    for action in &report.actions {
+        assert!(action.keep.iter().all(|keep| !action.reverse.contains(keep)), "the record to keep is to be reversed");
+    }
+}
+
 fn saved(bytes: &[u8]) -> NamedTempFile {
     let mut file = NamedTempFile::new().expect("a temporary file can be made");
     file.write_all(bytes).expect("a temporary file can be written");
@@ -95,10 +113,8 @@ fn pasted(text: &str) -> Origin {
 
 fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()> {
     let pipeline = Pipeline::read_with(&[Input { origin, hop: None }], config, Arc::clone(parsers))?;
-    // Fixed, so that a find can be repeated: 5 May 2026.
-    let now = Moment(0) + Span::seconds(1_777_939_200);
     let selection = Selection { all: true, ..Selection::default() };
-    let query = Query { selection, ..Query::at(now) };
+    let query = Query { selection, ..Query::at(NOW) };
     let mut report = pipeline.judge(config, &query);
     mask::report(&mut report).expect("a report can be masked");
     // Half of the inputs take each way.
@@ -106,7 +122,7 @@ fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()>
         redact::report(&mut report).expect("a report can be redacted");
     }
     crate::report::worklist::add_totals(&mut report);
-    PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, now, crate::remote::lookup::curl));
+    PLAYBOOK.with(|playbook| playbook.advise(&mut report, config, NOW, crate::remote::lookup::curl));
 
     colored::control::set_override(false);
     let review = review::write(&report, config, html::MOST_ACTIONS_IN_FULL);

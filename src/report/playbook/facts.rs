@@ -41,7 +41,7 @@ pub const PLACEHOLDERS: &[(&str, Source)] = &[
 pub fn conditions() -> impl Iterator<Item = &'static str> {
     let codes = all::<Kind>().chain(all::<Effect>()).chain(all::<Escalation>()).chain(all::<FindingCode>());
     let placeholders = PLACEHOLDERS.iter().map(|(name, _)| *name);
-    ["open", "done", "safe_to_retry", "lookup_command", "wait_is_over", "unknown_time"]
+    ["open", "done", "safe_to_retry", "live_lookup", "lookup_command", "wait_is_over", "unknown_time"]
         .into_iter()
         .chain(codes)
         .chain(placeholders)
@@ -61,6 +61,7 @@ impl Facts {
         truths.extend(action.is_unsettled().then_some("open"));
         truths.extend(action.is_done.then_some("done"));
         truths.extend(action.safe_to_retry.then_some("safe_to_retry"));
+        truths.extend(tool.live_lookup().map(|_| "live_lookup"));
         truths.extend(has_lookup_command.then_some("lookup_command"));
         truths.extend(action.notes.iter().any(|note| note.code == NoteCode::UnknownTime).then_some("unknown_time"));
         let wait_ends = action.not_before.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
