@@ -54,6 +54,8 @@ fn field_of(line: &str) -> Option<&str> {
 fn hint(line: &str, message: &str) -> &'static str {
     if line.contains(['“', '”', '‘', '’']) {
         "; this line has curly quotes, where TOML needs straight ones"
+    } else if line.starts_with("```") {
+        "; remove the code fences around the file"
     } else if line.contains('\u{a0}') {
         "; this line has a non-breaking space, where TOML needs a plain one"
     } else if line.starts_with("[tools.") && line.contains(['*', '?']) && !line.contains('"') {

@@ -19,6 +19,7 @@ use super::json::{self, Brackets, MAX_NESTING};
 use super::line::{Scope, StreamLine};
 use super::multiline::entries::{self, Entries};
 use super::multiline::json_value::OpenValue;
+use super::multiline::traceback;
 use super::paste::clean::clean;
 use super::paste::headings::{self, Headings};
 use super::record::{Form, MAX_RECORD, Record};
@@ -248,7 +249,10 @@ impl<'a> Splitter<'a> {
             return self.unpack(&line, opened);
         }
         let is_outer = layers == 0 && line.scope.depth == 0;
-        if is_outer && !text.is_empty() && !inspect::starts_json(text) {
+        if is_outer && traceback::is_part_of_trace(&line.text) {
+            let items = self.order.release_before_continuation();
+            self.read_items(items);
+        } else if is_outer && !text.is_empty() && !inspect::starts_json(text) {
             self.release();
         }
         if self.entries.extend(&line) || text.is_empty() || text == "--" {

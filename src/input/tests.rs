@@ -217,6 +217,20 @@ fn titles_captions_and_totals_are_no_rows() {
 }
 
 #[test]
+fn a_traceback_stays_under_its_entry_in_a_newest_first_download() {
+    let download = "2026-03-02 10:00:09.000\tINFO later\n2026-03-02 10:00:05.000\tERROR failed\n\
+                    Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nOSError: reset\n";
+    assert_eq!(outline(download), ["1 Entry <>", "2 Entry <>", "3 Trace <>"]);
+}
+
+#[test]
+fn a_record_with_a_time_in_its_notes_is_no_log_line() {
+    for notes in ["2026-03-02 10:00:09 customer called", r#""{""time"":""10:00:09"",""message"":""thanks""}""#] {
+        assert_eq!(outline(&format!("Id,Notes\nV-1,{notes}\n")), ["2 Row <>"]);
+    }
+}
+
+#[test]
 fn fields_beside_a_stored_message_are_kept() {
     let fields = r#"{"message":"booked","van":"V-1"}"#;
     for (export, record) in [

@@ -49,6 +49,6 @@ pub fn shared_folder(files: &[FileReport]) -> &str {
 }
 
 /// One word for a POSIX shell, in which nothing expands.
-pub fn single_quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(&text.replace('\0', "")).expect("only a NUL cannot be quoted").into_owned()
 }

@@ -167,6 +167,7 @@ fn cloudwatch_subscriptions_joined_with_no_line_ends() {
 
 #[test]
 fn a_store_that_is_not_known_by_name() {
+    is_one_action(csv("ROWID,PAYLOAD", |e| vec![e.number.to_string(), e.line()]));
     is_one_action(csv("Timestamp,Service,Message,Shard,Received", |e| {
         vec![e.time.clone(), "agent".into(), e.line(), e.number.to_string(), e.millis().to_string()]
     }));
@@ -175,4 +176,10 @@ fn a_store_that_is_not_known_by_name() {
         source.as_object_mut().unwrap().extend(e.fields.as_object().unwrap().clone());
         json!({"_index": "logs", "_source": source})
     }));
+}
+
+#[test]
+fn a_download_with_no_rows_holds_no_call() {
+    let folder = Folder::new().with("empty.csv", "Date,Host,Service,@tool,@error,Content\n");
+    assert_eq!(folder.triage(&["empty.csv"]).says("No tool call was recognised").code, 3);
 }

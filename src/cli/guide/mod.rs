@@ -19,6 +19,7 @@ use super::console;
 use crate::config::Config;
 use crate::report::mask;
 use crate::report::playbook::Playbook;
+use crate::report::words::shell_word;
 use terminal::Terminal;
 use walk::Walk;
 
@@ -72,7 +73,7 @@ fn command(flags: Vec<String>) -> String {
     words.fold("triage".into(), |command, word| command + " " + &word)
 }
 
+/// Each side of `REF=none` is quoted by itself, so that a plain one stays plain.
 fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,+@".contains(c));
-    if is_plain { word.into() } else { crate::report::words::single_quoted(word) }
+    Vec::from_iter(word.split('=').map(shell_word)).join("=")
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::content::{Content, Opened};
 use super::detect::Envelope;
 use super::fragments::Fragment;
-use super::{document, otlp};
+use super::{document, otlp, stores};
 use crate::base::encoding;
 use crate::input::json::{self, Object, stamp_of, text_of};
 use crate::input::record::Form;
@@ -35,7 +35,13 @@ fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
 pub fn open_row(mut row: Object) -> Opened {
     let is_google = row.keys().any(|column| column == "textPayload" || column.starts_with("jsonPayload."));
     if !is_google && !document::is_log_table(row.keys()) {
-        return Opened::record(Form::Row, &Value::Object(row));
+        // Whatever its column is called, a log line is no field of a record.
+        let column =
+            row.iter().find(|(_, cell)| cell.as_str().is_some_and(stores::is_log_line)).map(|(name, _)| name.clone());
+        let Some(line) = column.and_then(|column| row.shift_remove(&column)) else {
+            return Opened::record(Form::Row, &Value::Object(row));
+        };
+        row.insert("@message".to_owned(), line);
     }
     row.retain(|_, cell| cell != "");
     // Datadog writes a text as JSON within its cell.

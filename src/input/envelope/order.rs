@@ -82,6 +82,12 @@ impl Order {
         if self.has_risen || is_full { self.release() } else { Vec::new() }
     }
 
+    /// As [`Self::release`], but the last item stays last, since its further lines follow.
+    pub fn release_before_continuation(&mut self) -> Vec<Item> {
+        let last = self.held.pop();
+        self.release().into_iter().chain(last).collect()
+    }
+
     /// All that is held, oldest first.
     pub fn release(&mut self) -> Vec<Item> {
         let mut items = std::mem::take(&mut self.held);

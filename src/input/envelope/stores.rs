@@ -82,6 +82,16 @@ pub fn is_whole_entry(message: &str) -> bool {
     }
 }
 
+/// Stricter than [`is_whole_entry`], since a record's notes or metadata may hold a time too.
+pub fn is_log_line(text: &str) -> bool {
+    let is_logged = |keys: Vec<&str>| {
+        keys.iter().any(|key| matches!(*key, "level" | "levelname" | "severity"))
+            && keys.iter().any(|key| matches!(*key, "msg" | "message" | "event"))
+    };
+    let has_level = || text.split([' ', '[', ']', '=', '|']).take(8).any(inspect::is_level);
+    is_whole_entry(text) && json::keys(text).map_or_else(has_level, is_logged)
+}
+
 pub fn is_linking_id(name: &str) -> bool {
     let name = plain(name);
     LINKING_IDS.iter().any(|end| name.ends_with(end))

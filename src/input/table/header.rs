@@ -7,7 +7,7 @@ use crate::input::inspect;
 const MAX_LENGTH: usize = 32 << 10;
 
 /// A header has a column with one of these words. Without that test, any sentence with a comma would be one.
-const COLUMN_WORDS: [&str; 34] = [
+const COLUMN_WORDS: [&str; 36] = [
     "id",
     "ref",
     "reference",
@@ -27,6 +27,8 @@ const COLUMN_WORDS: [&str; 34] = [
     "line",
     "log",
     "raw",
+    "event",
+    "payload",
     "amount",
     "total",
     "qty",
@@ -98,5 +100,9 @@ fn is_name(name: &str) -> bool {
 }
 
 fn is_known(name: &str) -> bool {
-    each_word(name).any(|word| COLUMN_WORDS.contains(&&*word))
+    // In `ORDERID`, no change of case parts the words.
+    let is_two = |word: &str| {
+        COLUMN_WORDS.iter().filter_map(|first| word.strip_prefix(first)).any(|rest| COLUMN_WORDS.contains(&rest))
+    };
+    each_word(name).any(|word| COLUMN_WORDS.contains(&&*word) || is_two(&word))
 }

@@ -6,6 +6,7 @@ mod cells;
 mod header;
 
 use self::header::Header;
+use super::envelope::document;
 use super::inspect;
 use super::json::Object;
 use super::record::MAX_RECORD;
@@ -99,7 +100,9 @@ impl Tables {
 
     /// Gives back whatever was held.
     pub fn end(&mut self) -> Vec<TableItem> {
-        let header = self.table.take().and_then(|table| table.unproven);
+        // A download with no rows is only its header, in which `error` is no failure.
+        let table = self.table.take().filter(|table| !document::is_log_table(table.columns.iter()));
+        let header = table.and_then(|table| table.unproven);
         let mut found: Vec<_> = header.into_iter().map(|(number, text)| TableItem::Text(number, text)).collect();
         if let Some((number, text)) = self.open_row.take() {
             found.push(TableItem::Unclosed(number));

@@ -4,7 +4,7 @@ use super::search::Search;
 use crate::config::{Part, Source, Template, ToolConfig};
 use crate::model::report::ActionReport;
 use crate::report::mask;
-use crate::report::words::single_quoted;
+use crate::report::words::shell_word;
 
 /// On one line, for a POSIX shell. Nothing, if the action lacks a value or that value is masked.
 pub fn curl(tool: &ToolConfig, action: &ActionReport) -> Option<String> {
@@ -15,7 +15,7 @@ pub fn curl(tool: &ToolConfig, action: &ActionReport) -> Option<String> {
     let commands = queries.iter().map(|search| {
         let mut words = vec!["curl -sSg --fail-with-body".to_owned()];
         if let Some(path) = &lookup.ca_file {
-            words.push(format!("--cacert {}", single_quoted(&path.display().to_string())));
+            words.push(format!("--cacert {}", shell_word(&path.display().to_string())));
         }
         if !lookup.headers.keys().any(|name| name.eq_ignore_ascii_case("cache-control")) {
             words.push("-H 'Cache-Control: no-cache'".to_owned());
@@ -44,8 +44,8 @@ fn word(search: &Search, label: &str, template: &Template) -> Option<String> {
     if !pieces.is_empty() && is_plain(&text) && pieces.iter().all(|(text, _)| is_plain(text)) {
         return Some(format!("\"{}{text}\"", pieces.into_iter().flat_map(<[String; 2]>::from).collect::<String>()));
     }
-    let quoted = pieces.iter().map(|(text, variable)| format!("{}\"{variable}\"", single_quoted(text)));
-    Some(quoted.chain([single_quoted(&text)]).collect())
+    let quoted = pieces.iter().map(|(text, variable)| format!("{}\"{variable}\"", shell_word(text)));
+    Some(quoted.chain([shell_word(&text)]).collect())
 }
 
 /// A secret that was written into the config itself is not printed either.
