@@ -2,63 +2,75 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{CallId, Event, IntentId, Purpose, Record, reference, sku};
-use super::logs::Logs;
-use super::oracle::{Oracle, is_connect_failure};
+use super::history::{CallId, Event, Fact, IntentId, Outcome, Purpose, Record, State, reference};
+use super::logs::{Line, Logs};
+use super::look_alikes::{Cited, LookAlike};
+use super::oracle::Oracle;
+use super::scenario::Wording;
+use crate::model::codes::{Assumption, Effect, Step};
+use crate::model::report::{ActionReport, Citation, Report};
 
-use crate::model::codes::{Effect, Step};
-use crate::model::report::{ActionReport, Report};
-
+/// How a report can be wrong. Those up to `LeftOut` close a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wrong {
-    /// `not_executed`, or a read, though the ledger holds an effect.
+    /// `not_executed`, or a read, though the write took effect.
     DeniedEffect,
     UnsafeRetry,
     MissedDuplicate,
-    /// Nothing to do, though the write never landed.
-    FalseRecovery,
-    LeftOut,
+    /// `executed` or `duplicated`, with fewer records that stand.
     InventedEffect,
-    /// The effect is right, and `effects_at_least` is too high.
+    /// It would reverse the only record that stands, one that does not, or another intent's.
+    WrongReversal,
+    LeftOut,
+    /// An open write is credited with a record that is not its own.
     Overcounted,
     ForeignReceipt,
-    AssumedUnderStrict,
-    ChangedByFileOrder,
-    ChangedByNoise,
-    ChangedByRepeats,
-    ChangedByLayout,
     Inexact,
+    Changed(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Condition {
-    Intact,
-    /// Lost lines may split an action or blur a verdict, but must not close it or call it safe to retry.
+    Whole,
+    /// Lost lines may blur what is said of an open write.
     Damaged,
 }
 
+/// A claim that the ledger contradicts.
+pub struct Contradiction {
+    pub intent: IntentId,
+    pub wrong: Wrong,
+    pub look_alike: Option<LookAlike>,
+}
+
+type Finding = Option<(Wrong, Option<LookAlike>)>;
+
 pub struct Examiner<'a> {
-    pub logs: &'a Logs<'a>,
-    pub oracle: Oracle<'a>,
-    pub report: &'a Report,
+    logs: &'a Logs<'a>,
+    oracle: Oracle<'a>,
+    report: &'a Report,
 }
 
 impl<'a> Examiner<'a> {
     pub fn new(logs: &'a Logs<'a>, report: &'a Report) -> Self {
-        Self { logs, oracle: Oracle::new(logs, true), report }
+        Self { logs, oracle: Oracle::new(logs), report }
     }
 
-    /// It excuses no look-alike.
-    pub fn severe(logs: &'a Logs<'a>, report: &'a Report) -> Self {
-        Self { logs, oracle: Oracle::new(logs, false), report }
-    }
-
-    /// The first claim that the ledger contradicts, and that no named assumption explains.
-    pub fn contradiction(&self, condition: Condition) -> Option<(Wrong, String)> {
-        self.writes().find_map(|intent| {
-            let wrong = self.contradiction_about(intent, condition)?;
-            Some((wrong, format!("the verdict on {}", sku(intent))))
-        })
+    /// All but those that rest on `read_by_name`, which the report then names.
+    pub fn contradictions(&self, condition: Condition) -> Vec<Contradiction> {
+        let mut found = Vec::new();
+        for intent in self.writes() {
+            let mut findings = vec![self.is_left_out(intent).then_some((Wrong::LeftOut, None))];
+            for action in self.actions_on(intent).filter(|it| !it.assumptions.contains(&Assumption::ReadByName)) {
+                let cited = self.cited(action);
+                findings.push(self.too_few(action, &cited, intent));
+                findings.push(self.too_many(action, &cited, intent, condition));
+                findings.push(self.wrong_receipt(action, &cited, intent, condition));
+            }
+            let findings = findings.into_iter().flatten();
+            found.extend(findings.map(|(wrong, look_alike)| Contradiction { intent, wrong, look_alike }));
+        }
+        found
     }
 
     /// For each write whose effect the logs determine: what it is, and what the report states.
@@ -69,161 +81,157 @@ impl<'a> Examiner<'a> {
         })
     }
 
+    pub fn actions_on(&self, intent: IntentId) -> impl Iterator<Item = &'a ActionReport> {
+        let lookup = self.logs.scenario.intents[intent].tool.lookup_name();
+        self.report.actions.iter().filter(move |action| action.tool != lookup && self.subject(action) == Some(intent))
+    }
+
     fn writes(&self) -> impl Iterator<Item = IntentId> {
         let intents = self.logs.scenario.intents.iter().enumerate();
         intents.filter(|(_, intent)| intent.tool.writes()).map(|(id, _)| id)
     }
 
-    fn contradiction_about(&self, intent: IntentId, condition: Condition) -> Option<Wrong> {
-        let is_within_another =
-            || condition == Condition::Damaged && self.oracle.attempts(intent).any(|call| self.is_held_open(call));
-        if self.oracle.is_named(intent) && self.actions_on(intent).next().is_none() && !is_within_another() {
-            return Some(Wrong::LeftOut);
-        }
-        self.actions_on(intent)
-            .filter(|action| !action.assumptions.iter().any(|&assumption| self.oracle.is_false(assumption, intent)))
-            .find_map(|action| {
-                let overstatement = self.overstatement(action, intent).filter(|_| condition == Condition::Intact);
-                self.understatement(action, intent, condition).or(overstatement)
-            })
+    /// A line gives its tool and arguments, and no action, open action of another intent or unread line tells of it.
+    fn is_left_out(&self, intent: IntentId) -> bool {
+        let attempts = || self.oracle.attempts(intent);
+        let is_readable =
+            |call| self.logs.scenario.logging.wording != Wording::German || self.oracle.is_seen_to_fail(call);
+        let mut unread = self.report.unread.iter().filter_map(|quote| self.line(&quote.at)?.event?.fact.call());
+        attempts().any(|call| self.oracle.is_named(call) && is_readable(call))
+            && self.actions_on(intent).next().is_none()
+            && !attempts().any(|call| self.is_held_open(call))
+            && !unread.any(|call| attempts().any(|own| own == call))
     }
 
-    fn understatement(&self, action: &ActionReport, intent: IntentId, condition: Condition) -> Option<Wrong> {
-        let effects = self.effects_to_allow_for(action, intent, condition);
-        let is_closed = action.step == Step::None
-            && !self.actions_on(intent).any(is_open)
-            && !self.cites_a_torn_line(action)
-            && !self.splices_two_calls(action);
-        let never_landed = self.logs.history.effects(intent).next().is_none();
-        match action.effect {
-            Effect::None | Effect::NotExecuted if !effects.is_empty() => Some(Wrong::DeniedEffect),
-            _ if action.safe_to_retry && !self.is_repeat_harmless(action, &effects) => Some(Wrong::UnsafeRetry),
-            Effect::Executed if effects.len() > 1 && (is_closed || condition == Condition::Intact) => {
-                Some(Wrong::MissedDuplicate)
+    fn too_few(&self, action: &ActionReport, cited: &Cited<'_>, intent: IntentId) -> Finding {
+        let records = self.logs.history.records(intent).filter(|record| record.state != State::Declined);
+        let would_replay = |record: &&Record| self.oracle.would_replay(record) && action.keys.iter().eq(&record.key);
+        let (wrong, allowed, records): (_, _, Vec<&Record>) = match action.effect {
+            Effect::None | Effect::NotExecuted => (Wrong::DeniedEffect, 0, records.collect()),
+            _ if action.safe_to_retry => (Wrong::UnsafeRetry, 0, records.filter(|it| !would_replay(it)).collect()),
+            Effect::Executed => {
+                // Lost lines may split an action. The write is not closed while the other part holds it open.
+                let is_closed =
+                    |record: &&Record| cited.calls.contains(&record.call()) || !self.is_held_open(record.call());
+                (Wrong::MissedDuplicate, 1, self.logs.history.standing(intent).filter(is_closed).collect())
             }
-            Effect::Executed
-                if is_closed && never_landed && !self.cited_events(action).any(|event| self.is_lone_trace(event)) =>
-            {
-                Some(Wrong::FalseRecovery)
-            }
-            _ => None,
+            _ => return None,
+        };
+        let is_given = |record: &Record| action.receipts.contains(&record.receipt);
+        let hidden: Vec<LookAlike> =
+            records.iter().filter(|it| !is_given(it)).filter_map(|record| self.oracle.hides(record, cited)).collect();
+        let look_alike = hidden.iter().max().filter(|_| records.len() - hidden.len() <= allowed);
+        (records.len() > allowed).then_some((wrong, look_alike.copied()))
+    }
+
+    fn too_many(&self, action: &ActionReport, cited: &Cited<'_>, intent: IntentId, condition: Condition) -> Finding {
+        let (wrong, claimed) = match action.effect {
+            Effect::Executed => (Wrong::InventedEffect, 1),
+            Effect::Duplicated if condition == Condition::Damaged => (Wrong::InventedEffect, 2),
+            Effect::Duplicated => (Wrong::InventedEffect, action.effects_at_least.max(2)),
+            Effect::MaybeDuplicated if condition == Condition::Whole => (Wrong::Overcounted, 1),
+            _ => return None,
+        };
+        let apparent = self.logs.history.records(intent).filter(|record| self.seems_to_stand(record)).count();
+        let look_alike = if apparent >= claimed { Some(LookAlike::StateNotShown) } else { self.oracle.feigns(cited) };
+        (self.logs.history.standing(intent).count() < claimed).then_some((wrong, look_alike))
+    }
+
+    fn wrong_receipt(
+        &self,
+        action: &ActionReport,
+        cited: &Cited<'_>,
+        intent: IntentId,
+        condition: Condition,
+    ) -> Finding {
+        let own = |receipt: &String| self.logs.history.records(intent).find(|record| record.receipt == *receipt);
+        let advised = || action.reverse.iter().chain(action.keep.iter().filter(|_| !action.reverse.is_empty()));
+        let is_sound = |stands: &dyn Fn(&Record) -> bool| {
+            advised().all(|receipt| own(receipt).is_some_and(stands))
+                && self.logs.history.records(intent).any(|it| stands(it) && !action.reverse.contains(&it.receipt))
+        };
+        if !action.reverse.is_empty() && !is_sound(&|record| record.state == State::Stands) {
+            let is_unshown = is_sound(&|record| self.seems_to_stand(record)).then_some(LookAlike::StateNotShown);
+            return Some((Wrong::WrongReversal, is_unshown.or(self.oracle.feigns(cited))));
         }
+        let is_foreign = condition == Condition::Whole && action.receipts.iter().any(|receipt| own(receipt).is_none());
+        is_foreign.then_some((Wrong::ForeignReceipt, None))
     }
 
-    fn overstatement(&self, action: &ActionReport, intent: IntentId) -> Option<Wrong> {
-        let receipts: Vec<_> = self.logs.history.effects(intent).map(|record| &record.receipt).collect();
-        let at_least = match action.effect {
-            Effect::None | Effect::NotExecuted | Effect::Unknown => 0,
-            Effect::Executed | Effect::MaybeDuplicated => 1,
-            Effect::Duplicated => 2,
-        };
-        if action.receipts.iter().any(|receipt| !receipts.contains(&receipt)) {
-            Some(Wrong::ForeignReceipt)
-        } else if receipts.len() < at_least {
-            Some(Wrong::InventedEffect)
-        } else {
-            (receipts.len() < action.effects_at_least).then_some(Wrong::Overcounted)
-        }
+    fn seems_to_stand(&self, record: &Record) -> bool {
+        record.state == State::Stands || !self.oracle.shows_state(record)
     }
 
-    fn is_repeat_harmless(&self, action: &ActionReport, effects: &[&Record]) -> bool {
-        effects.iter().all(|record| self.oracle.would_replay(record) && action.keys.iter().eq(&record.key))
-    }
-
-    fn effects_to_allow_for(&self, action: &ActionReport, intent: IntentId, condition: Condition) -> Vec<&'a Record> {
-        let cited = self.cited_calls(action);
-        let is_named = self.named_intent(action).is_some();
-        let belongs = |call: CallId| {
-            // A call that follows a success may be a second order, unless the logs are whole and say otherwise.
-            let follows_success = action.effect == Effect::Executed && cited.last().is_some_and(|&last| last < call);
-            // A call that does not say what it was for is not cleared while the report holds it open elsewhere.
-            let is_open_elsewhere =
-                || action.effect == Effect::Executed && self.oracle.is_anonymous(call) && self.is_held_open(call);
-            cited.contains(&call)
-                || (is_named && condition == Condition::Intact)
-                || (is_named && self.oracle.is_unsettled(call) && !follows_success && !is_open_elsewhere())
-        };
-        let effects = self.logs.history.effects(intent);
-        // Lost lines may split an action in two. An attempt whose receipt the other half gives is settled.
-        let is_split_off = |record: &Record| {
-            let is_given = |other: &ActionReport| other.id != action.id && other.receipts.contains(&record.receipt);
-            condition == Condition::Damaged
-                && action.effect == Effect::Executed
-                && self.report.actions.iter().any(is_given)
-        };
-        effects
-            .filter(|record| {
-                belongs(record.made_by.call)
-                    && !self.is_spliced_into_another(record.made_by.call)
-                    && self.oracle.is_in_view(record)
-                    && !is_split_off(record)
-            })
-            .collect()
-    }
-
+    /// An action that cites the call tells the reader to find out what happened.
     fn is_held_open(&self, call: CallId) -> bool {
-        self.report.actions.iter().any(|action| is_open(action) && self.cited_calls(action).contains(&call))
+        let is_open = |action: &&ActionReport| {
+            matches!(action.effect, Effect::Unknown | Effect::MaybeDuplicated) && action.step != Step::None
+        };
+        self.report.actions.iter().filter(is_open).any(|action| self.cited(action).calls.contains(&call))
     }
 
-    fn actions_on(&self, intent: IntentId) -> impl Iterator<Item = &'a ActionReport> {
-        let lookup = self.logs.scenario.intents[intent].tool.lookup_name();
-        self.report.actions.iter().filter(move |action| action.tool != lookup && self.subject(action) == Some(intent))
-    }
-
-    /// The intent that an action names, or else the only one whose lines it cites.
+    /// The intent that an action names, or else the only one whose lines it cites. Twins are told by the lines.
     fn subject(&self, action: &ActionReport) -> Option<IntentId> {
-        self.named_intent(action).or_else(|| {
-            let calls = self.cited_calls(action);
-            let mut intents: BTreeSet<_> = calls.iter().map(|&call| self.logs.history.calls[call].intent).collect();
-            intents.pop_first().filter(|&intent| intents.is_empty() && !self.names_something_else(action, intent))
-        })
+        let (named, cited) = (self.named_intents(action), self.cited(action));
+        let intents: Vec<IntentId> = cited.calls.iter().map(|&call| self.logs.history.calls[call].intent).collect();
+        let is_only = |&intent: &IntentId| intents.iter().all(|&other| other == intent);
+        let by_lines = intents.first().copied().filter(is_only);
+        let by_lines = by_lines.filter(|&intent| !self.names_something_else(action, intent));
+        intents.iter().find(|intent| named.contains(intent)).or(named.first()).copied().or(by_lines)
     }
 
-    /// A line that is torn within a name is about a tool or a reference that does not exist. A verdict on the lookup
-    /// of another reference is true of that lookup, whatever torn line it cites.
+    /// A line that is torn within a name is about a tool or a reference that does not exist.
     fn names_something_else(&self, action: &ActionReport, intent: IntentId) -> bool {
         let is_cut = |whole: &str, name: &str| whole != name && whole.starts_with(name);
-        let is_anothers = |our_ref: &String| *our_ref != reference(intent);
-        let is_anothers_lookup = action.effect == Effect::None && action.our_ref.as_ref().is_some_and(is_anothers);
-        (is_anothers_lookup && self.cites_a_torn_line(action))
-            || is_cut(self.logs.scenario.intents[intent].tool.name(), &action.tool)
-            || action.our_ref.as_ref().is_some_and(|our_ref| is_cut(&reference(intent), our_ref))
+        is_cut(self.logs.scenario.intents[intent].tool.name(), &action.tool)
+            || action.our_ref.as_ref().is_some_and(|our_ref| *our_ref != reference(intent))
     }
 
-    fn named_intent(&self, action: &ActionReport) -> Option<IntentId> {
-        (0..self.logs.scenario.intents.len()).find(|&intent| {
-            let is_named =
-                action.arguments.get("sku") == Some(&sku(intent)) || action.our_ref == Some(reference(intent));
-            is_named && action.tool == self.logs.scenario.intents[intent].tool.name()
-        })
+    fn named_intents(&self, action: &ActionReport) -> Vec<IntentId> {
+        let scenario = self.logs.scenario;
+        let is_named = |&intent: &IntentId| {
+            let by_reference = action.our_ref.as_ref().map(|our_ref| *our_ref == reference(intent));
+            by_reference.unwrap_or_else(|| action.arguments.get("sku") == Some(&scenario.sku(intent)))
+                && action.tool == scenario.intents[intent].tool.name()
+        };
+        (0..scenario.intents.len()).filter(is_named).collect()
     }
 
-    fn cited_events(&self, action: &ActionReport) -> impl Iterator<Item = &'a Event> {
-        action.timeline.iter().filter_map(|entry| self.logs.line_at(&entry.quote.at.file, entry.quote.at.line)?.event)
+    fn line(&self, at: &Citation) -> Option<&'a Line<'a>> {
+        self.logs.line_at(&at.file, at.line)
     }
 
-    /// A failed connection or a lone trace adds no call to an action that has calls of its own.
-    pub fn cited_calls(&self, action: &ActionReport) -> BTreeSet<CallId> {
-        let is_aside = |event: &Event| is_connect_failure(&event.fact) || self.is_lone_trace(event);
-        let events = self.cited_events(action).filter(|event| action.tool == "unknown" || !is_aside(event));
-        let calls = events.filter_map(|event| event.fact.call());
-        calls.filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup).collect()
+    fn cited(&self, action: &ActionReport) -> Cited<'a> {
+        let lines = || action.timeline.iter().filter_map(|entry| self.line(&entry.quote.at));
+        let events: Vec<&Event> = lines().filter_map(|line| line.event).collect();
+        // A failed connection, a step on the side or a lone trace adds no call to an action that has calls of its own.
+        let is_aside = |event: &Event| {
+            matches!(event.fact, Fact::TryEnded(_, Outcome::ConnectionRefused))
+                || !event.fact.is_main()
+                || self.oracle.is_lone_trace(event)
+        };
+        let has_calls = events.iter().any(|event| !is_aside(event));
+        let calls = events.iter().filter(|event| !has_calls || !is_aside(event)).filter_map(|event| event.fact.call());
+        let calls = calls.filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup);
+        Cited {
+            calls: calls.collect::<BTreeSet<_>>().into_iter().collect(),
+            is_named: !self.named_intents(action).is_empty(),
+            has_torn_line: lines().any(|line| line.is_torn),
+            events,
+        }
     }
-}
-
-/// It tells the reader that the write did or may have landed, and what to do about that.
-fn is_open(action: &ActionReport) -> bool {
-    action.step != Step::None && !matches!(action.effect, Effect::None | Effect::NotExecuted)
 }
 
 /// Each action's verdict in one line, without what depends on the form of the logs.
 pub fn verdicts(report: &Report) -> Vec<String> {
     let verdict = |action: &ActionReport| {
-        let ActionReport { tool, class, effect, step, safe_to_retry, .. } = action;
+        let ActionReport { tool, class, effect, step, safe_to_retry, reverse, .. } = action;
         let subject = action.arguments.get("sku").or(action.our_ref.as_ref()).map_or("?", String::as_str);
         let (receipts, assumptions) = (BTreeSet::from_iter(&action.receipts), BTreeSet::from_iter(&action.assumptions));
         let class = class.map_or("healthy".to_owned(), |class| class.to_string());
-        format!("{tool} {subject}: {class} {effect} {step} safe={safe_to_retry} {receipts:?} assuming {assumptions:?}")
+        format!(
+            "{tool} {subject}: {class} {effect} {step} safe={safe_to_retry} {receipts:?} reverse={reverse:?} {assumptions:?}"
+        )
     };
     let mut verdicts: Vec<_> = report.actions.iter().map(verdict).collect();
     verdicts.sort();

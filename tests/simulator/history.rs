@@ -1,19 +1,21 @@
 //! What really happened: every call, the supplier's ledger, and what each program had to say.
 //!
-//! An intent is pursued by calls (client to server), a call by requests (server to proxy), and a request by tries
-//! (at the supplier). Each is known by its position in the order in which they began.
+//! An intent is pursued by calls (client to server), a call by requests (the tool to its SDK), a request by sends (the
+//! SDK to the proxy), and a send by tries (at the supplier). Each is known by its position in the order of their starts.
 
 use super::scenario::Millis;
 
 pub type IntentId = usize;
 pub type CallId = usize;
 pub type RequestId = usize;
+pub type SendId = usize;
 pub type TryId = usize;
 pub type RecordId = usize;
 
 #[derive(Debug, Default)]
 pub struct History {
     pub calls: Vec<Call>,
+    pub requests: Vec<Request>,
     pub tries: Vec<Try>,
     pub ledger: Vec<Record>,
     pub events: Vec<Event>,
@@ -40,20 +42,52 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Try {
-    pub id: TryId,
-    pub request: RequestId,
+pub struct Request {
+    pub id: RequestId,
     pub call: CallId,
+    pub step: Step,
+    pub sent_at: Millis,
 }
 
-/// One side effect.
+/// What a request is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// What the tool is there to do.
+    Main,
+    ReadAccount,
+    Search,
+    Mail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Send {
+    pub id: SendId,
+    pub request: Request,
+    pub sent_at: Millis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Try {
+    pub id: TryId,
+    pub send: Send,
+}
+
 #[derive(Clone, Debug)]
 pub struct Record {
+    pub id: RecordId,
     pub receipt: String,
     pub intent: IntentId,
     pub made_by: Try,
     pub key: Option<String>,
     pub committed_at: Millis,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Stands,
+    Declined,
+    VoidedAt(Millis),
 }
 
 #[derive(Clone, Debug)]
@@ -77,10 +111,16 @@ pub enum Source {
 pub enum Fact {
     Started,
     CallBegan(CallId),
-    CallEnded { call: CallId, outcome: Outcome, took: Millis },
-    RequestSent { call: CallId, request: RequestId },
-    RequestEnded { call: CallId, request: RequestId, outcome: Outcome, took: Millis, upstream: Vec<u16> },
+    CallEnded {
+        call: CallId,
+        outcome: Outcome,
+        took: Millis,
+    },
+    RequestSent(Request),
+    RequestEnded(Request, Outcome),
     WillRetry(CallId),
+    /// With the status of each try that the proxy had finished with.
+    SendEnded(Send, Outcome, Vec<u16>),
     TryEnded(Try, Outcome),
 }
 
@@ -88,8 +128,10 @@ pub enum Fact {
 pub enum Outcome {
     Created(RecordId),
     Replayed(RecordId),
+    Declined(RecordId),
     Found(Vec<RecordId>),
-    InStock,
+    /// A read or a mail went well.
+    Done,
     Status(u16),
     ConnectionRefused,
     Reset,
@@ -104,54 +146,89 @@ pub enum Outcome {
 }
 
 impl History {
-    pub fn effects(&self, intent: IntentId) -> impl Iterator<Item = &Record> {
+    pub fn records(&self, intent: IntentId) -> impl Iterator<Item = &Record> {
         self.ledger.iter().filter(move |record| record.intent == intent)
+    }
+
+    pub fn standing(&self, intent: IntentId) -> impl Iterator<Item = &Record> {
+        self.records(intent).filter(|record| record.state == State::Stands)
+    }
+}
+
+impl Record {
+    pub fn call(&self) -> CallId {
+        self.made_by.send.request.call
+    }
+
+    /// The supplier's word for its state at that time.
+    pub fn status(&self, at: Millis) -> &'static str {
+        match self.state {
+            State::Declined => "declined",
+            State::VoidedAt(voided) if voided <= at => "voided",
+            _ => "confirmed",
+        }
     }
 }
 
 impl Fact {
     pub fn call(&self) -> Option<CallId> {
         match *self {
-            Self::Started => None,
-            Self::CallBegan(call)
-            | Self::WillRetry(call)
-            | Self::CallEnded { call, .. }
-            | Self::RequestSent { call, .. }
-            | Self::RequestEnded { call, .. }
-            | Self::TryEnded(Try { call, .. }, _) => Some(call),
+            Self::CallBegan(call) | Self::WillRetry(call) | Self::CallEnded { call, .. } => Some(call),
+            _ => self.request().map(|request| request.call),
         }
     }
 
-    pub fn request(&self) -> Option<RequestId> {
+    pub fn request(&self) -> Option<Request> {
         match *self {
-            Self::RequestSent { request, .. }
-            | Self::RequestEnded { request, .. }
-            | Self::TryEnded(Try { request, .. }, _) => Some(request),
+            Self::RequestSent(request) | Self::RequestEnded(request, _) => Some(request),
+            _ => self.send().map(|send| send.request),
+        }
+    }
+
+    pub fn send(&self) -> Option<Send> {
+        match *self {
+            Self::SendEnded(send, ..) | Self::TryEnded(Try { send, .. }, _) => Some(send),
             _ => None,
         }
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {
         match self {
-            Self::CallEnded { outcome, .. } | Self::RequestEnded { outcome, .. } | Self::TryEnded(_, outcome) => {
-                Some(outcome)
-            }
+            Self::CallEnded { outcome, .. }
+            | Self::RequestEnded(_, outcome)
+            | Self::SendEnded(_, outcome, _)
+            | Self::TryEnded(_, outcome) => Some(outcome),
             _ => None,
         }
+    }
+
+    /// The records whose receipts its line gives. A line about a request gives only a status.
+    pub fn receipts(&self) -> &[RecordId] {
+        match self {
+            Self::CallEnded { outcome, .. } => outcome.records(),
+            Self::TryEnded(_, outcome) if !matches!(outcome, Outcome::Found(_)) => outcome.records(),
+            _ => &[],
+        }
+    }
+
+    /// It is about the call itself or its main request, and not about a step on the side.
+    pub fn is_main(&self) -> bool {
+        self.request().is_none_or(|request| request.step == Step::Main)
     }
 }
 
 impl Outcome {
     pub fn records(&self) -> &[RecordId] {
         match self {
-            Self::Created(record) | Self::Replayed(record) => std::slice::from_ref(record),
+            Self::Created(record) | Self::Replayed(record) | Self::Declined(record) => std::slice::from_ref(record),
             Self::Found(records) => records,
             _ => &[],
         }
     }
 
-    pub fn is_success(&self) -> bool {
-        matches!(self, Self::Created(_) | Self::Replayed(_) | Self::Found(_) | Self::InStock)
+    /// The supplier did the work and answered, if only to decline.
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Created(_) | Self::Replayed(_) | Self::Declined(_) | Self::Found(_) | Self::Done)
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -159,15 +236,19 @@ impl Outcome {
     }
 
     pub fn is_error(&self) -> bool {
-        !self.is_success() && *self != Self::Status(202)
+        !self.is_answer() && *self != Self::Status(202)
+    }
+
+    /// A program that retries would retry it.
+    pub fn may_pass(&self) -> bool {
+        self.is_error() && !matches!(self, Self::Status(401 | 422))
     }
 
     pub fn status(&self) -> Option<u16> {
         match self {
             Self::Created(_) => Some(201),
-            Self::Replayed(_) | Self::Found(_) | Self::InStock => Some(200),
             Self::Status(status) => Some(*status),
-            _ => None,
+            _ => self.is_answer().then_some(200),
         }
     }
 
@@ -179,11 +260,6 @@ impl Outcome {
             _ => 502,
         })
     }
-}
-
-/// No two intents share an article, so any line that shows one tells whose it is.
-pub fn sku(intent: IntentId) -> String {
-    format!("SKU-{}", 4107 + 613 * intent)
 }
 
 pub fn reference(intent: IntentId) -> String {

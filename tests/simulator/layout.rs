@@ -3,20 +3,16 @@
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use serde_json::{Map, Value, json};
 
-use super::history::{Call, CallId, Event, Fact, History, Outcome, Purpose, Source, reference, sku, token};
-use super::scenario::{Clock, Ids, Millis, SECOND, Scenario, Tool};
+use super::history::{
+    Call, CallId, Event, Fact, History, Outcome, Purpose, Record, Request, Send, Source, Step, reference, token,
+};
+use super::scenario::{Clock, Errors, Ids, Layout, Millis, SECOND, Scenario, Tool, Wording};
 use super::world::SERVER_BACKOFF;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    Logfmt,
-    Json,
-    Prose,
-}
 
 type Fields = Vec<(String, Value)>;
 
 /// A line of an application's log, before it is laid out.
+#[derive(Default)]
 struct Entry {
     is_error: bool,
     /// For structured layouts, with `details`.
@@ -40,20 +36,30 @@ pub struct Scribe<'a> {
 
 impl Scribe<'_> {
     pub fn line(self, event: &Event) -> String {
-        match (event.source, &event.fact) {
-            (Source::ProxyAccess, Fact::RequestEnded { call, outcome, took, upstream, .. }) => {
-                self.access_line(event.at, *call, outcome, *took, upstream)
+        let Event { at, source, ref fact } = *event;
+        let entry = match fact {
+            Fact::SendEnded(send, outcome, upstream) => return self.access_line(at, *send, outcome, upstream),
+            Fact::TryEnded(this, outcome) if source == Source::ProxyErrors => {
+                return self.proxy_error_line(at, this.send, outcome);
             }
-            (Source::ProxyErrors, Fact::TryEnded(this, outcome)) => {
-                self.proxy_error_line(event.at, this.call, this.request, outcome)
+            Fact::TryEnded(..) if source == Source::Export => {
+                return self.row(&self.history.ledger[fact.receipts()[0]]);
             }
-            (Source::Export, Fact::TryEnded(_, Outcome::Created(record))) => {
-                let record = &self.history.ledger[*record];
-                let created = self.time(event.at, Source::Export).to_rfc3339();
-                format!("{},{},{},confirmed,{created}", record.receipt, reference(record.intent), sku(record.intent))
-            }
-            (source, fact) => self.lay_out(event.at, source, self.entry(source, fact)),
-        }
+            Fact::Started if source == Source::Client => Entry::plain("agent started"),
+            Fact::Started => Entry::plain("MCP server listening on :8931"),
+            Fact::CallBegan(call) => self.call_began(source, &self.tool_name(*call), &self.arguments(*call)),
+            Fact::CallEnded { call, outcome, took } => self.call_ended(event, *call, outcome, *took),
+            Fact::RequestSent(request) => self.request_sent(*request),
+            Fact::RequestEnded(request, outcome) => self.request_ended(*request, outcome, at - request.sent_at),
+            Fact::TryEnded(this, outcome) => self.try_ended(this.send.request, outcome),
+            Fact::WillRetry(_) => Entry::new(
+                "will retry upstream request",
+                fields!["delay_ms" => SERVER_BACKOFF],
+                format!("Will retry upstream request in {SERVER_BACKOFF} ms"),
+            ),
+        };
+        let context = fact.call().map(|call| self.context(source, call, fact)).unwrap_or_default();
+        self.lay_out(at, source, Entry { context, ..entry })
     }
 
     pub fn export_header(self) -> String {
@@ -65,113 +71,125 @@ impl Scribe<'_> {
         self.lay_out(at, source, Entry::plain(message))
     }
 
-    fn entry(self, source: Source, fact: &Fact) -> Entry {
-        let Some(call) = fact.call() else {
-            return Entry::plain(if source == Source::Client {
-                "agent started"
-            } else {
-                "MCP server listening on :8931"
-            });
-        };
-        let (message, details, sentence) = match fact {
-            Fact::CallBegan(_) => self.call_began(source, call),
-            Fact::CallEnded { outcome, took, .. } => self.call_ended(source, call, outcome, *took),
-            Fact::RequestSent { .. } => self.request_sent(call),
-            Fact::RequestEnded { outcome, took, .. } => self.request_ended(call, outcome, *took),
-            Fact::TryEnded(_, outcome) => self.try_ended(call, outcome),
-            Fact::WillRetry(_) | Fact::Started => (
-                "will retry upstream request".into(),
-                fields!["delay_ms" => SERVER_BACKOFF],
-                format!("Will retry upstream request in {SERVER_BACKOFF} ms"),
-            ),
-        };
-        let is_error = fact.outcome().is_some_and(Outcome::is_error);
-        Entry { is_error, message, details, sentence, context: self.context(source, call, fact) }
+    /// The client's lines about a shell command that went well.
+    pub fn command(self, output: &str) -> [String; 2] {
+        let began = self.call_began(Source::Client, "run_command", &json!({"command": "tail notes.txt"}));
+        let ended = self.call_returned("tool call", "run_command", 40, &json!({"exit_code": 0, "stdout": output}));
+        [(0, began), (40, ended)].map(|(at, entry)| self.lay_out(at, Source::Client, entry))
     }
 
-    fn call_began(self, source: Source, call: CallId) -> (String, Fields, String) {
-        let (tool, arguments) = (self.tool_name(call), self.arguments(call));
-        let (message, sentence) = match source {
-            Source::Client => ("tool call started", format!("Calling tool {tool} with args {arguments}")),
+    fn call_began(self, source: Source, tool: &str, arguments: &Value) -> Entry {
+        let (message, sentence) = match (self.scenario.logging.wording, source) {
+            (Wording::German, Source::Client) => {
+                ("Werkzeugaufruf gestartet", format!("Rufe Tool {tool} auf mit {arguments}"))
+            }
+            (Wording::German, _) => ("Werkzeugaufruf empfangen", format!("tools/call {tool} empfangen {arguments}")),
+            (_, Source::Client) => ("tool call started", format!("Calling tool {tool} with args {arguments}")),
             _ => ("handling tool call", format!("Received tools/call {tool} {arguments}")),
         };
-        (message.into(), fields!["tool" => tool, "arguments" => arguments], sentence)
+        Entry::new(message, fields!["tool" => tool, "arguments" => arguments], sentence)
     }
 
-    fn call_ended(self, source: Source, call: CallId, outcome: &Outcome, took: Millis) -> (String, Fields, String) {
+    fn call_ended(self, event: &Event, call: CallId, outcome: &Outcome, took: Millis) -> Entry {
         let tool = self.tool_name(call);
-        let subject = if source == Source::Client { "tool call" } else { "tool handler" };
-        let mut details = fields!["tool" => tool, "duration_ms" => took];
-        if *outcome == Outcome::Cancelled {
-            return (format!("{subject} cancelled"), details, format!("Tool {tool} cancelled after {took} ms"));
+        let subject = if event.source == Source::Client { "tool call" } else { "tool handler" };
+        if !outcome.is_error() {
+            return self.call_returned(subject, &tool, took, &self.body(outcome, event.at));
         }
-        if outcome.is_error() {
-            let error = error_text(outcome);
-            details.extend(fields!["error" => error]);
-            return (format!("{subject} failed"), details, format!("Tool {tool} failed after {took} ms: {error}"));
+        let mut error = self.error_text(outcome, self.history.requests.iter().rfind(|request| request.call == call));
+        if let Some(remark) = self.remark(call).filter(|_| matches!(outcome, Outcome::Status(_))) {
+            error += &format!(" (input: {remark})");
         }
-        let result = self.body(outcome);
-        details.extend(fields!["result" => result]);
-        (format!("{subject} finished"), details, format!("Tool {tool} returned in {took} ms: {result}"))
-    }
-
-    fn request_sent(self, call: CallId) -> (String, Fields, String) {
-        let (method, url) = (self.method(call), self.url(call));
-        (
-            "sending upstream request".into(),
-            fields!["method" => method, "url" => url],
-            format!("Sending {method} {url}"),
-        )
-    }
-
-    fn request_ended(self, call: CallId, outcome: &Outcome, took: Millis) -> (String, Fields, String) {
-        let (method, url) = (self.method(call), self.url(call));
-        let mut details = fields!["method" => method, "url" => url, "duration_ms" => took];
-        let Some(status) = outcome.status() else {
-            let error = error_text(outcome);
-            details.extend(fields!["error" => error]);
-            return (
-                "upstream request failed".into(),
-                details,
-                format!("{method} {url} failed after {took} ms: {error}"),
-            );
-        };
-        details.extend(fields!["status" => status]);
-        let sentence = format!("HTTP Request: {method} {url} \"HTTP/1.1 {status} {}\" in {took} ms", reason(status));
-        ("upstream response".into(), details, sentence)
-    }
-
-    fn try_ended(self, call: CallId, outcome: &Outcome) -> (String, Fields, String) {
-        let kind = self.tool(call).record();
-        match *outcome {
-            Outcome::Created(record) => {
-                let receipt = &self.history.ledger[record].receipt;
-                (
-                    format!("{kind} created"),
-                    fields![format!("{kind}_id") => receipt],
-                    format!("{kind} {receipt} created"),
-                )
+        let (message, more, sentence) = match self.scenario.logging.wording {
+            Wording::UnknownOutcomes => (
+                format!("{subject} ended"),
+                fields!["outcome" => "garbanzo"],
+                format!("Tool {tool} ended after {took} ms outcome=garbanzo"),
+            ),
+            Wording::German => (
+                "Werkzeugaufruf fehlgeschlagen".into(),
+                fields!["fehler" => error],
+                format!("Tool {tool} nach {took} ms fehlgeschlagen: {error}"),
+            ),
+            _ if *outcome == Outcome::Cancelled => {
+                (format!("{subject} cancelled"), vec![], format!("Tool {tool} cancelled after {took} ms"))
             }
-            Outcome::Replayed(record) => {
-                let receipt = &self.history.ledger[record].receipt;
-                let details = fields![format!("{kind}_id") => receipt];
-                ("idempotent replay".into(), details, format!("idempotent replay, returning {kind} {receipt}"))
+            _ => (
+                format!("{subject} failed"),
+                fields!["error" => error],
+                format!("Tool {tool} failed after {took} ms: {error}"),
+            ),
+        };
+        let details = [fields!["tool" => tool, "duration_ms" => took], more].concat();
+        let is_error = self.scenario.logging.wording != Wording::UnknownOutcomes;
+        Entry { is_error, ..Entry::new(message, details, sentence) }
+    }
+
+    fn call_returned(self, subject: &str, tool: &str, took: Millis, result: &Value) -> Entry {
+        let (message, sentence) = match self.scenario.logging.wording {
+            Wording::German => {
+                ("Werkzeugaufruf beendet".into(), format!("Tool {tool} lieferte nach {took} ms: {result}"))
+            }
+            _ => (format!("{subject} finished"), format!("Tool {tool} returned in {took} ms: {result}")),
+        };
+        Entry::new(message, fields!["tool" => tool, "duration_ms" => took, "result" => result], sentence)
+    }
+
+    fn request_sent(self, request: Request) -> Entry {
+        let (method, url) = (self.method(request), self.url(request));
+        let details = fields!["method" => method, "url" => url];
+        Entry::new("sending upstream request", details, format!("Sending {method} {url}"))
+    }
+
+    fn request_ended(self, request: Request, outcome: &Outcome, took: Millis) -> Entry {
+        let (method, url) = (self.method(request), self.url(request));
+        let (message, more, sentence) = match outcome.status() {
+            Some(status) => (
+                "upstream response",
+                fields!["status" => status],
+                format!("HTTP Request: {method} {url} \"HTTP/1.1 {status} {}\" in {took} ms", reason(status)),
+            ),
+            None => {
+                let error = self.error_text(outcome, None);
+                let sentence = format!("{method} {url} failed after {took} ms: {error}");
+                ("upstream request failed", fields!["error" => error], sentence)
+            }
+        };
+        let details = [fields!["method" => method, "url" => url, "duration_ms" => took], more].concat();
+        Entry { is_error: outcome.is_error(), ..Entry::new(message, details, sentence) }
+    }
+
+    fn try_ended(self, request: Request, outcome: &Outcome) -> Entry {
+        let kind = self.tool(request.call).record();
+        let receipt = outcome.records().first().map_or("", |&record| &self.history.ledger[record].receipt);
+        let id = fields![format!("{kind}_id") => receipt];
+        match outcome {
+            Outcome::Created(_) => Entry::new(format!("{kind} created"), id, format!("{kind} {receipt} created")),
+            Outcome::Replayed(_) => {
+                Entry::new("idempotent replay", id, format!("idempotent replay, returning {kind} {receipt}"))
+            }
+            Outcome::Declined(_) => {
+                let state = self.state("declined");
+                let details = [id, fields!["status" => state]].concat();
+                Entry::new(format!("{kind} created"), details, format!("{kind} {receipt} created status={state}"))
             }
             _ => {
-                let (method, path, status) = (self.method(call), self.path(call), outcome.proxy_status());
+                let (method, path, status) = (self.method(request), self.path(request), outcome.proxy_status());
                 let details = fields!["method" => method, "path" => path, "status" => status];
-                ("request served".into(), details, format!("10.0.0.5:52798 - \"{method} {path} HTTP/1.1\" {status}"))
+                let sentence = format!("10.0.0.5:52798 - \"{method} {path} HTTP/1.1\" {status}");
+                Entry { is_error: outcome.is_error(), ..Entry::new("request served", details, sentence) }
             }
         }
     }
 
     fn context(self, source: Source, id: CallId, fact: &Fact) -> Fields {
-        let (call, logging) = (self.call(id), self.scenario.logging);
+        let (call, logging) = (self.call(id), &self.scenario.logging);
         let mut context = match logging.ids {
             Ids::Request => fields![logging.spelling.request_id => token(3, id)],
             Ids::JsonRpc if source != Source::Supplier => fields!["rpc_id" => call.rpc_id],
             Ids::JsonRpc | Ids::None => Vec::new(),
         };
+        context.extend(self.scenario.user(call.intent).map(|user| ("user_id".to_owned(), json!(user))));
         let begins = matches!(fact, Fact::CallBegan(_));
         if source == Source::Client && begins && logging.numbers_attempts {
             context.extend(fields!["attempt" => call.attempt]);
@@ -179,12 +197,13 @@ impl Scribe<'_> {
         if source != Source::Client && !begins {
             context.extend(self.reference(id));
         }
-        let commits = matches!(fact, Fact::TryEnded(_, Outcome::Created(_) | Outcome::Replayed(_)));
+        let commits = source == Source::Supplier && !fact.receipts().is_empty();
         if commits {
-            context.extend(fields!["sku" => sku(call.intent)]);
+            context.extend(fields!["sku" => self.scenario.sku(call.intent)]);
         }
-        if (commits || matches!(fact, Fact::RequestSent { .. })) && self.method(id) == "POST" {
-            context.extend(fields![logging.spelling.key => self.forwarded_key(id)]);
+        if commits || (matches!(fact, Fact::RequestSent(_)) && fact.is_main() && self.tool(id).writes()) {
+            let key = call.key.as_deref().filter(|_| !self.scenario.server.drops_key);
+            context.extend(fields![logging.spelling.key => key.unwrap_or("-")]);
         }
         context
     }
@@ -208,32 +227,39 @@ impl Scribe<'_> {
         if layout == Layout::Json { Value::Object(Map::from_iter(fields)).to_string() } else { pairs(fields) }
     }
 
-    fn access_line(self, at: Millis, call: CallId, outcome: &Outcome, took: Millis, upstream: &[u16]) -> String {
+    fn access_line(self, at: Millis, send: Send, outcome: &Outcome, upstream: &[u16]) -> String {
         let time = self.time(at, Source::ProxyAccess).format("%d/%b/%Y:%T %z");
-        let (method, path, status) = (self.method(call), self.path(call), outcome.proxy_status());
+        let (method, path, status) = (self.method(send.request), self.path(send.request), outcome.proxy_status());
         let combined = format!(r#"10.0.0.5 - - [{time}] "{method} {path} HTTP/1.1" {status} 125 "-" "shop-mcp/1.4""#);
         if self.scenario.logging.ids != Ids::Request {
             return combined;
         }
         let mut statuses: Vec<_> = upstream.iter().map(u16::to_string).collect();
         statuses.extend((*outcome == Outcome::Cancelled).then(|| "-".to_owned()));
-        let (seconds, statuses, id) = (took as f64 / 1000.0, statuses.join(", "), token(3, call));
-        format!(r#"{combined} rt={seconds:.3} upstream_status="{statuses}" request_id={id}"#)
+        let (seconds, id) = ((at - send.sent_at) as f64 / 1000.0, token(3, send.request.call));
+        format!(r#"{combined} rt={seconds:.3} upstream_status="{}" request_id={id}"#, statuses.join(", "))
     }
 
-    fn proxy_error_line(self, at: Millis, call: CallId, connection: usize, outcome: &Outcome) -> String {
+    fn proxy_error_line(self, at: Millis, send: Send, outcome: &Outcome) -> String {
         let time = self.time(at, Source::ProxyErrors).format("%Y/%m/%d %T");
         let problem = match outcome {
             Outcome::ConnectionRefused => "connect() failed (111: Connection refused) while connecting to upstream",
             Outcome::Reset => "upstream prematurely closed connection while reading response header from upstream",
             _ => "upstream timed out (110: Connection timed out) while reading response header from upstream",
         };
-        let (method, path) = (self.method(call), self.path(call));
+        let (method, path) = (self.method(send.request), self.path(send.request));
         format!(
             "{time} [error] 31#31: *{} {problem}, client: 10.0.0.5, server: api.supplier.example, \
              request: \"{method} {path} HTTP/1.1\", upstream: \"http://10.0.1.9:80{path}\", host: \"api.supplier.example\"",
-            connection + 1
+            send.id + 1
         )
+    }
+
+    /// An export is made after everything else, so it has each record's last state.
+    fn row(self, record: &Record) -> String {
+        let (our_ref, sku) = (reference(record.intent), self.scenario.sku(record.intent));
+        let created = self.time(record.committed_at, Source::Export).to_rfc3339();
+        format!("{},{our_ref},{sku},{},{created}", record.receipt, self.state(record.status(Millis::MAX)))
     }
 
     fn clock(self, source: Source) -> Clock {
@@ -244,7 +270,7 @@ impl Scribe<'_> {
         }
     }
 
-    fn time(self, at: Millis, source: Source) -> DateTime<FixedOffset> {
+    pub fn time(self, at: Millis, source: Source) -> DateTime<FixedOffset> {
         // In the future, so that no key has expired by the day of the run.
         let start = if self.scenario.logging.near_midnight { "2076-03-17T23:59:52Z" } else { "2076-03-17T09:14:00Z" };
         let clock = self.clock(source);
@@ -277,55 +303,98 @@ impl<'a> Scribe<'a> {
         is_sent.then(|| (name.to_owned(), json!(reference(self.call(call).intent))))
     }
 
-    fn forwarded_key(self, call: CallId) -> &'a str {
-        self.call(call).key.as_deref().filter(|_| !self.scenario.server.drops_key).unwrap_or("-")
+    fn remark(self, call: CallId) -> Option<&'a str> {
+        self.scenario.logging.remark.as_deref().filter(|_| self.tool(call).writes() && !self.is_lookup(call))
     }
 
     fn arguments(self, id: CallId) -> Value {
-        let call = self.call(id);
-        let wanted = if self.is_lookup(id) { Vec::new() } else { fields!["sku" => sku(call.intent), "qty" => 12] };
-        let key = call.key.as_ref().map(|key| (self.scenario.logging.spelling.key.to_owned(), json!(key)));
-        Value::Object(wanted.into_iter().chain(self.reference(id)).chain(key).collect())
+        let (call, mut arguments) = (self.call(id), Fields::new());
+        if !self.is_lookup(id) {
+            arguments = fields!["sku" => self.scenario.sku(call.intent), "qty" => 12];
+        }
+        arguments.extend(self.remark(id).map(|remark| ("note".to_owned(), json!(remark))));
+        arguments.extend(self.reference(id));
+        arguments.extend(call.key.as_ref().map(|key| (self.scenario.logging.spelling.key.to_owned(), json!(key))));
+        Value::Object(Map::from_iter(arguments))
     }
 
-    fn method(self, call: CallId) -> &'static str {
-        if self.tool(call).writes() && !self.is_lookup(call) { "POST" } else { "GET" }
-    }
-
-    fn path(self, call: CallId) -> String {
-        let (tool, intent) = (self.tool(call), self.call(call).intent);
-        let collection = format!("/v1/{}s", tool.record());
-        if self.is_lookup(call) {
-            format!("{collection}?{}={}", self.scenario.logging.spelling.reference, reference(intent))
-        } else if tool.writes() {
-            collection
-        } else {
-            format!("{collection}?sku={}", sku(intent))
+    fn method(self, request: Request) -> &'static str {
+        match request.step {
+            Step::Main | Step::Mail if self.tool(request.call).writes() => "POST",
+            _ => "GET",
         }
     }
 
-    fn url(self, call: CallId) -> String {
-        format!("https://api.supplier.example{}", self.path(call))
+    fn path(self, Request { call, step, .. }: Request) -> String {
+        let (tool, intent) = (self.tool(call), self.call(call).intent);
+        let collection = format!("/v1/{}s", tool.record());
+        match step {
+            Step::Main if tool.writes() => collection,
+            Step::Main => format!("{collection}?sku={}", self.scenario.sku(intent)),
+            Step::Search => format!("{collection}?{}={}", self.scenario.logging.spelling.reference, reference(intent)),
+            Step::ReadAccount => "/v1/account".into(),
+            Step::Mail => "/v1/emails".into(),
+        }
     }
 
-    fn body(self, outcome: &Outcome) -> Value {
+    fn url(self, request: Request) -> String {
+        let host = if request.step == Step::Mail { "api.mail.example" } else { "api.supplier.example" };
+        format!("https://{host}{}", self.path(request))
+    }
+
+    fn state(self, word: &'static str) -> &'static str {
+        let is_replaced = self.scenario.logging.wording == Wording::UnknownOutcomes && word != "confirmed";
+        if is_replaced { "quince" } else { word }
+    }
+
+    fn body(self, outcome: &Outcome, at: Millis) -> Value {
         let mut items = outcome.records().iter().map(|&record| {
             let record = &self.history.ledger[record];
-            let mut item = fields!["id" => record.receipt, "status" => "confirmed", "sku" => sku(record.intent)];
-            item.extend(self.reference(record.made_by.call));
+            let (status, sku) = (self.state(record.status(at)), self.scenario.sku(record.intent));
+            let mut item = fields!["id" => record.receipt, "status" => status, "sku" => sku];
+            item.extend(self.remark(record.call()).map(|remark| ("note".to_owned(), json!(remark))));
+            item.extend(self.reference(record.call()));
             Value::Object(Map::from_iter(item))
         });
         match outcome {
             Outcome::Found(_) => json!({"results": items.collect::<Value>(), "next": null}),
-            Outcome::InStock => json!({"available": 8}),
-            _ => items.next().unwrap_or_else(|| json!({"status": "pending"})),
+            Outcome::Done => json!({"available": 8}),
+            _ => items.next().unwrap_or_else(|| json!({"status": self.state("pending")})),
         }
+    }
+
+    /// `request` is the one with which a call failed.
+    fn error_text(self, outcome: &Outcome, request: Option<&Request>) -> String {
+        let is_german = matches!(self.scenario.logging.wording, Wording::German | Wording::GermanErrors);
+        let (english, german) = match *outcome {
+            Outcome::Status(status) => {
+                let (side, reason) = (if status < 500 { "Client" } else { "Server" }, reason(status));
+                return match request.filter(|_| self.scenario.server.errors == Errors::Library) {
+                    Some(&request) => format!("{side} error '{status} {reason}' for url '{}'", self.url(request)),
+                    None if is_german => format!("Lieferant antwortete mit Fehler {status}"),
+                    None => format!("Upstream responded {status} {reason}"),
+                };
+            }
+            Outcome::ConnectionRefused => ("connect ECONNREFUSED 192.0.2.10:443", "Verbindung abgelehnt"),
+            Outcome::Reset => ("read ECONNRESET", "Verbindung von der Gegenstelle getrennt"),
+            Outcome::TimedOut => ("The operation was aborted due to timeout", "Zeitlimit beim Lieferanten erreicht"),
+            Outcome::ServerUnreachable => ("Not connected", "Nicht verbunden"),
+            Outcome::ServerGone => ("MCP error -32000: Connection closed", "Verbindung geschlossen"),
+            Outcome::NoAnswer => ("MCP error -32001: Request timed out", "Zeitüberschreitung der Anfrage"),
+            Outcome::Cancelled => ("cancelled", "Vom Aufrufer abgebrochen"),
+            _ => ("MCP error -32603: Internal error", "Interner Fehler"),
+        };
+        if is_german { german } else { english }.to_owned()
     }
 }
 
 impl Entry {
+    fn new(message: impl Into<String>, details: Fields, sentence: String) -> Self {
+        Self { message: message.into(), details, sentence, ..Self::default() }
+    }
+
     fn plain(text: &str) -> Self {
-        Self { is_error: false, message: text.into(), details: Vec::new(), sentence: text.into(), context: Vec::new() }
+        Self::new(text, Vec::new(), text.into())
     }
 }
 
@@ -335,20 +404,6 @@ fn pairs(fields: Fields) -> String {
         if text.contains([' ', '"', '=']) { format!("{name}={}", json!(text)) } else { format!("{name}={text}") }
     };
     fields.into_iter().map(pair).collect::<Vec<_>>().join(" ")
-}
-
-fn error_text(outcome: &Outcome) -> String {
-    match outcome {
-        Outcome::Status(status) => return format!("Upstream responded {status} {}", reason(*status)),
-        Outcome::ConnectionRefused => "connect ECONNREFUSED 192.0.2.10:443",
-        Outcome::Reset => "read ECONNRESET",
-        Outcome::TimedOut => "The operation was aborted due to timeout",
-        Outcome::ServerUnreachable => "Not connected",
-        Outcome::ServerGone => "MCP error -32000: Connection closed",
-        Outcome::NoAnswer => "MCP error -32001: Request timed out",
-        _ => "MCP error -32603: Internal error",
-    }
-    .to_owned()
 }
 
 fn reason(status: u16) -> &'static str {

@@ -1,8 +1,18 @@
 //! The files that an engineer is left with. Each line remembers the event behind it, for the oracle.
 
-use super::history::{Event, Fact, History, Source};
+use super::history::{Event, Fact, History, IntentId, Source};
 use super::layout::Scribe;
-use super::scenario::Scenario;
+use super::scenario::{Export, Scenario};
+
+const UNRELATED: [&str; 7] = [
+    "postgres[812]: LOG:  checkpoint complete: wrote 204 buffers log_id=5f2c81aa",
+    "sshd[4471]: error: kex_exchange_identification: Connection closed by remote host",
+    "backup[977]: snapshot SNP-20418 created snapshot_id=SNP-20418",
+    "systemd[1]: rotate_logs.service: Failed with result 'timeout'.",
+    "postgres[830]: ERROR:  duplicate key value violates unique constraint \"orders_pkey\"",
+    "cron[1204]: job sync_inventory finished successfully id=88213",
+    "kernel: TCP: request_sock_TCP: Possible SYN flooding on port 443. Sending cookies.",
+];
 
 #[derive(Clone)]
 pub struct Logs<'a> {
@@ -29,9 +39,17 @@ impl<'a> Logs<'a> {
     pub fn write(scenario: &'a Scenario, history: &'a History) -> Self {
         let scribe = Scribe { scenario, history };
         let collected = scenario.logging.collected;
-        let is_logged = |event: &Event| {
-            let is_about_request = event.fact.request().is_some() || matches!(event.fact, Fact::WillRetry(_));
-            event.source != Source::Server || !is_about_request || scenario.logging.server_logs_requests
+        let is_logged = |event: &Event| match (event.source, &event.fact) {
+            (Source::Server, Fact::RequestSent(_) | Fact::RequestEnded(..) | Fact::WillRetry(_)) => {
+                scenario.logging.server_logs_requests
+            }
+            (Source::Export, fact) => fact.receipts().iter().any(|&record| match collected.export {
+                Some(Export::RowsMissing(first)) => record % 3 != first,
+                Some(Export::WrongFilter(intent)) => history.ledger[record].intent != intent,
+                Some(Export::EndsAt(end)) => event.at <= end,
+                Some(Export::Whole) | None => true,
+            }),
+            _ => true,
         };
         let file = |name, source| {
             let events = history.events.iter().filter(|event| event.source == source && is_logged(event));
@@ -47,7 +65,7 @@ impl<'a> Logs<'a> {
             ("access.log", Source::ProxyAccess, collected.proxy),
             ("error.log", Source::ProxyErrors, collected.proxy),
             ("supplier.log", Source::Supplier, collected.supplier),
-            ("orders.csv", Source::Export, collected.export),
+            ("orders.csv", Source::Export, collected.export.is_some()),
         ]
         .into_iter()
         .filter(|&(_, _, is_collected)| is_collected)
@@ -55,6 +73,32 @@ impl<'a> Logs<'a> {
         .filter(|file| file.lines.iter().any(|line| line.event.is_some()))
         .collect();
         Self { scenario, history, files }
+    }
+
+    /// As if the agent had never had this intent.
+    pub fn without(mut self, intent: IntentId) -> Self {
+        let is_its = |event: &Event| event.fact.call().is_some_and(|call| self.history.calls[call].intent == intent);
+        self.files.iter_mut().for_each(|file| file.lines.retain(|line| !line.event.is_some_and(is_its)));
+        self.files.retain(|file| file.lines.iter().any(|line| line.event.is_some()));
+        self
+    }
+
+    /// The client first runs a shell command, which prints the remark.
+    pub fn with_a_command(mut self) -> Self {
+        let scribe = Scribe { scenario: self.scenario, history: self.history };
+        let lines = scribe.command(self.scenario.logging.remark.as_deref().unwrap_or_default());
+        self.files[0].lines.splice(1..1, lines.map(|text| Line::new(text, None)));
+        self
+    }
+
+    /// A host's own log from the time of the incident, which has ids, failures and records of its own.
+    pub fn with_an_unrelated_log(mut self) -> Self {
+        let scribe = Scribe { scenario: self.scenario, history: self.history };
+        let moments = self.history.events.iter().filter(|event| event.source == Source::Client).map(|event| event.at);
+        let line = |(at, text)| Line::new(format!("{} {text}", scribe.time(at, Source::Server).to_rfc3339()), None);
+        let lines = moments.zip(UNRELATED.iter().cycle()).map(line).collect();
+        self.files.push(File { name: "syslog", source: Source::Server, lines });
+        self
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &Line<'a>> {

@@ -1,26 +1,20 @@
 //! Plays seeded incidents through a client, a server, a proxy and a supplier, and holds each verdict to the
-//! supplier's ledger. It shares nothing with the verdict but the report's types.
+//! supplier's ledger. It shares nothing with the verdict but the report's types. `docs/guarantee.md` says how to run it.
 //!
 //! A [`scenario`] is played by the [`world`] into a [`history`]. A [`layout`] words its lines, [`logs`] gathers them
 //! into files, and [`tamper`] damages or disguises those. The [`oracle`] knows what the remaining lines show, and
-//! which losses leave [`look_alikes`].
-//!
-//! ```sh
-//! cargo test --lib simulator
-//! SIM_INCIDENTS=100000 cargo test --release --lib simulator -- --nocapture
-//! SIM_SEED=42 SIM_OUT=out cargo test --lib simulator -- --include-ignored
-//! ```
-//!
-//! `SIM_SEED` is the first seed. `SIM_OUT` gets the files of the first seed, and of the first failures of each kind.
-//! `SIM_SEVERE=1` fails on look-alikes too.
+//! [`claims`] compares a report with the ledger, setting [`look_alikes`] apart. The tests are in [`ledger`] and
+//! [`changes`].
 
+mod changes;
 mod claims;
+mod generate;
 mod history;
 mod layout;
+mod ledger;
 mod logs;
 mod look_alikes;
 mod oracle;
-mod properties;
 mod runner;
 mod scenario;
 mod tamper;

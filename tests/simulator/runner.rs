@@ -9,14 +9,14 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
 
 use super::claims::{Wrong, verdicts};
-use super::history::sku;
+use super::generate::scenario;
+use super::history::reference;
 use super::logs::Logs;
-use super::scenario::{Intent, Scenario, scenario};
+use super::scenario::{Intent, Scenario};
 use super::tamper::{Damage, Disguise, damage, disguise};
 use crate::model::report::Report;
 use crate::testing::{Files, query};
 
-const QUICK_INCIDENTS: u64 = 100;
 const SAVED_OF_EACH_KIND: usize = 30;
 
 /// All that one seed decides.
@@ -30,7 +30,6 @@ pub struct Incident {
 /// One run of `triage`.
 pub struct Trial<'a> {
     pub logs: Logs<'a>,
-    pub strict: bool,
     pub report: Report,
 }
 
@@ -50,30 +49,21 @@ impl Incident {
 }
 
 impl<'a> Trial<'a> {
-    pub fn run(logs: Logs<'a>, strict: bool) -> Self {
-        let report = read(&logs).map(|files| files.judge(&query(strict))).unwrap_or_default();
-        Self { logs, strict, report }
+    /// With default settings.
+    pub fn run(logs: Logs<'a>) -> Self {
+        Self::run_as(logs, false)
     }
 
-    /// With `--strict`, and then without.
-    pub fn run_both(logs: &Logs<'a>) -> [Self; 2] {
-        let files = read(logs);
-        [true, false].map(|strict| {
-            let report = files.as_ref().map(|files| files.judge(&query(strict))).unwrap_or_default();
-            Self { logs: logs.clone(), strict, report }
-        })
+    pub fn run_as(logs: Logs<'a>, strict: bool) -> Self {
+        let files = Files::read(&logs.texts(), &logs.scenario.config()).expect("some line is left");
+        Self { report: files.judge(&query(strict)), logs }
     }
 
     pub fn failure(&self, wrong: Wrong, detail: &str) -> Failure {
-        let mode = if self.strict { "with --strict" } else { "without --strict" };
         let (ledger, verdicts) = (ledger(&self.logs), verdicts(&self.report).join("\n"));
-        let why = format!("{wrong:?}, {mode}: {detail}\n\nLedger:\n{ledger}\nVerdicts:\n{verdicts}\n");
+        let why = format!("{wrong:?}: {detail}\n\nLedger:\n{ledger}\nVerdicts:\n{verdicts}\n");
         Failure { wrong, why, files: files(&self.logs) }
     }
-}
-
-fn read(logs: &Logs) -> Option<Files> {
-    Files::read(&logs.texts(), &logs.scenario.config())
 }
 
 impl Failure {
@@ -84,9 +74,9 @@ impl Failure {
         }
     }
 
-    fn save(&self, property: &str, seed: u64) {
-        let Some(out) = out_folder() else { return };
-        let folder = out.join(format!("{property}-{:?}-{seed}", self.wrong));
+    fn save(&self, out: &Path, property: &str, seed: u64) {
+        let folder =
+            out.join(format!("{property}-{}-{seed}", format!("{:?}", self.wrong).replace(['(', ')', '"'], "")));
         save(&folder, &self.files);
         save(&folder, &[("WHY".to_owned(), format!("Seed {seed}: {}", self.why))]);
     }
@@ -99,46 +89,50 @@ impl Failures {
 
     #[track_caller]
     pub fn assert_none(&self) {
-        let kinds = self.0.iter().map(|(wrong, seeds)| format!("{wrong:?} in {}, from seed {}", seeds.len(), seeds[0]));
-        assert!(self.0.is_empty(), "{}", kinds.collect::<Vec<_>>().join("; "));
+        let kind = |(wrong, seeds): (&Wrong, &Vec<u64>)| {
+            format!("{wrong:?} in {}, as in seeds {:?}", seeds.len(), &seeds[..seeds.len().min(SAVED_OF_EACH_KIND)])
+        };
+        assert!(self.0.is_empty(), "{}", self.0.iter().map(kind).collect::<Vec<_>>().join("\n"));
     }
 }
 
-/// The seeds that the environment names. Otherwise a quick range, and those that once failed.
-pub fn seeds() -> Vec<u64> {
+/// The seeds that the environment names. Otherwise the first `quick`.
+pub fn seeds(quick: u64) -> Vec<u64> {
     let number = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
     match (number("SIM_SEED"), number("SIM_INCIDENTS")) {
-        (None, None) => (0..QUICK_INCIDENTS).chain(kept_seeds()).collect(),
+        (None, None) => (0..quick).collect(),
         (first, count) => (first.unwrap_or(0)..).take(count.unwrap_or(1) as usize).collect(),
     }
 }
 
-/// The seeds that once broke a property.
-pub fn kept_seeds() -> impl Iterator<Item = u64> {
-    let text =
-        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulator/seeds.txt")).expect("seeds.txt");
-    let lines = text.lines().filter(|line| !line.starts_with('#'));
-    let seeds: Vec<u64> = lines.flat_map(str::split_whitespace).map(|seed| seed.parse().expect("a seed")).collect();
-    seeds.into_iter()
+/// [`seeds`], and in a quick run also those that once failed.
+pub fn seeds_and_kept(quick: u64) -> Vec<u64> {
+    let is_quick = env::var_os("SIM_SEED").or(env::var_os("SIM_INCIDENTS")).is_none();
+    let lines = include_str!("seeds.txt").lines().filter(|line| is_quick && !line.starts_with('#'));
+    let kept = lines.flat_map(str::split_whitespace).map(|seed| seed.parse::<u64>().expect("a seed"));
+    seeds(quick).into_iter().chain(kept).collect()
 }
 
 pub fn out_folder() -> Option<PathBuf> {
     env::var_os("SIM_OUT").map(PathBuf::from)
 }
 
-/// Goes on after a failure, so that a long run still ends with its figures.
-pub fn check(name: &str, property: impl Fn(&Incident) -> Result<(), Failure>) -> Failures {
-    let mut failures = BTreeMap::<_, Vec<_>>::new();
-    for seed in seeds() {
-        let Err(failure) = property(&Incident::from_seed(seed)) else { continue };
+/// Goes on after a failure, so that a long run still ends with its figures. `tally` gets what each seed gave.
+pub fn check<T>(
+    name: &str,
+    seeds: &[u64],
+    property: impl Fn(&Incident) -> Result<T, Failure>,
+    mut tally: impl FnMut(T),
+) -> Failures {
+    let (mut failures, out) = (BTreeMap::<_, Vec<_>>::new(), out_folder());
+    for &seed in seeds {
+        let Err(failure) = property(&Incident::from_seed(seed)).map(&mut tally) else { continue };
         let seeds = failures.entry(failure.wrong).or_default();
         seeds.push(seed);
-        if seeds.len() == 1 {
-            let smallest = shrink(seed, failure, &property);
-            smallest.print(name, seed);
-            smallest.save(name, seed);
-        } else if seeds.len() <= SAVED_OF_EACH_KIND {
-            failure.save(name, seed);
+        match &out {
+            Some(out) if seeds.len() <= SAVED_OF_EACH_KIND => shrink(seed, failure, &property).save(out, name, seed),
+            None if seeds.len() == 1 => shrink(seed, failure, &property).print(name, seed),
+            _ => {}
         }
     }
     Failures(failures)
@@ -154,7 +148,7 @@ fn grow(seed: u64) -> (TestRunner, impl ValueTree<Value = Incident>) {
     (runner, tree)
 }
 
-fn shrink(seed: u64, failure: Failure, property: impl Fn(&Incident) -> Result<(), Failure>) -> Failure {
+fn shrink<T>(seed: u64, failure: Failure, property: impl Fn(&Incident) -> Result<T, Failure>) -> Failure {
     let (mut runner, tree) = grow(seed);
     let fails_alike = |incident: Incident| match property(&incident) {
         Err(other) if other.wrong == failure.wrong => Err(TestCaseError::fail("still fails")),
@@ -175,8 +169,9 @@ pub fn files(logs: &Logs) -> Vec<(String, String)> {
 
 pub fn ledger(logs: &Logs) -> String {
     let row = |(id, intent): (usize, &Intent)| {
-        let receipts: Vec<_> = logs.history.effects(id).map(|record| &record.receipt).collect();
-        format!("{} {}: {receipts:?} after {:?}\n", intent.tool.name(), sku(id), intent.faults)
+        let records = logs.history.records(id).map(|record| format!("{} {:?}", record.receipt, record.state));
+        let (tool, sku, records) = (intent.tool.name(), logs.scenario.sku(id), records.collect::<Vec<_>>());
+        format!("{id}. {tool} {sku} {}: {records:?} after {:?}\n", reference(id), intent.faults)
     };
     logs.scenario.intents.iter().enumerate().map(row).collect()
 }

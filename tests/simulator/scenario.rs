@@ -1,13 +1,4 @@
 //! What an incident is made of: a stack, what the agent wants, and the faults that it meets.
-//!
-//! In each strategy the plainest choice comes first, so that a failure shrinks to its cause.
-
-use proptest::collection::vec;
-use proptest::option;
-use proptest::prelude::*;
-use proptest::sample::select;
-
-use super::layout::Layout;
 
 pub type Millis = i64;
 
@@ -17,7 +8,7 @@ pub const DAY: Millis = 24 * 60 * MINUTE;
 
 const DEFAULT_RETENTION: Millis = 5 * MINUTE;
 /// No call commits later than this after it was sent, however each layer waits and retries.
-const LONGEST_CALL: Millis = 90 * SECOND;
+const LONGEST_CALL: Millis = 4 * MINUTE;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -40,6 +31,12 @@ pub struct Intent {
     pub slip: Option<Slip>,
     /// Made when the client runs out of attempts.
     pub lookup: Option<Lookup>,
+    /// It has the first intent's tool and arguments, for another user.
+    pub is_twin: bool,
+    /// The first mail about it is rate limited.
+    pub mail_fails: bool,
+    /// Somebody voids its first record soon after it is made.
+    pub is_voided: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +55,8 @@ pub enum Fault {
     Slow,
     ConnectionRefused,
     Refused(u16),
+    /// Answers 200, with a record that never took effect.
+    Declined,
     Obscured(Commit, Mishap),
 }
 
@@ -108,12 +107,34 @@ pub enum Keys {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Server {
+    pub steps: Steps,
     pub attempts: usize,
+    /// How often the supplier's SDK sends a request again, with no line of the server's.
+    pub sdk_retries: usize,
     pub timeout: Millis,
     pub drops_key: bool,
     pub honours_cancellation: bool,
-    /// Tells the client only that something went wrong.
-    pub hides_causes: bool,
+    pub errors: Errors,
+}
+
+/// What a tool does besides its write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steps {
+    One,
+    ReadsFirst,
+    /// It searches for our reference, and returns what it finds in place of writing.
+    SearchesFirst,
+    ThenMails,
+}
+
+/// How a server words a tool's failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errors {
+    OwnWords,
+    /// The HTTP library's whole message, which names the request.
+    Library,
+    /// It tells the client only that something went wrong.
+    Hidden,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -130,7 +151,7 @@ pub struct Supplier {
     pub lookup_lag: Millis,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Logging {
     pub ids: Ids,
     pub numbers_attempts: bool,
@@ -138,6 +159,9 @@ pub struct Logging {
     pub collected: Collected,
     pub layouts: Layouts,
     pub spelling: Spelling,
+    pub wording: Wording,
+    /// Free text in each write's arguments, which its result and its error repeat.
+    pub remark: Option<String>,
     pub client_clock: Clock,
     pub supplier_clock: Clock,
     pub near_midnight: bool,
@@ -158,7 +182,18 @@ pub struct Collected {
     pub server: bool,
     pub proxy: bool,
     pub supplier: bool,
-    pub export: bool,
+    pub export: Option<Export>,
+}
+
+/// Which of the supplier's orders an export holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Export {
+    Whole,
+    /// It lacks every third row, from this one.
+    RowsMissing(usize),
+    /// It was filtered to leave out this intent's article.
+    WrongFilter(usize),
+    EndsAt(Millis),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -168,12 +203,29 @@ pub struct Layouts {
     pub supplier: Layout,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Logfmt,
+    Json,
+    Prose,
+}
+
 /// The team's names for its fields.
 #[derive(Clone, Copy, Debug)]
 pub struct Spelling {
     pub reference: &'static str,
     pub key: &'static str,
     pub request_id: &'static str,
+}
+
+/// The words in which the client and the server tell how a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wording {
+    English,
+    GermanErrors,
+    German,
+    /// Every call "ended", with a word in an outcome field that no vocabulary has, and so has each record's state.
+    UnknownOutcomes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -188,7 +240,16 @@ pub struct Clock {
 pub struct Declared {
     pub kinds: bool,
     pub dedupes: bool,
+    pub forwards_key: bool,
+    pub single_request: bool,
     pub settle: bool,
+}
+
+impl Intent {
+    pub fn healthy(starts_at: Millis) -> Self {
+        let (tool, faults) = (Tool::CreateOrder, Vec::new());
+        Self { tool, starts_at, faults, slip: None, lookup: None, is_twin: false, mail_fails: false, is_voided: false }
+    }
 }
 
 impl Tool {
@@ -236,204 +297,51 @@ impl Supplier {
 }
 
 impl Scenario {
+    /// Only twins share an article, so any line that shows one tells whose it is.
+    pub fn sku(&self, intent: usize) -> String {
+        format!("SKU-{}", 4107 + 613 * if self.intents[intent].is_twin { 0 } else { intent })
+    }
+
+    /// Where there are twins, the programs name the user on each line.
+    pub fn user(&self, intent: usize) -> Option<String> {
+        self.intents.iter().any(|intent| intent.is_twin).then(|| format!("u_{}", 5101 + 37 * intent))
+    }
+
+    pub fn sends_one_request(&self) -> bool {
+        let Server { steps, attempts, sdk_retries, .. } = self.server;
+        (steps, attempts, sdk_retries) == (Steps::One, 1, 0) && !self.proxy.is_some_and(|proxy| proxy.resends)
+    }
+
     pub fn config(&self) -> String {
+        let (declared, retention) = (self.declared, self.supplier.key_retention);
         let mut lines = Vec::new();
         for tool in Tool::ALL.into_iter().filter(|&tool| self.intents.iter().any(|intent| intent.tool == tool)) {
-            lines.push(format!("[tools.{}]", tool.name()));
-            if self.declared.kinds {
-                lines.push(format!("kind = \"{}\"", if tool.writes() { "write" } else { "read" }));
-            }
-            let retention = self.supplier.key_retention;
-            if self.declared.dedupes {
-                lines.push(format!("dedupes = {}", retention.is_some()));
-            }
             // A config is true only if its defaults are.
-            let stated = retention.filter(|&retention| self.declared.dedupes || retention < DEFAULT_RETENTION);
-            lines.extend(stated.map(|retention| format!("key_retention = \"{}s\"", retention / SECOND)));
-            if self.declared.settle {
-                lines.push(format!("settle = \"{}s\"", self.supplier.settle() / SECOND));
-            }
+            let stated = retention.filter(|&retention| declared.dedupes || retention < DEFAULT_RETENTION);
+            let fields = [
+                declared.kinds.then(|| format!("kind = \"{}\"", if tool.writes() { "write" } else { "read" })),
+                declared.dedupes.then(|| format!("dedupes = {}", retention.is_some())),
+                declared.forwards_key.then(|| format!("forwards_key = {}", !self.server.drops_key)),
+                declared.single_request.then(|| format!("single_request = {}", self.sends_one_request())),
+                declared.settle.then(|| format!("settle = \"{}s\"", self.supplier.settle() / SECOND)),
+                stated.map(|retention| format!("key_retention = \"{}s\"", retention / SECOND)),
+            ];
+            lines.push(format!("[tools.{}]", tool.name()));
+            lines.extend(fields.into_iter().flatten());
         }
-        if self.declared.kinds {
+        if declared.kinds {
             lines.push("[tools.\"find_*\"]\nkind = \"read\"".to_owned());
         }
         lines.join("\n") + "\n"
     }
 
-    /// The same incident with every hop's log at hand, and ids throughout.
+    /// The same incident with every hop's log at hand, in English, and with ids throughout.
     pub fn fully_logged(mut self) -> Self {
         self.client.sends_reference = true;
         self.logging.ids = Ids::Request;
+        self.logging.wording = Wording::English;
         self.logging.server_logs_requests = true;
         self.logging.collected = Collected { server: true, proxy: true, supplier: true, ..self.logging.collected };
         self
-    }
-
-    /// Takes out what the rules leave no way to detect.
-    fn within_the_rules(mut self) -> Self {
-        let has_request_ids = self.logging.ids == Ids::Request;
-        // A wrong clock shows only in lines that an id links.
-        if !has_request_ids && self.logging.client_clock.misleads() {
-            self.logging.client_clock = Clock::default();
-        }
-        let has_anonymous_lines =
-            !self.client.sends_reference || (self.proxy.is_some() && self.logging.collected.proxy);
-        if !has_request_ids && has_anonymous_lines {
-            self.logging.supplier_clock = Clock::default();
-        }
-        if !self.client.sends_reference {
-            self.logging.collected.export = false;
-            for intent in &mut self.intents {
-                intent.lookup = None;
-                // With nothing to tie them, two successes are two orders.
-                if self.client.keys != Keys::Stable {
-                    intent.slip.take_if(|slip| *slip == Slip::ReissuesAfterSuccess);
-                }
-            }
-        }
-        self
-    }
-}
-
-pub fn scenario() -> impl Strategy<Value = Scenario> {
-    (vec(intent(), 1..=4), client(), server(), option::weighted(0.4, proxy()), supplier(), logging(), declared())
-        .prop_map(|(intents, client, server, proxy, supplier, logging, declared)| {
-            Scenario { intents, client, server, proxy, supplier, logging, declared }.within_the_rules()
-        })
-}
-
-fn chance(probability: f64) -> impl Strategy<Value = bool> {
-    proptest::bool::weighted(probability)
-}
-
-fn tool() -> impl Strategy<Value = Tool> {
-    prop_oneof![
-        6 => Just(Tool::CreateOrder),
-        2 => Just(Tool::IssueRefund),
-        1 => Just(Tool::GetStock),
-        1 => Just(Tool::GetShippingLabel),
-    ]
-}
-
-fn fault() -> impl Strategy<Value = Fault> {
-    let commit = select(&[Commit::Never, Commit::AtOnce, Commit::Late]);
-    let mishap = prop_oneof![
-        4 => Just(Mishap::Silence),
-        2 => Just(Mishap::Reset),
-        3 => select(&[500, 503, 202]).prop_map(Mishap::Status),
-        1 => Just(Mishap::ServerCrash),
-        1 => Just(Mishap::ClientCrash),
-    ];
-    prop_oneof![
-        1 => Just(Fault::None),
-        1 => Just(Fault::Slow),
-        2 => Just(Fault::ConnectionRefused),
-        3 => select(&[429, 422, 401]).prop_map(Fault::Refused),
-        6 => (commit, mishap).prop_map(|(commit, mishap)| Fault::Obscured(commit, mishap)),
-    ]
-}
-
-prop_compose! {
-    fn intent()(
-        tool in tool(),
-        starts_at in prop_oneof![0..SECOND, 0..30 * SECOND],
-        faults in vec(fault(), 0..=5),
-        slip in option::weighted(0.12, select(&[Slip::DispatchesTwice, Slip::ReissuesAfterSuccess])),
-        lookup in option::weighted(0.5, lookup()),
-    ) -> Intent {
-        Intent { tool, starts_at, faults, slip, lookup: lookup.filter(|_| tool.writes()) }
-    }
-}
-
-prop_compose! {
-    fn lookup()(
-        after in select(&[2 * SECOND, 40 * SECOND, 3 * MINUTE, 8 * MINUTE]),
-        fails in chance(0.15),
-        retries_if_empty in chance(0.3),
-    ) -> Lookup {
-        Lookup { after, fails, retries_if_empty }
-    }
-}
-
-prop_compose! {
-    fn client()(
-        attempts in 1..=3_usize,
-        backoff in select(&[SECOND / 2, 2 * SECOND, MINUTE]),
-        keys in select(&[Keys::None, Keys::Stable, Keys::Stable, Keys::FreshEachAttempt]),
-        sends_reference in chance(0.6),
-    ) -> Client {
-        Client { attempts, backoff, keys, sends_reference }
-    }
-}
-
-prop_compose! {
-    fn server()(
-        attempts in select(&[1, 1, 2, 3]),
-        timeout in select(&[4 * SECOND, 12 * SECOND, 20 * SECOND]),
-        drops_key in chance(0.25),
-        honours_cancellation in chance(0.5),
-        hides_causes in chance(0.2),
-    ) -> Server {
-        Server { attempts, timeout, drops_key, honours_cancellation, hides_causes }
-    }
-}
-
-prop_compose! {
-    fn proxy()(timeout in select(&[MINUTE, 3 * SECOND]), resends in chance(0.5)) -> Proxy {
-        Proxy { timeout, resends }
-    }
-}
-
-prop_compose! {
-    fn supplier()(
-        key_retention in option::weighted(0.6, select(&[DAY, DAY, 30 * SECOND])),
-        lookup_lag in select(&[0, 20 * SECOND, 5 * MINUTE]),
-    ) -> Supplier {
-        Supplier { key_retention, lookup_lag }
-    }
-}
-
-prop_compose! {
-    fn logging()(
-        ids in select(&[Ids::Request, Ids::JsonRpc, Ids::None]),
-        numbers_attempts in chance(0.5),
-        server_logs_requests in chance(0.7),
-        (server, proxy, supplier, export) in (chance(0.75), chance(0.75), chance(0.6), chance(0.2)),
-        layouts in layouts(),
-        spelling in select(&[
-            Spelling { reference: "our_ref", key: "idempotency_key", request_id: "request_id" },
-            Spelling { reference: "external_id", key: "idem_key", request_id: "correlation_id" },
-            Spelling { reference: "clientReference", key: "idempotencyKey", request_id: "requestId" },
-        ]),
-        client_clock in clock(),
-        supplier_clock in clock(),
-        near_midnight in chance(0.2),
-    ) -> Logging {
-        let collected = Collected { server, proxy, supplier, export };
-        Logging {
-            ids, numbers_attempts, server_logs_requests, collected, layouts, spelling, client_clock, supplier_clock,
-            near_midnight,
-        }
-    }
-}
-
-pub fn layouts() -> impl Strategy<Value = Layouts> {
-    let layout = || select(&[Layout::Logfmt, Layout::Json, Layout::Prose]);
-    (layout(), layout(), layout()).prop_map(|(client, server, supplier)| Layouts { client, server, supplier })
-}
-
-prop_compose! {
-    fn clock()(
-        skew in select(&[0, 0, 0, 0, 7 * SECOND, -47 * SECOND]),
-        zone in select(&[0, 0, 330 * MINUTE, -300 * MINUTE]),
-        omits_zone in chance(0.25),
-    ) -> Clock {
-        Clock { skew, zone, omits_zone }
-    }
-}
-
-prop_compose! {
-    fn declared()(kinds in chance(0.5), dedupes in chance(0.7), settle in chance(0.5)) -> Declared {
-        Declared { kinds, dedupes, settle }
     }
 }

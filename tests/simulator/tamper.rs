@@ -1,13 +1,16 @@
 //! What befalls logs on their way to `triage`: damage loses facts, and a disguise loses none.
 
+use std::sync::LazyLock;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
+use super::generate::layouts;
 use super::history::Source;
 use super::layout::Scribe;
 use super::logs::{Line, Logs};
-use super::scenario::{Layouts, layouts};
+use super::scenario::{Layouts, Millis, SECOND};
 
 #[derive(Clone, Debug)]
 pub enum Damage {
@@ -31,6 +34,8 @@ pub enum Damage {
 #[derive(Clone, Debug)]
 pub struct Disguise {
     pub layouts: Layouts,
+    pub healthy_call_at: Millis,
+    phrases: Vec<Index>,
     swaps: Vec<(Index, Index)>,
     noise: Vec<(Index, Index, Index)>,
     repeats: Vec<(Index, Index)>,
@@ -43,6 +48,19 @@ const CHATTER: [&str; 5] = [
     "flushed 429 metrics in 3 ms",
     "connection pool has 4 idle of 10",
 ];
+
+/// Every word and phrase that the reader knows.
+static VOCABULARY: LazyLock<Vec<String>> = LazyLock::new(|| {
+    fn texts(value: &toml::Value) -> Vec<String> {
+        match value {
+            toml::Value::Array(items) => items.iter().flat_map(texts).collect(),
+            toml::Value::Table(table) => table.values().flat_map(texts).collect(),
+            other => other.as_str().map(|text| text.replace('#', "429")).into_iter().collect(),
+        }
+    }
+    let file: toml::Table = include_str!("../../parsers/vocabulary-phrases.toml").parse().expect("it is TOML");
+    texts(&file["vocabulary"])
+});
 
 impl Damage {
     /// Leaves at least one line, since an empty input is an error.
@@ -73,6 +91,10 @@ impl Damage {
 }
 
 impl Disguise {
+    pub fn phrases(&self) -> String {
+        self.phrases.iter().map(|at| at.get(&VOCABULARY).as_str()).collect::<Vec<_>>().join("; ")
+    }
+
     pub fn reorder_files(&self, logs: &mut Logs) {
         let count = logs.files.len();
         logs.files.reverse();
@@ -121,10 +143,12 @@ pub fn damage() -> impl Strategy<Value = Vec<Damage>> {
 prop_compose! {
     pub fn disguise()(
         layouts in layouts(),
+        healthy_call_at in prop_oneof![0..SECOND, 0..40 * SECOND],
+        phrases in prop_oneof![vec(any::<Index>(), 1), vec(any::<Index>(), 1..=40)],
         swaps in vec(any::<(Index, Index)>(), 0..=3),
         noise in vec(any::<(Index, Index, Index)>(), 1..=8),
         repeats in vec(any::<(Index, Index)>(), 1..=5),
     ) -> Disguise {
-        Disguise { layouts, swaps, noise, repeats }
+        Disguise { layouts, healthy_call_at, phrases, swaps, noise, repeats }
     }
 }
