@@ -3,17 +3,14 @@
 
 use foldhash::HashSet;
 
-use super::{Forest, Level, Node, Tools};
-use crate::base::time::Span;
+use super::limits::ODDLY_SLOW;
+use super::tools::Tools;
+use super::tree::{Forest, Level, Node, NodeId};
 use crate::model::event::{Cause, Claim, Confirmed, Outcome};
-
-/// An answer that took this long, and confirms nothing, is as likely a timeout in other words.
-const ODDLY_SLOW: Span = Span::seconds(5);
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
 pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
-    for id in 0..forest.len() {
-        let node = &mut forest[id];
+    for node in forest.all_mut() {
         if !node.succeeded() && node.outcome != Some(Outcome::Unconfirmed) {
             continue;
         }
@@ -71,11 +68,12 @@ fn is_slow(node: &Node<'_>) -> bool {
 
 /// After the hops are joined, since a success at any of them explains a slow or a bare answer.
 pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
-    let is_call = |id: &usize| forest[*id].level == Level::Call;
-    let kind = |id: usize| (forest[id].first().writer, forest[id].facts.tool.as_deref());
-    let gives_receipt = |id: &usize| forest[*id].confirmed.is_some() && forest[*id].facts.receipt().is_some();
-    let with_receipts: HashSet<_> = (0..forest.len()).filter(is_call).filter(gives_receipt).map(kind).collect();
-    let why_odd = |id: usize| {
+    let is_call = |id: &NodeId| forest[*id].level == Level::Call;
+    let kind = |id: NodeId| (forest[id].first().writer, forest[id].facts.tool.as_deref());
+    let gives_receipt = |id: &NodeId| forest[*id].confirmed.is_some() && forest[*id].facts.receipt().is_some();
+    let with_receipts: HashSet<_> =
+        forest.all().map(|node| node.id).filter(is_call).filter(gives_receipt).map(kind).collect();
+    let why_odd = |id: NodeId| {
         let (node, root) = (&forest[id], forest.root(id));
         let is_read = forest[root].facts.tool.as_deref().is_some_and(tools.is_read);
         if node.outcome != Some(Outcome::Unconfirmed)
@@ -92,7 +90,7 @@ pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             [(is_slow(node), "it took 5 seconds or more"), (lacks_receipt, "the tool's other answers carry a receipt")];
         oddity(node).or(by_comparison.into_iter().find(|(holds, _)| *holds && !is_explained).map(|(_, why)| why))
     };
-    let odd: Vec<(usize, &str)> = (0..forest.len()).filter_map(|id| Some((id, why_odd(id)?))).collect();
+    let odd: Vec<(NodeId, &str)> = forest.all().map(|node| node.id).filter_map(|id| Some((id, why_odd(id)?))).collect();
     for (id, why) in odd {
         let text = format!("answered with neither success nor failure, and {why}");
         forest[id].outcome = Some(Outcome::failed(Cause::Unexplained, text));

@@ -1,39 +1,29 @@
-//! Events become actions: who wrote each line, when, and which try of which intent it belongs to.
+//! Events go in, and actions come out. Each step uses only those before it:
+//!
+//! 1. [`timeline`] finds who wrote each event, and when on a common clock.
+//! 2. [`pair`] joins one writer's lines about one try into a node.
+//! 3. [`nest`] links each hop's node to that of the hop before it, which makes [`tree`]s.
+//! 4. [`group`] gathers the trees of one intent into an action, and adds the tries that may be its own.
 
 mod answers;
-mod blocks;
-mod calls;
-mod clocks;
-mod fragments;
+mod choose;
+#[cfg(test)]
+mod examples;
 mod group;
-mod misfiled;
+mod limits;
 mod nest;
-mod orphans;
-mod repeats;
-mod requests;
+mod pair;
 mod timeline;
+mod tools;
 mod tree;
-mod unconfirmed;
-mod writers;
 
-pub use clocks::{Time, TimeBasis};
-pub use group::{Action, RETRY_WINDOW};
-pub use timeline::{TimedEvent, Timeline};
-pub use tree::{Forest, Level, Node};
-pub use writers::Writer;
+pub use group::Action;
+pub use limits::{AT_ONCE, RETRY_WINDOW, TOLERATED_SKEW};
+pub use timeline::{Time, TimeBasis, TimedEvent, Timeline};
+pub use tools::Tools;
+pub use tree::{Forest, Level, Node, NodeId, Strength};
 
 use crate::model::event::What;
-use crate::parse::Vocabulary;
-
-/// What is taken as known about tools before any line is linked.
-pub struct Tools<'a> {
-    pub vocabulary: &'a Vocabulary,
-    pub is_read: &'a dyn Fn(&str) -> bool,
-    /// Under `--strict`, a tool that only looks like a read may write too.
-    pub may_write: &'a dyn Fn(&str) -> bool,
-    /// Whether the config declares this form of a tool's answer a success.
-    pub succeeds_with: &'a dyn Fn(&str, &str) -> bool,
-}
 
 pub struct Correlation<'a> {
     pub forest: Forest<'a>,
@@ -42,20 +32,11 @@ pub struct Correlation<'a> {
 }
 
 pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlation<'a>, Vec<Action>) {
-    let mut forest = Forest::default();
-    let mut unplaced = Vec::new();
-    let starts = calls::Starts::of(&timeline.events);
-    for lines in timeline.events.chunk_by(|one, other| one.writer == other.writer) {
-        let writer = &timeline.writers[lines[0].writer];
-        let first = forest.len();
-        calls::pair(lines, writer, &starts, tools, &mut forest);
-        requests::collect(lines, writer, &mut forest);
-        requests::place_announcements(lines, first, &mut forest);
-        unplaced.extend(lines.iter().filter(|line| line.event.what == What::Unread));
-    }
+    let mut forest = pair::into_nodes(timeline, tools);
     answers::confirm(&mut forest, tools);
-    nest::nest(&mut forest, tools);
+    nest::into_trees(&mut forest, tools);
     answers::fail_odd(&mut forest, tools);
+    let mut unplaced = timeline.events.iter().filter(|line| line.event.what == What::Unread).collect();
     let actions = group::into_actions(&forest, tools, &mut unplaced);
     (Correlation { forest, unplaced }, actions)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Kinds;
-use crate::correlate::{Action, Forest, Time};
+use crate::correlate::{Action, Forest, NodeId, Time};
 use crate::model::event::Cause;
 use crate::model::place::Place;
 
@@ -25,13 +25,13 @@ pub struct Change {
 }
 
 struct Response<'f> {
-    root: usize,
-    node: usize,
+    root: NodeId,
+    node: NodeId,
     shape: &'f Shape,
 }
 
 /// The calls that got a broken shape, and the tools whose shape only grew.
-pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<usize, Arc<Change>>, Vec<Arc<Change>>) {
+pub fn find(forest: &Forest<'_>, actions: &[Action]) -> (HashMap<NodeId, Arc<Change>>, Vec<Arc<Change>>) {
     let mut by_tool: BTreeMap<&str, Vec<Response<'_>>> = BTreeMap::new();
     for (tool, &root) in actions
         .iter()
@@ -124,7 +124,7 @@ fn lacks(shape: &Shape, path: &str) -> bool {
 }
 
 /// Repeats of a read that keeps getting the new shape are one action, though none of them raised an error.
-pub fn gather(actions: Vec<Action>, drifted: &HashMap<usize, Arc<Change>>, kinds: &Kinds<'_>) -> Vec<Action> {
+pub fn gather(actions: Vec<Action>, drifted: &HashMap<NodeId, Arc<Change>>, kinds: &Kinds<'_>) -> Vec<Action> {
     let mut gathered: Vec<Action> = Vec::new();
     let mut latest: HashMap<Option<String>, usize> = HashMap::default();
     for action in actions {

@@ -7,7 +7,7 @@ use super::key::Standing;
 use super::lookups::is_change;
 use super::records::{self, Records};
 use super::{ActionView, Attempt, Lookup, range};
-use crate::correlate::{Level, Node};
+use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::{Effect, Hop, Kind};
 use crate::model::event::{self, Outcome, State};
 
@@ -60,7 +60,7 @@ pub fn tally(
     key: &Standing<'_>,
 ) -> Tally {
     let is_an_effect = |receipt: &str| records.get(receipt).is_none_or(records::Record::is_an_effect);
-    let holds_an_effect = |root: usize| view.forest[root].facts.receipt().is_none_or(is_an_effect);
+    let holds_an_effect = |root: NodeId| view.forest[root].facts.receipt().is_none_or(is_an_effect);
     let holder = view.action.roots.iter().copied().find(|&root| caller_holds(view, root) && holds_an_effect(root));
     let mut tally = Tally { is_held: holder.is_some(), ..Tally::default() };
     if view.kind == Kind::Read {
@@ -140,7 +140,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
     // A record is no try of its own, unless nothing else shows the try.
     let sent = |one: &&&Attempt<'_>| one.refusal().is_none();
     let request = |one: &&Attempt<'_>| {
-        view.forest[one.leaf].parent.filter(|_| view.forest[one.leaf].level == Level::Record).unwrap_or(one.leaf)
+        view.forest[one.leaf].parent.node().filter(|_| view.forest[one.leaf].level == Level::Record).unwrap_or(one.leaf)
     };
     let is_one_try = tries.iter().filter(sent).map(request).collect::<HashSet<_>>().len() == 1;
     let shows_a_reason = view.action.roots.len() > 1
@@ -161,7 +161,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
 }
 
 /// Whether the outermost writer saw this call succeed. One that logs no end of its own speaks through its requests.
-fn caller_holds(view: &ActionView<'_, '_>, root: usize) -> bool {
+fn caller_holds(view: &ActionView<'_, '_>, root: NodeId) -> bool {
     let node = &view.forest[root];
     let inner = || view.forest.nodes(root).skip(1);
     let succeeded_within = || {
@@ -172,7 +172,7 @@ fn caller_holds(view: &ActionView<'_, '_>, root: usize) -> bool {
         Some(Outcome::Succeeded | Outcome::Replayed) => node.writer.hop != Hop::Supplier && !is_unheard(view, node),
         Some(Outcome::Unconfirmed) => succeeded_within(),
         None if node.writer.hop != Hop::Client && !node.writer.ends_calls => {
-            inner().any(|inner| inner.succeeded() && std::ptr::eq(inner.writer, node.writer)) && !is_unheard(view, node)
+            inner().any(|inner| inner.succeeded() && inner.writer.id == node.writer.id) && !is_unheard(view, node)
         }
         _ => false,
     }

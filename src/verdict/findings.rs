@@ -8,7 +8,7 @@ use super::read::Fault;
 use super::{ActionView, Attempt, Change, Facts};
 use crate::base::text::listed;
 use crate::base::time::Span;
-use crate::correlate::{Level, Node, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{FindingCode, Hop, Kind};
 use crate::model::event::{Cause, same_value, shared_fields};
 use crate::model::place::Place;
@@ -82,9 +82,9 @@ fn late_success<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
 
 /// The line with which a try began: the outermost that it does not share with the try before.
 fn start_of<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>) -> &'a TimedEvent<'a> {
-    let is_first_in =
-        |node: &Node<'_>, parent: usize| std::ptr::eq(&view.forest[view.forest[parent].children[0]], node);
-    let own = view.forest.lineage(one.leaf).find(|node| node.parent.is_none_or(|parent| !is_first_in(node, parent)));
+    let is_first_in = |node: &Node<'_>, parent: NodeId| view.forest[parent].children[0] == node.id;
+    let own =
+        view.forest.lineage(one.leaf).find(|node| node.parent.node().is_none_or(|parent| !is_first_in(node, parent)));
     own.filter(|_| !one.is_unseen).map_or(one.line, Node::first)
 }
 
@@ -171,7 +171,7 @@ fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fo
 
 fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     let (one, other) = std::iter::zip(view.roots(), view.roots().skip(1)).find(|(one, other)| {
-        let overlap = std::ptr::eq(one.writer, other.writer) && one.overlaps(other);
+        let overlap = one.writer.id == other.writer.id && one.overlaps(other);
         overlap
             && other.level == Level::Call
             && other.facts.attempt <= one.facts.attempt.max(Some(1))
@@ -283,8 +283,9 @@ fn futile_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
 
 fn retry_amplification<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let tries: Vec<&Attempt<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
-    let ancestors =
-        |one: &Attempt<'_>| std::iter::successors(Some(one.leaf), |&id| view.forest[id].parent).collect::<Vec<_>>();
+    let ancestors = |one: &Attempt<'_>| {
+        std::iter::successors(Some(one.leaf), |&id| view.forest[id].parent.node()).collect::<Vec<_>>()
+    };
     let mut layers = HashSet::default();
     let forks = tries.windows(2).filter(|pair| {
         let (one, other) = (ancestors(pair[0]), ancestors(pair[1]));

@@ -32,7 +32,7 @@ pub use replan::USUAL;
 pub use step::Plan;
 
 use crate::config::{Config, ToolConfig};
-use crate::correlate::{self, Action, Correlation, Forest, Node, Timeline, Tools};
+use crate::correlate::{self, Action, Correlation, Forest, Node, NodeId, Timeline, Tools};
 use crate::input::Intake;
 use crate::model::codes::{Class, Effect, Hop, Kind, KindRule, Step};
 use crate::model::event::Outcome;
@@ -72,9 +72,9 @@ pub struct Context<'c, 'a> {
     usual_states: records::UsualStates,
     forwarding: key::Forwarding,
     replies: HashMap<&'c str, Vec<&'c Reply>>,
-    drifted: HashMap<usize, Arc<Change>>,
+    drifted: HashMap<NodeId, Arc<Change>>,
     /// For each empty read that a later line missed, that line's order.
-    missed: HashMap<usize, usize>,
+    missed: HashMap<NodeId, usize>,
 }
 
 pub struct Judgement<'a> {

@@ -2,7 +2,7 @@
 
 use super::read::{Fault, Reading};
 use super::{ActionView, Attempt, Ending, Tally};
-use crate::correlate::{Level, Node, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Class, Hop};
 use crate::model::event::{Cause, Outcome};
 
@@ -55,15 +55,15 @@ fn of_write<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally)
 
 /// The yes to question 1, if a write's outcome was ever in doubt.
 fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally) -> Option<Reason<'a>> {
-    let may_have_run: foldhash::HashSet<usize> =
+    let may_have_run: foldhash::HashSet<NodeId> =
         tries.iter().filter(|one| one.refusal().is_none()).map(|one| view.forest.root(one.leaf)).collect();
     let is_write = |node: &&Node<'_>| node.level == Level::Call || node.facts.writes() != Some(false);
-    let in_doubt = |root: usize| {
+    let in_doubt = |root: NodeId| {
         let is_doubt = |node: &Node<'_>, cause: Cause| {
             let is_the_calls_end = node.level == Level::Call || !cause.did_not_run();
             let is_explained = node.level != Level::Call
                 && tries.iter().any(|one| {
-                    one.refusal().is_some() && view.forest.lineage(one.leaf).any(|outer| std::ptr::eq(outer, node))
+                    one.refusal().is_some() && view.forest.lineage(one.leaf).any(|outer| outer.id == node.id)
                 });
             cause.gave_up() || (is_the_calls_end && !is_explained && may_have_run.contains(&root))
         };

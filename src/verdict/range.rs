@@ -27,10 +27,13 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     }
     least = least.max(usize::from(!successes.is_empty()));
 
-    let first_replay = tries.iter().position(|one| one.is_replay());
+    let first_replay = tries.iter().position(|one| one.is_replay() && !one.is_lookup);
     let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
     let open = tries.iter().enumerate().filter(|&(at, one)| one.is_open() && !is_its_original(at, one));
-    possible += open.filter(|(_, one)| !is_absorbed(one)).count();
+    let open = open.filter(|(_, one)| !is_absorbed(one)).count();
+    // A record that a retry only looked up, and that no success accounts for, is one open try's.
+    let is_found = |one: &&&Attempt<'_>| one.is_lookup && !named().any(|it| !it.is_lookup && it.receipt == one.receipt);
+    possible += open.saturating_sub(named().filter(is_found).map(|one| &one.receipt).collect::<HashSet<_>>().len());
     // Once the key has expired, a replay says nothing of the tries before that.
     let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes);
     let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
@@ -42,7 +45,7 @@ fn honoured_keys<'t>(successes: &[&'t Attempt<'_>]) -> HashSet<Option<&'t str>> 
     let mut receipts = HashSet::default();
     let shows_it = |one: &&&Attempt<'_>| {
         let is_given_again = one.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt.clone()));
-        one.is_replay() || (is_given_again && one.effective_key().is_some())
+        !one.is_lookup && (one.is_replay() || (is_given_again && one.effective_key().is_some()))
     };
     successes.iter().filter(shows_it).map(|one| one.effective_key()).collect()
 }

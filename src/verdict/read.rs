@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::ActionView;
-use crate::correlate::{Action, Forest, Level, Node, RETRY_WINDOW, TimedEvent, Timeline};
+use crate::correlate::{Action, Forest, Level, Node, NodeId, RETRY_WINDOW, TimedEvent, Timeline};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
 
@@ -47,7 +47,7 @@ impl<'a> Reading<'a> {
 }
 
 impl<'a> ActionView<'_, 'a> {
-    fn fault(&self, root: usize) -> Option<(Fault, &'a TimedEvent<'a>)> {
+    fn fault(&self, root: NodeId) -> Option<(Fault, &'a TimedEvent<'a>)> {
         let call = &self.forest[root];
         let seen = || self.forest.nodes(root).filter(|node| !node.is_implied);
         let innermost = seen().filter(|node| !matches!(node.outcome, None | Some(Outcome::Unconfirmed))).last();
@@ -99,7 +99,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// The same writer went on to call the tool again, which is how a next page is fetched.
-    fn is_continued(&self, root: usize) -> bool {
+    fn is_continued(&self, root: NodeId) -> bool {
         let (call, events) = (&self.forest[root], &self.inputs.timeline.events);
         let later =
             events[call.last().order + 1..].iter().take(REACH).take_while(|line| line.writer == call.last().writer);
@@ -110,8 +110,8 @@ impl<'a> ActionView<'_, 'a> {
 }
 
 /// For each line that turns work down for lack of evidence, the empty read before it.
-pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<usize, usize> {
-    let mut empty: Vec<usize> = actions
+pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<NodeId, usize> {
+    let mut empty: Vec<NodeId> = actions
         .iter()
         .flat_map(|action| &action.roots)
         .copied()
@@ -121,7 +121,7 @@ pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) 
     let complaints = timeline.events.iter().filter(|line| line.event.what == What::EvidenceMissed);
     let read_behind = |complaint: &TimedEvent<'_>| {
         let before = empty.partition_point(|&root| forest[root].last().follows(complaint) != Some(true));
-        let is_near = |&&root: &&usize| complaint.since(forest[root].last()).is_none_or(|gap| gap <= RETRY_WINDOW);
+        let is_near = |&&root: &&NodeId| complaint.since(forest[root].last()).is_none_or(|gap| gap <= RETRY_WINDOW);
         let recent = || {
             empty[..before]
                 .iter()
@@ -130,7 +130,7 @@ pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) 
                 .filter(is_near)
                 .filter(|&&root| forest[root].facts.fits_intent(complaint.facts()))
         };
-        let is_named = |&&root: &&usize| {
+        let is_named = |&&root: &&NodeId| {
             forest[root]
                 .facts
                 .arguments

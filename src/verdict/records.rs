@@ -8,7 +8,7 @@ use super::kind::tool_name;
 use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
 use crate::base::text::{each_word, plain};
-use crate::correlate::{Action, Forest, Level, Node};
+use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::event::{Facts, Standing, State, same_value, shared_fields};
 use crate::parse::NamePart;
 
@@ -17,7 +17,7 @@ const KINDS: [&str; 5] = ["type", "kind", "direction", "side", "object"];
 
 /// For each tool and each state that is not known: the first two actions whose confirmed success has it.
 #[derive(Default)]
-pub struct UsualStates(HashMap<(String, String), Vec<usize>>);
+pub struct UsualStates(HashMap<(String, String), Vec<NodeId>>);
 
 impl UsualStates {
     pub fn of(forest: &Forest<'_>, actions: &[Action]) -> Self {

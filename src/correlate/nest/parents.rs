@@ -1,17 +1,21 @@
 //! The innermost nodes so far, what is known of each, and an index to find the likely ones.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use crate::base::time::{Moment, Span};
-use crate::correlate::{Forest, Level, Node, Time, Tools};
-use crate::model::event::{Cause, Facts, Named, Outcome};
-
-/// How many tips a node is compared with for each clue. It keeps a storm linear.
-const REACH: usize = 24;
+use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
+use crate::correlate::timeline::Time;
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::model::event::{Cause, Facts, Named, Outcome, SourceLine};
 
 pub struct OpenParent {
-    pub node: usize,
-    pub root: usize,
+    pub node: NodeId,
+    pub root: NodeId,
+    /// Its place among the open parents.
+    pub position: usize,
     /// Its facts with its ancestors'.
     pub known: Facts,
     pub outcome: Option<Outcome>,
@@ -19,8 +23,10 @@ pub struct OpenParent {
     pub until: Option<Time>,
     /// Whether it is on behalf of a read, if anything says.
     pub reads: Option<bool>,
-    /// A guess stands in for it, and takes the lines that share nothing with it.
-    pub has_stand_in: bool,
+    /// It came back empty, and may be hiding a failure.
+    pub was_empty: bool,
+    /// A node hangs under it by a guess, and takes the lines that share nothing with it.
+    pub has_guessed_child: bool,
     /// It may as well belong to another call.
     pub is_guess: bool,
     /// No line gives its arguments, so `known` has those that its answer repeats.
@@ -36,8 +42,8 @@ impl OpenParent {
         }
         let (one, another) = (&forest[self.root], &forest[other.root]);
         let are_equal = mine.arguments_match(theirs) && !self.is_echoed && !other.is_echoed;
-        let is_orphan = |open: &Self| open.is_echoed && forest[open.root].start.is_none();
-        let say_as_much = self.is_echoed == other.is_echoed || !(is_orphan(self) || is_orphan(other));
+        let lacks_start = |open: &Self| open.is_echoed && forest[open.root].start.is_none();
+        let say_as_much = self.is_echoed == other.is_echoed || !(lacks_start(self) || lacks_start(other));
         let take_turns = !(one.overlaps(another) && another.overlaps(one));
         let is_numbered = mine.attempt.unwrap_or(1) != theirs.attempt.unwrap_or(1);
         if mine.parties_differ(theirs) {
@@ -58,28 +64,21 @@ impl OpenParent {
     }
 }
 
-/// The nearest node, from `id` outwards, that tells how this try ended. An earlier sibling ended on its own.
-pub fn answered<'f, 'a>(forest: &'f Forest<'a>, id: usize) -> Option<&'f Node<'a>> {
-    let node = &forest[id];
-    let outer = || answered(forest, node.parent.filter(|&parent| forest[parent].children.last() == Some(&id))?);
-    match node.outcome {
-        None => outer(),
-        Some(Outcome::Unconfirmed) => outer().filter(|outer| outer.succeeded()).or(Some(node)),
-        Some(Outcome::Unclear) if node.level == Level::Call => outer().or(Some(node)),
-        Some(_) => Some(node),
-    }
-}
-
 pub struct OpenParents {
     /// By the time at which they began.
     pub all: Vec<OpenParent>,
     unsettled: Vec<usize>,
     by_value: HashMap<String, Vec<usize>>,
-    by_line: HashMap<usize, usize>,
+    by_line: HashMap<*const SourceLine, usize>,
 }
 
 fn values(facts: &Facts) -> impl Iterator<Item = &str> {
-    let named = facts.ids.iter().chain(&facts.our_ref).chain(&facts.receipts).chain(facts.arguments.iter().take(6));
+    let named = facts
+        .ids
+        .iter()
+        .chain(&facts.our_ref)
+        .chain(&facts.receipts)
+        .chain(facts.arguments.iter().take(INDEXED_ARGUMENTS));
     named
         .map(|field| field.value.as_str())
         .chain(facts.key.value())
@@ -88,14 +87,11 @@ fn values(facts: &Facts) -> impl Iterator<Item = &str> {
         .chain(facts.parent.as_deref())
 }
 
-fn line_address(node: &crate::correlate::TimedEvent<'_>) -> usize {
-    std::sync::Arc::as_ptr(&node.event.line).addr()
-}
-
 impl OpenParents {
-    pub fn of(forest: &Forest<'_>, nodes: impl Iterator<Item = usize>, tools: &Tools<'_>) -> Self {
+    pub fn of(forest: &Forest<'_>, nodes: impl Iterator<Item = NodeId>, tools: &Tools<'_>) -> Self {
         let mut all: Vec<OpenParent> = nodes.map(|id| open(forest, id, tools)).collect();
         all.sort_by_key(|open| (began(open), forest[open.root].first().order));
+        all.iter_mut().enumerate().for_each(|(at, open)| open.position = at);
         let unsettled = (0..all.len()).filter(|&at| !all[at].is_concluded()).collect();
         let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::default(), HashMap::default());
         for (at, open) in all.iter().enumerate() {
@@ -104,37 +100,44 @@ impl OpenParents {
             let own = &forest[open.node];
             let lines = forest
                 .lineage(open.node)
-                .filter(|node| std::ptr::eq(*node, own) || own.level == Level::Call)
+                .filter(|node| node.id == own.id || own.level == Level::Call)
                 .flat_map(|node| &node.lines);
-            by_line.extend(lines.map(|line| (line_address(line), at)));
+            by_line.extend(lines.map(|line| (Arc::as_ptr(&line.event.line), at)));
         }
         Self { all, unsettled, by_value, by_line }
     }
 
-    /// The tip that was read from the very line that the node was.
-    pub fn on_same_line(&self, node: &Node<'_>) -> Option<usize> {
-        self.by_line.get(&line_address(node.first())).copied()
+    /// The parent that was read from the very line that the node was.
+    pub fn on_same_line(&self, node: &Node<'_>) -> Option<&OpenParent> {
+        self.by_line.get(&Arc::as_ptr(&node.first().event.line)).map(|&at| &self.all[at])
     }
 
-    /// The tips that share a value with the node. `share` is how far through its log the node stands.
-    pub fn sharing(&self, node: &Node<'_>, share: f64) -> Vec<usize> {
+    /// The parents that share a value with the node. `share` is how far through its log the node stands.
+    pub fn sharing(&self, node: &Node<'_>, share: f64) -> Vec<&OpenParent> {
         let here = self.position(node, share);
         let holders = values(&node.facts).filter_map(|value| self.by_value.get(value));
-        holders.flat_map(|parents| around(parents, here)).copied().collect()
+        self.each_once(holders.flat_map(|parents| around(parents, here)).copied())
     }
 
     /// Whether this id was given to a call by another program than the node's.
     pub fn is_handed_down(&self, id: &Named, node: &Node<'_>, forest: &Forest<'_>) -> bool {
         let mut roots =
-            self.by_value.get(&id.value).into_iter().flatten().take(REACH).map(|&at| &forest[self.all[at].root]);
-        roots.any(|root| !std::ptr::eq(root.writer, node.writer) && root.facts.ids.contains(id))
+            self.by_value.get(&id.value).into_iter().flatten().take(NEIGHBOURS).map(|&at| &forest[self.all[at].root]);
+        roots.any(|root| root.writer.id != node.writer.id && root.facts.ids.contains(id))
     }
 
-    /// The tips that began about when the node did.
-    pub fn nearby(&self, node: &Node<'_>, share: f64) -> impl Iterator<Item = usize> {
+    /// The parents that began about when the node did, and those before it that are still unsettled.
+    pub fn nearby(&self, node: &Node<'_>, share: f64) -> Vec<&OpenParent> {
         let here = self.position(node, share);
-        (here.saturating_sub(3 * REACH)..self.all.len().min(here + REACH))
-            .chain(around(&self.unsettled, here).iter().copied())
+        let near = here.saturating_sub(2 * NEIGHBOURS)..self.all.len().min(here + NEIGHBOURS);
+        self.each_once(near.chain(around(&self.unsettled, here).iter().copied()))
+    }
+
+    fn each_once(&self, positions: impl Iterator<Item = usize>) -> Vec<&OpenParent> {
+        let mut positions: Vec<usize> = positions.collect();
+        positions.sort_unstable();
+        positions.dedup();
+        positions.into_iter().map(|at| &self.all[at]).collect()
     }
 
     fn position(&self, node: &Node<'_>, share: f64) -> usize {
@@ -154,25 +157,25 @@ fn began(open: &OpenParent) -> Option<Moment> {
 
 fn around(parents: &[usize], here: usize) -> &[usize] {
     let at = parents.partition_point(|&open| open < here);
-    &parents[at.saturating_sub(REACH)..parents.len().min(at + REACH / 3)]
+    &parents[at.saturating_sub(NEIGHBOURS)..parents.len().min(at + NEIGHBOURS / 4)]
 }
 
-fn open(forest: &Forest<'_>, id: usize, tools: &Tools<'_>) -> OpenParent {
+fn open(forest: &Forest<'_>, id: NodeId, tools: &Tools<'_>) -> OpenParent {
     let mut known = forest[id].facts.clone();
     known.body = None;
-    let surely_within = forest.lineage(id).take_while(|node| node.rivals.is_empty()).count();
+    let surely_within = forest.lineage(id).take_while(|node| !node.parent.is_ambiguous()).count();
     for outer in forest.lineage(id).skip(1).take(surely_within) {
         known.adopt_identity(&outer.facts);
         known.rpc_id = known.rpc_id.take().or_else(|| outer.facts.rpc_id.clone());
         known.request = known.request.take().or_else(|| outer.facts.request.clone());
         known.attempt = known.attempt.or(outer.facts.attempt);
     }
-    let (told, is_echoed) = (answered(forest, id), known.arguments.is_empty());
+    let (told, is_echoed) = (forest.outcome_source(id), known.arguments.is_empty());
     if let Some(told) = told {
         let mut successes = forest.lineage(id).filter(|node| node.succeeded() && told.succeeded());
         let is_sole = |node: &&Node<'_>| {
-            let has_failed = |&child: &usize| !forest.nodes(child).any(Node::succeeded);
-            node.children.iter().rev().skip(1).take(REACH).all(has_failed)
+            let has_failed = |&child: &NodeId| !forest.nodes(child).any(Node::succeeded);
+            node.children.iter().rev().skip(1).take(NEIGHBOURS).all(has_failed)
         };
         let receipts = successes
             .by_ref()
@@ -194,12 +197,14 @@ fn open(forest: &Forest<'_>, id: usize, tools: &Tools<'_>) -> OpenParent {
     OpenParent {
         node: id,
         root: forest.root(id),
+        position: 0,
+        was_empty: forest.lineage(id).any(Node::found_nothing),
         outcome: told.and_then(|told| told.outcome.clone()),
         from: forest.lineage(id).find_map(Node::began),
         until: forest.lineage(id).find_map(|node| node.end?.time),
         reads: by_request.map(|writes| !writes).or_else(by_tool),
-        is_guess: forest.lineage(id).any(|node| !node.rivals.is_empty()),
-        has_stand_in: !forest[id].children.is_empty() && forest.sure_children(id).next().is_none(),
+        is_guess: forest.lineage(id).any(|node| node.parent.is_ambiguous()),
+        has_guessed_child: !forest[id].children.is_empty() && forest.is_leaf(id),
         is_echoed,
         known,
     }

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::link::SAME_INSTANT;
-use super::matching::Matching;
+use super::matching;
 use super::parents::OpenParents;
-use crate::correlate::{Forest, Level, Node, Tools};
+use crate::correlate::limits::SAME_INSTANT;
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
 
-/// The witness without the answers whose duration leads back to no request, where most do lead back to one.
-pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[usize]) -> Vec<usize> {
+/// The layer without the answers whose duration leads back to no request, where most do lead back to one.
+pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> Vec<NodeId> {
     let requests = parents.all.iter().map(|open| &forest[open.node]).filter(|node| node.level == Level::Request);
-    let sent: BTreeSet<_> = requests.filter_map(|node| Some((node.first().writer, node.began()?.at))).collect();
-    let has_request = |&id: &usize| {
-        let (writer, began) =
-            (forest[id].first().writer, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
+    let sent: BTreeSet<_> = requests.filter_map(|node| Some((node.writer.id, node.began()?.at))).collect();
+    let has_request = |&id: &NodeId| {
+        let (writer, began) = (forest[id].writer.id, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
         Some(sent.range((writer, began - SAME_INSTANT)..=(writer, began + SAME_INSTANT)).next().is_some())
     };
     let found: Vec<Option<bool>> = layer.iter().map(has_request).collect();
@@ -24,16 +24,16 @@ pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[usize]) ->
 }
 
 /// Places the answers that are left over. Returns the calls that were given one.
-pub fn adopt(forest: &mut Forest<'_>, placed: &[usize], layer: &[usize], tools: &Tools<'_>) -> BTreeSet<usize> {
-    let is_left_over = |node: &Node<'_>| is_our_answer(node) && node.parent.is_none() && node.rivals.is_empty();
-    let strays: Vec<usize> = layer.iter().copied().filter(|&id| is_left_over(&forest[id])).collect();
+pub fn place(forest: &mut Forest<'_>, placed: &[NodeId], layer: &[NodeId], tools: &Tools<'_>) -> BTreeSet<NodeId> {
+    let is_left_over = |node: &Node<'_>| is_our_answer(node) && node.parent == Parent::None;
+    let strays: Vec<NodeId> = layer.iter().copied().filter(|&id| is_left_over(&forest[id])).collect();
     if strays.is_empty() || !placed.iter().any(|&id| forest[id].level == Level::Request) {
         return BTreeSet::new();
     }
-    let is_call = |id: usize| forest[id].level == Level::Call;
+    let is_call = |id: NodeId| forest[id].level == Level::Call;
     let innermost = placed.iter().copied().filter(|&id| is_call(id) && !forest.sure_children(id).any(is_call));
     let calls = OpenParents::of(forest, innermost, tools);
-    Matching::run(forest, &calls, &strays, tools)
+    matching::place(forest, &calls, &strays, tools)
 }
 
 fn is_our_answer(node: &Node<'_>) -> bool {

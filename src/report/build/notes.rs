@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Builder;
 use crate::base::text::listed;
 use crate::base::time::Span;
-use crate::correlate::{Level, Node, TimeBasis};
+use crate::correlate::{Level, Node, NodeId, TimeBasis};
 use crate::model::codes::{Effect, Hop};
 use crate::model::event::{Cause, Outcome, What};
 use crate::model::report::{Citation, Note, NoteCode};
@@ -97,15 +97,14 @@ impl<'a> Builder<'a> {
 
     fn ambiguous_line(&self, verdict: &Verdict<'a>) -> Option<Note> {
         let forest = &self.correlation.forest;
-        let claims = self.nodes(verdict).flat_map(|node| &node.claims).chain(&verdict.action.doubts);
-        let id = *claims.max_by_key(|&&id| forest.nodes(id).any(Node::succeeded))?;
-        let name = |&rival: &usize| {
+        let id = *verdict.action.ambiguous.iter().max_by_key(|&&id| forest.nodes(id).any(Node::succeeded))?;
+        let name = |rival: NodeId| {
             let root = &forest[forest.root(rival)];
             root.facts
                 .reference()
                 .map_or_else(|| format!("the call at {}", self.cite(root.first().event.line.place)), str::to_owned)
         };
-        let names: indexmap::IndexSet<String> = forest[id].rivals.iter().map(name).collect();
+        let names: indexmap::IndexSet<String> = forest[id].parent.candidates().map(name).collect();
         let candidates = if names.len() > 1 {
             listed(&names.into_iter().take(6).collect::<Vec<_>>())
         } else {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Builder;
 use super::action::lookup_result;
 use crate::base::time::{Moment, Span};
-use crate::correlate::{Level, Node, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Happening, Hop, Kind};
 use crate::model::event::{Cause, Outcome, What};
 use crate::model::report::TimelineEntry;
@@ -26,9 +26,9 @@ impl<'a> Builder<'a> {
     pub(super) fn timeline(&self, verdict: &Verdict<'a>) -> Vec<TimelineEntry> {
         let forest = &self.correlation.forest;
         // A node that holds several attempts names none.
-        let mut attempts: HashMap<usize, Option<usize>> = HashMap::default();
+        let mut attempts: HashMap<NodeId, Option<usize>> = HashMap::default();
         for (number, one) in (1..).zip(&verdict.tries).filter(|(_, one)| !one.is_unseen) {
-            for id in std::iter::successors(Some(one.leaf), |&id| forest[id].parent) {
+            for id in std::iter::successors(Some(one.leaf), |&id| forest[id].parent.node()) {
                 attempts.entry(id).and_modify(|shared| *shared = None).or_insert(Some(number));
             }
         }
@@ -45,7 +45,7 @@ impl<'a> Builder<'a> {
             }));
         }
         // Innermost first, since a line that is both a call and a request is told as the request.
-        let ids: Vec<usize> = verdict.action.roots.iter().flat_map(|&root| forest.tree(root)).collect();
+        let ids: Vec<NodeId> = verdict.action.roots.iter().flat_map(|&root| forest.tree(root)).collect();
         for &id in ids.iter().rev().filter(|&&id| !forest[id].is_implied) {
             let (node, attempt) = (&forest[id], attempts.get(&id).copied().flatten());
             let shown = attempt.filter(|_| verdict.tries.len() > 1);
@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A time in whole seconds is placed within its second, so that an answer does not come before its request.
-    fn placed_at(&self, line: &TimedEvent<'_>, id: usize) -> Option<Moment> {
+    fn placed_at(&self, line: &TimedEvent<'_>, id: NodeId) -> Option<Moment> {
         let time = line.time?;
         let outer = || self.correlation.forest.lineage(id).skip(1);
         let ends = outer().filter_map(|node| Some(node.end.filter(|_| line.outcome().is_some())?.moment()? - Span(1)));

@@ -1,7 +1,7 @@
 //! One try at a write or a read, and how it ended. Each ending that closes a write holds its proof.
 
 use super::proof::{Proof, Shortfall};
-use crate::correlate::{Time, TimedEvent};
+use crate::correlate::{NodeId, Time, TimedEvent};
 use crate::model::event::{Cause, Confirmed, Key, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Ending {
 pub struct Attempt<'a> {
     pub ending: Ending,
     /// The innermost node that shows it, or that proves that it was made.
-    pub leaf: usize,
+    pub leaf: NodeId,
     /// The line that says how it ended, or else its last.
     pub line: &'a TimedEvent<'a>,
     /// By its innermost start, or else by `line`.
@@ -39,6 +39,8 @@ pub struct Attempt<'a> {
     pub is_unseen: bool,
     /// Only a journal tells of it, so `began` is its one time, and `line` is not about it.
     pub is_noted: bool,
+    /// It only looked for an earlier try's record, and returned that.
+    pub is_lookup: bool,
     /// Accepted and unfinished, so it may take effect at any time.
     pub is_pending: bool,
 }

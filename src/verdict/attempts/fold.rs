@@ -4,14 +4,14 @@ use super::attempt::{Attempt, Ending};
 use super::proof::QUICK_CONNECT;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
-use crate::correlate::{Level, Node, TimedEvent};
+use crate::correlate::{AT_ONCE, Level, Node, NodeId, TimedEvent};
 use crate::model::codes::Kind;
-use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, What};
+use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, What};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
     /// A write's own lookups are not tries of it.
-    fn inner_tries(&self, id: usize) -> Vec<usize> {
+    fn inner_tries(&self, id: NodeId) -> Vec<NodeId> {
         let node = &self.forest[id];
         let is_lookup = |child: &Node<'_>| {
             self.kind == Kind::Write
@@ -20,7 +20,7 @@ impl<'a> ActionView<'_, 'a> {
                 && child.facts.writes() == Some(false)
         };
         let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
-        let mut children: Vec<usize> = self.forest.sure_children(id).collect();
+        let mut children: Vec<NodeId> = self.forest.sure_children(id).collect();
         // A crash while handling an answer is no further try, nor is finding that the caller has gone.
         let answered = children
             .iter()
@@ -40,7 +40,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
-    pub(super) fn fold(&self, id: usize, told: Option<&'a Node<'a>>) -> Vec<Attempt<'a>> {
+    pub(super) fn fold(&self, id: NodeId, told: Option<&'a Node<'a>>) -> Vec<Attempt<'a>> {
         let node = &self.forest[id];
         // Where the clock is in doubt, a call with no end may be another than the one that was refused.
         let may_be_another = |told: &&Node<'_>| {
@@ -118,16 +118,12 @@ impl<'a> ActionView<'_, 'a> {
         tries
     }
 
-    fn leaf(&self, id: usize, outcome_source: &'a Node<'a>) -> Attempt<'a> {
-        let looked_first = || {
-            self.forest
-                .nodes(id)
-                .any(|inner| inner.facts.writes() == Some(false) && inner.facts.shares_receipt(&outcome_source.facts))
-        };
+    fn leaf(&self, id: NodeId, outcome_source: &'a Node<'a>) -> Attempt<'a> {
+        let is_lookup = self.kind == Kind::Write && self.only_looked_up(id, outcome_source);
         let cause = outcome_source.cause();
         let proof = cause.filter(|cause| cause.did_not_run()).map(|cause| self.prove(id, outcome_source, cause));
         let is_replay = outcome_source.outcome == Some(Outcome::Replayed)
-            || (self.kind == Kind::Write && looked_first())
+            || is_lookup
             || self
                 .forest
                 .lineage(id)
@@ -163,8 +159,37 @@ impl<'a> ActionView<'_, 'a> {
                 .last(),
             is_unseen: false,
             is_noted: false,
+            is_lookup,
             is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
         }
+    }
+
+    /// Whether the call's receipt came from a read: the read gives it, or a log that shows the action's other writes
+    /// shows only a search here, from the call's start to its end.
+    fn only_looked_up(&self, id: NodeId, outcome_source: &Node<'_>) -> bool {
+        let leaf = &self.forest[id];
+        // The try that a success over mere reads implies stands for the whole call.
+        let call = leaf.parent.node().filter(|_| leaf.is_implied).map_or(leaf, |parent| &self.forest[parent]);
+        let requests = || self.forest.nodes(call.id).filter(|node| node.level != Level::Call && !node.is_implied);
+        let reads = || requests().filter(|node| node.facts.writes() == Some(false));
+        let is_search = |read: &Node<'_>| {
+            let is_its_write = |write: &Node<'_>| {
+                let endpoint = |node: &Node<'_>| node.facts.request.as_ref().and_then(Request::endpoint);
+                write.writer.id == call.writer.id
+                    && write.facts.writes() == Some(true)
+                    && endpoint(write) == endpoint(read)
+            };
+            let is_prompt = call.end.is_some_and(|end| end.since(read.last()).is_none_or(|gap| gap <= AT_ONCE));
+            read.writer.id == call.writer.id
+                && read.succeeded()
+                && !read.found_nothing()
+                && is_prompt
+                && self.nodes().any(is_its_write)
+        };
+        let shows_only_reads = call.start.is_some() && requests().all(|node| node.facts.writes() == Some(false));
+        outcome_source.facts.receipt().is_some()
+            && reads()
+                .any(|read| read.facts.shares_receipt(&outcome_source.facts) || (shows_only_reads && is_search(read)))
     }
 
     /// What confirms the node's success, if it is one.
@@ -172,7 +197,7 @@ impl<'a> ActionView<'_, 'a> {
         let of_a_read = || Claim::exact((), "read_answered").confirmed().filter(|_| self.kind == Kind::Read);
         let has_no_receipt = node.facts.receipts.is_empty();
         // A tool that swallows a refusal says that it succeeded, and has no receipt to show.
-        let is_over_a_refusal = |parent: usize| {
+        let is_over_a_refusal = |parent: NodeId| {
             let mut shown = self
                 .forest
                 .nodes(parent)
@@ -180,14 +205,14 @@ impl<'a> ActionView<'_, 'a> {
             let is_the_calls_word = matches!(node.last().event.what, What::CallEnded(_));
             is_the_calls_word && shown.next().is_some_and(Node::did_not_run) && shown.all(Node::did_not_run)
         };
-        let is_doubted = has_no_receipt && node.is_implied && node.parent.is_some_and(is_over_a_refusal);
+        let is_doubted = has_no_receipt && node.is_implied && node.parent.node().is_some_and(is_over_a_refusal);
         node.confirmed.filter(|_| !is_doubted).or_else(of_a_read).filter(|_| node.succeeded())
     }
 
     /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
-    fn key_of(&self, id: usize) -> Option<&'a str> {
+    fn key_of(&self, id: NodeId) -> Option<&'a str> {
         let is_further_call = |node: &Node<'_>| {
-            let siblings = node.parent.map_or(0, |parent| self.forest[parent].children.len());
+            let siblings = node.parent.node().map_or(0, |parent| self.forest[parent].children.len());
             node.level == Level::Call && node.start.is_none() && siblings > 1
         };
         let leaf = &self.forest[id];
@@ -208,7 +233,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// A success outranks whatever was seen further in.
-    fn credit_success(&self, id: usize, tries: &mut Vec<Attempt<'a>>) {
+    fn credit_success(&self, id: NodeId, tries: &mut Vec<Attempt<'a>>) {
         let node = &self.forest[id];
         if !tries.iter().any(Attempt::succeeded) {
             match tries.iter().rposition(|one| one.ending == Ending::Open(None)) {
@@ -234,7 +259,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// The caller got `PO-2` while the supplier shows `PO-1`. Bare numbers may be two names for one record.
-    fn holds_another_record(&self, id: usize) -> bool {
+    fn holds_another_record(&self, id: NodeId) -> bool {
         let held = &self.forest[id].facts;
         held.has_lettered_receipt()
             && self
@@ -243,7 +268,7 @@ impl<'a> ActionView<'_, 'a> {
                 .any(|inner| inner.level == Level::Record && inner.facts.is_another_record_than(held))
     }
 
-    pub(super) fn unseen(&self, leaf: usize, line: &'a TimedEvent<'a>) -> Attempt<'a> {
+    pub(super) fn unseen(&self, leaf: NodeId, line: &'a TimedEvent<'a>) -> Attempt<'a> {
         let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
         Attempt {
             ending,
@@ -258,6 +283,7 @@ impl<'a> ActionView<'_, 'a> {
             request: None,
             is_unseen: true,
             is_noted: false,
+            is_lookup: false,
             is_pending: false,
         }
     }

@@ -29,8 +29,8 @@ pub fn of<'a>(view: &ActionView<'_, 'a>) -> Vec<Attempt<'a>> {
     view.add_numbered(&mut tries);
     view.add_announced(&mut tries);
     if view.kind == Kind::Write {
-        let doubts = view.nodes().flat_map(|node| &node.doubts).chain(&view.action.doubts);
-        tries.extend(doubts.take(MOST_UNSEEN).map(|&doubt| view.unseen(doubt, view.forest[doubt].last())));
+        let possible = view.action.possible.iter().take(MOST_UNSEEN);
+        tries.extend(possible.map(|&tree| view.unseen(tree, view.forest[tree].last())));
     }
     tries
 }

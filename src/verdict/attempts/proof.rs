@@ -3,7 +3,7 @@
 
 use crate::base::text::{each_word, singular};
 use crate::base::time::Span;
-use crate::correlate::{Level, Node};
+use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
@@ -50,7 +50,7 @@ pub enum Shortfall {
 
 impl<'a> ActionView<'_, 'a> {
     /// `leaf` is the try, and `source` the node that tells how it failed.
-    pub(super) fn prove(&self, leaf: usize, source: &'a Node<'a>, cause: Cause) -> Result<Proof, Shortfall> {
+    pub(super) fn prove(&self, leaf: NodeId, source: &'a Node<'a>, cause: Cause) -> Result<Proof, Shortfall> {
         self.check_nothing_more(leaf, source)?;
         let told = failures(source).chain(source.outcome.as_ref().and_then(Outcome::failure));
         let mut proofs = told
@@ -65,12 +65,10 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// A log that records the tool's requests shows this one refused.
-    fn check_shown_request(&self, leaf: usize, source: &Node<'_>, cause: Cause) -> Result<(), Shortfall> {
+    fn check_shown_request(&self, leaf: NodeId, source: &Node<'_>, cause: Cause) -> Result<(), Shortfall> {
         let mut requests = self.forest.lineage(leaf).filter(|node| node.level != Level::Call);
-        let sent = self
-            .forest
-            .lineage(leaf)
-            .find(|node| node.level == Level::Request && std::ptr::eq(node.writer, source.writer));
+        let sent =
+            self.forest.lineage(leaf).find(|node| node.level == Level::Request && node.writer.id == source.writer.id);
         let took = source.took().or_else(|| source.last().since(sent?.first()));
         // A connection is refused at once, so a library that took longer had tried before.
         let limit = if cause == Cause::ConnectTimedOut { Span::DAY } else { QUICK_CALL };
@@ -84,10 +82,10 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// The call's own error, which passes on some library's message.
-    fn check_relayed(&self, leaf: usize, source: &Node<'_>, failure: &Failure) -> Result<(), Shortfall> {
+    fn check_relayed(&self, leaf: NodeId, source: &Node<'_>, failure: &Failure) -> Result<(), Shortfall> {
         let (tried, named) = (&self.forest[leaf], source.facts.request.as_ref());
         let calls = || self.forest.lineage(leaf).filter(|node| node.level == Level::Call);
-        let is_own_request = tried.level == Level::Request && std::ptr::eq(tried.writer, source.writer);
+        let is_own_request = tried.level == Level::Request && tried.writer.id == source.writer.id;
         let since_sent = || source.last().since(tried.first()).filter(|_| is_own_request);
         let took =
             since_sent().or_else(|| calls().find_map(Node::took)).or_else(|| source.end?.since(calls().last()?.start?));
@@ -114,7 +112,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// Nothing that any hop says about this try points to more than the refusal.
-    fn check_nothing_more(&self, leaf: usize, source: &'a Node<'a>) -> Result<(), Shortfall> {
+    fn check_nothing_more(&self, leaf: NodeId, source: &'a Node<'a>) -> Result<(), Shortfall> {
         let is_only_try = self.forest.lineage(leaf).all(|node| node.children.len() < 2);
         for failure in self.forest.lineage(leaf).chain([source]).flat_map(failures) {
             let was_sent = |value: &String| {

@@ -2,17 +2,13 @@
 
 use super::attempt::{Attempt, Ending};
 use super::proof::{QUICK_CALL, QUICK_CONNECT, Shortfall};
-use crate::base::time::Span;
-use crate::correlate::{Level, Node, Time};
+use crate::correlate::{Level, Node, NodeId, Strength, TOLERATED_SKEW, Time};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
 use crate::verdict::view::ActionView;
 
-/// A call or its answer passes from hop to hop sooner than this, by any two clocks.
-const PASSAGE: Span = Span::seconds(2);
-
 impl<'a> ActionView<'_, 'a> {
-    pub(super) fn check_whole_call(&self, id: usize, outcome_source: &'a Node<'a>, tries: &mut Vec<Attempt<'a>>) {
+    pub(super) fn check_whole_call(&self, id: NodeId, outcome_source: &'a Node<'a>, tries: &mut Vec<Attempt<'a>>) {
         let Some(last) = tries.last() else { return };
         let is_last_try =
             self.ended_in_the_refusal(id, outcome_source) || self.is_the_last_try(id, outcome_source, last);
@@ -30,19 +26,19 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// Whether the call's own ending, at this hop or the next, passes the refusal on.
-    fn ended_in_the_refusal(&self, id: usize, outcome_source: &Node<'_>) -> bool {
+    fn ended_in_the_refusal(&self, id: NodeId, outcome_source: &Node<'_>) -> bool {
         let call = &self.forest[id];
         let inner = || self.forest.nodes(id).skip(1);
         let passes_on = |inner: &Node<'_>, cause: Cause| {
             let is_own_connect_timeout =
-                inner.cause() == Some(Cause::ConnectTimedOut) && std::ptr::eq(inner.writer, call.writer);
+                inner.cause() == Some(Cause::ConnectTimedOut) && inner.writer.id == call.writer.id;
             inner.cause() == Some(cause)
                 || (cause == Cause::TimedOut && is_own_connect_timeout)
                 || (call.facts.status.is_some() && inner.facts.status == call.facts.status)
         };
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
         // An error with no cause that comes seconds after the refusal leaves time for a retry.
-        let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= PASSAGE));
+        let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= TOLERATED_SKEW));
         match call.cause() {
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
@@ -53,18 +49,22 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// A supplier serves others too, so its refusal is this call's only by a shared id, reference or key.
-    fn is_surely_its_own(&self, id: usize, last: &Attempt<'_>) -> bool {
-        let (call, refusal) = (&self.forest[id], &self.forest[last.leaf]);
-        let is_prompt = || refusal.last().since(call.first()).is_none_or(|gap| gap <= PASSAGE);
-        refusal.writer.hop != Hop::Supplier
-            || refusal.facts.shares_id(&call.facts)
-            || (refusal.facts.shares_reference_or_key(&call.facts)
-                && !refusal.facts.ids_differ(&call.facts)
-                && is_prompt())
+    fn is_surely_its_own(&self, id: NodeId, last: &Attempt<'_>) -> bool {
+        let call = &self.forest[id];
+        // A proxy's try is on its answer's line, which is what ties both to the call.
+        let mut lineage = self.forest.lineage(last.leaf);
+        let refusal = lineage.find(|node| node.level != Level::ProxyTry || node.facts.status.is_none()).unwrap_or(call);
+        let is_prompt = || refusal.last().since(call.first()).is_none_or(|gap| gap <= TOLERATED_SKEW);
+        match refusal.parent.strength() {
+            _ if refusal.writer.hop != Hop::Supplier => true,
+            Some(Strength::Id) => true,
+            Some(Strength::Reference) => !refusal.facts.ids_differ(&call.facts) && is_prompt(),
+            _ => false,
+        }
     }
 
     /// The server logs its requests and no ends of calls, so its last line about a call is all that there will be.
-    fn is_the_last_try(&self, id: usize, outcome_source: &Node<'_>, last: &Attempt<'_>) -> bool {
+    fn is_the_last_try(&self, id: NodeId, outcome_source: &Node<'_>, last: &Attempt<'_>) -> bool {
         let call = &self.forest[id];
         let logs_no_ends =
             outcome_source.outcome.is_none() && call.writer.hop != Hop::Client && !call.writer.ends_calls;
@@ -72,7 +72,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// Many HTTP clients log answers and not timeouts, so a long silence before the first line may be a try.
-    fn has_silent_gap(&self, id: usize) -> bool {
+    fn has_silent_gap(&self, id: NodeId) -> bool {
         let first = self.forest.sure_children(id).next().map(|child| &self.forest[child]);
         let first = first.filter(|child| child.level != Level::Call);
         let Some((call, first)) = self.forest[id].began().zip(first) else { return false };
@@ -98,5 +98,5 @@ fn may_be_another_call(inner: &Node<'_>, outer: &Node<'_>) -> bool {
         .zip(outer.began())
         .filter(|(inner, outer)| inner.is_own() && outer.is_own())
         .map(|(inner, outer)| inner.at - outer.at);
-    !is_named && wait.max(delay).is_some_and(|gap| gap > PASSAGE)
+    !is_named && wait.max(delay).is_some_and(|gap| gap > TOLERATED_SKEW)
 }

@@ -16,7 +16,7 @@ impl<'a> ActionView<'_, 'a> {
             // A request may have been put above a record by time alone, so like records outrank unlike requests.
             let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
                 let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
-                let are_unlike = std::ptr::eq(first.writer, second.writer) && id_name(first) != id_name(second);
+                let are_unlike = first.writer.id == second.writer.id && id_name(first) != id_name(second);
                 first.facts.is_another_record_than(&second.facts)
                     && !are_unlike
                     && first.facts.noun == second.facts.noun

@@ -1,7 +1,7 @@
 //! Adds the tries that no line shows, and that another line proves.
 
 use super::attempt::Attempt;
-use crate::correlate::{Level, Node, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::Hop;
 use crate::model::event::Cause;
 use crate::verdict::view::ActionView;
@@ -19,7 +19,7 @@ impl<'a> ActionView<'_, 'a> {
             is_nameless && root.did_not_run() && root.facts.attempt.is_none()
         };
         let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();
-        let seen = |&root: &usize| self.forest[root].start.map_or(tries.len(), |_| calls);
+        let seen = |&root: &NodeId| self.forest[root].start.map_or(tries.len(), |_| calls);
         let numbered =
             self.action.roots.iter().flat_map(|root| self.forest.tree(*root).into_iter().map(move |id| (root, id)));
         let shortfalls = numbered.filter_map(|(root, id)| {
@@ -43,7 +43,7 @@ impl<'a> ActionView<'_, 'a> {
             .iter()
             .flat_map(|&root| self.forest.tree(root))
             .flat_map(|id| self.forest[id].announcements.iter().map(move |&line| (id, line)));
-        let mut last_by_writer: Vec<(usize, &TimedEvent<'_>)> = announced.collect();
+        let mut last_by_writer: Vec<(NodeId, &TimedEvent<'_>)> = announced.collect();
         let count = last_by_writer.len();
         last_by_writer.sort_by_key(|(_, line)| std::cmp::Reverse(line.order));
         last_by_writer.dedup_by_key(|(_, line)| line.writer);
@@ -51,7 +51,7 @@ impl<'a> ActionView<'_, 'a> {
             let is_after =
                 |line: &TimedEvent<'_>| line.follows(announcement) == Some(true) && !line.shares_line(announcement);
             let is_further = |node: &Node<'_>| {
-                let is_new = !std::ptr::eq(node, &self.forest[id]) && node.start.is_some_and(is_after);
+                let is_new = node.id != id && node.start.is_some_and(is_after);
                 is_new
                     || node.end.is_some_and(|end| {
                         end.writer == announcement.writer && is_after(end) && !node.cause().is_some_and(Cause::is_vague)

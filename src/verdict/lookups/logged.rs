@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lookup::Lookup;
 use super::{replied, write};
 use crate::base::text::{cut_start, is_one_of, plain, singular};
-use crate::correlate::{Action, Forest, Level, Node};
+use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
 use crate::model::listing;
@@ -17,15 +17,15 @@ const MOST_LOOKUPS: usize = 64;
 const FREE_TEXT: [&str; 3] = ["q", "query", "search"];
 
 /// The reads in the logs, by each value that they asked for.
-pub struct Reads(HashMap<String, Vec<usize>>);
+pub struct Reads(HashMap<String, Vec<NodeId>>);
 
 impl Reads {
     pub fn of(forest: &Forest<'_>, actions: &[Action], kinds: &Kinds<'_>) -> Self {
-        let mut reads: HashMap<String, Vec<usize>> = HashMap::default();
+        let mut reads: HashMap<String, Vec<NodeId>> = HashMap::default();
         for action in actions {
             let is_read = action.facts.tool.as_deref().is_some_and(|tool| kinds.is_presumed_read(tool));
-            let is_get = |id: usize| forest[id].level != Level::Call && forest[id].facts.writes() == Some(false);
-            let is_outermost = |&id: &usize| match forest[id].parent {
+            let is_get = |id: NodeId| forest[id].level != Level::Call && forest[id].facts.writes() == Some(false);
+            let is_outermost = |&id: &NodeId| match forest[id].parent.node() {
                 None => is_read || is_get(id),
                 Some(parent) => !is_read && is_get(id) && forest[parent].level == Level::Call,
             };
@@ -66,7 +66,7 @@ fn asked_for(facts: &Facts) -> impl Iterator<Item = &str> {
 /// A read that names a write's reference or key.
 struct Read<'v, 'a> {
     view: &'v ActionView<'v, 'a>,
-    id: usize,
+    id: NodeId,
     asked: &'v str,
 }
 

@@ -70,7 +70,7 @@ impl<'a> ActionView<'_, 'a> {
         if one.is_noted {
             return one.began;
         }
-        let is_sole = |node: &&Node<'_>| std::ptr::eq(*node, &self.forest[one.leaf]) || node.children.len() < 2;
+        let is_sole = |node: &&Node<'_>| node.id == one.leaf || node.children.len() < 2;
         let lines = self.forest.lineage(one.leaf).take_while(is_sole).flat_map(|node| &node.lines).chain([&one.line]);
         let timed = lines.filter_map(|line| Some((!line.facts().exported, line.time?)));
         timed.max_by_key(|&(is_logged, time)| (is_logged, time.is_own(), time.at)).map(|(_, time)| time)

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::base::time::{Moment, Span};
-use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
+use crate::correlate::{Action, Forest, Node, NodeId, Time, TimedEvent};
 use crate::model::event::Standing;
 
 /// A write that the logs alone confirm.
@@ -27,7 +27,7 @@ impl<'a> Control<'a> {
         };
         // A replay confirms the record of an earlier attempt.
         let began = nodes().find_map(Node::earliest);
-        let of_call = |&root: &usize| {
+        let of_call = |&root: &NodeId| {
             let successes = || forest.nodes(root).filter(confirms);
             let receipt = successes().find_map(|node| node.facts.receipt());
             Some(Self { reference, receipt, line: successes().next()?.last(), began })

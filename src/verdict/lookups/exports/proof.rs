@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::coverage::{Control, Coverage};
 use crate::base::text::{is_one_of, plain};
 use crate::base::time::Span;
-use crate::correlate::{Action, Forest, Time, TimedEvent};
+use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
 use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
 use crate::model::event::Named;
 use crate::parse::NamePart;
@@ -98,7 +98,7 @@ impl<'a> Exports<'a> {
         let own = own_rows(view);
         let mut lookup = Lookup::new(LookupOrigin::Export, until, own.iter().map(|row| row.facts().clone()).collect());
         let is_stray = |row: &&Row<'a>| {
-            !own.iter().any(|own| std::ptr::eq(*own, **row))
+            !own.iter().any(|own| own.order == row.order)
                 && row.facts().receipt().is_none_or(|receipt| !self.confirmed.contains(receipt))
         };
         let lacking = coverage.missing.first().or(against_declaration.filter(|_| before.is_none()));
@@ -123,8 +123,10 @@ impl<'a> Exports<'a> {
 /// The rows that are the action's, even if it is not known of which attempt.
 fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<Row<'a>> {
     let forest = view.forest;
-    let is_own = |&&id: &&usize| forest[id].rivals.iter().all(|&rival| view.action.roots.contains(&forest.root(rival)));
-    let claimed = view.nodes().flat_map(|node| &node.claims).filter(is_own).map(|&id| &forest[id]);
+    let is_own = |node: &&Node<'_>| {
+        node.parent.is_ambiguous() && node.parent.candidates().all(|id| view.action.roots.contains(&forest.root(id)))
+    };
+    let claimed = view.action.ambiguous.iter().map(|&id| &forest[id]).filter(is_own);
     let mut rows: Vec<Row<'a>> = view.nodes().chain(claimed).map(|node| node.first()).collect();
     rows.retain(|row| row.facts().exported);
     rows.sort_by_key(|row| row.order);
@@ -151,9 +153,8 @@ fn would_list(inputs: &Inputs<'_, '_>, rows: &[Row<'_>], tool: &str, tools: &BTr
 
 fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Iterator<Item = Row<'a>>) -> Vec<Row<'a>> {
     let forest: &Forest<'a> = inputs.forest;
-    let calls = actions.iter().filter(|action| !action.is_bare).flat_map(|action| &action.roots);
-    let nodes = calls.flat_map(|&root| forest.nodes(root));
-    let tied = nodes.flat_map(|node| node.claims.iter().map(|&id| &forest[id]).chain([node]));
+    let called = actions.iter().filter(|action| !action.is_bare);
+    let tied = called.flat_map(|action| action.roots.iter().chain(&action.ambiguous)).flat_map(|&id| forest.nodes(id));
     let tied: HashSet<usize> = tied.map(|node| node.first().order).collect();
     let logged = || inputs.timeline.events.iter().filter(|line| !line.facts().exported);
     let receipts: HashSet<&str> = logged().filter_map(|line| line.facts().receipt()).collect();

@@ -1,0 +1,37 @@
+//! One intended thing, as the trees of its attempts.
+
+use crate::correlate::tree::NodeId;
+use crate::model::event::Facts;
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// The trees that surely are its own, in the order in which they began. They give its least effect.
+    pub roots: Vec<NodeId>,
+    pub facts: Facts,
+    /// The trees that may be its own or another's, and so prove nothing about it.
+    pub ambiguous: Vec<NodeId>,
+    /// Those of them with a try that may have run, and that no other line accounts for. They add to its most effect.
+    pub possible: Vec<NodeId>,
+    /// No tool call stands behind it: it counts as a lookup or if it went wrong, and is otherwise other traffic.
+    pub is_bare: bool,
+}
+
+impl Action {
+    pub fn absorb(&mut self, other: &Self) {
+        self.roots.extend(&other.roots);
+        self.ambiguous.extend(&other.ambiguous);
+        self.possible.extend(&other.possible);
+        self.facts.ids.clear();
+        self.facts.adopt_identity(&other.facts);
+        self.is_bare &= other.is_bare;
+    }
+
+    pub(super) fn add_possible(&mut self, tree: NodeId) {
+        self.ambiguous.push(tree);
+        self.possible.push(tree);
+    }
+
+    pub(super) fn last_root(&self) -> NodeId {
+        self.roots[self.roots.len() - 1]
+    }
+}

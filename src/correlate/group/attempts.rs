@@ -1,0 +1,206 @@
+//! Calls go in, in the order of their starts. Each joins the action that it is an attempt of, or begins one.
+
+use foldhash::HashMap;
+
+use super::action::Action;
+use super::trees::Trees;
+use crate::correlate::choose::keep_preferred;
+use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
+use crate::correlate::tree::{Level, NodeId};
+use crate::model::event::{Cause, Facts, Outcome};
+
+pub struct Grouping<'t, 'a> {
+    trees: Trees<'t, 'a>,
+    pub actions: Vec<Action>,
+    /// Positions in `actions`.
+    by_clue: HashMap<Clue, Vec<usize>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Clue {
+    Value(String),
+    Tool(Option<String>),
+}
+
+/// Its reference and its key.
+pub fn labels(facts: &Facts) -> impl Iterator<Item = &str> {
+    facts.reference().into_iter().chain(facts.key.value())
+}
+
+impl<'t, 'a> Grouping<'t, 'a> {
+    pub fn new(trees: Trees<'t, 'a>) -> Self {
+        Self { trees, actions: vec![], by_clue: HashMap::default() }
+    }
+
+    pub fn add(&mut self, call: Action) {
+        let (facts, actions) = (&call.facts, &self.actions);
+        let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
+        let clues: Vec<Clue> =
+            values.map(|value| Clue::Value(value.to_owned())).chain([Clue::Tool(facts.tool.clone())]).collect();
+        let known = clues.iter().filter_map(|clue| self.by_clue.get(clue));
+        let mut earlier: Vec<usize> =
+            known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();
+        earlier.sort_unstable();
+        earlier.dedup();
+        earlier.retain(|&at| self.is_same_work(&actions[at].facts, facts));
+        let mut labelled: Vec<usize> =
+            earlier.iter().copied().filter(|&at| self.has_its_label(&actions[at], &call)).collect();
+        keep_preferred(&mut labelled, |&at| !actions[at].facts.arguments_differ(facts));
+        earlier.retain(|&at| self.is_next_write(&actions[at], &call) || self.is_repeat(&actions[at], &call));
+        keep_preferred(&mut earlier, |&at| actions[at].facts.arguments_match(facts));
+        let fits_all = |at: usize| earlier.iter().all(|&other| actions[other].facts.fits_intent(&actions[at].facts));
+        let joined = labelled.last().or(earlier.last().filter(|&&at| fits_all(at))).copied();
+        match joined {
+            Some(at) => self.actions[at].absorb(&call),
+            None => {
+                earlier.iter().for_each(|&at| self.actions[at].add_possible(call.roots[0]));
+                self.actions.push(call);
+            }
+        }
+        let at = joined.unwrap_or(self.actions.len() - 1);
+        clues.into_iter().for_each(|clue| self.by_clue.entry(clue).or_default().push(at));
+    }
+
+    fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
+        let requests_agree = || !one.requests_differ(other) && self.trees.reads(one) == self.trees.reads(other);
+        one.tool == other.tool
+            && !one.references_differ(other)
+            && !one.parties_differ(other)
+            && (one.tool.is_some() || requests_agree())
+    }
+
+    /// Whether a shared reference or key makes the call an attempt of the action.
+    fn has_its_label(&self, action: &Action, call: &Action) -> bool {
+        let (trees, last) = (self.trees, action.last_root());
+        let recent = action.roots.iter().rev().take(NEIGHBOURS).map(|&root| &trees.forest[root].facts);
+        if ![&action.facts].into_iter().chain(recent).any(|facts| facts.shares_reference_or_key(&call.facts)) {
+            return false;
+        }
+        let is_another_part = action.facts.arguments_differ(&call.facts);
+        if trees.reads(&call.facts) {
+            return trees.failed(last) && !is_another_part;
+        }
+        // The action's key may have come from a line that showed no arguments, and was put there by time alone.
+        let has_own_key = trees.forest[last].facts.keys_differ(&call.facts) && call.facts.our_ref.is_none();
+        let may_have_run = !trees.ending(call.roots[0]).and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+        let fails_under_its_key = trees.failed(call.roots[0])
+            && may_have_run
+            && call.facts.key.value().is_some()
+            && !action.facts.keys_differ(&call.facts);
+        !is_another_part || (!has_own_key && (trees.failed(last) || fails_under_its_key))
+    }
+
+    /// Where no line shows the call, two of its requests in quick succession are still one call's.
+    fn is_next_write(&self, action: &Action, call: &Action) -> bool {
+        let (previous, next) = (&self.trees.forest[action.last_root()], &self.trees.forest[call.roots[0]]);
+        let is_tied = previous.facts.shares_id(&next.facts)
+            || next.first().since(previous.last()).is_none_or(|gap| gap <= NEXT_STEP);
+        previous.level != Level::Call
+            && next.level != Level::Call
+            && call.facts.tool.is_some()
+            && previous.facts.requests_differ(&next.facts)
+            && is_tied
+            && !previous.facts.ids_differ(&next.facts)
+    }
+
+    /// Whether its time, its arguments or its number make the call an attempt of the action.
+    fn is_repeat(&self, action: &Action, call: &Action) -> bool {
+        if action.facts.arguments_differ(&call.facts) {
+            return false;
+        }
+        let (trees, last) = (self.trees, action.last_root());
+        let (previous, next) = (&trees.forest[last], &trees.forest[call.roots[0]]);
+        let is_equal = action.facts.arguments_match(&call.facts);
+        let is_write = !trees.reads(&call.facts);
+        let is_soon_after = |root: NodeId| {
+            let gap = next.earliest().zip(trees.forest[root].last().time);
+            gap.is_none_or(|(next, failed)| next.at - failed.at <= RETRY_WINDOW)
+        };
+        let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
+        let is_one_client = previous.writer.id == next.writer.id && previous.facts.connection == next.facts.connection;
+        let restarts_count = next.facts.attempt == Some(1) && previous.facts.attempt.is_some() && !is_equal;
+        if previous.overlaps(next) {
+            is_numbered || (is_equal && is_write && (is_one_client || trees.failed(last)))
+        } else if trees.failed(last) {
+            is_numbered || (is_soon_after(last) && !restarts_count)
+        } else if trees.is_unconfirmed(last) {
+            is_numbered || (is_write && is_soon_after(last) && trees.failed(next.id) && call.facts.tool.is_some())
+        } else {
+            let mut recent = action.roots.iter().rev().take(NEIGHBOURS);
+            let follows_failure = recent.any(|&root| trees.failed(root) && is_soon_after(root));
+            // A server that logs no ends shows only that the supplier answered, and not that the client heard.
+            let was_unheard = previous.outcome.is_none() && !action.facts.states_intent();
+            is_write && ((is_equal && (follows_failure || is_numbered)) || (is_numbered && was_unheard))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    /// A call that ends as given, and then one that succeeds.
+    fn two_calls(first: &str, end: &str, minute: u8, second: &str) -> Vec<String> {
+        actions(&format!(
+            "agent.log
+            00:00.0 calling tool book_van call_id=c81f {first}
+            00:02.0 tool book_van {end} call_id=c81f
+            {minute:02}:10.0 calling tool book_van call_id=d92a {second}
+            {minute:02}:11.0 tool book_van succeeded call_id=d92a booking_id=BK-7711"
+        ))
+    }
+
+    const ONE_ACTION: [&str; 1] = ["book_van maybe_duplicated 2 BK-7711"];
+    const TWO_ACTIONS: [&str; 2] = ["book_van executed 1 BK-7711", "book_van unknown 1"];
+
+    #[test]
+    fn a_like_call_within_ten_minutes_of_a_failure_is_its_retry() {
+        assert_eq!(two_calls("day=4", "timed out", 9, "day=4"), ONE_ACTION);
+        assert_eq!(two_calls("day=4", "timed out", 11, "day=4"), TWO_ACTIONS);
+        assert_eq!(two_calls("day=4", "timed out", 9, "day=5"), TWO_ACTIONS);
+    }
+
+    #[test]
+    fn a_reference_joins_calls_however_late_and_another_splits_them() {
+        assert_eq!(two_calls("day=4 our_ref=V-204", "timed out", 50, "day=4 our_ref=V-204"), ONE_ACTION);
+        assert_eq!(two_calls("day=4 our_ref=V-204", "timed out", 0, "day=4 our_ref=V-205"), TWO_ACTIONS);
+    }
+
+    #[test]
+    fn a_changed_key_does_not_split_an_action() {
+        let [first, second] = ["day=4 idempotency_key=k-5e1c77", "day=4 idempotency_key=k-90ab12"];
+        assert_eq!(two_calls(first, "timed out", 0, second), ONE_ACTION);
+    }
+
+    #[test]
+    fn another_party_splits_an_action_even_by_the_case_of_a_letter() {
+        assert_eq!(two_calls("day=4 user_id=u_aB1", "timed out", 0, "day=4 user_id=u_aB1"), ONE_ACTION);
+        assert_eq!(two_calls("day=4 user_id=u_aB1", "timed out", 0, "day=4 user_id=u_Ab1"), TWO_ACTIONS);
+    }
+
+    #[test]
+    fn two_like_successes_are_two_orders_unless_a_reference_joins_them() {
+        let done = "succeeded booking_id=BK-7710";
+        assert_eq!(
+            two_calls("day=4", done, 0, "day=4"),
+            ["book_van executed 1 BK-7710", "book_van executed 1 BK-7711"]
+        );
+        assert_eq!(two_calls("our_ref=V-204", done, 0, "our_ref=V-204"), ["book_van duplicated 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn a_like_call_after_a_declined_record_is_its_retry() {
+        let declined = r#"returned result={"booking_id":"BK-7710","status":"declined"}"#;
+        assert_eq!(two_calls("day=4", declined, 0, "day=4"), ["book_van executed 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn a_numbered_attempt_joins_the_one_before_it() {
+        let logs = "server.log
+            00:00.0 tools/call book_van forwarded POST /bookings
+            00:30.0 tools/call book_van attempt 2 forwarded
+            00:33.0 supplier responded 201 Created booking_id=BK-7710
+            00:36.0 supplier responded 201 Created booking_id=BK-7711";
+        assert_eq!(actions(logs), ["book_van duplicated 2 BK-7710 BK-7711"]);
+    }
+}

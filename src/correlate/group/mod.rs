@@ -1,0 +1,63 @@
+//! Trees go in, and actions come out: the tries that surely are one intent's, and those that may be.
+
+mod action;
+mod attempts;
+mod possible;
+mod recurring;
+mod trees;
+
+pub use action::Action;
+use foldhash::HashMap;
+
+use super::timeline::TimedEvent;
+use super::tools::Tools;
+use super::tree::{Forest, Level, Node, Parent};
+use crate::model::codes::Hop;
+use crate::model::event::Request;
+use attempts::{Grouping, labels};
+use trees::Trees;
+
+/// Adds to `unplaced` the failures that are no action's.
+pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a TimedEvent<'a>>) -> Vec<Action> {
+    let mut roots: Vec<&Node<'a>> = forest.all().filter(|node| node.parent == Parent::None).collect();
+    roots.sort_by_key(|root| (root.earliest().map(|time| time.at), root.first().order));
+    let any_call = roots.iter().any(|root| root.level == Level::Call);
+    let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, tools));
+    let mut grouping = Grouping::new(trees);
+    for root in roots {
+        let mut facts = forest.identity(root.id);
+        if facts.tool.is_none() && root.level != Level::Call && facts.writes() != Some(false) {
+            let endpoint = facts.request.as_ref().and_then(Request::endpoint);
+            let fits =
+                |tool: &&str| endpoint.as_ref().is_none_or(|made| tools.vocabulary.makes(tool, made) != Some(false));
+            let tool = labels(&facts).find_map(|value| tool_of.get(value).copied()).filter(fits);
+            facts.tool = tool.map(str::to_owned);
+        }
+        let is_bare = root.level != Level::Call && facts.tool.is_none();
+        let is_traceable = labels(&facts).next().is_some();
+        let is_lookup = facts.writes() == Some(false) && !root.is_loose;
+        // The supplier's refusal of a request that no call made says nothing of the tries around it.
+        let is_stray_refusal = any_call && root.is_bare_refusal() && root.children.is_empty();
+        if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
+            let is_ours = root.writer.hop != Hop::Supplier && !root.is_loose;
+            let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
+            unplaced.extend(forest.nodes(root.id).find(|node| node.cause().is_some() && is_worrying).map(Node::last));
+        } else {
+            grouping.add(Action { roots: vec![root.id], facts, ambiguous: vec![], possible: vec![], is_bare });
+        }
+    }
+    let mut actions: Vec<Action> =
+        grouping.actions.into_iter().flat_map(|action| recurring::split(action, trees)).collect();
+    possible::add(&mut actions, trees);
+    actions
+}
+
+/// The first tool to write under each reference or key. A request that fits under none of its calls is still its try.
+fn tools_by_label<'f>(roots: &[&'f Node<'_>], tools: &Tools<'_>) -> HashMap<&'f str, &'f str> {
+    let mut found = HashMap::default();
+    for call in roots.iter().map(|root| &root.facts) {
+        let Some(tool) = call.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
+        labels(call).for_each(|value| _ = found.entry(value).or_insert(tool));
+    }
+    found
+}

@@ -1,0 +1,222 @@
+//! Actions go in with their sure tries, and come out with every other try that may be theirs.
+//!
+//! This is the one place where lost lines and missing ids become doubt. A try may be an action's if its parent is
+//! ambiguous, if it says too little of itself to be told from that action's attempts, or if it names its reference.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::action::Action;
+use super::trees::Trees;
+use crate::base::time::Moment;
+use crate::correlate::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
+use crate::correlate::nest::{ends_with, is_passed_on_as};
+use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::model::codes::Hop;
+use crate::model::event::{Facts, Outcome};
+
+/// For each root, its action's position.
+type Owners = HashMap<NodeId, usize>;
+
+pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
+    let roots = actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, at)));
+    let owners: Owners = roots.collect();
+    by_ambiguous_parent(actions, &owners, trees);
+    for (at, tree) in [by_likeness(actions, &owners, trees), by_reference(actions, trees.forest)].concat() {
+        actions[at].add_possible(tree);
+    }
+    for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
+        trees.sort_unstable();
+        trees.dedup();
+    }
+}
+
+fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees: Trees<'_, '_>) {
+    let forest = trees.forest;
+    for node in forest.all().filter(|node| node.parent.is_ambiguous()) {
+        let (tries, guess) = (trees.tries_that_may_have_run(node.id), node.parent.node());
+        let is_accounted_for = guess.is_some_and(|parent| explains(forest.outcome_source(parent), node));
+        for candidate in sure_candidates(forest, node) {
+            let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
+            // A try that is open stands for one that may have run, whichever line that is.
+            let is_closed = forest.outcome_source(candidate).is_some_and(|told| told.succeeded() || told.did_not_run());
+            match tries > usize::from(is_accounted_for || (guess.is_some() && !is_closed)) {
+                true => actions[at].add_possible(node.id),
+                false => actions[at].ambiguous.push(node.id),
+            }
+        }
+    }
+}
+
+/// Whether the ending that an outer line tells can be this node's.
+fn explains(told: Option<&Node<'_>>, node: &Node<'_>) -> bool {
+    match &node.outcome {
+        None => true,
+        Some(own @ Outcome::Failed(_)) => told.is_some_and(|told| {
+            told.outcome.as_ref().is_some_and(|told| told.agrees_with(own))
+                && is_passed_on_as(node, told.facts.status)
+                && ends_with(node, told.last().time)
+        }),
+        Some(_) => !told.is_some_and(Node::did_not_run),
+    }
+}
+
+/// The nodes with a sure place that this one could belong under. An ambiguous candidate stands for its own candidates.
+fn sure_candidates(forest: &Forest<'_>, node: &Node<'_>) -> BTreeSet<NodeId> {
+    let (mut sure, mut seen, mut waiting) =
+        (BTreeSet::new(), BTreeSet::new(), Vec::from_iter(node.parent.candidates()));
+    while let Some(id) = waiting.pop() {
+        match forest.lineage(id).find(|outer| outer.parent.is_ambiguous()) {
+            _ if !seen.insert(id) => {}
+            Some(outer) => waiting.extend(outer.parent.candidates()),
+            None => _ = sure.insert(id),
+        }
+    }
+    sure
+}
+
+/// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
+fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(usize, NodeId)> {
+    let forest = trees.forest;
+    let writes = actions.iter().filter(|action| !trees.reads(&action.facts));
+    let vague: Vec<NodeId> = writes.flat_map(|action| vague_roots(action, trees)).collect();
+    // Under its tool, and under no tool for those that name none.
+    let mut by_tool: HashMap<Option<&str>, Vec<&Node<'_>>> = HashMap::default();
+    for root in forest.all().filter(|node| !vague.is_empty() && node.parent.node().is_none()) {
+        let tool = owners.get(&root.id).and_then(|&at| actions[at].facts.tool.as_deref());
+        tool.map(Some).into_iter().chain([None]).for_each(|tool| by_tool.entry(tool).or_default().push(root));
+    }
+    by_tool.values_mut().for_each(|roots| roots.sort_by_key(|root| began(root)));
+    let mut found = Vec::new();
+    for root in vague.into_iter().map(|id| &forest[id]) {
+        let own = own_facts(root, &actions[owners[&root.id]]);
+        let like = by_tool.get(&own.tool.as_deref()).map_or(&[][..], Vec::as_slice);
+        let here = like.partition_point(|other| began(other) < began(root));
+        let mut near =
+            like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].iter().filter(|other| {
+                owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
+            });
+        if trees.tries_that_may_have_run(root.id) > 0 {
+            found.extend(near.filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
+        } else if let Some(other) = near.find(|other| trees.tries_that_may_have_run(other.id) > 0) {
+            found.push((owners[&root.id], other.id));
+        }
+    }
+    found
+}
+
+/// Those of an action's writes that do not say what they were for, or how they ended.
+fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
+    let forest = trees.forest;
+    let roots = || action.roots.iter().map(|&root| &forest[root]);
+    let is_nameless =
+        action.facts.tool.is_none() || !(action.facts.states_intent() || roots().any(|it| it.start.is_some()));
+    let is_refused = || roots().all(|root| trees.tries_that_may_have_run(root.id) == 0);
+    if (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
+        return action.roots.clone();
+    }
+    let failed_with_no_start = |call: &&Node<'_>| {
+        let is_its_own = |node: &&Node<'_>| node.level <= Level::Request || node.facts.shares_id(&call.facts);
+        let is_labelled =
+            |other: &Node<'_>| other.id != call.id && other.facts.shares_reference_or_key(&forest.identity(call.id));
+        (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)
+            && !call.succeeded()
+            && !call.did_not_run()
+            && !forest.nodes(call.id).filter(is_its_own).any(|node| node.facts.states_intent())
+            && !roots().take(NEIGHBOURS).any(is_labelled)
+    };
+    roots().filter(failed_with_no_start).map(|call| call.id).collect()
+}
+
+/// What a vague root says of itself. A call's action may have taken it in by time alone.
+fn own_facts(root: &Node<'_>, action: &Action) -> Facts {
+    let facts = if root.level == Level::Call && !root.did_not_run() { &root.facts } else { &action.facts };
+    // A supplier knows nothing of tools, so a word of its own that looks like one names none.
+    let tool = facts.tool.clone().filter(|_| root.writer.hop != Hop::Supplier || facts.states_intent());
+    Facts { tool, ..facts.clone() }
+}
+
+fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Trees<'_, '_>) -> bool {
+    let follows = |later: &Node<'_>, earlier: &Node<'_>| {
+        // With no line in common, two logs' clocks may be far apart unnoticed.
+        let skew = if later.writer.id == earlier.writer.id { ECHO } else { LIKELY_SKEW };
+        let gaps = began(later).zip(began(earlier)).zip(earlier.last().moment());
+        gaps.is_none_or(|((later, began), ended)| later >= began - skew && later - ended <= RETRY_WINDOW)
+    };
+    // A success needs no retry, but a request with no call may be any further try.
+    let may_be_retried = other.cause().is_some() || trees.failed(other.id) || own.tool.is_none();
+    let is_retry = (follows(other, vague) && (trees.failed(vague.id) || trees.failed(other.id)))
+        || (follows(vague, other) && may_be_retried && (trees.failed(vague.id) || trees.failed(other.id)));
+    let fits = || {
+        let theirs = trees.forest.identity(other.id);
+        // A record is put under a request by time alone, so that request's path says little about it.
+        let may_go_there = |node: &Node<'_>| {
+            node.level == Level::Record || (node.facts.request.is_some() && !own.requests_differ(&node.facts))
+        };
+        own.fits_intent(&theirs) && (!own.requests_differ(&theirs) || trees.forest.nodes(other.id).any(may_go_there))
+    };
+    is_retry && fits()
+}
+
+fn began(root: &Node<'_>) -> Option<Moment> {
+    root.earliest().map(|time| time.at)
+}
+
+/// A write may be in one action's tree by an id or by time, though it names another's reference.
+fn by_reference(actions: &[Action], forest: &Forest<'_>) -> Vec<(usize, NodeId)> {
+    let nodes = |at: usize| actions[at].roots.iter().flat_map(|&root| forest.nodes(root));
+    let foreign = |at: usize| {
+        let writes = |node: &&Node<'_>| node.level == Level::Record || node.facts.writes() == Some(true);
+        nodes(at)
+            .filter(writes)
+            .filter(move |node| !node.did_not_run() && node.facts.references_differ(&actions[at].facts))
+    };
+    let named: HashMap<&str, &Node<'_>> =
+        (0..actions.len()).flat_map(foreign).filter_map(|node| Some((node.facts.reference()?, node))).collect();
+    let link = |at: usize| {
+        let write = named.get(actions[at].facts.reference()?)?;
+        (!nodes(at).any(|node| node.facts.shares_receipt(&write.facts))).then_some((at, write.id))
+    };
+    (0..actions.len()).filter_map(link).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    #[test]
+    fn a_failure_whose_start_is_lost_keeps_each_like_call_after_it_open() {
+        let logs = "agent.log
+            00:00.0 tool book_van timed out call_id=b70e
+            00:02.0 calling tool book_van day=4 call_id=c81f
+            00:03.0 tool book_van succeeded call_id=c81f booking_id=BK-7710
+            00:04.0 calling tool book_van day=9 call_id=d92a
+            00:05.0 tool book_van succeeded call_id=d92a booking_id=BK-7711";
+        assert_eq!(actions(logs), ["book_van maybe_duplicated 2 BK-7710", "book_van maybe_duplicated 2 BK-7711"]);
+    }
+
+    #[test]
+    fn a_record_that_fits_two_open_calls_proves_neither() {
+        let logs = "agent.log
+            00:00.0 calling tool create_booking day=4 call_id=c81f
+            00:00.1 calling tool create_booking day=9 call_id=d92a
+            00:30.0 tool create_booking timed out call_id=c81f
+            00:30.1 tool create_booking timed out call_id=d92a
+            supplier.log
+            00:05.0 booking created booking_id=BK-7710";
+        assert_eq!(actions(logs), ["create_booking unknown 1", "create_booking unknown 1"]);
+    }
+
+    #[test]
+    fn an_unconfirmed_write_is_an_attempt_of_the_failed_action_that_it_fits() {
+        let logs = "agent.log
+            00:00.0 calling tool book_van day=4 call_id=b70e
+            00:00.5 tool book_van ended call_id=b70e
+            00:02.0 calling tool book_van day=4 call_id=c81f
+            00:02.5 tool book_van ended call_id=c81f
+            00:04.0 calling tool book_van day=4 call_id=d92a
+            00:34.0 tool book_van timed out call_id=d92a";
+        assert!(actions(logs).contains(&"book_van unknown 3".to_owned()), "{:?}", actions(logs));
+    }
+}

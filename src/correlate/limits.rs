@@ -1,0 +1,57 @@
+//! Every time and count that correlation goes by, with its reason.
+
+use crate::base::time::Span;
+
+// Set by the rules.
+
+/// Linked lines in an impossible order show a skewed clock only beyond this. So any two times may be this far off.
+pub const TOLERATED_SKEW: Span = Span::seconds(2);
+/// An answer that took this long, and confirms nothing, is as likely a timeout in other words.
+pub const ODDLY_SLOW: Span = Span::seconds(5);
+/// A like call this soon after a failure is its retry.
+pub const RETRY_WINDOW: Span = Span::minutes(10);
+/// Successes under one reference that lie further apart were both intended.
+pub const RECURRENCE: Span = Span::DAY;
+/// Zones differ by a multiple of this.
+pub const ZONE_STEP: Span = Span::minutes(15);
+
+// How programs behave.
+
+/// A program logs a start and starts its timer within this time.
+pub const SAME_INSTANT: Span = Span::millis(5);
+/// A program writes its lines about one event within this time.
+pub const AT_ONCE: Span = Span::millis(100);
+/// Where one parent fits exactly, another may be off by this much and still be a candidate.
+pub const SLACK: Span = Span::millis(250);
+/// A hop usually passes a call or an answer on within this time.
+pub const PROMPT: Span = Span::millis(500);
+/// A second logger repeats an end, and a client sends a second copy of a call, within this time.
+pub const ECHO: Span = Span::seconds(1);
+/// A program gets from one step of a call to the next within this time.
+pub const NEXT_STEP: Span = Span::seconds(5);
+/// A call's request may still be retried or take effect this long after its last line.
+pub const AFTERMATH: Span = Span::minutes(2);
+
+// How clocks and dates go wrong.
+
+/// Beyond this, a line with our reference is taken to be another attempt, and not a wrong clock.
+pub const LIKELY_SKEW: Span = Span::minutes(3);
+/// No zone is further from UTC.
+pub const WIDEST_ZONE: Span = Span::minutes(14 * 60);
+/// A time of day that steps back by more has passed midnight.
+pub const HALF_DAY: Span = Span::minutes(12 * 60);
+/// A date this near to another log's is the same incident.
+pub const NEARBY_DATE: Span = Span::minutes(3 * 24 * 60);
+
+// Counts, which keep a storm of like lines linear.
+
+/// How many others a line or a call is compared with, for each clue and on each side.
+pub const NEIGHBOURS: usize = 32;
+/// How many possible parents a node keeps, and how many logs of one paste are compared with each other.
+pub const MOST_CANDIDATES: usize = 16;
+/// How many of a log's first lines stand for it when it is compared with another, line by line.
+pub const SAMPLE: usize = 200;
+/// How many of a call's arguments are indexed. Any one that is shared finds the call.
+pub const INDEXED_ARGUMENTS: usize = 8;
+/// More logs than this are not pasted one under the other with no heading.
+pub const MOST_PASTED_LOGS: usize = 4;

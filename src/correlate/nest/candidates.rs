@@ -1,0 +1,302 @@
+//! A layer's nodes go in. Each comes out with the open parents that it could go under, by the strongest link it has.
+
+use std::collections::BTreeSet;
+
+use super::fit;
+use super::parents::{OpenParent, OpenParents};
+use crate::base::time::Span;
+use crate::correlate::choose::keep_preferred;
+use crate::correlate::limits::{AFTERMATH, MOST_CANDIDATES};
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
+use crate::model::codes::Hop;
+use crate::model::event::{Facts, Outcome, Request};
+
+#[derive(Clone, Copy)]
+pub struct Candidate<'p> {
+    pub open: &'p OpenParent,
+    pub strength: Strength,
+    /// How far outside the parent's time the node lies.
+    pub misfit: Span,
+}
+
+/// Its candidates are all of one strength, and there is at least one.
+pub struct Unplaced<'p> {
+    pub node: NodeId,
+    pub strength: Strength,
+    pub candidates: Vec<Candidate<'p>>,
+}
+
+impl Candidate<'_> {
+    pub fn link(&self) -> Link {
+        Link { to: self.open.node, strength: self.strength }
+    }
+
+    pub fn is_on_time(&self) -> bool {
+        self.misfit == Span::ZERO
+    }
+}
+
+struct Search<'s, 'p, 'a> {
+    forest: &'s mut Forest<'a>,
+    parents: &'p OpenParents,
+    tools: &'s Tools<'s>,
+    /// The kinds of record that the layer writes.
+    endpoints: BTreeSet<String>,
+}
+
+pub fn find<'p>(
+    forest: &mut Forest<'_>,
+    parents: &'p OpenParents,
+    layer: &[NodeId],
+    tools: &Tools<'_>,
+) -> Vec<Unplaced<'p>> {
+    let writes = layer.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
+    let endpoints = writes.filter_map(Request::endpoint).collect();
+    let mut search = Search { forest, parents, tools, endpoints };
+    let share = |at: usize| at as f64 / layer.len() as f64;
+    let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
+    search.drop_contradicted(&mut found);
+    found
+}
+
+impl<'p> Search<'_, 'p, '_> {
+    fn unplaced(&mut self, id: NodeId, share: f64) -> Option<Unplaced<'p>> {
+        let node = &self.forest[id];
+        if let Some(open) = self.parents.on_same_line(node).filter(|_| node.level != Level::Call) {
+            let candidates = vec![Candidate { open, strength: Strength::Id, misfit: Span::ZERO }];
+            return Some(Unplaced { node: id, strength: Strength::Id, candidates });
+        }
+        let (mut candidates, untimely) = self.weigh(node, self.parents.sharing(node, share));
+        if node.level != Level::Call && untimely.is_some_and(|untimely| untimely.strength == Strength::Id) {
+            candidates.retain(|candidate| !node.facts.ids_differ(&candidate.open.known));
+        }
+        let is_firm = |one: &Candidate<'_>| one.strength >= Strength::Reference;
+        let is_its_write = |one: &Candidate<'_>| is_firm(one) && !self.is_a_lookup_of(node, one);
+        if node.facts.exported && candidates.iter().chain(&untimely).any(is_its_write) {
+            candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
+        }
+        if !candidates.iter().any(is_firm) {
+            let is_outranked = candidates.iter().any(|fitting| fitting.strength == Strength::Arguments);
+            if let Some(candidate) = untimely.filter(|candidate| is_firm(candidate) || !is_outranked) {
+                return self.place_untimely(id, candidate);
+            }
+            candidates.extend(self.weigh(node, self.parents.nearby(node, share)).0);
+        }
+        let strength = candidates.iter().map(|candidate| candidate.strength).max()?;
+        candidates.retain(|candidate| candidate.strength == strength);
+        candidates.sort_by_key(|candidate| candidate.open.position);
+        candidates.dedup_by_key(|candidate| candidate.open.position);
+        self.narrow(node, strength, &mut candidates);
+        (!candidates.is_empty()).then_some(Unplaced { node: id, strength, candidates })
+    }
+
+    /// The parents that fit, and one that is firmly linked though its time does not fit.
+    fn weigh(&self, node: &Node<'_>, parents: Vec<&'p OpenParent>) -> (Vec<Candidate<'p>>, Option<Candidate<'p>>) {
+        let (mut fitting, mut untimely) = (Vec::new(), None);
+        // A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
+        let is_second_record = |strength: Strength, open: &OpenParent| {
+            let window =
+                open.until.map(|until| self.forest[open.root].began().unwrap_or(until).at..until.at + AFTERMATH);
+            strength == Strength::Arguments
+                && node.level == Level::Record
+                && !node.facts.exported
+                && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
+        };
+        let rank = |one: &Candidate<'_>| (!self.is_a_lookup_of(node, one), one.strength);
+        for open in parents {
+            let Some(strength) = fit::strength(node, open, self.forest) else { continue };
+            let is_firm = || strength >= Strength::Reference || is_second_record(strength, open);
+            match fit::misfit(node, open, self.forest) {
+                Some(misfit) => fitting.push(Candidate { open, strength, misfit }),
+                None if is_firm() && fit::is_same_subject(node, open, self.forest, self.tools) != Some(false) => {
+                    let found = Candidate { open, strength, misfit: Span::ZERO };
+                    untimely = untimely.filter(|held| rank(held) > rank(&found)).or(Some(found));
+                }
+                None => {}
+            }
+        }
+        (fitting, untimely)
+    }
+
+    /// A lookup names the same reference as the write that it asks about, and returns its record.
+    fn is_a_lookup_of(&self, node: &Node<'_>, &Candidate { open, strength, .. }: &Candidate<'_>) -> bool {
+        let is_write = node.level == Level::Record || node.facts.writes() == Some(true);
+        let reads = open.reads.unwrap_or_else(|| open.known.tool.as_deref().is_some_and(self.tools.is_read));
+        is_write && reads && strength != Strength::Id
+    }
+
+    /// A line that shares an intent with a try, at a time when that try cannot have caused it, is a try of its own.
+    fn place_untimely(&mut self, id: NodeId, candidate: Candidate<'p>) -> Option<Unplaced<'p>> {
+        let (Candidate { open, strength, .. }, node) = (candidate, &self.forest[id]);
+        let times = node.first().time.zip(open.from.or(open.until));
+        let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.frame != theirs.frame);
+        let is_slow = is_later && !open.is_concluded() && node.start.is_none() && !node.is_bare_refusal();
+        let is_same_record = node.facts.shares_receipt(&open.known)
+            || (node.facts.exported && is_later && open.known.receipts.is_empty());
+        if strength == Strength::Arguments {
+            self.forest.set_parent(id, Parent::OneOf { links: vec![candidate.link()], guess: None });
+            return None;
+        } else if is_slow || is_same_record || (strength == Strength::Id && node.level != Level::Call) {
+            return Some(Unplaced { node: id, strength, candidates: vec![candidate] });
+        }
+        let is_its_kind = match open.reads {
+            Some(reads) => !reads || node.facts.writes() == Some(true),
+            None => node.facts.writes() != Some(false) && node.facts.arguments_match(&open.known),
+        };
+        if is_its_kind {
+            let facts = &mut self.forest[id].facts;
+            facts.tool = facts.tool.take().or_else(|| open.known.tool.clone());
+        }
+        None
+    }
+
+    /// Breaks ties between equally strong links, by the surest sign first.
+    fn narrow(&self, node: &Node<'_>, strength: Strength, candidates: &mut Vec<Candidate<'p>>) {
+        let own_lineage =
+            |one: &Candidate<'_>| self.forest.lineage(one.open.node).filter(|outer| outer.writer.id == node.writer.id);
+        let is_own = |one: &Candidate<'_>| own_lineage(one).any(|outer| outer.level <= Level::Request);
+        let subject = |one: &Candidate<'_>| fit::is_same_subject(node, one.open, self.forest, self.tools);
+        let is_read = |one: &Candidate<'_>| one.open.reads == Some(true);
+        let facts = &node.facts;
+        keep_preferred(candidates, is_own);
+        keep_preferred(candidates, |one| node.level == Level::Request && is_own(one) && one.is_on_time());
+        keep_preferred(candidates, |one| fit::is_timed_from(node, &self.forest[one.open.node]));
+        keep_preferred(candidates, |one| {
+            !facts.tags.is_empty() && own_lineage(one).any(|it| it.facts.tags == facts.tags)
+        });
+        for differ in [Facts::arguments_differ, Facts::parties_differ, Facts::keys_differ, Facts::references_differ] {
+            keep_preferred(candidates, |one| !differ(facts, &one.open.known));
+        }
+        if facts.writes() == Some(true) {
+            let is_ruled_out = |one: &Candidate<'_>| {
+                subject(one) == Some(false) && (node.writer.hop == Hop::Supplier || self.writes_elsewhere(one.open))
+            };
+            keep_preferred(candidates, |one| !is_read(one) && !is_ruled_out(one));
+            candidates.retain(|one| {
+                let is_plain = strength > Strength::Time || (node.writer.hop != Hop::Supplier && one.is_on_time());
+                !is_read(one) || is_plain || subject(one) == Some(true)
+            });
+        }
+        keep_preferred(candidates, |one| subject(one) == Some(true));
+        keep_preferred(candidates, |one| subject(one) != Some(false));
+        // Of one call's several requests, a record comes from the one that writes its kind.
+        if node.level == Level::Record && candidates.len() > 1 {
+            let made = |one: &Candidate<'_>| one.open.known.request.as_ref()?.endpoint().filter(|_| !is_read(one));
+            let makers: Vec<NodeId> = candidates
+                .iter()
+                .filter(|one| made(one).is_some() && made(one) == facts.noun)
+                .map(|one| one.open.root)
+                .collect();
+            candidates.retain(|one| {
+                !makers.contains(&one.open.root) || one.open.known.request.is_none() || made(one) == facts.noun
+            });
+        }
+        // Names are only a hint. They rule out a line of the supplier's, which serves others too.
+        if strength != Strength::Id && node.writer.hop == Hop::Supplier {
+            candidates.retain(|one| {
+                subject(one) != Some(false) || facts.shares_receipt(&one.open.known) || self.is_sole_tool()
+            });
+        }
+        if node.is_loose && strength == Strength::Time {
+            candidates.retain(|Candidate { open, .. }| {
+                !open.is_concluded()
+                    || fit::agrees(node, open)
+                    || open.was_empty
+                    || open.outcome == Some(Outcome::Unconfirmed)
+            });
+        }
+        if candidates.len() > MOST_CANDIDATES && node.first().time.is_some() {
+            candidates.sort_by_key(|one| (one.misfit, fit::delay(node, one.open)));
+            let further = candidates.split_off(MOST_CANDIDATES);
+            candidates.extend(further.into_iter().filter(|one| !one.open.is_concluded()).take(MOST_CANDIDATES / 4));
+        }
+    }
+
+    /// Other requests go to the endpoint that this tool is named for.
+    fn writes_elsewhere(&self, open: &OpenParent) -> bool {
+        let makes = |tool: &str, endpoint: &str| self.tools.vocabulary.makes(tool, endpoint) == Some(true);
+        let mut endpoints = self.endpoints.iter().take(MOST_CANDIDATES);
+        open.known.tool.as_deref().is_some_and(|tool| endpoints.any(|endpoint| makes(tool, endpoint)))
+    }
+
+    fn is_sole_tool(&self) -> bool {
+        let is_first_view =
+            |open: &OpenParent| open.known.request.is_none() && open.known.tool == self.parents.all[0].known.tool;
+        self.parents.all.len() <= MOST_CANDIDATES && self.parents.all.iter().all(is_first_view)
+    }
+
+    /// The names under which the layer and the parents give the same ids.
+    fn carried_ids(&self, found: &[Unplaced<'_>]) -> BTreeSet<(String, String)> {
+        let mut names = BTreeSet::new();
+        for unplaced in found {
+            let mine = &self.forest[unplaced.node].facts.ids;
+            for theirs in unplaced.candidates.iter().flat_map(|candidate| &candidate.open.known.ids) {
+                let same = mine.iter().filter(|id| id.value == theirs.value);
+                names.extend(same.map(|id| (id.name.clone(), theirs.name.clone())));
+            }
+        }
+        names.extend(self.ids_carried_by_other_lines(found));
+        names
+    }
+
+    /// A refusal clears a try, so the rest of its writer's lines are asked too whether ids are passed on.
+    fn ids_carried_by_other_lines(&self, found: &[Unplaced<'_>]) -> Option<(String, String)> {
+        let mut nodes = found.iter().filter(|it| it.strength != Strength::Id).map(|it| &self.forest[it.node]);
+        let refusal = nodes.find(|node| node.did_not_run() && !node.facts.ids.is_empty())?;
+        let mut ids =
+            self.forest.all().filter(|node| node.writer.id == refusal.writer.id).flat_map(|node| &node.facts.ids);
+        let carried = ids.find(|id| self.parents.is_handed_down(id, refusal, self.forest))?;
+        Some((carried.name.clone(), carried.name.clone()))
+    }
+
+    /// Where two logs are seen to share their ids, lines whose ids differ are different tries.
+    fn drop_contradicted(&mut self, found: &mut Vec<Unplaced<'p>>) {
+        let carried = self.carried_ids(found);
+        let ids_differ = |mine: &Facts, theirs: &Facts| {
+            let holds = |facts: &Facts, name: &str| facts.ids.iter().any(|id| id.name == name);
+            let is_renamed = carried.iter().any(|(inner, outer)| holds(mine, inner) && holds(theirs, outer));
+            !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.may_share_id(theirs)))
+        };
+        for Unplaced { node, strength, candidates } in found.iter_mut().filter(|it| it.strength != Strength::Id) {
+            let mine = &self.forest[*node].facts;
+            keep_preferred(candidates, |one| mine.rpc_id.is_none() || one.open.known.rpc_id == mine.rpc_id);
+            let tool = candidates[0].open.known.tool.clone().filter(|_| *strength == Strength::Reference);
+            candidates.retain(|one| !ids_differ(mine, &one.open.known));
+            // It is another try, of the same intent.
+            if candidates.is_empty() && mine.tool.is_none() && mine.writes() != Some(false) {
+                self.forest[*node].facts.tool = tool;
+            }
+        }
+        found.retain(|unplaced| !unplaced.candidates.is_empty());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    /// Two calls time out, and the supplier logs one record.
+    fn with_record(fields: &str) -> Vec<String> {
+        actions(&format!(
+            "agent.log
+            00:00.0 calling tool create_booking day=4 our_ref=V-204 request_id=c81f
+            00:00.1 calling tool cancel_booking day=9 our_ref=V-205 request_id=d92a
+            00:30.0 tool create_booking timed out request_id=c81f
+            00:30.1 tool cancel_booking timed out request_id=d92a
+            supplier.log
+            00:05.0 booking created booking_id=BK-7710 {fields}"
+        ))
+    }
+
+    #[test]
+    fn a_record_finds_its_call_by_an_id_a_reference_or_an_argument() {
+        for fields in ["request_id=c81f", "our_ref=V-204", "day=4"] {
+            assert_eq!(
+                with_record(fields),
+                ["cancel_booking unknown 1", "create_booking executed 1 BK-7710"],
+                "{fields}"
+            );
+        }
+    }
+}

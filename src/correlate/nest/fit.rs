@@ -1,0 +1,213 @@
+//! A node and an open parent go in. How well they fit comes out: by what they share, by what they are, and by time.
+
+use super::parents::OpenParent;
+use crate::base::time::Span;
+use crate::correlate::choose::differ;
+use crate::correlate::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SAME_INSTANT, SLACK, TOLERATED_SKEW};
+use crate::correlate::timeline::Time;
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Forest, Level, Node, Strength};
+use crate::model::event::{Cause, Outcome};
+
+/// `None` if the two cannot be one try.
+pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
+    let (mine, theirs) = (&node.facts, &open.known);
+    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) {
+        return None;
+    }
+    let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
+    let reads = mine.writes().map(|writes| !writes).or((node.level == Level::Record).then_some(false));
+    let kinds_differ = node.level != Level::Call && reads.zip(open.reads).is_some_and(|(mine, theirs)| mine != theirs);
+    let is_under_call = forest[open.node].level == Level::Call;
+    let same = |one: &Option<String>, other: &Option<String>| one.is_some() && one == other;
+    if is_child || (mine.shares_id(theirs) && (!mine.references_differ(theirs) || node.level != Level::Call)) {
+        return (!kinds_differ || is_under_call || node.level == Level::Record).then_some(Strength::Id);
+    }
+    // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup.
+    let is_own_write =
+        reads == Some(false) && is_under_call && (node.level != Level::Record || mine.shares_receipt(theirs));
+    if mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
+        None
+    } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, open) {
+        Some(Strength::Reference)
+    } else if mine.arguments_differ(theirs)
+        || (mine.trace.is_some() && theirs.trace.is_some() && mine.trace != theirs.trace)
+    {
+        None
+    } else if mine.arguments_match(theirs)
+        || same(&mine.trace, &theirs.trace)
+        || same(&mine.rpc_id, &theirs.rpc_id)
+        || names_in_path(node, open)
+    {
+        Some(Strength::Arguments)
+    } else {
+        // An export holds other people's records too, and so may any log that gives a reference which no call has.
+        let is_foreign =
+            mine.exported && (mine.our_ref.is_some() == theirs.our_ref.is_some() || node.first().time.is_none());
+        let began_apart = node.level == Level::Call && began_apart(node, open);
+        (!is_foreign && !began_apart && !open.has_guessed_child).then_some(Strength::Time)
+    }
+}
+
+/// A request that was refused would have come back so. Unless an id rules that out, this refusal is its retry's.
+fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bool {
+    let request = &forest[open.node];
+    let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && !cause.is_vague());
+    // A caller that was told of a refusal got it from another request than the one that broke.
+    let shows_another = |outer: &Node<'_>| {
+        outer.children.len() > 1 || !outer.announcements.is_empty() || outer.cause().is_some_and(Cause::refused)
+    };
+    let is_the_only_one = || !forest.lineage(open.node).any(shows_another);
+    let is_named = || node.facts.shares_id(&open.known) && is_the_only_one();
+    node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
+}
+
+fn began_apart(node: &Node<'_>, open: &OpenParent) -> bool {
+    let are_timed =
+        node.began().zip(open.from).is_some_and(|(mine, theirs)| mine.is_own() && mine.frame == theirs.frame);
+    are_timed && !node.writer.is_skewed && delay(node, open) > TOLERATED_SKEW
+}
+
+fn carries_either(node: &Node<'_>, open: &OpenParent) -> bool {
+    node.facts.reference().is_some_and(|value| open.known.carries(value))
+        || open.known.reference().is_some_and(|value| node.facts.carries(value))
+}
+
+fn names_in_path(node: &Node<'_>, open: &OpenParent) -> bool {
+    let mut parts = node.facts.request.iter().flat_map(|request| request.path.split('/'));
+    parts
+        .any(|part| part.len() > 3 && part.contains(|letter: char| letter.is_ascii_digit()) && open.known.carries(part))
+}
+
+/// Whether the parent's tool makes what the node's request or record is about, if the names say.
+pub fn is_same_subject(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>, tools: &Tools<'_>) -> Option<bool> {
+    let (mine, theirs) = (node.facts.request.as_ref(), open.known.request.as_ref());
+    match mine.zip(theirs) {
+        _ if node.level == Level::Call => None,
+        Some((mine, theirs)) if mine.may_be(theirs) => Some(true),
+        Some(_) if forest[open.node].level != Level::Call => Some(false),
+        _ => {
+            let noun = mine.and_then(|request| request.endpoint()).or_else(|| node.facts.noun.clone())?;
+            tools.vocabulary.makes(open.known.tool.as_deref()?, &noun)
+        }
+    }
+}
+
+/// How far outside the parent's time the node lies; `None` if too far to be its try.
+pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Span> {
+    if is_its_receipt(node, open, forest) {
+        return Some(Span::ZERO);
+    }
+    let own = forest.lineage(open.node).find(|outer| outer.writer.id == node.writer.id && outer.start.is_some());
+    let latest = |time: Time| time.at + time.precision;
+    let (began, ended) = (node.began(), node.end.and_then(|end| end.time));
+    if let Some(own) = own {
+        let is_over = open.is_concluded()
+            && own.end.is_some_and(|end| end.order < node.first().order)
+            && node.level != Level::Record;
+        let is_early = node.last().order < own.first().order;
+        let is_pasted_apart = node.first().time.is_none() && node.facts.proxied;
+        if is_early && !is_pasted_apart && node.first().time.is_none_or(|time| time.is_fine()) {
+            return None;
+        } else if began.or(ended).is_none_or(|time| !time.is_own()) {
+            return Some(if is_over { TOLERATED_SKEW } else { Span::ZERO });
+        }
+    }
+    let Some(first) = began.or(ended) else { return Some(Span::ZERO) };
+    let early = open.from.map_or(Span::ZERO, |from| from.at - latest(first));
+    let stale = open.from.is_none() && open.until.is_some_and(|until| until.at - latest(first) > RETRY_WINDOW);
+    let after = open.until.or(open.from).map_or(Span::ZERO, |until| first.at - latest(until));
+    // A proxy has logged all its tries by the time that it answers.
+    let has_logged_its_tries = node.level == Level::ProxyTry && open.known.status.is_some();
+    // Only a record can follow a 202.
+    let was_accepted = node.level == Level::Answer
+        && forest[open.node].facts.status == Some(202)
+        && forest[open.node].level == Level::Answer;
+    let is_over = open.is_concluded() || has_logged_its_tries || was_accepted;
+    let late = if is_over && open.until.is_some() { after } else { Span::ZERO };
+    // After a refusal the server may try again unseen, for as long as its call lasts.
+    let call =
+        forest.lineage(open.node).find(|outer| outer.level == Level::Call && forest[open.node].level != Level::Call);
+    let is_like_write = node.level == Level::Answer && node.facts.arguments_match(&open.known) && !node.did_not_run();
+    let patience = if is_like_write { RETRY_WINDOW } else { AFTERMATH };
+    let call_goes_on = call
+        .is_some_and(|call| call.end.and_then(|end| end.time).map_or(after < patience, |end| first.at <= latest(end)));
+    let was_refused = open.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+    let late = if was_refused && call_goes_on { late.min(TOLERATED_SKEW) } else { late };
+    // A supplier refuses at once, so a refusal long after the wait was over answers another request.
+    let is_belated = node.is_bare_refusal() && open.until.is_some() && after > TOLERATED_SKEW && !call_goes_on;
+    let has_another_id = node.facts.ids_differ(&open.known) || differ(&node.facts.rpc_id, &open.known.rpc_id);
+    // A refusal, or an answer under another id, speaks for an unanswered call only if the two began together.
+    let needs_proof = was_refused || (open.is_concluded() && has_another_id);
+    let is_unproven = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
+    if stale || is_belated || is_unproven || early.max(late) > TOLERATED_SKEW || after > RETRY_WINDOW {
+        return None;
+    }
+    Some(early.max(late).max(Span::ZERO))
+}
+
+/// A record goes with the try that returned its receipt, unless that can be a replay: the try had a key, and sound
+/// clocks show that the record was there before it.
+fn is_its_receipt(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bool {
+    let is_later = || node.first().time.zip(open.until).is_some_and(|(mine, theirs)| mine.at > theirs.at);
+    node.level == Level::Record
+        && node.facts.shares_receipt(&open.known)
+        && (open.known.key.value().is_none()
+            || node.facts.exported
+            || node.writer.is_skewed
+            || forest[open.node].writer.is_skewed
+            || is_later())
+}
+
+/// Whether an answer's duration leads back to the very line with which its writer sent this request.
+pub fn is_timed_from(answer: &Node<'_>, request: &Node<'_>) -> bool {
+    let starts = answer.began().zip(request.began()).filter(|_| answer.level == Level::Answer);
+    request.level == Level::Request
+        && answer.writer.id == request.writer.id
+        && starts.is_some_and(|(mine, theirs)| (mine.at - theirs.at).abs() <= SAME_INSTANT)
+}
+
+/// A parent that does not say why it failed agrees with any failure, and so claims none.
+pub fn is_passed_on_by(failure: &Node<'_>, open: &OpenParent) -> bool {
+    ends_with(failure, open.until) && !open.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::is_vague)
+}
+
+/// Whether a failure ended about when an outer node did, as it must if that node passed it on.
+pub fn ends_with(node: &Node<'_>, until: Option<Time>) -> bool {
+    let ends = node.end.and_then(|end| end.time).zip(until).filter(|(mine, theirs)| mine.is_own() && theirs.is_own());
+    let leeway = if node.level == Level::ProxyTry { SLACK } else { TOLERATED_SKEW };
+    ends.is_none_or(|(mine, theirs)| (mine.at - theirs.at).abs() <= leeway + mine.precision.max(theirs.precision))
+}
+
+/// How much later than usual the node began, or how far from the parent's end it ended.
+pub fn delay(node: &Node<'_>, open: &OpenParent) -> Span {
+    let by_start = node.began().zip(open.from).map(|(mine, theirs)| mine.at - theirs.at - theirs.precision);
+    let by_end = || node.end?.time.zip(open.until).map(|(mine, theirs)| (theirs.at - mine.at).abs() - mine.precision);
+    by_start.or_else(by_end).map_or(Span::ZERO, |delay| (delay - PROMPT).max(Span::ZERO))
+}
+
+/// Whether an outer line's status can come from this node. A proxy answers a failed try with a gateway error.
+pub fn is_passed_on_as(node: &Node<'_>, status: Option<u16>) -> bool {
+    status.is_none_or(|status| match node.facts.status {
+        Some(own) => own == status || own < 400,
+        None => node.level != Level::ProxyTry || node.cause().is_none() || matches!(status, 502 | 504),
+    })
+}
+
+/// Whether the node tells the ending that the parent already has.
+pub fn agrees(node: &Node<'_>, open: &OpenParent) -> bool {
+    match (&node.outcome, &open.outcome) {
+        (None | Some(Outcome::Unconfirmed), _) => true,
+        (Some(mine), Some(Outcome::Unconfirmed)) => mine.succeeded(),
+        (Some(mine), Some(theirs)) => {
+            let is_relayed = |cause: Cause| matches!(cause, Cause::Unavailable | Cause::Broken | Cause::TimedOut);
+            let both_broke = mine.cause().is_some_and(is_relayed)
+                && theirs.cause().is_some_and(|cause| is_relayed(cause) && cause != Cause::TimedOut)
+                && node.level == Level::ProxyTry;
+            (mine.agrees_with(theirs) || both_broke)
+                && is_passed_on_as(node, open.known.status)
+                && !node.facts.is_another_record_than(&open.known)
+        }
+        (Some(_), None) => false,
+    }
+}

@@ -1,0 +1,228 @@
+//! Gives each node of one layer its parent: a sure one, or the several that it fits alike.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::candidates::{self, Candidate, Unplaced};
+use super::fit;
+use super::parents::{OpenParent, OpenParents};
+use crate::base::time::Span;
+use crate::correlate::choose::keep_preferred;
+use crate::correlate::limits::{MOST_CANDIDATES, SLACK};
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
+use crate::model::codes::Hop;
+use crate::model::event::Outcome;
+
+struct Matching<'m, 'a> {
+    forest: &'m mut Forest<'a>,
+    /// For each open parent: whether it has been given a node, and whether by a guess.
+    taken: Vec<bool>,
+    guessed: Vec<bool>,
+    given_children: BTreeSet<NodeId>,
+}
+
+/// Returns the nodes that were given children.
+pub fn place(forest: &mut Forest<'_>, parents: &OpenParents, layer: &[NodeId], tools: &Tools<'_>) -> BTreeSet<NodeId> {
+    let mut found = candidates::find(forest, parents, layer, tools);
+    found.sort_by_key(|unplaced| Reverse(unplaced.strength));
+    let none = vec![false; parents.all.len()];
+    let mut matching = Matching { forest, taken: none.clone(), guessed: none, given_children: BTreeSet::new() };
+    for equals in found.chunk_by(|one, other| one.strength == other.strength) {
+        matching.place_agreeing(equals);
+        // First those with no choice. Then what may have run, so that a refusal cannot take its place.
+        let mut rest: Vec<_> = equals.iter().filter(|it| matching.forest[it.node].parent == Parent::None).collect();
+        rest.sort_by_key(|unplaced| (unplaced.candidates.len() > 1, matching.forest[unplaced.node].did_not_run()));
+        rest.into_iter().for_each(|unplaced| matching.place_leftover(unplaced));
+        matching.reopen_contested(equals);
+    }
+    matching.given_children
+}
+
+fn one_of(candidates: &[Candidate<'_>], guess: Option<NodeId>) -> Parent {
+    Parent::OneOf { links: candidates.iter().map(Candidate::link).collect(), guess }
+}
+
+impl Matching<'_, '_> {
+    /// One node for each parent whose ending it repeats, best fits first.
+    fn place_agreeing(&mut self, equals: &[Unplaced<'_>]) {
+        let mut pairs = Vec::new();
+        for (index, unplaced @ Unplaced { strength, candidates, .. }) in equals.iter().enumerate() {
+            let node = &self.forest[unplaced.node];
+            // A line written before a retry began belongs to the try that was open then, whatever receipt it shares.
+            let fits_an_open_try = *strength >= Strength::Reference
+                && !node.writer.is_skewed
+                && candidates.iter().any(|one| one.is_on_time() && !one.open.is_concluded());
+            let is_stray_failure = *strength == Strength::Time
+                && node.cause().is_some()
+                && node.level != Level::Call
+                && candidates.iter().any(Candidate::is_on_time);
+            let is_timely = |one: &&Candidate<'_>| match is_stray_failure {
+                true => one.misfit < SLACK && fit::is_passed_on_by(node, one.open),
+                false => one.misfit < SLACK || !fits_an_open_try,
+            };
+            for one in candidates.iter().filter(is_timely).filter(|one| fit::agrees(node, one.open)) {
+                let lacks_receipt = !node.facts.shares_receipt(&one.open.known);
+                let is_renumbered = node.facts.attempt.is_some_and(|it| it != one.open.known.attempt.unwrap_or(1));
+                pairs.push(((lacks_receipt, one.misfit, is_renumbered, fit::delay(node, one.open), index), one));
+            }
+        }
+        pairs.sort_by_key(|&(rank, one)| (rank, one.open.position));
+        for ((lacks_receipt, misfit, _, delay, index), best) in pairs {
+            let (node, candidates) = (&self.forest[equals[index].node], &equals[index].candidates);
+            if self.taken[best.open.position] || node.parent != Parent::None {
+                continue;
+            }
+            let is_as_good = |one: &&Candidate<'_>| {
+                let at = one.open.position;
+                (!self.taken[at] || (self.guessed[at] && node.level != Level::Call))
+                    && one.misfit <= misfit
+                    && fit::delay(node, one.open) <= delay
+                    && fit::agrees(node, one.open)
+            };
+            let rivals: Vec<Candidate<'_>> = candidates.iter().filter(is_as_good).copied().collect();
+            let is_guess = lacks_receipt
+                && !self.are_alike_to(node, &rivals)
+                && rivals.iter().any(|rival| rival.open.reads != Some(true));
+            self.attach(node.id, best, if is_guess { &rivals } else { &[] });
+        }
+    }
+
+    /// Under a parent that has no node yet, and whose ending leaves room for this one.
+    fn place_leftover(&mut self, unplaced: &Unplaced<'_>) {
+        let node = &self.forest[unplaced.node];
+        let has_room = |open: &OpenParent| {
+            let may_hide_a_failure = open.was_empty || open.outcome == Some(Outcome::Unconfirmed);
+            !self.taken[open.position] && (!open.is_concluded() || (node.cause().is_some() && may_hide_a_failure))
+        };
+        let (mut fitting, mut vacant) = (unplaced.candidates.clone(), unplaced.candidates.clone());
+        vacant.retain(|one| has_room(one.open));
+        keep_preferred(&mut fitting, Candidate::is_on_time);
+        // A refusal would clear the try that it is put under, so it must fit however coarse its time is.
+        let must_fit = node.first().time.is_some_and(|time| time.is_fine() || node.did_not_run());
+        if must_fit && fitting.iter().any(Candidate::is_on_time) {
+            vacant.retain(|one| one.misfit < SLACK);
+        }
+        keep_preferred(&mut vacant, Candidate::is_on_time);
+        keep_preferred(&mut vacant, |one| node.began().is_some() && fit::delay(node, one.open) == Span::ZERO);
+        keep_preferred(&mut vacant, |one| node.facts.attempt.is_some() && one.open.known.attempt == node.facts.attempt);
+        // A failure may be a first try within any call, and a success a further try within any that is open.
+        let is_anonymous = node.level != Level::Call && unplaced.strength == Strength::Time;
+        let could_have_made_it = |one: &&Candidate<'_>| {
+            let may_try_again = self.forest[one.open.node].level == Level::Call && node.began().is_none();
+            is_anonymous && (node.cause().is_some() || (may_try_again && !one.open.is_concluded()))
+        };
+        let rivals: Vec<Candidate<'_>> =
+            vacant.iter().chain(fitting.iter().filter(could_have_made_it)).copied().collect();
+        match vacant.first() {
+            Some(first) => self.attach(node.id, first, if self.are_alike_to(node, &rivals) { &[] } else { &rivals }),
+            None => self.place_extra(unplaced, fitting),
+        }
+    }
+
+    /// Every parent that fits has its try already, or needs none.
+    fn place_extra(&mut self, unplaced: &Unplaced<'_>, mut fitting: Vec<Candidate<'_>>) {
+        let node = &self.forest[unplaced.node];
+        if node.level == Level::Call && unplaced.strength != Strength::Id {
+            let is_named = node.facts.tool.is_some() || node.facts.attempt.is_some();
+            let is_like = |&sibling: &NodeId| {
+                let sibling = &self.forest[sibling].facts;
+                sibling.fits_intent(&node.facts)
+                    && !sibling.ids_differ(&node.facts)
+                    && !sibling.keys_differ(&node.facts)
+            };
+            // Only if a gateway may have sent the parent's call again.
+            fitting.retain(|one| {
+                let is_in_time = !one.open.is_concluded() || (one.is_on_time() && node.first().time.is_some());
+                is_named && is_in_time && self.forest[one.open.node].children.iter().take(MOST_CANDIDATES).all(is_like)
+            });
+        }
+        keep_preferred(&mut fitting, |one| node.facts.shares_receipt(&one.open.known));
+        let Some(last) = fitting.last() else { return };
+        // The supplier serves others too, so beside a request that we saw answered, an anonymous line is only a doubt.
+        let may_be_foreign = unplaced.strength == Strength::Time
+            && node.writer.hop == Hop::Supplier
+            && node.level != Level::ProxyTry
+            && node.succeeded()
+            && last.open.is_concluded()
+            && self.forest[last.open.node].level != Level::Call;
+        if self.are_alike_to(node, &fitting) && !may_be_foreign {
+            self.attach(node.id, last, &[]);
+        } else if node.level != Level::Call || !node.facts.states_intent() {
+            self.forest.set_parent(unplaced.node, one_of(&fitting, None));
+        }
+    }
+
+    /// A refusal that found no place of its own may explain an outer failure as well as the try that was put there.
+    fn reopen_contested(&mut self, equals: &[Unplaced<'_>]) {
+        let is_anonymous_failure = |unplaced: &&Unplaced<'_>| {
+            let node = &self.forest[unplaced.node];
+            unplaced.strength == Strength::Time && node.level != Level::Call && node.cause().is_some()
+        };
+        let (refusals, others): (Vec<_>, Vec<_>) =
+            equals.iter().filter(is_anonymous_failure).partition(|it| self.forest[it.node].did_not_run());
+        let mut contested = BTreeSet::new();
+        for Unplaced { node, candidates, .. } in refusals {
+            let refusal = &self.forest[*node];
+            if refusal.parent.node().is_none_or(|parent| self.forest[parent].children.len() > 1) {
+                let passing = candidates.iter().filter(|one| fit::is_passed_on_as(refusal, one.open.known.status));
+                contested.extend(passing.map(|one| one.open.node));
+            }
+        }
+        for Unplaced { node, candidates, .. } in others {
+            let is_contested = self.forest[*node].parent.node().is_some_and(|parent| contested.contains(&parent));
+            if is_contested && !self.are_alike_to(&self.forest[*node], candidates) {
+                self.forest.set_parent(*node, one_of(candidates, None));
+            }
+        }
+    }
+
+    /// Whether the node proves the same under any of these.
+    fn are_alike_to(&self, node: &Node<'_>, candidates: &[Candidate<'_>]) -> bool {
+        // A key may make an open try harmless, so it matters whose key that was.
+        let takes_its_key = node.level != Level::Call && node.cause().is_some() && !node.did_not_run();
+        candidates.windows(2).all(|pair| {
+            let (one, other) = (pair[0].open, pair[1].open);
+            one.is_same_intent(other, self.forest) && !(takes_its_key && one.known.keys_differ(&other.known))
+        })
+    }
+
+    /// With `rivals`, it is a guess.
+    fn attach(&mut self, id: NodeId, chosen: &Candidate<'_>, rivals: &[Candidate<'_>]) {
+        let (node, outer) = (&self.forest[id], &self.forest[chosen.open.node]);
+        // A guess is no part of any action, so a call that says what it is for stands on its own instead.
+        if !rivals.is_empty() && node.level == Level::Call && node.facts.states_intent() {
+            return;
+        }
+        self.taken[chosen.open.position] = true;
+        self.guessed[chosen.open.position] |= !rivals.is_empty();
+        // Where no log shows the single requests, a record made after its maker answered 5xx may be another try's.
+        let is_after_the_answer = (node.level, outer.level) == (Level::Record, Level::Answer)
+            && outer.writer.id == node.writer.id
+            && node.first().order > outer.last().order
+            && outer.facts.status >= Some(500)
+            && node.first().since(outer.last()).is_some_and(|gap| gap > SLACK);
+        let call =
+            outer.parent.node().filter(|&it| !outer.parent.is_ambiguous() && self.forest[it].level == Level::Call);
+        let to = call.filter(|_| is_after_the_answer).unwrap_or(outer.id);
+        self.given_children.insert(to);
+        let sure = Parent::Sure(Link { to, strength: chosen.strength });
+        self.forest.set_parent(id, if rivals.is_empty() { sure } else { one_of(rivals, Some(to)) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    #[test]
+    fn a_second_record_under_one_answered_call_is_a_second_try() {
+        let logs = "agent.log
+            00:00.0 calling tool create_booking day=4 request_id=c81f
+            00:04.0 tool create_booking succeeded request_id=c81f booking_id=BK-7711
+            supplier.log
+            00:00.5 booking created booking_id=BK-7710 day=4 request_id=c81f
+            00:03.9 booking created booking_id=BK-7711 day=4 request_id=c81f";
+        assert_eq!(actions(logs), ["create_booking duplicated 2 BK-7710 BK-7711"]);
+    }
+}

@@ -1,0 +1,290 @@
+//! Decides which call an end line is about.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use super::calls::{Calls, rpc};
+use super::same_call::may_be_one;
+use crate::base::time::Span;
+use crate::correlate::choose::{differ, keep_preferred};
+use crate::correlate::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW};
+use crate::correlate::timeline::TimedEvent;
+use crate::correlate::tools::Tools;
+use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Facts, Outcome, Standing};
+
+/// Whether a line names the call by one of its ids.
+fn names(line: &Facts, call: &Node<'_>) -> bool {
+    call.facts.shares_id(line) || (line.rpc_id.is_some() && call.facts.rpc_id == line.rpc_id)
+}
+
+/// Whether an end's duration leads back to a time when the call was over, and no id says otherwise.
+fn began_after(end: &TimedEvent<'_>, call: &Node<'_>) -> bool {
+    let gap = end.since(call.last());
+    !names(end.facts(), call) && gap.zip(end.facts().duration).is_some_and(|(gap, took)| took + AT_ONCE < gap)
+}
+
+impl<'a> Calls<'a, '_> {
+    pub fn end(&mut self, line: &'a TimedEvent<'a>, outcome: &Outcome) {
+        if self.answers_another_request(line, outcome) {
+            return;
+        }
+        let facts = line.identified();
+        let (open, mut ended): (Vec<NodeId>, Vec<NodeId>) =
+            self.likely(line, &facts).into_iter().partition(|id| self.open.contains(id));
+        ended.sort_by_key(|&id| self.forest[id].last().order);
+        let ended = || ended.iter().rev().copied();
+        if let Some(id) = ended().find(|&id| repeats_its_end(&self.forest[id], line, outcome, open.is_empty())) {
+            self.add_line(id, line);
+        } else if self.cannot_tell(&open, &facts) && outcome.cause().is_some() {
+            self.forest.add(Level::Answer, self.writer, line).is_loose = true;
+        } else if !open.is_empty() {
+            let id = self.likeliest(open, line, &facts);
+            self.add_line(id, line);
+        } else if let Some(id) = ended().find(|&id| self.changes_its_end(&self.forest[id], line, outcome)) {
+            self.change_end(id, line, outcome);
+        } else if facts.tool.is_some()
+            || outcome.cause().is_some()
+            || (!facts.receipts.is_empty() && self.started_tools.is_empty() && facts.rpc_id.is_some())
+        {
+            self.add_call(line);
+        }
+    }
+
+    fn answers_another_request(&mut self, line: &'a TimedEvent<'a>, outcome: &Outcome) -> bool {
+        let Some(rpc) = rpc(line.facts()).filter(|_| line.facts().tool.is_none()) else { return false };
+        // A client's reply to the server never shows a tool's success, nor that the client stopped waiting.
+        let may_be_reply = !outcome.succeeded() && !outcome.gave_up();
+        (may_be_reply && self.asked_by_server.remove(&rpc)) || self.by_rpc.get(&rpc) == Some(&None)
+    }
+
+    /// The calls, open or ended, that the line fits best by what it says.
+    fn likely(&self, line: &'a TimedEvent<'a>, facts: &Facts) -> Vec<NodeId> {
+        let mut calls = self.candidates(line, facts);
+        // A second logger may give another duration, such as the limit that was passed.
+        let is_told_again = |call: &Node<'_>| {
+            call.end.is_some_and(|end| line.since(end).is_some_and(|gap| gap <= AT_ONCE)) && !call.has_format(line)
+        };
+        calls.retain(|&id| is_told_again(&self.forest[id]) || !self.timing.rules_out(&self.forest[id], line));
+        let open = || calls.iter().filter(|id| self.open.contains(id)).map(|&id| &self.forest[id].facts);
+        if open().all(|call| call.our_ref.is_some()) || open().any(|call| call.shares_reference_or_key(facts)) {
+            keep_preferred(&mut calls, |&id| self.forest[id].facts.shares_reference_or_key(facts));
+        }
+        let is_tagged = |id: &NodeId| !facts.tags.is_empty() && self.forest[*id].facts.tags == facts.tags;
+        if calls.iter().any(|id| is_tagged(id) && (self.open.contains(id) || facts.our_ref.is_none())) {
+            calls.retain(is_tagged);
+        }
+        keep_preferred(&mut calls, |&id| !self.forest[id].facts.arguments_differ(facts));
+        keep_preferred(&mut calls, |&id| !differ(&self.forest[id].facts.attempt, &facts.attempt));
+        calls
+    }
+
+    /// Where a server logs no successes, its calls all look open. The client's log may yet tell whose failure it was.
+    fn cannot_tell(&self, open: &[NodeId], facts: &Facts) -> bool {
+        let differ = |pair: &[NodeId]| !self.forest[pair[0]].facts.fits_intent(&self.forest[pair[1]].facts);
+        self.writer.hop != Hop::Client
+            && !self.writer.ends_calls
+            && facts.duration.is_none()
+            && open.windows(2).any(differ)
+    }
+
+    fn likeliest(&mut self, mut open: Vec<NodeId>, line: &TimedEvent<'_>, facts: &Facts) -> NodeId {
+        let forest = &*self.forest;
+        keep_preferred(&mut open, |&id| forest[id].facts.arguments_match(facts));
+        keep_preferred(&mut open, |&id| facts.echo().is_some_and(|echo| forest[id].facts.arguments_match(echo)));
+        let misfit = |id: NodeId| Some((line.since(forest[id].first())? - facts.duration?).abs());
+        let closest = open.iter().filter_map(|&id| misfit(id)).min();
+        // Two times and a duration are each rounded.
+        let rounding = line.time.map_or(Span::ZERO, |time| time.precision) + Span::millis(2);
+        keep_preferred(&mut open, |&id| {
+            misfit(id).zip(closest).is_some_and(|(misfit, closest)| misfit <= closest + closest + rounding)
+        });
+        keep_preferred(&mut open, |&id| {
+            let call = &forest[id].facts;
+            let own =
+                call.ids.iter().chain(&call.our_ref).map(|field| field.value.as_str()).chain(call.rpc_id.as_deref());
+            own.filter_map(|value| self.last_ends.get(value)).all(|&end| end <= line.order)
+        });
+        let is_one_intent = open.iter().all(|&id| forest[id].facts.fits_intent(&forest[open[0]].facts));
+        let is_first = facts.in_order
+            || line.outcome().is_some_and(Outcome::gave_up)
+            || (self.writer.ends_calls && !is_one_intent);
+        let chosen = open[if is_first { 0 } else { open.len() - 1 }];
+        if !is_one_intent && !facts.in_order {
+            self.confusable.push(open);
+        }
+        chosen
+    }
+
+    /// Whether the line tells a different end of a call that has ended: a late answer, or an unusable one.
+    fn changes_its_end(&self, call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome) -> bool {
+        let (facts, gap) = (line.facts(), line.since(call.last()));
+        let is_named = names(facts, call);
+        let is_soon = gap.is_none_or(|gap| gap <= ECHO);
+        let is_retried = (self.announced > Some(call.last().order) && facts.rpc_id.is_none())
+            || facts.attempt > call.facts.attempt.max(Some(1));
+        let began_afterwards = began_after(line, call);
+        // One call has one duration.
+        let is_timed_anew = !call.facts.shares_id(facts)
+            && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
+        let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
+        let is_late_answer = || is_same_try && (!call.has_format(line) || outcome.cause().is_none());
+        let is_swallowed_failure =
+            || is_same_try && outcome.succeeded() && self.writer.hop != Hop::Client && (is_named || is_soon);
+        let is_unusable_answer = || {
+            let stands_out = !call.facts.arguments.is_empty() || gap.is_some_and(|gap| gap <= AT_ONCE);
+            let follows_it =
+                is_soon && !began_afterwards && (call.start.is_some() || (!facts.states_intent() && stands_out));
+            outcome.cause().is_some() && (is_named || follows_it) && !is_timed_anew
+        };
+        call.children.is_empty()
+            && match &call.outcome {
+                Some(Outcome::Pending) => {
+                    let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+                    is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
+                }
+                Some(first) if first.gave_up() => is_late_answer(),
+                Some(Outcome::Failed(_)) => is_swallowed_failure(),
+                Some(first) => first.succeeded() && is_unusable_answer(),
+                None => false,
+            }
+    }
+
+    /// The call keeps the end that its caller acted on, and the other goes under it.
+    fn change_end(&mut self, id: NodeId, line: &'a TimedEvent<'a>, outcome: &Outcome) {
+        let before = self.forest[id].clone();
+        if before.outcome == Some(Outcome::Pending) {
+            self.forest[id].outcome = None;
+            return self.add_line(id, line);
+        }
+        // A server that fails and then answers has swallowed the failure of a request.
+        let is_swallowed = self.writer.hop != Hop::Client
+            && outcome.succeeded()
+            && before.cause().is_some_and(|cause| {
+                !cause.gave_up()
+                    || line.facts().body.as_ref().is_some_and(|body| body.empty)
+                    || (cause == Cause::TimedOut && line.since(before.last()).is_some_and(|gap| gap <= AT_ONCE))
+            });
+        let (level, inner_line) = if is_swallowed { (Level::Answer, before.last()) } else { (Level::Call, line) };
+        let inner = self.forest.add(level, self.writer, inner_line).id;
+        let call = &mut self.forest[id];
+        if is_swallowed {
+            call.outcome = None;
+            call.add_line(line);
+        } else if before.succeeded() {
+            (call.outcome, call.end) = (Some(outcome.clone()), Some(line));
+            call.lines.push(line);
+            self.forest[inner] = Node { id: inner, ..before };
+        }
+        self.forest.set_parent(inner, Parent::Sure(Link { to: id, strength: Strength::Id }));
+    }
+
+    /// A failure that names no call ends one only if nothing else does. It may be about anything, so it refuses nothing.
+    pub fn loose_end(&mut self, line: &'a TimedEvent<'a>) {
+        let before = self.all.partition_point(|&id| self.forest[id].first().order < line.order);
+        let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
+        let recent = || calls.clone().filter(|call| may_be_one(&call.facts, line.facts()));
+        let is_explained = |call: &&Node<'_>| {
+            let is_next_to_it = line.order.abs_diff(call.last().order) == 1;
+            call.cause().is_some_and(Cause::is_vague)
+                && line.since(call.last()).map_or(is_next_to_it, |gap| gap.abs() <= ECHO)
+        };
+        let Some(call) = recent().find(|call| call.outcome.is_none()).or_else(|| recent().find(is_explained)) else {
+            return;
+        };
+        let is_linked = call.facts.shares_id(line.facts()) || call.facts.shares_reference_or_key(line.facts());
+        let is_adjacent = line.event.line.place.line.abs_diff(call.first().event.line.place.line) <= 3;
+        let is_the_servers =
+            line.outcome().and_then(Outcome::cause).is_some_and(Cause::stopped_before_handler) && is_adjacent;
+        let (id, is_trusted) = (call.id, is_linked || is_the_servers || call.outcome.is_some());
+        self.add_line(id, line);
+        if let Some(Outcome::Failed(failure)) = &mut self.forest[id].outcome
+            && failure.cause.did_not_run()
+            && !is_trusted
+        {
+            failure.cause = Cause::Unexplained;
+        }
+    }
+
+    /// Where writes ended differently and nothing says which was which, none is known to have ended either way.
+    pub fn blur_confusable(self, tools: &Tools<'_>) {
+        let ending = |call: &Node<'_>| {
+            let is_answer = |outcome: &Outcome| outcome.cause().is_none() && *outcome != Outcome::Pending;
+            let standing = call.facts.state.as_ref().map(|state| state.standing).filter(|it| *it != Standing::Stands);
+            call.outcome.as_ref().map(|outcome| (is_answer(outcome), call.did_not_run(), standing))
+        };
+        let mut groups: Vec<BTreeSet<NodeId>> = Vec::new();
+        for calls in self.confusable {
+            match groups.last_mut().filter(|group| calls.iter().any(|id| group.contains(id))) {
+                Some(group) => group.extend(calls),
+                None => groups.push(calls.into_iter().collect()),
+            }
+        }
+        for group in groups {
+            let endings: HashSet<_> = group.iter().map(|&id| ending(&self.forest[id])).collect();
+            for id in group {
+                let call = &mut self.forest[id];
+                let is_write = call.facts.tool.as_deref().is_none_or(tools.may_write);
+                let would_settle = |(answered, refused, _)| answered || refused || self.writer.hop != Hop::Client;
+                call.facts.receipts.clear();
+                if endings.len() > 1 && is_write && ending(call).is_some_and(would_settle) {
+                    call.outcome = Some(Outcome::Unclear);
+                }
+            }
+        }
+    }
+}
+
+/// Whether the line tells the call's end a second time.
+fn repeats_its_end(call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome, none_is_open: bool) -> bool {
+    let (Some(first_told), facts) = (&call.outcome, line.facts()) else { return false };
+    let is_named = names(facts, call);
+    let window = if none_is_open && call.start.is_some() { RETRY_WINDOW } else { ECHO };
+    let is_next_line = line.order == call.last().order + 1 && outcome.cause().is_some() && facts.tool.is_none();
+    let is_soon = line.since(call.last()).map_or(none_is_open || is_next_line, |gap| gap <= window);
+    let both_failed = first_told.cause().is_some() && outcome.cause().is_some();
+    let either_is_unconfirmed =
+        [first_told, outcome].contains(&&Outcome::Unconfirmed) && (is_named || none_is_open) && !first_told.gave_up();
+    let only_closes_it = facts.only_ended
+        && first_told.cause().is_some()
+        && none_is_open
+        && line.since(call.last()).is_none_or(|gap| gap <= AT_ONCE);
+    let agrees = first_told.agrees_with(outcome)
+        || either_is_unconfirmed
+        || only_closes_it
+        || (both_failed && none_is_open && call.start.is_some());
+    let is_new_try = differ(&call.facts.attempt, &facts.attempt) && call.start.is_none();
+    let is_told_anew =
+        !call.has_format(line) || (is_named && call.start.is_some() && none_is_open && facts.rpc_id.is_some());
+    is_soon && agrees && is_told_anew && !is_new_try && !began_after(line, call) && !call.facts.receipts_differ(facts)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    const TWO_CALLS: &str = "agent.log\n00:00.0 calling tool book_van day=4\n00:01.0 calling tool book_van day=9\n";
+
+    #[test]
+    fn a_duration_tells_which_call_ended() {
+        let end = "00:01.5 tool book_van succeeded in 500 ms booking_id=BK-7710";
+        assert_eq!(actions(&format!("{TWO_CALLS}{end}")), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
+    }
+
+    #[test]
+    fn an_end_that_fits_two_calls_settles_neither() {
+        let end = "00:01.5 tool book_van succeeded booking_id=BK-7710";
+        assert_eq!(actions(&format!("{TWO_CALLS}{end}")), ["book_van unknown 1", "book_van unknown 1"]);
+    }
+
+    #[test]
+    fn an_answer_after_the_timeout_is_the_same_attempts() {
+        let logs = "agent.log
+            00:00.0 calling tool book_van day=4 call_id=c81f
+            00:30.0 tool book_van timed out call_id=c81f
+            00:34.0 tool book_van succeeded call_id=c81f booking_id=BK-7710";
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710"]);
+    }
+}

@@ -1,0 +1,43 @@
+//! The timeline goes in. Out comes a node for each call, request and record, made of one writer's lines about it.
+
+mod calls;
+mod ends;
+mod requests;
+mod same_call;
+mod starts;
+mod timing;
+
+use super::timeline::{TimedEvent, Timeline, Writer};
+use super::tools::Tools;
+use super::tree::Forest;
+use crate::model::codes::Hop;
+use crate::model::event::What;
+use calls::Calls;
+use timing::Starts;
+
+pub fn into_nodes<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> Forest<'a> {
+    let (mut forest, starts) = (Forest::default(), Starts::of(&timeline.events));
+    for lines in timeline.events.chunk_by(|one, other| one.writer == other.writer) {
+        let writer = &timeline.writers[lines[0].writer];
+        pair_calls(Calls::new(lines, writer, &starts, &mut forest), lines, writer, tools);
+        requests::collect(lines, writer, &mut forest);
+        requests::place_announcements(lines, writer, &mut forest);
+    }
+    forest
+}
+
+fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer: &Writer, tools: &Tools<'_>) {
+    for (at, line) in lines.iter().enumerate() {
+        match &line.event.what {
+            What::CallSent => calls.start(line),
+            What::CallMentioned => calls.mention(line),
+            What::CallEnded(outcome) if !same_call::is_about_a_request(lines, at, writer) => calls.end(line, outcome),
+            What::OtherRpcSent => calls.other_rpc(line),
+            What::RetryAnnounced => calls.announced = Some(line.order),
+            _ => {}
+        }
+    }
+    let is_loose = |line: &&TimedEvent<'_>| matches!(line.event.what, What::SomethingFailed(_));
+    lines.iter().filter(|_| writer.hop == Hop::Client).filter(is_loose).for_each(|line| calls.loose_end(line));
+    calls.blur_confusable(tools);
+}

@@ -1,0 +1,110 @@
+//! Makes nodes of one writer's lines about the supplier, joining those that tell one thing twice.
+
+use foldhash::HashMap;
+
+use super::same_call::{announces_retry, is_about_a_request};
+use crate::correlate::choose::differ;
+use crate::correlate::limits::{ECHO, NEIGHBOURS};
+use crate::correlate::timeline::{TimedEvent, Writer};
+use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::model::codes::Hop;
+use crate::model::event::{Outcome, What};
+
+pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
+    // Since the last announcement of a retry, across which no line repeats another.
+    let mut nodes: Vec<NodeId> = Vec::new();
+    for (at, line) in lines.iter().enumerate() {
+        let level = match line.event.what {
+            What::RequestSent => Level::Request,
+            What::RequestEnded(_) => Level::Answer,
+            What::CallEnded(_) if is_about_a_request(lines, at, writer) => Level::Answer,
+            What::SomethingFailed(_) if writer.hop != Hop::Client => Level::Answer,
+            What::ProxyTried(_) => Level::ProxyTry,
+            What::Recorded(_) => Level::Record,
+            What::RetryAnnounced => {
+                nodes.clear();
+                continue;
+            }
+            _ => continue,
+        };
+        let is_loose = matches!(line.event.what, What::SomethingFailed(_)) && !announces_retry(lines, at);
+        let reach = if line.time.is_some_and(|time| time.is_own()) { NEIGHBOURS } else { 1 };
+        let is_after_its_start = |node: &&Node<'_>| node.level >= level || !node.facts.fits_intent(line.facts());
+        let mut recent = nodes.iter().rev().take(reach).map(|&id| &forest[id]).take_while(is_after_its_start);
+        if let Some(id) = recent.find(|node| node.level == level && is_repeated_by(node, line)).map(|node| node.id) {
+            forest[id].add_line(line);
+            forest[id].is_loose &= is_loose;
+        } else {
+            let node = forest.add(level, writer, line);
+            node.is_loose = is_loose;
+            nodes.push(node.id);
+        }
+    }
+}
+
+fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
+    let (mine, theirs) = (&node.facts, line.facts());
+    let outcomes_agree = node
+        .outcome
+        .as_ref()
+        .zip(line.outcome())
+        .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Unconfirmed));
+    let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
+    let names_differ = || mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
+    line.since(node.last()).is_none_or(|gap| gap <= ECHO)
+        && !node.has_format(line)
+        && !node.last().shares_line(line)
+        && outcomes_agree
+        && mine.fits_intent(theirs)
+        && !(numbers_differ || names_differ() || mine.requests_differ(theirs))
+}
+
+/// Gives each announced retry to the try that failed last before it.
+pub fn place_announcements<'a>(lines: &'a [TimedEvent<'a>], writer: &Writer, forest: &mut Forest<'a>) {
+    let announcements = || lines.iter().filter(|line| line.event.what == What::RetryAnnounced);
+    let own = forest.all().rev().take_while(|node| node.writer.id == writer.id);
+    let mut nodes: Vec<NodeId> = own.map(|node| node.id).collect();
+    nodes.sort_by_key(|&id| (forest[id].last().order, id));
+    // In a busy log the try may be out of reach, and still share an id, a reference or a key.
+    let mut linked: HashMap<&str, Vec<NodeId>> =
+        announcements().flat_map(|line| line.facts().links()).map(|link| (link, vec![])).collect();
+    for &id in &nodes {
+        forest[id].facts.links().for_each(|link| linked.get_mut(link).into_iter().for_each(|nodes| nodes.push(id)));
+    }
+    for line in announcements() {
+        let by_link = line.facts().links().map(|link| &linked[link]);
+        if let Some(id) = [&nodes].into_iter().chain(by_link).find_map(|nodes| retried(line, nodes, forest)) {
+            forest[id].announcements.push(line);
+        }
+    }
+}
+
+/// Of `nodes`, in the order of their last lines, the one whose retry `line` announces.
+fn retried(line: &TimedEvent<'_>, nodes: &[NodeId], forest: &Forest<'_>) -> Option<NodeId> {
+    let (before, after) = nodes.split_at(nodes.partition_point(|&id| forest[id].last().order < line.order));
+    let fits = |id: NodeId| forest[id].facts.fits_intent(line.facts()) && !forest[id].facts.ids_differ(line.facts());
+    let earlier = before.iter().rev().take(2 * NEIGHBOURS).filter(|&&id| !forest[id].succeeded() && fits(id));
+    let in_flight = after.iter().take(2 * NEIGHBOURS).filter(|&&id| forest[id].first().order < line.order && fits(id));
+    let is_fresh = |id: &&NodeId| forest[**id].announcements.is_empty() || forest[**id].outcome.is_none();
+    earlier.clone().take(1).find(is_fresh).or(in_flight.chain(earlier).next()).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    const FAILED: &str = "server.log
+        00:00.0 handling tool call tool=book_van day=4
+        00:00.4 upstream response method=POST url=https://vans.example/bookings status=500\n";
+
+    #[test]
+    fn a_request_in_two_loggers_is_one_attempt() {
+        let again = r#"00:00.41 HTTP Request: POST https://vans.example/bookings "HTTP/1.1 500 Internal Server Error""#;
+        assert_eq!(actions(&format!("{FAILED}{again}")), ["book_van unknown 1"]);
+    }
+
+    #[test]
+    fn an_announced_retry_is_a_further_attempt() {
+        assert_eq!(actions(&format!("{FAILED}00:00.5 will retry upstream request in 200 ms")), ["book_van unknown 2"]);
+    }
+}

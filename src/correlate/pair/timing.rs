@@ -1,0 +1,92 @@
+//! Tells by its duration when an end line is about a call whose start is missing, and not about an open one.
+
+use std::collections::BTreeSet;
+
+use super::same_call::may_be_one;
+use crate::base::time::Moment;
+use crate::correlate::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
+use crate::correlate::timeline::TimedEvent;
+use crate::correlate::tree::Node;
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Outcome, What};
+
+pub struct Timing<'a, 's> {
+    /// Each end that has a duration, by when that says its call began.
+    ends: Vec<(Moment, &'a TimedEvent<'a>)>,
+    own_starts: Starts,
+    all_starts: &'s Starts,
+    /// Most of its durations lead back to a start line exactly.
+    is_exact: bool,
+}
+
+/// When calls began.
+pub struct Starts(BTreeSet<Moment>);
+
+impl Starts {
+    pub fn of(lines: &[TimedEvent<'_>]) -> Self {
+        Self(lines.iter().filter(|line| line.event.what == What::CallSent).filter_map(fine_time).collect())
+    }
+
+    fn any_around(&self, moment: Moment) -> bool {
+        self.0.range(moment - AT_ONCE..=moment + AT_ONCE).next().is_some()
+    }
+}
+
+impl<'a, 's> Timing<'a, 's> {
+    pub fn of(lines: &'a [TimedEvent<'a>], all_starts: &'s Starts) -> Self {
+        let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
+        let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
+        ends.sort_by_key(|&(began, _)| began);
+        let mut timing = Self { ends, own_starts: Starts::of(lines), all_starts, is_exact: false };
+        let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
+        timing.is_exact =
+            2 * starts.filter(|start| timing.ends_of(start).next().is_some()).count() >= timing.ends.len();
+        timing
+    }
+
+    /// Whether the line's duration shows that it ends another call than this one.
+    pub fn rules_out(&self, call: &Node<'_>, end: &'a TimedEvent<'a>) -> bool {
+        let Some((start, began)) = call.start.zip(began(end)) else { return false };
+        let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
+        let is_resumed = |line: &&TimedEvent<'_>| line.order > start.order && line.outcome().is_none();
+        if call.lines.iter().rev().take(NEIGHBOURS).any(is_resumed) {
+            return false;
+        }
+        let is_its_own = |own: &TimedEvent<'_>| {
+            own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_told_twice(own, end)
+        };
+        // A refusal would clear the call, so it gets less benefit of the doubt.
+        let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+        let is_far_off = match began - started {
+            // A duration may count from an earlier attempt.
+            early if early < -PROMPT => self.is_exact && !self.own_starts.any_around(began),
+            late if late > TOLERATED_SKEW => {
+                self.is_exact || call.writer.hop == Hop::Client || self.all_starts.any_around(began)
+            }
+            late => late > PROMPT && self.is_exact && is_refusal,
+        };
+        is_far_off || ((began - started).abs() > SAME_INSTANT && self.ends_of(start).any(is_its_own))
+    }
+
+    /// The ends whose duration leads back to this line.
+    fn ends_of(&self, start: &TimedEvent<'_>) -> impl Iterator<Item = &'a TimedEvent<'a>> {
+        let near = fine_time(start).map_or(&[][..], |at| {
+            let first = self.ends.partition_point(|&(began, _)| began < at - SAME_INSTANT);
+            &self.ends[first..self.ends.partition_point(|&(began, _)| began <= at + SAME_INSTANT)]
+        });
+        near.iter().take(NEIGHBOURS).map(|&(_, line)| line)
+    }
+}
+
+fn is_told_twice(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {
+    one.event.format != other.event.format
+        && one.outcome().zip(other.outcome()).is_some_and(|(one, other)| one.agrees_with(other))
+}
+
+fn fine_time(line: &TimedEvent<'_>) -> Option<Moment> {
+    line.time.filter(|time| time.precision <= SAME_INSTANT).map(|time| time.at)
+}
+
+fn began(end: &TimedEvent<'_>) -> Option<Moment> {
+    Some(fine_time(end)? - end.facts().duration?)
+}
