@@ -85,7 +85,7 @@ impl Pipeline {
             let report = verdict::judge(parsed, intake, &self.parsers.vocabulary, config, query, |judgement| {
                 let counts = skipped.count(&judgement, &query.selection)?;
                 let mut report = build::report(judgement, intake, &self.parsers, &query.selection, self.threads);
-                counts.add_to(&mut report.summary);
+                counts.add_to(&mut report);
                 Ok(report)
             });
             let depth = match report {

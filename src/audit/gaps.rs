@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
+use super::observed::Observed;
 use super::probe::{Outcome, Probe};
-use super::recovery::{nothing_to_search_for, takes_no_key};
-use super::{Answer, Dossier, Observed};
+use super::recovery::{is_key_forwarded, nothing_to_search_for, takes_no_key};
+use super::tool::{Answer, Tool};
 use crate::base::time::Span;
 use crate::model::report::Citation;
 use crate::report::words::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
@@ -21,7 +22,7 @@ fn gap(applies: bool, code: &'static str, fix: &str, evidence: &[Citation]) -> O
     applies.then(|| Gap { code, fix: fix.to_owned(), evidence: evidence.to_vec() })
 }
 
-pub fn find(tool: &Dossier, observed: &Observed, probe: Option<&Probe>, can_repeat: Answer) -> Vec<Gap> {
+pub fn find(tool: &Tool, observed: &Observed, probe: Option<&Probe>, can_repeat: Answer) -> Vec<Gap> {
     let hint = gap(
         tool.declared().idempotent_hint == Some(true) && !can_repeat.is_yes(),
         "hint_not_enforced",
@@ -32,7 +33,7 @@ pub fn find(tool: &Dossier, observed: &Observed, probe: Option<&Probe>, can_repe
     gaps.chain([hint, short_timeout(observed)]).flatten().collect()
 }
 
-fn in_lookup(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) -> [Option<Gap>; 4] {
+fn in_lookup(tool: &Tool, observed: &Observed, probe: Option<&Probe>) -> [Option<Gap>; 4] {
     let outcome = probe.map(|probe| probe.outcome);
     [
         gap(
@@ -53,7 +54,7 @@ fn in_lookup(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) -> [Opt
     ]
 }
 
-fn in_key(tool: &Dossier, observed: &Observed) -> [Option<Gap>; 5] {
+fn in_key(tool: &Tool, observed: &Observed) -> [Option<Gap>; 6] {
     let Observed { key_sent, key_stable, key_forwarded, key_honoured, .. } = observed;
     let keyless = key_sent.no > 0 || takes_no_key(tool, observed);
     [
@@ -69,6 +70,12 @@ fn in_key(tool: &Dossier, observed: &Observed) -> [Option<Gap>; 5] {
             "key_not_forwarded",
             "Have the server pass the caller's key on unchanged.",
             &key_forwarded.evidence,
+        ),
+        gap(
+            tool.config.dedupes == Some(true) && !keyless && key_forwarded.no == 0 && !is_key_forwarded(tool, observed),
+            "forwarding_unproven",
+            "Log the key on the request to the supplier, or declare forwards_key = true.",
+            &[],
         ),
         gap(
             key_honoured.no > 0,

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::codes::{Effect, FindingCode, LookupOutcome};
-use crate::model::report::{ActionReport, Citation};
+use crate::model::codes::{Effect, FindingCode, Happening, Hop, LookupOutcome};
+use crate::model::report::{ActionReport, AttemptReport, Citation, TimelineEntry};
 
 const MOST_CITATIONS: usize = 3;
 
@@ -41,10 +41,10 @@ pub struct Timing {
 }
 
 /// What one action shows, and where.
-pub type TimedEvent<'a> = Option<(bool, &'a [Citation])>;
+pub type Shown<'a> = Option<(bool, &'a [Citation])>;
 
 impl Tally {
-    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> TimedEvent<'_>) -> Self {
+    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> Shown<'_>) -> Self {
         let (yes, no): (Vec<_>, Vec<_>) =
             actions.iter().filter_map(|action| look(action)).partition(|(holds, _)| *holds);
         let telling = if no.is_empty() { &yes } else { &no };
@@ -55,16 +55,19 @@ impl Tally {
 
 impl Observed {
     pub fn new(actions: &[&ActionReport]) -> Self {
-        let attempts = || actions.iter().flat_map(|action| &action.attempts);
-        let timeouts = attempts().filter_map(|attempt| Some((attempt.gave_up_after_ms?, attempt.evidence.first())));
-        let successes = attempts().filter_map(|attempt| Some((attempt.succeeded_after_ms?, attempt.evidence.last())));
-        let timing =
-            |(ms, line): (i64, Option<&Citation>)| Timing { ms, evidence: line.into_iter().cloned().collect() };
+        let attempts = || actions.iter().flat_map(|&action| action.attempts.iter().map(move |it| (action, it)));
+        let timeouts = attempts().filter_map(|(action, attempt)| {
+            let gave_up = |entry: &TimelineEntry| entry.hop == Hop::Client && entry.happening == Happening::GaveUp;
+            Some((attempt.gave_up_after_ms?, line(action, attempt, gave_up)))
+        });
+        let successes =
+            attempts().filter_map(|(action, it)| Some((it.succeeded_after_ms?, line(action, it, is_success))));
+        let timing = |(ms, lines): (i64, &[Citation])| Timing { ms, evidence: lines.to_vec() };
         Self {
             actions: actions.len(),
             duplicated: actions.iter().filter(|action| action.effect == Effect::Duplicated).count(),
-            ref_sent: Tally::of(actions, |action| Some((action.our_ref.is_some(), first_lines(action)))),
-            key_sent: Tally::of(actions, |action| Some((!action.keys.is_empty(), first_lines(action)))),
+            ref_sent: Tally::of(actions, |action| sent(action, action.our_ref.as_ref())),
+            key_sent: Tally::of(actions, |action| sent(action, action.keys.first())),
             key_stable: Tally::of(actions, key_stable),
             key_forwarded: Tally::of(actions, key_forwarded),
             key_honoured: Tally::of(actions, key_honoured),
@@ -76,39 +79,65 @@ impl Observed {
 }
 
 /// A no, if the action has one of these findings.
-pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> TimedEvent<'a> {
+pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> Shown<'a> {
     action.findings.iter().find(|finding| codes.contains(&finding.code)).map(|finding| (false, &finding.evidence[..]))
 }
 
-fn first_lines(action: &ActionReport) -> &[Citation] {
-    action.attempts.first().map_or(&[], |attempt| &attempt.evidence)
+/// The attempt's first line that passes `test`. A claim that no line holds cites none.
+fn line<'a>(
+    action: &'a ActionReport,
+    attempt: &AttemptReport,
+    test: impl Fn(&TimelineEntry) -> bool,
+) -> &'a [Citation] {
+    let mut own = action.timeline.iter().filter(|entry| entry.attempt.is_none_or(|number| number == attempt.number));
+    own.find(|entry| test(entry)).map_or(&[], |entry| std::slice::from_ref(&entry.quote.at))
 }
 
-fn key_stable(action: &ActionReport) -> TimedEvent<'_> {
+fn is_success(entry: &TimelineEntry) -> bool {
+    entry.happening == Happening::Succeeded
+}
+
+fn holds(entry: &TimelineEntry, value: Option<&String>) -> bool {
+    value.is_some_and(|value| entry.quote.text.contains(value))
+}
+
+/// The line that holds the value, or else the call that lacks it.
+fn sent<'a>(action: &'a ActionReport, value: Option<&String>) -> Shown<'a> {
+    let entry = action.timeline.iter().find(|entry| value.is_none() || holds(entry, value));
+    Some((value.is_some(), entry.map_or(&[], |entry| std::slice::from_ref(&entry.quote.at))))
+}
+
+fn key_stable(action: &ActionReport) -> Shown<'_> {
     refuted_by(action, &[FindingCode::KeyChanged]).or_else(|| {
         let repeat = action.attempts.iter().filter(|attempt| attempt.key.is_some()).nth(1)?;
-        Some((action.keys.len() == 1, &repeat.evidence[..]))
+        Some((action.keys.len() == 1, line(action, repeat, |entry| holds(entry, repeat.key.as_ref()))))
     })
 }
 
-fn key_forwarded(action: &ActionReport) -> TimedEvent<'_> {
+fn key_forwarded(action: &ActionReport) -> Shown<'_> {
     refuted_by(action, &[FindingCode::KeyNotForwarded]).or_else(|| {
-        let shown = action.attempts.iter().filter_map(|attempt| Some((attempt.key_forwarded?, &attempt.evidence[..])));
+        let shown = action.attempts.iter().filter_map(|attempt| {
+            let forwarded = attempt.key_forwarded?;
+            let is_request =
+                |entry: &TimelineEntry| entry.happening == Happening::RequestSent || entry.hop == Hop::Supplier;
+            let shows_it = |entry: &TimelineEntry| is_request(entry) && holds(entry, attempt.key.as_ref()) == forwarded;
+            Some((forwarded, line(action, attempt, shows_it)))
+        });
         shown.min_by_key(|(forwarded, _)| *forwarded)
     })
 }
 
-fn key_honoured(action: &ActionReport) -> TimedEvent<'_> {
+fn key_honoured(action: &ActionReport) -> Shown<'_> {
     refuted_by(action, &[FindingCode::KeyIgnored, FindingCode::KeyExpired])
         .filter(|_| action.effect == Effect::Duplicated)
         .or_else(|| {
             let replay = action.replays().find(|attempt| attempt.key.is_some())?;
-            (action.keys.len() == 1).then_some((true, &replay.evidence[..]))
+            (action.keys.len() == 1).then_some((true, line(action, replay, is_success)))
         })
 }
 
 /// An empty lookup shows nothing: one that searches the wrong place is empty too.
-fn found_by_lookup(action: &ActionReport) -> TimedEvent<'_> {
+fn found_by_lookup(action: &ActionReport) -> Shown<'_> {
     let found = action.lookups.iter().find(|lookup| lookup.outcome == LookupOutcome::Found)?;
     Some((true, &found.evidence))
 }

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Dossier;
+use super::tool::Tool;
 use crate::base::text::{counted, listed};
-use crate::base::time::{Moment, Span, Stamp};
+use crate::base::time::{Moment, Stamp};
 use crate::config::LiveLookup;
 use crate::model::codes::{Effect, Kind};
 use crate::model::query::Holdings;
 use crate::model::report::ActionReport;
 use crate::remote::lookup::{self, Search};
 
-const DEFAULT_SETTLE: Span = Span::minutes(2);
 /// How many known writes are tried for one that has the values that the lookup needs.
 const MOST_CANDIDATES: usize = 20;
 
@@ -43,7 +42,7 @@ impl Probe {
 }
 
 /// By tool name. `named` gives references to use in place of one from the logs. `tools` are not masked.
-pub fn run(tools: &[Dossier], named: &BTreeMap<String, String>, strict: bool) -> BTreeMap<String, Probe> {
+pub fn run(tools: &[Tool], named: &BTreeMap<String, String>, strict: bool) -> BTreeMap<String, Probe> {
     let writes = tools.iter().filter(|tool| tool.kind(strict) == Kind::Write);
     let probes = writes.filter_map(|tool| {
         let lookup = tool.config.live_lookup()?;
@@ -56,7 +55,7 @@ pub fn run(tools: &[Dossier], named: &BTreeMap<String, String>, strict: bool) ->
     probes.collect()
 }
 
-fn from_logs(tool: &Dossier, lookup: &LiveLookup) -> Probe {
+fn from_logs(tool: &Tool, lookup: &LiveLookup) -> Probe {
     let now = Moment::now();
     let mut landed: Vec<_> =
         tool.actions.iter().filter(|it| matches!(it.effect, Effect::Executed | Effect::Duplicated)).collect();
@@ -80,9 +79,9 @@ fn from_logs(tool: &Dossier, lookup: &LiveLookup) -> Probe {
     Probe { outcome: Outcome::NotRun, text: format!("Not probed: {obstacle}.") }
 }
 
-fn has_settled(action: &ActionReport, tool: &Dossier, now: Moment) -> bool {
+fn has_settled(action: &ActionReport, tool: &Tool, now: Moment) -> bool {
     let last_seen = action.last_seen.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
-    last_seen.is_none_or(|then| (now - then).abs() >= tool.config.settle.unwrap_or(DEFAULT_SETTLE))
+    last_seen.is_none_or(|then| (now - then).abs() >= tool.config.settle())
 }
 
 fn judge(holdings: Holdings, subject: &str, known_receipts: &[String]) -> Probe {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::observed::{TimedEvent, refuted_by};
-use super::{Answer, Dossier, Judgement, Tally};
+use super::observed::{Shown, Tally, refuted_by};
+use super::tool::{Answer, Judgement, Tool};
 use crate::base::text::counted;
 use crate::model::codes::{Class, FindingCode, Happening, Hop};
 use crate::model::report::ActionReport;
@@ -17,7 +17,7 @@ pub struct ReadTool {
 }
 
 impl ReadTool {
-    pub fn new(tool: &Dossier) -> Self {
+    pub fn new(tool: &Tool) -> Self {
         let surfaced = Tally::of(&tool.actions, failure_surfaced);
         let judgement = match surfaced {
             Tally { no: no @ 1.., .. } => Answer::No.because(format!(
@@ -33,7 +33,7 @@ impl ReadTool {
 }
 
 /// A client's own timeout says nothing of what the tool would have returned, so only an error counts.
-fn failure_surfaced(action: &ActionReport) -> TimedEvent<'_> {
+fn failure_surfaced(action: &ActionReport) -> Shown<'_> {
     refuted_by(action, &[FindingCode::FailureReportedAsEmpty, FindingCode::PartialRead]).or_else(|| {
         let told =
             action.timeline.iter().find(|entry| entry.hop == Hop::Client && entry.happening == Happening::Failed)?;

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::observed::Observed;
 use super::probe::{Outcome, Probe};
-use super::{Answer, Dossier, Judgement, Observed};
+use super::tool::{Answer, Judgement, Tool};
 use crate::base::text::counted;
 use crate::config::Slot;
 
@@ -25,7 +26,7 @@ impl Recovery {
     }
 }
 
-pub fn can_find_out(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) -> Judgement {
+pub fn can_find_out(tool: &Tool, observed: &Observed, probe: Option<&Probe>) -> Judgement {
     if tool.config.has_no_lookup() {
         return Answer::No.because("The config says that the supplier cannot be asked.");
     }
@@ -43,7 +44,7 @@ pub fn can_find_out(tool: &Dossier, observed: &Observed, probe: Option<&Probe>) 
     }
 }
 
-pub fn can_repeat(tool: &Dossier, observed: &Observed, strict: bool) -> Judgement {
+pub fn can_repeat(tool: &Tool, observed: &Observed) -> Judgement {
     let broken = [
         (observed.key_honoured.no, "The supplier took one key twice"),
         (observed.key_stable.no, "The key changed between attempts"),
@@ -60,21 +61,28 @@ pub fn can_repeat(tool: &Dossier, observed: &Observed, strict: bool) -> Judgemen
             Answer::Observed.because("A repeat under one key got the first result back.")
         }
         _ if takes_no_key(tool, observed) => Answer::No.because("The tool has no parameter for a key."),
-        Some(true) if strict && observed.key_forwarded.yes == 0 => {
-            Answer::Unknown.because("No line shows the key reaching the supplier.")
+        _ if tool.config.forwards_key == Some(false) => {
+            Answer::No.because("The config says that the server does not pass the key on.")
+        }
+        Some(true) if !is_key_forwarded(tool, observed) => {
+            Answer::Unknown.because("No line shows the key reaching the supplier, and forwards_key is not declared.")
         }
         Some(true) => Answer::Declared.because("The config says that the supplier deduplicates; no replay is seen."),
         None => Answer::Unknown.because("Nothing says that the supplier enforces a key."),
     }
 }
 
+pub fn is_key_forwarded(tool: &Tool, observed: &Observed) -> bool {
+    observed.key_forwarded.yes > 0 || tool.config.forwards_key == Some(true)
+}
+
 /// With no call to go by, the definition decides.
-pub fn takes_no_key(tool: &Dossier, observed: &Observed) -> bool {
+pub fn takes_no_key(tool: &Tool, observed: &Observed) -> bool {
     observed.actions == 0 && tool.definition.is_some() && tool.declared().key_parameter.is_none()
 }
 
 /// Why some calls could not be looked up, if that is so.
-pub fn nothing_to_search_for(tool: &Dossier, observed: &Observed) -> Option<String> {
+pub fn nothing_to_search_for(tool: &Tool, observed: &Observed) -> Option<String> {
     let needs = |slot: Slot| tool.config.live_lookup().map(|lookup| lookup.slots().any(|each| *each == slot));
     let needs_key = needs(Slot::Key).unwrap_or(false);
     // With none configured, a search goes by reference, unless the logs show one that did without.

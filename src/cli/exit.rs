@@ -37,7 +37,7 @@ pub fn status(report: &Report, by_step: bool) -> Status {
         (is_empty, "no tool call was recognised"),
         (scripts_act && summary.partial, "the input is partial"),
         (scripts_act && summary.unread > 0, "a line that looks like a failed call is unread"),
-        (scripts_act && summary.hidden_writes > 0, "the logs hide how a write ended"),
+        (scripts_act && summary.hidden_writes > 0, "a write is unconfirmed"),
         (
             scripts_act && step == Step::Retry && another_write,
             "rerunning the job would repeat another write; select one action with --ref",

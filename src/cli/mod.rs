@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod exit;
 mod guide;
+mod present;
 mod settings;
 mod when;
 

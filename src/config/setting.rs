@@ -51,6 +51,7 @@ impl Setting {
             Ok(Value::Integer(_)) if !self.field.contains("max_") => self.value.as_str().into(),
             Ok(Value::Boolean(_)) if self.field.starts_with("lookup.headers.") => self.value.as_str().into(),
             Ok(value @ (Value::Boolean(_) | Value::Integer(_) | Value::String(_) | Value::Table(_))) => value,
+            Ok(list @ Value::Array(_)) if self.field == "succeeds_with" => list,
             Ok(list @ Value::Array(_)) => list,
             _ => self.value.as_str().into(),
         }

@@ -5,7 +5,7 @@ use crate::base::time::Moment;
 use crate::correlate::{Time, TimeBasis};
 use crate::model::codes::Kind;
 use crate::model::query::Selection;
-use crate::model::report::Summary;
+use crate::model::report::Report;
 use crate::verdict::Judgement;
 
 #[derive(Default)]
@@ -38,10 +38,13 @@ pub struct Counts {
     healthy: usize,
     writes: usize,
     filtered_out: usize,
+    starts: Vec<Moment>,
 }
 
 impl Counts {
-    pub fn add_to(self, summary: &mut Summary) {
+    pub fn add_to(self, report: &mut Report) {
+        report.starts.extend(self.starts);
+        let summary = &mut report.summary;
         summary.healthy += self.healthy;
         summary.writes += self.writes;
         summary.filtered_out += self.filtered_out;
@@ -77,6 +80,9 @@ impl Skipped {
             for verdict in model.iter().map(|&position| &verdicts[position]) {
                 let selected = if judgement.is_selected(verdict, &by_tool) { in_time } else { 0 };
                 counts.healthy += selected;
+                if calls.is_in_utc && selected == calls.spans.len() {
+                    counts.starts.extend(calls.spans.iter().map(|span| span.0));
+                }
                 counts.writes += if verdict.kind == Kind::Write { selected } else { 0 };
                 counts.filtered_out += calls.spans.len() - selected;
             }

@@ -103,6 +103,8 @@ pub struct LeaningReport {
     pub settled_by: String,
     /// The field of `triage.toml` that would settle it, if one would.
     pub setting: Option<SettlingField>,
+    /// For `succeeds_with`: the form of answer to list there.
+    pub form: Option<String>,
     pub evidence: Vec<Citation>,
 }
 
@@ -328,6 +330,9 @@ pub struct AttemptReport {
     pub key_forwarded: Option<bool>,
     /// The request to the supplier: `POST /v2/orders`.
     pub request: Option<String>,
+    /// Where that request went.
+    #[serde(default)]
+    pub host: Option<String>,
     /// How long the client waited before it gave up.
     pub gave_up_after_ms: Option<i64>,
     /// How long the attempt took to succeed.

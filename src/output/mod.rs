@@ -6,4 +6,5 @@ pub mod html;
 pub mod json;
 pub mod markdown;
 pub mod review;
+mod summary;
 pub mod text;

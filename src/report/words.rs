@@ -1,7 +1,9 @@
 //! Small pieces of wording that several outputs share.
 
+use indexmap::IndexMap;
+
 use crate::base::text::shortened;
-use crate::model::report::{ActionReport, FileReport};
+use crate::model::report::{ActionReport, FileReport, UnconfirmedForm};
 
 pub const KEY_RULE: &str = "Make one key for the intended action, before the first attempt. Keep it outside the model, \
     reuse it on every attempt, and forward it to the supplier.";
@@ -51,4 +53,24 @@ pub fn shared_folder(files: &[FileReport]) -> &str {
 /// One word for a POSIX shell, in which nothing expands.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(&text.replace('\0', "")).expect("only a NUL cannot be quoted").into_owned()
+}
+
+/// The tables of `triage.toml` that teach these forms of answer: one for each tool, since TOML allows no second.
+pub fn config_for(forms: &[UnconfirmedForm]) -> String {
+    let mut tables = IndexMap::<&str, String>::new();
+    for (heading, line) in forms.iter().filter_map(|form| form.config.split_once('\n')) {
+        let merged = tables.entry(heading).or_insert_with(|| line.to_owned());
+        if let (Some(start), Some((_, rest))) = (merged.strip_suffix(']'), line.split_once('['))
+            && merged != line
+        {
+            *merged = format!("{start}, {rest}");
+        }
+    }
+    tables.iter().map(|(heading, line)| format!("{heading}\n{line}\n")).collect()
+}
+
+/// As [`single_quoted`], with no quotes where none are needed.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,+@".contains(c));
+    if is_plain { word.into() } else { single_quoted(word) }
 }

@@ -114,9 +114,14 @@ fn key_changed<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     let keyed = || facts.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
     let first = keyed().next()?;
     let other = keyed().find(|one| one.key != first.key)?;
+    let showing_key = |one: &Attempt<'a>| {
+        let lines = view.forest.lineage(one.leaf).flat_map(|node| node.lines.iter().copied());
+        let keyed = lines.filter(|line| line.facts().key.value() == one.key);
+        keyed.min_by_key(|line| line.moment()).unwrap_or(start_of(view, one))
+    };
     found(
         format!("The key changed from {} to {}, so the supplier saw a new request.", first.key?, other.key?),
-        [start_of(view, first), start_of(view, other)],
+        [showing_key(first), showing_key(other)],
     )
 }
 

@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use crate::audit::{Audit, Dossier, Probe, probe};
+use crate::audit::{Audit, Probe, Tool, probe};
 use crate::cli::args::Sources;
-use crate::cli::{console, triage};
+use crate::cli::{console, present};
 use crate::config::Config;
 use crate::model::query::Query;
 use crate::model::report::Report;
@@ -26,7 +26,7 @@ const CANNOT_VOUCH: u8 = 3;
 pub struct AuditArgs {
     #[command(flatten)]
     sources: Sources,
-    /// Make no assumptions: a tool is a read only if the config says so, and a key must be seen to arrive
+    /// Make no assumptions: a tool is a read only if the config says so
     #[arg(long)]
     strict: bool,
     /// Try each configured lookup on a write that the logs show to have landed
@@ -63,14 +63,14 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
     let mut report = judge(args, &config)?;
     let vocabulary = Parsers::load(&config.parsers, &config)?.vocabulary;
     let mut probes =
-        if args.lookup { probes(args, &Dossier::all(&report, &config, &vocabulary))? } else { BTreeMap::new() };
+        if args.lookup { probes(args, &Tool::all(&report, &config, &vocabulary))? } else { BTreeMap::new() };
     let redactor = args.redact.then(|| Redactor::new(&report));
     for probe in probes.values_mut() {
         let masked = mask::text(&probe.text);
         probe.text = redactor.as_ref().map_or_else(|| masked.clone(), |redactor| redactor.text(&masked));
     }
     mask::report(&mut report)?;
-    let mut audit = Audit::new(&report, Dossier::all(&report, &config, &vocabulary), args.strict, probes);
+    let mut audit = Audit::new(&report, Tool::all(&report, &config, &vocabulary), args.strict, probes);
     for tool in audit.writes.iter_mut().filter(|_| args.redact) {
         tool.declared.owner = tool.declared.owner.as_deref().map(redact::without_addresses);
     }
@@ -92,7 +92,7 @@ fn judge(args: &AuditArgs, config: &Config) -> Result<Report> {
     }
     let query = Query { strict: args.strict, ..args.sources.query_for_all() };
     let report = args.sources.read(config)?.judge(config, &query);
-    triage::warn_of_gaps(&report);
+    present::warn_of_gaps(&report);
     Ok(report)
 }
 
@@ -102,7 +102,7 @@ fn nothing_is_piped() -> bool {
     stdin.is_terminal() || stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
 }
 
-fn probes(args: &AuditArgs, known: &[Dossier]) -> Result<BTreeMap<String, Probe>> {
+fn probes(args: &AuditArgs, known: &[Tool]) -> Result<BTreeMap<String, Probe>> {
     let named: BTreeMap<_, _> = args.probe.iter().cloned().collect();
     for name in named.keys() {
         let has_lookup = known.iter().any(|tool| tool.name == name && tool.config.live_lookup().is_some());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::base::time::Moment;
 use crate::cli::args::Presentation;
 use crate::cli::case::Case;
-use crate::cli::triage;
+use crate::cli::present;
 use crate::config::Config;
 use crate::input::{Input, Origin};
 use crate::model::query::Query;
@@ -25,6 +25,6 @@ pub fn run(presentation: &Presentation) -> Result<ExitCode> {
     let inputs =
         LOGS.map(|(name, text)| Input { origin: Origin::Text { name: name.into(), text: text.into() }, hop: None });
     let query = Query::at(Moment::now());
-    let playbook = triage::playbook(&config, presentation)?;
-    triage::present(&Case::new(Pipeline::read(&inputs, &config, &[])?, config, query), &playbook, presentation)
+    let playbook = present::playbook(&config, presentation)?;
+    present::present(&Case::new(Pipeline::read(&inputs, &config, &[])?, config, query), &playbook, presentation)
 }

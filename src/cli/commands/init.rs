@@ -1,6 +1,6 @@
 //! `triage init`: drafts a `triage.toml`. What the logs prove is declared, and the rest is left as comments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -11,8 +11,8 @@ use toml::Value;
 
 use crate::base::text::counted;
 use crate::cli::args::InitArgs;
-use crate::cli::{console, triage};
-use crate::model::codes::{FindingCode, Kind, KindRule};
+use crate::cli::{console, present};
+use crate::model::codes::{FindingCode, Kind, KindRule, SettlingField};
 use crate::model::report::{ActionReport, Citation, Report, ToolDefinition};
 use crate::report::mask;
 use crate::report::words::one_line;
@@ -20,13 +20,15 @@ use crate::report::words::one_line;
 const PREAMBLE: &str = "\
 # What logs cannot show about each tool. Drafted by `triage init`.
 # Only what the logs proved is declared. Uncomment a line once you know it to be true:
-# a wrong `kind = \"read\"`, `dedupes = true` or `settle` can clear a retry that is not safe.
+# a wrong one can clear a retry that is not safe.
 ";
 
 #[derive(Default)]
 struct Seen<'a> {
     actions: Vec<&'a ActionReport>,
     definition: Option<&'a ToolDefinition>,
+    /// The forms of answer that confirm nothing.
+    forms: BTreeSet<&'a str>,
 }
 
 pub fn run(args: &InitArgs) -> Result<ExitCode> {
@@ -35,8 +37,8 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
     ensure!(is_free, "{} exists and is left as it is; use --output FILE, or --output - to print", path.display());
     let config = args.sources.config()?;
     let mut report = args.sources.read(&config)?.judge(&config, &args.sources.query_for_all());
-    triage::warn_of_gaps(&report);
     mask::report(&mut report)?;
+    present::warn_of_gaps(&report);
     let tools = tools(&report);
     if tools.is_empty() {
         console::error("these logs name no tool, so there is nothing to draft; add the agent's or the server's log");
@@ -58,7 +60,12 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
 fn tools(report: &Report) -> BTreeMap<&str, Seen<'_>> {
     let mut tools: BTreeMap<&str, Seen> = BTreeMap::new();
     for action in &report.actions {
-        tools.entry(&action.tool).or_default().actions.push(action);
+        let seen = tools.entry(&action.tool).or_default();
+        seen.actions.push(action);
+        seen.forms.extend(action.leaning_detail.iter().filter_map(|leaning| leaning.form.as_deref()));
+    }
+    for form in &report.unconfirmed {
+        tools.entry(&form.tool).or_default().forms.insert(&form.form);
     }
     for definition in &report.tools {
         tools.entry(&definition.name).or_default().definition = Some(definition);
@@ -124,8 +131,12 @@ impl Seen<'_> {
                 tool.and_then(|it| it.key_parameter.as_ref()),
             ),
             self.dedupes(),
+            self.settling(SettlingField::ForwardsKey, "true", "if the server passes the caller's key on"),
+            self.settling(SettlingField::SingleRequest, "true", "if it sends one request, once, and does nothing else"),
+            guess("unique_ref = true", "if an intent keeps its reference when it is planned again"),
+            self.succeeds_with(),
             guess("key_retention = \"24h\"", "how long the supplier remembers a key"),
-            guess("settle = \"2m\"", "the longest time until a write shows in a lookup"),
+            self.settling(SettlingField::Settle, "\"24h\"", "the longest time until a write shows in a lookup"),
             guess("runbook = \"https://wiki.example/...\"", "shown with the instructions"),
             guess("reverse = \"...\"", "how to reverse a duplicate"),
             guess(&format!("[tools.{name}.lookup]"), "for --lookup; or, above: lookup = false"),
@@ -133,6 +144,25 @@ impl Seen<'_> {
             "# headers = { Authorization = \"Bearer ${SUPPLIER_TOKEN}\" }".into(),
             guess("items = \"/records\"", "where the reply holds its list"),
         ]
+    }
+
+    /// A guess that also says how many open writes wait for it.
+    fn settling(&self, field: SettlingField, value: &str, remark: &str) -> String {
+        let leanings = self.actions.iter().filter_map(|action| action.leaning_detail.as_ref());
+        let waiting = match leanings.filter(|leaning| leaning.setting == Some(field)).count() {
+            0 => String::new(),
+            count => format!("; it bears on {}", counted(count, "open write")),
+        };
+        guess(&format!("{field} = {value}"), &format!("{remark}{waiting}"))
+    }
+
+    fn succeeds_with(&self) -> String {
+        let forms: Vec<_> = self.forms.iter().map(|form| quoted(form)).collect();
+        let remark = match forms.len() {
+            0 => "forms of answer that mean success; none is in doubt",
+            _ => "seen in the logs; keep those that mean success",
+        };
+        self.settling(SettlingField::SucceedsWith, &format!("[{}]", forms.join(", ")), remark)
     }
 
     /// One replay does not prove that a supplier always deduplicates. One duplicate proves that it does not.

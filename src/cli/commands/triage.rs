@@ -1,4 +1,4 @@
-//! The main command: read, judge, mask, advise, show.
+//! The main command: flags go in, and the report is shown, after the guide if there is one.
 
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -6,17 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::cli::args::{Format, Presentation, TriageArgs};
+use crate::cli::args::TriageArgs;
 use crate::cli::case::Case;
-use crate::cli::{console, exit, guide};
-use crate::config::Config;
-use crate::model::report::{NoteCode, Report};
-use crate::output;
-use crate::output::review;
-use crate::output::{html, markdown};
-use crate::report::mask;
-use crate::report::playbook::Playbook;
-use crate::report::{redact, worklist};
+use crate::cli::present::{playbook, present};
+use crate::cli::{console, guide};
 
 pub fn run(args: TriageArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
@@ -38,48 +31,4 @@ pub fn run(args: TriageArgs) -> Result<ExitCode> {
 
 fn resolved(path: &Path) -> Option<PathBuf> {
     path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
-}
-
-pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook> {
-    Playbook::load(&[config.playbooks.as_slice(), &presentation.playbooks].concat())
-}
-
-pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
-    let mut report = ManuallyDrop::new(case.judge());
-    mask::report(&mut report)?;
-    if presentation.redact {
-        redact::report(&mut report)?;
-    }
-    warn_of_gaps(&report);
-    worklist::add_totals(&mut report);
-    playbook.advise(&mut report, &case.config, case.query.now, crate::remote::lookup::curl);
-    let (file, config) = (presentation.output.as_deref(), &case.config);
-    let text = || output::text::render(&report, &case.query.selection);
-    match presentation.format {
-        Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
-        Format::Json => console::stream(file, |out| output::json::write(out, &*report)),
-        Format::Csv => console::stream(file, |out| output::csv::write(out, &report)),
-        Format::Markdown => {
-            console::write(file, &markdown::render(&review::write(&report, config, markdown::MOST_ACTIONS_IN_FULL)))
-        }
-        Format::Html => {
-            console::write(file, &html::render(&review::write(&report, config, html::MOST_ACTIONS_IN_FULL)))
-        }
-    }?;
-    let status = exit::status(&report, presentation.exit_code);
-    // Without --exit-code, the screen has said it already.
-    let is_on_screen = presentation.format == Format::Text && presentation.output.is_none();
-    if let Some(reason) = status.reason.filter(|_| presentation.exit_code || !is_on_screen) {
-        console::warn(&format!("{reason} (exit status {})", status.code));
-    }
-    Ok(status.code.into())
-}
-
-pub fn warn_of_gaps(report: &Report) {
-    for note in report.notes.iter().filter(|note| note.code == NoteCode::PartialInput) {
-        match note.evidence.first() {
-            Some(at) => console::warn(&format!("{at}: {}", note.text)),
-            None => console::warn(&note.text),
-        }
-    }
 }

@@ -14,8 +14,8 @@ use anyhow::{Context, Result};
 
 use super::args::TriageArgs;
 use super::case::Case;
-use super::commands::triage;
 use super::console;
+use super::present;
 use crate::config::Config;
 use crate::report::mask;
 use crate::report::playbook::Playbook;
@@ -30,25 +30,30 @@ pub fn has_terminal() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
 
-pub fn run(mut args: TriageArgs, config: Config, playbook: &Playbook) -> Result<ExitCode> {
+pub fn run(mut args: TriageArgs, mut config: Config, playbook: &Playbook) -> Result<ExitCode> {
     let terminal = Terminal::remember()?;
     let mut flags = Vec::new();
     if args.sources.names_no_input() && args.cluster_settings(&config).is_none() {
         let pasted = paste::read(&terminal)?;
-        let path = match pasted.trim_ascii() {
-            [] => save("answers.log", account::ask_for_log()?.as_bytes())?,
-            _ => save("paste.log", &pasted)?,
+        let (path, setting) = match pasted.trim_ascii() {
+            [] => {
+                account::ask_for_log().and_then(|(log, setting)| Ok((save("answers.log", log.as_bytes())?, setting)))?
+            }
+            _ => (save("paste.log", &pasted)?, None),
         };
         flags.push(path.display().to_string());
         args.sources.paths.push(path);
+        if let Some(setting) = setting {
+            flags.extend(["--set".into(), setting.to_string()]);
+            args.sources.set.push(setting);
+            config = args.sources.config()?;
+        }
     }
     let mut case = Case::open(&args, config)?;
     flags.extend(Walk::new(&mut case, &mut args).run()?);
     drop(terminal);
-    console::aside("\n");
-    let status = triage::present(&case, playbook, &args.presentation)?;
-    console::aside(&format!("\nTo get this report again, without prompts:\n  {}\n", command(flags)));
-    Ok(status)
+    console::aside(&format!("\nTo get this report again, without prompts:\n  {}\n\n", command(flags)));
+    present::present(&case, playbook, &args.presentation)
 }
 
 /// Keeps what was pasted, where only this user can read it, so that citations and the command have a file to name.

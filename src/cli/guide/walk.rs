@@ -7,18 +7,18 @@ use colored::Colorize;
 
 use super::prompt::{ask, choose, say};
 use crate::base::text::counted;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Span};
 use crate::cli::args::TriageArgs;
 use crate::cli::case::Case;
 use crate::cli::console;
 use crate::config::Setting;
-use crate::model::codes::{Kind, KindRule, Step};
+use crate::model::codes::{Kind, KindRule, SettlingField, Step};
 use crate::model::query::Selection;
 use crate::model::report::{ActionReport, Answer, QUESTIONS, Report};
 use crate::output::text::{self, Screen};
 use crate::remote::lookup::{self, Found};
-use crate::report::mask;
 use crate::report::words::{arguments, readable_time};
+use crate::report::{mask, worklist};
 
 /// Nobody answers prompts about more at 3 a.m. The report still lists them all.
 const MOST_WALKED: usize = 5;
@@ -36,16 +36,19 @@ pub struct Walk<'a> {
     /// The answers so far, as flags.
     flags: Vec<String>,
     /// Each tool is asked about once for each field.
-    asked: BTreeSet<(String, &'static str)>,
+    asked: BTreeSet<(String, String)>,
+    /// The person did not know the answer to the question at hand.
+    is_unsure: bool,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(case: &'a mut Case, args: &'a mut TriageArgs) -> Self {
-        Self { case, args, flags: Vec::new(), asked: BTreeSet::new() }
+        Self { case, args, flags: Vec::new(), asked: BTreeSet::new(), is_unsure: false }
     }
 
     /// Adds the answers to the case, and returns the flags that would do the same.
     pub fn run(mut self) -> Result<Vec<String>> {
+        self.ask_forms()?;
         let ids = self.worth_walking();
         for (number, id) in (1..).zip(ids.iter().take(MOST_WALKED)) {
             let place = if ids.len() > 1 { format!(" ({number} of {})", ids.len()) } else { String::new() };
@@ -81,6 +84,7 @@ impl<'a> Walk<'a> {
         console::aside(&format!("\n{}{place}\n", crate::report::words::one_line(&action.tool).bold()));
         say("", format!("{reference} {}", arguments(&action, 150)).trim());
         for number in 1..=4 {
+            self.is_unsure = false;
             say(&format!("  {number}. "), QUESTIONS[usize::from(number) - 1]);
             self.with_current(id, |walk, action| match number {
                 1 => walk.ask_kind(action),
@@ -91,7 +95,10 @@ impl<'a> Walk<'a> {
                 break;
             }
         }
+        // An empty search may leave a leaning of its own.
+        self.with_current(id, Self::ask_setting)?;
         self.with_current(id, Self::ask_portal)?;
+        self.with_current(id, Self::ask_setting)?;
         self.with_current(id, Self::ask_owner)
     }
 
@@ -99,6 +106,7 @@ impl<'a> Walk<'a> {
     fn current(&self, id: &str) -> Result<Option<(Report, ActionReport)>> {
         let mut report = self.case.judge_only(Selection { refs: vec![id.into()], ..Selection::default() });
         mask::report(&mut report)?;
+        worklist::add_totals(&mut report);
         let action = report.actions.iter().find(|action| action.id == id).cloned();
         Ok(action.map(|action| (report, action)))
     }
@@ -108,13 +116,17 @@ impl<'a> Walk<'a> {
     }
 
     /// True when the answer is yes, which decides the class.
-    fn show_answer(&self, id: &str, number: u8) -> Result<bool> {
+    fn show_answer(&mut self, id: &str, number: u8) -> Result<bool> {
         let Some((report, action)) = self.current(id)? else { return Ok(true) };
         let Some(question) = action.questions.iter().find(|it| it.number == number && it.answer != Answer::NotAsked)
         else {
             say("     ", "No.");
             return Ok(false);
         };
+        if std::mem::take(&mut self.is_unsure) && question.answer == Answer::Yes {
+            say("     ", "Then it cannot be ruled out, so the safe branch is taken.");
+            return Ok(true);
+        }
         let mut screen = Screen::citing(&report.files);
         text::answer(&mut screen, question);
         console::aside(&screen.finish());
@@ -122,16 +134,19 @@ impl<'a> Walk<'a> {
     }
 
     fn ask_kind(&mut self, action: &ActionReport) -> Result<()> {
-        let is_proven =
-            matches!(action.kind_rule, KindRule::Config | KindRule::HttpMethod) || !action.receipts.is_empty();
-        if is_proven || action.class.is_none() || !self.is_first_time(action, "kind") {
+        let is_shown = !matches!(action.kind_rule, KindRule::Name | KindRule::Default)
+            || !action.receipts.is_empty()
+            || action.amount.is_some();
+        if is_shown || action.class.is_none() || !self.is_first_time(action, "kind") {
             return Ok(());
         }
         let options =
             [("Yes: it creates, sends, pays or changes something", Kind::Write), ("No: it only reads", Kind::Read)];
-        match choose(&format!("Is {} a write?", action.tool), &options)? {
+        let kind = choose(&format!("Is {} a write?", action.tool), &options)?;
+        self.is_unsure = kind.is_none();
+        match kind {
             None if action.kind == Kind::Write => Ok(()),
-            kind => self.set(action, "kind", &kind.unwrap_or(Kind::Write).to_string()),
+            kind => self.set(&action.tool, "kind", &kind.unwrap_or(Kind::Write).to_string()),
         }
     }
 
@@ -143,7 +158,56 @@ impl<'a> Walk<'a> {
         }
         let question = format!("{} found nothing. Does the task need what it looked for?", action.tool);
         let required = choose(&question, &[("Yes", true), ("No: nothing is a fine answer", false)])?;
-        self.set(action, "required", &required.unwrap_or(true).to_string())
+        self.is_unsure = required.is_none();
+        self.set(&action.tool, "required", &required.unwrap_or(true).to_string())
+    }
+
+    /// The one setting that would turn the action's leaning into proof.
+    fn ask_setting(&mut self, action: &ActionReport) -> Result<()> {
+        let Some((leaning, field)) = action.leaning_detail.as_ref().and_then(|it| Some((it, it.setting?))) else {
+            return Ok(());
+        };
+        let (tool, name) = (&action.tool, field.to_string());
+        if tool == "unknown" || !self.is_first_time(action, &name) {
+            return Ok(());
+        }
+        say("     ", &leaning.because);
+        let value = match field {
+            SettlingField::SingleRequest => {
+                yes_or_no(&format!("Does {tool} send one request, once, and do nothing else? An SDK's retries count."))?
+            }
+            SettlingField::ForwardsKey => yes_or_no("Does the server pass the caller's key on to the supplier?")?,
+            SettlingField::Settle => {
+                let question = "At most how long does the supplier take to show a write (90s, 10m, 2h)?";
+                ask(question, |text| text.parse::<Span>().map(|_| text.to_owned()))?
+            }
+            SettlingField::SucceedsWith => {
+                let form = leaning.form.as_deref().unwrap_or_default();
+                return self.ask_form(tool, form, &format!("Does a record with {form} stand?"));
+            }
+        };
+        value.map_or(Ok(()), |value| self.set(tool, &name, &value))
+    }
+
+    /// The answers that confirm nothing, form by form.
+    fn ask_forms(&mut self) -> Result<()> {
+        let mut report = self.case.judge();
+        mask::report(&mut report)?;
+        for form in report.unconfirmed.iter().filter(|form| form.config.contains("succeeds_with")).take(MOST_WALKED) {
+            let (tool, calls) = (&form.tool, counted(form.calls, "call"));
+            let question = format!("{tool} answered {calls} with {} ({}). Is that a success?", form.form, form.example);
+            self.ask_form(tool, &form.form, &question)?;
+        }
+        Ok(())
+    }
+
+    fn ask_form(&mut self, tool: &str, form: &str, question: &str) -> Result<()> {
+        if choose(question, &[("Yes, always", true), ("No, or not always", false)])? != Some(true) {
+            return Ok(());
+        }
+        let mut forms = self.case.config.tool(tool).succeeds_with.unwrap_or_default();
+        forms.push(form.into());
+        self.set(tool, "succeeds_with", &toml::Value::from(forms).to_string())
     }
 
     fn ask_portal(&mut self, action: &ActionReport) -> Result<()> {
@@ -179,15 +243,15 @@ impl<'a> Walk<'a> {
             }
             .to_owned())
         })?;
-        owner.filter(|name| name != "true").map_or(Ok(()), |owner| self.set(action, "owner", &owner))
+        owner.filter(|name| name != "true").map_or(Ok(()), |owner| self.set(&action.tool, "owner", &owner))
     }
 
-    fn is_first_time(&mut self, action: &ActionReport, field: &'static str) -> bool {
-        self.asked.insert((action.tool.clone(), field))
+    fn is_first_time(&mut self, action: &ActionReport, field: &str) -> bool {
+        self.asked.insert((action.tool.clone(), field.into()))
     }
 
-    fn set(&mut self, action: &ActionReport, field: &str, value: &str) -> Result<()> {
-        let setting = Setting { tool: action.tool.clone(), field: field.into(), value: value.into() };
+    fn set(&mut self, tool: &str, field: &str, value: &str) -> Result<()> {
+        let setting = Setting { tool: tool.into(), field: field.into(), value: value.into() };
         self.flags.extend(["--set".into(), setting.to_string()]);
         self.args.sources.set.push(setting);
         self.case.config = self.args.sources.config()?;
@@ -203,6 +267,10 @@ impl<'a> Walk<'a> {
         self.flags.extend(["--answer".into(), answer.to_string()]);
         self.case.add_spoken(answer)
     }
+}
+
+fn yes_or_no(question: &str) -> Result<Option<String>> {
+    Ok(choose(question, &[("Yes", true), ("No", false)])?.map(|answer| answer.to_string()))
 }
 
 /// What to search the portal for.

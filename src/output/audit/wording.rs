@@ -79,6 +79,10 @@ fn declared(declared: &Declared) -> Text {
     let facts = [
         declared.lookup.map(|exists| if exists { "a lookup".into() } else { code("lookup = false") }),
         declared.dedupes.map(|dedupes| code(format!("dedupes = {dedupes}"))),
+        declared.forwards_key.map(|forwards| code(format!("forwards_key = {forwards}"))),
+        declared.single_request.map(|single| code(format!("single_request = {single}"))),
+        declared.unique_ref.map(|unique| code(format!("unique_ref = {unique}"))),
+        declared.settle_ms.map(|ms| format!("writes show within {}", Span::millis(ms)).into()),
         declared.key_retention_ms.map(|ms| format!("keys kept for {}", Span::millis(ms)).into()),
         declared.idempotent_hint.map(|hint| code(format!("idempotentHint: {hint}"))),
         declared.ref_parameter.as_ref().map(|name| text!["a reference in ", code(name)]),

@@ -1,9 +1,9 @@
-//! One action: the verdict, what to do, and then the proof.
+//! One action goes in; its proof, and its verdict with what to do, come out.
 
 use colored::Colorize;
 
+use super::parts::{notes, tinted, title, warning};
 use super::screen::{Screen, padded};
-use super::{notes, tinted, title};
 use crate::base::text::shortened;
 use crate::model::codes::{Assumption, Coded, Happening, KindRule, LookupOrigin, Step};
 use crate::model::report::{ActionReport, Answer, LookupReport, QUESTIONS, Question, TimelineEntry};
@@ -12,50 +12,34 @@ use crate::report::words::{arguments, date_and_clock};
 /// A longer timeline shows its start and its end.
 const TIMELINE_ROWS: usize = 16;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    /// The verdict and what to do.
-    Brief,
-    /// Also the proof.
-    Usual,
-    /// No row is left out of the timeline, and each line is quoted.
-    Full,
-}
-
-pub fn render(screen: &mut Screen, action: &ActionReport, depth: Depth) {
-    verdict(screen, action);
-    if action.class.is_some() {
-        advice(screen, action);
-        handover(screen, action);
-    }
-    lookups(screen, action);
-    if depth == Depth::Brief {
-        return;
-    }
+/// `in_full` leaves no row out of the timeline, and quotes each line.
+pub fn proof(screen: &mut Screen, action: &ActionReport, in_full: bool) {
+    screen.say("", &title(action));
     if action.class.is_some() {
         screen.heading("Questions");
         questions(screen, &action.questions);
     }
-    timeline(screen, action, depth == Depth::Full);
+    timeline(screen, action, in_full);
+    lookups(screen, action);
     findings(screen, action);
     notes(screen, "Notes", &action.notes, usize::MAX);
 }
 
-fn verdict(screen: &mut Screen, action: &ActionReport) {
+pub fn verdict(screen: &mut Screen, action: &ActionReport) {
     screen.say("", &title(action));
     screen.say("", &shortened(&action.headline, 600));
     let our_ref = action.our_ref.iter().map(|value| (action.ref_field.as_deref().unwrap_or("our_ref"), value));
-    let identifiers = our_ref.chain(action.keys.iter().take(8).map(|key| ("key", key)));
+    let identifiers = our_ref.chain(action.keys.iter().take(4).map(|key| ("key", key)));
     let mut words: Vec<_> = identifiers.map(|(name, value)| format!("{name}={}", shortened(value, 300))).collect();
     words.extend(Some(arguments(action, 150)).filter(|text| !text.is_empty()));
-    if !words.is_empty() && action.advice.handover.is_none() {
+    if !words.is_empty() {
         screen.say("", &words.join(" "));
     }
     // What an error says may hint at whether the write ran. A timeout says nothing more.
     let met_an_error = action.timeline.iter().any(|entry| entry.happening == Happening::Failed);
     if let Some(error) = &action.error
         && met_an_error
-        && action.step == Step::QueryOurRef
+        && matches!(action.step, Step::QueryOurRef | Step::Escalate | Step::Stop)
     {
         screen.quote("Error: ", &shortened(error, 140));
     }
@@ -64,6 +48,14 @@ fn verdict(screen: &mut Screen, action: &ActionReport) {
     }
     for &assumption in &action.assumptions {
         screen.say("Assumes ", &format!("{} ({assumption}).", assumed(assumption)));
+    }
+    if let Some(leaning) = &action.leaning_detail {
+        screen.gap();
+        screen.claim("", &shortened(&leaning.because, 300), &leaning.evidence);
+        screen.say("", &leaning.settled_by);
+    }
+    if action.class.is_some() {
+        advice(screen, action);
     }
 }
 
@@ -83,11 +75,8 @@ fn advice(screen: &mut Screen, action: &ActionReport) {
     for (number, instruction) in (1..).zip(&advice.instructions) {
         screen.say(&format!("  {number}. "), instruction);
     }
-    // The hand-over note holds these.
-    if advice.handover.is_none() {
-        advice.do_not.iter().for_each(|warning| screen.say(&format!("  {}  ", "!".red().bold()), warning));
-        advice.runbook.iter().for_each(|link| screen.say("  Runbook: ", link));
-    }
+    advice.do_not.iter().for_each(|text| warning(screen, text));
+    advice.runbook.iter().for_each(|link| screen.say("  Runbook: ", link));
     if let Some(command) = &advice.command {
         screen.gap();
         screen.verbatim(&format!("  {command}"));
@@ -183,7 +172,7 @@ fn findings(screen: &mut Screen, action: &ActionReport) {
     }
 }
 
-fn handover(screen: &mut Screen, action: &ActionReport) {
+pub fn handover(screen: &mut Screen, action: &ActionReport) {
     let Some(note) = &action.advice.handover else { return };
     screen.heading("Hand-over note");
     for (label, text) in note.lines().filter_map(|line| line.split_once(": ")) {

@@ -1,52 +1,99 @@
-//! The screen. The answer comes first, and the last line accounts for the input.
+//! A report goes in; the screen comes out. The proof comes first, so that the answer is what stays in view.
 
 mod detail;
+mod lists;
+mod parts;
 mod screen;
 mod table;
 
-use colored::{ColoredString, Colorize};
+use colored::Colorize;
 
+use super::summary::{self, MOST_ONE_BY_ONE};
 use crate::base::text::{counted, listed, shortened};
-use crate::model::codes::{Coded, Effect, Step};
+use crate::model::codes::Step;
 use crate::model::query::Selection;
-use crate::model::report::{ActionReport, Note, NoteCode, Report};
-use crate::report::words::readable_time;
-use detail::Depth;
+use crate::model::report::{ActionReport, NoteCode, Report};
+use crate::report::words::{config_for, readable_time};
+use crate::report::worklist::grouped;
+use parts::{more, notes};
 
 pub use detail::{answer, assumed};
 pub use screen::{Screen, padded};
 
-/// How many unread lines or notes are shown without `--all`.
+/// How many unread lines, forms of answer or notes are shown without `--all`.
 const FEW: usize = 5;
 
 pub fn render(report: &Report, selection: &Selection) -> String {
     let mut screen = Screen::citing(&report.files);
-    let in_full = !selection.refs.is_empty();
-    if report.summary.actions == 0 {
-        without_failures(&mut screen, report);
-    }
-    let detailed = match report.actions.as_slice() {
-        [only] if only.class.is_some() || in_full => vec![only],
-        actions if in_full => actions.iter().collect(),
-        actions => table::render(&mut screen, actions, selection.all),
+    let (failed, in_full) = (summary::failed(report), !selection.refs.is_empty());
+    let is_outage = failed.len() > MOST_ONE_BY_ONE && !in_full;
+    // The most urgent comes last.
+    let detailed: Vec<&ActionReport> = match report.actions.as_slice() {
+        actions if in_full => actions.iter().rev().collect(),
+        [only] if only.class.is_some() => vec![only],
+        _ if is_outage && !selection.all => vec![],
+        actions => table::render(&mut screen, actions).into_iter().rev().filter(|_| !is_outage).collect(),
     };
-    for (rank, action) in detailed.into_iter().enumerate() {
-        screen.gap();
-        if report.actions.len() > 1 {
-            screen.verbatim(&"-".repeat(80).dimmed().to_string());
+    for (index, action) in detailed.iter().enumerate() {
+        let is_last = index + 1 == detailed.len();
+        screen.rule();
+        if is_last || in_full {
+            detail::proof(&mut screen, action, in_full);
         }
-        let depth = match rank {
-            _ if in_full => Depth::Full,
-            0 => Depth::Usual,
-            _ => Depth::Brief,
-        };
-        detail::render(&mut screen, action, depth);
+        if !is_last {
+            screen.gap();
+            detail::verdict(&mut screen, action);
+            detail::handover(&mut screen, action);
+        }
     }
-    let most = if selection.all { usize::MAX } else { FEW };
-    unread(&mut screen, report, most);
-    notes(&mut screen, if report.actions.is_empty() { "Notes" } else { "Notes on the input" }, &report.notes, most);
+    detailed.last().inspect(|action| detail::handover(&mut screen, action));
+    about_the_input(&mut screen, report, if selection.all { usize::MAX } else { FEW });
+
+    screen.rule();
+    if failed.is_empty() {
+        without_failures(&mut screen, report);
+    } else if failed.len() > 1 {
+        lists::render(&mut screen, report, &failed);
+    }
+    if let Some(action) = detailed.last() {
+        screen.gap();
+        detail::verdict(&mut screen, action);
+    }
+    screen.gap();
+    for note in report.notes.iter().filter(|note| summary::is_about_exports(note)) {
+        screen.claim("", &shortened(&note.text, 400), &note.evidence);
+    }
+    if is_outage && failed.iter().any(|action| action.step != Step::None) {
+        lists::next_steps(&mut screen, &failed);
+    }
     account(&mut screen, report);
     screen.finish()
+}
+
+fn about_the_input(screen: &mut Screen, report: &Report, most: usize) {
+    unread(screen, report, most);
+    unconfirmed(screen, report, most);
+    let others: Vec<_> = report.notes.iter().filter(|note| !summary::is_about_exports(note)).cloned().collect();
+    notes(screen, if report.actions.is_empty() { "Notes" } else { "Notes on the input" }, &others, most);
+}
+
+fn unconfirmed(screen: &mut Screen, report: &Report, most: usize) {
+    let shown = &report.unconfirmed[..most.min(report.unconfirmed.len())];
+    if shown.is_empty() {
+        return;
+    }
+    screen.heading("Unconfirmed: these writes were answered with neither success nor failure");
+    for form in shown {
+        let calls = format!("{}, {}: {}", form.tool, counted(form.calls, "call"), shortened(&form.form, 200));
+        screen.claim("  ", &calls, std::slice::from_ref(&form.example));
+    }
+    more(screen, report.unconfirmed.len() - shown.len());
+    let tables = config_for(shown);
+    if !tables.is_empty() {
+        screen.gap();
+        screen.say("", "Read those lines. For each form that does mean success, add to triage.toml:");
+        tables.lines().for_each(|line| screen.verbatim(&format!("  {line}")));
+    }
 }
 
 /// "Nothing failed" is a claim like any other, and needs proof.
@@ -57,7 +104,7 @@ fn without_failures(screen: &mut Screen, report: &Report) {
         summary.partial.then(|| "part of the input could not be read".to_owned()),
         (summary.unread > 0)
             .then(|| format!("{} that may show a failure stayed unread", counted(summary.unread, "line"))),
-        (summary.hidden > 0).then(|| format!("the logs hide how {} ended", counted(summary.hidden, "call"))),
+        (summary.hidden > 0).then(|| format!("nothing confirms {}", counted(summary.hidden, "call"))),
         failed_to_start.then(|| "a server failed to start".to_owned()),
     ];
     let doubts: Vec<_> = doubts.into_iter().flatten().collect();
@@ -100,35 +147,16 @@ fn unread(screen: &mut Screen, report: &Report, most: usize) {
     more(screen, report.unread.len().saturating_sub(most));
 }
 
-fn notes(screen: &mut Screen, title: &str, notes: &[Note], most: usize) {
-    if notes.is_empty() {
-        return;
-    }
-    screen.heading(title);
-    for note in notes.iter().take(most) {
-        screen.claim("  - ", &shortened(&note.text, 600), &note.evidence);
-    }
-    more(screen, notes.len().saturating_sub(most));
-}
-
-fn more(screen: &mut Screen, left_out: usize) {
-    if left_out > 0 {
-        screen.say("  ", &format!("and {left_out} more; --all lists them"));
-    }
-}
-
 fn account(screen: &mut Screen, report: &Report) {
     let summary = &report.summary;
     let apart = [
-        (summary.healthy, format!("{} healthy", counted(summary.healthy, "action"))),
-        (summary.hidden, format!("{} with a hidden outcome, not vouched for", counted(summary.hidden, "call"))),
+        (summary.healthy, format!("{} healthy", grouped(summary.healthy))),
+        (summary.hidden, format!("{} unconfirmed", counted(summary.hidden, "call"))),
         (summary.filtered_out, format!("{} left out by the filters", counted(summary.filtered_out, "action"))),
     ];
     let apart: Vec<_> = apart.into_iter().filter(|(number, _)| *number > 0).map(|(_, text)| text).collect();
     screen.gap();
-    if summary.actions > 0 && !apart.is_empty() {
-        screen.say("", &format!("Also: {}.", apart.join("; ")));
-    }
+    let also = (summary.actions > 0 && !apart.is_empty()).then(|| format!("Also: {}. ", apart.join("; ")));
     let names: Vec<_> = report.files.iter().map(|file| screen.short_name(&file.name).to_owned()).collect();
     let files = if (1..=3).contains(&names.len()) { listed(&names) } else { counted(names.len(), "file") };
     let folder = if screen.folder().is_empty() { String::new() } else { format!(" in {}", screen.folder()) };
@@ -136,26 +164,6 @@ fn account(screen: &mut Screen, report: &Report) {
     let unread = if summary.unread == 0 { "none".into() } else { summary.unread.to_string() };
     let partial = if summary.partial { " The input is partial." } else { "" };
     let lines = counted(summary.lines, "line");
-    screen.say("", &format!("{}Read {lines} of {files}{folder}; {unread} unread.{partial}", as_of.unwrap_or_default()));
-}
-
-/// `tool  class  effect`
-fn title(action: &ActionReport) -> String {
-    let class = match action.class {
-        Some(class) => class.code(),
-        None if action.outcome_hidden => "outcome hidden",
-        None => "healthy",
-    };
-    let effect = if action.effect == Effect::None { "read" } else { action.effect.code() };
-    let tool = if action.tool == "unknown" { "(tool not named)" } else { &action.tool };
-    format!("{}  {class}  {}", shortened(tool, 78).bold(), tinted(effect, action))
-}
-
-/// Red for money that is or may be lost, green for nothing to do.
-fn tinted(text: &str, action: &ActionReport) -> ColoredString {
-    match (action.effect, action.step) {
-        (Effect::Unknown | Effect::MaybeDuplicated | Effect::Duplicated, _) => text.red().bold(),
-        (_, Step::None) => text.green().bold(),
-        _ => text.yellow().bold(),
-    }
+    let (also, as_of) = (also.unwrap_or_default(), as_of.unwrap_or_default());
+    screen.say("", &format!("{also}{as_of}Read {lines} of {files}{folder}; {unread} unread.{partial}"));
 }

@@ -16,6 +16,8 @@ pub struct Screen {
     folder: String,
     /// Where citations start.
     margin: usize,
+    /// A rule needs no gap after it.
+    rule_end: usize,
 }
 
 impl Screen {
@@ -25,11 +27,20 @@ impl Screen {
             widths.max().unwrap_or(0)
         };
         let folder = if widest(0) > 20 { shared_folder(files) } else { "" };
-        Self { text: String::new(), folder: folder.into(), margin: WIDTH - widest(folder.len()).clamp(16, 26) }
+        Self { folder: folder.into(), margin: WIDTH - widest(folder.len()).clamp(16, 26), ..Self::default() }
     }
 
     pub fn folder(&self) -> &str {
         &self.folder
+    }
+
+    /// Sets what follows apart from what came before, if anything did.
+    pub fn rule(&mut self) {
+        if !self.text.is_empty() {
+            self.gap();
+            self.verbatim(&"-".repeat(WIDTH).dimmed().to_string());
+            self.rule_end = self.text.len();
+        }
     }
 
     pub fn finish(self) -> String {
@@ -37,7 +48,7 @@ impl Screen {
     }
 
     pub fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") && self.text.len() != self.rule_end {
             self.text.push('\n');
         }
     }

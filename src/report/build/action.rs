@@ -106,6 +106,7 @@ impl<'a> Builder<'a> {
             key: one.key.map(str::to_owned),
             key_forwarded: one.key_forwarded(),
             request: one.request.map(ToString::to_string),
+            host: one.request.map(|request| request.host.clone()).filter(|host| !host.is_empty()),
             gave_up_after_ms: gave_up.and_then(|node| node.facts.duration.or(node.took())).map(Span::as_millis),
             succeeded_after_ms: took.filter(|&took| took >= Span::ZERO).map(Span::as_millis),
             evidence: self

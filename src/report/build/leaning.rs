@@ -30,6 +30,7 @@ impl<'a> Builder<'a> {
             because: lean.because.clone(),
             settled_by,
             setting: lean.setting,
+            form: lean.form.clone(),
             evidence: self.cite_all(lean.line),
         }
     }

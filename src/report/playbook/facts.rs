@@ -1,6 +1,5 @@
 //! What a playbook's sentences may quote and test about one action.
 
-use super::file::all;
 use crate::base::text::shortened;
 use crate::base::time::{Moment, Span, Stamp};
 use crate::config::ToolConfig;
@@ -45,6 +44,10 @@ pub fn conditions() -> impl Iterator<Item = &'static str> {
         .into_iter()
         .chain(codes)
         .chain(placeholders)
+}
+
+pub fn all<T: Coded>() -> impl Iterator<Item = &'static str> {
+    T::ALL.iter().map(|term| term.code())
 }
 
 pub struct Facts {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Value;
 
-use super::facts::{self, Facts};
+use super::facts::{self, Facts, all};
 use crate::config::file::{closest, reworded};
-use crate::model::codes::{Assumption, Class, Coded, Effect, FindingCode, Step};
+use crate::model::codes::{Assumption, Class, Effect, FindingCode, Step};
 use crate::report::mask;
 
 #[derive(Deserialize)]
@@ -52,10 +52,6 @@ pub fn codes() -> [(&'static str, Vec<&'static str>); 5] {
         ("assumption", all::<Assumption>().collect()),
         ("effect", all::<Effect>().filter(|code| *code != "none").collect()),
     ]
-}
-
-pub fn all<T: Coded>() -> impl Iterator<Item = &'static str> {
-    T::ALL.iter().map(|term| term.code())
 }
 
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
