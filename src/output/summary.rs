@@ -27,7 +27,7 @@ impl List<'_> {
             Todo::Reverse if self.actions.iter().all(|action| action.effects_at_most == 2) => "landed twice",
             Todo::Reverse => "landed more than once",
             Todo::QueryOurRef => "in doubt; ask the supplier",
-            Todo::Record => "landed; the agent does not know",
+            Todo::Record => "landed; not yet recorded",
             Todo::Reissue => "never landed",
             Todo::AskRequester => "what was sought is not there",
             Todo::Retry => "reads; safe to repeat",

@@ -68,9 +68,3 @@ pub fn config_for(forms: &[UnconfirmedForm]) -> String {
     }
     tables.iter().map(|(heading, line)| format!("{heading}\n{line}\n")).collect()
 }
-
-/// As [`single_quoted`], with no quotes where none are needed.
-pub fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,+@".contains(c));
-    if is_plain { word.into() } else { single_quoted(word) }
-}

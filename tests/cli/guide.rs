@@ -106,7 +106,6 @@ fn a_paste_is_walked_to_a_settled_answer() {
     let folder = Folder::new();
     let shown = Terminal::guide(&folder, &[])
         .on("Ctrl-D", &format!("\x1b[200~{}\x1b[201~{CTRL_D}", UNKNOWN.replace('\n', "\r")))
-        .on("Is book_freight a write?", &format!("{DOWN}\r"))
         .on("portal show for SHIP-204?", &format!("{DOWN}\r"))
         .on("Their ids", "unknown\r")
         .on("is not a receipt", "BK-1,BK-2\r")
@@ -118,11 +117,7 @@ fn a_paste_is_walked_to_a_settled_answer() {
 fn a_huge_paste_arrives_whole() {
     let folder = Folder::new();
     let paste = format!("{}INFO {}\n{UNKNOWN}", NOISE.repeat(5000), "long ".repeat(20_000));
-    let shown = Terminal::guide(&folder, &[])
-        .on("Ctrl-D", &(paste.clone() + CTRL_D))
-        .on("a write?", "\r")
-        .on("portal", "\r")
-        .ends_with(0);
+    let shown = Terminal::guide(&folder, &[]).on("Ctrl-D", &(paste.clone() + CTRL_D)).on("portal", "\r").ends_with(0);
     let saved = shown.split_whitespace().find(|word| word.starts_with('/') && word.ends_with("paste.log")).unwrap();
     assert!(std::fs::read_to_string(saved).unwrap() == paste);
     assert!(assert_reproduces(&folder, &shown).contains("Next: query_our_ref"));
@@ -182,16 +177,48 @@ fn it_works_with_no_logs_and_an_early_answer_stays_early() {
         .on("How long ago", "10s\r")
         .on("a write?", "\r")
         .on("portal show for BILL-7?", &format!("{DOWN}{DOWN}\r"))
+        .on("how long does the supplier take", "\r")
         .ends_with(0);
     assert!(assert_reproduces(&folder, &shown).starts_with("pay_vendor  uncertain_action  unknown"));
     assert!(shown.contains("=none --now 20"), "{shown}");
+    assert!(!shown.split_once("without prompts").unwrap().0.contains("Yes: the write"), "{shown}");
+}
+
+#[test]
+fn with_no_logs_a_refusal_of_the_only_request_clears_the_write() {
+    for choice in 3..=6 {
+        let folder = Folder::new();
+        let mut terminal = Terminal::guide(&folder, &[]);
+        terminal
+            .on("Ctrl-D", CTRL_D)
+            .on("Which tool", "pay_vendor\r")
+            .on("What did the caller see?", &(DOWN.repeat(choice) + "\r"))
+            .on("Which reference", "BILL-7\r")
+            .on("Which idempotency key", "k-77\r")
+            .on("How long ago", "\r");
+        if choice > 4 {
+            terminal.on("Who owns", "\r");
+        }
+        let report = assert_reproduces(&folder, &terminal.ends_with(0));
+        assert!(report.lines().next().unwrap().ends_with("not_executed"), "{report}");
+    }
+}
+
+#[test]
+fn a_leaning_is_settled_by_asking_for_its_setting() {
+    let log = UNKNOWN
+        .replace("10:00:20", "10:00:01")
+        .replace("no response after 20000 ms", "failed: HTTP 429 Too Many Requests");
+    let folder = Folder::new().with("a.log", log);
+    let shown = Terminal::guide(&folder, &["-i", "a.log"]).on("send one request", &format!("{DOWN}\r")).ends_with(0);
+    assert!(assert_reproduces(&folder, &shown).contains("Next: retry"));
 }
 
 #[test]
 fn ctrl_c_leaves_the_terminal_as_it_was() {
     let folder = Folder::new().with("a.log", UNKNOWN);
     Terminal::guide(&folder, &[]).on("Ctrl-D", CTRL_C).ends_with(130);
-    Terminal::guide(&folder, &["-i", "a.log"]).on("only reads", CTRL_C).ends_with(130);
+    Terminal::guide(&folder, &["-i", "a.log"]).on("no access", CTRL_C).ends_with(130);
     Terminal::guide(&folder, &[]).on("Ctrl-D", CTRL_D).on("Which tool", CTRL_C).ends_with(130);
 }
 

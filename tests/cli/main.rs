@@ -22,6 +22,7 @@ mod lookup;
 mod masking;
 mod opensearch;
 mod opensearch_faults;
+mod outage;
 mod parsers;
 mod playbooks;
 mod review;

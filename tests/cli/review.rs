@@ -72,7 +72,7 @@ fn the_excess_is_exact_and_never_summed_across_currencies() {
         .says("**4** extra effects proven")
         .says("**0.30 EUR** committed in excess")
         .says("**7,000 JPY** committed in excess")
-        .says("No amount is known for 1 extra effect.");
+        .says("No amount is known for 1 duplicate.");
 }
 
 #[test]

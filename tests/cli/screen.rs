@@ -58,12 +58,36 @@ fn healthy_actions_are_listed_only_on_request() {
 }
 
 #[test]
-fn a_long_group_is_cut_short_and_says_so() {
+fn an_outage_lists_its_actions_only_on_request() {
     let log = unknown_writes(25);
     let rows = |screen: &str| screen.lines().filter(|line| line.contains("  SHIP-")).count();
-    let short = screen(&log, &[]);
-    assert!(rows(&short) == 20 && short.contains("and 5 more; --all lists them"), "{short}");
-    assert_eq!(rows(&screen(&log, &["--all"])), 25);
+    assert_eq!((rows(&screen(&log, &[])), rows(&screen(&log, &["--all"]))), (0, 25));
+}
+
+#[test]
+fn the_last_23_rows_hold_the_verdict_the_next_step_and_what_not_to_do() {
+    let several = [UNKNOWN, HEALTHY_WRITE, REFUSED, READ_TIMEOUT, NOT_FOUND].concat();
+    for (log, flags) in
+        [(UNKNOWN, &[][..]), (UNKNOWN, &["--set=*.lookup=false"]), (UNKNOWN, &["--ref=SHIP-204"]), (&several, &[])]
+    {
+        let screen = screen(log, flags);
+        let last = screen.lines().rev().take(23).collect::<Vec<_>>().join("\n");
+        assert!(["uncertain_action  unknown", "Next: ", "!  Do not"].iter().all(|it| last.contains(it)), "{screen}");
+    }
+}
+
+#[test]
+fn the_config_for_unconfirmed_answers_works_as_pasted() {
+    let answer = |(number, result): (usize, &str)| {
+        let ids = format!(r#""ts":"2026-05-04T10:0{number}:00Z","tool":"post_note","request_id":"c{number}""#);
+        format!(
+            "{{{ids},\"msg\":\"calling tool\",\"arguments\":{{\"n\":{number}}}}}\n{{{ids},\"msg\":\"tool returned\",\"result\":\"{result}\"}}\n"
+        )
+    };
+    let log: String = ["Notiz abgelegt", "Notiz angehängt"].into_iter().enumerate().map(answer).collect();
+    let shown = screen(&log, &[]);
+    let pasted = shown.split_once("triage.toml:\n").expect(&shown).1.split("\n\n").next().unwrap();
+    Folder::new().with("triage.toml", pasted).piped(log, &[]).says("Nothing failed");
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! `--format html`: one file that loads nothing and runs nothing. maud escapes every string.
 
+mod chart;
 mod svg;
 
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
-use crate::output::review::document::{Block, Document, Inline, Table, Text, TimelineRow, Tone};
+use crate::output::review::document::{Block, Document, Inline, Table, Text, TimelineRow};
 use crate::report::mask::printable;
 
 /// Closed folds cost a browser little, but the file still has to fit in an e-mail.
@@ -53,7 +54,7 @@ fn block(block: &Block, depth: usize) -> Markup {
             Block::Paragraph(words) => p { (words) },
             Block::Warning(words) => p.warning { (words) },
             Block::Figures(figures) => ul.figures {
-                @for figure in figures { li class=(class(figure.tone)) { b { (figure.value) } " " (figure.label) } }
+                @for figure in figures { li class=(figure.tone.class()) { b { (figure.value) } " " (figure.label) } }
             },
             Block::Bullets(items) => ul { @for item in items { "\n" li { (item) } } },
             Block::Steps(items) => ol { @for item in items { "\n" li { (item) } } },
@@ -62,6 +63,7 @@ fn block(block: &Block, depth: usize) -> Markup {
             },
             Block::Table(rows) => (table(rows)),
             Block::Diagram(sequence) => (svg::render(sequence)),
+            Block::Chart(bars) => (chart::render(bars)),
             Block::Timeline(rows) => ol.timeline { @for row in rows { "\n" (timeline_row(row)) } },
             Block::Verbatim(content) => pre { (content) },
         }
@@ -87,7 +89,7 @@ fn table(table: &Table) -> Markup {
 
 fn timeline_row(row: &TimelineRow) -> Markup {
     html! {
-        li class=(class(row.tone)) {
+        li class=(row.tone.class()) {
             div { span.time { (row.time) } " " span.hop { (row.hop) } " " b { (row.summary) } " " cite { (row.citation) } }
             pre { (row.original) }
         }
@@ -102,20 +104,11 @@ impl Render for Text {
                     Inline::Plain(words) => (words),
                     Inline::Code(words) => code { (words) },
                     Inline::Strong(words) => strong { (words) },
-                    Inline::Badge(words, tone) => span class={ "badge " (class(*tone)) } { (words) },
+                    Inline::Badge(words, tone) => span class={ "badge " (tone.class()) } { (words) },
                     Inline::Citation(place) => cite { (place) },
                     Inline::Link(id) => a href={ "#" (id) } { (id) },
                 }
             }
         }
-    }
-}
-
-fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Neutral => "plain",
-        Tone::Good => "good",
-        Tone::Doubt => "doubt",
-        Tone::Bad => "bad",
     }
 }

@@ -3,7 +3,6 @@
 use maud::{Markup, html};
 use textwrap::{Options, WordSplitter};
 
-use super::class;
 use crate::model::codes::{Coded, Hop};
 use crate::output::review::sequence::{Beat, Sequence, Shape};
 
@@ -71,7 +70,7 @@ pub fn render(sequence: &Sequence) -> Markup {
 fn draw(row: &Row) -> Markup {
     let y = row.mark();
     html! {
-        g class=(class(row.beat.tone)) {
+        g class=(row.beat.tone.class()) {
             @if let Some(offset) = &row.beat.offset { text.offset x="6" y=(y + 4) { (offset) } }
             @match row.beat.shape {
                 Shape::Request { from, to } | Shape::Reply { from, to } => {

@@ -3,6 +3,7 @@
 mod escape;
 mod mermaid;
 
+use crate::output::review::chart::Chart;
 use crate::output::review::document::{Block, Document, Inline, Table, Text, TimelineRow, code, strong, text};
 use crate::output::review::sequence::Sequence;
 
@@ -35,9 +36,21 @@ fn block(block: &Block, depth: usize) -> String {
             let legend = sequence.has_race().then(|| format!("\n\n{}", Sequence::RACE_LEGEND));
             escape::fenced("mermaid", &mermaid::render(sequence)) + &legend.unwrap_or_default()
         }
+        Block::Chart(chart) => format!("{}.\n\n{}", chart.caption, escape::fenced("text", &bars(chart))),
         Block::Timeline(rows) => timeline(rows),
         Block::Verbatim(content) => escape::fenced("text", content),
     }
+}
+
+/// In text, which every tracker shows: `#` for failures, and `.` for the other calls.
+fn bars(chart: &Chart) -> String {
+    const WIDTH: usize = 50;
+    let length = |calls: usize| (calls * WIDTH).div_ceil(chart.tallest());
+    lines(&chart.bars, |_, bar| {
+        let drawn = "#".repeat(length(bar.failed)) + &".".repeat(length(bar.calls) - length(bar.failed));
+        let of_calls = if chart.has_healthy { format!(" of {}", bar.calls) } else { String::new() };
+        format!("{}  {drawn:WIDTH$}  {}{of_calls} failed", bar.label, bar.failed)
+    })
 }
 
 fn lines<T>(items: &[T], each: impl Fn(usize, &T) -> String) -> String {

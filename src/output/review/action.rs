@@ -43,7 +43,8 @@ pub fn instructions(action: &ActionReport) -> Vec<Block> {
         .filter(|_| advice.handover.is_none())
         .map(|link| Block::Paragraph(text!["Runbook: ", code(link)]));
     let to_copy = advice.command.iter().chain(&advice.handover).cloned().map(Block::Verbatim);
-    steps.into_iter().chain(to_copy).chain(warnings).chain(runbook).collect()
+    let leaning = action.leaning_detail.iter().map(|it| text![claim(&*it.because, &it.evidence), " ", &*it.settled_by]);
+    leaning.map(Block::Paragraph).chain(steps).chain(to_copy).chain(warnings).chain(runbook).collect()
 }
 
 pub fn findings(action: &ActionReport) -> Option<Block> {

@@ -1,6 +1,8 @@
 //! A document with no markup in it. Each format decides how a block looks, and escapes every string.
 
+use super::chart::Chart;
 use super::sequence::Sequence;
+pub use super::tone::Tone;
 
 pub struct Document {
     pub title: Text,
@@ -25,6 +27,7 @@ pub enum Block {
     Checklist(Vec<Text>),
     Table(Table),
     Diagram(Sequence),
+    Chart(Chart),
     Timeline(Vec<TimelineRow>),
     Verbatim(String),
 }
@@ -60,7 +63,7 @@ impl Block {
             Self::Bullets(items) | Self::Steps(items) | Self::Checklist(items) => items.iter_mut().for_each(in_text),
             Self::Table(table) => table.rows.iter_mut().flatten().for_each(in_text),
             Self::Timeline(rows) => rows.iter_mut().for_each(|row| shorten(&mut row.citation)),
-            Self::Figures(_) | Self::Diagram(_) | Self::Verbatim(_) => {}
+            Self::Figures(_) | Self::Diagram(_) | Self::Chart(_) | Self::Verbatim(_) => {}
         }
     }
 }
@@ -96,14 +99,6 @@ pub struct TimelineRow {
     pub tone: Tone,
     pub citation: String,
     pub original: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tone {
-    Neutral,
-    Good,
-    Doubt,
-    Bad,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,9 +1,8 @@
-//! What the incident cost, and what is still open.
+//! What the incident cost.
 
-use super::document::{Block, Figure, Table, Text, Tone};
-use super::words::{codes, effect_badge, step_badge};
+use super::document::{Block, Figure, Text, Tone};
 use crate::base::text::counted;
-use crate::model::codes::{Effect, Kind, Step, Todo};
+use crate::model::codes::{Effect, Kind, Todo};
 use crate::model::report::{ActionReport, Total};
 use crate::report::worklist;
 
@@ -32,25 +31,6 @@ pub fn blocks(failed: &[&ActionReport]) -> Vec<Block> {
     ];
     let caveats = Text::join(caveats.map(Text::from), " ");
     [Block::Figures(figures)].into_iter().chain((!caveats.is_empty()).then_some(Block::Paragraph(caveats))).collect()
-}
-
-/// Every action that still needs a person, with all that is needed to find it at the supplier.
-pub fn still_open(failed: &[&ActionReport], name: impl Fn(&ActionReport) -> Text) -> Block {
-    let rows = failed.iter().filter(|action| action.step != Step::None).map(|action| {
-        [
-            name(action),
-            effect_badge(action.effect),
-            step_badge(action.step),
-            codes(&action.our_ref),
-            codes(&action.keys),
-            codes(&action.receipts),
-            action.owner.as_deref().into(),
-        ]
-    });
-    match Table::new(["Action", "Effect", "Next", "Reference", "Keys", "Receipts", "Owner"], rows) {
-        table if table.rows.is_empty() => Block::Paragraph("Nothing: the agent recovered by itself.".into()),
-        table => Block::Table(table),
-    }
 }
 
 fn extra_effects(action: &ActionReport) -> usize {

@@ -1,9 +1,9 @@
 //! The lasting fixes, and the tempting changes that would have fixed nothing.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Block, strong, text};
-use super::story::tools;
+use super::story::{is_duplicated_by_retry, tools};
 use crate::base::text::counted;
 use crate::config::{Config, ToolConfig};
 use crate::model::codes::{Class, Effect, FindingCode};
@@ -13,6 +13,8 @@ use crate::report::words::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
 
 const LOOK_FIRST: &str = "Where the supplier cannot deduplicate, have the server look before it repeats: search for \
     our reference, and send again only after a complete and late enough search finds nothing.";
+
+const NO_BLIND_RETRY: &str = "Until a repeat is safe, turn off automatic retries of a write that got no answer.";
 
 /// One box for each fix, however many actions call for it.
 pub fn checklist(failed: &[&ActionReport], config: &Config) -> Option<Block> {
@@ -30,9 +32,15 @@ pub fn checklist(failed: &[&ActionReport], config: &Config) -> Option<Block> {
             fixes.entry(fix).or_default().push(action);
         }
     }
-    let many_tools = failed.iter().any(|action| action.tool != failed[0].tool);
-    let items = fixes.into_iter().map(|(fix, actions)| text![many_tools.then(|| text![tools(actions), ": "]), fix]);
+    let all_tools = tool_count(failed);
+    let items = fixes
+        .into_iter()
+        .map(|(fix, actions)| text![(tool_count(&actions) < all_tools).then(|| text![tools(actions), ": "]), fix]);
     Block::list(Block::Checklist, items)
+}
+
+fn tool_count(actions: &[&ActionReport]) -> usize {
+    actions.iter().map(|action| &action.tool).collect::<IndexSet<_>>().len()
 }
 
 /// The standing rules that this action shows a need for, each with the findings that it answers.
@@ -45,6 +53,7 @@ fn rules_for(action: &ActionReport, tool: &ToolConfig) -> Vec<(&'static str, &'s
     let key_was_sound = action.attempts.iter().any(|attempt| attempt.key_forwarded == Some(true))
         && !ABOUT_KEYS.iter().any(|code| has(action, *code));
     let rules = [
+        is_duplicated_by_retry(action).then_some((NO_BLIND_RETRY, &[][..])),
         (!key_was_sound).then_some((KEY_RULE, ABOUT_KEYS)),
         (tool.dedupes.is_none() && !has(action, KeyIgnored)).then_some((ASK_ABOUT_KEYS, &[][..])),
         (tool.dedupes != Some(true) || has(action, KeyIgnored)).then_some((LOOK_FIRST, &[BlindRetry, KeyIgnored][..])),
@@ -56,6 +65,9 @@ fn rules_for(action: &ActionReport, tool: &ToolConfig) -> Vec<(&'static str, &'s
 pub fn would_not_have_helped(report: &Report, failed: &[&ActionReport]) -> Option<Block> {
     let mut reasons = IndexMap::<_, Vec<&ActionReport>>::new();
     for remedy in [Remedy::MoreAttempts, Remedy::LongerBackoff, Remedy::IdempotentHint, Remedy::NoRetries] {
+        if failed.iter().any(|action| remedy.would_have_helped(action)) {
+            continue;
+        }
         for action in failed {
             if let Some(reason) = remedy.fails_because(action, report) {
                 reasons.entry((remedy.name(), reason)).or_default().push(action);
@@ -86,6 +98,14 @@ impl Remedy {
             Self::IdempotentHint => "Setting idempotentHint",
             Self::NoRetries => "Turning retries off",
         }
+    }
+
+    /// One such action is enough for the review not to dismiss it.
+    fn would_have_helped(self, action: &ActionReport) -> bool {
+        let is_repeated = action.class == Some(Class::UncertainAction) && action.attempts.len() > 1;
+        matches!(self, Self::NoRetries)
+            && is_repeated
+            && matches!(action.effect, Effect::Duplicated | Effect::MaybeDuplicated)
     }
 
     /// Nothing, where the remedy might have helped or is beside the point.
@@ -123,12 +143,8 @@ impl Remedy {
             Self::IdempotentHint if is_hinted() => "The tool already declares it, and a hint enforces nothing.",
             Self::IdempotentHint => "It is a declaration that invites clients to repeat a call, and enforces nothing.",
             Self::NoRetries if !repeated => "No repeat is seen. One lost answer is enough to leave a write in doubt.",
-            Self::NoRetries if action.effect == Effect::Duplicated => {
-                "It would have spared the repeat, but left the first write in place and reported as failed, for the \
-                 model or a person to issue again."
-            }
             // Without the repeat, the action might not have happened at all, or might have been the better for it.
-            Self::NoRetries if action.effect == Effect::Executed => return None,
+            Self::NoRetries if action.effect != Effect::Unknown => return None,
             Self::NoRetries => "The first attempt's outcome would be just as unknown.",
         })
     }

@@ -1,6 +1,7 @@
 //! The post-incident review: what it says and in what order, for Markdown and HTML alike.
 
 mod action;
+pub mod chart;
 pub mod document;
 mod drift;
 mod impact;
@@ -9,7 +10,9 @@ mod race;
 pub mod sequence;
 mod sources;
 mod story;
+mod tone;
 pub mod words;
+mod work;
 
 use std::collections::HashSet;
 
@@ -17,7 +20,9 @@ use indexmap::IndexMap;
 
 use crate::base::text::counted;
 use crate::config::Config;
+use crate::model::codes::Todo;
 use crate::model::report::{ActionReport, Report};
+use crate::output::summary::{self, MOST_ONE_BY_ONE};
 use crate::report::words::{readable_time, shared_folder};
 use document::{Block, Document, Inline, Table, Text, Tone, badge, code, text};
 use words::{claim, effect_badge, step_badge};
@@ -27,7 +32,7 @@ const OPEN_FOLDS: usize = 3;
 
 /// `most_in_full` bounds the actions that get their own section. Every open one is listed regardless.
 pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document {
-    let failed: Vec<_> = report.actions.iter().filter(|action| action.class.is_some()).collect();
+    let failed: Vec<_> = summary::failed(report);
     let (verdict, sections) = match (&failed[..], report.actions.len()) {
         ([action], 1) => (action::verdict(action), of_one(report, config, action)),
         _ => (Text::default(), of_many(report, config, &failed, most_in_full)),
@@ -45,7 +50,11 @@ pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document 
 
 fn of_one(report: &Report, config: &Config, action: &ActionReport) -> Vec<Option<Block>> {
     let failed = &[action];
-    let open = impact::still_open(failed, |action| code(&action.id));
+    let open = match action.todo {
+        Todo::Nothing if action.is_done => Block::Paragraph("Nothing: the journal shows the work done.".into()),
+        Todo::Nothing => Block::Paragraph("Nothing: the agent recovered by itself.".into()),
+        _ => work::table(failed, |action| code(&action.id)),
+    };
     vec![
         Block::section("What happened", action::what_happened(action)),
         Block::section("Impact", impact::blocks(failed)),
@@ -70,14 +79,21 @@ fn of_many(report: &Report, config: &Config, failed: &[&ActionReport], most_in_f
     if failed.is_empty() {
         return vec![details];
     }
+    let is_outage = failed.len() > MOST_ONE_BY_ONE;
+    let picture =
+        if is_outage { chart::Chart::of(report, failed).map(Block::Chart) } else { Some(kinds(failed, name)) };
     vec![
-        Block::section("What happened", [Block::Paragraph(story::overview(report, failed)), kinds(failed, name)]),
-        Block::section("Impact", impact::blocks(failed)),
-        Block::section("Why it happened", causes(failed)),
+        Block::section("What happened", [Block::Paragraph(story::overview(report, failed))].into_iter().chain(picture)),
+        Block::section("Impact", if is_outage { vec![] } else { impact::blocks(failed) }),
+        Block::section("The work", work::overview(report, failed)),
+        Block::section(
+            "Why it happened",
+            story::cause_of_duplicates(failed).map(Block::Paragraph).into_iter().chain(causes(failed)),
+        ),
         Block::section("What changed in the responses", drift::blocks(failed)),
         Block::section("Lasting fixes", lessons::checklist(failed, config)),
         Block::section("What would not have helped", lessons::would_not_have_helped(report, failed)),
-        Block::section("Still open", [impact::still_open(failed, name)]),
+        Block::section("Still open", work::still_open(failed, name)),
         details,
     ]
 }
@@ -118,6 +134,7 @@ fn causes(failed: &[&ActionReport]) -> Option<Block> {
             causes.entry(finding.code).or_insert_with(|| (finding, HashSet::new())).1.insert(&action.id);
         }
     }
+    causes.sort_by(|_, one, _, other| other.1.len().cmp(&one.1.len()));
     let items = causes.into_values().map(|(first, actions)| {
         let reach =
             format!(", in {}{} ", counted(actions.len(), "action"), if actions.len() > 1 { ". In one:" } else { ":" });

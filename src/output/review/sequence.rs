@@ -1,7 +1,7 @@
 //! The sequence diagram, as data. It draws only what a line or a lookup shows.
 
-use super::document::Tone;
 use super::race::{self, Landing};
+use super::tone::Tone;
 use crate::base::text::counted;
 use crate::base::time::Span;
 use crate::model::codes::{Effect, Happening, Hop, LookupOrigin, LookupOutcome};

@@ -5,7 +5,7 @@ use super::document::{Block, Text, code, strong, text};
 use super::words::{claim, clipped, listed};
 use crate::base::text::counted;
 use crate::model::report::Report;
-use crate::report::words::{readable_time, shared_folder};
+use crate::report::words::{config_for, readable_time, shared_folder};
 
 const MOST_FILES: usize = 12;
 const MOST_UNREAD: usize = 200;
@@ -17,7 +17,7 @@ pub fn warning(report: &Report) -> Option<Block> {
         summary.partial.then(|| "Some input was cut short or unreadable.".to_owned()),
         (summary.unread > 0)
             .then(|| format!("{} that may show a failure stayed unread.", counted(summary.unread, "line"))),
-        (summary.hidden > 0).then(|| format!("The logs hide the outcome of {}.", counted(summary.hidden, "call"))),
+        (summary.hidden > 0).then(|| format!("Nothing confirms {}.", counted(summary.hidden, "call"))),
     ];
     let gaps = Text::join(gaps.map(Text::from), " ");
     (!gaps.is_empty()).then(|| Block::Warning(text![strong("The evidence is incomplete."), " ", gaps]))
@@ -41,6 +41,16 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     ];
     let mut blocks = vec![Block::Paragraph(Text::join(account, " "))];
     blocks.extend(Block::list(Block::Bullets, report.notes.iter().map(|note| claim(&*note.text, &note.evidence))));
+    let forms = report.unconfirmed.iter().map(|form| {
+        let calls = text![code(&form.tool), " answered ", counted(form.calls, "write"), " with ", code(&form.form)];
+        claim(text![calls, ", which is neither success nor failure"], std::slice::from_ref(&form.example))
+    });
+    blocks.extend(Block::list(Block::Bullets, forms));
+    let config = config_for(&report.unconfirmed);
+    if !config.is_empty() {
+        blocks.push(Block::Paragraph(text!["For each form that does mean success, add to ", code("triage.toml"), ":"]));
+        blocks.push(Block::Verbatim(config));
+    }
     if !report.unread.is_empty() {
         let quotes = report.unread.iter().take(MOST_UNREAD);
         let quotes: Vec<_> =

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::document::{Text, code, text};
+use super::document::{Text, code, strong, text};
 use super::race;
 use super::words::{clipped, listed, sentence};
 use crate::base::text::counted;
 use crate::base::time::Span;
-use crate::model::codes::{Class, Effect, Fate, Happening, Hop, Kind, Step};
+use crate::model::codes::{Class, Effect, Fate, FindingCode, Happening, Hop, Kind, Step, Todo};
 use crate::model::report::{ActionReport, Report, TimelineEntry};
+use crate::output::summary::{self, MOST_ONE_BY_ONE};
 use crate::report::words::readable_time;
+use crate::report::worklist::grouped;
 
 /// With more attempts than this, they are counted instead of told one by one.
 const MOST_ATTEMPTS_TOLD: usize = 3;
@@ -25,6 +27,7 @@ pub fn title(report: &Report, failed: &[&ActionReport]) -> Text {
         [] => format!("No failure in {}", counted(summary.healthy, "action")).into(),
         [action] if action.tool == "unknown" => text!["A tool call ", outcome(action)],
         [action] => text![code(&action.tool), " ", outcome(action)],
+        _ if failed.len() > MOST_ONE_BY_ONE => summary::headline(report, failed).into(),
         _ => text![format!("{} failed actions of ", failed.len()), tools(failed.iter().copied())],
     }
 }
@@ -42,6 +45,7 @@ fn outcome(action: &ActionReport) -> &'static str {
         Effect::MaybeDuplicated => "may have taken effect more than once",
         Effect::Unknown => "may or may not have taken effect",
         Effect::NotExecuted => "did not take effect",
+        Effect::Executed if action.is_done || action.todo == Todo::Record => "took effect without the agent knowing",
         _ if action.step == Step::None => "failed and then recovered",
         Effect::Executed => "took effect and must be checked",
         Effect::None if action.class == Some(Class::MissingEvidence) => "found nothing",
@@ -61,7 +65,31 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
         *outcomes.entry(outcome(action)).or_default() += 1;
     }
     let outcomes = outcomes.iter().map(|(outcome, number)| format!("{number} {outcome}").into());
-    text![format!("Something failed in {} of {total} actions", failed.len()), period, ": ", listed(outcomes, 9), "."]
+    let (share, tools) =
+        (format!("{} of {} actions failed", grouped(failed.len()), grouped(total)), tools(failed.to_vec()));
+    text![share, period, ", in ", tools, ": ", listed(outcomes, 9), "."]
+}
+
+/// Whether it was repeated after a failure, and the repeat made a duplicate.
+pub fn is_duplicated_by_retry(action: &ActionReport) -> bool {
+    action.effect == Effect::Duplicated && action.findings.iter().any(|it| it.code == FindingCode::BlindRetry)
+}
+
+/// The timeouts left writes in doubt. What turned doubt into duplicates is told apart.
+pub fn cause_of_duplicates(failed: &[&ActionReport]) -> Option<Text> {
+    let duplicates = failed.iter().filter(|action| action.effect == Effect::Duplicated).count();
+    let retried: Vec<_> = failed.iter().filter(|action| is_duplicated_by_retry(action)).collect();
+    let share = match (retried.len(), duplicates) {
+        (0, _) => return None,
+        (1, 1) => "the one duplicate".to_owned(),
+        (some, all) if some == all => format!("all {all} duplicates"),
+        (some, all) => format!("{some} of the {all} duplicates"),
+    };
+    let all_have = |code| retried.iter().all(|action| action.findings.iter().any(|finding| finding.code == code));
+    let keys = [(FindingCode::KeyChanged, ", under a new key"), (FindingCode::NoKey, ", with no key")];
+    let key = keys.into_iter().find(|(code, _)| all_have(*code)).map(|(_, words)| words);
+    let cause = " A write was sent again while its first attempt's outcome was unknown";
+    Some(text![strong(format!("Retries made {share}.")), cause, key, "."])
 }
 
 /// The paragraph on one action.

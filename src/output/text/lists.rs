@@ -58,9 +58,16 @@ pub fn next_steps(screen: &mut Screen, failed: &[&ActionReport]) {
     let has = |todo| failed.iter().any(|action| action.todo == todo);
     let has_writes = failed.iter().any(|action| action.kind == Kind::Write);
     let example = failed[0].our_ref.as_ref().filter(|it| !it.contains(['[', '\n'])).unwrap_or(&failed[0].id);
+    let waits_for_a_setting = |it: &&ActionReport| it.leaning_detail.iter().any(|leaning| leaning.setting.is_some());
+    let how_to_settle = match failed.iter().filter(|it| it.todo == Todo::QueryOurRef).all(waits_for_a_setting) {
+        true => "rerun with the setting above, if it is true",
+        false => "add the supplier's export, or use --lookup",
+    };
     let steps = [
         has_writes.then(|| "Pause the agent's retries first.".to_owned()),
-        has(Todo::QueryOurRef).then(|| "Settle those in doubt: add the supplier's export, or use --lookup.".to_owned()),
+        has(Todo::QueryOurRef).then(|| format!("Settle those in doubt: {how_to_settle}.")),
+        (has(Todo::Escalate) || has(Todo::Stop))
+            .then(|| "Page the owners: --ref gives each hand-over note.".to_owned()),
         Some(format!("Work through the list: --format csv. One in full: --ref {}", shell_word(example))),
     ];
     screen.gap();
