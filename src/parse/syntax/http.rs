@@ -129,7 +129,10 @@ pub fn status_in_fields(line: &Line) -> Option<u16> {
     let fields = line.all(Role::Status).chain(line.fields.iter().filter(is_named_status));
     let last_upstream =
         line.text(Role::UpstreamStatus).and_then(|tries| Some(tries.rsplit([',', ':']).next()?.trim().to_owned()));
-    fields.filter_map(|field| scalar(&field.value)).chain(last_upstream).find_map(|text| status_code(&text))
+    let upstream = last_upstream.and_then(|text| status_code(&text));
+    let own = fields.filter_map(|field| scalar(&field.value)).find_map(|text| status_code(&text));
+    // A proxy's error page, found or missing, takes the place of the supplier's 5xx.
+    upstream.filter(|&code| code >= 500 && own.is_some_and(|own| own < 499)).or(own).or(upstream)
 }
 
 /// Every three-digit number that its neighbours mark as a status.
