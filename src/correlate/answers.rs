@@ -29,7 +29,11 @@ pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
 
 fn by_its_lines(node: &Node<'_>) -> Option<Confirmed> {
     // An id that the start has too was sent, and not issued.
-    let is_issued = |value: &str| node.start.is_none_or(|start| !holds_word(&start.event.line.text, value));
+    let is_issued = |value: &str| match node.start {
+        // A span holds its result too.
+        Some(start) if start.shares_line(node.last()) => !start.facts().carries(value),
+        start => start.is_none_or(|start| !holds_word(&start.event.line.text, value)),
+    };
     let has_receipt = || {
         node.facts.receipts.iter().any(|receipt| is_issued(&receipt.value))
             || node.facts.state.is_some()

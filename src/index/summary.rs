@@ -98,8 +98,15 @@ impl Oracle<'_> {
     /// Whether a line is mere words, which give no event and can be no part of a JSON value.
     pub fn is_idle(self, line: &str) -> bool {
         let place = Place { file: 0, line: 1 };
-        let record =
-            Record { place, hop: None, stream: String::new(), time: None, form: Form::Entry, text: line.into() };
+        let record = Record {
+            place,
+            lines: 1,
+            hop: None,
+            stream: String::new(),
+            time: None,
+            form: Form::Entry,
+            text: line.into(),
+        };
         !line.contains(['"', ',', '{', '['])
             && parse::parse_alone(record, self.parsers, self.known_tools).events.is_empty()
     }

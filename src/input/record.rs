@@ -12,6 +12,8 @@ pub const MAX_RECORD: usize = 16 << 20;
 pub struct Record {
     /// Where it starts. The items of an export that is written on one line all share that line.
     pub place: Place,
+    /// How many lines of the file a JSON value was printed on. For anything else, 1.
+    pub lines: u64,
     /// The hop that the user stated for its input.
     pub hop: Option<Hop>,
     /// What sets it apart within its file: a pod, a service, a log stream, a heading in a paste. Often empty.
@@ -31,6 +33,6 @@ pub enum Form {
     Trace,
     /// A table row or an item of a list of records, as a JSON object.
     Row,
-    /// A trace span, as a flat JSON object.
+    /// A trace span, as a JSON object with the same members whichever store it is from.
     Span,
 }

@@ -4,6 +4,7 @@
 //! at the prefixes. What is left is joined into entries.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::Read;
 
 use super::envelope::content::{Content, Opened};
@@ -52,6 +53,8 @@ pub struct Splitter<'a> {
     order: Order,
     values: Vec<OpenValue>,
     entries: Entries,
+    /// By their first line, the lengths of the JSON values that are on their way to the sink.
+    lengths: HashMap<u64, u64>,
 }
 
 impl<'a> Splitter<'a> {
@@ -71,6 +74,7 @@ impl<'a> Splitter<'a> {
             order: Order::default(),
             values: Vec::new(),
             entries: Entries::default(),
+            lengths: HashMap::new(),
         }
     }
 
@@ -312,6 +316,9 @@ impl<'a> Splitter<'a> {
             // It may be wrapped.
             return self.entries.start(line);
         }
+        if is_spread && line.scope.depth == 0 {
+            self.lengths.insert(line.number, text.lines().count() as u64);
+        }
         if text.len() != line.text.len() || is_spread {
             line.text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
         }
@@ -322,8 +329,11 @@ impl<'a> Splitter<'a> {
         // Within an envelope, a line end is not one of the file's.
         let number = |offset| start.number + if start.scope.depth == 0 { offset } else { 0 };
         let mut around = StreamLine { text: String::new(), scope: start.scope.clone(), ..*start };
-        let gaps = export.read(bytes, &mut |offset, opened| {
-            around.number = number(offset);
+        let gaps = export.read(bytes, &mut |lines, opened| {
+            around.number = number(lines.start);
+            if number(lines.end - 1) > around.number {
+                self.lengths.insert(around.number, lines.end - lines.start);
+            }
             self.unpack(&around, opened);
             self.deliver();
         });
@@ -386,7 +396,8 @@ impl<'a> Splitter<'a> {
             }
             if !text.is_empty() {
                 let place = Place { file: self.file, line: number };
-                (self.sink)(Record { place, hop: self.hop, stream: scope.stream, time, form, text });
+                let lines = self.lengths.remove(&number).unwrap_or(1);
+                (self.sink)(Record { place, lines, hop: self.hop, stream: scope.stream, time, form, text });
             }
         }
     }

@@ -257,7 +257,7 @@ fn both_spellings_of_a_span_flatten_alike() {
     let flat = concat!(
         r#"Span <vans> {"name":"POST","kind":"client","trace_id":"ab","span_id":"0c","#,
         r#""start":"2026-03-02T09:00:00.000250Z","end":"2026-03-02T09:00:01.000000Z","status":"error","#,
-        r#""status_message":"late","service":"vans","exception":"ReadTimeout","server.port":443}"#
+        r#""status_message":"late","service":"vans","exception":"ReadTimeout","attributes":{"server.port":443}}"#
     );
     assert_eq!(records(otlp), [format!("2 {flat}")]);
     assert_eq!(records(console), [format!("1 {flat}")]);

@@ -6,6 +6,7 @@ use crate::input::Record;
 use crate::model::event::Event;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::{Candidate, ParsedRecord};
+use crate::parse::structures::calls::collector;
 use crate::parse::syntax::tool_names::Known;
 
 #[derive(Default)]
@@ -24,7 +25,17 @@ pub struct Alone {
 
 /// `known` are the tools that other lines name.
 pub fn parse_alone(record: Record, parsers: &Parsers, known: &Known) -> Alone {
-    let whole = ParsedRecord::of(record, parsers, known);
+    let mut whole = ParsedRecord::of(record, parsers, known);
+    if let Some(found) = whole.structure.take().filter(|found| found.is_known) {
+        // Only all records together show what a structure means, so it is never taken for noise or for a healthy step.
+        let tools = found.tools().map(str::to_owned).collect();
+        let events = if found.parts.is_empty() && found.unread.is_empty() {
+            vec![]
+        } else {
+            vec![collector::stand_in(whole.record(), &found)]
+        };
+        return Alone { events, stamp: whole.stamp, tools, ..Alone::default() };
+    }
     let parts = match whole.as_start_and_end(parsers, known) {
         Some(parts) => parts.map(|part| ParsedRecord::of(part, parsers, known)).into(),
         None => vec![whole],

@@ -17,13 +17,11 @@ use crate::parse::rules::general;
 use crate::parse::rules::signals::is_worded;
 use crate::parse::statement::Statement;
 use crate::parse::structures::frame;
+use crate::parse::structures::parts::find::{self, Found};
 use crate::parse::structures::row;
-use crate::parse::structures::span;
-use crate::parse::structures::transcript;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
-use crate::parse::syntax::value;
 use crate::parse::vocabulary::{Role, Sense};
 
 /// A name that other lines may show to be a tool's.
@@ -64,12 +62,16 @@ pub struct ParsedRecord {
     pub echoes: Vec<String>,
     /// The ids on a line that says something which no rule accounts for.
     pub unexplained_ids: Vec<String>,
+    /// What it holds of a history or a trace, until the collector of calls takes it.
+    pub structure: Option<Box<Found>>,
 }
 
 impl ParsedRecord {
     pub fn of(record: Record, parsers: &Parsers, known: &Known) -> Self {
+        let structure = find::find(&record, parsers).map(Box::new);
         let mut parsed = Self {
-            stamp: record.time,
+            stamp: structure.as_ref().map_or(record.time, |found| found.time),
+            structure,
             record,
             trace: None,
             statements: vec![],
@@ -87,7 +89,9 @@ impl ParsedRecord {
             echoes: vec![],
             unexplained_ids: vec![],
         };
-        parsed.read(parsers, known);
+        if !parsed.is_known_structure() {
+            parsed.read(parsers, known);
+        }
         parsed
     }
 
@@ -98,6 +102,14 @@ impl ParsedRecord {
 
     pub fn statements(&self) -> &[Statement] {
         &self.statements
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    fn is_known_structure(&self) -> bool {
+        self.structure.as_ref().is_some_and(|found| found.is_known)
     }
 
     pub fn place(&self) -> Place {
@@ -114,7 +126,8 @@ impl ParsedRecord {
 
     /// No parser file's rule decided what it says.
     pub fn is_general(&self) -> bool {
-        self.layout.is_none() && self.record.form == Form::Entry && !self.record.text.contains("jsonrpc")
+        let is_entry = self.record.form == Form::Entry && !self.is_known_structure();
+        self.layout.is_none() && is_entry && !self.record.text.contains("jsonrpc")
     }
 
     /// A write was answered with a success, and the line does not give the receipt.
@@ -208,13 +221,6 @@ impl ParsedRecord {
         self.statements.iter().filter(is_certain).filter_map(|statement| statement.facts.tool.as_deref())
     }
 
-    /// The id and the parent of a span that is neither a call nor a request.
-    pub fn passing_span(&self) -> Option<(String, String)> {
-        let is_passing = self.record.form == Form::Span && self.statements.is_empty();
-        let span = is_passing.then(|| value::read(&self.record.text).0)?;
-        Some((value::scalar(&span["span_id"])?, value::scalar(&span["parent_span_id"])?))
-    }
-
     pub fn is_worth_keeping(&self) -> bool {
         !self.statements.is_empty() || self.is_alarm || self.may_say_more
     }
@@ -222,13 +228,6 @@ impl ParsedRecord {
     fn read(&mut self, parsers: &Parsers, known: &Known) {
         let vocabulary = &parsers.vocabulary;
         self.statements.clear();
-        if self.record.form == Form::Span {
-            self.statements = span::read(&value::read(&self.record.text).0, vocabulary);
-            self.hop_by_layout = self.statements.first().and_then(|statement| statement.hop);
-            self.style = self.hop_by_layout.map_or(2, |hop| 3 + hop as u8);
-            self.stamp = self.statements.last().and_then(|statement| statement.stamp);
-            return;
-        }
         for (index, rule) in parsers.rules_for(&self.record.text) {
             let lines = rule.apply(&self.record.text, vocabulary);
             if lines.is_empty() {
@@ -272,15 +271,7 @@ impl ParsedRecord {
             || row::read(line.structures.first().filter(|_| self.record.form == Form::Row)?, &line, vocabulary);
         let framed = if ruling.event.is_none() { frame::read(&line, vocabulary).or_else(as_row) } else { None };
         let is_framed = framed.is_some();
-        let mut statements = framed.unwrap_or_else(|| {
-            let parts = if ruling.event.is_none() && line.text(Role::Tool).is_none() {
-                transcript::parts(&line, vocabulary)
-            } else {
-                vec![]
-            };
-            let lines = if parts.is_empty() { std::slice::from_ref(&line) } else { &parts };
-            lines.iter().flat_map(|line| general::read(line, ruling, vocabulary, known)).collect()
-        });
+        let mut statements = framed.unwrap_or_else(|| general::read(&line, ruling, vocabulary, known));
         for statement in statements.iter_mut().filter(|statement| statement.what.outcome().is_some()) {
             statement.facts.duration = statement.facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
         }
@@ -363,7 +354,7 @@ impl ParsedRecord {
         let layout = self.layout.map(|index| &parsers.layouts[index]);
         let (proxied, in_order) = layout.map_or((false, false), |layout| (layout.proxy, layout.answers_in_order));
         let by_wording = self.hop_by_logger.or(self.statements.iter().find_map(|statement| statement.hop));
-        let Record { place, hop: stated, stream, time, text, form } = self.record;
+        let Record { place, hop: stated, stream, time, text, form, .. } = self.record;
         let hop = HopClues { stated, by_layout: self.hop_by_layout, named: self.hop_named, by_wording };
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });
         // A line with no time of its own, amid lines that have one, was written no earlier than the line above.

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use super::classify::{echoes, formats, logs, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
+use super::structures::calls::collector::Collector;
 use super::structures::row;
 use super::syntax::tool_names::Known;
 use crate::base::threads;
@@ -31,7 +32,7 @@ pub struct Reader<'a> {
     known: Known,
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
     latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
-    span_parents: HashMap<String, String>,
+    structures: Collector,
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     sizes: logs::Sizes,
@@ -46,7 +47,7 @@ impl<'a> Reader<'a> {
             kept: Vec::new(),
             known: Known::default(),
             latest: HashMap::new(),
-            span_parents: HashMap::new(),
+            structures: Collector::default(),
             unexplained_ids: HashSet::default(),
             sizes: logs::Sizes::default(),
             export: None,
@@ -90,9 +91,15 @@ impl<'a> Reader<'a> {
         *last_time = parsed.stamp.or(*last_time);
         *explained = parsed.is_alarm.then_some(self.kept.len());
         self.known.extend(parsed.certain_tools().map(str::to_owned));
-        self.span_parents.extend(parsed.passing_span());
+        let structure = parsed.structure.take();
+        // The collector may yet claim it, and knows it by its position.
+        let may_be_claimed = structure.as_ref().is_some_and(|found| !found.is_known);
+        if let Some(found) = structure {
+            self.known.extend(found.tools().map(str::to_owned));
+            self.structures.add(parsed.record(), *found, self.kept.len());
+        }
         self.sizes.note(parsed.place());
-        if parsed.is_worth_keeping() {
+        if parsed.is_worth_keeping() || may_be_claimed {
             self.kept.push(parsed);
         } else {
             self.unexplained_ids.extend(parsed.unexplained_ids);
@@ -104,11 +111,10 @@ impl<'a> Reader<'a> {
         let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
-        let mut events = Vec::with_capacity(self.kept.iter().map(|parsed| parsed.statements().len()).sum());
-        for parsed in self.kept {
-            events.extend(parsed.into_events(self.parsers));
-        }
-        values::apply(&mut events, &self.span_parents, &self.parsers.vocabulary, threads);
+        let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
+        let (mut events, has_structures) = self.structures.finish(lines, &self.parsers.vocabulary);
+        let leans_on_other_calls = leans_on_other_calls || has_structures;
+        values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(&self.unexplained_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);

@@ -25,8 +25,6 @@ pub struct Statement {
 impl Statement {
     /// With no hop, and a tool that a structure or a field names.
     pub fn new(claim: Claim<What>, facts: Facts, stamp: Option<Stamp>, format: &impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        format.hash(&mut hasher);
         let Claim { value: what, basis, rule } = claim;
         Self {
             what,
@@ -35,9 +33,15 @@ impl Statement {
             facts,
             stamp,
             hop: None,
-            format: hasher.finish(),
+            format: hash(format),
             tool_basis: Basis::Exact,
             names_tool: true,
         }
     }
+}
+
+pub fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -27,6 +27,8 @@ fn the_guide_to_parser_files_works_as_written() {
     let guide = page("docs/parsers.md");
     let folder =
         Folder::new().with("yard.log", blocks(&guide, "text")[0]).with("parsers/yard.toml", blocks(&guide, "toml")[0]);
+    let folder =
+        folder.with("jobs.json", blocks(&guide, "json")[0]).with("parsers/jobs.toml", blocks(&guide, "toml")[1]);
     let consoles = blocks(&guide, "console");
     assert!(!consoles.is_empty());
     for step in consoles.iter().flat_map(|console| console.split("$ triage ").skip(1)) {

@@ -29,4 +29,5 @@ mod review;
 mod runbook;
 mod scale;
 mod screen;
+mod structures;
 mod support;

@@ -98,14 +98,30 @@ fn a_file_with_no_sample_does_not_pass() {
 #[test]
 fn a_faulty_file_stops_every_command_and_names_the_place() {
     for (right, wrong, error) in [
-        (r"~X2~ (?<tool>\w+)", r"~X2~ (?<tool>\w+", "own/yard.toml: the pattern of rule 2 is not a regular expression"),
+        (r"~X2~ (?<tool>\w+)", r"~X2~ (?<tool>\w+", "own/yard.toml: rule 2: its pattern is not a regular expression"),
         ("cause =", "cuase =", "own/yard.toml:15: unknown field `cuase`; did you mean `cause`?"),
         (
             r#""call_sent""#,
             r#""call_send""#,
             "own/yard.toml:9: event: unknown value `call_send`; did you mean `call_sent`?",
         ),
-        ("format = 1", "format = 2", "own/yard.toml: this triage reads parser format 1, not 2"),
+        ("format = 1", "format = 3", "own/yard.toml: this triage reads parser formats 1 to 2, not 3"),
+        (
+            r#"contains = "~A1~""#,
+            "",
+            "own/yard.toml: rule 1: it needs `contains` to read text, or `when` to read fields",
+        ),
+        (r#"contains = "~A1~""#, "when = { code = 1 }", "own/yard.toml: rule 1: `pattern` reads text"),
+        (
+            r"pattern = '~A1~ (?<tool>\w+)'",
+            "when = { code = 1 }",
+            "own/yard.toml: rule 1 reads fields; write `format = 2`",
+        ),
+        (
+            r"pattern = '~A1~ (?<tool>\w+)'",
+            "when = { code = { matchs = 'A' } }",
+            "own/yard.toml:8: when: a test is a value",
+        ),
     ] {
         let folder = with_parser(&PARSER.replace(right, wrong));
         folder.triage(&["parsers", "test", "own/yard.toml"]).fails(1, error);
@@ -140,8 +156,8 @@ fn events_accounts_for_every_line() {
     let run = with_parser(PARSER).with("a.log", log).triage(&["events", "a.log", "--parsers", "own"]);
     let lines: Vec<_> = run.stdout.lines().collect();
     assert_eq!(lines.len(), 4, "{run:#?}");
-    assert_eq!(lines[0], "a.log:1  call_sent tool=hire_trailer [yard]");
-    assert_eq!(lines[1], "a.log:2  call_ended timed_out tool=hire_trailer [yard]");
+    assert_eq!(lines[0], "a.log:1  call_sent tool=hire_trailer [exact: parser_rule, yard]");
+    assert_eq!(lines[1], "a.log:2  call_ended timed_out tool=hire_trailer [exact: parser_rule, yard]");
     assert!(lines[2].starts_with("a.log:3  call_sent tool=list_rates args.lane=RTM"), "{run:#?}");
     assert!(lines[3].starts_with("a.log:4  no event: 2026-05-04T10:01:01Z INFO cache"), "{run:#?}");
     assert!(!run.stdout.contains("hunter2") && !run.stdout.contains('\x07'), "{run:#?}");
@@ -151,4 +167,10 @@ fn events_accounts_for_every_line() {
 fn a_parser_file_of_the_first_format_still_loads() {
     let run = Folder::new().triage(&["parsers", "test", repo("tests/formats/v1/parser.toml").to_str().unwrap()]);
     assert_eq!(run.says("3 samples passed, 0 failed").code, 0);
+}
+
+#[test]
+fn a_parser_file_of_the_second_format_still_loads() {
+    let run = Folder::new().triage(&["parsers", "test", repo("tests/formats/v2/parser.toml").to_str().unwrap()]);
+    assert_eq!(run.says("4 samples passed, 0 failed").code, 0);
 }

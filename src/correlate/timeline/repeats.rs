@@ -46,8 +46,10 @@ fn own_time(event: &Event) -> Option<Stamp> {
     event.stamp.filter(|stamp| stamp.precision != Stamp::VAGUE)
 }
 
-fn words(line: &[Event]) -> (&str, Option<Span>) {
-    (line[0].line.text.trim(), own_time(&line[0]).map(|stamp| stamp.since_midnight))
+/// Two calls of a history may be equal in all but the ids that their reader gave them.
+fn words(line: &[Event]) -> (&str, Option<Span>, Option<&str>) {
+    let id = line[0].facts.ids.first().map(|id| id.value.as_str());
+    (line[0].line.text.trim(), own_time(&line[0]).map(|stamp| stamp.since_midnight), id)
 }
 
 fn is_unique(line: &[Event]) -> bool {

@@ -6,7 +6,7 @@ use super::stores;
 use crate::input::json;
 
 /// Every envelope has one of these keys, so other objects need not be built.
-const MARKS: [&str; 18] = [
+const MARKS: [&str; 21] = [
     "log",
     "MESSAGE",
     "line",
@@ -25,6 +25,9 @@ const MARKS: [&str; 18] = [
     "TimeGenerated",
     "preview",
     "parent_id",
+    "localEndpoint",
+    "operationName",
+    "startTimeUnixNano",
 ];
 /// Keys that a shipper adds around a line, and a program does not write.
 const SHIPPER_MARKS: [&str; 3] = ["kubernetes", "source_type", "ecs"];
@@ -38,7 +41,7 @@ pub enum Envelope {
     Google,
     SearchHit,
     SplunkResult,
-    ConsoleSpan,
+    Span,
     Docker,
     Loki,
     /// A message among a store's or a shipper's fields.
@@ -64,8 +67,8 @@ impl Envelope {
             Some(Self::SearchHit)
         } else if value["result"]["_raw"].is_string() {
             Some(Self::SplunkResult)
-        } else if value["context"]["span_id"].is_string() && has(&["start_time"]) {
-            Some(Self::ConsoleSpan)
+        } else if is_span(value) {
+            Some(Self::Span)
         } else if value["log"].is_string()
             && has(&["time"])
             && matches!(value["stream"].as_str(), Some("stdout" | "stderr"))
@@ -84,4 +87,13 @@ impl Envelope {
             stored.then_some(Self::Document)
         }
     }
+}
+
+/// As a console exporter or Phoenix, OTLP, Jaeger or Zipkin writes one.
+fn is_span(value: &Value) -> bool {
+    let has = |keys: &[&str]| keys.iter().all(|key| value.get(key).is_some());
+    (has(&["start_time"]) && (value["context"]["span_id"].is_string() || has(&["context.span_id"])))
+        || has(&["spanId", "startTimeUnixNano"])
+        || has(&["spanID", "operationName", "startTime"])
+        || has(&["traceId", "id", "localEndpoint"])
 }

@@ -10,5 +10,6 @@ pub mod open;
 pub mod order;
 mod otlp;
 pub mod prefix;
+mod spans;
 mod stores;
 pub mod yaml;

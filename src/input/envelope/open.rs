@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::content::{Content, Opened};
 use super::detect::Envelope;
 use super::fragments::Fragment;
-use super::{document, otlp, stores};
+use super::{document, spans, stores};
 use crate::base::encoding;
 use crate::input::json::{self, Object, stamp_of, text_of};
 use crate::input::record::Form;
@@ -24,15 +24,18 @@ fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
         Envelope::Google => google(value),
         Envelope::SearchHit => search_hit(value),
         Envelope::SplunkResult => document::open(value["result"].as_object()?.clone()),
-        Envelope::ConsoleSpan => otlp::console_span(value),
+        Envelope::Span => spans::open(value),
         Envelope::Docker => docker(value),
         Envelope::Loki => loki_line(value),
         Envelope::Document => document::open(value.as_object()?.clone()),
     })
 }
 
-/// A row of a table: a stored log line, or a record.
+/// A row of a table: a span, a stored log line, or a record.
 pub fn open_row(mut row: Object) -> Opened {
+    if row.contains_key("context.span_id") && row.contains_key("start_time") {
+        return spans::open(&row.into());
+    }
     let is_google = row.keys().any(|column| column == "textPayload" || column.starts_with("jsonPayload."));
     if !is_google && !document::is_log_table(row.keys()) {
         // Whatever its column is called, a log line is no field of a record.

@@ -43,6 +43,7 @@ impl Entry {
             || ["Caused by", "└", "⎿", "--- End of ", "---> ", "** ("].iter().any(|mark| next.starts_with(mark))
                 && !inspect::is_border(next)
             || (self.in_goroutine && is_go_frame(line))
+            || is_detail_under_tag(text, line)
             || (next.starts_with(['}', ']']) && self.is_in_dump(text))
             || (!after_blank && self.takes_indented(text, line));
         if continues {
@@ -118,6 +119,19 @@ impl Entry {
 
 fn measure(line: &str) -> (usize, bool) {
     (line.chars().count(), line.ends_with(' '))
+}
+
+/// `[plugin]    Name: value`, under a line with the same tag.
+fn is_detail_under_tag(text: &str, line: &str) -> bool {
+    let tagged = line.strip_prefix('[').and_then(|line| line.split_once("]    "));
+    tagged.is_some_and(|(tag, detail)| {
+        let heading = text.strip_prefix('[').and_then(|text| text.strip_prefix(tag)?.strip_prefix("] "));
+        let is_label =
+            |(label, _): (&str, &str)| label.chars().all(|letter| letter.is_alphabetic() || " -".contains(letter));
+        heading.is_some_and(|heading| !heading.starts_with(' '))
+            && !inspect::starts_entry(detail)
+            && detail.split_once(": ").is_some_and(is_label)
+    })
 }
 
 /// A frame of Java, Node or .NET.

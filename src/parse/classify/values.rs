@@ -8,17 +8,12 @@ use crate::model::event::{Event, Facts, Key, Named, Outcome, Sign, What};
 use crate::parse::facts::record::is_ours;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
-pub fn apply(events: &mut Vec<Event>, span_parents: &HashMap<String, String>, vocabulary: &Vocabulary, threads: usize) {
+pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary, threads: usize) {
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
     let ids = ids(events);
     threads::map(events.iter_mut(), threads, |event| {
         let facts = &mut event.facts;
-        // Spans that are neither calls nor requests still join those that are.
-        for _ in 0..span_parents.len() {
-            let Some(grandparent) = facts.parent.as_ref().and_then(|parent| span_parents.get(parent)) else { break };
-            facts.parent = Some(grandparent.clone());
-        }
         if event.what.outcome().is_some_and(|outcome| outcome.succeeded()) {
             sent.claim_their_reference(facts, vocabulary);
         }

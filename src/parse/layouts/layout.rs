@@ -1,8 +1,11 @@
 //! A parser file: what is peculiar to one program's logs. `docs/parsers.md` describes the format.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,11 +13,13 @@ use serde_json::Value;
 use crate::base::time::{Span, Stamp};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
+use crate::parse::layouts::path::{Node, Paths, Test};
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::value;
 use crate::parse::vocabulary::{Additions, Role, Vocabulary};
 
-pub const FORMAT: u32 = 1;
+/// The newest format. Format 1 is the same, without field rules.
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +35,9 @@ pub struct Layout {
     /// Parallel calls are answered in the order in which they were made.
     #[serde(default)]
     pub answers_in_order: bool,
+    /// A time that a field rule maps is in UTC, though it may not say so.
+    #[serde(default)]
+    pub times_in_utc: bool,
     #[serde(default)]
     pub timers: Vec<Timer>,
     #[serde(default)]
@@ -59,12 +67,21 @@ pub struct Sample {
     pub gives: Vec<String>,
 }
 
+/// A text rule has `contains`, and reads an entry's text. A field rule has `when` or `each`, and reads an object in it.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Tested first, because it is cheap.
-    pub contains: String,
+    contains: Option<String>,
     pattern: Option<String>,
+    each: Option<Paths>,
+    #[serde(default)]
+    when: IndexMap<String, Test>,
+    /// No one of these may hold.
+    #[serde(default)]
+    unless: IndexMap<String, Test>,
+    #[serde(default)]
+    fields: IndexMap<String, Paths>,
     event: Option<Forced>,
     cause: Option<Cause>,
     /// An answer that the line does not show to be a failure may still be one.
@@ -141,8 +158,76 @@ impl Ruling {
 }
 
 impl Rule {
-    pub fn check(&self) -> Result<(), regex::Error> {
-        self.pattern.as_deref().map_or(Ok(()), |pattern| regex::Regex::new(pattern).map(drop))
+    pub fn reads_fields(&self) -> bool {
+        self.each.is_some() || !self.when.is_empty()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if let Some(pattern) = &self.pattern {
+            regex::Regex::new(pattern).context("its pattern is not a regular expression")?;
+        }
+        for (path, test) in self.when.iter().chain(&self.unless) {
+            if let Test::Matches(pattern) = test {
+                let fault = || format!("the pattern for `{path}` is not a regular expression");
+                pattern.regex().clone().with_context(fault)?;
+            }
+        }
+        if !self.reads_fields() {
+            ensure!(self.contains.is_some(), "it needs `contains` to read text, or `when` to read fields");
+            ensure!(self.fields.is_empty() && self.unless.is_empty(), "`fields` and `unless` need `when` or `each`");
+            return Ok(());
+        }
+        use Forced::{CallEnded, CallSent, Noise, OtherRpcSent, RequestEnded, RequestSent};
+        ensure!(self.pattern.is_none(), "`pattern` reads text; to test a field, write {{ matches = '...' }} in `when`");
+        ensure!(
+            matches!(self.event, Some(CallSent | CallEnded | RequestSent | RequestEnded | OtherRpcSent | Noise)),
+            "a rule that reads fields needs an `event`: call_sent, call_ended, request_sent, request_ended, \
+             other_rpc_sent or noise"
+        );
+        Ok(())
+    }
+
+    /// A record that the rule applies to holds one of these.
+    pub fn cues(&self) -> Vec<&str> {
+        if let Some(contains) = &self.contains {
+            return vec![contains];
+        }
+        // A list's name may be gone from the record, but an object's is there.
+        let names = self.each.iter().map(|each| each.all().iter().filter_map(|each| each.rsplit('.').next()).collect());
+        let sets = self.when.iter().flat_map(|(path, test)| test.cues(path)).chain(names);
+        let is_never_escaped =
+            |cue: &&str| cue.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+        let sets = sets.filter(|set| !set.is_empty() && set.iter().all(is_never_escaped));
+        let longest = sets.max_by_key(|set| set.iter().map(|cue| cue.len()).min());
+        longest.filter(|set| !set.contains(&"")).unwrap_or(vec!["{"])
+    }
+
+    /// The fields that it maps and sets, if it applies to the object at `node`.
+    pub fn map(&self, node: &Node<'_>) -> Option<Vec<(String, Value)>> {
+        let holds = |(path, test): (&String, &Test)| test.passes(node.get(path).as_deref());
+        let is_in_place = self.each.as_ref().is_none_or(|each| each.all().iter().any(|each| node.is_at(each)));
+        if !is_in_place || !self.when.iter().all(holds) || self.unless.iter().any(holds) {
+            return None;
+        }
+        let mapped = self.fields.iter().filter_map(|(name, paths)| {
+            let mut found = paths.all().iter().filter_map(|path| node.get(path));
+            Some((name.clone(), found.find(|value| **value != "").map(Cow::into_owned)?))
+        });
+        let mut fields: Vec<_> = mapped.collect();
+        if self.when.is_empty() && fields.is_empty() && !self.fields.is_empty() {
+            return None;
+        }
+        fields.extend(self.when.iter().flat_map(|(path, test)| test.groups(node.get(path).as_deref())));
+        fields.extend(self.set.iter().map(|(name, value)| (name.clone(), value::bare(value))));
+        Some(fields)
+    }
+
+    /// Whether it tests or maps the member with this name, or something within it.
+    pub fn reads(&self, member: &str) -> bool {
+        let is_within = |path: &String| {
+            path.strip_prefix(member).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[', '|']))
+        };
+        self.fields.values().flat_map(Paths::all).chain(self.when.keys()).any(is_within)
     }
 
     pub fn ruling(&self) -> Ruling {
@@ -151,7 +236,7 @@ impl Rule {
         Ruling { event, cause, hidden, vouches, timed_at_start, read_on, hop }
     }
 
-    /// `text` holds [`Self::contains`]. A line for each match.
+    /// For a text rule whose `contains` is in `text`: a line for each match.
     /// A pattern with no named groups only selects: the whole record is read.
     pub fn apply(&self, text: &str, vocabulary: &Vocabulary) -> Vec<Line> {
         match self.regex_for(text) {

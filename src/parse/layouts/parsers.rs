@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::config::{Config, file};
 use crate::parse::layouts::layout::{FORMAT, Layout, Rule};
@@ -19,10 +19,34 @@ pub struct Parsers {
     /// The file of each of a team's own layouts, which come first.
     pub own_files: Vec<PathBuf>,
     pub vocabulary: Vocabulary,
-    /// The positions of each rule's layout, and of the rule within it.
-    rules: Vec<(usize, usize)>,
-    /// What a text must contain for each of them.
+    text_rules: RuleIndex,
+    field_rules: RuleIndex,
+}
+
+/// Finds the rules that may apply to a text, in one pass over it.
+#[derive(Debug)]
+struct RuleIndex {
     cues: AhoCorasick,
+    /// For each cue, the position of its rule's layout, and of the rule within it.
+    rules: Vec<(usize, usize)>,
+}
+
+impl RuleIndex {
+    fn of(layouts: &[Layout], wanted: fn(&Rule) -> bool) -> Result<Self> {
+        let (mut cues, mut rules) = (Vec::new(), Vec::new());
+        for (at, layout) in layouts.iter().enumerate() {
+            for (number, rule) in layout.rules.iter().enumerate().filter(|(_, rule)| wanted(rule)) {
+                cues.extend(rule.cues());
+                rules.resize(cues.len(), (at, number));
+            }
+        }
+        Ok(Self { cues: AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(cues)?, rules })
+    }
+
+    fn find<'a>(&self, text: &str, layouts: &'a [Layout]) -> impl Iterator<Item = (usize, &'a Rule)> + use<'a> {
+        let cued: BTreeSet<_> = self.cues.find_overlapping_iter(text).map(|cue| self.rules[cue.pattern()]).collect();
+        cued.into_iter().map(|(layout, rule)| (layout, &layouts[layout].rules[rule]))
+    }
 }
 
 impl Parsers {
@@ -42,17 +66,19 @@ impl Parsers {
             tool.ref_field.iter().for_each(|name| vocabulary.add_reference_field(name));
             tool.key_field.iter().for_each(|name| vocabulary.add_field(name, Role::Key));
         }
-        let positions = |(at, layout): (usize, &Layout)| (0..layout.rules.len()).map(move |rule| (at, rule));
-        let rules = layouts.iter().enumerate().flat_map(positions).collect();
-        let cues = layouts.iter().flat_map(|layout| &layout.rules).map(|rule| &rule.contains);
-        let cues = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(cues)?;
-        Ok(Self { layouts, own_files, vocabulary, rules, cues })
+        let text_rules = RuleIndex::of(&layouts, |rule| !rule.reads_fields())?;
+        let field_rules = RuleIndex::of(&layouts, Rule::reads_fields)?;
+        Ok(Self { layouts, own_files, vocabulary, text_rules, field_rules })
     }
 
-    /// The rules that may apply to `text`, in order, each with the position of its layout.
+    /// The text rules that may apply to `text`, in order, each with the position of its layout.
     pub fn rules_for<'a>(&'a self, text: &str) -> impl Iterator<Item = (usize, &'a Rule)> + use<'a> {
-        let cued: BTreeSet<usize> = self.cues.find_overlapping_iter(text).map(|cue| cue.pattern().as_usize()).collect();
-        cued.into_iter().map(|at| self.rules[at]).map(|(layout, rule)| (layout, &self.layouts[layout].rules[rule]))
+        self.text_rules.find(text, &self.layouts)
+    }
+
+    /// The same, of the field rules.
+    pub fn field_rules_for<'a>(&'a self, text: &str) -> impl Iterator<Item = (usize, &'a Rule)> + use<'a> {
+        self.field_rules.find(text, &self.layouts)
     }
 }
 
@@ -72,14 +98,15 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
 fn own_layout(path: &Path) -> Result<Layout> {
     let name = path.display().to_string();
     let layout: Layout = file::parse(&name, &file::read(path)?)?;
-    if layout.format != FORMAT {
+    if !(1..=FORMAT).contains(&layout.format) {
         bail!(
-            "{name}: this triage reads parser format {FORMAT}, not {}; upgrade triage or correct `format`",
+            "{name}: this triage reads parser formats 1 to {FORMAT}, not {}; upgrade triage or correct `format`",
             layout.format
         );
     }
     for (number, rule) in (1..).zip(&layout.rules) {
-        rule.check().with_context(|| format!("{name}: the pattern of rule {number} is not a regular expression"))?;
+        rule.check().with_context(|| format!("{name}: rule {number}"))?;
+        ensure!(layout.format > 1 || !rule.reads_fields(), "{name}: rule {number} reads fields; write `format = 2`");
     }
     Ok(layout)
 }

@@ -233,7 +233,10 @@ pub fn names_a_call(object: &Value, vocabulary: &Vocabulary) -> bool {
 /// Whether a structure after a message holds the logger's extra fields, and not a call's arguments or result.
 fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -> bool {
     let has = |wanted: &[Role]| member_roles(structure, vocabulary).any(|role| wanted.contains(&role));
-    if has(&[Role::Tool, Role::Arguments, Role::CallId, Role::Level, Role::Attempt])
+    // A program that logs JSON through a handler for text.
+    let is_the_entry = prose.trim().is_empty() && ["event", "msg"].iter().any(|name| structure[name].is_string());
+    if is_the_entry
+        || has(&[Role::Tool, Role::Arguments, Role::CallId, Role::Level, Role::Attempt])
         || names_a_call(structure, vocabulary)
     {
         return true;

@@ -5,12 +5,13 @@ pub mod partial;
 mod walk;
 
 use std::io::Read;
+use std::ops::Range;
 
 use serde_json::Value;
 
 pub use self::kind::Export;
 use super::content::{Content, Opened};
-use super::{document, open, otlp};
+use super::{document, open, otlp, spans};
 use crate::input::inspect;
 use crate::input::json::{self, Object, items, stamp_of, text_of};
 use crate::input::record::Form;
@@ -48,6 +49,8 @@ impl Export {
             return None;
         }
         match serde_json::from_str(text) {
+            // A conversation is one record, so that its messages stay apart from the next one's.
+            Ok(value) if is_conversation(&value) => None,
             Ok(value) => Self::of(&value, text.contains('\n')),
             Err(_) => Self::of_cut(text).filter(|export| text.contains('\n') || !matches!(export, Self::List(_))),
         }
@@ -62,12 +65,14 @@ impl Export {
         let is_list_of = |list: &Value, fits: fn(&Value) -> bool| {
             list.as_array().is_some_and(|list| list.is_empty() || list.iter().any(fits))
         };
+        if let Some(spans) = trace(value) {
+            return Some(spans);
+        }
         Some(match value {
             Value::Array(list) => list
                 .first()
-                .filter(|first| first.is_object() || is_insights_row(first))
+                .filter(|first| first.is_object() || is_insights_row(first) || first[0]["traceId"].is_string())
                 .map(|_| Self::List(Vec::new()))?,
-            _ if value["resourceSpans"].is_array() => Self::Spans,
             _ if value["resourceLogs"].is_array() => Self::OtlpLogs,
             _ if value["data"]["resultType"] == "streams" || value["data"]["result"][0]["stream"].is_object() => {
                 Self::Loki
@@ -92,12 +97,12 @@ impl Export {
         })
     }
 
-    /// Hands over each item with its line, counted from 0. Returns the reasons for which the export is partial.
-    pub fn read(&self, bytes: &mut dyn Read, each: &mut dyn FnMut(u64, Opened)) -> Vec<(u64, String)> {
+    /// Hands over each item with its lines, counted from 0. Returns the reasons for which the export is partial.
+    pub fn read(&self, bytes: &mut dyn Read, each: &mut dyn FnMut(Range<u64>, Opened)) -> Vec<(u64, String)> {
         let mut count = 0;
-        let walked = walk::walk(bytes, &self.path(), &mut |line, item, around| {
+        let walked = walk::walk(bytes, &self.path(), &mut |lines, item, around| {
             count += 1;
-            each(line, self.open(item, around));
+            each(lines, self.open(item, around));
         });
         match walked {
             Ok(around) => partial::reason(self, &around, count).map(|reason| (0, reason)).into_iter().collect(),
@@ -107,7 +112,6 @@ impl Export {
 
     fn path(&self) -> Vec<&str> {
         match self {
-            Self::Spans => vec!["resourceSpans", "scopeSpans", "spans"],
             Self::OtlpLogs => vec!["resourceLogs", "scopeLogs", "logRecords"],
             Self::Loki => vec!["data", "result", "values"],
             Self::CloudWatch => vec!["events"],
@@ -115,13 +119,17 @@ impl Export {
             Self::Insights => vec!["results"],
             Self::Search => vec!["hits", "hits"],
             Self::Datadog => vec!["data"],
-            Self::List(path) => path.iter().map(String::as_str).collect(),
+            Self::Spans(path) | Self::Jaeger(path, _) | Self::List(path) => path.iter().map(String::as_str).collect(),
         }
     }
 
     fn open(&self, item: Value, around: &Value) -> Opened {
         match self {
-            Self::Spans => otlp::span(&item, &around["resource"]),
+            Self::Spans(_) => spans::otlp(&item, &around["resource"]),
+            Self::Jaeger(_, services) => {
+                let process = (text_of(&item["traceID"]), text_of(&item["processID"]));
+                spans::jaeger(&item, services.get(&process).cloned().unwrap_or(process.1))
+            }
             Self::OtlpLogs => otlp::log_record(&item, &around["resource"]),
             Self::Loki => Opened {
                 stream: around["stream"].as_object().map(document::stream_of_labels).unwrap_or_default(),
@@ -144,6 +152,53 @@ impl Export {
             Self::Insights | Self::List(_) => open_item(&item),
         }
     }
+}
+
+/// The export of spans that `value` is, in any of the spellings that collectors and trace stores have.
+fn trace(value: &Value) -> Option<Export> {
+    const GROUPS: [&str; 10] = [
+        "data",
+        "result",
+        "trace",
+        "batches",
+        "resourceSpans",
+        "resource_spans",
+        "scopeSpans",
+        "scope_spans",
+        "instrumentationLibrarySpans",
+        "spans",
+    ];
+    fn first_span(value: &Value) -> Option<(Vec<String>, &Value)> {
+        if ["spanId", "spanID", "start_time_unix_nano"].iter().any(|key| value.get(key).is_some()) {
+            return Some((vec![], value));
+        }
+        let within = |key: &&str| {
+            first_span(value.get(key)?).map(|(path, span)| ([vec![(*key).to_owned()], path].concat(), span))
+        };
+        items(value).iter().take(8).find_map(first_span).or_else(|| GROUPS.iter().find_map(within))
+    }
+    let (path, span) = first_span(value).filter(|(path, _)| path.last().is_some_and(|key| key == "spans"))?;
+    if span.get("spanID").is_none() {
+        return ["startTimeUnixNano", "start_time_unix_nano"]
+            .iter()
+            .any(|key| span.get(key).is_some())
+            .then_some(Export::Spans(path));
+    }
+    let services = items(&value["data"]).iter().chain(items(value)).chain([value]).flat_map(|trace| {
+        let processes = trace["processes"].as_object().into_iter().flatten();
+        processes.map(|(name, process)| ((text_of(&trace["traceID"]), name.clone()), text_of(&process["serviceName"])))
+    });
+    Some(Export::Jaeger(path, services.collect()))
+}
+
+/// A list of chat messages, or an object that holds one.
+fn is_conversation(value: &Value) -> bool {
+    let is_message = |item: &Value| {
+        (item["role"].is_string() && ["content", "parts", "blocks"].iter().any(|key| item.get(key).is_some()))
+            || item["type"] == "human"
+    };
+    let lists = value.as_object().into_iter().flat_map(Object::values).chain([value]);
+    lists.into_iter().any(|list| items(list).first().is_some_and(is_message))
 }
 
 fn is_insights_row(row: &Value) -> bool {

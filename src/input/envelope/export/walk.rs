@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -11,8 +12,8 @@ use serde_json::Value;
 use crate::input::json::Object;
 use crate::input::record::MAX_RECORD;
 
-/// Takes an item's line, the item, and the fields met so far in the objects around it.
-type Each<'a> = dyn FnMut(u64, Value, &Value) + 'a;
+/// Takes an item's lines, the item, and the fields met so far in the objects around it.
+type Each<'a> = dyn FnMut(Range<u64>, Value, &Value) + 'a;
 
 /// Returns the fields around the items, or the line at which reading failed and why.
 pub fn walk(bytes: &mut dyn Read, path: &[&str], each: &mut Each<'_>) -> Result<Value, (u64, String)> {
@@ -104,7 +105,7 @@ impl<'de> Visitor<'de> for OnPath<'_, '_> {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
         if self.path.is_empty() {
             while let Some((line, item)) = list.next_element_seed(Item(self.position))? {
-                (self.each)(line, item, self.around);
+                (self.each)(line..self.position.line.get() + 1, item, self.around);
             }
             return Ok(());
         }

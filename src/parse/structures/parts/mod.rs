@@ -1,0 +1,8 @@
+//! One record goes in. Out come the starts and the ends of calls that its structure holds, mapped and not judged.
+
+pub mod find;
+mod har;
+mod n8n;
+pub mod part;
+mod shape;
+mod span;
