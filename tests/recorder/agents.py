@@ -1,0 +1,83 @@
+"""One agent for each framework. Each runs a prompt with the given tools, and returns the files that a team would keep.
+
+A framework is imported only when it is recorded, so it alone needs to be installed.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+Tools = list[Callable[..., Any]]
+Files = dict[str, str]
+# The scripted model takes any name and any key.
+MODEL, KEY = "gpt-4o", "unused"
+
+
+def document(value: Any) -> str:
+    return json.dumps(value, indent=2, default=str) + "\n"
+
+
+def lines(values: Iterable[Any]) -> str:
+    return "".join(json.dumps(value, default=str) + "\n" for value in values)
+
+
+def agno(url: str, prompt: str, tools: Tools) -> Files:
+    from agno.agent import Agent
+    from agno.models.openai import OpenAIChat
+
+    agent = Agent(model=OpenAIChat(id=MODEL, base_url=url, api_key=KEY), tools=tools, telemetry=False)
+    return {"run.json": document(agent.run(prompt).to_dict())}
+
+
+def autogen(url: str, prompt: str, tools: Tools) -> Files:
+    from autogen_agentchat.agents import AssistantAgent
+    from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+    async def run() -> Files:
+        model = OpenAIChatCompletionClient(model=MODEL, base_url=url, api_key=KEY)
+        agent = AssistantAgent("buyer", model, tools=tools, max_tool_iterations=9, system_message="Buy parts.")
+        result = await agent.run(task=prompt)
+        await model.close()
+        return {
+            "events.jsonl": lines(message.dump() for message in result.messages),
+            "state.json": document(await agent.save_state()),
+        }
+
+    return asyncio.run(run())
+
+
+def haystack(url: str, prompt: str, tools: Tools) -> Files:
+    from haystack.components.agents import Agent
+    from haystack.components.generators.chat import OpenAIChatGenerator
+    from haystack.dataclasses import ChatMessage
+    from haystack.tools import create_tool_from_function
+    from haystack.utils import Secret
+
+    model = OpenAIChatGenerator(api_key=Secret.from_token(KEY), model=MODEL, api_base_url=url)
+    agent = Agent(chat_generator=model, tools=[create_tool_from_function(tool) for tool in tools])
+    agent.warm_up()
+    messages = agent.run(messages=[ChatMessage.from_user(prompt)])["messages"]
+    return {"messages.json": document([message.to_dict() for message in messages])}
+
+
+def smolagents(url: str, prompt: str, tools: Tools) -> Files:
+    from smolagents import OpenAIServerModel, ToolCallingAgent, tool
+
+    model = OpenAIServerModel(MODEL, api_base=url, api_key=KEY)
+    agent = ToolCallingAgent([tool(function) for function in tools], model, verbosity_level=-1)
+    agent.run(prompt)
+    return {"steps.json": document(agent.memory.get_succinct_steps())}
+
+
+def strands(url: str, prompt: str, tools: Tools) -> Files:
+    from strands import Agent, tool
+    from strands.models.openai import OpenAIModel
+
+    model = OpenAIModel(client_args={"base_url": url, "api_key": KEY}, model_id=MODEL)
+    agent = Agent(model=model, tools=[tool(function) for function in tools], callback_handler=None)
+    agent(prompt)
+    return {"messages.json": document(agent.messages)}
+
+
+AGENTS = {agent.__name__.replace("_", "-"): agent for agent in [agno, autogen, haystack, smolagents, strands]}
