@@ -82,7 +82,8 @@ impl<'a> Splitter<'a> {
         let text = clean(text);
         let text = self.headings.unquote(&text);
         let may_be_yaml = self.values.is_empty() && !self.tables.is_open();
-        if !may_be_yaml || !self.yaml.add(number, text) && !(self.end_yaml() && self.yaml.add(number, text)) {
+        let is_held = may_be_yaml && (self.yaml.add(number, text) || (self.end_yaml() && self.yaml.add(number, text)));
+        if !is_held {
             self.read_line(number, text);
         }
     }

@@ -82,8 +82,8 @@ impl Tables {
         }
         if !table.awaits_rule && table.fits(&cells, &text) && !table.gives_way_to(&text, &cells) {
             (table.unproven, table.misfits) = (None, 0);
-            let is_row =
-                !cells::is_total(&cells) && !(cells::filled(&table.columns).count() > 3 && cells::is_caption(&cells));
+            let is_caption = cells::filled(&table.columns).count() > 3 && cells::is_caption(&cells);
+            let is_row = !is_caption && !cells::is_total(&cells);
             return vec![if is_row { TableItem::Row(number, table.row(cells)) } else { TableItem::Text(number, text) }];
         }
         table.misfits += 1;
