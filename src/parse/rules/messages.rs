@@ -27,7 +27,7 @@ const MESSAGES: [Message; 13] = [
     Message {
         name: "connection_refused",
         cause: Cause::NotConnected,
-        pattern: r"ECONNREFUSED|connection ?refused(Error)?|No connection could be made because the target machine actively refused it|All connection attempts failed|Failed to establish a new connection|\bhttp(x|core)\.ConnectError|\bConnectException|Connect call failed|(Failed to connect to|Cannot connect to host) \S+( port |:)\d+|client error \(Connect\)|tcp connect error",
+        pattern: r"ECONNREFUSED|(<urlopen error \[Errno \d+\] )?connection ?refused(Error)?|No connection could be made because the target machine actively refused it|All connection attempts failed|Failed to establish a new connection|\bhttp(x|core)\.ConnectError|\bConnectException|Connect call failed|(Failed to connect to|Cannot connect to host) \S+( port |:)\d+|client error \(Connect\)|tcp connect error",
         sample: "dial tcp 192.0.2.1:443: connect: connection refused",
     },
     Message {
