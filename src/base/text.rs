@@ -20,6 +20,11 @@ pub fn cut_start(value: &str) -> Option<&str> {
     value.strip_suffix("...").or_else(|| value.strip_suffix('…'))
 }
 
+/// A long number as a spreadsheet shows it, without its last digits: `6.02146E+12`.
+pub fn is_rounded_number(value: &str) -> bool {
+    value.contains(['+']) && value.contains(['E', 'e']) && value.replace(',', ".").parse::<f64>().is_ok()
+}
+
 /// Whatever its case.
 pub fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))

@@ -267,11 +267,14 @@ impl ParsedRecord {
         let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
         self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
-        let as_row =
-            || row::read(line.structures.first().filter(|_| self.record.form == Form::Row)?, &line, vocabulary);
+        let item = line.structures.first().filter(|_| self.record.form == Form::Row);
+        let as_row = || row::read(item?, &line, vocabulary);
         let framed = if ruling.event.is_none() { frame::read(&line, vocabulary).or_else(as_row) } else { None };
         let is_framed = framed.is_some();
         let mut statements = framed.unwrap_or_else(|| general::read(&line, ruling, vocabulary, known));
+        if !is_framed && item.is_some_and(|item| row::is_the_agents(item, vocabulary)) {
+            statements.retain(|statement| !matches!(statement.what, What::Recorded(_)));
+        }
         for statement in statements.iter_mut().filter(|statement| statement.what.outcome().is_some()) {
             statement.facts.duration = statement.facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::state::State;
+use super::state::{Standing, State};
 use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
 use crate::base::time::{Span, Stamp};
 use crate::model::listing::Doubt;
@@ -189,6 +189,11 @@ impl Facts {
     pub fn essentials_differ(&self, other: &Self) -> bool {
         shared_fields(&self.arguments, &other.arguments)
             .any(|(one, other)| one.is_essential() && other.is_essential() && one.differs_from(other))
+    }
+
+    /// It is a record whose state is no effect's, and it has no receipt by which a verdict could say so.
+    pub fn is_nameless_and_in_doubt(&self) -> bool {
+        self.receipts.is_empty() && self.state.as_ref().is_some_and(|state| state.standing > Standing::Pending)
     }
 
     pub fn states_intent(&self) -> bool {

@@ -79,6 +79,8 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
         let is_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::CallMentioned);
         match () {
             () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Fate::Kept,
+            // It keeps an export from clearing the write that it names.
+            () if !event.facts.mentions.is_empty() => Fate::Kept,
             () if is_of_a_request(event) || is_traceable || is_what_a_tool_makes(event) => Fate::Kept,
             () if !is_call && with_requests.contains(&log(event)) => Fate::Kept,
             () if lines(event) > LONGEST_EXCERPT => Fate::Dropped,

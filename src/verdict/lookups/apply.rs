@@ -6,7 +6,8 @@ use super::lookup::Lookup;
 use super::{replied, weigh};
 use crate::correlate::Action;
 use crate::model::codes::Kind;
-use crate::verdict::{ActionView, Attempt, Inputs};
+use crate::verdict::attempts::Attempt;
+use crate::verdict::view::{ActionView, Inputs};
 
 /// What is worked out once, from all actions together.
 pub struct Index<'a> {

@@ -9,7 +9,9 @@ use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
 use crate::model::listing;
-use crate::verdict::{ActionView, Attempt, Kinds};
+use crate::verdict::attempts::Attempt;
+use crate::verdict::kind::Kinds;
+use crate::verdict::view::ActionView;
 
 /// Only the latest lookups of one reference are weighed.
 const MOST_LOOKUPS: usize = 64;
@@ -163,7 +165,10 @@ impl<'a> Read<'_, 'a> {
         if cut_start(asked).is_some() || asked.contains(['*', '•']) || asked.to_lowercase().contains("redacted") {
             Some("the logs do not show the whole reference".to_owned())
         } else if let Some(field) = fields().find(narrows) {
-            Some(format!("it also asked by {}", field.name))
+            Some(format!(
+                "it also asked by `{0}`; if that hides no record, add accept = [\"{0}\"] to the lookup",
+                field.name
+            ))
         } else if let Some(field) = questions().flat_map(|(_, facts)| &facts.arguments).find(is_other_field) {
             Some(format!("it gave our reference as {}, which may be another field", field.name))
         } else if ours.reference() != Some(asked) && !attempts.iter().filter(|one| one.is_open()).all(arrived_with_it) {
@@ -236,7 +241,8 @@ mod tests {
 "#;
 
     fn effect(log: String) -> Effect {
-        let files = Files::read(&[("server.log".into(), log)], "[tools.'*']\nsettle = '2m'").unwrap();
+        let config = "[tools.'*']\nsettle = '2m'\nlookup.accept = ['shard', 'locale']";
+        let files = Files::read(&[("server.log".into(), log)], config).unwrap();
         let actions = files.judge(&testing::query(false)).actions;
         actions.iter().find(|action| action.tool == "create_order").unwrap().effect
     }
@@ -245,6 +251,13 @@ mod tests {
     fn an_empty_answer_to_the_plain_question_is_conclusive() {
         assert_eq!(effect(LOG.into()), Effect::NotExecuted);
         assert_eq!(effect(LOG.replace("881 status", "881&page=1&sort=created status")), Effect::NotExecuted);
+    }
+
+    #[test]
+    fn the_config_accepts_only_the_fields_that_it_names() {
+        let log = LOG.replace("881 status", "881&locale=de status");
+        assert_eq!(effect(log.replace("\"has_more\":false", "\"shard\":4")), Effect::NotExecuted);
+        assert_eq!(effect(log.replace("\"has_more\":false", "\"shard\":4,\"weiter\":2")), Effect::Unknown);
     }
 
     #[test]

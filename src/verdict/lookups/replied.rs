@@ -7,7 +7,8 @@ use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named};
 use crate::model::query::{Holdings, Item, Reply};
 use crate::parse::row;
-use crate::verdict::{ActionView, Attempt};
+use crate::verdict::attempts::Attempt;
+use crate::verdict::view::ActionView;
 
 pub fn lookup<'a>(view: &ActionView<'_, 'a>, reply: &Reply, attempts: &[Attempt<'a>]) -> Lookup<'a> {
     let (Holdings::Complete(items) | Holdings::Partial(items, _) | Holdings::CouldNotLook(items, _)) = &reply.holdings;
@@ -50,5 +51,8 @@ pub fn with_items<'a>(
     items.iter_mut().for_each(|item| row::read_item(item, &view.action.facts, view.inputs.vocabulary));
     let name = |item: &Facts| item.receipt().unwrap_or("a record").to_owned();
     let fault = older.first().map(|item| format!("{} carries the reference, and is older than the call", name(item)));
-    Lookup::new(origin, began, items).doubted(fault)
+    let in_doubt = items.iter().find(|item| item.is_nameless_and_in_doubt()).and_then(|item| item.state.clone());
+    items.retain(|item| !item.is_nameless_and_in_doubt());
+    let in_doubt = in_doubt.map(|state| format!("a record with no id is {}", state.word));
+    Lookup::new(origin, began, items).doubted(fault).doubted(in_doubt)
 }

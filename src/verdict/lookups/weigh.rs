@@ -7,7 +7,8 @@ use super::write;
 use crate::base::time::Span;
 use crate::correlate::{Node, Time};
 use crate::model::event::Facts;
-use crate::verdict::{ActionView, Attempt, Ending};
+use crate::verdict::attempts::{Attempt, Ending};
+use crate::verdict::view::ActionView;
 
 /// `most_found` is the number of records in the fullest of the action's lookups.
 pub fn weigh<'a>(view: &ActionView<'_, 'a>, lookup: &mut Lookup<'a>, attempts: &mut [Attempt<'a>], most_found: usize) {

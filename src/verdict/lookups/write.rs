@@ -2,7 +2,7 @@
 
 use crate::correlate::{Level, Node};
 use crate::model::event::Request;
-use crate::verdict::ActionView;
+use crate::verdict::view::ActionView;
 
 /// The write's own requests, without the reads that its tool made on the way.
 pub fn requests<'a>(view: &ActionView<'_, 'a>) -> impl Iterator<Item = (&'a Node<'a>, &'a Request)> {

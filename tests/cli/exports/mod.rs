@@ -64,6 +64,17 @@ fn a_faulty_export_clears_nothing() {
 }
 
 #[test]
+fn a_write_whose_row_is_broken_is_not_cleared() {
+    let outage = Outage::play(1, 1..3, 40);
+    let (landed, _) = outage.todo.iter().find(|(_, todo)| **todo == "record").unwrap();
+    let export = outage.export(|_| true).replace(&format!("{landed},"), &format!("{landed},1,"));
+    let report = folder(&outage, |_| true).with("export.csv", export).report(&ARGS);
+    let mut truth = outage.todo.clone();
+    truth.insert(landed.clone(), "query_our_ref");
+    assert_eq!(todo(&report), truth);
+}
+
+#[test]
 fn an_export_of_one_kind_settles_only_that_tool() {
     let outage = Outage::play(5, 1..3, 40);
     let args = [&ARGS[..], &["--complete-until", "2026-06-09T04:00Z"]].concat();

@@ -55,7 +55,8 @@ fn statement(what: What, cells: Vec<Named>, stamp: Option<Stamp>) -> Statement {
     Statement { hop: Some(Hop::Supplier), ..Statement::new(Claim::exact(what, "row"), facts, stamp, &"row") }
 }
 
-fn is_the_agents(row: &Value, vocabulary: &Vocabulary) -> bool {
+/// It is a message, a span or a run, whose id is no receipt.
+pub(in crate::parse) fn is_the_agents(row: &Value, vocabulary: &Vocabulary) -> bool {
     let fields = || row.as_object().into_iter().flatten();
     let has = |names: &[&str]| fields().any(|(name, _)| is_one_of(&plain(name), names));
     let has_role = |role| fields().any(|(name, _)| vocabulary.role(name) == Some(role));

@@ -2,7 +2,7 @@
 
 use crate::base::money;
 use crate::base::text::{each_word, is_one_of, plain, words};
-use crate::base::time::{Day, Span, Stamp};
+use crate::base::time::{Day, Moment, Span, Stamp};
 use crate::model::event::{Facts, Named, Standing, State};
 use crate::parse::facts::record;
 use crate::parse::syntax::token::status_code;
@@ -39,7 +39,8 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
             name.split('.').any(|part| part.parse::<usize>().is_ok() || is_one_of(part, &["customer", "user"]));
         kinds.iter().position(|&is| is && !is_of_a_part).map(|rank| (rank, name.matches('.').count()))
     };
-    let dated = |cell: &Named| Stamp::parse(&cell.value).or_else(|| Stamp::typed(&cell.value));
+    let dated =
+        |cell: &Named| Stamp::parse(&cell.value).or_else(|| Stamp::typed(&cell.value)).or_else(|| serial(&cell.value));
     let stamps = cells.iter().filter_map(|cell| Some((rank(&cell.name)?, dated(cell)?, cell)));
     let (_, mut stamp, cell) = stamps.min_by_key(|&(rank, stamp, _)| (stamp.day == Day::Unstated, rank))?;
     if stamp.precision == Span::DAY {
@@ -52,6 +53,14 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
         .chain(zone.map(|cell| &cell.value))
         .any(|text| has_word(text, &["utc", "gmt"]) && !text.contains(|letter: char| letter.is_ascii_digit()));
     Some(Stamp { offset: stamp.offset.or(is_utc.then_some(Span::ZERO)), ..stamp })
+}
+
+/// A spreadsheet's days since the end of 1899, for the years 2000 to 2099.
+fn serial(text: &str) -> Option<Stamp> {
+    let days = text.replace(',', ".").parse::<f64>().ok().filter(|days| (36_526.0..73_051.0).contains(days))?;
+    let made = Moment::midnight(1899, 12, 30)? + Span::seconds((days * 86_400.0).round() as i64);
+    let precision = if days.fract() == 0.0 { Span::DAY } else { Span::seconds(1) };
+    Some(Stamp { offset: None, ..Stamp::utc(made, precision) })
 }
 
 /// By the main status column, unless another column shows that the record was taken back.

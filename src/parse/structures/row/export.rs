@@ -9,7 +9,7 @@ use super::calls::{self, Calls, Fit, Found};
 use super::records::{self, Row};
 use super::{columns, sums};
 use crate::base::money;
-use crate::base::text::plain;
+use crate::base::text::{is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, What};
 use crate::parse::vocabulary::{NamePart, Vocabulary};
@@ -149,6 +149,7 @@ impl<'c> Export<'c> {
             let sent = row.intent.map_or(&[][..], |intent| &intent.arguments);
             let is_issued = |cell: &Named| {
                 Some(&*cell.value) != row.facts.our_ref.as_ref().map(|own| &*own.value)
+                    && !is_rounded_number(&cell.value)
                     && sent.iter().all(|argument| argument.value != cell.value)
             };
             let named = std::mem::take(&mut row.facts.receipts);
@@ -188,6 +189,7 @@ impl<'c> Export<'c> {
         let kinds: HashSet<String> = kinds.collect();
         for row in rows {
             let is_logged = row.facts.receipt().is_some_and(|receipt| self.calls.receipts.contains(receipt));
+            row.may_be_effect &= !row.facts.is_nameless_and_in_doubt();
             let Some(intent) = row.intent else {
                 let is_tied = is_logged || row.facts.links().next().is_some();
                 row.may_be_effect &= is_tied || !carries_references || self.calls.any_nameless;

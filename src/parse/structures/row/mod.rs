@@ -12,6 +12,6 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
-pub(in crate::parse) use cells::{broken, read};
+pub(in crate::parse) use cells::{broken, is_the_agents, read};
 pub use columns::made_at;
 pub use export::{apply, read_item};

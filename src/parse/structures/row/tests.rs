@@ -45,8 +45,11 @@ fn a_row_that_may_or_may_not_be_ours_settles_nothing() {
     for export in [
         "id,reference,created\nTR-2,PAY-5521,2026-05-12T07:30:00Z",
         "id,reference,created\nTR-2,PAY-5521,2026-04-12",
+        "id,reference,created\nTR-2,PAY-5521,46124.39589",
         "id,reference\nTR-7,PAY-5521-B",
+        "id,reference\nTR-7,\"6,02146E+12\"",
         "id,reference\nTR-7,PAY5521",
+        "reference,amount,status\nPAY-5521,2350.50,declined",
         "id,reference,amount\nTR-6,PAY-1,5.00\nTR-7,PAY-5521,2,350.50\nTR-8,PAY-2,5.00",
         "id,type,reference\nTR-6,payout,PAY-1\nIN-7,invoice,PAY-5521",
         "invoice id,reference\nIN-6,PAY-1",
@@ -64,6 +67,28 @@ fn the_records_of_others_are_not_ours() {
         "id,reference,amount,created\nTR-5,PAY-1,5,2026-05-12T09:00:00Z\nTR-6,,7,2026-05-12T09:30:05Z",
     ] {
         assert_eq!(verdict(CALL, export).effect, Effect::NotExecuted, "{export}");
+    }
+}
+
+#[test]
+fn only_a_record_that_stands_is_an_effect() {
+    for state in ["declined", "Cancelled", "Abgelehnt"] {
+        let action = verdict(CALL, &format!("id,reference,status\nTR-7,PAY-5521,{state}"));
+        assert_eq!((action.effect, action.step), (Effect::Unknown, Step::Escalate), "{state}");
+    }
+}
+
+#[test]
+fn only_like_rows_are_duplicates() {
+    assert_eq!(verdict(CALL, "id,reference,amount\nTR-7,PAY-5521,2350.50\nTR-8,PAY-5521,2350.50").reverse, ["TR-8"]);
+    for export in [
+        "id,reference,amount\nTR-7,PAY-5521,-2350.50\nTR-8,PAY-5521,2350.50",
+        "id,reference,side\nTR-7,PAY-5521,debit\nTR-8,PAY-5521,credit",
+        "id,reference,type\nTR-7,PAY-5521,Payout\nTR-8,PAY-5521,Payout Reversal",
+        "id,reference,gross\nTR-7,PAY-5521,2000.00\nTR-8,PAY-5521,350.50",
+        "id,reference,payee\nTR-7,PAY-5521,Pier Chandlery\nTR-8,PAY-5521,Sound Ferries",
+    ] {
+        assert_eq!(verdict(CALL, export).reverse, [""; 0], "{export}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::base::text::is_rounded_number;
 use crate::base::time::{Moment, Span};
 use crate::correlate::{Action, Forest, Node, NodeId, Time, TimedEvent};
 use crate::model::event::Standing;
@@ -41,6 +42,8 @@ pub struct Coverage<'a> {
     pub tool: String,
     /// The files that hold the rows.
     pub files: Vec<usize>,
+    /// A row whose reference has lost its last digits, and so may be any write's.
+    pub rounded: Option<&'a TimedEvent<'a>>,
     /// Oldest first.
     pub held: Vec<Control<'a>>,
     /// Missing from within its span, so it proves no absence at all.
@@ -70,7 +73,9 @@ impl<'a> Coverage<'a> {
         files.sort_unstable();
         files.dedup();
         let span = span(rows, &held);
-        let mut coverage = Self { tool: tool.to_owned(), files, held, missing: vec![], earlier: vec![], later: vec![] };
+        let rounded = rows.iter().copied().find(|row| row.facts().reference().is_some_and(is_rounded_number));
+        let mut coverage =
+            Self { tool: tool.to_owned(), files, rounded, held, missing: vec![], earlier: vec![], later: vec![] };
         for control in absent {
             let is_after = |until: Time| control.began.and_then(|time| time.at_least_since(until)) > Some(Span::ZERO);
             let is_declared = declared.is_some_and(|until| !is_after(until));

@@ -11,8 +11,9 @@ use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
 use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
 use crate::model::event::Named;
 use crate::parse::NamePart;
+use crate::verdict::attempts::Attempt;
 use crate::verdict::lookups::lookup::Lookup;
-use crate::verdict::{ActionView, Attempt, Inputs};
+use crate::verdict::view::{ActionView, Inputs};
 
 type Row<'a> = &'a TimedEvent<'a>;
 
@@ -105,6 +106,9 @@ impl<'a> Exports<'a> {
         let fault = if let Some(row) = self.naming.get(reference).into_iter().flatten().find(is_stray) {
             lookup.evidence.push(row);
             "a row names the reference, and cannot be tied to this call".to_owned()
+        } else if let Some(row) = coverage.rounded {
+            lookup.evidence.push(row);
+            "a spreadsheet has rounded its references; give the file as it was downloaded".to_owned()
         } else if let Some(control) = lacking {
             lookup.evidence.push(control.line);
             format!("it lacks {}, which the logs confirm", control.reference)
@@ -113,7 +117,7 @@ impl<'a> Exports<'a> {
         } else if until.is_none() {
             "it holds no confirmed write from before this one; if it is complete, pass --complete-until".to_owned()
         } else {
-            lookup.evidence.extend(before.into_iter().chain(last).map(|control| control.line));
+            lookup.evidence.extend(last.into_iter().chain(before).map(|control| control.line));
             return Some(lookup);
         };
         Some(lookup.falls_short(LookupOutcome::Partial, fault))
