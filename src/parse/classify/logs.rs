@@ -38,7 +38,13 @@ struct Use {
 pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocabulary) {
     let of_calls: HashSet<Log<'_>> = events.iter().filter(|event| shows_tool_calls(event)).map(log).collect();
     let (sure, unsure): (Vec<&Event>, Vec<&Event>) = events.iter().partition(|event| of_calls.contains(&log(event)));
-    if unsure.iter().all(|event| is_of_a_request(event)) {
+    let lines = |event: &Event| sizes.0.get(&event.line.place.file).copied().unwrap_or(0);
+    // With no call to join, a request that got its answer is ordinary traffic.
+    let is_traffic = |event: &Event| {
+        let is_answered = event.facts.status.is_some_and(|status| (100..=498).contains(&status) && status != 408);
+        sure.is_empty() && lines(event) > LONGEST_EXCERPT && is_answered
+    };
+    if unsure.iter().all(|event| is_of_a_request(event) && !is_traffic(event)) {
         return;
     }
     let tools: HashSet<&str> = sure.iter().filter_map(|event| event.facts.tool.as_deref()).collect();
@@ -50,17 +56,17 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
             .filter(|_| matches!(event.what, What::Recorded(_)) && event.facts.receipt().is_some());
         noun.is_some_and(|noun| tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true)))
     };
-    let shared: HashSet<&str> = sure.into_iter().flat_map(values).collect();
+    let shared: HashSet<&str> = sure.iter().copied().flat_map(values).collect();
     let mut uses: HashMap<(Log<'_>, &str), Use> = HashMap::default();
     for &event in &unsure {
         let (facts, Some(tool)) = (&event.facts, &event.facts.tool) else { continue };
         let used = uses.entry((log(event), tool)).or_default();
         used.is_traceable |= facts.our_ref.is_some() || facts.key.value().is_some() || is_of_a_request(event);
         used.has_particulars |= !facts.arguments.is_empty() || !facts.ids.is_empty();
-        used.starts |= matches!(event.what, What::CallSent | What::CallMentioned);
+        used.starts |= event.what == What::CallSent;
+        used.starts |= event.what == What::CallMentioned && lines(event) <= LONGEST_EXCERPT;
         used.ends |= event.what.outcome().is_some();
     }
-    let lines = |event: &Event| sizes.0.get(&event.line.place.file).copied().unwrap_or(0);
     let behaves_like_a_call = |event: &Event| {
         let used = event.facts.tool.as_deref().and_then(|tool| uses.get(&(log(event), tool)));
         used.is_some_and(|used| {
@@ -71,8 +77,9 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
     };
     let is_related = |event: &Event| behaves_like_a_call(event) || values(event).any(|value| shared.contains(value));
     let related: HashSet<Log<'_>> = unsure.iter().filter(|event| is_related(event)).map(|event| log(event)).collect();
+    let is_kept_request = |event: &Event| is_of_a_request(event) && !is_traffic(event);
     let with_requests: HashSet<Log<'_>> =
-        unsure.iter().filter(|event| is_of_a_request(event)).map(|event| log(event)).collect();
+        unsure.iter().filter(|event| is_kept_request(event)).map(|event| log(event)).collect();
     let fate = |event: &Event| {
         let is_named_failure = event.what.outcome().and_then(Outcome::cause).is_some_and(|cause| !cause.is_vague());
         let is_traceable = event.facts.our_ref.is_some() || event.facts.key.value().is_some();
@@ -81,7 +88,7 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
             () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Fate::Kept,
             // It keeps an export from clearing the write that it names.
             () if !event.facts.mentions.is_empty() => Fate::Kept,
-            () if is_of_a_request(event) || is_traceable || is_what_a_tool_makes(event) => Fate::Kept,
+            () if is_kept_request(event) || is_traceable || is_what_a_tool_makes(event) => Fate::Kept,
             () if !is_call && with_requests.contains(&log(event)) => Fate::Kept,
             () if lines(event) > LONGEST_EXCERPT => Fate::Dropped,
             () if is_call && is_named_failure => Fate::Unread,
@@ -119,11 +126,20 @@ fn log(event: &Event) -> Log<'_> {
 /// The user, a parser file, a field or the line's own words say so.
 fn shows_tool_calls(event: &Event) -> bool {
     let is_of_a_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::Unread | What::StartupFailed);
-    let says_so = || each_word(&event.line.text).any(|word| matches!(&*word, "tool" | "tools" | "mcp" | "jsonrpc"));
+    let says_so = || event.line.text.split_whitespace().any(speaks_of_tools);
     event.line.hop.stated.is_some()
         || event.line.layout.is_some()
         || (event.tool_basis > Basis::Guess && event.what != What::Unread)
         || (is_of_a_call && says_so())
+}
+
+/// `tool`, `ToolNode` and `event=tool_call` do. An address, or a setting such as `type=TOOL_TYPE_PEN`, does not.
+fn speaks_of_tools(token: &str) -> bool {
+    let value = token.split_once('=').map(|(_, value)| value);
+    let is_setting = value.is_some_and(|value| !value.contains(char::is_lowercase) && each_word(value).count() > 2);
+    !is_setting
+        && !token.contains("://")
+        && each_word(token).any(|word| matches!(&*word, "tool" | "tools" | "mcp" | "jsonrpc"))
 }
 
 /// It has a method and a path, or a status.

@@ -15,7 +15,7 @@ pub fn is_url(word: &str) -> bool {
 /// `504`, or `504 Gateway Timeout`.
 pub fn status_code(text: &str) -> Option<u16> {
     let word = text.split([' ', '_']).next()?;
-    word.parse().ok().filter(|code| word.len() == 3 && (100..600).contains(code))
+    word.parse().ok().filter(|code| word.len() == 3 && matches!(code, 100..=103 | 200..600))
 }
 
 pub fn is_common_status(text: &str) -> bool {

@@ -40,7 +40,9 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         // "Tool #1: refund"
         let label = tokens[at.saturating_sub(2)..at].iter().rfind(|token| !token.starts_with('#'));
         let before = || each_word(label.copied().unwrap_or_default());
-        let after_tool = || before().any(|word| word == "tool" || word == "tools");
+        // In `HelperTool` the word is part of a program's name.
+        let is_a_name = || label.is_some_and(|label| label.ends_with("Tool") && words(label).len() > 2);
+        let after_tool = || before().any(|word| word == "tool" || word == "tools") && !is_a_name();
         let after_marker = || after_tool() || before().last().is_some_and(|word| MARKERS.contains(&word.as_ref()));
         let basis = || if after_tool() { Basis::Stated } else { Basis::Guess };
         let is_dotted_tool = || {
@@ -147,7 +149,8 @@ pub fn has_verb(name: &str, vocabulary: &Vocabulary) -> bool {
         && (!vocabulary.is(last, NamePart::NotTool)
             || (words.len() > 2 && name.contains('_') && is_only_a_verb(first, vocabulary)))
         && vocabulary.role(name).is_none()
-        && (is_verb(first, vocabulary) || (name.contains('_') && is_only_a_verb(last, vocabulary)))
+        && (is_verb(first, vocabulary)
+            || (name.contains('_') && words.iter().any(|word| is_only_a_verb(word, vocabulary))))
 }
 
 /// `tool_call`, `order_created` and `ReadTimeout` name what happened, not a tool.
