@@ -14,7 +14,7 @@ const TOOLS: &str = r#"{"jsonrpc": "2.0", "id": 1, "result": {"tools": [
   {"name": "list_orders", "inputSchema": {"type": "object"}}
 ]}}"#;
 
-const DEDUPES: &str = "[tools.pay]\ndedupes = true\n";
+const DEDUPES: &str = "[tools.pay]\ndedupes = true\nforwards_key = true\n";
 
 /// A lookup at a supplier of the test's own.
 fn lookup_at(supplier: &Supplier) -> String {
@@ -28,7 +28,7 @@ fn lookup() -> String {
 fn fleet() -> Folder {
     double_refund()
         .with("tools.json", TOOLS)
-        .with("triage.toml", "[tools.book_courier]\ndedupes = true\nowner = 'logistics'\n")
+        .with("triage.toml", "[tools.book_courier]\ndedupes = true\nforwards_key = true\nowner = 'logistics'\n")
 }
 
 fn keyed(our_ref: &str, key: &str) -> Value {
@@ -91,9 +91,9 @@ fn a_replay_is_observed_proof() {
 }
 
 #[test]
-fn strict_wants_to_see_the_key_arrive() {
-    let folder = paid(keyed("A-1", "k-1")).folder().with("triage.toml", DEDUPES);
-    assert_eq!(verdict(&folder, &["agent.log", "--strict"]), ("unknown unknown - no_lookup".into(), 20));
+fn a_key_counts_only_if_it_is_seen_or_declared_to_arrive() {
+    let config = "[tools.pay]\ndedupes = true\n";
+    assert_verdict(paid(keyed("A-1", "k-1")), config, "unknown unknown - no_lookup forwarding_unproven", 20);
 }
 
 #[test]

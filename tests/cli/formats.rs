@@ -33,7 +33,7 @@ fn the_first_config_and_playbook_still_apply() {
     let config = repo("tests/formats/v1/triage.toml");
     // The frozen config names a host. Any request for it would end at this proxy.
     let (folder, proxy) = (Folder::new(), Supplier::answering(vec![Response::new(502, "")]));
-    let args = ["--config", config.to_str().unwrap(), "--now", LATER];
+    let args = ["--config", config.to_str().unwrap(), "--now", LATER, "--set=*.forwards_key=true"];
     let run = Run::of(command(folder.path()).args(args).env("HTTPS_PROXY", &proxy.url).write_stdin(UNKNOWN));
     assert!(proxy.requests().is_empty());
     run.says("1. Search the portal for SHIP-204, then tell logistics-oncall. 2. Replay bk-5e1c77a0 before 2026-05-05");

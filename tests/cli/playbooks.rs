@@ -32,7 +32,7 @@ fn words_for_one_class_leave_the_others_alone() {
     let folder =
         with_playbook("format = 1\nclass = 'uncertain_action'\nsteps.escalate.instructions = ['Ring the desk.']");
     folder.triage(&["a.log", "--playbooks", "ours", "--set", "*.lookup=false"]).says("1. Ring the desk.");
-    folder.piped(REJECTED, &["--playbooks", "ours"]).says("1. Stop the agent");
+    folder.piped(REJECTED, &["--playbooks", "ours", "--set=*.single_request=true"]).says("1. Stop the agent");
 }
 
 #[test]
@@ -68,7 +68,10 @@ fn a_tool_names_its_runbook_and_how_to_reverse_it() {
 #[test]
 fn the_replay_is_offered_only_under_an_enforced_key_that_is_still_kept() {
     let offers = |flags: &[&str]| {
-        Folder::new().piped(UNKNOWN, &[flags, &["--format=json"]].concat()).stdout.contains("resend the same")
+        Folder::new()
+            .piped(UNKNOWN, &[flags, &["--format=json", "--set=*.forwards_key=true"]].concat())
+            .stdout
+            .contains("resend the same")
     };
     let (enforced, soon) = ("--set=book_freight.dedupes=true", "--now=2026-05-04T10:01:00Z");
     assert!(offers(&[enforced, soon]));

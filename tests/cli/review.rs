@@ -82,7 +82,8 @@ fn remedies_are_dismissed_only_where_the_incident_shows_it() {
 
     let open = Agent::default().fails("send_payment", json!({"idempotency_key": "pay-41c9"}), TIMED_OUT).folder();
     review(&open, "markdown", &[]).says("**More attempts**");
-    let enforced = ["--set", "send_payment.dedupes=true", "--set", "send_payment.key_retention=24h"];
+    let enforced =
+        ["--set", "send_payment.dedupes=true", "--set", "send_payment.key_retention=24h", "--set=*.forwards_key=true"];
     assert!(!review(&open, "markdown", &enforced).says("may or may not").stdout.contains("More attempts"));
 }
 

@@ -26,12 +26,12 @@ fn an_unknown_write() {
 
 #[test]
 fn an_escalation() {
-    assert_snapshot!(screen(REJECTED, &["--set", "create_label.owner=shipping-oncall"]));
+    assert_snapshot!(screen(REJECTED, &["--set", "create_label.owner=shipping-oncall", "--set=*.single_request=true"]));
 }
 
 #[test]
 fn one_action_in_full() {
-    assert_snapshot!(screen(&[HEALTHY_WRITE, REFUSED].concat(), &["--ref", "PICK-9"]));
+    assert_snapshot!(screen(&[HEALTHY_WRITE, REFUSED].concat(), &["--ref", "PICK-9", "--set=*.single_request=true"]));
 }
 
 #[test]

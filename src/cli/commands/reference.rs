@@ -50,7 +50,8 @@ fn long_form(screen: &mut Screen, playbook: &Playbook, code: &str) -> Result<()>
 }
 
 pub fn schema() -> Result<ExitCode> {
-    let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+    // As for reading, so that a report saved before a field was added still fits.
+    let settings = schemars::generate::SchemaSettings::draft2020_12().for_deserialize();
     let schema = settings.into_generator().into_root_schema_for::<Report>();
     console::stream(None, |out| output::json::write(out, &schema)).map(|()| ExitCode::SUCCESS)
 }

@@ -136,6 +136,7 @@ impl<'a> Walk<'a> {
     fn ask_kind(&mut self, action: &ActionReport) -> Result<()> {
         let is_shown = !matches!(action.kind_rule, KindRule::Name | KindRule::Default)
             || !action.receipts.is_empty()
+            || !action.keys.is_empty()
             || action.amount.is_some();
         if is_shown || action.class.is_none() || !self.is_first_time(action, "kind") {
             return Ok(());

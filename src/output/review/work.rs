@@ -18,7 +18,7 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Vec<Block> {
     let recovered = failed.iter().filter(|action| action.todo == Todo::Nothing).count() - done;
     let state = text![
         strong(format!("{} open", grouped(failed.len() - done - recovered))),
-        format!(", {} done by the journal, {} recovered without help.", grouped(done), grouped(recovered)),
+        format!(", {} noted as done, {} recovered without help.", grouped(done), grouped(recovered)),
         lists.iter().any(|list| list.todo == Todo::Reverse).then_some(" The money to reverse is the excess only."),
     ];
     let exports = report.notes.iter().filter(|note| summary::is_about_exports(note));
@@ -70,9 +70,13 @@ pub fn table(actions: &[&ActionReport], name: impl Fn(&ActionReport) -> Text) ->
             keys,
             action.leaning.map(|leaning| badge(leaning, Tone::Doubt)).into(),
             action.owner.as_deref().into(),
+            (!matches!(action.todo, Todo::Reverse | Todo::Record | Todo::Reissue | Todo::QueryOurRef))
+                .then_some(&*action.headline)
+                .into(),
         ]
     });
-    let headings = ["Action", "Reference", "Amount", "Keep", "Reverse", "Receipts", "Key", "Probably", "Owner"];
+    let headings =
+        ["Action", "Reference", "Amount", "Keep", "Reverse", "Receipts", "Key", "Probably", "Owner", "Verdict"];
     Block::Table(Table::new(headings, rows))
 }
 

@@ -8,6 +8,7 @@ use crate::model::report::{Citation, FileReport};
 use crate::report::words::{one_line, shared_folder};
 
 const WIDTH: usize = 80;
+const FLAGS: [&str; 4] = ["--set", "--settle", "--ref", "--answer"];
 
 #[derive(Default)]
 pub struct Screen {
@@ -122,5 +123,8 @@ fn wrapped(lead: &str, text: &str, break_words: bool) -> Vec<String> {
         .word_separator(WordSeparator::AsciiSpace)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(WrapAlgorithm::FirstFit);
-    textwrap::wrap(&one_line(text), options).into_iter().map(Into::into).collect()
+    // A flag stays on one line with its value, to be copied whole.
+    let glued =
+        FLAGS.iter().fold(one_line(text), |text, flag| text.replace(&format!("{flag} "), &format!("{flag}\u{a0}")));
+    textwrap::wrap(&glued, options).iter().map(|line| line.replace('\u{a0}', " ")).collect()
 }

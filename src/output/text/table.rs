@@ -21,6 +21,10 @@ pub fn render<'a>(screen: &mut Screen, actions: &'a [ActionReport]) -> Vec<&'a A
         groups.entry(likeness).or_default().push(action);
     }
     groups.values().for_each(|group| rows(screen, group));
+    if actions.len() > 1 {
+        screen.gap();
+        screen.say("", "Add --ref ID to see any one of them in full.");
+    }
     let firsts = groups.values().map(|group| group[0]);
     firsts.filter(|action| action.step != Step::None).take(DETAILED).collect()
 }
