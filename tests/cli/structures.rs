@@ -112,6 +112,27 @@ fn a_framework_that_no_file_names_is_read_by_its_structure() {
 }
 
 #[test]
+fn an_error_that_starts_like_a_python_object_is_read_to_its_end() {
+    let messages =
+        [call("call_1", "M-1"), result("call_1", "HTTPConnectionPool(host='depot', port=80): Read timed out.")];
+    let report = Folder::new().with("a.json", lines(&messages)).report(&["a.json"]);
+    assert_eq!(report["actions"][0]["step"], "query_our_ref");
+}
+
+#[test]
+fn a_result_that_is_keyed_by_ids_has_not_changed_its_shape() {
+    let read = |id: &str, card: &str| {
+        let call = json!({"id": id, "function": {"name": "get_wallet", "arguments": json!({"of": id}).to_string()}});
+        [
+            json!({"role": "assistant", "tool_calls": [call]}),
+            result(id, &json!({"cards": {card: {"left": 5}}}).to_string()),
+        ]
+    };
+    let text = lines(&[read("a", "card_48563"), read("b", "card_75040"), read("c", "card_11893")].concat());
+    assert_eq!(Folder::new().with("a.json", text).report(&["a.json"])["actions"], json!([]));
+}
+
+#[test]
 fn calls_that_are_not_understood_are_unread() {
     let odd = json!({"role": "assistant", "content": "", "tool_calls": [{"verb": "book_van", "with": "M-2"}]});
     let messages = [user("Book."), call("call_1", "M-1"), result("call_1", RECEIPT), odd];

@@ -22,6 +22,19 @@ def lines(values: Iterable[Any]) -> str:
     return "".join(json.dumps(value, default=str) + "\n" for value in values)
 
 
+def agent_framework(url: str, prompt: str, tools: Tools) -> Files:
+    from agent_framework import Agent
+    from agent_framework.openai import OpenAIChatCompletionClient
+
+    async def run() -> Files:
+        agent = Agent(client=OpenAIChatCompletionClient(model=MODEL, base_url=url, api_key=KEY), tools=tools)
+        session = agent.create_session()
+        await agent.run(prompt, session=session)
+        return {"session.json": document(session.to_dict())}
+
+    return asyncio.run(run())
+
+
 def agno(url: str, prompt: str, tools: Tools) -> Files:
     from agno.agent import Agent
     from agno.models.openai import OpenAIChat
@@ -61,6 +74,25 @@ def haystack(url: str, prompt: str, tools: Tools) -> Files:
     return {"messages.json": document([message.to_dict() for message in messages])}
 
 
+def llama_index(url: str, prompt: str, tools: Tools) -> Files:
+    from llama_index.core.agent.workflow import FunctionAgent, ToolCall, ToolCallResult
+    from llama_index.core.memory import ChatMemoryBuffer
+    from llama_index.llms.openai import OpenAI
+
+    async def run() -> Files:
+        agent = FunctionAgent(tools=tools, llm=OpenAI(model=MODEL, api_base=url, api_key=KEY), streaming=False)
+        memory = ChatMemoryBuffer.from_defaults(token_limit=10_000, tokenizer_fn=str.split)
+        handler = agent.run(prompt, memory=memory)
+        events = [event async for event in handler.stream_events() if isinstance(event, ToolCall | ToolCallResult)]
+        await handler
+        return {
+            "events.jsonl": lines(event.model_dump() for event in events),
+            "memory.json": document([message.model_dump(mode="json") for message in memory.get_all()]),
+        }
+
+    return asyncio.run(run())
+
+
 def smolagents(url: str, prompt: str, tools: Tools) -> Files:
     from smolagents import OpenAIServerModel, ToolCallingAgent, tool
 
@@ -80,4 +112,7 @@ def strands(url: str, prompt: str, tools: Tools) -> Files:
     return {"messages.json": document(agent.messages)}
 
 
-AGENTS = {agent.__name__.replace("_", "-"): agent for agent in [agno, autogen, haystack, smolagents, strands]}
+AGENTS = {
+    agent.__name__.replace("_", "-"): agent
+    for agent in [agent_framework, agno, autogen, haystack, llama_index, smolagents, strands]
+}

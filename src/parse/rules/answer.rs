@@ -302,7 +302,9 @@ fn unwrapped(content: &Value) -> Option<Value> {
     let present = |name: &str| content.get(name).filter(|inner| !inner.is_null());
     let is_block = |block: &Value| {
         block["text"].is_string()
-            && (block["type"] == "text" || block.as_object().is_some_and(|members| members.len() == 1))
+            && (block["type"] == "text"
+                || block["block_type"] == "text"
+                || block.as_object().is_some_and(|members| members.len() == 1))
     };
     if let Some(blocks) = content.as_array().filter(|blocks| !blocks.is_empty()) {
         let texts: Vec<Value> =
@@ -320,7 +322,10 @@ fn unwrapped(content: &Value) -> Option<Value> {
         ["result", "data", "output", "response", "text", "value", "content"].contains(&name.as_str())
     });
     let structured = present("structuredContent").or(present("structured_content"));
-    structured.or(present("content").filter(|_| is_mcp)).or(wrapper.map(|(_, inner)| inner)).cloned()
+    structured
+        .or(present("content").or(present("blocks")).filter(|_| is_mcp))
+        .or(wrapper.map(|(_, inner)| inner))
+        .cloned()
 }
 
 fn protocol_outcome(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<Outcome>> {

@@ -129,7 +129,10 @@ fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static st
         }
         Value::Object(members) => {
             let dot = if path.is_empty() { "" } else { "." };
-            members.iter().for_each(|(name, value)| add_shape(&format!("{path}{dot}{name}"), value, shape));
+            // Members that are named by ids come and go with the data.
+            let named =
+                members.iter().filter(|(name, _)| name.matches(|letter: char| letter.is_ascii_digit()).count() < 4);
+            named.for_each(|(name, value)| add_shape(&format!("{path}{dot}{name}"), value, shape));
             "object"
         }
     };

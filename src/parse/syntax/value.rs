@@ -22,7 +22,12 @@ pub fn read(text: &str) -> (Value, usize) {
 /// A string that holds an object, a list or a constructor call, as that structure.
 pub fn unpacked(value: &Value) -> Value {
     match value.as_str().map(str::trim) {
-        Some(text) if opens_structure(text) || opens_constructor(text) => read(text).0,
+        Some(text) if opens_structure(text) => read(text).0,
+        // `Pool(host='a'): Read timed out` is a sentence.
+        Some(text) if opens_constructor(text) => match read(text) {
+            (structure, length) if !text[length..].contains(char::is_alphabetic) => structure,
+            _ => value.clone(),
+        },
         _ => value.clone(),
     }
 }

@@ -73,6 +73,9 @@ impl Export {
                 .first()
                 .filter(|first| first.is_object() || is_insights_row(first) || first[0]["traceId"].is_string())
                 .map(|_| Self::List(Vec::new()))?,
+            _ if value["log"]["entries"][0].get("request").is_some() => {
+                Self::List(vec!["log".to_owned(), "entries".to_owned()])
+            }
             _ if value["resourceLogs"].is_array() => Self::OtlpLogs,
             _ if value["data"]["resultType"] == "streams" || value["data"]["result"][0]["stream"].is_object() => {
                 Self::Loki

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::input::Record;
 use crate::model::codes::Hop;
 use crate::model::place::Place;
-use crate::parse::structures::parts::find::{Found, Source};
+use crate::parse::structures::parts::found::{Found, Source};
 use crate::parse::structures::parts::part::{End, Part};
 
 /// What the parts of one record share.

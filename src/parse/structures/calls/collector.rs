@@ -9,7 +9,7 @@ use super::nesting;
 use crate::input::Record;
 use crate::model::event::{Event, Named, Outcome, What};
 use crate::parse::facts::identifiers::is_counter;
-use crate::parse::structures::parts::find::{Found, Source};
+use crate::parse::structures::parts::found::{Found, Source};
 use crate::parse::structures::parts::part::Kind;
 use crate::parse::syntax::line::member_roles;
 use crate::parse::syntax::value;
@@ -126,7 +126,7 @@ fn streams(calls: &[&Call], same_lists: &[(ListId, ListId)]) -> Vec<String> {
     let list = |call: &Call| call.lists.map(|(list, _)| first_of(&earlier, list));
     let loose: HashSet<ListId> =
         calls.iter().filter(|call| call.is_loose || call.opening.is_none()).filter_map(|call| list(call)).collect();
-    let mut numbers: HashMap<usize, HashMap<(Option<ListId>, Option<&str>), usize>> = HashMap::default();
+    let mut numbers: HashMap<usize, HashMap<_, usize>> = HashMap::default();
     let mut streams = Vec::with_capacity(calls.len());
     for call in calls {
         let (origin, list) = (&call.first().origin, list(call).filter(|list| !loose.contains(list)));

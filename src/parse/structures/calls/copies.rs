@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::call::{Call, Cited, ListId, Origin, is_random};
-use crate::parse::structures::parts::find::Located;
+use crate::parse::structures::parts::found::Located;
 use crate::parse::structures::parts::part::Kind;
 
 /// How many calls with one id a part is compared with.

@@ -101,7 +101,8 @@ fn join_copies(calls: &mut [Call]) {
             if call.part.span.is_some() { spans.push(at) } else { copies.push(at) }
         }
     }
-    let tests: [(&str, fn(&Call, &Call) -> bool); 3] = [
+    type IsItsCopy = fn(&Call, &Call) -> bool;
+    let tests: [(&str, IsItsCopy); 3] = [
         ("id ", |span, copy| span.part.may_be_tool_of(&copy.part)),
         ("tool ", |span, copy| span.part.id.is_none() && span.part.arguments == copy.part.arguments),
         ("tool ", |span, copy| {

@@ -1,33 +1,21 @@
-//! Walks one record, and reads each object in it by a field rule, a known structure or the shared shape.
+//! A record goes in. If it may hold calls in a structure it is walked, and what it holds comes out.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
-use super::part::{Fields, Kind, Part};
-use super::{har, n8n, shape, span};
-use crate::base::text::shortened;
-use crate::base::time::{Span, Stamp};
+use super::found::Found;
+use super::walk::{CUES, Walk, any_of, time_of};
 use crate::input::{Form, Record};
-use crate::parse::layouts::layout::{Forced, Rule, Ruling};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::layouts::path::Node;
-use crate::parse::statement::hash;
 use crate::parse::syntax::line::{Line, member_roles};
 use crate::parse::syntax::severity::Severity;
-use crate::parse::syntax::value::{self, opens_structure, scalar, unpacked};
+use crate::parse::syntax::value::{self, opens_structure, scalar};
 use crate::parse::vocabulary::Role;
 
-const MAX_DEPTH: usize = 64;
-const QUOTED_CHARS: usize = 4000;
-/// Members whose text is a person's, a model's or a command's, even where it looks like JSON.
-const PROSE: [&str; 6] = ["content", "text", "stdout", "stderr", "prompt", "thinking"];
-
-/// A log line with none of these holds no history.
-static CUES: LazyLock<AhoCorasick> =
-    LazyLock::new(|| any_of(&["tool", "function_", "functionc", "functionr", "call_id", "callid"]));
-/// Other JSON needs only one of these, or of those above.
+/// JSON that is no log line needs only one of these, or of `CUES`.
 static PLAIN_CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     any_of(&[
         "arg",
@@ -45,64 +33,6 @@ static PLAIN_CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     ])
 });
 
-fn any_of(cues: &[&str]) -> AhoCorasick {
-    AhoCorasick::builder().ascii_case_insensitive(true).build(cues).expect("a few short words")
-}
-
-/// What a record's structure holds.
-#[derive(Clone, Default)]
-pub struct Found {
-    pub parts: Vec<Located>,
-    /// Objects that say that they are calls or results, and were not understood.
-    pub unread: Vec<Source>,
-    /// Its structure is known, so nothing else in it is searched for words.
-    pub is_known: bool,
-    /// The names of the record's own members.
-    pub keys: Vec<String>,
-    /// JSON with a time, which sets it apart from the prose of its file.
-    pub is_timed_json: bool,
-    pub is_log_line: bool,
-    pub time: Option<Stamp>,
-}
-
-impl Found {
-    pub fn tools(&self) -> impl Iterator<Item = &str> {
-        let calls = self.parts.iter().filter(|found| found.is_sure && found.part.kind == Kind::Call);
-        calls.filter_map(|found| found.part.tool.as_deref()?.rsplit("__").next())
-    }
-}
-
-#[derive(Clone)]
-pub struct Located {
-    pub part: Part,
-    pub source: Source,
-    /// If not, it counts only once a start and an end share its id.
-    pub is_sure: bool,
-    /// Its time is that of an object around it.
-    pub has_borrowed_time: bool,
-    pub history: Option<History>,
-}
-
-/// The object that a part was read from.
-#[derive(Clone)]
-pub struct Source {
-    /// Lines below the first of its record, if that is printed with one member a line.
-    pub offset: u64,
-    pub text: String,
-    pub layout: Option<usize>,
-    /// A hash of its place and its type. One program writes each call once in each shape, unless it repeats a history.
-    pub shape: u64,
-}
-
-/// A list of messages within a record.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct History {
-    /// Counts the lists of its record.
-    pub number: u32,
-    /// A hash of the first thing that the user said.
-    pub opening: Option<u64>,
-}
-
 /// `None` for a record that holds nothing of the kind, as most log lines do.
 pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     let (text, vocabulary) = (record.text.as_str(), &parsers.vocabulary);
@@ -114,7 +44,7 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     let rules: Vec<_> = parsers.field_rules_for(text).collect();
     let may_hold_parts = match is_json && !is_levelled(text) {
         true => record.form == Form::Span || !rules.is_empty() || PLAIN_CUES.is_match(text) || CUES.is_match(text),
-        false => rules.iter().any(|&(layout, _)| is_own(layout)) || (text.contains('[') && CUES.is_match(text)),
+        false => rules.iter().any(|&(layout, _)| is_own(layout)) || (lists_objects(text) && CUES.is_match(text)),
     };
     if !may_hold_parts {
         return None;
@@ -130,33 +60,21 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     // A trace store's spans have levels too.
     let is_log_line = line.is_some() || (has_level && !has(Role::StartTime));
     let own_time = line.as_ref().map_or_else(|| time_of(&top, parsers), |line| line.stamp);
-    let mut walk = Walk {
-        parsers,
-        rules,
-        found: Found {
-            is_log_line,
-            time: own_time.or(record.time),
-            is_timed_json: line.is_none() && own_time.is_some(),
-            ..Found::default()
-        },
-        leaves_plain_lines: is_log_line,
-        names_a_tool: has(Role::Tool),
-        has_ruled_part: false,
-        history: None,
-        trace: None,
-        lists: 0,
-        offset: 0,
-    };
+    let is_timed_json = line.is_none() && own_time.is_some();
+    let found = Found { is_log_line, time: own_time.or(record.time), is_timed_json, ..Found::default() };
+    let mut walk = Walk::new(parsers, rules, found, has(Role::Tool));
     match &line {
         Some(line) => walk.visit_all(&line.structures),
         None if record.form == Form::Span => walk.span(&top),
         None => walk.visit(&Node::top(&top), 0),
     }
-    let Walk { mut found, has_ruled_part, offset, .. } = walk;
+    let Walk { mut found, has_ruled_part, offset, lists, .. } = walk;
+    // A built-in text rule knows its own lines better, but its words may as well be quoted in a history.
+    let is_a_history = has_ruled_part || lists > 0 || found.parts.len() > 1;
     let text_rule = || parsers.rules_for(text).find(|(_, rule)| !rule.apply(text, vocabulary).is_empty());
     found.is_known |= found.parts.iter().any(|part| part.is_sure);
     let has_anything = found.is_known || !found.parts.is_empty() || !found.unread.is_empty();
-    let is_overruled = || text_rule().is_some_and(|(layout, _)| is_own(layout) || !has_ruled_part);
+    let is_overruled = || text_rule().is_some_and(|(layout, _)| is_own(layout) || !is_a_history);
     if !has_anything || (record.form != Form::Span && is_overruled()) {
         return None;
     }
@@ -172,252 +90,12 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     Some(found)
 }
 
-struct Walk<'a> {
-    parsers: &'a Parsers,
-    rules: Vec<(usize, &'a Rule)>,
-    found: Found,
-    /// A log line about one call is for the reader of log lines. Only what it lists is a history.
-    leaves_plain_lines: bool,
-    names_a_tool: bool,
-    has_ruled_part: bool,
-    history: Option<History>,
-    /// That of the latest span.
-    trace: Option<String>,
-    lists: u32,
-    offset: u64,
-}
-
-impl Walk<'_> {
-    fn visit_all(&mut self, structures: &[Value]) {
-        for (at, structure) in structures.iter().enumerate() {
-            // A line lists a structure again for each field that holds it.
-            if !structures[at + 1..]
-                .iter()
-                .any(|outer| outer.as_object().is_some_and(|it| it.values().any(|inner| inner == structure)))
-            {
-                self.visit(&Node::top(structure), 0);
-            }
-        }
-    }
-
-    fn span(&mut self, span: &Value) {
-        let node = Node::top(span);
-        (self.found.is_known, self.has_ruled_part) = (true, true);
-        let ruled = self.rules.iter().find_map(|&(layout, rule)| Some((layout, (rule.map(&node)?, rule.ruling()))));
-        let (layout, ruled) = ruled.unzip();
-        let mut part = span::read(span, ruled, &self.parsers.vocabulary);
-        let kind = part.kind;
-        self.open_result(&mut part);
-        self.add(part, &node, layout, true);
-        if kind == Kind::Other {
-            self.visit(&Node::top(&span::with_lists(&span["attributes"])), 1);
-            self.found.unread.clear();
-        }
-    }
-
-    /// Leaves `offset` at the value's last line.
-    fn visit(&mut self, node: &Node<'_>, depth: usize) {
-        let last_line = self.offset + lines_after_first(node.value);
-        match node.value {
-            _ if depth > MAX_DEPTH => {}
-            Value::Object(_) => self.object(node, depth),
-            Value::Array(items) => {
-                let outer = self.history;
-                if let Some(opening) = opening(items) {
-                    self.lists += 1;
-                    self.history = Some(History { number: self.lists, opening });
-                    self.found.is_known |= !self.found.is_log_line && !self.names_a_tool && depth <= 1;
-                }
-                self.children(node, items.iter().map(|item| (node.key, item)), depth);
-                self.history = outer;
-            }
-            Value::String(text) if opens_structure(text) && !PROSE.contains(&node.key) && CUES.is_match(text) => {
-                let (first, offset) = (self.found.parts.len(), self.offset);
-                self.visit(&Node { value: &unpacked(node.value), ..*node }, depth + 1);
-                self.found.parts[first..].iter_mut().for_each(|part| part.source.offset = offset);
-            }
-            _ => {}
-        }
-        self.offset = last_line;
-    }
-
-    fn children<'v>(&mut self, node: &Node<'_>, children: impl Iterator<Item = (&'v str, &'v Value)>, depth: usize) {
-        for (key, value) in children {
-            self.offset += 1;
-            self.visit(&Node { value, key, parent: Some(node) }, depth + 1);
-        }
-    }
-
-    fn object(&mut self, node: &Node<'_>, depth: usize) {
-        let vocabulary = &self.parsers.vocabulary;
-        let is_listed = node.outwards().any(|outer| outer.value.is_array());
-        let is_open = !self.leaves_plain_lines || (is_listed && !self.names_a_tool);
-        if node.value.get("jsonrpc").is_some() || self.apply_rules(node, is_open, depth) {
-            return;
-        }
-        if let Some(parts) = har::read(node, vocabulary).or_else(|| n8n::read(node, vocabulary)) {
-            (self.found.is_known, self.has_ruled_part) = (true, true);
-            return parts.into_iter().for_each(|part| self.add(part, node, None, true));
-        }
-        let shape = shape::read(node, vocabulary).filter(|_| is_open && (node.parent.is_none() || !self.names_a_tool));
-        let (first, unread, offset) = (self.found.parts.len(), self.found.unread.len(), self.offset);
-        if shape.as_ref().is_none_or(|shape| shape.may_hold_parts || !shape.is_labelled) {
-            let members = node.value.as_object().into_iter().flatten();
-            self.children(node, members.map(|(name, value)| (name.as_str(), value)), depth);
-        }
-        self.offset = offset;
-        if self.found.parts[first..].iter().any(|part| part.is_sure) {
-            return self.end_step(node, first);
-        }
-        if let Some(shape) = shape {
-            // A line that is one flat object may be a log's, with more lines about the same call in other words.
-            let is_sure = shape.is_labelled && (node.parent.is_some() || node.value.get("role").is_some());
-            let part = Part::of(shape.fields, &Ruling { event: Some(shape.event), ..Ruling::default() }, vocabulary);
-            if is_sure || node.parent.is_some() || part.end.is_some() || !self.names_a_tool {
-                self.found.unread.truncate(unread);
-                self.add(part, node, None, is_sure);
-            }
-        } else if is_open && self.found.unread.len() == unread && shape::claims_to_be_a_part(node) {
-            self.found.unread.push(self.source(node, None));
-        }
-    }
-
-    /// Says whether a rule has dealt with all that the object holds.
-    fn apply_rules(&mut self, node: &Node<'_>, with_built_in: bool, depth: usize) -> bool {
-        let vocabulary = &self.parsers.vocabulary;
-        let mut mapped_by = None;
-        for at in 0..self.rules.len() {
-            let (layout, rule) = self.rules[at];
-            let is_own = layout < self.parsers.own_files.len();
-            let Some(mut fields) = (with_built_in || is_own).then(|| rule.map(node)).flatten() else { continue };
-            let ruling = Ruling { hop: rule.ruling().hop.or(self.parsers.layouts[layout].hop), ..rule.ruling() };
-            let is_noise = ruling.event == Some(Forced::Noise);
-            if is_noise && !is_own && self.names_a_tool && node.parent.is_none() {
-                continue;
-            }
-            if !is_noise {
-                fields.extend(shape::identity(node.value, |name| rule.reads(name), vocabulary));
-                fields.extend(shape::trouble(node.value, |name| rule.reads(name), vocabulary));
-            }
-            self.found.is_known |= node.parent.is_none();
-            self.has_ruled_part |= !is_noise || node.parent.is_none();
-            let mut part = Part::of(fields, &ruling, vocabulary);
-            if part.span.is_some() {
-                self.open_result(&mut part);
-            }
-            if !is_noise || part.span.is_some() {
-                self.add(part, node, Some(layout), true);
-            }
-            if !ruling.read_on {
-                return true;
-            }
-            mapped_by = mapped_by.or((!is_noise).then_some(rule));
-        }
-        let Some(rule) = mapped_by else { return false };
-        // Arguments and results are data, but other members may hold further calls.
-        for (key, value) in node.value.as_object().into_iter().flatten() {
-            self.offset += 1;
-            match rule.reads(key) {
-                true => self.offset += lines_after_first(value),
-                false => self.visit(&Node { value, key, parent: Some(node) }, depth + 1),
-            }
-        }
-        true
-    }
-
-    /// A tool's span may give as its output the message that went to the model, with the call's id and its flag.
-    fn open_result(&self, part: &mut Part) {
-        let Some(end) = part.end.as_mut().filter(|_| part.kind == Kind::Call) else { return };
-        let Some(result) = &end.result else { return };
-        let text = result.to_string();
-        let read = |value: &Value| {
-            let mut rules =
-                self.parsers.field_rules_for(&text).filter(|(_, rule)| rule.ruling().event == Some(Forced::CallEnded));
-            let (mut fields, rule) = rules.find_map(|(_, rule)| Some((rule.map(&Node::top(value))?, rule)))?;
-            fields.extend(shape::trouble(value, |name| rule.reads(name), &self.parsers.vocabulary));
-            Some(Part::of(fields, &rule.ruling(), &self.parsers.vocabulary)).filter(|inner| inner.span.is_none())
-        };
-        let Some(Part { id, end: Some(inner), .. }) =
-            [result, &result["data"], &result["kwargs"]].into_iter().find_map(read)
-        else {
-            return;
-        };
-        (end.result, end.failed) = (inner.result, end.failed || inner.failed);
-        end.error = end.error.take().or(inner.error);
-        part.id = part.id.take().or(id);
-    }
-
-    /// Gives the calls of a step the outcome that stands beside them.
-    fn end_step(&mut self, step: &Node<'_>, first: usize) {
-        let Some(fields): Option<Fields> = shape::beside_the_call(step.value, &self.parsers.vocabulary) else { return };
-        let mut open: Vec<Option<String>> = Vec::new();
-        for Located { part, .. } in
-            self.found.parts[first..].iter().filter(|it| it.history.is_none() && it.part.kind == Kind::Call)
-        {
-            open.retain(|id| *id != part.id);
-            open.extend(part.end.is_none().then(|| part.id.clone()));
-        }
-        // One outcome for several calls does not say whose it is.
-        if let [id] = &open[..] {
-            let ruling = Ruling { event: Some(Forced::CallEnded), ..Ruling::default() };
-            self.add(Part { id: id.clone(), ..Part::of(fields, &ruling, &self.parsers.vocabulary) }, step, None, true);
-        }
-    }
-
-    fn add(&mut self, mut part: Part, node: &Node<'_>, layout: Option<usize>, is_sure: bool) {
-        let in_utc = layout.is_some_and(|layout| self.parsers.layouts[layout].times_in_utc);
-        for time in part.started.iter_mut().chain(part.end.iter_mut().filter_map(|end| end.time.as_mut())) {
-            time.offset = time.offset.or(in_utc.then_some(Span::ZERO));
-        }
-        let time = part.end.as_mut().map_or(&mut part.started, |end| &mut end.time);
-        let has_borrowed_time = time.is_none();
-        *time =
-            time.or_else(|| node.outwards().find_map(|outer| time_of(outer.value, self.parsers))).or(self.found.time);
-        // A copy in a model's span belongs to that span's trace.
-        match part.span {
-            Some(_) => self.trace.clone_from(&part.trace),
-            None => part.trace = part.trace.or_else(|| self.trace.clone()),
-        }
-        let mut source = self.source(node, layout);
-        if part.kind == Kind::Other {
-            source.text = String::new();
-        }
-        self.found.parts.push(Located { part, source, is_sure, has_borrowed_time, history: self.history });
-    }
-
-    fn source(&self, node: &Node<'_>, layout: Option<usize>) -> Source {
-        let keys: Vec<&str> = node.outwards().map(|outer| outer.key).collect();
-        let shape = hash(&(keys, shape::types(node.value).collect::<Vec<_>>()));
-        Source { offset: self.offset, text: shortened(&node.value.to_string(), QUOTED_CHARS), layout, shape }
-    }
+fn lists_objects(text: &str) -> bool {
+    text.match_indices('[').any(|(at, _)| opens_structure(&text[at..]))
 }
 
 /// A quick test for JSON with a level of its own, and no start.
 fn is_levelled(text: &str) -> bool {
     let is_outermost = |at: usize| text[..at].matches('{').count() == 1 + text[..at].matches('}').count();
     text.starts_with('{') && text.find("\"level\"").is_some_and(is_outermost) && !text.contains("\"startTime\"")
-}
-
-fn time_of(object: &Value, parsers: &Parsers) -> Option<Stamp> {
-    let times = object.as_object()?.iter().filter(|(name, _)| parsers.vocabulary.role(name) == Some(Role::Time));
-    times.into_iter().find_map(|(_, time)| Stamp::parse(&scalar(time)?))
-}
-
-/// `None` if the items are no conversation; else a hash of what the user said first, if the list holds that.
-fn opening(items: &[Value]) -> Option<Option<u64>> {
-    fn said(item: &Value) -> Option<&Value> {
-        ["content", "parts", "blocks"].iter().find_map(|name| item.get(name)).or(item["data"].get("content"))
-    }
-    let is_users = |item: &&Value| item["role"] == "user" || item["type"] == "human";
-    let is_message = |item: &&Value| (item["role"].is_string() || item["type"] == "ai") && said(item).is_some();
-    let first = items.iter().filter(is_users).find_map(said).map(|said| hash(&said.to_string()));
-    (first.is_some() || items.iter().filter(is_message).count() > 1).then_some(first)
-}
-
-/// As `jq .` prints it.
-fn lines_after_first(value: &Value) -> u64 {
-    let members = value.as_object().into_iter().flat_map(|members| members.values());
-    let inside: u64 =
-        members.chain(value.as_array().into_iter().flatten()).map(|inner| 1 + lines_after_first(inner)).sum();
-    inside + u64::from(inside > 0)
 }

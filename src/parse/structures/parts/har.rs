@@ -13,6 +13,10 @@ use crate::parse::syntax::line::Line;
 use crate::parse::syntax::value::{scalar, unpacked};
 use crate::parse::vocabulary::{Role, Vocabulary};
 
+pub fn is_entry(object: &Value) -> bool {
+    object.get("startedDateTime").is_some() && object["request"].is_object()
+}
+
 /// `None` if it is no entry, or a call to a model, whose bodies hold a history.
 pub fn read(entry: &Node<'_>, vocabulary: &Vocabulary) -> Option<Vec<Part>> {
     let (started, request, response) =

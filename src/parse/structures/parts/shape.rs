@@ -18,6 +18,8 @@ const ANSWERS: [&str; 10] =
 /// Other things that have a name, an id, an input and an output.
 const NOT_TOOLS: [&str; 10] =
     ["model", "llm", "chat", "generation", "chain", "agent", "workflow", "retriever", "embedding", "node"];
+/// In a log line these may be anything.
+const RESULTS: [&str; 5] = ["outputs", "responsedata", "resultdata", "outputdata", "rawoutput"];
 /// Members that hold the call, in an object that holds its id or its result.
 const HOLDS_THE_CALL: [&str; 7] = ["function", "call", "toolcall", "invocation", "origin", "action", "tool"];
 
@@ -190,7 +192,7 @@ impl<'a> Members<'a, '_> {
         self.vocabulary
             .role(name)
             .or_else(|| self.vocabulary.role(&rest()))
-            .or((name == "outputs").then_some(Role::Result))
+            .or(RESULTS.contains(&plain(name).as_str()).then_some(Role::Result))
     }
 
     fn with_role(self, role: Role) -> Option<&'a Value> {
