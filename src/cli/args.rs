@@ -38,7 +38,7 @@ pub enum Command {
     /// Triage a built-in example incident
     Demo(Presentation),
     /// Ask of each write tool: after a timeout, can we find out whether it landed, or repeat it safely?
-    Audit(super::commands::audit::AuditArgs),
+    Audit(AuditArgs),
     /// Draft a triage.toml from the tools in some logs
     Init(InitArgs),
     /// Add to an incident's journal what you found at the supplier, or what you did
@@ -46,7 +46,7 @@ pub enum Command {
     /// Give the long form of a class, step, finding or assumption
     Explain(ExplainArgs),
     /// List the log layouts that are read, or test a parser file
-    Parsers(super::commands::parsers::ParsersArgs),
+    Parsers(ParsersArgs),
     /// Show what was understood from each line, and which lines were not
     Events(Sources),
     /// Print the JSON Schema of the report
@@ -83,7 +83,7 @@ pub struct TriageArgs {
     #[command(flatten)]
     pub sources: Sources,
     #[command(flatten)]
-    pub cluster: super::cluster::ClusterArgs,
+    pub cluster: ClusterArgs,
     #[command(flatten)]
     pub filters: Filters,
     #[command(flatten)]
@@ -201,4 +201,78 @@ pub enum Format {
     Markdown,
     /// The same review, as one file that loads nothing
     Html,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Logs in a cluster")]
+pub struct ClusterArgs {
+    /// Search this OpenSearch cluster. The login comes from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, OPENSEARCH_TOKEN or OPENSEARCH_API_KEY
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub opensearch: Option<String>,
+    /// The indices to search, as in 'logs-*'
+    #[arg(long, value_name = "PATTERN")]
+    pub index: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct ParsersArgs {
+    #[command(subcommand)]
+    pub command: Option<ParsersCommand>,
+    /// Load more parser files from this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, global = true)]
+    pub parsers: Vec<PathBuf>,
+    /// A config that names parser folders [default: ./triage.toml, if present]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ParsersCommand {
+    /// Run the samples of parser files
+    Test {
+        /// Files, or folders of them [default: every parser that is loaded]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct AuditArgs {
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Make no assumptions: a tool is a read only if the config says so
+    #[arg(long)]
+    pub strict: bool,
+    /// Try each configured lookup on a write that the logs show to have landed
+    #[arg(long)]
+    pub lookup: bool,
+    /// Try this tool's lookup on this reference instead
+    #[arg(long, value_name = "TOOL=REF", requires = "lookup", value_parser = tool_and_reference)]
+    pub probe: Vec<(String, String)>,
+    /// The form of the audit
+    #[arg(long, value_enum, default_value_t)]
+    pub format: AuditFormat,
+    /// Write the audit to this file
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Leave out personal data too
+    #[arg(long)]
+    pub redact: bool,
+    /// Exit with 20 while a write tool has no recovery, or a probe fails
+    #[arg(long)]
+    pub exit_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum AuditFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+fn tool_and_reference(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(tool, reference)| !tool.is_empty() && !reference.is_empty());
+    let (tool, reference) = pair.ok_or("write it as TOOL=REF, as in issue_refund=RMA-3079")?;
+    Ok((tool.to_owned(), reference.to_owned()))
 }

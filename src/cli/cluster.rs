@@ -3,24 +3,12 @@
 use std::io::{self, BufRead, IsTerminal};
 
 use anyhow::Result;
-use clap::{Args, ValueHint};
 
-use super::args::TriageArgs;
+use super::args::{ClusterArgs, TriageArgs};
 use crate::config::Config;
 use crate::config::OpenSearch;
 use crate::pipeline::Pipeline;
 use crate::remote::opensearch;
-
-#[derive(Debug, Default, Args)]
-#[command(next_help_heading = "Logs in a cluster")]
-pub struct ClusterArgs {
-    /// Search this OpenSearch cluster. The login comes from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, OPENSEARCH_TOKEN or OPENSEARCH_API_KEY
-    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
-    pub opensearch: Option<String>,
-    /// The indices to search, as in 'logs-*'
-    #[arg(long, value_name = "PATTERN")]
-    pub index: Option<String>,
-}
 
 impl TriageArgs {
     /// Reads the inputs named, and the cluster if it is asked for.

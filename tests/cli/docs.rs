@@ -14,12 +14,15 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 #[test]
-fn the_readme_shows_the_real_output_of_its_command() {
+fn the_readme_shows_the_real_output_of_its_commands() {
     let readme = page("README.md");
-    let typed = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
-    let run = Run::of(command(&repo("")).args(typed.split_whitespace().take_while(|word| *word != "#")));
-    assert_eq!((run.code, run.stderr.as_str()), (0, ""));
-    assert!(blocks(&readme, "text")[0] == run.stdout, "put this in README.md:\n{}", run.stdout);
+    let commands: Vec<_> = readme.lines().filter_map(|line| line.strip_prefix("cargo run -q -- ")).collect();
+    assert!(!commands.is_empty());
+    for (index, typed) in commands.into_iter().enumerate() {
+        let run = Run::of(command(&repo("")).args(typed.split_whitespace().take_while(|word| *word != "#")));
+        assert_eq!((run.code, run.stderr.as_str()), (0, ""));
+        assert!(blocks(&readme, "text")[index] == run.stdout, "put this in README.md:\n{}", run.stdout);
+    }
 }
 
 #[test]

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, IsTerminal};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
 
 use crate::audit::{Audit, Probe, Tool, probe};
-use crate::cli::args::Sources;
+use crate::cli::args::{AuditArgs, AuditFormat};
 use crate::cli::{console, present};
 use crate::config::Config;
 use crate::model::query::Query;
@@ -21,41 +19,6 @@ use crate::report::redact::{self, Redactor};
 
 const NO_RECOVERY: u8 = 20;
 const CANNOT_VOUCH: u8 = 3;
-
-#[derive(Debug, Args)]
-pub struct AuditArgs {
-    #[command(flatten)]
-    sources: Sources,
-    /// Make no assumptions: a tool is a read only if the config says so
-    #[arg(long)]
-    strict: bool,
-    /// Try each configured lookup on a write that the logs show to have landed
-    #[arg(long)]
-    lookup: bool,
-    /// Try this tool's lookup on this reference instead
-    #[arg(long, value_name = "TOOL=REF", requires = "lookup", value_parser = tool_and_reference)]
-    probe: Vec<(String, String)>,
-    /// The form of the audit
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Write the audit to this file
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Leave out personal data too
-    #[arg(long)]
-    redact: bool,
-    /// Exit with 20 while a write tool has no recovery, or a probe fails
-    #[arg(long)]
-    exit_code: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-}
 
 pub fn run(args: &AuditArgs) -> Result<ExitCode> {
     let config = args.sources.config()?;
@@ -77,9 +40,9 @@ pub fn run(args: &AuditArgs) -> Result<ExitCode> {
 
     let (file, text) = (args.output.as_deref(), || output::audit::render(&audit, &report.files));
     match args.format {
-        Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
-        Format::Json => console::stream(file, |out| output::json::write(out, &audit)),
-        Format::Markdown => console::write(file, &output::markdown::render(&output::audit::document(&audit))),
+        AuditFormat::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
+        AuditFormat::Json => console::stream(file, |out| output::json::write(out, &audit)),
+        AuditFormat::Markdown => console::write(file, &output::markdown::render(&output::audit::document(&audit))),
     }?;
     Ok(status(&audit, args.exit_code).into())
 }
@@ -132,10 +95,4 @@ fn status(audit: &Audit, gate: bool) -> u8 {
     };
     console::warn(&format!("{doubt} (exit status {CANNOT_VOUCH})"));
     CANNOT_VOUCH
-}
-
-fn tool_and_reference(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(tool, reference)| !tool.is_empty() && !reference.is_empty());
-    let (tool, reference) = pair.ok_or("write it as TOOL=REF, as in issue_refund=RMA-3079")?;
-    Ok((tool.to_owned(), reference.to_owned()))
 }

@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::{Args, Subcommand, ValueHint};
 
 use crate::base::text::{counted, shortened};
-use crate::cli::args::Sources;
+use crate::cli::args::{ParsersArgs, ParsersCommand, Sources};
 use crate::cli::console;
 use crate::config::Config;
 use crate::input;
@@ -17,28 +16,6 @@ use crate::model::event::What;
 use crate::parse::{Layout, Parsers, Reader, sample};
 use crate::report::mask;
 use crate::report::words::one_line;
-
-#[derive(Debug, Args)]
-pub struct ParsersArgs {
-    #[command(subcommand)]
-    command: Option<ParsersCommand>,
-    /// Load more parser files from this folder
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, global = true)]
-    parsers: Vec<PathBuf>,
-    /// A config that names parser folders [default: ./triage.toml, if present]
-    #[arg(long, value_name = "FILE", global = true)]
-    config: Option<PathBuf>,
-}
-
-#[derive(Debug, Subcommand)]
-enum ParsersCommand {
-    /// Run the samples of parser files
-    Test {
-        /// Files, or folders of them [default: every parser that is loaded]
-        #[arg(value_name = "FILE")]
-        files: Vec<PathBuf>,
-    },
-}
 
 pub fn run(args: &ParsersArgs) -> Result<ExitCode> {
     let config = Config::load(args.config.as_deref(), &[])?;

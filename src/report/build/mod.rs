@@ -24,6 +24,8 @@ use crate::verdict::{Judgement, Verdict};
 
 /// The most characters of one log line that a report quotes.
 const LONGEST_QUOTE: usize = 2000;
+/// With more events, only the lines of what is listed are searched for credentials that they may repeat.
+const MOST_SEARCHED_FOR_SECRETS: usize = 20_000;
 
 struct Builder<'a> {
     pub intake: &'a Intake,
@@ -66,6 +68,12 @@ impl<'a> Builder<'a> {
             partial: !self.intake.gaps.is_empty(),
         };
         let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
+        let searched: Vec<&TimedEvent<'_>> = if self.timeline.events.len() <= MOST_SEARCHED_FOR_SECRETS {
+            self.timeline.events.iter().collect()
+        } else {
+            let nodes = verdicts.iter().filter(is_listed).flat_map(|verdict| self.nodes(verdict));
+            nodes.flat_map(|node| &node.lines).chain(&unread).copied().collect()
+        };
         Report {
             schema: SCHEMA,
             summary,
@@ -73,7 +81,7 @@ impl<'a> Builder<'a> {
             actions: threads::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
             totals: vec![],
             starts: verdicts.iter().filter_map(|it| self.nodes(it).find_map(|node| node.first().moment())).collect(),
-            secrets: threads::map(&self.timeline.events, threads, |line| mask::secrets_of(line.event)).concat(),
+            secrets: threads::map(searched, threads, |line| mask::secrets_of(line.event)).concat(),
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: [self.notes(&judgement.grown, all), on_exports].concat(),

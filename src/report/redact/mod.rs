@@ -11,9 +11,9 @@ use anyhow::Result;
 use regex::{Captures, Regex};
 
 use super::strings::{self, Edit, Holder};
-use crate::base::text::each_word;
+use crate::base::text::{each_word, singular};
 use crate::model::codes::FindingCode;
-use crate::model::report::Report;
+use crate::model::report::{Note, NoteCode, Report};
 
 const REDACTED: &str = "[redacted]";
 /// Fields that hold a handle, or a name from the config or from a tool's definition.
@@ -34,7 +34,7 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x)
         (?<safe> (?:20[0-9]{2}-[0-9]{2}-[0-9]{2}[T\x20])? [0-9]{2}:[0-9]{2}:[0-9]{2} (?:[.,][0-9]+)? Z?
-          | [0-9]+(?:\.[0-9]+)? \x20? (?:ms|s|min|h)(?-u:\b) | -32[0-9]{3}(?-u:\b) | v[0-9](?-u:\b)
+          | [0-9]+(?:\.[0-9]+)? \x20? (?:ms|s|min|m|h)(?-u:\b) | -32[0-9]{3}(?-u:\b) | v[0-9](?-u:\b)
           | (?i-u:status|status_code|http|error) [\x20:=\x22\\]+ [1-5][0-9]{2}(?-u:\b) | ^[1-5][0-9]{2}\x20[A-Z][a-z]+(?-u:\b) )
         | [A-Za-z0-9[^\x00-\x7f]] (?:[A-Za-z0-9_.@%+\\[^\x00-\x7f]-]* [A-Za-z0-9[^\x00-\x7f]])?",
     )
@@ -49,7 +49,14 @@ pub fn report(report: &mut Report) -> Result<()> {
     for finding in findings.filter(|finding| finding.code == FindingCode::ReceiptMismatch) {
         finding.text = redactor.filtered(&finding.text, false);
     }
-    strings::edit(report, &redactor)
+    // These come from parser files, and quote no log.
+    let is_built_in = |note: &&mut Note| matches!(note.code, NoteCode::KnownTimer | NoteCode::MissingLog);
+    let notes = report.actions.iter_mut().flat_map(|action| &mut action.notes).filter(is_built_in);
+    let texts: Vec<_> = notes.map(|note| std::mem::take(&mut note.text)).collect();
+    strings::edit(report, &redactor)?;
+    let notes = report.actions.iter_mut().flat_map(|action| &mut action.notes).filter(is_built_in);
+    notes.zip(texts).for_each(|(note, text)| note.text = text);
+    Ok(())
 }
 
 pub fn without_addresses(text: &str) -> String {
@@ -58,6 +65,8 @@ pub fn without_addresses(text: &str) -> String {
 
 pub struct Redactor {
     kept: HashSet<String>,
+    /// The words of the tools' names, in the singular.
+    tool_words: HashSet<String>,
     /// The words of the arguments' values. A customer may be called Bill Page.
     denied: HashSet<String>,
 }
@@ -83,7 +92,8 @@ impl Redactor {
             let is_telling = |word: &&str| word.len() > 2 && !word.bytes().all(|byte| byte.is_ascii_lowercase());
             denied.extend(words.filter(is_telling).map(String::from));
         }
-        Self { kept, denied }
+        let words = report.actions.iter().flat_map(|action| each_word(&action.tool));
+        Self { kept, tool_words: words.map(|word| singular(&word).into_owned()).collect(), denied }
     }
 
     /// For a sentence of triage's own.
@@ -96,7 +106,8 @@ impl Redactor {
             let piece = &found[0];
             let is_count = has_counts && piece.len() <= 4 && piece.bytes().all(|byte| byte.is_ascii_digit());
             let is_known = piece.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte))
-                && each_word(piece).all(|word| KNOWN_WORDS.contains(&*word));
+                && each_word(piece)
+                    .all(|word| KNOWN_WORDS.contains(&*word) || self.tool_words.contains(&*singular(&word)));
             let is_harmless = (is_count || is_known || found.name("safe").is_some()) && !self.denied.contains(piece);
             if is_harmless || self.kept.contains(piece) { piece } else { REDACTED }.to_owned()
         };
