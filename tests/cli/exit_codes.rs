@@ -54,7 +54,7 @@ fn an_unread_failure_is_shown_and_withholds_all_clear() {
 fn a_hidden_outcome_withholds_all_clear() {
     let log = "2026-05-04T10:00:00.000Z [freight] [info] Message from client: method=\"tools/call\" id=2 params\n\
                2026-05-04T10:00:01.000Z [freight] [info] Message from server: id=2 result(1 blocks)\n";
-    Folder::new().piped(log, &["--exit-code"]).says("Cannot vouch").fails(3, "the logs hide how a write ended");
+    Folder::new().piped(log, &["--exit-code"]).says("Cannot vouch").fails(3, "a write is unconfirmed");
 }
 
 #[test]

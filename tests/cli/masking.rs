@@ -64,6 +64,8 @@ fn credentials_are_masked_however_they_are_written() {
         "r8SECRETk2Lm90qPzX is not a valid token",
         "Das Kennwort für bob lautet SECRET42",
         "密码是SECRET42",
+        "X-Vendor-Key: r8SECRETk2Lm90qPzX",
+        r#"{"field": "password", "new_value": "SECRET"}"#,
     ];
     // Each has its own secret, so that none is masked for being known from another.
     let call = |(number, text): (usize, &&str)| {
@@ -99,6 +101,16 @@ fn the_value_that_a_tool_for_secrets_stores_is_masked() {
     for run in outputs(&log.replace("charge_card", "put_secret")) {
         assert!(!run.says("PAY-1").stdout.contains("swordfish"), "{}", run.stdout);
     }
+}
+
+#[test]
+fn a_random_word_in_a_command_is_masked_and_a_commit_stays() {
+    let commit = "9fceb02d0ae598e95dc970b74767f19372d61af8";
+    let command = format!("vault login r8SECRETk2Lm90qPzX && git push origin {commit}");
+    for run in outputs(&failed_call(json!({"our_ref": "PAY-1", "command": command}), "request timed out")) {
+        assert!(!run.says("git push").stdout.contains("SECRET"), "{}", run.stdout);
+    }
+    Folder::new().piped(failed_call(json!({"command": command}), "request timed out"), &["--format=json"]).says(commit);
 }
 
 #[test]

@@ -12,9 +12,14 @@ use crate::base::text::is_one_of;
 
 /// The two halves of `{"name": "password", "value": "..."}`.
 const LABELS: &[&str] = &["name", "key", "header", "field", "variable", "var", "param", "label", "setting", "k"];
-const VALUES: &[&str] = &["value", "values", "val", "v", "stringvalue", "string_value"];
 /// Where a tool such as `set_secret` or `create_api_key` holds the secret.
 const CONTENTS: &[&str] = &["value", "key", "data", "content", "plaintext", "payload", "new", "old", "code"];
+
+/// Endings of names that hold a credential only if the value is a random one.
+const KEYS: &[&str] =
+    &["key", "clave", "chave", "chiave", "clé", "schlüssel", "schluessel", "sleutel", "ключ", "session"];
+/// Arguments that hold a command line, in which a random word is far likelier a credential than an id.
+const COMMANDS: &[&str] = &["command", "cmd", "script", "argv"];
 
 /// A name and what leads from it to its value.
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
@@ -46,8 +51,7 @@ pub fn in_text(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize
         // The next item of a list starts at this one's comma.
         done = found.start() + lead.trim_end_matches([' ', ',']).len();
         let is_query_key = ["key", "code"].contains(&&*name) && text[..found.start()].ends_with(['?', '&']);
-        let is_claimed =
-            is_one_of(last, VALUES) && label.take().is_some_and(|end| is_one_object(end.min(start), start));
+        let is_claimed = is_value(last) && label.take().is_some_and(|end| is_one_object(end.min(start), start));
         let is_content = tool_is_secret && is_one_of(last, CONTENTS) && !lead.ends_with([',', '>']);
         if is_claimed || is_content || is_query_key || (is_secret_name(&name) && !kept.contains(&*name)) {
             let is_header =
@@ -57,7 +61,12 @@ pub fn in_text(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize
                 done = span.end;
                 spans.push(span);
             }
-        } else if is_one_of(last, VALUES) {
+        } else if is_key(last)
+            && !text[start..].starts_with(['{', '[', '('])
+            && value::is_random(&text[value_at(start, false)])
+        {
+            spans.push(value_at(start, false));
+        } else if is_value(last) {
             unclaimed = Some(start);
         } else if is_one_of(last, LABELS) && !text[start..].starts_with(['{', '[', '(']) {
             let span = value_at(start, false);
@@ -79,12 +88,27 @@ pub fn in_arguments<'a>(arguments: &[(&'a str, &'a str)], tool_is_secret: bool) 
         let (parent, last) = split(name);
         let claims = |&(own, label): &(&str, &str)| {
             let is_next = label.parse::<usize>().is_ok_and(|index| last.parse() == Ok(index + 1));
-            own == parent && (is_next || (is_one_of(label, LABELS) && is_one_of(last, VALUES)))
+            own == parent && (is_next || (is_one_of(label, LABELS) && is_value(last)))
         };
         let is_content = tool_is_secret && is_one_of(last, CONTENTS) && !labels.contains(&(parent, last));
         is_secret_name(name) || labels.iter().any(claims) || is_content
     };
-    arguments.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| *value).collect()
+    let named = arguments.iter().filter(|(name, value)| is_secret(name) || (is_key(name) && value::is_random(value)));
+    let commands = arguments.iter().filter(|(name, _)| name.split('.').any(|part| is_one_of(part, COMMANDS)));
+    let words = commands.flat_map(|(_, command)| command.split([' ', '\n', '=', '"', '\'']));
+    // A commit's hash is in one case.
+    let is_token = |word: &&str| value::is_random(word) && word.contains(char::is_uppercase) && !word.contains('/');
+    named.map(|(_, value)| *value).chain(words.filter(is_token)).collect()
+}
+
+/// The second half of a pair.
+fn is_value(name: &str) -> bool {
+    is_one_of(name, &["v", "val"]) || name.trim_end_matches('s').ends_with("alue")
+}
+
+fn is_key(name: &str) -> bool {
+    let name = name.to_lowercase();
+    KEYS.iter().any(|key| name.ends_with(key)) && !["idem", "dedup", "request"].iter().any(|word| name.contains(word))
 }
 
 fn is_label(value: &str) -> bool {
