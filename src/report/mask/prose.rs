@@ -32,9 +32,8 @@ fn in_sentence<'a>(sentence: &'a str, kept: &Kept) -> Vec<&'a str> {
         let phrase = || (at.saturating_sub(2)..=at).map(bare).collect::<Vec<_>>().join(" ");
         let is_secret = is_name && (is_secret_name(word) || (is_one_of(word, ENDINGS) && is_secret_name(&phrase())));
         // On its own, a key may be an idempotency key.
-        if !is_secret
-            && !(is_one_of(word, &["key", "schlüssel", "clé", "clave", "chave"]) && !phrase().contains("dempot"))
-        {
+        let is_key = is_one_of(word, &["key", "schlüssel", "clé", "clave", "chave"]) && !phrase().contains("dempot");
+        if !is_secret && !is_key {
             continue;
         }
         let is_candidate =
