@@ -142,6 +142,15 @@ fn calls_that_are_not_understood_are_unread() {
 }
 
 #[test]
+fn items_about_calls_that_are_not_understood_are_no_records_of_the_supplier() {
+    let item = |id: &str| json!({"id": id, "step": {"type": "tool_request", "what": ["book_van"], "reference": "M-1"}});
+    let log = "2026-05-04T10:00:00Z ERROR tool=book_van reference=M-1 error=\"read timed out\"\n";
+    let folder = Folder::new().with("a.json", json!([item("S-1001"), item("S-1002")]).to_string()).with("b.log", log);
+    let report = folder.report(&["a.json", "b.log"]);
+    assert_eq!((&report["actions"][0]["effect"], &report["summary"]["unread"]), (&json!("unknown"), &json!(1)));
+}
+
+#[test]
 fn an_event_cites_the_line_of_its_own_object() {
     let text = format!("{:#}", json!({"id": "run", "messages": retried("call_1", "call_2")}));
     let printed = Folder::new().with("a.json", &text).triage(&["events", "a.json"]).stdout;

@@ -5,6 +5,8 @@ A framework is imported only when it is recorded, so it alone needs to be instal
 
 import asyncio
 import json
+import os
+import tempfile
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -60,6 +62,16 @@ def autogen(url: str, prompt: str, tools: Tools) -> Files:
     return asyncio.run(run())
 
 
+def chatlas(url: str, prompt: str, tools: Tools) -> Files:
+    from chatlas import ChatOpenAICompletions
+
+    chat = ChatOpenAICompletions(model=MODEL, base_url=url, api_key=KEY)
+    for tool in tools:
+        chat.register_tool(tool)
+    chat.chat(prompt, echo="none", stream=False)
+    return {"turns.json": document([turn.model_dump(mode="json") for turn in chat.get_turns()])}
+
+
 def haystack(url: str, prompt: str, tools: Tools) -> Files:
     from haystack.components.agents import Agent
     from haystack.components.generators.chat import OpenAIChatGenerator
@@ -93,6 +105,23 @@ def llama_index(url: str, prompt: str, tools: Tools) -> Files:
     return asyncio.run(run())
 
 
+def llm(url: str, prompt: str, tools: Tools) -> Files:
+    from click.testing import CliRunner
+    from llm.cli import cli
+    from llm.default_plugins.openai_models import Chat
+    from llm.migrations import migrate
+    from sqlite_utils import Database
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["LLM_USER_PATH"] = folder
+        log = Database(f"{folder}/logs.db")
+        migrate(log)
+        chain = Chat(MODEL, api_base=url, supports_tools=True).chain(prompt, tools=tools, stream=False, key=KEY)
+        chain.text()
+        chain.log_to_db(log)
+        return {"logs.json": CliRunner().invoke(cli, ["logs", "-n", "0", "--json"], catch_exceptions=False).output}
+
+
 def smolagents(url: str, prompt: str, tools: Tools) -> Files:
     from smolagents import OpenAIServerModel, ToolCallingAgent, tool
 
@@ -114,5 +143,5 @@ def strands(url: str, prompt: str, tools: Tools) -> Files:
 
 AGENTS = {
     agent.__name__.replace("_", "-"): agent
-    for agent in [agent_framework, agno, autogen, haystack, llama_index, smolagents, strands]
+    for agent in [agent_framework, agno, autogen, chatlas, haystack, llama_index, llm, smolagents, strands]
 }

@@ -197,7 +197,8 @@ fn trace(value: &Value) -> Option<Export> {
 /// A list of chat messages, or an object that holds one.
 fn is_conversation(value: &Value) -> bool {
     let is_message = |item: &Value| {
-        (item["role"].is_string() && ["content", "parts", "blocks"].iter().any(|key| item.get(key).is_some()))
+        (item["role"].is_string()
+            && ["content", "contents", "parts", "blocks"].iter().any(|key| item.get(key).is_some()))
             || item["type"] == "human"
     };
     let lists = value.as_object().into_iter().flat_map(Object::values).chain([value]);

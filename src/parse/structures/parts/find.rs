@@ -73,6 +73,8 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     let is_a_history = has_ruled_part || lists > 0 || found.parts.len() > 1;
     let text_rule = || parsers.rules_for(text).find(|(_, rule)| !rule.apply(text, vocabulary).is_empty());
     found.is_known |= found.parts.iter().any(|part| part.is_sure);
+    // An item that speaks of tool calls is no row of a supplier's, understood or not.
+    found.is_known |= record.form == Form::Row && !found.unread.is_empty() && !has(Role::Tool);
     let has_anything = found.is_known || !found.parts.is_empty() || !found.unread.is_empty();
     let is_overruled = || text_rule().is_some_and(|(layout, _)| is_own(layout) || !is_a_history);
     if !has_anything || (record.form != Form::Span && is_overruled()) {

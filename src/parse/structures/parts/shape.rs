@@ -34,11 +34,15 @@ pub struct Shape {
 
 pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<Shape> {
     let own = Members { object: node.value, vocabulary };
-    let held = own.iter().find(|(name, inner)| inner.is_object() && HOLDS_THE_CALL.contains(&plain(name).as_str()));
-    let held = held.map(|(_, object)| Members { object, vocabulary }).filter(|held| held.name().is_some());
-    let call = held.unwrap_or(own);
     let label = label(node);
     let (asks, answers) = (says(&label, &ASKS), says(&label, &ANSWERS) || is_from_a_tool(node.value));
+    // A result may hold the call that it answers, under any name.
+    let holds_the_call = |name: &str, held: &Members<'_, '_>| match HOLDS_THE_CALL.contains(&plain(name).as_str()) {
+        true => held.name().is_some() && !held.with_role(Role::Arguments).is_some_and(is_schema),
+        false => answers && own.role(name) != Some(Role::Result) && held.is_a_call(),
+    };
+    let mut held = own.iter().map(|(name, object)| (name, Members { object, vocabulary }));
+    let call = held.find(|(name, held)| !own.is_a_call() && holds_the_call(name, held)).map_or(own, |(_, held)| held);
     let call_id = own.call_id().or(call.call_id());
     let is_labelled = asks || answers || call_id.is_some() || own.get("observation").is_some();
     let within = || own.iter().find_map(|(_, object)| Members { object, vocabulary }.call_id()).filter(|_| answers);
@@ -51,7 +55,7 @@ pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<Shape> {
         return None;
     }
     let in_blocks = || ["blocks", "parts", "text", "value", "data"].iter().find_map(|name| own.get(name));
-    let result = own.with_role(Role::Result).or_else(|| in_blocks().filter(|_| answers && arguments.is_none()));
+    let result = own.with_role(Role::Result).or_else(|| in_blocks().filter(|_| answers && !own.is_a_call()));
     let trouble = trouble(node.value, |_| false, vocabulary);
     let begins = name.is_some() && (arguments.is_some() || (asks && !answers && id.is_some() && result.is_none()));
     let has_failed = trouble.iter().any(|(name, _)| name != "status");
@@ -189,10 +193,8 @@ impl<'a> Members<'a, '_> {
     fn role(self, name: &str) -> Option<Role> {
         let is_prefix = |word: &&std::borrow::Cow<'_, str>| TOOLS.contains(&&***word) || **word == "call";
         let rest = || words(name).iter().skip_while(is_prefix).map(AsRef::as_ref).collect::<Vec<&str>>().join("_");
-        self.vocabulary
-            .role(name)
-            .or_else(|| self.vocabulary.role(&rest()))
-            .or(RESULTS.contains(&plain(name).as_str()).then_some(Role::Result))
+        let listed = RESULTS.contains(&plain(name).as_str()).then_some(Role::Result);
+        listed.or_else(|| self.vocabulary.role(name)).or_else(|| self.vocabulary.role(&rest()))
     }
 
     fn with_role(self, role: Role) -> Option<&'a Value> {
@@ -209,12 +211,16 @@ impl<'a> Members<'a, '_> {
             .or_else(|| in_function().filter(is_name))
     }
 
+    fn is_a_call(self) -> bool {
+        self.name().is_some() && self.with_role(Role::Arguments).is_some_and(|arguments| !is_schema(arguments))
+    }
+
     /// An id whose name says that it is a tool call's.
     fn call_id(self) -> Option<&'a Value> {
-        let is_call_id = |name: &str| {
-            ["callid", "tooluseid", "toolid", "toolinvocationid"].iter().any(|end| plain(name).ends_with(end))
-        };
         let is_own = |name: &str| !["parent", "source", "agent"].iter().any(|word| name.starts_with(word));
-        self.iter().find(|(name, id)| is_call_id(name) && is_own(name) && scalar(id).is_some()).map(|(_, id)| id)
+        let ids = || self.iter().filter(|(name, id)| is_own(name) && scalar(id).is_some());
+        // Beside a call's id, `tool_id` is the tool's.
+        let endings = ["callid", "tooluseid", "toolinvocationid", "toolid"];
+        endings.iter().find_map(|end| ids().find(|(name, _)| plain(name).ends_with(end))).map(|(_, id)| id)
     }
 }

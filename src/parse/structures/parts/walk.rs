@@ -218,6 +218,10 @@ impl<'a> Walk<'a> {
         let top = Node::top(sole);
         let members =
             sole.as_object().into_iter().flatten().map(|(key, value)| Node { value, key, parent: Some(&top) });
+        let is_wrapped = |inner: &Node<'_>| {
+            ["data", "kwargs"].contains(&inner.key) || sole.as_object().is_some_and(|it| it.len() == 1)
+        };
+        let members = members.filter(is_wrapped);
         let is_its_own = |inner: &Part| part.id.is_none() || inner.id == part.id;
         let Some(Part { id, end: Some(inner), .. }) =
             [top].into_iter().chain(members).find_map(read).filter(is_its_own)
@@ -282,7 +286,10 @@ pub fn time_of(object: &Value, parsers: &Parsers) -> Option<Stamp> {
 /// `None` if the items are no conversation; else a hash of what the user said first, if the list holds that.
 fn opening(items: &[Value]) -> Option<Option<u64>> {
     fn said(item: &Value) -> Option<&Value> {
-        ["content", "parts", "blocks"].iter().find_map(|name| item.get(name)).or(item["data"].get("content"))
+        ["content", "contents", "parts", "blocks"]
+            .iter()
+            .find_map(|name| item.get(name))
+            .or(item["data"].get("content"))
     }
     let is_users = |item: &&Value| item["role"] == "user" || item["type"] == "human";
     let is_message = |item: &&Value| (item["role"].is_string() || item["type"] == "ai") && said(item).is_some();
