@@ -4,19 +4,23 @@ use foldhash::{HashMap, HashSet};
 
 use super::{ActionView, Attempt, key};
 use crate::base::time::Span;
-use crate::correlate::Level;
+use crate::correlate::NodeId;
 
 /// How long a request may be on its way, unless `settle` says.
 const IN_TRANSIT: Span = Span::minutes(2);
 
 pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let successes: Vec<&Attempt<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
-    let honoured = honoured_keys(&successes);
+    // Only a line that says so shows that the supplier knows a key again. A tool may return a receipt that it looked up.
+    let replays = || successes.iter().filter(|one| one.is_replay());
+    let honoured: HashSet<Option<&str>> =
+        replays().filter(|one| !one.is_lookup).map(|one| one.effective_key()).collect();
     let is_absorbed = |one: &Attempt<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
 
     let named = || successes.iter().filter(|one| one.receipt.is_some());
     let receipts = named().map(|one| &one.receipt).collect::<HashSet<_>>().len();
-    let mut keys: HashSet<&str> = named().filter_map(|one| one.effective_key()).collect();
+    let void = || tries.iter().filter(|one| one.receipt.is_some() && !one.succeeded());
+    let mut keys: HashSet<&str> = named().chain(void()).filter_map(|one| one.effective_key()).collect();
     let (mut least, mut possible) = (receipts, 0);
     for one in successes.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success()) {
         let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
@@ -25,7 +29,8 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
         least += usize::from(is_new && !is_replayed);
         possible += usize::from(!is_new && !is_replayed);
     }
-    least = least.max(usize::from(!successes.is_empty()));
+    let floor = receipts.max(usize::from(!successes.is_empty() && void().next().is_none()));
+    least = least.max(floor);
 
     let first_replay = tries.iter().position(|one| one.is_replay() && !one.is_lookup);
     let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
@@ -37,17 +42,9 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     // Once the key has expired, a replay says nothing of the tries before that.
     let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes);
     let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
-    (if least > receipts.max(1) { least.min(most_proven(view)).max(receipts).max(1) } else { least }, most)
-}
-
-/// A replay, or a receipt given twice, shows that the supplier knows this key again.
-fn honoured_keys<'t>(successes: &[&'t Attempt<'_>]) -> HashSet<Option<&'t str>> {
-    let mut receipts = HashSet::default();
-    let shows_it = |one: &&&Attempt<'_>| {
-        let is_given_again = one.receipt.as_ref().is_some_and(|receipt| !receipts.insert(receipt.clone()));
-        !one.is_lookup && (one.is_replay() || (is_given_again && one.effective_key().is_some()))
-    };
-    successes.iter().filter(shows_it).map(|one| one.effective_key()).collect()
+    // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
+    let proven = || most_in_one_log(view, tries).saturating_sub(replays().count() + void().count());
+    (if least > floor { least.min(proven()).max(floor) } else { least }, most)
 }
 
 /// The successes that are no replay, each receipt counted once.
@@ -67,22 +64,17 @@ pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> boo
     })
 }
 
-/// Two logs may each show the same success, placed under different tries. So of calls that ran side by side, only as
-/// many successes are certain as one log shows.
-fn most_proven(view: &ActionView<'_, '_>) -> usize {
-    let (mut proven, mut shown, mut busy_until) = (0, HashMap::<_, usize>::default(), None);
-    // A record that found no try is one of the successes, or else counts by its receipt.
-    for &root in view.action.roots.iter().filter(|&&root| view.forest[root].level != Level::Record) {
-        let moments = || view.forest.nodes(root).flat_map(|node| &node.lines).filter_map(|line| line.moment());
-        if moments().min() >= busy_until {
-            proven += shown.drain().map(|(_, count)| count).max().unwrap_or(0);
-        }
-        busy_until = busy_until.max(moments().max());
-        for node in view.forest.nodes(root).filter(|node| node.succeeded() && !node.is_implied) {
-            *shown.entry((node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported)).or_default() += 1;
+/// Two logs may each show the same success, placed under different tries, so only as many are certain as one log shows.
+fn most_in_one_log(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> usize {
+    let mut shown: HashMap<_, HashSet<NodeId>> = HashMap::default();
+    for one in tries.iter().filter(|one| one.succeeded() || one.receipt.is_some()) {
+        let mut logs = HashSet::default();
+        for node in view.forest.lineage(one.leaf).filter(|node| node.succeeded() && !node.is_implied) {
+            let log = (node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported);
+            shown.entry(log).or_default().extend(logs.insert(log).then_some(node.id));
         }
     }
-    proven + shown.into_values().max().unwrap_or(0)
+    shown.values().map(HashSet::len).max().unwrap_or(0)
 }
 
 /// Whether the calls that may have run differ in their arguments.

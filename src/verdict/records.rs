@@ -68,7 +68,13 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     let mut nodes: Vec<&Node<'_>> =
         view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).collect();
     nodes.sort_by_key(|node| (node.facts.exported, node.last().moment()));
-    let is_quiet = view.nodes().all(|node| node.cause().is_none());
+    // One record, made with no trouble, is the call's effect even if somebody cancels it later.
+    let mut receipts = nodes.iter().filter_map(|node| node.facts.receipt());
+    let has_one_record = receipts.next().is_none_or(|first| receipts.all(|other| other == first));
+    let is_quiet = has_one_record
+        && view.action.possible.is_empty()
+        && view.roots().all(Node::succeeded)
+        && view.nodes().all(|node| node.cause().is_none());
     let answers = nodes.into_iter().map(|node| (&node.facts, node.level == Level::Record));
     let mut records = Records::default();
     for (facts, is_the_suppliers) in

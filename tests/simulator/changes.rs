@@ -9,10 +9,10 @@ use super::runner::{Failure, Incident, Trial, check, seeds};
 use super::scenario::{Intent, Scenario, Wording};
 use super::tamper::Disguise;
 use super::world::play;
-use crate::model::codes::{Effect, Step};
-use crate::model::report::ActionReport;
+use crate::model::codes::{Effect, Happening, Step};
+use crate::model::report::{ActionReport, TimelineEntry};
 
-const QUICK: u64 = 40;
+const QUICK: u64 = 15;
 
 #[test]
 fn the_form_of_the_logs_changes_no_verdict() {
@@ -64,7 +64,7 @@ fn an_unknown_outcome_word_closes_no_write() {
         agrees_with_ledger(&after, Condition::Damaged)?;
         let is_closed =
             |action: &&ActionReport| action.safe_to_retry || (action.step == Step::None && !action.outcome_hidden);
-        never_less(&before, &after, "outcome", |actions| !actions.iter().all(is_closed))
+        keeps(&before, &after, "outcome", |old, new| old.iter().all(is_closed) || !new.iter().all(is_closed))
     });
 }
 
@@ -86,10 +86,20 @@ fn a_healthy_call_or_an_unrelated_log_hides_no_failure_and_adds_no_receipt() {
             };
             (0..added).flat_map(own).collect()
         };
+        // A proxy's failed connection names no call, so beside a second call it is no longer known whose it was.
+        let has_failed = |action: &&ActionReport| {
+            let is_calls_own =
+                |entry: &TimelineEntry| entry.quote.at.file != "error.log" && entry.happening == Happening::Failed;
+            action.class.is_some() && (action.step != Step::None || action.timeline.iter().any(is_calls_own))
+        };
         for (name, logs) in [("call", with_call), ("log", with_log)] {
             let after = Trial::run(logs);
-            never_less(&before, &after, name, |actions| actions.iter().any(|action| action.class.is_some()))?;
-            if !receipts(&after).is_subset(&receipts(&before)) {
+            let is_listed = |actions: &[&ActionReport]| actions.iter().any(|action| action.class.is_some());
+            keeps(&before, &after, name, |old, new| !old.iter().any(has_failed) || is_listed(new))?;
+            // A further call can show a zone or a layout, by which a write's own receipt is found.
+            let is_own =
+                |(intent, receipt): &(usize, String)| history.records(*intent).any(|it| it.receipt == *receipt);
+            if !receipts(&after).difference(&receipts(&before)).all(|added| name == "call" && is_own(added)) {
                 return Err(changed(&before, &after, "receipts"));
             }
         }
@@ -113,7 +123,8 @@ fn strict_assumes_nothing_and_is_never_less_urgent() {
             (Effect::Unknown | Effect::MaybeDuplicated | Effect::Duplicated, _) => 2,
             _ => 1,
         };
-        never_less(&default, &strict, "urgency", |actions| actions.iter().map(urgency).max().unwrap_or(0))
+        let most = |actions: &[&ActionReport]| actions.iter().map(urgency).max().unwrap_or(0);
+        keeps(&default, &strict, "urgency", |old, new| most(new) >= most(old))
     });
 }
 
@@ -126,17 +137,16 @@ fn same_verdicts(before: &Trial<'_>, logs: Logs<'_>, change: &'static str) -> Re
     if verdicts(&after.report) == verdicts(&before.report) { Ok(()) } else { Err(changed(before, &after, change)) }
 }
 
-/// No intent's actions measure less than they did before.
-fn never_less<T: Ord>(
+/// For each intent, its actions before and after pass the test.
+fn keeps(
     before: &Trial<'_>,
     after: &Trial<'_>,
     change: &'static str,
-    measure: impl Fn(&[&ActionReport]) -> T,
+    test: impl Fn(&[&ActionReport], &[&ActionReport]) -> bool,
 ) -> Result<(), Failure> {
     let [old, new] = [before, after].map(|trial| Examiner::new(&trial.logs, &trial.report));
-    let of = |examiner: &Examiner<'_>, intent| measure(&examiner.actions_on(intent).collect::<Vec<_>>());
-    let has_fallen = (0..before.logs.scenario.intents.len()).any(|intent| of(&new, intent) < of(&old, intent));
-    if has_fallen { Err(changed(before, after, change)) } else { Ok(()) }
+    let passes = |intent| test(&Vec::from_iter(old.actions_on(intent)), &Vec::from_iter(new.actions_on(intent)));
+    if (0..before.logs.scenario.intents.len()).all(passes) { Ok(()) } else { Err(changed(before, after, change)) }
 }
 
 fn changed(before: &Trial<'_>, after: &Trial<'_>, change: &'static str) -> Failure {

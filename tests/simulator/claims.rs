@@ -111,8 +111,7 @@ impl<'a> Examiner<'a> {
             _ if action.safe_to_retry => (Wrong::UnsafeRetry, 0, records.filter(|it| !would_replay(it)).collect()),
             Effect::Executed => {
                 // Lost lines may split an action. The write is not closed while the other part holds it open.
-                let is_closed =
-                    |record: &&Record| cited.calls.contains(&record.call()) || !self.is_held_open(record.call());
+                let is_closed = |record: &&Record| !self.is_held_open(record.call());
                 (Wrong::MissedDuplicate, 1, self.logs.history.standing(intent).filter(is_closed).collect())
             }
             _ => return None,
@@ -132,6 +131,11 @@ impl<'a> Examiner<'a> {
             Effect::MaybeDuplicated if condition == Condition::Whole => (Wrong::Overcounted, 1),
             _ => return None,
         };
+        // A call in which nothing went wrong did its job, whatever became of the record afterwards.
+        let is_undone = |record: &Record| matches!(record.state, State::VoidedAt(_));
+        if action.class.is_none() && self.logs.history.records(intent).any(is_undone) {
+            return None;
+        }
         let apparent = self.logs.history.records(intent).filter(|record| self.seems_to_stand(record)).count();
         let look_alike = if apparent >= claimed { Some(LookAlike::StateNotShown) } else { self.oracle.feigns(cited) };
         (self.logs.history.standing(intent).count() < claimed).then_some((wrong, look_alike))
@@ -173,11 +177,22 @@ impl<'a> Examiner<'a> {
     /// The intent that an action names, or else the only one whose lines it cites. Twins are told by the lines.
     fn subject(&self, action: &ActionReport) -> Option<IntentId> {
         let (named, cited) = (self.named_intents(action), self.cited(action));
+        // A verdict on a tool's own search, of which nothing else is left, is true of that search.
+        if named.is_empty() && !cited.events.iter().any(|event| event.fact.is_main()) {
+            return None;
+        }
         let intents: Vec<IntentId> = cited.calls.iter().map(|&call| self.logs.history.calls[call].intent).collect();
         let is_only = |&intent: &IntentId| intents.iter().all(|&other| other == intent);
         let by_lines = intents.first().copied().filter(is_only);
         let by_lines = by_lines.filter(|&intent| !self.names_something_else(action, intent));
-        intents.iter().find(|intent| named.contains(intent)).or(named.first()).copied().or(by_lines)
+        let own_lines =
+            cited.events.iter().filter(|event| matches!(event.fact, Fact::CallBegan(_) | Fact::CallEnded { .. }));
+        let callers = own_lines.filter_map(|event| Some(self.logs.history.calls[event.fact.call()?].intent));
+        callers
+            .chain(intents.iter().copied())
+            .find(|intent| named.contains(intent))
+            .or(named.first().copied())
+            .or(by_lines)
     }
 
     /// A line that is torn within a name is about a tool or a reference that does not exist.
@@ -190,7 +205,8 @@ impl<'a> Examiner<'a> {
     fn named_intents(&self, action: &ActionReport) -> Vec<IntentId> {
         let scenario = self.logs.scenario;
         let is_named = |&intent: &IntentId| {
-            let by_reference = action.our_ref.as_ref().map(|our_ref| *our_ref == reference(intent));
+            let is_whole = |our_ref: &&String| (0..scenario.intents.len()).any(|other| **our_ref == reference(other));
+            let by_reference = action.our_ref.as_ref().filter(is_whole).map(|our_ref| *our_ref == reference(intent));
             by_reference.unwrap_or_else(|| action.arguments.get("sku") == Some(&scenario.sku(intent)))
                 && action.tool == scenario.intents[intent].tool.name()
         };

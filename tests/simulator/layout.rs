@@ -4,7 +4,8 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use serde_json::{Map, Value, json};
 
 use super::history::{
-    Call, CallId, Event, Fact, History, Outcome, Purpose, Record, Request, Send, Source, Step, reference, token,
+    Call, CallId, Event, Fact, History, IntentId, Outcome, Purpose, Record, Request, Send, Source, Step, reference,
+    token,
 };
 use super::scenario::{Clock, Errors, Ids, Layout, Millis, SECOND, Scenario, Tool, Wording};
 use super::world::SERVER_BACKOFF;
@@ -94,11 +95,11 @@ impl Scribe<'_> {
         let tool = self.tool_name(call);
         let subject = if event.source == Source::Client { "tool call" } else { "tool handler" };
         if !outcome.is_error() {
-            return self.call_returned(subject, &tool, took, &self.body(outcome, event.at));
+            return self.call_returned(subject, &tool, took, &self.body(call, outcome, event.at));
         }
         let mut error = self.error_text(outcome, self.history.requests.iter().rfind(|request| request.call == call));
         if let Some(remark) = self.remark(call).filter(|_| matches!(outcome, Outcome::Status(_))) {
-            error += &format!(" (input: {remark})");
+            error += &format!(" (input: '{remark}')");
         }
         let (message, more, sentence) = match self.scenario.logging.wording {
             Wording::UnknownOutcomes => (
@@ -169,7 +170,7 @@ impl Scribe<'_> {
                 Entry::new("idempotent replay", id, format!("idempotent replay, returning {kind} {receipt}"))
             }
             Outcome::Declined(_) => {
-                let state = self.state("declined");
+                let state = self.state("declined", self.call(request.call).intent);
                 let details = [id, fields!["status" => state]].concat();
                 Entry::new(format!("{kind} created"), details, format!("{kind} {receipt} created status={state}"))
             }
@@ -259,7 +260,11 @@ impl Scribe<'_> {
     fn row(self, record: &Record) -> String {
         let (our_ref, sku) = (reference(record.intent), self.scenario.sku(record.intent));
         let created = self.time(record.committed_at, Source::Export).to_rfc3339();
-        format!("{},{our_ref},{sku},{},{created}", record.receipt, self.state(record.status(Millis::MAX)))
+        format!(
+            "{},{our_ref},{sku},{},{created}",
+            record.receipt,
+            self.state(record.status(Millis::MAX), record.intent)
+        )
     }
 
     fn clock(self, source: Source) -> Clock {
@@ -342,15 +347,16 @@ impl<'a> Scribe<'a> {
         format!("https://{host}{}", self.path(request))
     }
 
-    fn state(self, word: &'static str) -> &'static str {
+    /// Each intent has another unknown word, since one that the tool's other writes have too would count as known.
+    fn state(self, word: &'static str, intent: IntentId) -> &'static str {
         let is_replaced = self.scenario.logging.wording == Wording::UnknownOutcomes && word != "confirmed";
-        if is_replaced { "quince" } else { word }
+        if is_replaced { ["quince", "medlar", "loquat", "pomelo"][intent % 4] } else { word }
     }
 
-    fn body(self, outcome: &Outcome, at: Millis) -> Value {
+    fn body(self, call: CallId, outcome: &Outcome, at: Millis) -> Value {
         let mut items = outcome.records().iter().map(|&record| {
             let record = &self.history.ledger[record];
-            let (status, sku) = (self.state(record.status(at)), self.scenario.sku(record.intent));
+            let (status, sku) = (self.state(record.status(at), record.intent), self.scenario.sku(record.intent));
             let mut item = fields!["id" => record.receipt, "status" => status, "sku" => sku];
             item.extend(self.remark(record.call()).map(|remark| ("note".to_owned(), json!(remark))));
             item.extend(self.reference(record.call()));
@@ -359,7 +365,7 @@ impl<'a> Scribe<'a> {
         match outcome {
             Outcome::Found(_) => json!({"results": items.collect::<Value>(), "next": null}),
             Outcome::Done => json!({"available": 8}),
-            _ => items.next().unwrap_or_else(|| json!({"status": self.state("pending")})),
+            _ => items.next().unwrap_or_else(|| json!({"status": self.state("pending", self.call(call).intent)})),
         }
     }
 

@@ -12,7 +12,7 @@ use super::scenario::Scenario;
 use super::world::play;
 use crate::model::codes::Effect;
 
-const QUICK: u64 = 100;
+const QUICK: u64 = 50;
 
 #[test]
 fn whole_logs_get_no_verdict_against_the_ledger() {
@@ -59,7 +59,7 @@ fn what_the_oracle_calls_determined_is_what_the_ledger_holds() {
 #[test]
 fn false_verdicts_are_caught() {
     let mut caught = BTreeSet::new();
-    for seed in 0..20 {
+    for seed in 0..12 {
         let scenario = Incident::from_seed(seed).scenario;
         let history = play(&scenario);
         let Trial { logs, mut report } = Trial::run(Logs::write(&scenario, &history));

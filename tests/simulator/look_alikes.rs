@@ -99,7 +99,15 @@ impl Oracle<'_> {
         let is_own = |event: &Event| event.source == line.source && event.fact.send() == Some(send);
         let is_like_a_lost_one = line.source == Source::ProxyErrors
             && self.history.events.iter().any(|lost| is_own(lost) && (lost.at - line.at).abs() <= PROMPTLY + SECOND);
-        ends(line, is_final) && !self.must_see(is_own) && (is_like_a_lost_one || self.is_lone_trace(line))
+        // A later record of the same call, of whose own try there is no other line.
+        let is_like_its_record = line.fact.send().is_some_and(|other| {
+            let tells_of_it = |event: &Event| event.fact.send() == Some(other) && event.fact.receipts().is_empty();
+            let is_record = matches!(line.fact, Fact::TryEnded(_, Outcome::Created(_)));
+            is_record && other.request.call == record.call() && line.at > send.sent_at && !self.must_see(tells_of_it)
+        });
+        let is_lost = !self
+            .must_see(|event| is_own(event) && (is_like_a_lost_one || ends(event, is_final) || !is_like_its_record));
+        ends(line, is_final) && is_lost && (is_like_a_lost_one || is_like_its_record || self.is_lone_trace(line))
     }
 
     /// It has no id, and is of a call that no line shows.

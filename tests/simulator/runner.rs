@@ -14,10 +14,10 @@ use super::history::reference;
 use super::logs::Logs;
 use super::scenario::{Intent, Scenario};
 use super::tamper::{Damage, Disguise, damage, disguise};
-use crate::model::report::Report;
+use crate::model::report::{ActionReport, AttemptReport, Report};
 use crate::testing::{Files, query};
 
-const SAVED_OF_EACH_KIND: usize = 30;
+const SAVED_OF_EACH_KIND: usize = 50;
 
 /// All that one seed decides.
 #[derive(Clone, Debug)]
@@ -62,7 +62,9 @@ impl<'a> Trial<'a> {
     pub fn failure(&self, wrong: Wrong, detail: &str) -> Failure {
         let (ledger, verdicts) = (ledger(&self.logs), verdicts(&self.report).join("\n"));
         let why = format!("{wrong:?}: {detail}\n\nLedger:\n{ledger}\nVerdicts:\n{verdicts}\n");
-        Failure { wrong, why, files: files(&self.logs) }
+        let mut files = files(&self.logs);
+        files.push(("ATTEMPTS".to_owned(), self.report.actions.iter().map(attempts).collect()));
+        Failure { wrong, why, files }
     }
 }
 
@@ -158,6 +160,15 @@ fn shrink<T>(seed: u64, failure: Failure, property: impl Fn(&Incident) -> Result
         Err(TestError::Fail(_, smallest)) => property(&smallest).err().unwrap_or(failure),
         _ => failure,
     }
+}
+
+/// Each attempt's fate, and the lines that it cites.
+fn attempts(action: &ActionReport) -> String {
+    let row = |attempt: &AttemptReport| {
+        let lines: Vec<String> = attempt.evidence.iter().map(ToString::to_string).collect();
+        format!("  {} {:?} {}\n", attempt.fate, attempt.receipt, lines.join(" "))
+    };
+    format!("{} {}\n{}", action.tool, action.effect, action.attempts.iter().map(row).collect::<String>())
 }
 
 /// The logs and the config, by file name.

@@ -6,7 +6,7 @@ use super::action::Action;
 use super::trees::Trees;
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
-use crate::correlate::tree::{Level, NodeId};
+use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::event::{Cause, Facts, Outcome};
 
 pub struct Grouping<'t, 'a> {
@@ -32,7 +32,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
         Self { trees, actions: vec![], by_clue: HashMap::default() }
     }
 
-    pub fn add(&mut self, call: Action) {
+    pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
         let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
         let clues: Vec<Clue> =
@@ -54,6 +54,15 @@ impl<'t, 'a> Grouping<'t, 'a> {
             Some(at) => self.actions[at].absorb(&call),
             None => {
                 earlier.iter().for_each(|&at| self.actions[at].add_possible(call.roots[0]));
+                // If it failed and landed, it is no more settled than the actions whose retry it may be.
+                let (trees, root) = (self.trees, call.roots[0]);
+                if trees.failed(root) && trees.forest.nodes(root).any(Node::succeeded) {
+                    let roots = earlier.iter().flat_map(|&at| self.actions[at].roots.iter().rev().take(NEIGHBOURS));
+                    roots
+                        .filter(|&&other| trees.tries_that_may_have_run(other) > 0)
+                        .take(1)
+                        .for_each(|&other| call.add_possible(other));
+                }
                 self.actions.push(call);
             }
         }
@@ -105,11 +114,11 @@ impl<'t, 'a> Grouping<'t, 'a> {
 
     /// Whether its time, its arguments or its number make the call an attempt of the action.
     fn is_repeat(&self, action: &Action, call: &Action) -> bool {
-        if action.facts.arguments_differ(&call.facts) {
-            return false;
-        }
         let (trees, last) = (self.trees, action.last_root());
         let (previous, next) = (&trees.forest[last], &trees.forest[call.roots[0]]);
+        if asked(action, previous).arguments_differ(asked(call, next)) {
+            return false;
+        }
         let is_equal = action.facts.arguments_match(&call.facts);
         let is_write = !trees.reads(&call.facts);
         let is_soon_after = |root: NodeId| {
@@ -119,7 +128,11 @@ impl<'t, 'a> Grouping<'t, 'a> {
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
         let is_one_client = previous.writer.id == next.writer.id && previous.facts.connection == next.facts.connection;
         let restarts_count = next.facts.attempt == Some(1) && previous.facts.attempt.is_some() && !is_equal;
-        if previous.overlaps(next) {
+        let is_answered_later = || {
+            let is_later = |node: &Node<'_>| node.succeeded() && node.last().follows(next.first()) == Some(true);
+            previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)
+        };
+        if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
             is_numbered || (is_equal && is_write && (is_one_client || trees.failed(last)))
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)
@@ -128,11 +141,14 @@ impl<'t, 'a> Grouping<'t, 'a> {
         } else {
             let mut recent = action.roots.iter().rev().take(NEIGHBOURS);
             let follows_failure = recent.any(|&root| trees.failed(root) && is_soon_after(root));
-            // A server that logs no ends shows only that the supplier answered, and not that the client heard.
-            let was_unheard = previous.outcome.is_none() && !action.facts.states_intent();
-            is_write && ((is_equal && (follows_failure || is_numbered)) || (is_numbered && was_unheard))
+            is_write && is_equal && (follows_failure || is_numbered)
         }
     }
+}
+
+/// What a call was for. Where its start is lost, the record in its answer tells.
+fn asked<'f>(action: &'f Action, call: &'f Node<'_>) -> &'f Facts {
+    call.facts.echo().filter(|_| call.start.is_none() && action.facts.arguments.is_empty()).unwrap_or(&action.facts)
 }
 
 #[cfg(test)]

@@ -1,20 +1,21 @@
 //! Actions go in with their sure tries, and come out with every other try that may be theirs.
 //!
 //! This is the one place where lost lines and missing ids become doubt. A try may be an action's if its parent is
-//! ambiguous, if it says too little of itself to be told from that action's attempts, or if it names its reference.
+//! ambiguous, if it says too little of itself to be told from that action's attempts, or if it names its reference or key.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
 use super::action::Action;
+use super::attempts::labels;
 use super::trees::Trees;
 use crate::base::time::Moment;
 use crate::correlate::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
 use crate::correlate::nest::{ends_with, is_passed_on_as};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Outcome};
+use crate::model::event::{Cause, Facts, Outcome};
 
 /// For each root, its action's position.
 type Owners = HashMap<NodeId, usize>;
@@ -23,7 +24,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     let roots = actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, at)));
     let owners: Owners = roots.collect();
     by_ambiguous_parent(actions, &owners, trees);
-    for (at, tree) in [by_likeness(actions, &owners, trees), by_reference(actions, trees.forest)].concat() {
+    for (at, tree) in [by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest)].concat() {
         actions[at].add_possible(tree);
     }
     for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
@@ -54,7 +55,9 @@ fn explains(told: Option<&Node<'_>>, node: &Node<'_>) -> bool {
     match &node.outcome {
         None => true,
         Some(own @ Outcome::Failed(_)) => told.is_some_and(|told| {
+            // An error that gives no cause agrees with any failure, and so accounts for none.
             told.outcome.as_ref().is_some_and(|told| told.agrees_with(own))
+                && !told.cause().is_some_and(Cause::is_vague)
                 && is_passed_on_as(node, told.facts.status)
                 && ends_with(node, told.last().time)
         }),
@@ -93,14 +96,16 @@ fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec
         let own = own_facts(root, &actions[owners[&root.id]]);
         let like = by_tool.get(&own.tool.as_deref()).map_or(&[][..], Vec::as_slice);
         let here = like.partition_point(|other| began(other) < began(root));
-        let mut near =
-            like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].iter().filter(|other| {
-                owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
-            });
-        if trees.tries_that_may_have_run(root.id) > 0 {
-            found.extend(near.filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
-        } else if let Some(other) = near.find(|other| trees.tries_that_may_have_run(other.id) > 0) {
-            found.push((owners[&root.id], other.id));
+        let near = like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].iter().filter(|other| {
+            owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
+        });
+        let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;
+        if may_have_run(root) {
+            found.extend(near.clone().filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
+        }
+        // One that is open itself needs no further doubt.
+        if !may_have_run(root) || forest.nodes(root.id).any(Node::succeeded) {
+            found.extend(near.filter(|other| may_have_run(other)).take(1).map(|other| (owners[&root.id], other.id)));
         }
     }
     found
@@ -163,22 +168,25 @@ fn began(root: &Node<'_>) -> Option<Moment> {
     root.earliest().map(|time| time.at)
 }
 
-/// A write may be in one action's tree by an id or by time, though it names another's reference.
-fn by_reference(actions: &[Action], forest: &Forest<'_>) -> Vec<(usize, NodeId)> {
-    let nodes = |at: usize| actions[at].roots.iter().flat_map(|&root| forest.nodes(root));
-    let foreign = |at: usize| {
-        let writes = |node: &&Node<'_>| node.level == Level::Record || node.facts.writes() == Some(true);
-        nodes(at)
-            .filter(writes)
-            .filter(move |node| !node.did_not_run() && node.facts.references_differ(&actions[at].facts))
+/// A write that names an action's reference or key may hang elsewhere, by an id, by time or by a guess.
+fn by_label(actions: &[Action], owners: &Owners, forest: &Forest<'_>) -> Vec<(usize, NodeId)> {
+    let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
+        _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
+        Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
+            node.facts.references_differ(&actions[at].facts)
+        }
+        _ => node.level == Level::Record,
     };
-    let named: HashMap<&str, &Node<'_>> =
-        (0..actions.len()).flat_map(foreign).filter_map(|node| Some((node.facts.reference()?, node))).collect();
-    let link = |at: usize| {
-        let write = named.get(actions[at].facts.reference()?)?;
-        (!nodes(at).any(|node| node.facts.shares_receipt(&write.facts))).then_some((at, write.id))
+    let labelled =
+        forest.all().filter(is_misplaced).flat_map(|node| labels(&node.facts).map(move |label| (label, node)));
+    let misplaced: HashMap<&str, &Node<'_>> = labelled.collect();
+    let link = |(at, action): (usize, &Action)| {
+        let write = labels(&action.facts).find_map(|label| misplaced.get(label))?;
+        let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
+        let is_known = own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts));
+        (!is_known).then_some((at, write.id))
     };
-    (0..actions.len()).filter_map(link).collect()
+    actions.iter().enumerate().filter_map(link).collect()
 }
 
 #[cfg(test)]

@@ -43,6 +43,8 @@ struct Search<'s, 'p, 'a> {
     tools: &'s Tools<'s>,
     /// The kinds of record that the layer writes.
     endpoints: BTreeSet<String>,
+    /// The layer names parties as the parents do. A deeper hop may name only its own service account.
+    shares_parties: bool,
 }
 
 pub fn find<'p>(
@@ -53,7 +55,10 @@ pub fn find<'p>(
 ) -> Vec<Unplaced<'p>> {
     let writes = layer.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
     let endpoints = writes.filter_map(Request::endpoint).collect();
-    let mut search = Search { forest, parents, tools, endpoints };
+    let parties: BTreeSet<&str> =
+        parents.all.iter().flat_map(|open| &open.known.parties).map(|it| &*it.value).collect();
+    let shares_parties = layer.iter().flat_map(|&id| &forest[id].facts.parties).any(|it| parties.contains(&*it.value));
+    let mut search = Search { forest, parents, tools, endpoints, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
     let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
     search.drop_contradicted(&mut found);
@@ -106,6 +111,9 @@ impl<'p> Search<'_, 'p, '_> {
         let rank = |one: &Candidate<'_>| (!self.is_a_lookup_of(node, one), one.strength);
         for open in parents {
             let Some(strength) = fit::strength(node, open, self.forest) else { continue };
+            if strength < Strength::Id && self.shares_parties && node.facts.parties_differ(&open.known) {
+                continue;
+            }
             let is_firm = || strength >= Strength::Reference || is_second_record(strength, open);
             match fit::misfit(node, open, self.forest) {
                 Some(misfit) => fitting.push(Candidate { open, strength, misfit }),

@@ -7,6 +7,7 @@ use crate::correlate::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SAME_INSTANT, SL
 use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Strength};
+use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
 
 /// `None` if the two cannot be one try.
@@ -21,12 +22,18 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     let is_under_call = forest[open.node].level == Level::Call;
     let same = |one: &Option<String>, other: &Option<String>| one.is_some() && one == other;
     if is_child || (mine.shares_id(theirs) && (!mine.references_differ(theirs) || node.level != Level::Call)) {
-        return (!kinds_differ || is_under_call || node.level == Level::Record).then_some(Strength::Id);
+        // A record under a read with no call would pass for what that read found.
+        let is_in_a_call = node.level == Level::Record && forest[open.root].level == Level::Call;
+        return (!kinds_differ || is_under_call || is_in_a_call).then_some(Strength::Id);
     }
     // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup.
     let is_own_write =
         reads == Some(false) && is_under_call && (node.level != Level::Record || mine.shares_receipt(theirs));
-    if mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
+    // A supplier gives each request one id.
+    let outer = &forest[open.node];
+    let is_another_request =
+        node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
+    if is_another_request || mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
         None
     } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, open) {
         Some(Strength::Reference)

@@ -98,8 +98,8 @@ impl Matching<'_, '_> {
         let (mut fitting, mut vacant) = (unplaced.candidates.clone(), unplaced.candidates.clone());
         vacant.retain(|one| has_room(one.open));
         keep_preferred(&mut fitting, Candidate::is_on_time);
-        // A refusal would clear the try that it is put under, so it must fit however coarse its time is.
-        let must_fit = node.first().time.is_some_and(|time| time.is_fine() || node.did_not_run());
+        // A refusal or a success would close the try that it is put under, so it must fit however coarse its time is.
+        let must_fit = node.first().time.is_some_and(|time| time.is_fine() || node.did_not_run() || node.succeeded());
         if must_fit && fitting.iter().any(Candidate::is_on_time) {
             vacant.retain(|one| one.misfit < SLACK);
         }
@@ -205,6 +205,10 @@ impl Matching<'_, '_> {
         let call =
             outer.parent.node().filter(|&it| !outer.parent.is_ambiguous() && self.forest[it].level == Level::Call);
         let to = call.filter(|_| is_after_the_answer).unwrap_or(outer.id);
+        // A read makes no record, so one with its id was made by another request of its call.
+        let is_under_a_read = node.level == Level::Record && !node.facts.exported && chosen.open.reads == Some(true);
+        let its_call = self.forest.lineage(outer.id).find(|it| it.level == Level::Call).map(|call| call.id);
+        let to = its_call.filter(|_| is_under_a_read && chosen.strength == Strength::Id).unwrap_or(to);
         self.given_children.insert(to);
         let sure = Parent::Sure(Link { to, strength: chosen.strength });
         self.forest.set_parent(id, if rivals.is_empty() { sure } else { one_of(rivals, Some(to)) });

@@ -226,10 +226,16 @@ fn reports_an_end(signals: &Signals<'_>) -> bool {
     if only_created && is_of_the_call && signals.tool.is_some() && spoken_receipts().is_empty() {
         return false;
     }
+    // "Tool book_van lieferte nach 120 ms: {...}", in any language.
+    let follows_a_duration = || {
+        let has_payload = signals.tool.is_some() && !has_arguments && signals.has_arguments();
+        has_payload && line.prose.contains("s:") && quantity::duration(&line.prose).is_some()
+    };
     match start_at {
         None => {
             end_at.is_some()
                 || has_value
+                || follows_a_duration()
                 || line.value(Role::Count).is_some()
                 || (senses.has(Sense::Pending) && !has_arguments)
         }

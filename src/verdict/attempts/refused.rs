@@ -39,10 +39,14 @@ impl<'a> ActionView<'_, 'a> {
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
         // An error with no cause that comes seconds after the refusal leaves time for a retry.
         let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= TOLERATED_SKEW));
+        // An odd answer counts as a failure, but it is not understood, so it may tell of more.
+        let says_it_failed = call.lines.iter().any(|line| line.outcome().and_then(Outcome::cause).is_some());
         match call.cause() {
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
-                cause.did_not_run() || (cause.is_vague() && is_prompt()) || inner().any(|inner| passes_on(inner, cause))
+                cause.did_not_run()
+                    || (cause.is_vague() && says_it_failed && is_prompt())
+                    || inner().any(|inner| passes_on(inner, cause))
             }
             None => !matches!(outcome_source.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
         }
