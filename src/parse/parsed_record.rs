@@ -357,6 +357,7 @@ impl ParsedRecord {
     pub fn into_events(self, parsers: &Parsers) -> impl Iterator<Item = Event> {
         let layout = self.layout.map(|index| &parsers.layouts[index]);
         let (proxied, in_order) = layout.map_or((false, false), |layout| (layout.proxy, layout.answers_in_order));
+        let ends_earlier_calls = layout.is_some_and(|layout| layout.prints_only_failures);
         let by_wording = self.hop_by_logger.or(self.statements.iter().find_map(|statement| statement.hop));
         let Record { place, hop: stated, stream, time, text, form, .. } = self.record;
         let hop = HopClues { stated, by_layout: self.hop_by_layout, named: self.hop_named, by_wording };
@@ -369,7 +370,7 @@ impl ParsedRecord {
                 basis,
                 rule,
                 tool_basis,
-                facts: Facts { proxied, in_order, ..facts },
+                facts: Facts { proxied, in_order, ends_earlier_calls, ..facts },
                 stamp: stamp.or(fallback),
                 format,
                 line: line.clone(),

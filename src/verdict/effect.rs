@@ -99,6 +99,8 @@ pub fn tally(
             least = least.max(effects.len()).max(lookups.iter().map(counted).max().unwrap_or(0));
         } else {
             tally.is_partly_applied |= least == 0;
+            // A notice about a record that does not stand is not the effect that was wanted.
+            least = if tally.has_only_doubtful_records() && effects.is_empty() { 0 } else { least };
         }
         if key.is_enforced && least < 2 && !range::outlast_the_key(view, &tries) {
             most = most.min(1);

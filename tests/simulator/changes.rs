@@ -96,10 +96,10 @@ fn a_healthy_call_or_an_unrelated_log_hides_no_failure_and_adds_no_receipt() {
             let after = Trial::run(logs);
             let is_listed = |actions: &[&ActionReport]| actions.iter().any(|action| action.class.is_some());
             keeps(&before, &after, name, |old, new| !old.iter().any(has_failed) || is_listed(new))?;
-            // A further call can show a zone or a layout, by which a write's own receipt is found.
+            // Further lines can show a zone or break a tie, by which a write's own receipt is found.
             let is_own =
                 |(intent, receipt): &(usize, String)| history.records(*intent).any(|it| it.receipt == *receipt);
-            if !receipts(&after).difference(&receipts(&before)).all(|added| name == "call" && is_own(added)) {
+            if !receipts(&after).difference(&receipts(&before)).all(is_own) {
                 return Err(changed(&before, &after, "receipts"));
             }
         }

@@ -6,7 +6,7 @@ use super::action::Action;
 use super::trees::Trees;
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
-use crate::correlate::tree::{Level, Node, NodeId};
+use crate::correlate::tree::{Level, Node, NodeId, Strength};
 use crate::model::event::{Cause, Facts, Outcome};
 
 pub struct Grouping<'t, 'a> {
@@ -112,11 +112,20 @@ impl<'t, 'a> Grouping<'t, 'a> {
             && !previous.facts.ids_differ(&next.facts)
     }
 
+    /// What a call was for. Where its start is lost, the record in its answer or under its id tells.
+    fn asked<'f>(&'f self, action: &'f Action, call: &'f Node<'_>) -> &'f Facts {
+        let is_its_record =
+            |node: &&Node<'_>| node.level == Level::Record && node.parent.strength() == Some(Strength::Id);
+        let made = || call.facts.echo().or_else(|| Some(&self.trees.forest.nodes(call.id).find(is_its_record)?.facts));
+        let is_lost = call.level == Level::Call && call.start.is_none() && action.facts.arguments.is_empty();
+        is_lost.then(made).flatten().unwrap_or(&action.facts)
+    }
+
     /// Whether its time, its arguments or its number make the call an attempt of the action.
     fn is_repeat(&self, action: &Action, call: &Action) -> bool {
         let (trees, last) = (self.trees, action.last_root());
         let (previous, next) = (&trees.forest[last], &trees.forest[call.roots[0]]);
-        if asked(action, previous).arguments_differ(asked(call, next)) {
+        if self.asked(action, previous).arguments_differ(self.asked(call, next)) {
             return false;
         }
         let is_equal = action.facts.arguments_match(&call.facts);
@@ -144,11 +153,6 @@ impl<'t, 'a> Grouping<'t, 'a> {
             is_write && is_equal && (follows_failure || is_numbered)
         }
     }
-}
-
-/// What a call was for. Where its start is lost, the record in its answer tells.
-fn asked<'f>(action: &'f Action, call: &'f Node<'_>) -> &'f Facts {
-    call.facts.echo().filter(|_| call.start.is_none() && action.facts.arguments.is_empty()).unwrap_or(&action.facts)
 }
 
 #[cfg(test)]

@@ -18,6 +18,11 @@ impl<'a> Calls<'a, '_> {
             (call.outcome, call.end, call.facts.rpc_id, call.facts.duration) = (None, None, None, None);
             return self.add_line(id, line);
         }
+        if facts.ends_earlier_calls {
+            std::mem::take(&mut self.open)
+                .into_iter()
+                .for_each(|id| self.forest[id].outcome = Some(Outcome::Unconfirmed));
+        }
         let mut begun: Vec<NodeId> = self.candidates(line, facts);
         begun.retain(|&id| self.repeats_its_start(&self.forest[id], line));
         keep_preferred(&mut begun, |&id| self.forest[id].facts.shares_reference_or_key(facts));

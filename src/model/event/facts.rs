@@ -149,6 +149,8 @@ pub struct Facts {
     pub continues: bool,
     /// Its layout answers parallel calls in the order in which they were made.
     pub in_order: bool,
+    /// Its layout prints no answers, and starts a call only when those before it are over.
+    pub ends_earlier_calls: bool,
     /// It says that the call is over and no more, as a `finally` block does after a failure too.
     pub only_ended: bool,
     /// Only its place after a success makes it a record, so it counts only if it names our call.

@@ -35,6 +35,9 @@ pub struct Layout {
     /// Parallel calls are answered in the order in which they were made.
     #[serde(default)]
     pub answers_in_order: bool,
+    /// Nothing is printed when a call is answered, so the next call shows that the one before it was.
+    #[serde(default)]
+    pub prints_only_failures: bool,
     /// A time that a field rule maps is in UTC, though it may not say so.
     #[serde(default)]
     pub times_in_utc: bool,
