@@ -18,7 +18,7 @@ use wildmatch::WildMatch;
 use crate::base::time::Span;
 use crate::model::codes::Kind;
 
-pub use lookup::{CommandLine, LiveLookup, Lookup, Part, Pointer, Slot, Source, Template};
+pub use lookup::{CommandLine, LiveLookup, Lookup, McpServer, McpTool, Part, Pointer, Slot, Source, Template};
 pub use opensearch::OpenSearch;
 pub use setting::Setting;
 
@@ -160,9 +160,11 @@ impl Config {
         if !settings.is_empty() {
             config.tools = setting::apply(file::parse(&name, &text)?, settings, path)?;
         }
+        let declared = config.clone();
         for tool in config.tools.values_mut() {
             if let Some(Lookup::Live(lookup)) = &mut tool.lookup {
                 lookup.folder.clone_from(&folder);
+                lookup.mcp.iter_mut().for_each(|mcp| mcp.declared_kind = declared.tool(&mcp.name).kind);
             }
         }
         Ok(config)

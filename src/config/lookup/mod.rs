@@ -1,5 +1,6 @@
 //! `[tools.NAME.lookup]`: how to ask a supplier what it holds.
 
+mod mcp;
 mod pointer;
 mod program;
 mod template;
@@ -12,6 +13,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+pub use self::mcp::{McpServer, McpTool};
 pub use self::pointer::Pointer;
 pub use self::program::{CommandLine, Word};
 pub use self::template::{Part, Slot, Template};
@@ -31,6 +33,7 @@ pub enum Lookup {
 pub struct LiveLookup {
     url: Option<Template>,
     command: Option<CommandLine>,
+    pub mcp: Option<McpTool>,
     pub headers: IndexMap<String, Template>,
     /// Variables for a command, beside those that `triage` has.
     pub env: IndexMap<String, Word>,
@@ -65,6 +68,7 @@ pub struct LiveLookup {
 pub enum Source<'a> {
     Url(&'a Template),
     Command(&'a CommandLine),
+    Mcp(&'a McpTool),
 }
 
 impl LiveLookup {
@@ -88,24 +92,47 @@ impl LiveLookup {
     }
 
     fn templates(&self) -> impl Iterator<Item = &Template> {
-        let words = self.command.iter().flat_map(|command| &command.arguments).chain(self.env.values());
-        self.url.iter().chain(self.headers.values()).chain(words.map(|word| &word.0))
+        self.route().chain(self.mcp.iter().flat_map(|tool| &tool.values).map(|(_, word)| &word.0))
+    }
+
+    /// All that says how the supplier is reached.
+    fn route(&self) -> impl Iterator<Item = &Template> {
+        let (url, command) = self.url_and_command();
+        let words = command.into_iter().flat_map(|command| &command.arguments).chain(self.env.values());
+        url.into_iter().chain(self.headers.values()).chain(words.map(|word| &word.0))
+    }
+
+    /// Its own, or those of its MCP server.
+    fn url_and_command(&self) -> (Option<&Template>, Option<&CommandLine>) {
+        match self.mcp.as_ref().map(|tool| &tool.server) {
+            Some(McpServer::Url(url)) => (Some(url), None),
+            Some(McpServer::Command(command)) => (None, Some(command)),
+            None => (self.url.as_ref(), self.command.as_ref()),
+        }
     }
 
     fn sources(&self) -> impl Iterator<Item = Source<'_>> {
-        self.url.iter().map(Source::Url).chain(self.command.iter().map(Source::Command))
+        self.url
+            .iter()
+            .map(Source::Url)
+            .chain(self.command.iter().map(Source::Command))
+            .chain(self.mcp.iter().map(Source::Mcp))
     }
 
     fn check(&self) -> Result<(), String> {
         if self.sources().count() != 1 {
-            return Err("give exactly one of `url` and `command`".into());
+            return Err("give exactly one of `url`, `command` and `mcp`".into());
         }
         self.url.iter().try_for_each(Template::check_as_url)?;
         if let Some(name) = self.headers.keys().find(|name| reqwest::header::HeaderName::try_from(*name).is_err()) {
             return Err(format!("{name:?} is not the name of a header"));
         }
-        let is_http = self.url.is_some();
+        let is_http = self.url_and_command().0.is_some();
         let mistakes = [
+            (
+                self.mcp.is_some() && self.route().flat_map(Template::slots).next().is_some(),
+                "one MCP session serves every search, so a value from the logs may stand only in `arguments`",
+            ),
             (is_http && !self.env.is_empty(), "`env` is for a command; in a url or a header, write ${NAME}"),
             (!is_http && (!self.headers.is_empty() || self.ca_file.is_some()), "`headers` and `ca_file` need a url"),
             (

@@ -39,6 +39,9 @@ fn filter(search: &Search) -> Option<String> {
                 query.split('&').filter(|pair| !pair.is_empty()).map(|it| it.split_once('=').unwrap_or((it, "true")));
             pairs.map(|(name, value)| (decoded(name), decoded(value))).collect()
         }
+        Source::Mcp(tool) => {
+            tool.values.iter().map(|(pointer, word)| (pointer[1..].replace('/', "."), word.0.written.clone())).collect()
+        }
         Source::Command(_) => vec![],
     };
     let fixed = parameters.into_iter().filter(|(name, value)| narrows(name, value)).map(|(name, _)| name);

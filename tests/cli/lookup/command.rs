@@ -5,7 +5,7 @@ use super::*;
 
 const NAMED: [&str; 2] = ["--config", "triage.toml"];
 
-fn with_lookup(log: &str, lookup: &str) -> Folder {
+pub fn with_lookup(log: &str, lookup: &str) -> Folder {
     let config = format!("[tools.book_freight]\nsettle = \"2m\"\n[tools.book_freight.lookup]\n{lookup}");
     Folder::new().with("agent.log", log).with("triage.toml", config)
 }
@@ -15,7 +15,7 @@ fn scripted(log: &str, script: &str) -> Folder {
     with_lookup(log, "command = ['sh', 'find.sh', '{our_ref}']").with("find.sh", script)
 }
 
-fn ask(folder: &Folder) -> Value {
+pub fn ask(folder: &Folder) -> Value {
     verdict(lookup_command(folder).args(NAMED))
 }
 
@@ -100,7 +100,7 @@ fn a_value_from_the_logs_is_a_whole_word_and_never_an_option() {
 const LEDGER: &str = "create table bookings (id text, reference text); \
                       insert into bookings values ('BK-1001', 'OK-1001'), ('BK-7', 'SHIP-1');";
 
-fn effects(folder: &Folder) -> Vec<String> {
+pub fn effects(folder: &Folder) -> Vec<String> {
     let report = Run::of(lookup_command(folder).args(NAMED)).json();
     let actions = report["actions"].as_array().unwrap().iter();
     let mut effects: Vec<_> =

@@ -2,6 +2,7 @@
 
 mod command;
 mod list;
+mod mcp;
 mod paging;
 mod proof;
 mod results;

@@ -1,5 +1,7 @@
 //! What is sent, where it may go, and how long it may take.
 
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -170,6 +172,42 @@ fn plain_http_needs_no_system_roots() {
     let folder = folder(&supplier.url, UNKNOWN, "");
     let action = verdict(lookup_command(&folder).env("SSL_CERT_FILE", "none").env("SSL_CERT_DIR", "none"));
     assert_eq!(action["effect"], "executed");
+}
+
+/// A proxy that takes one connection, shakes hands as `greet` does, and then joins it to `supplier`.
+fn tunnel(supplier: &Supplier, greet: fn(&mut TcpStream)) -> SocketAddr {
+    let (listener, target) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), supplier.url.rsplit('/').next().unwrap().to_owned());
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        let (mut near, far) = (listener.accept().unwrap().0, TcpStream::connect(target).unwrap());
+        greet(&mut near);
+        std::thread::scope(|threads| {
+            threads.spawn(|| std::io::copy(&mut &near, &mut &far));
+            _ = std::io::copy(&mut &far, &mut &near);
+        });
+    });
+    address
+}
+
+#[test]
+fn a_tunnel_may_be_http_or_socks() {
+    fn answer(client: &mut TcpStream, reply: &[u8]) {
+        assert!(client.read(&mut [0; 1024]).unwrap() > 0);
+        client.write_all(reply).unwrap();
+    }
+    let (supplier, authority) = Supplier::with_tls(bookings(&["BK-1"]));
+    let connect = tunnel(&supplier, |client| answer(client, b"HTTP/1.1 200 OK\r\n\r\n"));
+    let socks = tunnel(&supplier, |client| {
+        answer(client, &[5, 0]);
+        answer(client, &[5, 0, 0, 1, 127, 0, 0, 1, 0, 0]);
+    });
+    // Only a proxy can turn this address into the supplier's.
+    let other = Supplier::answering(vec![Response::new(500, "")]);
+    let folder = folder(&other.url.replace("http", "https"), UNKNOWN, "ca_file = 'ca.pem'").with("ca.pem", authority);
+    for (name, proxy) in [("HTTPS_PROXY", format!("http://{connect}")), ("ALL_PROXY", format!("socks5h://{socks}"))] {
+        assert_eq!(verdict(lookup_command(&folder).env(name, proxy))["effect"], "executed", "{name}");
+    }
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn finish(child: &mut Child, deadline: Instant) -> Option<(ExitStatus, Vec<u8>, 
 }
 
 /// The thread is not joined, since a process that the command started may hold the pipe open for ever.
-pub fn drain(stream: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
+fn drain(stream: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();

@@ -6,7 +6,7 @@ use reqwest::blocking::Client;
 
 use super::pace::Pace;
 use super::reply::{Fetched, Position, duration};
-use super::{command, http};
+use super::{command, http, mcp};
 use crate::base::progress::Progress;
 use crate::base::time::Span;
 use crate::config::{CommandLine, LiveLookup, Source, Template};
@@ -25,6 +25,7 @@ pub struct Connection<'a> {
 enum Route<'a> {
     Http(Client, &'a Template),
     Command(&'a CommandLine),
+    Mcp(Box<mcp::Session<'a>>),
 }
 
 impl<'a> Connection<'a> {
@@ -36,6 +37,9 @@ impl<'a> Connection<'a> {
                 .map(|client| Route::Http(client, address))
                 .map_err(|error| format!("{error:#}")),
             Source::Command(line) => Ok(Route::Command(line)),
+            Source::Mcp(tool) => {
+                pace.send(timeout, || mcp::Session::open(tool, lookup, timeout)).map(|it| Route::Mcp(it.into()))
+            }
         };
         Self { route, timeout, pace }
     }
@@ -45,6 +49,7 @@ impl<'a> Connection<'a> {
         self.pace.send(self.timeout, || match route {
             Route::Http(client, address) => http::fetch(client, address, search, position, self.timeout),
             Route::Command(line) => command::fetch(line, search, self.timeout),
+            Route::Mcp(session) => session.fetch(search, position, self.timeout),
         })
     }
 }

@@ -4,6 +4,7 @@ mod command;
 pub mod connection;
 mod headers;
 mod http;
+mod mcp;
 mod pace;
 pub mod reply;
 mod text;
