@@ -122,7 +122,8 @@ fn writers_at_once_lose_nothing_and_only_one_gets_a_guarded_note_in() {
     };
     assert_eq!(at_once(&[]), [0; 12]);
     assert_eq!(at_once(&["--unless-noted-after", "12"]).iter().filter(|&&code| code == 0).count(), 1);
-    assert_eq!(folder.read(JOURNAL).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).count(), 13);
+    let is_whole = |line: &str| serde_json::from_str::<Value>(line).is_ok();
+    assert_eq!(folder.read(JOURNAL).lines().map(is_whole).collect::<Vec<_>>(), [true; 13]);
 }
 
 #[test]
