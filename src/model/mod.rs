@@ -1,5 +1,6 @@
 //! The data that passes from stage to stage: events in, a query on them, a report out.
 
+pub mod caveat;
 pub mod codes;
 pub mod event;
 pub mod listing;

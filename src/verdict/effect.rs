@@ -155,6 +155,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         });
     match () {
         () if is_change(view) && effects.len() < 2 => Likeness::OneWrite,
+        () if is_change(view) => Likeness::NotKnown,
         () if is_one_try && shown.len() > 1 && unlike().all(|is_unlike| is_unlike) => Likeness::OneWrite,
         () if unlike().any(|is_unlike| is_unlike) && !range::calls_differ(view, tries) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::state::{Standing, State};
+use crate::model::caveat::Caveat;
 use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
 use crate::base::time::{Span, Stamp};
 use crate::model::listing::Doubt;
@@ -144,6 +145,8 @@ pub struct Facts {
     pub duration: Option<Span>,
     pub retry_after: Option<Span>,
     pub body: Option<Box<Body>>,
+    /// What the reply's headers say against its being whole and fresh.
+    pub caveats: Vec<Caveat>,
     pub answer_form: Option<Box<AnswerForm>>,
     /// It continues a call that asked for input.
     pub continues: bool,

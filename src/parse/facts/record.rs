@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::caveat::{Caveat, Claim};
+use crate::parse::syntax::line::Line;
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{plain, words};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
@@ -180,4 +182,20 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
     }
     found.sort_by_key(|(unlikely, _)| *unlikely);
     found.into_iter().map(|(_, receipt)| receipt).filter(|receipt| !is_never_a_receipt(receipt)).collect()
+}
+
+/// What the logged headers of a reply say against it.
+pub fn header_caveats(line: &Line) -> Vec<Caveat> {
+    let mut headers = Vec::new();
+    for field in line.fields.iter().filter(|field| field.name.to_ascii_lowercase().contains("header")) {
+        flatten(&field.name, &field.value, &mut headers);
+    }
+    let caveat = |(path, value): (String, Option<String>)| {
+        let name = path.rsplit('.').find(|part| part.parse::<usize>().is_err())?.to_ascii_lowercase();
+        match value? {
+            links if name == "link" && links.contains("next") => Some(Caveat { name, claim: Claim::MorePages }),
+            value => Caveat::of_header(&name, &value),
+        }
+    };
+    headers.into_iter().filter_map(caveat).collect()
 }

@@ -325,6 +325,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
         body.partial |= partial;
     }
     identifiers::add_arguments(&mut facts, line, false, signals.vocabulary);
+    facts.caveats = record::header_caveats(line);
     signals.facts = facts;
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
         add_receipts(signals);

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::record::{self, receipt, scalar};
-use super::source::reply::{Claim, Fetched, Position};
+use super::source::reply::{Fetched, Position};
+use crate::model::caveat::{Caveat, Claim};
 use crate::config::LiveLookup;
 use crate::model::listing::{self, Doubt, Extent, Sign};
 use crate::model::query::Item;
@@ -52,15 +53,8 @@ fn is_paging(doubt: &Doubt, lookup: &LiveLookup) -> bool {
 
 fn beside_the_body(fetched: &Fetched, lookup: &LiveLookup, extent: Extent, is_last: bool) -> Option<String> {
     let is_accepted = |name: &str| lookup.accept.iter().any(|entry| entry.eq_ignore_ascii_case(name));
-    fetched.caveats.iter().filter(|caveat| !is_accepted(&caveat.name)).find_map(|caveat| {
-        let tells_of_more = match &caveat.claim {
-            Claim::Other(reason) => return Some(reason.clone()),
-            Claim::MorePages => true,
-            Claim::Records(total) => *total > extent.records,
-            Claim::Pages(total) => *total > extent.pages,
-        };
-        (is_last && tells_of_more).then(|| format!("the header `{}` tells of more than was read", caveat.name))
-    })
+    let applies = |caveat: &&Caveat| !is_accepted(&caveat.name) && (is_last || matches!(caveat.claim, Claim::Other(_)));
+    fetched.caveats.iter().filter(applies).find_map(|caveat| caveat.objection(extent))
 }
 
 fn no_list(body: &Value, lookup: &LiveLookup) -> String {

@@ -8,7 +8,7 @@ use crate::base::text::{cut_start, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
-use crate::model::listing;
+use crate::model::listing::{self, Extent};
 use crate::verdict::attempts::Attempt;
 use crate::verdict::kind::Kinds;
 use crate::verdict::view::ActionView;
@@ -134,10 +134,14 @@ impl<'a> Read<'_, 'a> {
     fn shortfall(&self) -> Option<String> {
         let mut bodies = self.nodes().filter_map(|node| node.facts.body.as_deref());
         let accepted = self.view.settings.accepted_fields();
-        bodies.find_map(|body| match body.doubts.iter().find(|doubt| !doubt.is_accepted(accepted)) {
+        let in_body = bodies.find_map(|body| match body.doubts.iter().find(|doubt| !doubt.is_accepted(accepted)) {
             _ if body.more_pages || body.partial => Some("not every page was read".to_owned()),
             doubt => doubt.map(ToString::to_string),
-        })
+        });
+        let extent = Extent { records: self.answer().map_or(0, |answer| self.listed(answer).len()), pages: 1 };
+        let caveats = self.nodes().flat_map(|node| &node.lines).flat_map(|line| &line.facts().caveats);
+        let mut caveats = caveats.filter(|caveat| !accepted.iter().any(|entry| entry.eq_ignore_ascii_case(&caveat.name)));
+        in_body.or_else(|| caveats.find_map(|caveat| caveat.objection(extent)))
     }
 
     /// Why it may have asked for less than every record of the write.
@@ -271,6 +275,8 @@ mod tests {
             ("GET https://shop.", "GET https://sandbox.shop."),
             ("4/orders?", "5/orders?"),
             ("status=200", "status=304"),
+            ("status=200", r#"status=200 headers={"Age": "1450"}"#),
+            ("status=200", r#"status=200 response_headers={"link": "</orders?page=2>; rel=next"}"#),
             ("status=200", "status=200 x_cache=HIT"),
             ("\"has_more\":false", "\"has_more\":true"),
             ("\"has_more\":false", "\"code\":500"),

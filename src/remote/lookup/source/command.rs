@@ -6,7 +6,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::reply::{Caveat, Claim, Failure, Fetched};
+use crate::model::caveat::{Caveat, Claim};
+use super::reply::{Failure, Fetched};
 use super::text;
 use crate::config::CommandLine;
 use crate::remote::lookup::search::Search;

@@ -2,43 +2,11 @@
 
 use reqwest::header::{HeaderMap, LINK};
 
-use super::reply::{Caveat, Claim};
-use crate::base::text::is_one_of;
-
-/// A header with one of these words in its name points beyond this reply.
-const MORE: &[&str] = &["next", "nextpage", "continuation", "continue", "cursor", "marker", "locator", "more", "after"];
-const SHORTFALLS: &[&str] = &["truncated", "partial", "incomplete", "warning", "degraded"];
-const TOTALS: &[&str] = &["total", "count", "totalcount", "totalpages", "records", "results"];
-/// With one of these words, it is about something other than the list.
-const UNRELATED: &[&str] = &["ratelimit", "rate", "quota", "retry", "attempt", "time", "duration", "cost", "bytes"];
+use crate::model::caveat::Caveat;
 
 pub fn caveats(headers: &HeaderMap) -> Vec<Caveat> {
-    let caveat = |(name, value): (&reqwest::header::HeaderName, &reqwest::header::HeaderValue)| {
-        let claim = claim(name.as_str(), String::from_utf8_lossy(value.as_bytes()).trim())?;
-        Some(Caveat { name: name.to_string(), claim })
-    };
-    headers.iter().filter_map(caveat).collect()
-}
-
-fn claim(name: &str, value: &str) -> Option<Claim> {
-    let has = |words: &[&str]| name.split(['-', '_']).any(|word| words.contains(&word));
-    let is_hit = || value.split(|letter: char| !letter.is_alphabetic()).any(|word| is_one_of(word, &["hit", "stale"]));
-    let count = |claim: fn(usize) -> Claim, text: &str| Some(text.parse().map_or(Claim::MorePages, claim));
-    match name {
-        // A cache that has just asked the origin gives an age of 0.
-        _ if is_one_of(value, &["", "0", "false", "no", "null", "none"]) || has(UNRELATED) || name.ends_with("-ms") => {
-            None
-        }
-        _ if name == "age" || (has(&["cache"]) && name != "cache-control" && is_hit()) => {
-            Some(Claim::Other(format!("the header `{name}` marks the reply as a cached copy")))
-        }
-        "content-range" => count(Claim::Records, value.rsplit_once('/').map(|it| it.1).filter(|total| *total != "*")?),
-        _ if has(MORE) => Some(Claim::MorePages),
-        _ if has(SHORTFALLS) => Some(Claim::Other(format!("the header `{name}` marks the reply as incomplete"))),
-        _ if has(&["pages", "totalpages"]) || name.ends_with("page-count") => count(Claim::Pages, value),
-        _ if has(TOTALS) => count(Claim::Records, value),
-        _ => None,
-    }
+    let caveats = headers.iter().map(|(name, value)| Caveat::of_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+    caveats.flatten().collect()
 }
 
 /// The target of `Link: <...>; rel="next"`.

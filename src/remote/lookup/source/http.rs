@@ -7,7 +7,8 @@ use reqwest::Url;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, CACHE_CONTROL, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 
-use super::reply::{Caveat, Claim, Failure, Fetched, Position};
+use crate::model::caveat::{Caveat, Claim};
+use super::reply::{Failure, Fetched, Position};
 use super::{headers, text};
 use crate::base::http;
 use crate::config::Template;

@@ -1,5 +1,6 @@
 //! What every source takes and gives.
 
+use crate::model::caveat::Caveat;
 use std::time::Duration;
 
 use reqwest::Url;
@@ -28,20 +29,6 @@ pub struct Fetched {
     pub next_link: Option<String>,
     /// What came with the body and speaks against its being whole.
     pub caveats: Vec<Caveat>,
-}
-
-pub struct Caveat {
-    /// What `accept` would have to name.
-    pub name: String,
-    pub claim: Claim,
-}
-
-pub enum Claim {
-    MorePages,
-    Records(usize),
-    Pages(usize),
-    /// In words that follow "the lookup is not conclusive:".
-    Other(String),
 }
 
 /// No reason quotes a URL, a header or a body, since any of them may hold a secret.
