@@ -49,7 +49,7 @@ pub struct Kind {
     pub is_in_utc: bool,
     /// The names of [`Values::arguments`].
     pub arguments: Vec<String>,
-    /// Its events, with their values taken out.
+    /// Its events, with their values taken out. Empty for a line that matters only beside a call with its id.
     pub outline: String,
 }
 
@@ -116,7 +116,7 @@ impl Oracle<'_> {
             LineSummary { meaning: Meaning::Dependent, stamp: None, values: Values::default(), tools: vec![] };
         let Some(record) = input::lone_record(line) else { return summary };
         let (stream, lends_time) = (record.stream.clone(), input::lends_time(&record.text));
-        let parse::Alone { events, stamp, tools, candidate, lacks_receipt, may_give_receipt } =
+        let parse::Alone { events, stamp, tools, candidate, unexplained_ids, lacks_receipt, may_give_receipt } =
             parse::parse_alone(record, self.parsers, self.known_tools);
         let cue = match (lacks_receipt, may_give_receipt) {
             (true, _) => Cue::LacksReceipt,
@@ -125,18 +125,16 @@ impl Oracle<'_> {
         };
         let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
         let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
-        let is_tied = !events.is_empty() || candidate.as_ref().is_some_and(|candidate| !candidate.links.is_empty());
+        let ties = candidate.as_ref().map_or(unexplained_ids, |candidate| candidate.links.clone());
+        let is_tied = !events.is_empty() || !ties.is_empty();
         (summary.stamp, summary.tools) = (events.first().map_or(stamp, |event| event.stamp), tools);
         summary.meaning = match summary.stamp {
-            _ if events.is_empty() && candidate.is_none() => Meaning::Noise(lane),
+            _ if !is_tied && candidate.is_none() => Meaning::Noise(lane),
             None => Meaning::Dependent,
             Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(is_step) => {
                 let (kind, values) = take_apart(&events, line);
                 summary.values = values;
-                summary
-                    .values
-                    .links
-                    .extend(candidate.iter().filter(|_| events.is_empty()).flat_map(|it| it.links.clone()));
+                summary.values.links.extend(ties.into_iter().filter(|_| events.is_empty()));
                 let outline = outline(&events) + candidate.as_ref().map_or("", |candidate| &candidate.name);
                 Meaning::Step(lane, Kind { outline, ..kind })
             }

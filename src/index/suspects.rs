@@ -45,15 +45,18 @@ pub fn choose(
     let windows = enter(&notable.events, &mut builder, &mut kinds);
     drop(notable);
     indexer.progress.begin("Linking", None);
-    let book = builder.close(sought, indexer.threads);
+    let index = builder.close(sought, indexer.threads);
     // The allocator keeps freed memory for some seconds, in which the next stage would take as much again.
-    let release_memory = if book.is_large() { || mimalloc::collect(true) } else { || {} };
+    let release_memory = if index.is_large() { || mimalloc::collect(true) } else { || {} };
     release_memory();
-    let Some(mut windows) = windows else { return Ok((book.lines(indexer, |_| true), Skipped::default())) };
-    let census = Census::take(indexer, &book, &kinds, surveys);
+    let Some(mut windows) = windows else { return Ok((index.lines(indexer, |_| true), Skipped::default())) };
+    let census = Census::take(indexer, &index, &kinds, surveys);
     let tried = samples::choose(&census);
-    let (mut samples, steps) = lines_of(&book, &census, &tried);
-    let (standings, trusted, openings) = try_samples(indexer, &census, &tried, &samples, &steps)?;
+    let (mut samples, steps) = lines_of(&index, &census, &tried);
+    let (standings, mut trusted, openings) = try_samples(indexer, &census, &tried, &samples, &steps)?;
+    let is_no_call = |pattern: &Pattern| pattern.steps.iter().all(|&(_, kind)| kinds[kind as usize].outline.is_empty());
+    let no_calls: Vec<bool> = census.patterns.values().map(is_no_call).collect();
+    std::iter::zip(&mut trusted, &no_calls).for_each(|(is_trusted, is_no_call)| *is_trusted |= is_no_call);
 
     let fate = |group: &Group| if trusted[group.pattern as usize] { Fate::Skipped } else { Fate::Suspect };
     let mut fates: Vec<Fate> = census.groups.iter().map(fate).collect();
@@ -67,11 +70,14 @@ pub fn choose(
     };
     let mut patterns: Vec<SkippedCalls> = census.patterns.values().map(calls).collect();
     let (mut later_tried, mut is_skipping) = (tried.iter().peekable(), vec![false; census.patterns.len()]);
-    let mut is_kept = vec![false; book.groups as usize];
+    let mut is_kept = vec![false; index.groups as usize];
     for (at, group) in census.groups.iter().enumerate() {
         is_kept[group.id as usize] = true;
         let is_tried = later_tried.next_if_eq(&&at).is_some();
-        if fates[at] != Fate::Skipped || (is_tried && !standings.get(&at).is_some_and(Standing::is_healthy)) {
+        if no_calls[group.pattern as usize] {
+            is_kept[group.id as usize] = fates[at] != Fate::Skipped;
+            continue;
+        } else if fates[at] != Fate::Skipped || (is_tried && !standings.get(&at).is_some_and(Standing::is_healthy)) {
             continue;
         }
         let calls = &mut patterns[group.pattern as usize];
@@ -85,16 +91,16 @@ pub fn choose(
     let skipping = std::iter::zip(&patterns, is_skipping).filter(|&(_, is_skipping)| is_skipping);
     let models: BTreeSet<usize> = skipping.flat_map(|(calls, _)| &calls.samples).copied().collect();
     samples.retain(|_, at| models.contains(at));
-    samples.extend(lines_of(&book, &census, models.difference(&tried)).0);
-    let chosen = book.lines(indexer, |group| is_kept[group as usize]);
-    drop(book);
+    samples.extend(lines_of(&index, &census, models.difference(&tried)).0);
+    let chosen = index.lines(indexer, |group| is_kept[group as usize]);
+    drop(index);
     release_memory();
     let patterns = with_spans(patterns, census, &is_kept);
     release_memory();
     Ok((chosen, Skipped { patterns, samples, sought: sought.to_vec() }))
 }
 
-/// Gives each pattern's crowd the times of the groups that are not kept, and drops the crowds that have none.
+/// Gives each pattern the times of its groups that are not kept, and drops the patterns that skip no call.
 fn with_spans(mut patterns: Vec<SkippedCalls>, census: Census, is_kept: &[bool]) -> Vec<SkippedCalls> {
     for group in census.groups.iter().filter(|group| !is_kept[group.id as usize]) {
         let spans = &mut patterns[group.pattern as usize].spans;
@@ -103,7 +109,7 @@ fn with_spans(mut patterns: Vec<SkippedCalls>, census: Census, is_kept: &[bool])
         }
         spans.push((group.first, group.last));
     }
-    patterns.retain(|calls| !calls.spans.is_empty());
+    patterns.retain(|calls| !calls.spans.is_empty() && !calls.samples.is_empty());
     patterns
 }
 
@@ -177,10 +183,10 @@ fn try_samples(
 }
 
 /// For the lines of the groups at these positions: whose each is, and what it is.
-fn lines_of<'a>(book: &Index, census: &Census, positions: impl IntoIterator<Item = &'a usize>) -> (Samples, Steps) {
+fn lines_of<'a>(index: &Index, census: &Census, positions: impl IntoIterator<Item = &'a usize>) -> (Samples, Steps) {
     let positions: HashMap<u32, usize> = positions.into_iter().map(|&at| (census.groups[at].id, at)).collect();
     let (mut samples, mut steps) = (Samples::default(), HashMap::default());
-    for page in book.pages.iter().filter(|page| positions.keys().any(|group| page.spread().contains(group))) {
+    for page in index.pages.iter().filter(|page| positions.keys().any(|group| page.spread().contains(group))) {
         for (at, group) in page.steps_of(|group| positions.contains_key(&group)) {
             let Some(line) = page.line(at) else { continue };
             let place = Place { file: page.log, line: line.number };

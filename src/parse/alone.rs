@@ -17,6 +17,8 @@ pub struct Alone {
     pub tools: Vec<String>,
     /// A name that other lines may show to be a tool's.
     pub candidate: Option<Candidate>,
+    /// The ids on it, if it says something that no rule accounts for. That keeps a refusal under one from being proof.
+    pub unexplained_ids: Vec<String>,
     /// One of the next two lines may give the receipt that it lacks.
     pub lacks_receipt: bool,
     /// It says nothing alone, but would give such a receipt.
@@ -40,18 +42,19 @@ pub fn parse_alone(record: Record, parsers: &Parsers, known: &Known) -> Alone {
         Some(parts) => parts.map(|part| ParsedRecord::of(part, parsers, known)).into(),
         None => vec![whole],
     };
-    let mut parse_alone = Alone::default();
+    let mut alone = Alone::default();
     for mut part in parts {
-        parse_alone.stamp = part.stamp;
-        parse_alone.tools.extend(part.certain_tools().map(str::to_owned));
-        parse_alone.candidate = part.candidate.take().or(parse_alone.candidate);
-        parse_alone.lacks_receipt = part.lacks_receipt();
+        alone.stamp = part.stamp;
+        alone.tools.extend(part.certain_tools().map(str::to_owned));
+        alone.candidate = part.candidate.take().or(alone.candidate);
+        alone.unexplained_ids.append(&mut part.unexplained_ids);
+        alone.lacks_receipt = part.lacks_receipt();
         if part.statements().is_empty() {
             part.read_as_record(parsers, known);
-            parse_alone.may_give_receipt = !part.statements().is_empty();
+            alone.may_give_receipt = !part.statements().is_empty();
         } else {
-            parse_alone.events.extend(part.into_events(parsers));
+            alone.events.extend(part.into_events(parsers));
         }
     }
-    parse_alone
+    alone
 }

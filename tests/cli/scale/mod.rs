@@ -121,6 +121,18 @@ fn a_refused_write_is_not_safe_when_a_like_call_follows_much_later() {
 }
 
 #[test]
+fn a_line_that_is_not_understood_keeps_a_refusal_from_being_proof() {
+    let mut day = Day::new(Layout::Json, Ties::IdAndReference);
+    let [plain, odd] = [77, 78].map(|amount| Call { amount, ..day.call(amount * 5_000 + 700) });
+    day.refused(&plain);
+    day.refused(&odd);
+    day.tell(&odd, 5, SERVER, "wallet debited", &[]);
+    let compared = compare(&day.folder(), &[]);
+    assert_eq!(compared.read_under(40).action(&plain)["effect"], "not_executed");
+    assert_eq!(compared.action(&odd)["effect"], "unknown");
+}
+
+#[test]
 fn a_healthy_read_that_looks_a_write_up_is_kept() {
     let (mut day, [lost, ..]) = usual_day();
     let lookup = Call { tool: "find_payments", ..day.again(&lost, 900_000) };
