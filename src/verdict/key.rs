@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::kind::tool_name;
+use super::lookups::write_requests;
 use super::{ActionView, Attempt};
 use crate::base::text::cut_start;
 use crate::base::time::Span;
@@ -88,11 +89,20 @@ impl<'a> Standing<'a> {
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
         // The repeat must carry the whole key, which a log that cut it off cannot give.
         let is_whole = first.key.is_some_and(|key| cut_start(key).is_none());
-        let would_hold = one_key && is_whole && retries.iter().all(|&is_late| is_late == Some(false));
+        let would_hold =
+            one_key && is_whole && has_one_supplier(view) && retries.iter().all(|&is_late| is_late == Some(false));
         let is_seen = live.iter().all(|one| one.key_forwarded() == Some(true)).then_some(true);
         let is_forwarded = forwarding.0.get(tool_name(view.action)).copied().or(is_seen).or(view.settings.forwards_key);
         standing.is_enforced = would_hold && is_forwarded == Some(true);
         standing.lacks_only_forwarding = would_hold && is_forwarded.is_none();
         standing
     }
+}
+
+/// A supplier knows nothing of the keys that another has seen. Each log names hosts in its own way.
+fn has_one_supplier(view: &ActionView<'_, '_>) -> bool {
+    let mut hosts = HashMap::default();
+    let mut named = write_requests(view).filter(|(_, request)| !request.host.is_empty());
+    named
+        .all(|(node, request)| hosts.entry(node.writer.id).or_insert(&request.host).eq_ignore_ascii_case(&request.host))
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::state::{Standing, State};
-use crate::model::caveat::Caveat;
 use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
 use crate::base::time::{Span, Stamp};
+use crate::model::caveat::Caveat;
 use crate::model::listing::Doubt;
 
 /// How many items of a list are kept among the arguments.

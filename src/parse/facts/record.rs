@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::model::caveat::{Caveat, Claim};
-use crate::parse::syntax::line::Line;
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{plain, words};
+use crate::model::caveat::{Caveat, Claim};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
+use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::token::trimmed;
 use crate::parse::syntax::value::{CUT, scalar};

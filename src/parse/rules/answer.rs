@@ -14,6 +14,8 @@ use crate::parse::vocabulary::{Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
 const FORM_FIELDS: usize = 8;
+/// The members in which an envelope holds its payload.
+const WRAPPERS: [&str; 7] = ["result", "data", "output", "response", "text", "value", "content"];
 
 /// A result's payload, with what is known of it.
 struct Content<'a> {
@@ -46,7 +48,7 @@ struct Rule {
 }
 
 /// The first that holds decides.
-const RULES: [Rule; 13] = [
+const RULES: [Rule; 14] = [
     Rule {
         name: "result_flags_failure",
         when: |it| it.flags(Role::SuccessFlag).any(|good| !good),
@@ -88,6 +90,12 @@ const RULES: [Rule; 13] = [
         when: |it| !it.value.is_string() && it.has_receipt(),
         finds: Finding::Succeeded(Basis::Exact),
         sample: r#"{"booking_id": "VAN-310"}"#,
+    },
+    Rule {
+        name: "payload_in_doubt",
+        when: |it| it.has_doubtful_payload(),
+        finds: Finding::Odd("what it wraps is no success"),
+        sample: r#"{"ok": true, "data": {"status": "error"}}"#,
     },
     Rule {
         name: "result_status_not_known",
@@ -185,6 +193,16 @@ impl<'a> Content<'a> {
         let is_set = |error: &Value| !text_of(error, self.wording.vocabulary).is_empty();
         let has_status = || self.statuses().filter_map(|text| token::status_code(&text)).any(|code| code >= 400);
         ["error", "errors", "userErrors"].iter().any(|name| self.value.get(name).is_some_and(is_set)) || has_status()
+    }
+
+    /// An envelope's own success says only that the payload was delivered.
+    fn has_doubtful_payload(&self) -> bool {
+        let mut payloads = WRAPPERS.iter().filter_map(|name| self.value.get(name));
+        payloads.find(|payload| payload.is_object() || payload.is_string()).is_some_and(|payload| {
+            let mut facts = Facts::default();
+            let outcome = read(payload, &mut facts, self.subject, self.wording).value;
+            outcome.cause().is_some() || facts.answer_form.is_some_and(|answer| answer.oddity.is_some())
+        })
     }
 
     fn holds_error(&self) -> bool {
@@ -318,9 +336,7 @@ fn unwrapped(content: &Value) -> Option<Value> {
     }
     let is_mcp = content["content"].is_array() || present("isError").or(present("is_error")).is_some();
     let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
-    let wrapper = sole.filter(|(name, _)| {
-        ["result", "data", "output", "response", "text", "value", "content"].contains(&name.as_str())
-    });
+    let wrapper = sole.filter(|(name, _)| WRAPPERS.contains(&name.as_str()));
     let structured = present("structuredContent").or(present("structured_content"));
     structured
         .or(present("content").or(present("blocks")).filter(|_| is_mcp))

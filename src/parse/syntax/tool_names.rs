@@ -161,6 +161,8 @@ pub fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
     let leads_with_verb = words.first().is_some_and(|first| {
         is_only_a_verb(first, vocabulary)
             || (is_verb(first, vocabulary) && !vocabulary.is_record(first) && !ends_in_outcome)
+            // The service may come first, as in `slack_send_message`.
+            || (words.len() > 2 && is_only_a_verb(&words[1], vocabulary) && !ends_in_outcome)
     });
     let senses = vocabulary.senses(name);
     let tells = senses.first_failure().is_some()

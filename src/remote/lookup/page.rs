@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::record::{self, receipt, scalar};
 use super::source::reply::{Fetched, Position};
-use crate::model::caveat::{Caveat, Claim};
 use crate::config::LiveLookup;
+use crate::model::caveat::{Caveat, Claim};
 use crate::model::listing::{self, Doubt, Extent, Sign};
 use crate::model::query::Item;
 

@@ -74,6 +74,8 @@ impl<'a> ActionView<'_, 'a> {
         let limit = if cause == Cause::ConnectTimedOut { Span::DAY } else { QUICK_CALL };
         if requests.any(|node| node.facts.request.as_ref().is_some_and(|request| self.is_side_step(request))) {
             Err(Shortfall::SideStep)
+        } else if sent.is_some_and(|sent| sent.facts.requests_differ(&source.facts)) {
+            Err(Shortfall::NamesNoRequest)
         } else if cause.never_sent() && !source.facts.proxied && took > Some(limit) && !self.sends_one_request() {
             Err(Shortfall::Slow)
         } else {
@@ -157,13 +159,15 @@ impl<'a> ActionView<'_, 'a> {
 
     /// Whether the request's endpoint makes the kind of record that the tool makes, and the tool makes no other.
     fn makes_the_record(&self, request: &Request, error: &str) -> bool {
-        let last = request.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let names_a_new_record =
-            last.contains(|letter: char| letter.is_ascii_digit()) && !self.action.facts.carries(last);
+        let makes = |noun: &str| self.inputs.vocabulary.makes(self.tool(), noun) == Some(true);
+        let is_new_id = |part: &str| part.contains(|it: char| it.is_ascii_digit()) && !self.action.facts.carries(part);
+        let parts: Vec<&str> = request.path.trim_end_matches('/').split('/').collect();
+        // Only the write itself can have told the tool the id in `/shipments/81/label`.
+        let names_a_new_record = parts.last().is_some_and(|last| is_new_id(last))
+            || parts.windows(2).any(|pair| is_new_id(pair[1]) && makes(&singular(pair[0])));
         let may_be_a_search = request.method.is_none() && error.contains('?');
         let has_several_steps = each_word(self.tool()).any(|word| matches!(&*word, "and" | "then"));
-        let is_its_kind =
-            request.endpoint().is_some_and(|noun| self.inputs.vocabulary.makes(self.tool(), &noun) == Some(true));
+        let is_its_kind = request.endpoint().is_some_and(|noun| makes(&noun));
         is_its_kind && !names_a_new_record && !may_be_a_search && !has_several_steps && !self.is_side_step(request)
     }
 }

@@ -140,7 +140,8 @@ impl<'a> Read<'_, 'a> {
         });
         let extent = Extent { records: self.answer().map_or(0, |answer| self.listed(answer).len()), pages: 1 };
         let caveats = self.nodes().flat_map(|node| &node.lines).flat_map(|line| &line.facts().caveats);
-        let mut caveats = caveats.filter(|caveat| !accepted.iter().any(|entry| entry.eq_ignore_ascii_case(&caveat.name)));
+        let mut caveats =
+            caveats.filter(|caveat| !accepted.iter().any(|entry| entry.eq_ignore_ascii_case(&caveat.name)));
         in_body.or_else(|| caveats.find_map(|caveat| caveat.objection(extent)))
     }
 
@@ -188,13 +189,16 @@ impl<'a> Read<'_, 'a> {
         let elsewhere = reads().find(|&(read, asked)| {
             let mut alike =
                 write::requests(self.view).filter(|(write, _)| write.writer.hop == read.writer.hop).peekable();
-            alike.peek().is_some() && alike.all(|(_, written)| lie_apart(written, asked))
+            match alike.peek() {
+                Some(_) => alike.all(|(_, written)| lie_apart(written, asked)),
+                None => is_a_test_system(asked) && !write::requests(self.view).any(|(_, it)| is_a_test_system(it)),
+            }
         });
         let is_fresh_answer = |node: &Node<'_>| {
             node.level != Level::Call && node.succeeded() && node.facts.status.is_none_or(|status| status == 200)
         };
         if let Some((_, request)) = elsewhere {
-            Some(format!("it asked {}{}, and the write went elsewhere", request.host, request.path))
+            Some(format!("it asked {}{}, and the write was not seen to go there", request.host, request.path))
         } else if self.nodes().any(|node| self.view.nodes().any(|write| parties_differ(&write.facts, &node.facts))) {
             Some("it asked for another user or account".to_owned())
         } else {
@@ -225,6 +229,12 @@ fn lie_apart(write: &Request, read: &Request) -> bool {
     };
     let hosts_differ = !write.host.is_empty() && !read.host.is_empty() && !write.host.eq_ignore_ascii_case(&read.host);
     hosts_differ || above(write).zip(above(read)).is_some_and(|(one, other)| one != other)
+}
+
+fn is_a_test_system(request: &Request) -> bool {
+    let names = ["sandbox", "sbx", "staging", "stage", "stg", "preprod", "uat", "qa", "dev", "demo", "mock", "testing"];
+    let labels = request.host.rsplit('.').skip(1);
+    labels.flat_map(|label| label.split('-')).any(|word| word == "test" || is_one_of(word, &names))
 }
 
 fn parties_differ(one: &Facts, other: &Facts) -> bool {

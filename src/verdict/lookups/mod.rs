@@ -14,4 +14,4 @@ mod write;
 pub use apply::{Index, apply};
 pub use exports::{Control, Coverage, Exports};
 pub use lookup::Lookup;
-pub use write::is_change;
+pub use write::{is_change, requests as write_requests};

@@ -6,10 +6,10 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::model::caveat::{Caveat, Claim};
 use super::reply::{Failure, Fetched};
 use super::text;
 use crate::config::CommandLine;
+use crate::model::caveat::{Caveat, Claim};
 use crate::remote::lookup::search::Search;
 
 const MOST_BYTES: u64 = 64 << 20;

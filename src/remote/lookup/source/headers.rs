@@ -5,7 +5,9 @@ use reqwest::header::{HeaderMap, LINK};
 use crate::model::caveat::Caveat;
 
 pub fn caveats(headers: &HeaderMap) -> Vec<Caveat> {
-    let caveats = headers.iter().map(|(name, value)| Caveat::of_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+    let caveats = headers
+        .iter()
+        .map(|(name, value)| Caveat::of_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
     caveats.flatten().collect()
 }
 

@@ -7,11 +7,11 @@ use reqwest::Url;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, CACHE_CONTROL, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 
-use crate::model::caveat::{Caveat, Claim};
 use super::reply::{Failure, Fetched, Position};
 use super::{headers, text};
 use crate::base::http;
 use crate::config::Template;
+use crate::model::caveat::{Caveat, Claim};
 use crate::remote::lookup::search::Search;
 
 const MOST_BYTES: u64 = 8 << 20;
