@@ -49,10 +49,10 @@ fn differences(wanted: &Wanted, action: &Value) -> Vec<String> {
             _ => action[field].clone(),
         };
         let agrees = match field.as_str() {
-            "tool" | "kind" | "our_ref" | "class" | "effect" | "step" | "safe_to_retry" | "attempts" => {
+            "tool" | "kind" | "our_ref" | "class" | "effect" | "step" | "safe_to_retry" | "leaning" | "attempts" => {
                 allows(want, &got)
             }
-            "receipts" | "keys" => codes(want) == codes(&got),
+            "receipts" | "keys" | "reverse" => codes(want) == codes(&got),
             "findings" | "assumptions" => codes(want).is_subset(&codes(&got)),
             _ => return Some(format!("{field} is no field of expect.json")),
         };
