@@ -21,7 +21,8 @@ fn the_readme_shows_the_real_output_of_its_commands() {
     for (index, typed) in commands.into_iter().enumerate() {
         let run = Run::of(command(&repo("")).args(typed.split_whitespace().take_while(|word| *word != "#")));
         assert_eq!((run.code, run.stderr.as_str()), (0, ""));
-        assert!(blocks(&readme, "text")[index] == run.stdout, "put this in README.md:\n{}", run.stdout);
+        let answer = run.stdout.rsplit("--\n").next().unwrap();
+        assert!(blocks(&readme, "text")[index] == answer, "put this in README.md:\n{answer}");
     }
 }
 
