@@ -184,6 +184,12 @@ fn nested_spans_are_one_attempt_and_several_within_one_are_its_tries() {
 }
 
 #[test]
+fn spans_that_are_each_others_parent_are_still_a_call() {
+    let failed = |id, parent| span(id, parent, "execute_tool book_van", [0, 9], 2, tool(None));
+    assert_eq!(verdicts(&trace(&[failed("01", "02"), failed("02", "01")])), ["M-1 unknown 1"]);
+}
+
+#[test]
 fn a_database_span_keeps_a_refusal_open_and_leaves_a_success_alone() {
     let insert = span("02", "01", "INSERT vans", [0, 1], 0, json!({"db.system": "postgresql"}));
     let select = span("02", "01", "SELECT vans", [0, 1], 0, json!({"db.system": "postgresql"}));

@@ -20,8 +20,29 @@ def document(value: Any) -> str:
     return json.dumps(value, indent=2, default=str) + "\n"
 
 
+def as_fields(value: Any) -> Any:
+    """For objects that have no JSON form of their own."""
+    fields = getattr(value, "__dict__", None)
+    return (
+        str(value) if isinstance(value, Exception) or not fields else {k: v for k, v in fields.items() if k[0] != "_"}
+    )
+
+
 def lines(values: Iterable[Any]) -> str:
     return "".join(json.dumps(value, default=str) + "\n" for value in values)
+
+
+def ag2(url: str, prompt: str, tools: Tools) -> Files:
+    from ag2 import Agent, tool
+    from ag2.config import OpenAIConfig
+
+    async def run() -> Files:
+        config = OpenAIConfig(model=MODEL, base_url=url, api_key=KEY)
+        reply = await Agent("buyer", config=config, tools=[tool(function) for function in tools]).ask(prompt)
+        events = await reply.history.get_events()
+        return {"events.json": json.dumps([event.to_dict() for event in events], default=as_fields, indent=2) + "\n"}
+
+    return asyncio.run(run())
 
 
 def agent_framework(url: str, prompt: str, tools: Tools) -> Files:
@@ -122,6 +143,16 @@ def llm(url: str, prompt: str, tools: Tools) -> Files:
         return {"logs.json": CliRunner().invoke(cli, ["logs", "-n", "0", "--json"], catch_exceptions=False).output}
 
 
+def mirascope(url: str, prompt: str, tools: Tools) -> Files:
+    from mirascope import llm
+
+    llm.register_provider("openai", api_key=KEY, base_url=url)
+    response = llm.Model(f"openai/{MODEL}:completions").call(prompt, tools=[llm.tool(function) for function in tools])
+    while response.tool_calls:
+        response = response.resume(response.execute_tools())
+    return {"messages.json": json.dumps(response.messages, default=as_fields, indent=2) + "\n"}
+
+
 def smolagents(url: str, prompt: str, tools: Tools) -> Files:
     from smolagents import OpenAIServerModel, ToolCallingAgent, tool
 
@@ -143,5 +174,17 @@ def strands(url: str, prompt: str, tools: Tools) -> Files:
 
 AGENTS = {
     agent.__name__.replace("_", "-"): agent
-    for agent in [agent_framework, agno, autogen, chatlas, haystack, llama_index, llm, smolagents, strands]
+    for agent in [
+        ag2,
+        agent_framework,
+        agno,
+        autogen,
+        chatlas,
+        haystack,
+        llama_index,
+        llm,
+        mirascope,
+        smolagents,
+        strands,
+    ]
 }

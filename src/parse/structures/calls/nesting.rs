@@ -56,7 +56,8 @@ fn join_nested_calls(calls: &mut [Call], by_span: &HashMap<String, usize>) {
     for outer in outers {
         let mut tries = inner.remove(&outer).unwrap_or_default();
         tries.sort_by_key(|&at| calls[at].part.started.and_then(|time| time.wall()));
-        let Some(last) = tries.pop() else { continue };
+        // In a damaged trace, two spans may each be the other's parent.
+        let Some(last) = tries.pop().filter(|_| !calls[outer].is_merged) else { continue };
         let has_failed = |at: usize| calls[at].end().is_some_and(|(end, _)| end.failed);
         let has_result = calls[last].end().is_some_and(|(end, _)| !end.failed && end.result.is_some());
         if has_failed(outer) && has_result {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::base::text::each_word;
 use crate::base::time::{Span, Stamp};
 use crate::model::codes::Hop;
 use crate::model::event::Cause;
@@ -198,12 +199,27 @@ fn as_object(arguments: &Value) -> Value {
 /// What a result holds, without the content blocks around it. Those have ids of their own, which are no receipts.
 fn content(value: &Value) -> Value {
     let inside = |block: &Value| {
-        let is_text = |kind: &Value| kind.as_str().is_some_and(|kind| kind == "text" || kind.ends_with("_text"));
         let members = block.as_object()?;
-        let is_block = members.len() == 1 || members.iter().any(|(name, kind)| name.ends_with("type") && is_text(kind));
-        block.get("text").or(block.get("json")).filter(|_| is_block).map(unpacked)
+        let is_text = |(name, kind): (&String, &Value)| {
+            (name.ends_with("type") || name.starts_with("__"))
+                && kind.as_str().is_some_and(|kind| each_word(kind).any(|word| word == "text"))
+        };
+        match members.iter().any(is_text) && !members.contains_key("status") {
+            true => block.get("text").or(block.get("content").filter(|_| !members.contains_key("id"))).map(unpacked),
+            false => block.get("text").or(block.get("json")).filter(|_| members.len() == 1).map(unpacked),
+        }
     };
     let value = unpacked(value);
+    // A Python object's class, and a list of parts with nothing beside it, only wrap the content.
+    let says_nothing = |(name, member): &(&String, &Value)| {
+        name.starts_with("__") || is_blank(member) || **member == false && *name == "final"
+    };
+    if let [(name, inner)] =
+        value.as_object().into_iter().flatten().filter(|it| !says_nothing(it)).collect::<Vec<_>>()[..]
+        && (name == "parts" || (name == "data" && value.get("__dataclass__").is_some()))
+    {
+        return content(inner);
+    }
     let blocks = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
     match blocks.iter().map(inside).collect::<Option<Vec<Value>>>() {
         Some(mut texts) if texts.len() == 1 => texts.remove(0),

@@ -48,7 +48,9 @@ pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<Shape> {
     let within = || own.iter().find_map(|(_, object)| Members { object, vocabulary }.call_id()).filter(|_| answers);
     let plain_id =
         || call.with_role(Role::Id).or(own.with_role(Role::Id)).or(own.get("ref")).or(own.with_role(Role::CallId));
-    let id = call_id.or_else(within).or_else(plain_id).filter(|id| scalar(id).is_some());
+    // A result with no id of its own may give its call's as its parent's.
+    let parent = || own.get("parent_id").filter(|_| own.name().is_some() && !own.is_a_call());
+    let id = call_id.or_else(within).or_else(plain_id).or_else(parent).filter(|id| scalar(id).is_some());
     let (name, arguments) = (call.name(), call.with_role(Role::Arguments).or(own.with_role(Role::Arguments)));
     let is_foreign = label.iter().any(|word| NOT_TOOLS.contains(&word.as_str())) || own.with_role(Role::Url).is_some();
     if (!is_labelled && (id.is_none() || is_foreign)) || arguments.is_some_and(is_schema) {
@@ -141,6 +143,7 @@ pub fn types(object: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn is_type(name: &str) -> bool {
+    let name = name.trim_matches('_');
     ["type", "kind", "Type", "Kind"].iter().any(|end| name.ends_with(end)) || ["role", "event"].contains(&name)
 }
 
