@@ -17,9 +17,10 @@ use serde_json::Value;
 use tokio::process::{Child, Command};
 use tokio::runtime::{self, Runtime};
 
-use super::reply::{Caveat, Claim, Failure, Fetched, Position};
+use super::reply::{Failure, Fetched, Position};
 use super::{command, http, text};
 use crate::config::{LiveLookup, McpServer, McpTool};
+use crate::model::caveat::{Caveat, Claim};
 use crate::model::codes::Kind;
 use crate::remote::lookup::search::Search;
 
