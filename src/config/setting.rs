@@ -1,7 +1,6 @@
 //! `--set TOOL.FIELD=VALUE`: one field of the config, given on the command line.
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Result, anyhow};
@@ -9,7 +8,8 @@ use indexmap::IndexMap;
 use toml::{Table, Value};
 use wildmatch::WildMatch;
 
-use super::{Config, ToolConfig, file, matching};
+use super::file;
+use super::tool::{ToolConfig, matching};
 
 #[derive(Clone, Debug)]
 pub struct Setting {
@@ -51,7 +51,6 @@ impl Setting {
             Ok(Value::Integer(_)) if !self.field.contains("max_") => self.value.as_str().into(),
             Ok(Value::Boolean(_)) if self.field.starts_with("lookup.headers.") => self.value.as_str().into(),
             Ok(value @ (Value::Boolean(_) | Value::Integer(_) | Value::String(_) | Value::Table(_))) => value,
-            Ok(list @ Value::Array(_)) if self.field == "succeeds_with" => list,
             Ok(list @ Value::Array(_)) => list,
             _ => self.value.as_str().into(),
         }
@@ -74,21 +73,20 @@ impl Setting {
     }
 }
 
-/// The tools of `document`, which was read from `path`, with the settings written over them.
-pub fn apply(mut document: Table, settings: &[Setting], path: &Path) -> Result<IndexMap<String, ToolConfig>> {
+/// The tools of `document`, with the settings written over them.
+pub fn apply(mut document: Table, settings: &[Setting]) -> Result<IndexMap<String, ToolConfig>> {
     let tools = table_at(&mut document, "tools");
     settings.iter().for_each(|setting| setting.write_to(tools));
-    let mut config = Config::default();
+    let mut configured = IndexMap::new();
     for (name, tool) in std::mem::take(tools) {
         let tool = tool.try_into().map_err(|error: toml::de::Error| {
             let field = error.to_string().rsplit_once("\nin `").map(|(_, field)| field.replace(['`', '\n'], ""));
             let field = field.map(|field| format!(".{field}")).unwrap_or_default();
             anyhow!("--set {name}{field}: {}", file::reworded(error.message()))
         })?;
-        config.tools.insert(name, tool);
+        configured.insert(name, tool);
     }
-    config.anchor_paths(path.parent().unwrap_or(Path::new("")));
-    Ok(config.tools)
+    Ok(configured)
 }
 
 fn table_at<'a>(table: &'a mut Table, name: &str) -> &'a mut Table {

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::Indexer;
 use super::column::Column;
 use super::columns::{Columns, Recording};
-use super::excerpts::Chosen;
+use super::indexer::Indexer;
 use super::links::{Link, Links, MOST_GROUPS};
 use crate::base::threads;
 use crate::input::LineStart;
@@ -14,6 +13,9 @@ use crate::input::LineStart;
 const PAGES_OF_A_LARGE_BOOK: usize = 4096;
 /// So many links are added in the time that one takes to come from memory.
 const LOOKAHEAD: usize = 48;
+
+/// For each log, the lines to read in full.
+pub type Chosen = Vec<Vec<LineStart>>;
 
 /// Takes in steps while their groups can still be joined.
 pub struct IndexBuilder {

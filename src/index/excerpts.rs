@@ -3,19 +3,26 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::builder::Chosen;
+use super::indexer::Indexer;
+use super::skipped::Skipped;
 use super::survey::{Survey, Surveys};
-use super::{Indexed, Indexer, Skipped};
-use crate::input::{self, Excerpt, FileRead, Form, LineStart, Record};
+use crate::input::{self, Excerpt, FileRead, Form, Intake, LineStart, Record};
 use crate::model::place::Place;
-use crate::parse::Reader;
+use crate::parse::{Parsed, Reader};
 
 /// Batches start small, because most tools are first named early, and that spoils the rest of a batch.
 const FIRST_BATCH: usize = 32;
 const LARGEST_BATCH: usize = 2048;
 const MOST_BATCH_BYTES: usize = 4 << 20;
 
-/// For each log.
-pub type Chosen = Vec<Vec<LineStart>>;
+/// What was read in full, and what was not.
+pub struct Indexed {
+    pub intake: Intake,
+    pub parsed: Parsed,
+    pub lines_read: u64,
+    pub skipped: Skipped,
+}
 
 impl Indexer<'_> {
     /// Reads the kept lines and the chosen ones. A log that fails a check loses its survey, and is read whole.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Indexer;
 use super::builder::{Index, Page};
 use super::columns::Step;
+use super::indexer::Indexer;
 use super::survey::Surveys;
 use crate::base::threads;
 

@@ -7,6 +7,7 @@ mod builder;
 mod column;
 mod columns;
 mod excerpts;
+mod indexer;
 mod links;
 mod masks;
 mod members;
@@ -28,34 +29,18 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use self::builder::IndexBuilder;
+pub use self::excerpts::Indexed;
+pub use self::indexer::Indexer;
 use self::shapes::Findings;
 pub use self::skipped::{Depth, Skipped};
 use self::slots::Form;
 use self::summary::{Kind, Oracle};
 use self::survey::Surveys;
-use crate::base::progress::Progress;
-use crate::config::{Config, file};
-use crate::input::{Intake, Log};
-use crate::parse::{Known, Parsed, Parsers};
+use crate::config::file;
+use crate::parse::Known;
 
 /// Unless steps outnumber the other kept lines by this much, too little could be skipped to repay the search.
 const FEWEST_STEPS_PER_KEPT_LINE: usize = 4;
-
-pub struct Indexer<'a> {
-    pub logs: &'a [Log],
-    pub parsers: &'a Parsers,
-    pub config: &'a Config,
-    pub threads: usize,
-    pub progress: &'a Progress,
-}
-
-/// What was read in full, and what was not.
-pub struct Indexed {
-    pub intake: Intake,
-    pub parsed: Parsed,
-    pub lines_read: u64,
-    pub skipped: Skipped,
-}
 
 impl Indexer<'_> {
     /// Skips nothing.

@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::quality::FixedState;
 use indexmap::{IndexMap, IndexSet};
 
-use super::Indexer;
 use super::builder::Index;
+use super::indexer::Indexer;
 use super::members::{self, Member, Room};
 use super::summary::Kind;
 use super::survey::Surveys;

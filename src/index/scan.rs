@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::Indexer;
 use super::builder::IndexBuilder;
 use super::columns::{Recorder, Recording};
+use super::indexer::Indexer;
 use super::masks::Fit;
 use super::newlines::{self, Line, PADDING};
 use super::shapes::{Findings, Role, Sense, Shapes};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Kinds;
+use super::kind::Kinds;
 use crate::correlate::{Action, Forest, NodeId, Time};
 use crate::model::event::Cause;
 use crate::model::place::Place;

@@ -3,10 +3,12 @@
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
+use super::attempts::Attempt;
 use super::key::Standing;
-use super::lookups::is_change;
+use super::lookups::{Lookup, is_change};
+use super::range;
 use super::records::{self, Records};
-use super::{ActionView, Attempt, Lookup, range};
+use super::view::ActionView;
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::{Effect, Hop, Kind};
 use crate::model::event::{self, Outcome, State};

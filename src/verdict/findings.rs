@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::attempts::Attempt;
+use super::drift::Change;
+use super::established::Established;
 use super::read::Fault;
-use super::{ActionView, Attempt, Change, Facts};
+use super::view::ActionView;
 use crate::base::text::listed;
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{FindingCode, Hop, Kind};
-use crate::model::event::{Cause, same_value, shared_fields};
+use crate::model::event::{Cause, Facts, same_value, shared_fields};
 use crate::model::place::Place;
 
 pub struct Finding {
@@ -21,7 +24,7 @@ pub struct Finding {
 }
 
 type Found = Option<(String, Vec<Place>)>;
-type Check = for<'a> fn(&ActionView<'_, 'a>, &Facts<'_, 'a>) -> Found;
+type Check = for<'a> fn(&ActionView<'_, 'a>, &Established<'_, 'a>) -> Found;
 
 const OF_WRITES: [(FindingCode, Check); 11] = [
     (FindingCode::LateSuccess, late_success),
@@ -46,10 +49,10 @@ const OF_ALL: [(FindingCode, Check); 6] = [
     (FindingCode::ClockSkew, clock_skew),
 ];
 
-pub fn of<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Vec<Finding> {
+pub fn of<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Vec<Finding> {
     let checks = OF_WRITES.iter().filter(|_| view.kind == Kind::Write).chain(&OF_ALL);
     let finding = |&(code, check): &(FindingCode, Check)| {
-        let (text, mut lines) = check(view, facts)?;
+        let (text, mut lines) = check(view, established)?;
         lines.dedup();
         Some(Finding { code, text, lines, drift: drift(view).filter(|_| code == FindingCode::ContractDrift).cloned() })
     };
@@ -60,8 +63,8 @@ fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a TimedE
     Some((text.into(), lines.into_iter().take(4).map(|line| line.event.line.place).collect()))
 }
 
-fn late_success<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let mut successes: Vec<&Attempt<'a>> = facts.tries.iter().filter(|one| one.succeeded()).collect();
+fn late_success<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let mut successes: Vec<&Attempt<'a>> = established.tries.iter().filter(|one| one.succeeded()).collect();
     successes.sort_by_key(|one| one.line.moment());
     successes.into_iter().find_map(|one| {
         let lineage = || view.forest.lineage(one.leaf);
@@ -88,15 +91,16 @@ fn start_of<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>) -> &'a TimedEvent<
     own.filter(|_| !one.is_unseen).map_or(one.line, Node::first)
 }
 
-fn blind_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn blind_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
     let left_a_doubt = |one: &Attempt<'a>| {
         let is_doubt = |node: &Node<'_>| node.cause().is_some_and(|cause| !cause.did_not_run());
         one.refusal().is_none() && (!one.succeeded() || view.forest.lineage(one.leaf).any(is_doubt))
     };
-    let doubt = facts.tries.iter().position(left_a_doubt).filter(|_| !facts.key.is_enforced)?;
-    let (earlier, next) = (&facts.tries[doubt], facts.tries.get(doubt + 1)?);
+    let doubt = established.tries.iter().position(left_a_doubt).filter(|_| !established.key.is_enforced)?;
+    let (earlier, next) = (&established.tries[doubt], established.tries.get(doubt + 1)?);
     let start = start_of(view, next);
-    let looked = facts.lookups.iter().filter_map(|lookup| lookup.line).any(|line| line.follows(start) == Some(false));
+    let looked =
+        established.lookups.iter().filter_map(|lookup| lookup.line).any(|line| line.follows(start) == Some(false));
     let is_guess =
         next.is_unseen && !view.nodes().any(|node| !node.announcements.is_empty() || node.facts.attempt > Some(1));
     if looked || is_guess || next.stage != earlier.stage || next.is_replay() {
@@ -105,13 +109,13 @@ fn blind_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     found(format!("Attempt {} went out while attempt {} was still unknown.", doubt + 2, doubt + 1), [start])
 }
 
-fn no_key<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn no_key<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
     found("No idempotency key appears at any hop.", [view.first_line()])
-        .filter(|_| facts.key.keys.is_empty() && facts.tries.iter().any(|one| one.refusal().is_none()))
+        .filter(|_| established.key.keys.is_empty() && established.tries.iter().any(|one| one.refusal().is_none()))
 }
 
-fn key_changed<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let keyed = || facts.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
+fn key_changed<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let keyed = || established.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
     let first = keyed().next()?;
     let other = keyed().find(|one| one.key != first.key)?;
     let showing_key = |one: &Attempt<'a>| {
@@ -125,8 +129,8 @@ fn key_changed<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     )
 }
 
-fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let one = facts.tries.iter().find(|one| one.key_forwarded() == Some(false))?;
+fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let one = established.tries.iter().find(|one| one.key_forwarded() == Some(false))?;
     let shown = view.forest.lineage(one.leaf).find(|node| node.facts.key == *one.key_sent)?;
     found(
         format!(
@@ -138,24 +142,24 @@ fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fo
     )
 }
 
-fn key_ignored<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let [key] = facts.key.keys[..] else { return None };
+fn key_ignored<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let [key] = established.key.keys[..] else { return None };
     let is_one_key =
-        facts.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
-    let lines = facts
+        established.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
+    let lines = established
         .tries
         .iter()
         .filter(|one| one.succeeded())
         .map(|one| one.line)
-        .chain(facts.lookups.iter().filter_map(|lookup| lookup.line));
-    let is_ignored = is_one_key && facts.tally.least > 1 && !facts.key.expired_at_retry;
-    found(format!("Key {key} gave {} receipts.", facts.tally.least), lines).filter(|_| is_ignored)
+        .chain(established.lookups.iter().filter_map(|lookup| lookup.line));
+    let is_ignored = is_one_key && established.tally.least > 1 && !established.key.expired_at_retry;
+    found(format!("Key {key} gave {} receipts.", established.tally.least), lines).filter(|_| is_ignored)
 }
 
-fn key_expired<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let text = match (facts.key.expired_at_retry, facts.key.is_expired) {
+fn key_expired<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let text = match (established.key.expired_at_retry, established.key.is_expired) {
         (true, _) => "At the retry, the key was older than the supplier keeps keys.",
-        (_, Some(true)) if facts.tally.least == 0 && facts.tally.most > 0 => {
+        (_, Some(true)) if established.tally.least == 0 && established.tally.most > 0 => {
             "The key is now older than the supplier keeps keys, so it protects no repeat."
         }
         _ => return None,
@@ -163,9 +167,9 @@ fn key_expired<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     found(text, [view.first_line()])
 }
 
-fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
     let (declaration, event) = view.inputs.kinds.declaration(view.action.facts.tool.as_deref()?)?;
-    let why = match (facts.tally.least > 1, view.settings.dedupes) {
+    let why = match (established.tally.least > 1, view.settings.dedupes) {
         (true, _) => "the write took effect more than once",
         (_, Some(false)) => "the supplier is declared not to deduplicate",
         _ => return None,
@@ -174,7 +178,7 @@ fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fo
         .then(|| (format!("The tool says idempotentHint: true, and {why}."), vec![event.line.place]))
 }
 
-fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
     let (one, other) = std::iter::zip(view.roots(), view.roots().skip(1)).find(|(one, other)| {
         let overlap = one.writer.id == other.writer.id && one.overlaps(other);
         overlap
@@ -185,9 +189,9 @@ fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     found("The same write was sent again before the first was answered.", [one.first(), other.first()])
 }
 
-fn partly_applied<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let done = facts.tries.iter().find(|one| one.succeeded()).filter(|_| facts.tally.is_partly_applied)?;
-    let failed = facts.tries.iter().rfind(|one| !one.succeeded() && one.stage > 0)?;
+fn partly_applied<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let done = established.tries.iter().find(|one| one.succeeded()).filter(|_| established.tally.is_partly_applied)?;
+    let failed = established.tries.iter().rfind(|one| !one.succeeded() && one.stage > 0)?;
     let name = |one: &Attempt<'_>| one.request.map_or("a write".to_owned(), ToString::to_string);
     found(
         format!(
@@ -200,7 +204,7 @@ fn partly_applied<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     )
 }
 
-fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
     let in_logs = view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).flat_map(|node| {
         let record = (node.level == Level::Record).then_some(&node.facts);
         record
@@ -208,14 +212,16 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fou
             .chain(node.facts.body.iter().flat_map(|body| body.items.first()))
             .map(|record| (record, Some(node.last())))
     });
-    let looked_up = facts.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
+    let looked_up = established.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
     // Unlike records under one try are its parts, and only one of them need be what was asked for.
-    let is_as_asked = |record: &crate::model::event::Facts| record.arguments_match(&view.action.facts);
+    let is_as_asked = |record: &Facts| record.arguments_match(&view.action.facts);
     let records: Vec<_> = in_logs
         .chain(looked_up)
-        .filter(|(record, _)| record.receipt().is_none_or(|receipt| !facts.tally.states.contains_key(receipt)))
+        .filter(|(record, _)| record.receipt().is_none_or(|receipt| !established.tally.states.contains_key(receipt)))
         .collect();
-    if facts.tally.most == 1 && facts.tally.receipts.len() > 1 && records.iter().any(|(record, _)| is_as_asked(record))
+    if established.tally.most == 1
+        && established.tally.receipts.len() > 1
+        && records.iter().any(|(record, _)| is_as_asked(record))
     {
         return None;
     }
@@ -227,7 +233,7 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fou
                 .chain([&view.action.facts])
                 .filter(|intent| !intent.arguments.is_empty())
         };
-        let differences = |intent: &crate::model::event::Facts| -> Vec<String> {
+        let differences = |intent: &Facts| -> Vec<String> {
             let differing = shared_fields(&intent.arguments, &record.arguments)
                 .filter(|(asked, held)| !same_value(&asked.value, &held.value));
             differing
@@ -242,8 +248,8 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Fou
     })
 }
 
-fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let (Fault::ShownAsEmpty(cause), line) = facts.reading?.fault? else { return None };
+fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let (Fault::ShownAsEmpty(cause), line) = established.reading?.fault? else { return None };
     let empty = view.nodes().filter(|node| node.found_nothing() && !node.is_implied).map(Node::last).take(1);
     found(
         format!("The request {}, and the client was told that there is nothing.", cause.phrase()),
@@ -251,16 +257,16 @@ fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a
     )
 }
 
-fn partial_read<'a>(_: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let (Fault::Partial, line) = facts.reading?.fault? else { return None };
+fn partial_read<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let (Fault::Partial, line) = established.reading?.fault? else { return None };
     found("The result says that it is not whole, and the rest was not fetched.", [line])
 }
 
 fn drift<'m>(view: &ActionView<'m, '_>) -> Option<&'m Arc<Change>> {
-    view.action.roots.iter().find_map(|root| view.context.drifted.get(root))
+    view.action.roots.iter().find_map(|root| view.drifted.get(root))
 }
 
-fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
     let change = drift(view)?;
     let removed = change.removed.iter().map(|path| format!("{path} is gone"));
     let retyped = change.retyped.iter().map(|(path, was, now)| format!("{path} went from {was} to {now}"));
@@ -269,13 +275,13 @@ fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
     Some((format!("The response changed shape: {}.", listed(&changes)), change.lines.to_vec()))
 }
 
-fn futile_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
+fn futile_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
     let call = |one: &Attempt<'_>| &view.forest[view.forest.root(one.leaf)];
     let lasting = |one: &Attempt<'_>| {
-        let has_drifted = view.context.drifted.contains_key(&view.forest.root(one.leaf)) && call(one).cause().is_some();
+        let has_drifted = view.drifted.contains_key(&view.forest.root(one.leaf)) && call(one).cause().is_some();
         one.cause().or(call(one).cause()).filter(|cause| cause.lasts()).or(has_drifted.then_some(Cause::BadReply))
     };
-    let pair = facts.tries.windows(2).find(|pair| {
+    let pair = established.tries.windows(2).find(|pair| {
         lasting(&pair[0]).is_some()
             && lasting(&pair[1]).is_some()
             && !call(&pair[0]).facts.arguments_differ(&call(&pair[1]).facts)
@@ -286,8 +292,8 @@ fn futile_retry<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
     )
 }
 
-fn retry_amplification<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> Found {
-    let tries: Vec<&Attempt<'_>> = facts.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
+fn retry_amplification<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+    let tries: Vec<&Attempt<'_>> = established.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
     let ancestors = |one: &Attempt<'_>| {
         std::iter::successors(Some(one.leaf), |&id| view.forest[id].parent.node()).collect::<Vec<_>>()
     };
@@ -303,7 +309,7 @@ fn retry_amplification<'a>(view: &ActionView<'_, 'a>, facts: &Facts<'_, 'a>) -> 
     if lines.len() > 1 { found(text, lines) } else { None }
 }
 
-fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Facts<'_, 'a>) -> Found {
+fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
     let skew =
         view.inputs.timeline.skews.iter().find(|skew| view.nodes().any(|node| node.first().writer == skew.writer))?;
     let (hop, way) =

@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::attempts::Attempt;
 use super::kind::tool_name;
 use super::lookups::write_requests;
-use super::{ActionView, Attempt};
+use super::view::ActionView;
 use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Level, Node, Time};

@@ -1,7 +1,9 @@
 //! The four questions, in their fixed order. The first yes names the class.
 
+use super::attempts::{Attempt, Ending};
+use super::effect::Tally;
 use super::read::{Fault, Reading};
-use super::{ActionView, Attempt, Ending, Tally};
+use super::view::ActionView;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Class, Hop};
 use crate::model::event::{Cause, Outcome};

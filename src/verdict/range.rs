@@ -2,7 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{ActionView, Attempt, key};
+use super::attempts::Attempt;
+use super::key;
+use super::view::ActionView;
 use crate::base::time::Span;
 use crate::correlate::NodeId;
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::ActionView;
+use super::view::ActionView;
 use crate::correlate::{Action, Forest, Level, Node, NodeId, RETRY_WINDOW, TimedEvent, Timeline};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
@@ -54,7 +54,7 @@ impl<'a> ActionView<'_, 'a> {
         let deepest_failure = innermost.and_then(|node| Some((node.cause()?, node.last())));
         let is_absent = |cause: Cause| matches!(cause, Cause::NotFound | Cause::Absent);
         let failed = |(cause, line)| (if is_absent(cause) { Fault::Absent } else { Fault::Failed(cause) }, line);
-        if self.context.drifted.contains_key(&root) {
+        if self.drifted.contains_key(&root) {
             return Some((Fault::Drifted, call.last()));
         }
         match &call.outcome {
@@ -86,7 +86,7 @@ impl<'a> ActionView<'_, 'a> {
                 body.partial || (body.more_pages && (body.empty || is_required) && !self.is_continued(root))
             })
         };
-        let missed = self.context.missed.get(&root).map(|&order| &self.inputs.timeline.events[order]);
+        let missed = self.missed.get(&root).map(|&order| &self.inputs.timeline.events[order]);
         match (empty, deepest_failure, seen().find(is_cut)) {
             (Some(_), Some((cause, line)), _) if is_absent(cause) => Some((Fault::Absent, line)),
             (Some(_), Some((cause, line)), _) => Some((Fault::ShownAsEmpty(cause), line)),

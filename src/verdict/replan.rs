@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Verdict;
+use super::judgement::Verdict;
 use crate::base::text::{cut_start, plain_name};
 use crate::base::time::Moment;
 use crate::correlate::{Action, Forest, Node};

@@ -2,7 +2,8 @@
 
 use wildmatch::WildMatch;
 
-use super::{Judgement, Verdict, tool_name};
+use super::judgement::{Judgement, Verdict};
+use super::kind::tool_name;
 use crate::base::time::{Span, Stamp};
 use crate::correlate::{Time, TimeBasis};
 use crate::model::query::Selection;

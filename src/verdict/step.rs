@@ -1,6 +1,10 @@
 //! What to do now, from one ordered table.
 
-use super::{ActionView, Attempt, Facts, Finding, range};
+use super::attempts::Attempt;
+use super::established::Established;
+use super::findings::Finding;
+use super::range;
+use super::view::ActionView;
 use crate::base::time::Span;
 use crate::correlate::Time;
 use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
@@ -26,21 +30,26 @@ impl Plan {
     }
 }
 
-pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Class>, findings: &[Finding]) -> Plan {
-    let (tally, settings) = (facts.tally, view.settings);
+pub fn plan(
+    view: &ActionView<'_, '_>,
+    established: &Established<'_, '_>,
+    class: Option<Class>,
+    findings: &[Finding],
+) -> Plan {
+    let (tally, settings) = (established.tally, view.settings);
     let effect = tally.effect(view.kind);
     let is_open = matches!(effect, Effect::Unknown | Effect::MaybeDuplicated);
     let may_replay = effect == Effect::Unknown
         && tally.states.is_empty()
-        && facts.key.is_enforced
-        && facts.key.keys.len() == 1
-        && facts.key.is_expired == Some(false);
+        && established.key.is_enforced
+        && established.key.keys.len() == 1
+        && established.key.is_expired == Some(false);
     let asked_wait = view.action.roots.last().and_then(|&root| {
         view.forest.nodes(root).filter_map(|node| Some((node.facts.retry_after?, node.last().time))).last()
     });
     let later = |time: Time, wait: Span| Time { at: time.at + wait, ..time };
     let settled_at = || {
-        facts
+        established
             .tries
             .iter()
             .filter_map(|one| view.last_seen(one))
@@ -51,31 +60,33 @@ pub fn plan(view: &ActionView<'_, '_>, facts: &Facts<'_, '_>, class: Option<Clas
         step: Step::None,
         escalation: None,
         safe_to_retry: matches!(effect, Effect::None | Effect::NotExecuted) || may_replay,
-        attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(facts.tries.len()),
+        attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(established.tries.len()),
         retry_after: asked_wait.map(|(wait, _)| wait),
         not_before: if is_open {
-            settled_at().filter(|_| !facts.tries.iter().any(|one| one.is_pending))
+            settled_at().filter(|_| !established.tries.iter().any(|one| one.is_pending))
         } else {
             asked_wait.and_then(|(wait, time)| Some(later(time?, wait)))
         },
-        replay_until: facts.key.expires.filter(|_| may_replay),
+        replay_until: established.key.expires.filter(|_| may_replay),
     };
     let Some(class) = class else { return plan };
-    let has_recovered = match facts.reading {
+    let has_recovered = match established.reading {
         Some(reading) => reading.has_recovered,
         None => effect == Effect::Executed && tally.is_held && !tally.is_partly_applied,
     };
-    let lookup_failed =
-        facts.lookups.last().is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
+    let lookup_failed = established
+        .lookups
+        .last()
+        .is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
     let lasts =
-        class == Class::Unrecoverable || facts.tries.last().and_then(Attempt::refusal).is_some_and(Cause::lasts);
+        class == Class::Unrecoverable || established.tries.last().and_then(Attempt::refusal).is_some_and(Cause::lasts);
     let has_state = |standing| tally.states.values().any(|state| state.standing == standing);
     let has_unknown_state = has_state(Standing::NotKnown);
     let would_reverse_unfinished = effect == Effect::Duplicated && has_state(Standing::Pending);
     let table = [
         (findings.iter().any(|finding| finding.code == FindingCode::ReceiptMismatch), Err(Escalation::ReceiptMismatch)),
         (
-            effect == Effect::Duplicated && range::calls_differ(view, &facts.tries.iter().collect::<Vec<_>>()),
+            effect == Effect::Duplicated && range::calls_differ(view, &established.tries.iter().collect::<Vec<_>>()),
             Err(Escalation::ArgumentsDiffer),
         ),
         (tally.has_only_doubtful_records() || has_unknown_state, Err(Escalation::RecordState)),

@@ -1,9 +1,13 @@
 //! What each part of the verdict is given: the inputs, and one action within them.
 
-use super::Context;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::drift::Change;
 use super::kind::Kinds;
 use crate::config::{Config, ToolConfig};
-use crate::correlate::{Action, Correlation, Forest, Node, TimedEvent, Timeline};
+use crate::correlate::{Action, Correlation, Forest, Node, NodeId, TimedEvent, Timeline};
 use crate::input::Intake;
 use crate::model::codes::Kind;
 use crate::model::query::Query;
@@ -23,11 +27,14 @@ pub struct Inputs<'c, 'a> {
 
 pub struct ActionView<'v, 'a> {
     pub inputs: &'v Inputs<'v, 'a>,
-    pub context: &'v Context<'v, 'a>,
     pub forest: &'a Forest<'a>,
     pub action: &'v Action,
     pub settings: &'v ToolConfig,
     pub kind: Kind,
+    /// For each call that was answered in a changed shape, the change.
+    pub drifted: &'v HashMap<NodeId, Arc<Change>>,
+    /// For each empty read that a later line missed, that line's order.
+    pub missed: &'v HashMap<NodeId, usize>,
 }
 
 impl<'a> ActionView<'_, 'a> {

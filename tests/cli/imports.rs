@@ -189,7 +189,6 @@ fn a_folder_imports_only_from_those_before_it() {
 }
 
 #[test]
-#[ignore = "some folders still hold circles"]
 fn no_files_import_each_other_in_a_circle() {
     let circles = circles(&Tree::of_source().imports());
     assert!(circles.is_empty(), "{circles:#?}");

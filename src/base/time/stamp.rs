@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Moment, Span};
+use super::moment::{Moment, Span};
 
 const MONTHS: [&str; 12] = [
     "january",
