@@ -17,7 +17,7 @@ use toml::Value;
 pub use lookup::{CommandLine, LiveLookup, Lookup, McpServer, McpTool, Part, Pointer, Slot, Source, Template};
 pub use opensearch::OpenSearch;
 pub use setting::Setting;
-pub use tool::{Owner, ToolConfig};
+pub use tool::ToolConfig;
 
 pub const DEFAULT_FILE: &str = "triage.toml";
 

@@ -28,15 +28,12 @@ use foldhash::HashSet;
 
 pub use attempts::{Attempt, Ending};
 pub use drift::Change;
-pub use effect::Tally;
 pub use findings::Finding;
 pub use judgement::{Judgement, Verdict};
 pub use kind::tool_name;
 pub use leaning::Lean;
 pub use lookups::{Control, Coverage, Exports, Lookup};
-pub use questions::Reason;
 pub use replan::USUAL;
-pub use step::Plan;
 
 use self::context::Context;
 use self::kind::Kinds;
