@@ -12,7 +12,7 @@ use crate::base::progress::Progress;
 use crate::base::threads;
 use crate::config::Config;
 use crate::index::{Depth, Indexed, Indexer, Skipped};
-use crate::input::{Gap, Input, Log};
+use crate::input::{Input, InputGap, Log};
 use crate::model::place::Place;
 use crate::model::query::{Query, Selection};
 use crate::model::report::{ActionReport, Report};
@@ -68,10 +68,10 @@ impl Pipeline {
 
     /// The actions of these tools, healthy ones too. Where healthy calls were skipped, samples stand for them.
     pub fn examples(&self, config: &Config, query: &Query, tools: Vec<String>) -> Vec<ActionReport> {
-        let Indexed { intake, parsed, .. } = &*self.indexed.borrow();
+        let Indexed { manifest, parsed, .. } = &*self.indexed.borrow();
         let selection = Selection { all: true, tools, ..Selection::default() };
-        verdict::judge(parsed, intake, &self.parsers.vocabulary, config, query, |judgement| {
-            build::report(judgement, intake, &self.parsers, &selection, self.threads).actions
+        verdict::judge(parsed, manifest, &self.parsers.vocabulary, config, query, |judgement| {
+            build::report(judgement, manifest, &self.parsers, &selection, self.threads).actions
         })
     }
 
@@ -81,10 +81,10 @@ impl Pipeline {
         let mut indexed = self.indexed.borrow_mut();
         loop {
             progress.begin("Judging", None);
-            let Indexed { intake, parsed, skipped, lines_read } = &*indexed;
-            let report = verdict::judge(parsed, intake, &self.parsers.vocabulary, config, query, |judgement| {
+            let Indexed { manifest, parsed, skipped, lines_read } = &*indexed;
+            let report = verdict::judge(parsed, manifest, &self.parsers.vocabulary, config, query, |judgement| {
                 let counts = skipped.count(&judgement, &query.selection)?;
-                let mut report = build::report(judgement, intake, &self.parsers, &query.selection, self.threads);
+                let mut report = build::report(judgement, manifest, &self.parsers, &query.selection, self.threads);
                 counts.add_to(&mut report);
                 Ok(report)
             });
@@ -108,7 +108,7 @@ impl Pipeline {
                 Err(error) => {
                     indexed.skipped = Skipped::default();
                     let message = format!("calls that looked healthy could not be read again: {error:#}");
-                    indexed.intake.gaps.push(Gap { place: Place { file: 0, line: 0 }, message });
+                    indexed.manifest.gaps.push(InputGap { place: Place { file: 0, line: 0 }, message });
                 }
             }
         }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::observed::Observed;
-use super::probe::{Outcome, Probe};
+use super::probe::{Probe, ProbeOutcome};
 use super::recovery::{is_key_forwarded, nothing_to_search_for, takes_no_key};
-use super::tool::{Answer, Tool};
+use super::tool::{Assurance, Tool};
 use crate::base::time::Span;
 use crate::model::report::Citation;
 use crate::report::words::{ASK_ABOUT_KEYS, DESCRIBE_LOOKUP, KEY_RULE};
@@ -22,7 +22,7 @@ fn gap(applies: bool, code: &'static str, fix: &str, evidence: &[Citation]) -> O
     applies.then(|| Gap { code, fix: fix.to_owned(), evidence: evidence.to_vec() })
 }
 
-pub fn find(tool: &Tool, observed: &Observed, probe: Option<&Probe>, can_repeat: Answer) -> Vec<Gap> {
+pub fn find(tool: &Tool, observed: &Observed, probe: Option<&Probe>, can_repeat: Assurance) -> Vec<Gap> {
     let hint = gap(
         tool.declared().idempotent_hint == Some(true) && !can_repeat.is_yes(),
         "hint_not_enforced",
@@ -46,7 +46,7 @@ fn in_lookup(tool: &Tool, observed: &Observed, probe: Option<&Probe>) -> [Option
         gap(tool.config.lookup.is_none(), "no_lookup", DESCRIBE_LOOKUP, &[]),
         gap(probe.is_some_and(Probe::has_failed), "lookup_broken", "Mend the lookup, and run the probe again.", &[]),
         gap(
-            outcome == Some(Outcome::NotRun),
+            outcome == Some(ProbeOutcome::NotRun),
             "lookup_not_probed",
             "Name a write that the supplier holds, with --probe TOOL=REF.",
             &[],

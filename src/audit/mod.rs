@@ -15,25 +15,25 @@ use crate::model::codes::Kind;
 use crate::model::report::Report;
 
 pub use gaps::Gap;
-pub use observed::{Observed, Tally};
+pub use observed::{Counts, Observed};
 pub use probe::Probe;
 pub use reads::ReadTool;
 pub use recovery::Recovery;
-pub use tool::{Answer, Declared, Judgement, Tool};
+pub use tool::{Assessment, Assurance, Declared, Tool};
 
 const SCHEMA: u32 = 1;
 
 #[derive(Debug, Serialize)]
 pub struct Audit {
     pub schema: u32,
-    pub summary: Summary,
+    pub summary: AuditSummary,
     /// Those with no recovery come first.
     pub writes: Vec<WriteTool>,
     pub reads: Vec<ReadTool>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Summary {
+pub struct AuditSummary {
     pub write_tools: usize,
     pub without_recovery: usize,
     pub failed_probes: usize,
@@ -47,9 +47,9 @@ pub struct Summary {
 pub struct WriteTool {
     pub tool: String,
     /// After a timeout, can we find out whether the write landed?
-    pub can_find_out: Judgement,
+    pub can_find_out: Assessment,
     /// After a timeout, can we repeat the call without a second effect?
-    pub can_repeat: Judgement,
+    pub can_repeat: Assessment,
     pub recovery: Option<Recovery>,
     pub declared: Declared,
     pub observed: Observed,
@@ -63,7 +63,7 @@ impl Audit {
         let (writes, reads): (Vec<_>, Vec<_>) = tools.into_iter().partition(|tool| tool.kind(strict) == Kind::Write);
         let mut writes: Vec<_> = writes.iter().map(|tool| WriteTool::new(tool, probes.remove(tool.name))).collect();
         writes.sort_by_key(|tool| tool.recovery.is_some());
-        let summary = Summary {
+        let summary = AuditSummary {
             write_tools: writes.len(),
             without_recovery: writes.iter().filter(|tool| tool.recovery.is_none()).count(),
             failed_probes: writes.iter().flat_map(|tool| &tool.probe).filter(|probe| probe.has_failed()).count(),

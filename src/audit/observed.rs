@@ -11,23 +11,23 @@ const MOST_CITATIONS: usize = 3;
 pub struct Observed {
     pub actions: usize,
     pub duplicated: usize,
-    pub ref_sent: Tally,
-    pub key_sent: Tally,
+    pub ref_sent: Counts,
+    pub key_sent: Counts,
     /// Among actions with several attempts.
-    pub key_stable: Tally,
-    pub key_forwarded: Tally,
+    pub key_stable: Counts,
+    pub key_forwarded: Counts,
     /// A repeat under one key got the first result back.
-    pub key_honoured: Tally,
+    pub key_honoured: Counts,
     /// A lookup in the logs found the write.
-    pub found_by_lookup: Tally,
+    pub found_by_lookup: Counts,
     /// The shortest wait after which a client gave up.
-    pub shortest_timeout: Option<Timing>,
-    pub slowest_success: Option<Timing>,
+    pub shortest_timeout: Option<CallDuration>,
+    pub slowest_success: Option<CallDuration>,
 }
 
 /// How many actions show that something holds, and how many that it does not. The rest do not say.
 #[derive(Debug, Serialize)]
-pub struct Tally {
+pub struct Counts {
     pub yes: usize,
     pub no: usize,
     /// Lines that show a no, if there is one, or else a yes.
@@ -35,16 +35,16 @@ pub struct Tally {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Timing {
+pub struct CallDuration {
     pub ms: i64,
     pub evidence: Vec<Citation>,
 }
 
 /// What one action shows, and where.
-pub type Shown<'a> = Option<(bool, &'a [Citation])>;
+pub type Observation<'a> = Option<(bool, &'a [Citation])>;
 
-impl Tally {
-    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> Shown<'_>) -> Self {
+impl Counts {
+    pub fn of(actions: &[&ActionReport], look: impl Fn(&ActionReport) -> Observation<'_>) -> Self {
         let (yes, no): (Vec<_>, Vec<_>) =
             actions.iter().filter_map(|action| look(action)).partition(|(holds, _)| *holds);
         let telling = if no.is_empty() { &yes } else { &no };
@@ -62,16 +62,16 @@ impl Observed {
         });
         let successes =
             attempts().filter_map(|(action, it)| Some((it.succeeded_after_ms?, line(action, it, is_success))));
-        let timing = |(ms, lines): (i64, &[Citation])| Timing { ms, evidence: lines.to_vec() };
+        let timing = |(ms, lines): (i64, &[Citation])| CallDuration { ms, evidence: lines.to_vec() };
         Self {
             actions: actions.len(),
             duplicated: actions.iter().filter(|action| action.effect == Effect::Duplicated).count(),
-            ref_sent: Tally::of(actions, |action| sent(action, action.our_ref.as_ref())),
-            key_sent: Tally::of(actions, |action| sent(action, action.keys.first())),
-            key_stable: Tally::of(actions, key_stable),
-            key_forwarded: Tally::of(actions, key_forwarded),
-            key_honoured: Tally::of(actions, key_honoured),
-            found_by_lookup: Tally::of(actions, found_by_lookup),
+            ref_sent: Counts::of(actions, |action| sent(action, action.our_ref.as_ref())),
+            key_sent: Counts::of(actions, |action| sent(action, action.keys.first())),
+            key_stable: Counts::of(actions, key_stable),
+            key_forwarded: Counts::of(actions, key_forwarded),
+            key_honoured: Counts::of(actions, key_honoured),
+            found_by_lookup: Counts::of(actions, found_by_lookup),
             shortest_timeout: timeouts.min_by_key(|(ms, _)| *ms).map(timing),
             slowest_success: successes.max_by_key(|(ms, _)| *ms).map(timing),
         }
@@ -79,7 +79,7 @@ impl Observed {
 }
 
 /// A no, if the action has one of these findings.
-pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> Shown<'a> {
+pub fn refuted_by<'a>(action: &'a ActionReport, codes: &[FindingCode]) -> Observation<'a> {
     action.findings.iter().find(|finding| codes.contains(&finding.code)).map(|finding| (false, &finding.evidence[..]))
 }
 
@@ -102,19 +102,19 @@ fn holds(entry: &TimelineEntry, value: Option<&String>) -> bool {
 }
 
 /// The line that holds the value, or else the call that lacks it.
-fn sent<'a>(action: &'a ActionReport, value: Option<&String>) -> Shown<'a> {
+fn sent<'a>(action: &'a ActionReport, value: Option<&String>) -> Observation<'a> {
     let entry = action.timeline.iter().find(|entry| value.is_none() || holds(entry, value));
     Some((value.is_some(), entry.map_or(&[], |entry| std::slice::from_ref(&entry.quote.at))))
 }
 
-fn key_stable(action: &ActionReport) -> Shown<'_> {
+fn key_stable(action: &ActionReport) -> Observation<'_> {
     refuted_by(action, &[FindingCode::KeyChanged]).or_else(|| {
         let repeat = action.attempts.iter().filter(|attempt| attempt.key.is_some()).nth(1)?;
         Some((action.keys.len() == 1, line(action, repeat, |entry| holds(entry, repeat.key.as_ref()))))
     })
 }
 
-fn key_forwarded(action: &ActionReport) -> Shown<'_> {
+fn key_forwarded(action: &ActionReport) -> Observation<'_> {
     refuted_by(action, &[FindingCode::KeyNotForwarded]).or_else(|| {
         let shown = action.attempts.iter().filter_map(|attempt| {
             let forwarded = attempt.key_forwarded?;
@@ -127,7 +127,7 @@ fn key_forwarded(action: &ActionReport) -> Shown<'_> {
     })
 }
 
-fn key_honoured(action: &ActionReport) -> Shown<'_> {
+fn key_honoured(action: &ActionReport) -> Observation<'_> {
     refuted_by(action, &[FindingCode::KeyIgnored, FindingCode::KeyExpired])
         .filter(|_| action.effect == Effect::Duplicated)
         .or_else(|| {
@@ -137,7 +137,7 @@ fn key_honoured(action: &ActionReport) -> Shown<'_> {
 }
 
 /// An empty lookup shows nothing: one that searches the wrong place is empty too.
-fn found_by_lookup(action: &ActionReport) -> Shown<'_> {
+fn found_by_lookup(action: &ActionReport) -> Observation<'_> {
     let found = action.lookups.iter().find(|lookup| lookup.outcome == LookupOutcome::Found)?;
     Some((true, &found.evidence))
 }

@@ -18,14 +18,14 @@ const MOST_CANDIDATES: usize = 20;
 
 #[derive(Debug, Serialize)]
 pub struct Probe {
-    pub outcome: Outcome,
+    pub outcome: ProbeOutcome,
     /// What happened, in one sentence.
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum ProbeOutcome {
     Found,
     /// It completed without the known write. In an incident, that would clear a retry.
     Missed,
@@ -37,7 +37,7 @@ pub enum Outcome {
 
 impl Probe {
     pub fn has_failed(&self) -> bool {
-        matches!(self.outcome, Outcome::Missed | Outcome::Failed)
+        matches!(self.outcome, ProbeOutcome::Missed | ProbeOutcome::Failed)
     }
 }
 
@@ -67,7 +67,7 @@ fn from_logs(tool: &Tool, lookup: &LiveLookup) -> Probe {
         match Search::all_for(lookup, action) {
             Ok(searches) => {
                 let probe = judge(lookup::probe(&searches), subject, &action.receipts);
-                if probe.outcome != Outcome::Missed || has_settled(action, tool, now) {
+                if probe.outcome != ProbeOutcome::Missed || has_settled(action, tool, now) {
                     return probe;
                 }
                 obstacle = format!("{subject} was not found, and is too recent for that to count");
@@ -76,7 +76,7 @@ fn from_logs(tool: &Tool, lookup: &LiveLookup) -> Probe {
             Err(reason) => obstacle = reason,
         }
     }
-    Probe { outcome: Outcome::NotRun, text: format!("Not probed: {obstacle}.") }
+    Probe { outcome: ProbeOutcome::NotRun, text: format!("Not probed: {obstacle}.") }
 }
 
 fn has_settled(action: &ActionReport, tool: &Tool, now: Moment) -> bool {
@@ -86,17 +86,19 @@ fn has_settled(action: &ActionReport, tool: &Tool, now: Moment) -> bool {
 
 fn judge(holdings: Holdings, subject: &str, known_receipts: &[String]) -> Probe {
     let (outcome, what) = match holdings {
-        Holdings::CouldNotLook(_, reason) => (Outcome::Failed, format!("could not look: {reason}")),
-        Holdings::Partial(_, reason) => (Outcome::Failed, format!("got only part of the answer: {reason}")),
-        Holdings::Complete(items) if items.is_empty() => (Outcome::Missed, "found nothing, though it exists".into()),
+        Holdings::CouldNotLook(_, reason) => (ProbeOutcome::Failed, format!("could not look: {reason}")),
+        Holdings::Partial(_, reason) => (ProbeOutcome::Failed, format!("got only part of the answer: {reason}")),
+        Holdings::Complete(items) if items.is_empty() => {
+            (ProbeOutcome::Missed, "found nothing, though it exists".into())
+        }
         Holdings::Complete(items) => {
             let receipts: Vec<_> = items.iter().filter_map(|item| item.receipt.clone()).collect();
             let found = if receipts.is_empty() { counted(items.len(), "record") } else { listed(&receipts) };
             match known_receipts.iter().find(|known| !receipts.contains(known)) {
                 Some(known) => {
-                    (Outcome::Missed, format!("found {found} but not {known}; check the lookup's id and items"))
+                    (ProbeOutcome::Missed, format!("found {found} but not {known}; check the lookup's id and items"))
                 }
-                None => (Outcome::Found, format!("found {found}")),
+                None => (ProbeOutcome::Found, format!("found {found}")),
             }
         }
     };

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::observed::{Shown, Tally, refuted_by};
-use super::tool::{Answer, Judgement, Tool};
+use super::observed::{Counts, Observation, refuted_by};
+use super::tool::{Assessment, Assurance, Tool};
 use crate::base::text::counted;
 use crate::model::codes::{Class, FindingCode, Happening, Hop};
 use crate::model::report::ActionReport;
@@ -12,20 +12,20 @@ use crate::model::report::ActionReport;
 pub struct ReadTool {
     pub tool: String,
     pub actions: usize,
-    pub can_tell_empty_from_failed: Judgement,
-    pub failure_surfaced: Tally,
+    pub can_tell_empty_from_failed: Assessment,
+    pub failure_surfaced: Counts,
 }
 
 impl ReadTool {
     pub fn new(tool: &Tool) -> Self {
-        let surfaced = Tally::of(&tool.actions, failure_surfaced);
+        let surfaced = Counts::of(&tool.actions, failure_surfaced);
         let judgement = match surfaced {
-            Tally { no: no @ 1.., .. } => Answer::No.because(format!(
+            Counts { no: no @ 1.., .. } => Assurance::No.because(format!(
                 "A failed or partial read passed for a whole answer in {}. Return an error instead.",
                 counted(no, "action")
             )),
-            Tally { yes: 1.., .. } => Answer::Observed.because("Failures reached the caller as errors."),
-            Tally { .. } => Answer::Unknown.because("The logs show no failure being handed to the caller."),
+            Counts { yes: 1.., .. } => Assurance::Observed.because("Failures reached the caller as errors."),
+            Counts { .. } => Assurance::Unknown.because("The logs show no failure being handed to the caller."),
         };
         let (name, actions) = (tool.name.to_owned(), tool.actions.len());
         Self { tool: name, actions, can_tell_empty_from_failed: judgement, failure_surfaced: surfaced }
@@ -33,7 +33,7 @@ impl ReadTool {
 }
 
 /// A client's own timeout says nothing of what the tool would have returned, so only an error counts.
-fn failure_surfaced(action: &ActionReport) -> Shown<'_> {
+fn failure_surfaced(action: &ActionReport) -> Observation<'_> {
     refuted_by(action, &[FindingCode::FailureReportedAsEmpty, FindingCode::PartialRead]).or_else(|| {
         let told =
             action.timeline.iter().find(|entry| entry.hop == Hop::Client && entry.happening == Happening::Failed)?;

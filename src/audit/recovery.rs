@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::observed::Observed;
-use super::probe::{Outcome, Probe};
-use super::tool::{Answer, Judgement, Tool};
+use super::probe::{Probe, ProbeOutcome};
+use super::tool::{Assessment, Assurance, Tool};
 use crate::base::text::counted;
 use crate::config::Slot;
 
@@ -20,31 +20,33 @@ pub enum Recovery {
 
 impl Recovery {
     /// Asking changes nothing, so it comes first.
-    pub fn choose(can_find_out: &Judgement, can_repeat: &Judgement) -> Option<Self> {
+    pub fn choose(can_find_out: &Assessment, can_repeat: &Assessment) -> Option<Self> {
         let by_lookup = can_find_out.answer.is_yes().then_some(Self::QueryOurRef);
         by_lookup.or(can_repeat.answer.is_yes().then_some(Self::ReplayKey))
     }
 }
 
-pub fn can_find_out(tool: &Tool, observed: &Observed, probe: Option<&Probe>) -> Judgement {
+pub fn can_find_out(tool: &Tool, observed: &Observed, probe: Option<&Probe>) -> Assessment {
     if tool.config.has_no_lookup() {
-        return Answer::No.because("The config says that the supplier cannot be asked.");
+        return Assurance::No.because("The config says that the supplier cannot be asked.");
     }
     if let Some(reason) = nothing_to_search_for(tool, observed) {
-        return Answer::No.because(reason);
+        return Assurance::No.because(reason);
     }
     match probe.map(|probe| probe.outcome) {
-        Some(Outcome::Found) => Answer::Observed.because("The probe found a known write."),
-        Some(Outcome::Missed | Outcome::Failed) => Answer::No.because("The configured lookup failed its probe."),
-        _ if observed.found_by_lookup.yes > 0 => Answer::Observed.because("A lookup in the logs found a write."),
-        _ if tool.config.live_lookup().is_some() => {
-            Answer::Declared.because("A lookup is configured, and not yet tried.")
+        Some(ProbeOutcome::Found) => Assurance::Observed.because("The probe found a known write."),
+        Some(ProbeOutcome::Missed | ProbeOutcome::Failed) => {
+            Assurance::No.because("The configured lookup failed its probe.")
         }
-        _ => Answer::Unknown.because("No lookup is configured, and none in the logs found a write."),
+        _ if observed.found_by_lookup.yes > 0 => Assurance::Observed.because("A lookup in the logs found a write."),
+        _ if tool.config.live_lookup().is_some() => {
+            Assurance::Declared.because("A lookup is configured, and not yet tried.")
+        }
+        _ => Assurance::Unknown.because("No lookup is configured, and none in the logs found a write."),
     }
 }
 
-pub fn can_repeat(tool: &Tool, observed: &Observed) -> Judgement {
+pub fn can_repeat(tool: &Tool, observed: &Observed) -> Assessment {
     let broken = [
         (observed.key_honoured.no, "The supplier took one key twice"),
         (observed.key_stable.no, "The key changed between attempts"),
@@ -53,22 +55,22 @@ pub fn can_repeat(tool: &Tool, observed: &Observed) -> Judgement {
         (observed.duplicated, "A repeat made a duplicate"),
     ];
     if let Some((actions, what)) = broken.into_iter().find(|(actions, _)| *actions > 0) {
-        return Answer::No.because(format!("{what} in {}.", counted(actions, "action")));
+        return Assurance::No.because(format!("{what} in {}.", counted(actions, "action")));
     }
     match tool.config.dedupes {
-        Some(false) => Answer::No.because("The config says that the supplier does not deduplicate."),
+        Some(false) => Assurance::No.because("The config says that the supplier does not deduplicate."),
         _ if observed.key_honoured.yes > 0 => {
-            Answer::Observed.because("A repeat under one key got the first result back.")
+            Assurance::Observed.because("A repeat under one key got the first result back.")
         }
-        _ if takes_no_key(tool, observed) => Answer::No.because("The tool has no parameter for a key."),
+        _ if takes_no_key(tool, observed) => Assurance::No.because("The tool has no parameter for a key."),
         _ if tool.config.forwards_key == Some(false) => {
-            Answer::No.because("The config says that the server does not pass the key on.")
+            Assurance::No.because("The config says that the server does not pass the key on.")
         }
         Some(true) if !is_key_forwarded(tool, observed) => {
-            Answer::Unknown.because("No line shows the key reaching the supplier, and forwards_key is not declared.")
+            Assurance::Unknown.because("No line shows the key reaching the supplier, and forwards_key is not declared.")
         }
-        Some(true) => Answer::Declared.because("The config says that the supplier deduplicates; no replay is seen."),
-        None => Answer::Unknown.because("Nothing says that the supplier enforces a key."),
+        Some(true) => Assurance::Declared.because("The config says that the supplier deduplicates; no replay is seen."),
+        None => Assurance::Unknown.because("Nothing says that the supplier enforces a key."),
     }
 }
 

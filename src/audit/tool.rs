@@ -11,14 +11,14 @@ use crate::model::report::{ActionReport, Report, ToolDefinition};
 use crate::parse::Vocabulary;
 
 #[derive(Debug, Serialize)]
-pub struct Judgement {
-    pub answer: Answer,
+pub struct Assessment {
+    pub answer: Assurance,
     pub because: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Answer {
+pub enum Assurance {
     /// Yes, and the logs or a probe show it.
     Observed,
     /// Yes, on the config's word.
@@ -54,13 +54,13 @@ pub struct Tool<'a> {
     reads_by_name: bool,
 }
 
-impl Answer {
+impl Assurance {
     pub fn is_yes(self) -> bool {
         matches!(self, Self::Observed | Self::Declared)
     }
 
-    pub fn because(self, because: impl Into<String>) -> Judgement {
-        Judgement { answer: self, because: because.into() }
+    pub fn because(self, because: impl Into<String>) -> Assessment {
+        Assessment { answer: self, because: because.into() }
     }
 }
 

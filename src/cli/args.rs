@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use super::when::{self, Bound};
 use crate::base::time::{Stamp, Zone};
 use crate::config::Setting;
-use crate::remote::lookup::Answer;
+use crate::remote::lookup::PersonAnswer;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -155,7 +155,7 @@ pub struct Judging {
     pub lookup: bool,
     /// What a person found at the supplier: REF=RECEIPT[,RECEIPT], REF=none@TIME or REF=unreadable. REF is an our_ref, a key or an action's id
     #[arg(long = "answer", value_name = "REF=FOUND")]
-    pub answers: Vec<Answer>,
+    pub answers: Vec<PersonAnswer>,
     /// The export holds every record up to this time. Needed only where the logs confirm no write to check it by
     #[arg(long, value_name = "TIME", value_parser = when::dated)]
     pub complete_until: Option<Stamp>,

@@ -1,12 +1,12 @@
 //! Flags, prompts and exit codes.
 
 mod args;
-mod case;
 mod cluster;
 mod commands;
 mod console;
 mod exit;
 mod guide;
+mod incident;
 mod present;
 mod settings;
 mod when;

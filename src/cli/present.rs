@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::args::{Format, Presentation};
-use super::case::Case;
+use super::incident::Incident;
 use super::{console, exit};
 use crate::config::Config;
 use crate::model::report::{NoteCode, Report};
@@ -18,17 +18,17 @@ pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook
     Playbook::load(&[config.playbooks.as_slice(), &presentation.playbooks].concat())
 }
 
-pub fn present(case: &Case, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
-    let mut report = ManuallyDrop::new(case.judge());
+pub fn present(incident: &Incident, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
+    let mut report = ManuallyDrop::new(incident.judge());
     mask::report(&mut report)?;
     if presentation.redact {
         redact::report(&mut report)?;
     }
     warn_of_gaps(&report);
     worklist::add_totals(&mut report);
-    playbook.advise(&mut report, &case.config, case.query.now, crate::remote::lookup::curl);
-    let (file, config) = (presentation.output.as_deref(), &case.config);
-    let text = || output::text::render(&report, &case.query.selection);
+    playbook.advise(&mut report, &incident.config, incident.query.now, crate::remote::lookup::curl);
+    let (file, config) = (presentation.output.as_deref(), &incident.config);
+    let text = || output::text::render(&report, &incident.query.selection);
     match presentation.format {
         Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
         Format::Json => console::stream(file, |out| output::json::write(out, &*report)),

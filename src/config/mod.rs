@@ -14,7 +14,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-pub use lookup::{CommandLine, LiveLookup, Lookup, McpServer, McpTool, Part, Pointer, Slot, Source, Template};
+pub use lookup::{
+    CommandLine, LiveLookup, LookupSetting, McpServer, McpTool, Pointer, Segment, Slot, Source, Template,
+};
 pub use opensearch::OpenSearch;
 pub use setting::Setting;
 pub use tool::ToolConfig;
@@ -51,7 +53,7 @@ impl Config {
         config.anchor_paths(path.parent().unwrap_or(Path::new("")));
         let declared = config.clone();
         for tool in config.tools.values_mut() {
-            if let Some(Lookup::Live(lookup)) = &mut tool.lookup {
+            if let Some(LookupSetting::Live(lookup)) = &mut tool.lookup {
                 lookup.folder.clone_from(&folder);
                 lookup.mcp.iter_mut().for_each(|mcp| mcp.declared_kind = declared.tool(&mcp.name).kind);
             }
@@ -67,7 +69,7 @@ impl Config {
     /// Paths in the file are relative to the file.
     fn anchor_paths(&mut self, folder: &Path) {
         let ca_files = self.tools.values_mut().filter_map(|tool| match &mut tool.lookup {
-            Some(Lookup::Live(lookup)) => lookup.ca_file.as_mut(),
+            Some(LookupSetting::Live(lookup)) => lookup.ca_file.as_mut(),
             _ => None,
         });
         let ca_files = ca_files.chain(self.opensearch.as_mut().and_then(|cluster| cluster.ca_file.as_mut()));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 use wildmatch::WildMatch;
 
-use super::lookup::{LiveLookup, Lookup};
+use super::lookup::{LiveLookup, LookupSetting};
 use crate::base::time::Span;
 use crate::model::codes::Kind;
 
@@ -33,7 +33,7 @@ pub struct ToolConfig {
     pub max_attempts: Option<usize>,
     pub deadline: Option<Span>,
     pub required: Option<bool>,
-    pub lookup: Option<Lookup>,
+    pub lookup: Option<LookupSetting>,
     /// A link to the team's own runbook.
     pub runbook: Option<String>,
     /// How to reverse a duplicate.
@@ -76,12 +76,12 @@ impl ToolConfig {
 
     /// `lookup = false`
     pub fn has_no_lookup(&self) -> bool {
-        matches!(self.lookup, Some(Lookup::Impossible))
+        matches!(self.lookup, Some(LookupSetting::Impossible))
     }
 
     pub fn live_lookup(&self) -> Option<&LiveLookup> {
         match &self.lookup {
-            Some(Lookup::Live(lookup)) => Some(lookup),
+            Some(LookupSetting::Live(lookup)) => Some(lookup),
             _ => None,
         }
     }
@@ -89,8 +89,8 @@ impl ToolConfig {
     /// The fields beside a lookup's list that are declared harmless.
     pub fn accepted_fields(&self) -> &[String] {
         match &self.lookup {
-            Some(Lookup::Live(lookup)) => &lookup.accept,
-            Some(Lookup::Accept(fields)) => fields,
+            Some(LookupSetting::Live(lookup)) => &lookup.accept,
+            Some(LookupSetting::Accept(fields)) => fields,
             _ => &[],
         }
     }

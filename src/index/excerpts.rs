@@ -7,7 +7,7 @@ use super::builder::Chosen;
 use super::indexer::Indexer;
 use super::skipped::Skipped;
 use super::survey::{Survey, Surveys};
-use crate::input::{self, Excerpt, FileRead, Form, Intake, LineStart, Record};
+use crate::input::{self, Excerpt, FileRead, Form, LineStart, Manifest, Record};
 use crate::model::place::Place;
 use crate::parse::{Parsed, Reader};
 
@@ -18,7 +18,7 @@ const MOST_BATCH_BYTES: usize = 4 << 20;
 
 /// What was read in full, and what was not.
 pub struct Indexed {
-    pub intake: Intake,
+    pub manifest: Manifest,
     pub parsed: Parsed,
     pub lines_read: u64,
     pub skipped: Skipped,
@@ -63,7 +63,7 @@ impl Indexer<'_> {
         self.progress.begin("Reading", Some(self.logs.iter().map(|log| log.size).sum()));
         let (mut reader, mut batch) = (Reader::new(self.parsers), Vec::new());
         let (mut batch_size, mut batch_bytes) = (FIRST_BATCH, 0);
-        let intake = input::read_logs(self.logs, excerpts, self.progress, &mut |record| {
+        let manifest = input::read_logs(self.logs, excerpts, self.progress, &mut |record| {
             watch(&record);
             batch_bytes += record.text.len();
             batch.push(record);
@@ -76,8 +76,8 @@ impl Indexer<'_> {
         let count = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
             excerpt.as_ref().map_or(file.lines, |excerpt| excerpt.lines.len() as u64)
         };
-        let lines_read = std::iter::zip(&intake.files, excerpts).map(count).sum();
-        Ok(Indexed { intake, parsed: reader.finish(self.threads), lines_read, skipped: Skipped::default() })
+        let lines_read = std::iter::zip(&manifest.files, excerpts).map(count).sum();
+        Ok(Indexed { manifest, parsed: reader.finish(self.threads), lines_read, skipped: Skipped::default() })
     }
 
     /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.

@@ -170,10 +170,10 @@ fn try_samples(
     let mut chosen = vec![vec![]; indexer.logs.len()];
     steps.iter().for_each(|(place, &(line, _))| chosen[place.file].push(line));
     chosen.iter_mut().for_each(|lines| lines.sort_unstable());
-    let Indexed { intake, parsed, .. } = indexer.read_only(chosen)?;
+    let Indexed { manifest, parsed, .. } = indexer.read_only(chosen)?;
     let query = Query::at(Moment::now());
     let standings =
-        verdict::judge(&parsed, &intake, &indexer.parsers.vocabulary, indexer.config, &query, |judgement| {
+        verdict::judge(&parsed, &manifest, &indexer.parsers.vocabulary, indexer.config, &query, |judgement| {
             samples::assess(samples, &judgement.verdicts, &judgement.correlation.forest)
         });
     let trusted = samples::trusted(census, tried, &standings);

@@ -6,9 +6,9 @@
 mod envelope;
 mod files;
 mod inspect;
-mod intake;
 mod json;
 mod line;
+mod manifest;
 mod multiline;
 mod paste;
 mod read;
@@ -20,7 +20,7 @@ mod tests;
 
 pub use self::files::log::{Excerpt, LineStart, Log};
 pub use self::files::origin::{Input, Origin, Stored};
-pub use self::intake::{FileRead, Gap, Intake};
+pub use self::manifest::{FileRead, InputGap, Manifest};
 pub use self::multiline::entries::lends_time;
 pub use self::read::{lone_record, read, read_logs};
 pub use self::record::{Form, Record};

@@ -1,4 +1,4 @@
-//! Runs both stages over each input: inputs go in, records and an [`Intake`] come out.
+//! Runs both stages over each input: inputs go in, records and a [`Manifest`] come out.
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use super::files::lines::{Lines, Piece};
 use super::files::log::{Excerpt, Log};
 use super::files::origin::{Input, Origin};
 use super::inspect;
-use super::intake::{FileRead, Intake};
+use super::manifest::{FileRead, Manifest};
 use super::record::{Form, Record};
 use super::splitter::Splitter;
 use crate::base::progress::Progress;
 
 /// Hands every record to `sink`, file by file, in the order in which each file holds them.
-pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Intake> {
+pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Manifest> {
     let progress = Progress::start(None);
     let logs = Log::open_all(inputs, &progress)?;
     read_logs(&logs, &logs.iter().map(|_| None).collect::<Vec<_>>(), &progress, sink)
@@ -26,8 +26,8 @@ pub fn read_logs(
     excerpts: &[Option<Excerpt>],
     progress: &Progress,
     sink: &mut dyn FnMut(Record),
-) -> anyhow::Result<Intake> {
-    let mut builder = IntakeBuilder::default();
+) -> anyhow::Result<Manifest> {
+    let mut builder = InputReader::default();
     for (log, excerpt) in std::iter::zip(logs, excerpts) {
         builder.add(log, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
     }
@@ -52,15 +52,15 @@ pub fn lone_record(text: &str) -> Option<Record> {
 }
 
 #[derive(Default)]
-struct IntakeBuilder {
-    intake: Intake,
+struct InputReader {
+    manifest: Manifest,
     any_content: bool,
 }
 
-impl IntakeBuilder {
+impl InputReader {
     fn add(&mut self, log: &Log, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
         let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
-        let mut splitter = Splitter::new(self.intake.files.len(), log.input.hop, sink);
+        let mut splitter = Splitter::new(self.manifest.files.len(), log.input.hop, sink);
         self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
         while let Some(piece) = lines.next_piece() {
             match piece {
@@ -78,17 +78,17 @@ impl IntakeBuilder {
         }
         let stored = if let Origin::Stored(stored) = &log.input.origin { Some(Arc::clone(stored)) } else { None };
         stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| splitter.gap(0, gap.clone()));
-        self.intake.gaps.extend(splitter.finish());
+        self.manifest.gaps.extend(splitter.finish());
         let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
-        self.intake.files.push(FileRead { name: log.name.clone(), lines, source: log.source(), stored });
+        self.manifest.files.push(FileRead { name: log.name.clone(), lines, source: log.source(), stored });
     }
 
-    fn finish(self) -> anyhow::Result<Intake> {
-        if !self.any_content && self.intake.gaps.is_empty() {
-            let names: Vec<_> = self.intake.files.iter().map(|file| file.name.as_str()).collect();
+    fn finish(self) -> anyhow::Result<Manifest> {
+        if !self.any_content && self.manifest.gaps.is_empty() {
+            let names: Vec<_> = self.manifest.files.iter().map(|file| file.name.as_str()).collect();
             let verb = if names.len() == 1 { "is" } else { "are" };
             bail!("{} {verb} empty; name a log file or a folder, or pipe logs in", names.join(", "));
         }
-        Ok(self.intake)
+        Ok(self.manifest)
     }
 }

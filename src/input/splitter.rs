@@ -15,9 +15,9 @@ use super::envelope::order::{Item, Order};
 use super::envelope::prefix::{Prefixes, Stripped};
 use super::envelope::yaml::YamlEntry;
 use super::inspect;
-use super::intake::Gap;
 use super::json::{self, Brackets, MAX_NESTING};
 use super::line::{Scope, StreamLine};
+use super::manifest::InputGap;
 use super::multiline::entries::{self, Entries};
 use super::multiline::json_value::OpenValue;
 use super::multiline::traceback;
@@ -41,7 +41,7 @@ pub struct Splitter<'a> {
     file: usize,
     hop: Option<Hop>,
     sink: &'a mut dyn FnMut(Record),
-    gaps: Vec<Gap>,
+    gaps: Vec<InputGap>,
     headings: Headings,
     is_framed: bool,
     yaml: YamlEntry,
@@ -143,11 +143,11 @@ impl<'a> Splitter<'a> {
             message = "more could not be read from here on".to_owned();
         }
         if self.gaps.len() <= MAX_GAPS && self.gaps.last().is_none_or(|last| last.message != message) {
-            self.gaps.push(Gap { place: Place { file: self.file, line: number }, message });
+            self.gaps.push(InputGap { place: Place { file: self.file, line: number }, message });
         }
     }
 
-    pub fn finish(mut self) -> Vec<Gap> {
+    pub fn finish(mut self) -> Vec<InputGap> {
         self.end_yaml();
         self.end_block();
         self.gaps

@@ -8,8 +8,8 @@ fn records(text: &str) -> Vec<String> {
     let mut seen = Vec::new();
     let describe =
         |record: Record| format!("{} {:?} <{}> {}", record.place.line, record.form, record.stream, record.text);
-    let intake = read(&[input], &mut |record| seen.push(describe(record))).unwrap();
-    seen.extend(intake.gaps.iter().map(|gap| format!("{} Gap {}", gap.place.line, gap.message)));
+    let manifest = read(&[input], &mut |record| seen.push(describe(record))).unwrap();
+    seen.extend(manifest.gaps.iter().map(|gap| format!("{} Gap {}", gap.place.line, gap.message)));
     seen
 }
 

@@ -29,12 +29,12 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
     #[serde(flatten)]
-    pub what: What,
+    pub what: EntryKind,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "what", rename_all = "snake_case")]
-pub enum What {
+pub enum EntryKind {
     Found {
         receipts: Vec<String>,
     },
@@ -47,7 +47,7 @@ pub enum What {
     },
     /// A live lookup's reply.
     Lookup {
-        records: Vec<Record>,
+        records: Vec<FoundRecord>,
         /// Why more records may exist.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         partial: Option<String>,
@@ -58,16 +58,19 @@ pub enum What {
 
 /// The fields are kept because a record's state and sum decide as much as its existence does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct FoundRecord {
     pub receipt: Option<String>,
     pub fields: IndexMap<String, String>,
 }
 
 impl Entry {
-    pub fn note(at: Moment, by: String, reference: &str, what: What) -> Result<Self> {
+    pub fn note(at: Moment, by: String, reference: &str, what: EntryKind) -> Result<Self> {
         let reference = reference.trim().to_owned();
-        let receipts =
-            if let What::Found { receipts } | What::Reversed { receipts } = &what { &receipts[..] } else { &[] };
+        let receipts = if let EntryKind::Found { receipts } | EntryKind::Reversed { receipts } = &what {
+            &receipts[..]
+        } else {
+            &[]
+        };
         ensure!(
             [&reference, &by].into_iter().chain(receipts).all(|value| is_public(value)),
             "the note holds what looks like a credential, and a journal is shared; name the write by its id in the report"
@@ -88,10 +91,10 @@ impl Entry {
             partial = Some("a receipt looks like a credential, and was not saved".into());
         }
         let what = match (reply.origin, &partial, &failed) {
-            (LookupOrigin::Person, None, None) if receipts.is_empty() => What::None,
-            (LookupOrigin::Person, None, None) => What::Found { receipts },
-            (LookupOrigin::Person, None, Some(_)) => What::Unreadable,
-            _ => What::Lookup { records: items.iter().map(Record::of).collect(), partial, failed },
+            (LookupOrigin::Person, None, None) if receipts.is_empty() => EntryKind::None,
+            (LookupOrigin::Person, None, None) => EntryKind::Found { receipts },
+            (LookupOrigin::Person, None, Some(_)) => EntryKind::Unreadable,
+            _ => EntryKind::Lookup { records: items.iter().map(FoundRecord::of).collect(), partial, failed },
         };
         let reference = action.our_ref.as_ref().filter(|our_ref| is_public(our_ref)).unwrap_or(&action.id).clone();
         let (at, action) = (reply.began.unwrap_or(now), Some(action.id.clone()));
@@ -104,7 +107,7 @@ impl Entry {
     }
 }
 
-impl Record {
+impl FoundRecord {
     fn of(item: &Item) -> Self {
         let mut fields = item.fields.clone();
         fields.retain(|name, value| !mask::is_secret_name(name) && is_public(&format!("{name}={value}")));
@@ -112,7 +115,7 @@ impl Record {
     }
 }
 
-impl FromStr for What {
+impl FromStr for EntryKind {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

@@ -2,14 +2,14 @@
 
 use indexmap::IndexSet;
 
-use super::entry::{Entry, What};
+use super::entry::{Entry, EntryKind};
 use super::file::Journal;
 use crate::base::text::{counted, shortened};
 use crate::base::time::{Moment, Span, Stamp};
 use crate::model::codes::{Kind, LookupOrigin};
 use crate::model::query::{Holdings, Item, Query, Reissue, Reply};
 use crate::model::report::ActionReport;
-use crate::remote::lookup::{Answer, Found};
+use crate::remote::lookup::{Found, PersonAnswer};
 
 /// What selects the actions that the entries are about.
 pub fn references(journal: &Journal) -> Vec<String> {
@@ -30,15 +30,15 @@ pub fn add_evidence(journal: &Journal, named: &[ActionReport], query: &mut Query
             continue;
         };
         let found = match &entry.what {
-            What::Found { receipts } => Found::Receipts(receipts.clone()),
-            What::None => Found::Nothing,
-            What::Unreadable => Found::Unreadable,
+            EntryKind::Found { receipts } => Found::Receipts(receipts.clone()),
+            EntryKind::None => Found::Nothing,
+            EntryKind::Unreadable => Found::Unreadable,
             // If it could be any of several writes, each may have been sent again.
-            What::Reissued => {
+            EntryKind::Reissued => {
                 query.reissues.extend(writes.iter().map(|it| Reissue { action: it.id.clone(), at: entry.at }));
                 continue;
             }
-            What::Lookup { records, partial, failed } => {
+            EntryKind::Lookup { records, partial, failed } => {
                 let items = records.iter().map(|it| Item { receipt: it.receipt.clone(), fields: it.fields.clone() });
                 let holdings = match failed {
                     Some(reason) => Holdings::CouldNotLook(items.collect(), reason.clone()),
@@ -48,10 +48,11 @@ pub fn add_evidence(journal: &Journal, named: &[ActionReport], query: &mut Query
                 query.replies.push(Reply { action, origin: LookupOrigin::Live, began, holdings });
                 continue;
             }
-            What::Recorded | What::Reversed { .. } => continue,
+            EntryKind::Recorded | EntryKind::Reversed { .. } => continue,
         };
         let reference = entry.action.as_ref().unwrap_or(&entry.reference).clone();
-        match (Answer { reference, found, at: Some(Stamp::utc(entry.at, Span::millis(1))) }).reply(named, &latest) {
+        match (PersonAnswer { reference, found, at: Some(Stamp::utc(entry.at, Span::millis(1))) }).reply(named, &latest)
+        {
             Ok(reply) => query.replies.push(reply),
             Err(error) => {
                 warnings.push(error.to_string().replace("--answer:", "an answer in the journal does not count:"))

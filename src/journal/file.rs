@@ -73,13 +73,13 @@ impl Journal {
             }
             ensure!((size as u64) < LONGEST_LINE, "{}: the line is over 64 MiB; is this file a journal?", place());
             match read_line(&line).with_context(place)? {
-                Line::Whole(entry) => journal.entries.push((number, *entry)),
-                Line::Cut if number == 1 && !is_start_of_entry(&line) => bail!("{}: {NO_ENTRY}", place()),
-                Line::Cut => journal.warnings.push(format!(
+                JournalLine::Whole(entry) => journal.entries.push((number, *entry)),
+                JournalLine::Cut if number == 1 && !is_start_of_entry(&line) => bail!("{}: {NO_ENTRY}", place()),
+                JournalLine::Cut => journal.warnings.push(format!(
                     "{}: this line was cut short, as by a crash, and does not count; note it again if it was true",
                     place()
                 )),
-                Line::Blank => {}
+                JournalLine::Blank => {}
             }
         }
         Ok(journal)
@@ -88,25 +88,25 @@ impl Journal {
 
 const NO_ENTRY: &str = "this is not an entry of a journal; name another file with --journal, or remove the line";
 
-enum Line {
+enum JournalLine {
     Whole(Box<Entry>),
     Cut,
     Blank,
 }
 
-fn read_line(line: &[u8]) -> Result<Line> {
+fn read_line(line: &[u8]) -> Result<JournalLine> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     // After a power cut, a file system may fill the unwritten end with zeros.
     let written = line.split(|&byte| byte == 0).next().unwrap_or_default();
     let value: Value = match serde_json::from_slice(written) {
-        _ if line.is_empty() => return Ok(Line::Blank),
+        _ if line.is_empty() => return Ok(JournalLine::Blank),
         Ok(value) if line[written.len()..].iter().all(|&byte| byte == 0) => value,
-        Err(error) if error.is_eof() => return Ok(Line::Cut),
+        Err(error) if error.is_eof() => return Ok(JournalLine::Cut),
         _ => bail!(NO_ENTRY),
     };
     let version = value["triage_journal"].as_u64().context(NO_ENTRY)?;
     ensure!(version == VERSION, "this entry has format {version}, and this triage reads format {VERSION}; upgrade it");
-    Ok(Line::Whole(serde_json::from_value(value).context("this entry is damaged; mend or remove the line")?))
+    Ok(JournalLine::Whole(serde_json::from_value(value).context("this entry is damaged; mend or remove the line")?))
 }
 
 /// A file that opens with half of some other JSON value is no journal.

@@ -5,7 +5,7 @@ mod evidence;
 mod file;
 mod work;
 
-pub use entry::{Entry, What, user};
+pub use entry::{Entry, EntryKind, user};
 pub use evidence::{add_evidence, references};
 pub use file::Journal;
 pub use work::mark_done;

@@ -1,6 +1,6 @@
 //! Takes a report, and strikes from it the work that the journal says is done.
 
-use super::entry::{Entry, What};
+use super::entry::{Entry, EntryKind};
 use super::file::Journal;
 use crate::base::text::listed;
 use crate::model::codes::{Effect, Escalation, Kind, Step, Todo};
@@ -22,9 +22,11 @@ pub fn mark_done(journal: &Journal, report: &mut Report) {
 
 /// Brings `keep` and `reverse` up to date. Returns what is left to do, and why, if the journal changes that.
 fn remaining(action: &mut ActionReport, entries: &[&Entry]) -> Option<(Todo, String)> {
-    let is_recorded = entries.iter().any(|entry| matches!(entry.what, What::Recorded));
+    let is_recorded = entries.iter().any(|entry| matches!(entry.what, EntryKind::Recorded));
     let is_reversed = |receipt: &&String| {
-        entries.iter().any(|entry| matches!(&entry.what, What::Reversed { receipts } if receipts.contains(receipt)))
+        entries
+            .iter()
+            .any(|entry| matches!(&entry.what, EntryKind::Reversed { receipts } if receipts.contains(receipt)))
     };
     let known = action.receipts.iter().filter(|receipt| !action.states.contains_key(*receipt));
     let (reversed, standing): (Vec<_>, Vec<_>) = known.partition(is_reversed);
@@ -73,13 +75,13 @@ fn set_todo(action: &mut ActionReport, todo: Todo, sentence: &str) {
 /// A live lookup is reported with the others, and needs no note.
 fn told(entry: &Entry) -> Option<String> {
     let what = match &entry.what {
-        What::Found { receipts } => format!("found {}", listed(receipts)),
-        What::None => "found nothing".into(),
-        What::Unreadable => "could not look".into(),
-        What::Reissued => "sent it again".into(),
-        What::Recorded => "recorded the receipt".into(),
-        What::Reversed { receipts } => format!("reversed {}", listed(receipts)),
-        What::Lookup { .. } => return None,
+        EntryKind::Found { receipts } => format!("found {}", listed(receipts)),
+        EntryKind::None => "found nothing".into(),
+        EntryKind::Unreadable => "could not look".into(),
+        EntryKind::Reissued => "sent it again".into(),
+        EntryKind::Recorded => "recorded the receipt".into(),
+        EntryKind::Reversed { receipts } => format!("reversed {}", listed(receipts)),
+        EntryKind::Lookup { .. } => return None,
     };
     Some(format!("Journal: {} {what} at {}.", entry.by, readable_time(&entry.at.rfc3339())))
 }

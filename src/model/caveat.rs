@@ -14,11 +14,11 @@ const UNRELATED: &[&str] = &["ratelimit", "rate", "quota", "retry", "attempt", "
 pub struct Caveat {
     /// What `accept` would have to name.
     pub name: String,
-    pub claim: Claim,
+    pub claim: HeaderHint,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Claim {
+pub enum HeaderHint {
     MorePages,
     Records(usize),
     Pages(usize),
@@ -35,32 +35,34 @@ impl Caveat {
     /// What it has against a reply that holds this much.
     pub fn objection(&self, extent: Extent) -> Option<String> {
         let tells_of_more = match &self.claim {
-            Claim::Other(reason) => return Some(reason.clone()),
-            Claim::MorePages => true,
-            Claim::Records(total) => *total > extent.records,
-            Claim::Pages(total) => *total > extent.pages,
+            HeaderHint::Other(reason) => return Some(reason.clone()),
+            HeaderHint::MorePages => true,
+            HeaderHint::Records(total) => *total > extent.records,
+            HeaderHint::Pages(total) => *total > extent.pages,
         };
         tells_of_more.then(|| format!("the header `{}` tells of more than was read", self.name))
     }
 }
 
-fn claim(name: &str, value: &str) -> Option<Claim> {
+fn claim(name: &str, value: &str) -> Option<HeaderHint> {
     let has = |words: &[&str]| name.split(['-', '_']).any(|word| words.contains(&word));
     let is_hit = || value.split(|letter: char| !letter.is_alphabetic()).any(|word| is_one_of(word, &["hit", "stale"]));
-    let count = |claim: fn(usize) -> Claim, text: &str| Some(text.parse().map_or(Claim::MorePages, claim));
+    let count = |claim: fn(usize) -> HeaderHint, text: &str| Some(text.parse().map_or(HeaderHint::MorePages, claim));
     match name {
         // A cache that has just asked the origin gives an age of 0.
         _ if is_one_of(value, &["", "0", "false", "no", "null", "none"]) || has(UNRELATED) || name.ends_with("-ms") => {
             None
         }
         _ if name == "age" || (has(&["cache"]) && name != "cache-control" && is_hit()) => {
-            Some(Claim::Other(format!("the header `{name}` marks the reply as a cached copy")))
+            Some(HeaderHint::Other(format!("the header `{name}` marks the reply as a cached copy")))
         }
-        "content-range" => count(Claim::Records, value.rsplit_once('/').map(|it| it.1).filter(|total| *total != "*")?),
-        _ if has(MORE) => Some(Claim::MorePages),
-        _ if has(SHORTFALLS) => Some(Claim::Other(format!("the header `{name}` marks the reply as incomplete"))),
-        _ if has(&["pages", "totalpages"]) || name.ends_with("page-count") => count(Claim::Pages, value),
-        _ if has(TOTALS) => count(Claim::Records, value),
+        "content-range" => {
+            count(HeaderHint::Records, value.rsplit_once('/').map(|it| it.1).filter(|total| *total != "*")?)
+        }
+        _ if has(MORE) => Some(HeaderHint::MorePages),
+        _ if has(SHORTFALLS) => Some(HeaderHint::Other(format!("the header `{name}` marks the reply as incomplete"))),
+        _ if has(&["pages", "totalpages"]) || name.ends_with("page-count") => count(HeaderHint::Pages, value),
+        _ if has(TOTALS) => count(HeaderHint::Records, value),
         _ => None,
     }
 }

@@ -14,12 +14,12 @@ use crate::base::text::{is_one_of, plain};
 pub struct Doubt {
     /// Nested names are joined with dots.
     pub field: String,
-    pub sign: Sign,
+    pub sign: FieldHint,
 }
 
 /// What a field seems to say, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
+pub enum FieldHint {
     Failed,
     Incomplete,
     /// There are other pages, or more records than were read.
@@ -74,7 +74,7 @@ pub fn doubts(reply: &Value, list: &Value, extent: Extent) -> Vec<Doubt> {
 impl Doubt {
     /// Whether an entry of `accept` names it. An object's name covers those of its fields that are merely unknown.
     pub fn is_accepted(&self, accept: &[String]) -> bool {
-        let is_covered = |rest: &str| rest.is_empty() || (rest.starts_with('.') && self.sign == Sign::Unknown);
+        let is_covered = |rest: &str| rest.is_empty() || (rest.starts_with('.') && self.sign == FieldHint::Unknown);
         accept.iter().any(|entry| {
             let entry = entry.trim_start_matches('/').replace('/', ".").to_lowercase();
             self.field.to_lowercase().strip_prefix(&entry).is_some_and(is_covered)
@@ -86,10 +86,10 @@ impl fmt::Display for Doubt {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let field = &self.field;
         match self.sign {
-            Sign::Failed => write!(out, "the reply reports an error in `{field}`"),
-            Sign::Incomplete => write!(out, "the reply marks itself incomplete in `{field}`"),
-            Sign::More => write!(out, "`{field}` in the reply tells of more than was read"),
-            Sign::Unknown => write!(
+            FieldHint::Failed => write!(out, "the reply reports an error in `{field}`"),
+            FieldHint::Incomplete => write!(out, "the reply marks itself incomplete in `{field}`"),
+            FieldHint::More => write!(out, "`{field}` in the reply tells of more than was read"),
+            FieldHint::Unknown => write!(
                 out,
                 "`{field}` in the reply is not known to be harmless; if it is, add accept = [\"{field}\"] to the lookup"
             ),
@@ -136,30 +136,35 @@ fn add_fields<'a>(path: &str, object: &'a Value, list: &Value, fields: &mut Vec<
     }
 }
 
-fn sign(name: &str, value: &Value, extent: Extent) -> Option<Sign> {
+fn sign(name: &str, value: &Value, extent: Extent) -> Option<FieldHint> {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let at_most = |most: usize| !is_set(value) || text.parse::<usize>().is_ok_and(|number| number <= most);
     let is_next = |link: &Value| link["rel"] == "next";
     let (is_harmless, sign) = match name {
-        _ if is_in(NEUTRAL, name) => (true, Sign::Unknown),
-        _ if is_in(ERRORS, name) => (!is_set(value), Sign::Failed),
-        _ if is_in(SUCCESSES, name) => (value == true, if value == false { Sign::Failed } else { Sign::Unknown }),
-        _ if is_in(SHORTFALLS, name) => (!is_set(value), Sign::Incomplete),
-        _ if is_in(COMPLETIONS, name) => (value == true, Sign::Incomplete),
-        _ if name.starts_with("next") || is_in(MORE, name) || is_in(EDGES, name) => (!is_set(value), Sign::More),
-        _ if name.starts_with("prev") || is_in(EARLIER, name) => (!is_set(value) || extent.pages > 1, Sign::More),
-        _ if is_in(TOTALS, name) => (at_most(extent.records) || (value == true && extent.records > 0), Sign::More),
-        _ if is_in(PAGES, name) => (at_most(extent.pages), Sign::More),
-        _ if is_in(OUTCOMES, name) && is_one_of(&text, BAD) => (false, Sign::Failed),
-        _ if is_in(OUTCOMES, name) => (value.is_null() || text.is_empty() || is_one_of(&text, GOOD), Sign::Unknown),
-        "object" | "kind" | "type" => {
-            (["list", "collection", "page", "searchresult"].iter().any(|it| plain(&text).ends_with(it)), Sign::Unknown)
+        _ if is_in(NEUTRAL, name) => (true, FieldHint::Unknown),
+        _ if is_in(ERRORS, name) => (!is_set(value), FieldHint::Failed),
+        _ if is_in(SUCCESSES, name) => {
+            (value == true, if value == false { FieldHint::Failed } else { FieldHint::Unknown })
         }
-        "links" => (value.as_array().map_or(value.is_null(), |links| !links.iter().any(is_next)), Sign::More),
-        "last" | "islast" => (value != false, Sign::More),
-        "shards" => (value["failed"] == 0, Sign::Incomplete),
-        "meta" | "metadata" | "paging" | "pagination" => (!is_set(value), Sign::Unknown),
-        _ => (false, Sign::Unknown),
+        _ if is_in(SHORTFALLS, name) => (!is_set(value), FieldHint::Incomplete),
+        _ if is_in(COMPLETIONS, name) => (value == true, FieldHint::Incomplete),
+        _ if name.starts_with("next") || is_in(MORE, name) || is_in(EDGES, name) => (!is_set(value), FieldHint::More),
+        _ if name.starts_with("prev") || is_in(EARLIER, name) => (!is_set(value) || extent.pages > 1, FieldHint::More),
+        _ if is_in(TOTALS, name) => (at_most(extent.records) || (value == true && extent.records > 0), FieldHint::More),
+        _ if is_in(PAGES, name) => (at_most(extent.pages), FieldHint::More),
+        _ if is_in(OUTCOMES, name) && is_one_of(&text, BAD) => (false, FieldHint::Failed),
+        _ if is_in(OUTCOMES, name) => {
+            (value.is_null() || text.is_empty() || is_one_of(&text, GOOD), FieldHint::Unknown)
+        }
+        "object" | "kind" | "type" => (
+            ["list", "collection", "page", "searchresult"].iter().any(|it| plain(&text).ends_with(it)),
+            FieldHint::Unknown,
+        ),
+        "links" => (value.as_array().map_or(value.is_null(), |links| !links.iter().any(is_next)), FieldHint::More),
+        "last" | "islast" => (value != false, FieldHint::More),
+        "shards" => (value["failed"] == 0, FieldHint::Incomplete),
+        "meta" | "metadata" | "paging" | "pagination" => (!is_set(value), FieldHint::Unknown),
+        _ => (false, FieldHint::Unknown),
     };
     (!is_harmless).then_some(sign)
 }
@@ -215,7 +220,7 @@ mod tests {
     fn an_accepted_object_covers_only_its_unknown_fields() {
         let accept = ["meta".to_owned(), "/page/region".to_owned()];
         let is_accepted = |field: &str, sign| Doubt { field: field.into(), sign }.is_accepted(&accept);
-        assert!(is_accepted("meta.shard", Sign::Unknown) && is_accepted("page.region", Sign::Unknown));
-        assert!(!is_accepted("meta.next", Sign::More) && !is_accepted("metadata.shard", Sign::Unknown));
+        assert!(is_accepted("meta.shard", FieldHint::Unknown) && is_accepted("page.region", FieldHint::Unknown));
+        assert!(!is_accepted("meta.next", FieldHint::More) && !is_accepted("metadata.shard", FieldHint::Unknown));
     }
 }

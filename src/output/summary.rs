@@ -12,13 +12,13 @@ use crate::report::worklist::{self, grouped};
 /// More failed actions than this are an outage, which is shown list by list.
 pub const MOST_ONE_BY_ONE: usize = 10;
 
-pub struct List<'a> {
+pub struct Worklist<'a> {
     pub todo: Todo,
     pub actions: Vec<&'a ActionReport>,
     pub totals: Vec<Total>,
 }
 
-impl List<'_> {
+impl Worklist<'_> {
     pub fn meaning(&self) -> &'static str {
         let done = self.actions.iter().filter(|action| action.is_done).count();
         match self.todo {
@@ -42,12 +42,13 @@ pub fn failed(report: &Report) -> Vec<&ActionReport> {
     report.actions.iter().filter(|action| action.class.is_some()).collect()
 }
 
-pub fn lists<'a>(failed: &[&'a ActionReport]) -> Vec<List<'a>> {
+pub fn lists<'a>(failed: &[&'a ActionReport]) -> Vec<Worklist<'a>> {
     let mut lists = BTreeMap::<_, Vec<_>>::new();
     for &action in failed {
         lists.entry(action.todo).or_default().push(action);
     }
-    let list = |(todo, actions): (_, Vec<_>)| List { todo, totals: worklist::totals(actions.iter().copied()), actions };
+    let list =
+        |(todo, actions): (_, Vec<_>)| Worklist { todo, totals: worklist::totals(actions.iter().copied()), actions };
     lists.into_iter().map(list).collect()
 }
 

@@ -5,7 +5,7 @@ use crate::base::time::Stamp;
 use crate::input::Record;
 use crate::model::event::Event;
 use crate::parse::layouts::parsers::Parsers;
-use crate::parse::parsed_record::{Candidate, ParsedRecord};
+use crate::parse::parsed_record::{ParsedRecord, PossibleTool};
 use crate::parse::structures::calls::collector;
 use crate::parse::syntax::tool_names::Known;
 
@@ -16,7 +16,7 @@ pub struct Alone {
     /// The tools that it names beyond doubt.
     pub tools: Vec<String>,
     /// A name that other lines may show to be a tool's.
-    pub candidate: Option<Candidate>,
+    pub candidate: Option<PossibleTool>,
     /// The ids on it, if it says something that no rule accounts for. That keeps a refusal under one from being proof.
     pub unexplained_ids: Vec<String>,
     /// One of the next two lines may give the receipt that it lacks.

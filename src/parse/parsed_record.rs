@@ -27,7 +27,7 @@ use crate::parse::vocabulary::{Role, Sense};
 
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct PossibleTool {
     pub name: String,
     pub ids: Vec<String>,
     /// The reference and the key on its line.
@@ -54,7 +54,7 @@ pub struct ParsedRecord {
     pub is_alarm: bool,
     /// It speaks of a start or an end, and may name a tool that is not yet known.
     may_say_more: bool,
-    pub candidate: Option<Candidate>,
+    pub candidate: Option<PossibleTool>,
     /// A field is named as the arguments, so its value is no answer.
     pub has_named_arguments: bool,
     /// What its neighbours show it to be.
@@ -308,7 +308,7 @@ impl ParsedRecord {
                 let is_at_work = has_request
                     || (senses.any(&Sense::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
                     || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
-                Candidate {
+                PossibleTool {
                     name,
                     ids: facts.ids.iter().map(|id| id.value.clone()).collect(),
                     links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),

@@ -35,7 +35,7 @@ pub struct Reader<'a> {
     structures: Collector,
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
-    sizes: logs::Sizes,
+    sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
     export: Option<(usize, String)>,
 }
@@ -49,7 +49,7 @@ impl<'a> Reader<'a> {
             latest: HashMap::new(),
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
-            sizes: logs::Sizes::default(),
+            sizes: logs::LineCounts::default(),
             export: None,
         }
     }

@@ -41,20 +41,20 @@ fn verdict_as<'a>(
         records::Records::default()
     };
     records::apply(&records, &mut tries);
-    let key = key::Standing::of(&view, &tries, &context.forwarding);
+    let key = key::KeyStatus::of(&view, &tries, &context.forwarding);
     let tally = effect::tally(&view, &tries, &lookups, &records, &key);
     drop(records);
     let effect = tally.effect(kind);
-    let reading = (kind == Kind::Read).then(|| read::Reading::of(&view));
+    let read_result = (kind == Kind::Read).then(|| read::ReadResult::of(&view));
     let is_unconfirmed = is_unconfirmed(&view, &tries);
     let (class, reasons) =
-        if is_unconfirmed { (None, vec![]) } else { questions::ask(&view, &tries, &tally, reading.as_ref()) };
+        if is_unconfirmed { (None, vec![]) } else { questions::ask(&view, &tries, &tally, read_result.as_ref()) };
     let established =
-        Established { tries: &tries, lookups: &lookups, key: &key, tally: &tally, reading: reading.as_ref() };
+        Established { tries: &tries, lookups: &lookups, key: &key, tally: &tally, read_result: read_result.as_ref() };
     let findings = if class.is_some() { findings::of(&view, &established) } else { vec![] };
     let plan = step::plan(&view, &established, class, &findings);
     let lean = class.and_then(|_| leaning::of(&view, &tries, &lookups, &key, &tally));
-    let found_nothing = reading.is_some_and(|reading| reading.found_nothing);
+    let found_nothing = read_result.is_some_and(|read_result| read_result.found_nothing);
     Verdict {
         id,
         kind,

@@ -10,7 +10,7 @@ use crate::correlate::{Action, Forest, NodeId, Time};
 use crate::model::event::Cause;
 use crate::model::place::Place;
 
-type Shape = BTreeMap<String, &'static str>;
+type PathTypes = BTreeMap<String, &'static str>;
 
 #[derive(Debug)]
 pub struct Change {
@@ -27,7 +27,7 @@ pub struct Change {
 struct Response<'f> {
     root: NodeId,
     node: NodeId,
-    shape: &'f Shape,
+    shape: &'f PathTypes,
 }
 
 /// The calls that got a broken shape, and the tools whose shape only grew.
@@ -66,7 +66,7 @@ fn change_point(tool: &str, responses: &[Response<'_>], forest: &Forest<'_>) -> 
     for (at, response) in
         responses.iter().enumerate().skip(1).filter(|&(at, response)| response.shape != responses[at - 1].shape)
     {
-        let all_later = |test: &dyn Fn(&Shape) -> bool| responses[at..].iter().all(|later| test(later.shape));
+        let all_later = |test: &dyn Fn(&PathTypes) -> bool| responses[at..].iter().all(|later| test(later.shape));
         let outermost = |paths: Vec<&String>| {
             let is_inner = |path: &String| paths.iter().any(|outer| is_under(path, outer));
             paths.iter().filter(|path| !is_inner(path)).map(|&path| path.clone()).collect::<Vec<_>>()
@@ -114,7 +114,7 @@ fn is_under(path: &str, outer: &str) -> bool {
 }
 
 /// An empty list or a null says nothing about the paths under it.
-fn lacks(shape: &Shape, path: &str) -> bool {
+fn lacks(shape: &PathTypes, path: &str) -> bool {
     let is_hollow = |(outer, kind): (&String, &&str)| {
         is_under(path, outer)
             && matches!(*kind, "empty array" | "null")

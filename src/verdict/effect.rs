@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::attempts::Attempt;
-use super::key::Standing;
+use super::key::KeyStatus;
 use super::lookups::{Lookup, is_change};
 use super::range;
 use super::records::{self, Records};
@@ -61,7 +61,7 @@ pub fn tally(
     records: &Records<'_>,
     key: &Standing<'_>,
 ) -> Tally {
-    let is_an_effect = |receipt: &str| records.get(receipt).is_none_or(records::Record::is_an_effect);
+    let is_an_effect = |receipt: &str| records.get(receipt).is_none_or(records::SupplierRecord::is_an_effect);
     let holds_an_effect = |root: NodeId| view.forest[root].facts.receipt().is_none_or(is_an_effect);
     let holder = view.action.roots.iter().copied().find(|&root| caller_holds(view, root) && holds_an_effect(root));
     let mut tally = Tally { is_held: holder.is_some(), ..Tally::default() };
@@ -137,7 +137,7 @@ enum Likeness {
 }
 
 fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], records: &Records<'_>) -> Likeness {
-    let shown: Vec<&records::Record<'_>> =
+    let shown: Vec<&records::SupplierRecord<'_>> =
         effects.iter().filter_map(|&receipt| records.get(receipt)).take(MOST_COMPARED).collect();
     let pairs = || shown.iter().enumerate().flat_map(|(at, one)| shown[..at].iter().map(move |other| (one, other)));
     let unlike = || pairs().map(|(one, other)| records::are_unlike(view, one, other));

@@ -8,7 +8,7 @@ use super::{key, read};
 pub struct Established<'f, 'a> {
     pub tries: &'f [Attempt<'a>],
     pub lookups: &'f [Lookup<'a>],
-    pub key: &'f key::Standing<'a>,
+    pub key: &'f key::KeyStatus<'a>,
     pub tally: &'f Tally,
-    pub reading: Option<&'f read::Reading<'a>>,
+    pub read_result: Option<&'f read::ReadResult<'a>>,
 }

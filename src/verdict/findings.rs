@@ -23,8 +23,8 @@ pub struct Finding {
     pub drift: Option<Arc<Change>>,
 }
 
-type Found = Option<(String, Vec<Place>)>;
-type Check = for<'a> fn(&ActionView<'_, 'a>, &Established<'_, 'a>) -> Found;
+type Detected = Option<(String, Vec<Place>)>;
+type Check = for<'a> fn(&ActionView<'_, 'a>, &Established<'_, 'a>) -> Detected;
 
 const OF_WRITES: [(FindingCode, Check); 11] = [
     (FindingCode::LateSuccess, late_success),
@@ -59,11 +59,11 @@ pub fn of<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> V
     checks.filter_map(finding).collect()
 }
 
-fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a TimedEvent<'a>>) -> Found {
+fn found<'a>(text: impl Into<String>, lines: impl IntoIterator<Item = &'a TimedEvent<'a>>) -> Detected {
     Some((text.into(), lines.into_iter().take(4).map(|line| line.event.line.place).collect()))
 }
 
-fn late_success<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn late_success<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let mut successes: Vec<&Attempt<'a>> = established.tries.iter().filter(|one| one.succeeded()).collect();
     successes.sort_by_key(|one| one.line.moment());
     successes.into_iter().find_map(|one| {
@@ -91,7 +91,7 @@ fn start_of<'a>(view: &ActionView<'_, 'a>, one: &Attempt<'a>) -> &'a TimedEvent<
     own.filter(|_| !one.is_unseen).map_or(one.line, Node::first)
 }
 
-fn blind_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn blind_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let left_a_doubt = |one: &Attempt<'a>| {
         let is_doubt = |node: &Node<'_>| node.cause().is_some_and(|cause| !cause.did_not_run());
         one.refusal().is_none() && (!one.succeeded() || view.forest.lineage(one.leaf).any(is_doubt))
@@ -109,12 +109,12 @@ fn blind_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>)
     found(format!("Attempt {} went out while attempt {} was still unknown.", doubt + 2, doubt + 1), [start])
 }
 
-fn no_key<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn no_key<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     found("No idempotency key appears at any hop.", [view.first_line()])
         .filter(|_| established.key.keys.is_empty() && established.tries.iter().any(|one| one.refusal().is_none()))
 }
 
-fn key_changed<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn key_changed<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let keyed = || established.tries.iter().filter(|one| one.key.is_some() && one.stage == 0);
     let first = keyed().next()?;
     let other = keyed().find(|one| one.key != first.key)?;
@@ -129,7 +129,7 @@ fn key_changed<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>)
     )
 }
 
-fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let one = established.tries.iter().find(|one| one.key_forwarded() == Some(false))?;
     let shown = view.forest.lineage(one.leaf).find(|node| node.facts.key == *one.key_sent)?;
     found(
@@ -142,7 +142,7 @@ fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, established: &Established<'_
     )
 }
 
-fn key_ignored<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn key_ignored<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let [key] = established.key.keys[..] else { return None };
     let is_one_key =
         established.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
@@ -156,7 +156,7 @@ fn key_ignored<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) ->
     found(format!("Key {key} gave {} receipts.", established.tally.least), lines).filter(|_| is_ignored)
 }
 
-fn key_expired<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn key_expired<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let text = match (established.key.expired_at_retry, established.key.is_expired) {
         (true, _) => "At the retry, the key was older than the supplier keeps keys.",
         (_, Some(true)) if established.tally.least == 0 && established.tally.most > 0 => {
@@ -167,7 +167,7 @@ fn key_expired<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>)
     found(text, [view.first_line()])
 }
 
-fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let (declaration, event) = view.inputs.kinds.declaration(view.action.facts.tool.as_deref()?)?;
     let why = match (established.tally.least > 1, view.settings.dedupes) {
         (true, _) => "the write took effect more than once",
@@ -178,7 +178,7 @@ fn hint_not_enforced<'a>(view: &ActionView<'_, 'a>, established: &Established<'_
         .then(|| (format!("The tool says idempotentHint: true, and {why}."), vec![event.line.place]))
 }
 
-fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
+fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Detected {
     let (one, other) = std::iter::zip(view.roots(), view.roots().skip(1)).find(|(one, other)| {
         let overlap = one.writer.id == other.writer.id && one.overlaps(other);
         overlap
@@ -189,7 +189,7 @@ fn double_dispatch<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Fo
     found("The same write was sent again before the first was answered.", [one.first(), other.first()])
 }
 
-fn partly_applied<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn partly_applied<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let done = established.tries.iter().find(|one| one.succeeded()).filter(|_| established.tally.is_partly_applied)?;
     let failed = established.tries.iter().rfind(|one| !one.succeeded() && one.stage > 0)?;
     let name = |one: &Attempt<'_>| one.request.map_or("a write".to_owned(), ToString::to_string);
@@ -204,7 +204,7 @@ fn partly_applied<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>)
     )
 }
 
-fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let in_logs = view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).flat_map(|node| {
         let record = (node.level == Level::Record).then_some(&node.facts);
         record
@@ -248,8 +248,8 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
     })
 }
 
-fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
-    let (Fault::ShownAsEmpty(cause), line) = established.reading?.fault? else { return None };
+fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
+    let (Fault::ShownAsEmpty(cause), line) = established.read_result?.fault? else { return None };
     let empty = view.nodes().filter(|node| node.found_nothing() && !node.is_implied).map(Node::last).take(1);
     found(
         format!("The request {}, and the client was told that there is nothing.", cause.phrase()),
@@ -257,8 +257,8 @@ fn failure_reported_as_empty<'a>(view: &ActionView<'_, 'a>, established: &Establ
     )
 }
 
-fn partial_read<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
-    let (Fault::Partial, line) = established.reading?.fault? else { return None };
+fn partial_read<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
+    let (Fault::Partial, line) = established.read_result?.fault? else { return None };
     found("The result says that it is not whole, and the rest was not fetched.", [line])
 }
 
@@ -266,7 +266,7 @@ fn drift<'m>(view: &ActionView<'m, '_>) -> Option<&'m Arc<Change>> {
     view.action.roots.iter().find_map(|root| view.drifted.get(root))
 }
 
-fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
+fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Detected {
     let change = drift(view)?;
     let removed = change.removed.iter().map(|path| format!("{path} is gone"));
     let retyped = change.retyped.iter().map(|(path, was, now)| format!("{path} went from {was} to {now}"));
@@ -275,7 +275,7 @@ fn contract_drift<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Fou
     Some((format!("The response changed shape: {}.", listed(&changes)), change.lines.to_vec()))
 }
 
-fn futile_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn futile_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let call = |one: &Attempt<'_>| &view.forest[view.forest.root(one.leaf)];
     let lasting = |one: &Attempt<'_>| {
         let has_drifted = view.drifted.contains_key(&view.forest.root(one.leaf)) && call(one).cause().is_some();
@@ -292,7 +292,7 @@ fn futile_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>
     )
 }
 
-fn retry_amplification<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Found {
+fn retry_amplification<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let tries: Vec<&Attempt<'_>> = established.tries.iter().filter(|one| one.stage == 0 && !one.is_unseen).collect();
     let ancestors = |one: &Attempt<'_>| {
         std::iter::successors(Some(one.leaf), |&id| view.forest[id].parent.node()).collect::<Vec<_>>()
@@ -309,7 +309,7 @@ fn retry_amplification<'a>(view: &ActionView<'_, 'a>, established: &Established<
     if lines.len() > 1 { found(text, lines) } else { None }
 }
 
-fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Found {
+fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Detected {
     let skew =
         view.inputs.timeline.skews.iter().find(|skew| view.nodes().any(|node| node.first().writer == skew.writer))?;
     let (hop, way) =

@@ -47,7 +47,7 @@ impl Forwarding {
 }
 
 #[derive(Default)]
-pub struct Standing<'a> {
+pub struct KeyStatus<'a> {
     /// Every key that the action shows, in the order first seen.
     pub keys: Vec<&'a str>,
     /// Every try that may have run reached a supplier that enforces keys with one key, in time.
@@ -60,28 +60,28 @@ pub struct Standing<'a> {
     pub is_expired: Option<bool>,
 }
 
-impl<'a> Standing<'a> {
+impl<'a> KeyStatus<'a> {
     pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], forwarding: &Forwarding) -> Self {
         let keys: indexmap::IndexSet<&str> = tries.iter().filter_map(|one| one.key).collect();
-        let mut standing = Self { keys: keys.into_iter().collect(), ..Self::default() };
-        if view.kind == Kind::Read || view.settings.dedupes != Some(true) || standing.keys.is_empty() {
-            return standing;
+        let mut status = Self { keys: keys.into_iter().collect(), ..Self::default() };
+        if view.kind == Kind::Read || view.settings.dedupes != Some(true) || status.keys.is_empty() {
+            return status;
         }
         let live: Vec<&Attempt<'_>> = tries.iter().filter(|one| one.refusal().is_none()).collect();
-        let Some(first) = live.first() else { return standing };
+        let Some(first) = live.first() else { return status };
         let retention = retention(view);
         let root = &view.forest[view.forest.root(first.leaf)];
         let born = root.earliest();
-        standing.expires = born.map(|born| Time { at: born.at + retention, ..born });
+        status.expires = born.map(|born| Time { at: born.at + retention, ..born });
         let is_past_expiry = |time: Option<Time>| {
-            let (time, expires) = time.zip(standing.expires)?;
+            let (time, expires) = time.zip(status.expires)?;
             (time.frame == expires.frame)
                 .then_some(time.at > expires.at)
                 .or_else(|| (time.at_least_since(expires)? > Span::ZERO).then_some(true))
         };
         let retries: Vec<Option<bool>> = live[1..].iter().map(|one| is_past_expiry(one.began)).collect();
-        standing.expired_at_retry = retries.contains(&Some(true));
-        standing.is_expired = [Some(Time::utc(view.inputs.query.now)), view.inputs.timeline.until]
+        status.expired_at_retry = retries.contains(&Some(true));
+        status.is_expired = [Some(Time::utc(view.inputs.query.now)), view.inputs.timeline.until]
             .map(is_past_expiry)
             .into_iter()
             .reduce(|by_clock, by_logs| by_logs.filter(|&is_past| is_past).or(by_clock))
@@ -94,9 +94,9 @@ impl<'a> Standing<'a> {
             one_key && is_whole && has_one_supplier(view) && retries.iter().all(|&is_late| is_late == Some(false));
         let is_seen = live.iter().all(|one| one.key_forwarded() == Some(true)).then_some(true);
         let is_forwarded = forwarding.0.get(tool_name(view.action)).copied().or(is_seen).or(view.settings.forwards_key);
-        standing.is_enforced = would_hold && is_forwarded == Some(true);
-        standing.lacks_only_forwarding = would_hold && is_forwarded.is_none();
-        standing
+        status.is_enforced = would_hold && is_forwarded == Some(true);
+        status.lacks_only_forwarding = would_hold && is_forwarded.is_none();
+        status
     }
 }
 

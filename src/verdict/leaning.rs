@@ -2,13 +2,13 @@
 
 use super::attempts::{Attempt, Shortfall};
 use super::effect::Tally;
-use super::key::Standing;
+use super::key::KeyStatus;
 use super::lookups::Lookup;
 use super::records;
 use super::view::ActionView;
 use crate::correlate::TimedEvent;
 use crate::model::codes::{Leaning, SettlingField};
-use crate::model::event::{self, Sign};
+use crate::model::event::{Sign, Standing};
 
 pub struct Lean<'a> {
     pub towards: Leaning,
@@ -24,7 +24,7 @@ pub fn of<'a>(
     view: &ActionView<'_, 'a>,
     tries: &[Attempt<'a>],
     lookups: &[Lookup<'a>],
-    key: &Standing<'_>,
+    key: &KeyStatus<'_>,
     tally: &Tally,
 ) -> Option<Lean<'a>> {
     let open = || tries.iter().filter(|one| one.is_open());
@@ -38,7 +38,7 @@ pub fn of<'a>(
     let lean = |towards, because: String, setting, line| Lean { towards, because, setting, form: None, line };
 
     if let Some(state) =
-        tally.states.values().find(|state| state.standing == event::Standing::NotKnown).filter(|_| tally.least == 0)
+        tally.states.values().find(|state| state.standing == Standing::NotKnown).filter(|_| tally.least == 0)
     {
         let because = format!(
             "It probably went through: a record exists, but what its state \"{}\" means is not known.",

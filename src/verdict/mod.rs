@@ -40,7 +40,7 @@ use self::kind::Kinds;
 use self::view::Inputs;
 use crate::config::Config;
 use crate::correlate::{self, Action, Timeline, Tools};
-use crate::input::Intake;
+use crate::input::Manifest;
 use crate::model::codes::Kind;
 use crate::model::query::Query;
 use crate::parse::{Parsed, Vocabulary};
@@ -48,7 +48,7 @@ use crate::parse::{Parsed, Vocabulary};
 /// Correlates and judges the events, and hands the outcome to `conclude`.
 pub fn judge<T>(
     parsed: &Parsed,
-    intake: &Intake,
+    manifest: &Manifest,
     vocabulary: &Vocabulary,
     config: &Config,
     query: &Query,
@@ -65,7 +65,7 @@ pub fn judge<T>(
         },
     };
     loop {
-        let timeline = Timeline::set(parsed, intake, query.zone, query.now, &tools);
+        let timeline = Timeline::build(parsed, manifest, query.zone, query.now, &tools);
         let (correlation, actions) = correlate::correlate(&timeline, &tools);
         // A tool that turns out to write had its lines linked as a read's, so they are linked again.
         if kinds.unmask_writes(&correlation.forest, &actions) {
@@ -76,7 +76,7 @@ pub fn judge<T>(
             timeline: &timeline,
             correlation: &correlation,
             forest,
-            intake,
+            manifest,
             config,
             query,
             vocabulary,

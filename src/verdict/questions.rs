@@ -2,7 +2,7 @@
 
 use super::attempts::{Attempt, Ending};
 use super::effect::Tally;
-use super::read::{Fault, Reading};
+use super::read::{Fault, ReadResult};
 use super::view::ActionView;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Class, Hop};
@@ -22,10 +22,10 @@ pub fn ask<'a>(
     view: &ActionView<'_, 'a>,
     tries: &[Attempt<'a>],
     tally: &Tally,
-    reading: Option<&Reading<'a>>,
+    read_result: Option<&ReadResult<'a>>,
 ) -> (Option<Class>, Vec<Reason<'a>>) {
-    let answered = match reading {
-        Some(reading) => reading.fault.map(|(fault, line)| of_read(view, fault, line)),
+    let answered = match read_result {
+        Some(read_result) => read_result.fault.map(|(fault, line)| of_read(view, fault, line)),
         None => of_write(view, tries, tally),
     };
     answered.map_or((None, vec![]), |(class, reasons)| (Some(class), reasons))

@@ -22,7 +22,7 @@ pub enum Fault {
     Absent,
 }
 
-pub struct Reading<'a> {
+pub struct ReadResult<'a> {
     /// The latest thing that went wrong.
     pub fault: Option<(Fault, &'a TimedEvent<'a>)>,
     /// The last call went well.
@@ -30,7 +30,7 @@ pub struct Reading<'a> {
     pub found_nothing: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ReadResult<'a> {
     pub fn of(view: &ActionView<'_, 'a>) -> Self {
         let faults: Vec<_> = view.action.roots.iter().map(|&root| view.fault(root)).collect();
         let mended = || {

@@ -44,13 +44,13 @@ impl UsualStates {
 }
 
 /// One of the supplier's records.
-pub struct Record<'r> {
+pub struct SupplierRecord<'r> {
     pub state: Option<State>,
     /// What the supplier, or else an answer, says that it holds.
     pub fields: Option<&'r Facts>,
 }
 
-impl Record<'_> {
+impl SupplierRecord<'_> {
     pub fn standing(&self) -> Standing {
         self.state.as_ref().map_or(Standing::Stands, |state| state.standing)
     }
@@ -61,7 +61,7 @@ impl Record<'_> {
 }
 
 /// By receipt.
-pub type Records<'r> = IndexMap<&'r str, Record<'r>>;
+pub type Records<'r> = IndexMap<&'r str, SupplierRecord<'r>>;
 
 /// Later word of a record outranks earlier: an answer, then the supplier's own rows, then a lookup.
 pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &UsualStates) -> Records<'r> {
@@ -81,11 +81,12 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
         answers.chain(lookups.iter().flat_map(|lookup| &lookup.items).map(|item| (item, true)))
     {
         let Some(receipt) = facts.receipt() else { continue };
-        let was_confirmed = is_quiet && is_the_suppliers && records.get(receipt).is_some_and(Record::is_an_effect);
+        let was_confirmed =
+            is_quiet && is_the_suppliers && records.get(receipt).is_some_and(SupplierRecord::is_an_effect);
         let state = facts.state.clone().filter(|state| {
             !is_as_meant(view, state, usual) && !(was_confirmed && state.standing > Standing::NeverTookEffect)
         });
-        let record = records.entry(receipt).or_insert(Record { state: None, fields: None });
+        let record = records.entry(receipt).or_insert(SupplierRecord { state: None, fields: None });
         record.state = if facts.state.is_some() { state } else { record.state.take() };
         record.fields = if is_the_suppliers { Some(facts) } else { record.fields.or(facts.echo()) };
     }
@@ -121,7 +122,7 @@ pub fn form_of(state: &State) -> String {
 /// A try whose record is no effect is closed, and one whose record's state is not known is open.
 pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
     for one in tries.iter_mut().filter(|one| one.succeeded()) {
-        match one.receipt.as_deref().and_then(|receipt| records.get(receipt)).map(Record::standing) {
+        match one.receipt.as_deref().and_then(|receipt| records.get(receipt)).map(SupplierRecord::standing) {
             Some(Standing::NeverTookEffect | Standing::Undone) => one.ending = Ending::Void,
             Some(Standing::NotKnown) => one.ending = Ending::Open(None),
             _ => {}
@@ -130,7 +131,7 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
 }
 
 /// Whether two records differ in their kind, their party, or in what the call asked for.
-pub fn are_unlike(view: &ActionView<'_, '_>, one: &Record<'_>, other: &Record<'_>) -> bool {
+pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
     let vocabulary = view.inputs.vocabulary;
     let tells_apart = |name: &str| {

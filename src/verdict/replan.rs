@@ -19,17 +19,17 @@ const REACH: usize = 64;
 pub const USUAL: usize = 3;
 
 /// The names of the arguments that a call shows. Calls that show the same names can be compared by a hash.
-type Shown = Vec<String>;
+type ArgumentNames = Vec<String>;
 
 /// Calls that may have run: by tool, by the names shown, and then by each argument, in the order of their last tries.
 #[derive(Default)]
-struct Ran<'v> {
-    by_tool: HashMap<&'v Option<String>, HashMap<Shown, Calls<'v>>>,
+struct MayHaveRun<'v> {
+    by_tool: HashMap<&'v Option<String>, HashMap<ArgumentNames, CallIndex<'v>>>,
     by_reference: HashMap<&'v str, Vec<usize>>,
 }
 
 #[derive(Default)]
-struct Calls<'v> {
+struct CallIndex<'v> {
     all: Vec<usize>,
     by_value: HashMap<String, Vec<usize>>,
     by_reference: HashMap<&'v str, Vec<usize>>,
@@ -45,7 +45,7 @@ pub fn review<'a>(
     if !verdicts.iter().any(is_cleared) {
         return verdicts;
     }
-    let ran = Ran::of(&verdicts, forest);
+    let ran = MayHaveRun::of(&verdicts, forest);
     let later: Vec<(usize, Option<usize>)> = (0..verdicts.len())
         .filter(|&at| is_cleared(&verdicts[at]))
         .map(|at| {
@@ -103,7 +103,7 @@ fn last_began(action: &Action, forest: &Forest<'_>) -> Option<Moment> {
     Some(forest[*action.roots.last()?].earliest()?.at)
 }
 
-impl<'v> Ran<'v> {
+impl<'v> MayHaveRun<'v> {
     fn of(verdicts: &'v [Verdict<'_>], forest: &Forest<'_>) -> Self {
         let mut ran = Self::default();
         let mut order: Vec<usize> = (0..verdicts.len()).filter(|&at| verdicts[at].tally.most > 0).collect();

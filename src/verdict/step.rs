@@ -70,8 +70,8 @@ pub fn plan(
         replay_until: established.key.expires.filter(|_| may_replay),
     };
     let Some(class) = class else { return plan };
-    let has_recovered = match established.reading {
-        Some(reading) => reading.has_recovered,
+    let has_recovered = match established.read_result {
+        Some(read_result) => read_result.has_recovered,
         None => effect == Effect::Executed && tally.is_held && !tally.is_partly_applied,
     };
     let lookup_failed = established

@@ -8,7 +8,7 @@ use super::drift::Change;
 use super::kind::Kinds;
 use crate::config::{Config, ToolConfig};
 use crate::correlate::{Action, Correlation, Forest, Node, NodeId, TimedEvent, Timeline};
-use crate::input::Intake;
+use crate::input::Manifest;
 use crate::model::codes::Kind;
 use crate::model::query::Query;
 use crate::parse::Vocabulary;
@@ -18,7 +18,7 @@ pub struct Inputs<'c, 'a> {
     pub timeline: &'a Timeline<'a>,
     pub correlation: &'a Correlation<'a>,
     pub forest: &'a Forest<'a>,
-    pub intake: &'c Intake,
+    pub manifest: &'c Manifest,
     pub config: &'c Config,
     pub query: &'c Query,
     pub vocabulary: &'c Vocabulary,

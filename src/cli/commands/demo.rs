@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::base::time::Moment;
 use crate::cli::args::Presentation;
-use crate::cli::case::Case;
+use crate::cli::incident::Incident;
 use crate::cli::present;
 use crate::config::Config;
 use crate::input::{Input, Origin};
@@ -26,5 +26,5 @@ pub fn run(presentation: &Presentation) -> Result<ExitCode> {
         LOGS.map(|(name, text)| Input { origin: Origin::Text { name: name.into(), text: text.into() }, hop: None });
     let query = Query::at(Moment::now());
     let playbook = present::playbook(&config, presentation)?;
-    present::present(&Case::new(Pipeline::read(&inputs, &config, &[])?, config, query), &playbook, presentation)
+    present::present(&Incident::new(Pipeline::read(&inputs, &config, &[])?, config, query), &playbook, presentation)
 }

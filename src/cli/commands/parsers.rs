@@ -78,7 +78,7 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let parsers = Parsers::load(&config.parsers, &config)?;
     let mut reader = Reader::new(&parsers);
     let (mut rows, mut secrets) = (Vec::new(), Vec::new());
-    let intake = input::read(&sources.inputs()?, &mut |record| {
+    let manifest = input::read(&sources.inputs()?, &mut |record| {
         let (place, text) = (record.place, one_line(&record.text));
         if reader.push(record) {
             secrets.extend(mask::secrets_in(&text));
@@ -99,13 +99,13 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let masker = mask::Masker::of_events(&events, secrets)?;
     let mut text = String::new();
     for (place, parsed, longest) in rows {
-        let (file, line) = intake.files[place.file].cite(place.line);
+        let (file, line) = manifest.files[place.file].cite(place.line);
         // Masked before it is cut, since half a secret is no longer recognised.
         let parsed = shortened(&masker.text(&parsed), longest);
         writeln!(text, "{}", one_line(&format!("{}:{line}  {parsed}", masker.text(file))))?;
     }
-    for gap in &intake.gaps {
-        console::warn(&format!("{}:{}: {}", intake.files[gap.place.file].name, gap.place.line, gap.message));
+    for gap in &manifest.gaps {
+        console::warn(&format!("{}:{}: {}", manifest.files[gap.place.file].name, gap.place.line, gap.message));
     }
     console::write(None, &text)?;
     Ok(ExitCode::SUCCESS)

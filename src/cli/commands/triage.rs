@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::cli::args::TriageArgs;
-use crate::cli::case::Case;
+use crate::cli::incident::Incident;
 use crate::cli::present::{playbook, present};
 use crate::cli::{console, guide};
 
@@ -25,8 +25,8 @@ pub fn run(args: TriageArgs) -> Result<ExitCode> {
         }
     }
     // The process is about to end, which frees a large case sooner than dropping it does.
-    let case = ManuallyDrop::new(Case::open(&args, config)?);
-    present(&case, &playbook, &args.presentation)
+    let incident = ManuallyDrop::new(Incident::open(&args, config)?);
+    present(&incident, &playbook, &args.presentation)
 }
 
 fn resolved(path: &Path) -> Option<PathBuf> {

@@ -1,10 +1,10 @@
 //! Guided triage: takes a paste, walks the four questions, and ends with the report and a command that repeats it.
 
-mod account;
+mod interview;
+mod no_logs;
 mod paste;
 mod prompt;
 mod terminal;
-mod walk;
 
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::PathBuf;
@@ -13,15 +13,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use super::args::TriageArgs;
-use super::case::Case;
 use super::console;
+use super::incident::Incident;
 use super::present;
 use crate::config::Config;
 use crate::report::mask;
 use crate::report::playbook::Playbook;
 use crate::report::words::shell_word;
+use interview::Interview;
 use terminal::Terminal;
-use walk::Walk;
 
 pub use prompt::Cancelled;
 
@@ -37,7 +37,7 @@ pub fn run(mut args: TriageArgs, mut config: Config, playbook: &Playbook) -> Res
         let pasted = paste::read(&terminal)?;
         let (path, setting) = match pasted.trim_ascii() {
             [] => {
-                account::ask_for_log().and_then(|(log, setting)| Ok((save("answers.log", log.as_bytes())?, setting)))?
+                no_logs::ask_for_log().and_then(|(log, setting)| Ok((save("answers.log", log.as_bytes())?, setting)))?
             }
             _ => (save("paste.log", &pasted)?, None),
         };
@@ -49,11 +49,11 @@ pub fn run(mut args: TriageArgs, mut config: Config, playbook: &Playbook) -> Res
             config = args.sources.config()?;
         }
     }
-    let mut case = Case::open(&args, config)?;
-    flags.extend(Walk::new(&mut case, &mut args).run()?);
+    let mut incident = Incident::open(&args, config)?;
+    flags.extend(Interview::new(&mut incident, &mut args).run()?);
     drop(terminal);
     console::aside(&format!("\nTo get this report again, without prompts:\n  {}\n\n", command(flags)));
-    present::present(&case, playbook, &args.presentation)
+    present::present(&incident, playbook, &args.presentation)
 }
 
 /// Keeps what was pasted, where only this user can read it, so that citations and the command have a file to name.

@@ -16,11 +16,11 @@ use serde::{Deserialize, Deserializer};
 pub use self::mcp::{McpServer, McpTool};
 pub use self::pointer::Pointer;
 pub use self::program::{CommandLine, Word};
-pub use self::template::{Part, Slot, Template};
+pub use self::template::{Segment, Slot, Template};
 use crate::base::time::Span;
 
 #[derive(Clone, Debug)]
-pub enum Lookup {
+pub enum LookupSetting {
     /// `lookup = false`: the supplier's state cannot be read.
     Impossible,
     /// A table with `accept` alone, for the lookups in the logs.
@@ -84,7 +84,7 @@ impl LiveLookup {
     /// The environment variables that it takes secrets from.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         let parts = self.templates().flat_map(|template| &template.parts);
-        parts.filter_map(|part| if let Part::Variable(name) = part { Some(name.as_str()) } else { None })
+        parts.filter_map(|part| if let Segment::Variable(name) = part { Some(name.as_str()) } else { None })
     }
 
     pub fn is_list(&self) -> bool {
@@ -155,7 +155,7 @@ impl LiveLookup {
     }
 }
 
-impl<'de> Deserialize<'de> for Lookup {
+impl<'de> Deserialize<'de> for LookupSetting {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(LookupVisitor)
     }
@@ -165,24 +165,24 @@ impl<'de> Deserialize<'de> for Lookup {
 struct LookupVisitor;
 
 impl<'de> Visitor<'de> for LookupVisitor {
-    type Value = Lookup;
+    type Value = LookupSetting;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("false, or a table with a `url`")
     }
 
-    fn visit_bool<E: Error>(self, possible: bool) -> Result<Lookup, E> {
-        if possible { Err(E::custom("write false, or a table with a `url`")) } else { Ok(Lookup::Impossible) }
+    fn visit_bool<E: Error>(self, possible: bool) -> Result<LookupSetting, E> {
+        if possible { Err(E::custom("write false, or a table with a `url`")) } else { Ok(LookupSetting::Impossible) }
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Lookup, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<LookupSetting, A::Error> {
         let lookup = LiveLookup::deserialize(MapAccessDeserializer::new(map))?;
         if !lookup.accept.is_empty()
             && lookup == (LiveLookup { accept: lookup.accept.clone(), ..LiveLookup::default() })
         {
-            return Ok(Lookup::Accept(lookup.accept));
+            return Ok(LookupSetting::Accept(lookup.accept));
         }
         lookup.check().map_err(Error::custom)?;
-        Ok(Lookup::Live(Box::new(lookup)))
+        Ok(LookupSetting::Live(Box::new(lookup)))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::template::{Part, Template};
+use super::template::{Segment, Template};
 
 /// A program and its arguments. No shell reads them.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -19,7 +19,7 @@ impl TryFrom<toml::Value> for CommandLine {
         let form = "write the command as a list of words in quotes, as in [\"sqlite3\", \"-json\", \"ledger.db\", \"select ...\"]";
         let mut words = value.try_into::<Vec<String>>().map_err(|_| form)?.into_iter().map(Word::try_from);
         let Word(program) = words.next().ok_or(form)??;
-        if !matches!(program.parts.as_slice(), [Part::Text(_)]) {
+        if !matches!(program.parts.as_slice(), [Segment::Text(_)]) {
             return Err("a placeholder cannot name the program; write its name or its path".into());
         }
         Ok(Self { program: program.written, arguments: words.collect::<Result<_, _>>()? })
@@ -44,6 +44,6 @@ impl TryFrom<String> for Word {
                         pass it alone, or list every record with no placeholder"
                 .into());
         }
-        Ok(Self(Template { parts: vec![Part::Text(written.clone())], written }))
+        Ok(Self(Template { parts: vec![Segment::Text(written.clone())], written }))
     }
 }

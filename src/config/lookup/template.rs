@@ -6,11 +6,11 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 pub struct Template {
     pub written: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Segment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum Segment {
     Text(String),
     /// `${NAME}`
     Variable(String),
@@ -30,7 +30,7 @@ pub enum Slot {
 
 impl Template {
     pub fn slots(&self) -> impl Iterator<Item = &Slot> {
-        self.parts.iter().filter_map(|part| if let Part::Slot(slot) = part { Some(slot) } else { None })
+        self.parts.iter().filter_map(|part| if let Segment::Slot(slot) = part { Some(slot) } else { None })
     }
 
     /// Log text must never choose the host that the secrets go to.
@@ -39,8 +39,9 @@ impl Template {
         if !has_scheme {
             return Err("start the url with https:// or http://".into());
         }
-        let mut before_slots = self.parts.iter().take_while(|part| !matches!(part, Part::Slot(_)));
-        let ends_host = |part: &Part| matches!(part, Part::Text(text) if text.replace("://", "").contains(['/', '?']));
+        let mut before_slots = self.parts.iter().take_while(|part| !matches!(part, Segment::Slot(_)));
+        let ends_host =
+            |part: &Segment| matches!(part, Segment::Text(text) if text.replace("://", "").contains(['/', '?']));
         if self.slots().next().is_some() && !before_slots.any(ends_host) {
             return Err(
                 "a value from the logs cannot be part of the url's host; put it in the path or the query".into()
@@ -59,21 +60,21 @@ impl TryFrom<String> for Template {
             let (name, after) =
                 after.split_once('}').ok_or("a { is never closed; in a url, write a plain one as %7B")?;
             parts.extend(match before.strip_suffix('$') {
-                Some(before) => [Part::Text(before.into()), variable(name)?],
-                None => [Part::Text(before.into()), Part::Slot(slot(name)?)],
+                Some(before) => [Segment::Text(before.into()), variable(name)?],
+                None => [Segment::Text(before.into()), Segment::Slot(slot(name)?)],
             });
             rest = after;
         }
-        parts.push(Part::Text(rest.into()));
-        parts.retain(|part| *part != Part::Text(String::new()));
+        parts.push(Segment::Text(rest.into()));
+        parts.retain(|part| *part != Segment::Text(String::new()));
         Ok(Self { written, parts })
     }
 }
 
-fn variable(name: &str) -> Result<Part, String> {
+fn variable(name: &str) -> Result<Segment, String> {
     let is_valid =
         name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_valid.then(|| Part::Variable(name.into())).ok_or("write an environment variable as ${NAME}".into())
+    is_valid.then(|| Segment::Variable(name.into())).ok_or("write an environment variable as ${NAME}".into())
 }
 
 fn slot(name: &str) -> Result<Slot, String> {

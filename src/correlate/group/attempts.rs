@@ -13,11 +13,11 @@ pub struct Grouping<'t, 'a> {
     trees: Trees<'t, 'a>,
     pub actions: Vec<Action>,
     /// Positions in `actions`.
-    by_clue: HashMap<Clue, Vec<usize>>,
+    by_clue: HashMap<GroupKey, Vec<usize>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Clue {
+enum GroupKey {
     Value(String),
     Tool(Option<String>),
 }
@@ -35,8 +35,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
     pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
         let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
-        let clues: Vec<Clue> =
-            values.map(|value| Clue::Value(value.to_owned())).chain([Clue::Tool(facts.tool.clone())]).collect();
+        let clues: Vec<GroupKey> =
+            values.map(|value| GroupKey::Value(value.to_owned())).chain([GroupKey::Tool(facts.tool.clone())]).collect();
         let known = clues.iter().filter_map(|clue| self.by_clue.get(clue));
         let mut earlier: Vec<usize> =
             known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();

@@ -37,7 +37,7 @@ impl Candidate<'_> {
     }
 }
 
-struct Search<'s, 'p, 'a> {
+struct ParentSearch<'s, 'p, 'a> {
     forest: &'s mut Forest<'a>,
     parents: &'p OpenParents,
     tools: &'s Tools<'s>,
@@ -58,14 +58,14 @@ pub fn find<'p>(
     let parties: BTreeSet<&str> =
         parents.all.iter().flat_map(|open| &open.known.parties).map(|it| &*it.value).collect();
     let shares_parties = layer.iter().flat_map(|&id| &forest[id].facts.parties).any(|it| parties.contains(&*it.value));
-    let mut search = Search { forest, parents, tools, endpoints, shares_parties };
+    let mut search = ParentSearch { forest, parents, tools, endpoints, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
     let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
     search.drop_contradicted(&mut found);
     found
 }
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> ParentSearch<'_, 'p, '_> {
     fn unplaced(&mut self, id: NodeId, share: f64) -> Option<Unplaced<'p>> {
         let node = &self.forest[id];
         if let Some(open) = self.parents.on_same_line(node).filter(|_| node.level != Level::Call) {

@@ -16,7 +16,7 @@ pub use writer::Writer;
 use self::clocks::{Clocks, Skew};
 use super::tools::Tools;
 use crate::base::time::{Moment, Zone};
-use crate::input::Intake;
+use crate::input::Manifest;
 use crate::model::event::{Event, Facts};
 use crate::parse::Parsed;
 
@@ -32,9 +32,9 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn set(parsed: &'a Parsed, intake: &Intake, zone: Option<Zone>, now: Moment, tools: &Tools<'_>) -> Self {
+    pub fn build(parsed: &'a Parsed, manifest: &Manifest, zone: Option<Zone>, now: Moment, tools: &Tools<'_>) -> Self {
         let events = repeats::told_once(&parsed.events);
-        let (mut writers, mut by_writer) = writers::identify(events, intake, tools.vocabulary);
+        let (mut writers, mut by_writer) = writers::identify(events, manifest, tools.vocabulary);
         by_writer.iter_mut().for_each(|events| clocks::put_oldest_first(events));
         let clocks = Clocks::align(&by_writer, &writers, zone, now, tools);
         clocks.skews.iter().for_each(|skew| writers[skew.writer].is_skewed = true);
@@ -60,7 +60,7 @@ impl<'a> Timeline<'a> {
         }
         writers::correct_guesses(&mut writers, &events);
         let last_lines = parsed.last_times.iter().filter_map(|(file, stream, stamp)| {
-            let wrote = |writer: &&Writer| writer.source == intake.files[*file].source && writer.stream == *stream;
+            let wrote = |writer: &&Writer| writer.source == manifest.files[*file].source && writer.stream == *stream;
             clocks.place(writers.iter().find(wrote).map(|writer| writer.id), *stamp)
         });
         let times = events.iter().filter_map(|line| line.time).chain(last_lines);

@@ -10,7 +10,7 @@ use super::event::TimedEvent;
 use super::writer::{Writer, WriterId};
 use crate::base::time::Span;
 use crate::correlate::limits::{HALF_DAY, MOST_CANDIDATES, MOST_PASTED_LOGS, NEIGHBOURS, PROMPT};
-use crate::input::Intake;
+use crate::input::Manifest;
 use crate::model::codes::Hop;
 use crate::model::event::{Event, What};
 use crate::model::place::Place;
@@ -19,13 +19,15 @@ use crate::parse::{NamePart, Vocabulary};
 /// The writers, outermost first, and the events of each.
 pub fn identify<'a>(
     events: Vec<&'a Event>,
-    intake: &Intake,
+    manifest: &Manifest,
     vocabulary: &Vocabulary,
 ) -> (Box<[Writer]>, Vec<Vec<&'a Event>>) {
     let mut logs = Logs::new();
     for event in events {
-        let source = intake.files[event.line.place.file].source;
-        logs.entry((&intake.files[source].name, source, &event.line.stream, event.line.style)).or_default().push(event);
+        let source = manifest.files[event.line.place.file].source;
+        logs.entry((&manifest.files[source].name, source, &event.line.stream, event.line.style))
+            .or_default()
+            .push(event);
     }
     let mut found = Vec::new();
     for ((name, source, stream, _), events) in join_continued(logs, vocabulary) {

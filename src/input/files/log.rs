@@ -178,7 +178,7 @@ impl Log {
             File::open(path).map_err(|error| list::unreadable(path, &error))?;
         }
         let bytes = Cursor { progress: Some(progress), ..self.from(0) };
-        let ending = Ending(self.failure.as_deref());
+        let ending = DecodeFailure(self.failure.as_deref());
         Ok(match excerpt {
             None => Lines::of_decoded(Box::new(bytes.chain(ending))),
             Some(excerpt) => {
@@ -288,9 +288,9 @@ impl Read for Picked<'_> {
 }
 
 /// Fails as decoding did.
-struct Ending<'a>(Option<&'a str>);
+struct DecodeFailure<'a>(Option<&'a str>);
 
-impl Read for Ending<'_> {
+impl Read for DecodeFailure<'_> {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         self.0.map_or(Ok(0), |failure| Err(io::Error::other(failure)))
     }

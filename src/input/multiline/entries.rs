@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::entry::Entry;
+use super::entry::LogEntry;
 use super::gemini::{self, ToolBox};
-use super::langchain::Message;
+use super::langchain::LangChainMessage;
 use super::rich::Rich;
 use super::traceback::Traceback;
 use super::wrapping::inside_box;
@@ -15,19 +15,19 @@ use crate::input::record::{Form, MAX_RECORD};
 /// An entry is taken as finished once this many have started after it, so a quiet scope holds nothing up.
 const MAX_WAITING: u64 = 1024;
 
-enum Block {
-    Entry(Entry),
+enum Multiline {
+    Entry(LogEntry),
     Rich(Rich),
     Traceback(Traceback),
     ToolBox(ToolBox),
-    Message(Message),
+    Message(LangChainMessage),
     Whole(Form),
 }
 
 struct WaitingEntry {
     /// The first line. Blocks add to its text.
     line: StreamLine,
-    block: Block,
+    block: Multiline,
     /// How many entries started before it.
     position: u64,
     is_open: bool,
@@ -61,12 +61,12 @@ impl Entries {
         let after_blank = std::mem::take(&mut waiting.after_blank);
         waiting.is_open = text.len() <= MAX_RECORD
             && match &mut waiting.block {
-                Block::Entry(entry) => entry.extend(text, next, after_blank),
-                Block::Rich(rich) => rich.extend(next),
-                Block::Traceback(traceback) => traceback.extend(text, next, after_blank),
-                Block::ToolBox(tool_box) => tool_box.extend(text, next),
-                Block::Message(message) => message.extend(text, next, after_blank),
-                Block::Whole(_) => false,
+                Multiline::Entry(entry) => entry.extend(text, next, after_blank),
+                Multiline::Rich(rich) => rich.extend(next),
+                Multiline::Traceback(traceback) => traceback.extend(text, next, after_blank),
+                Multiline::ToolBox(tool_box) => tool_box.extend(text, next),
+                Multiline::Message(message) => message.extend(text, next, after_blank),
+                Multiline::Whole(_) => false,
             };
         waiting.is_open
     }
@@ -77,28 +77,28 @@ impl Entries {
             return;
         }
         let block = if let Some(traceback) = Traceback::start(&mut line.text) {
-            Block::Traceback(traceback)
+            Multiline::Traceback(traceback)
         } else if let Some(mut rich) = Rich::start(&line.text) {
             rich.share_time(self.rich_times.entry(line.scope.clone()).or_default());
-            Block::Rich(rich)
+            Multiline::Rich(rich)
         } else if let Some(tool_box) = ToolBox::start(&mut line.text) {
-            Block::ToolBox(tool_box)
-        } else if let Some(message) = Message::start(&line.text) {
-            Block::Message(message)
+            Multiline::ToolBox(tool_box)
+        } else if let Some(message) = LangChainMessage::start(&line.text) {
+            Multiline::Message(message)
         } else {
-            Block::Entry(Entry::start(&mut line.text))
+            Multiline::Entry(LogEntry::start(&mut line.text))
         };
         self.add(line, block);
     }
 
     /// Adds a record that no line can continue.
     pub fn add_whole(&mut self, line: StreamLine, form: Form) {
-        self.add(line, Block::Whole(form));
+        self.add(line, Multiline::Whole(form));
     }
 
     /// Whether the latest entry draws boxes of its own, and may go on.
     pub fn is_drawing(&self) -> bool {
-        let draws = |waiting: &WaitingEntry| matches!(waiting.block, Block::ToolBox(_) | Block::Traceback(_));
+        let draws = |waiting: &WaitingEntry| matches!(waiting.block, Multiline::ToolBox(_) | Multiline::Traceback(_));
         self.waiting.back().is_some_and(|waiting| waiting.is_open && draws(waiting))
     }
 
@@ -120,23 +120,23 @@ impl Entries {
         }
         let WaitingEntry { mut line, block, .. } = self.waiting.pop_front()?;
         let form = match block {
-            Block::Entry(entry) => entry.form(&line.text),
-            Block::Rich(rich) => {
+            Multiline::Entry(entry) => entry.form(&line.text),
+            Multiline::Rich(rich) => {
                 line.text = rich.unwrapped();
                 Form::Entry
             }
-            Block::Traceback(_) => Form::Trace,
-            Block::ToolBox(_) | Block::Message(_) => Form::Entry,
-            Block::Whole(form) => form,
+            Multiline::Traceback(_) => Form::Trace,
+            Multiline::ToolBox(_) | Multiline::Message(_) => Form::Entry,
+            Multiline::Whole(form) => form,
         };
         Some((line, form))
     }
 
-    fn add(&mut self, line: StreamLine, block: Block) {
+    fn add(&mut self, line: StreamLine, block: Multiline) {
         if let Some(previous) = self.open_entry(&line.scope) {
             previous.is_open = false;
         }
-        let is_open = !matches!(block, Block::Whole(_));
+        let is_open = !matches!(block, Multiline::Whole(_));
         self.waiting.push_back(WaitingEntry { line, block, position: self.started, is_open, after_blank: false });
         (self.started, self.was_extended) = (self.started + 1, false);
     }

@@ -11,7 +11,7 @@ const SCREEN_WIDTHS: [usize; 4] = [80, 100, 120, 132];
 /// Each further piece has the whole parsed again.
 const MAX_WRAPPED: usize = 64 << 10;
 
-pub struct Entry {
+pub struct LogEntry {
     indent: usize,
     /// The length of the last line as it was printed, and whether it ended in a space.
     above: (usize, bool),
@@ -21,7 +21,7 @@ pub struct Entry {
     in_goroutine: bool,
 }
 
-impl Entry {
+impl LogEntry {
     pub fn start(text: &mut String) -> Self {
         if let Some(inside) = inside_box(text) {
             *text = inside.to_owned();

@@ -4,12 +4,12 @@ use super::traceback::Traceback;
 use super::wrapping::push_line;
 use crate::input::inspect;
 
-pub struct Message {
+pub struct LangChainMessage {
     has_body: bool,
     has_calls: bool,
 }
 
-impl Message {
+impl LangChainMessage {
     pub fn start(text: &str) -> Option<Self> {
         is_banner(text).then_some(Self { has_body: false, has_calls: false })
     }

@@ -1,4 +1,4 @@
-//! The particulars that a line gives, by which it is tied to other lines.
+//! The ids and values that a line gives, by which it is tied to other lines.
 
 use std::collections::BTreeMap;
 

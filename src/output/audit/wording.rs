@@ -1,6 +1,6 @@
 //! The audit's words, for the screen and for Markdown alike.
 
-use crate::audit::{Answer, Audit, Declared, Judgement, Observed, Recovery, Tally, WriteTool};
+use crate::audit::{Assessment, Assurance, Audit, Counts, Declared, Observed, Recovery, WriteTool};
 use crate::base::text::counted;
 use crate::base::time::Span;
 use crate::model::report::Citation;
@@ -10,7 +10,7 @@ use crate::output::review::words::claim;
 pub const WRITE_HEADINGS: [&str; 4] = ["Write tool", "Can find out", "Can repeat", "After a timeout"];
 pub const READ_QUESTION: &str = "Reads: can a caller tell \"nothing there\" from \"could not look\"?";
 
-pub struct Claim<'a> {
+pub struct CitedText<'a> {
     pub words: Text,
     pub evidence: &'a [Citation],
 }
@@ -36,12 +36,12 @@ pub fn account(audit: &Audit) -> String {
     format!("Read {lines}; {unread} unread.{partial}")
 }
 
-pub fn answer(judgement: &Judgement) -> (&'static str, Tone) {
+pub fn answer(judgement: &Assessment) -> (&'static str, Tone) {
     match judgement.answer {
-        Answer::Observed => ("yes, observed", Tone::Good),
-        Answer::Declared => ("yes, declared", Tone::Neutral),
-        Answer::No => ("no", Tone::Bad),
-        Answer::Unknown => ("unknown", Tone::Doubt),
+        Assurance::Observed => ("yes, observed", Tone::Good),
+        Assurance::Declared => ("yes, declared", Tone::Neutral),
+        Assurance::No => ("no", Tone::Bad),
+        Assurance::Unknown => ("unknown", Tone::Doubt),
     }
 }
 
@@ -56,9 +56,11 @@ pub fn row(tool: &WriteTool) -> [(&'static str, Tone); 3] {
 }
 
 /// Labelled lists of what lies behind a row.
-pub fn details(tool: &WriteTool) -> Vec<(&'static str, Vec<Claim<'_>>)> {
-    let gaps =
-        tool.gaps.iter().map(|gap| Claim { words: text![code(gap.code), ": ", &*gap.fix], evidence: &gap.evidence });
+pub fn details(tool: &WriteTool) -> Vec<(&'static str, Vec<CitedText<'_>>)> {
+    let gaps = tool
+        .gaps
+        .iter()
+        .map(|gap| CitedText { words: text![code(gap.code), ": ", &*gap.fix], evidence: &gap.evidence });
     let mut details = vec![
         ("Find out", vec![uncited(&*tool.can_find_out.because)]),
         ("Repeat", vec![uncited(&*tool.can_repeat.because)]),
@@ -71,8 +73,8 @@ pub fn details(tool: &WriteTool) -> Vec<(&'static str, Vec<Claim<'_>>)> {
     details
 }
 
-fn uncited(words: impl Into<Text>) -> Claim<'static> {
-    Claim { words: words.into(), evidence: &[] }
+fn uncited(words: impl Into<Text>) -> CitedText<'static> {
+    CitedText { words: words.into(), evidence: &[] }
 }
 
 fn declared(declared: &Declared) -> Text {
@@ -92,13 +94,13 @@ fn declared(declared: &Declared) -> Text {
     Some(Text::join(facts.map(Text::from), ", ")).filter(|facts| !facts.is_empty()).unwrap_or("nothing".into())
 }
 
-fn observed<'a>(observed: &'a Observed) -> Vec<Claim<'a>> {
+fn observed<'a>(observed: &'a Observed) -> Vec<CitedText<'a>> {
     if observed.actions == 0 {
         return vec![uncited("no call")];
     }
-    let tally = |name: &str, tally: &'a Tally| match tally.yes + tally.no {
+    let tally = |name: &str, tally: &'a Counts| match tally.yes + tally.no {
         0 => uncited(format!("{name}: not seen")),
-        seen => Claim { words: format!("{name}: {} of {seen}", tally.yes).into(), evidence: &tally.evidence },
+        seen => CitedText { words: format!("{name}: {} of {seen}", tally.yes).into(), evidence: &tally.evidence },
     };
     let mut facts = vec![
         uncited(format!("{}, {} duplicated", counted(observed.actions, "action"), observed.duplicated)),

@@ -1,8 +1,8 @@
 //! The sections on one action.
 
 use super::document::{Block, Table, Text, TimelineRow, Tone, badge, code, strong, text};
+use super::narrative;
 use super::sequence::{self, Sequence};
-use super::story;
 use super::words::{cited, claim, clipped, codes, effect_badge, sentence, step_badge};
 use crate::base::text::counted;
 use crate::model::codes::{Coded, Step};
@@ -22,7 +22,7 @@ pub fn verdict(action: &ActionReport) -> Text {
 pub fn what_happened(action: &ActionReport) -> Vec<Block> {
     let arguments = action.arguments.iter().map(|(name, value)| format!("{name}={}", clipped(value, 120)));
     let arguments = (!action.arguments.is_empty()).then(|| Block::Paragraph(text!["Arguments: ", codes(arguments)]));
-    [Some(Block::Paragraph(story::of(action))), arguments, Sequence::of(action).map(Block::Diagram)]
+    [Some(Block::Paragraph(narrative::of(action))), arguments, Sequence::of(action).map(Block::Diagram)]
         .into_iter()
         .flatten()
         .collect()

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Block, strong, text};
-use super::story::{is_duplicated_by_retry, tools};
+use super::narrative::{is_duplicated_by_retry, tools};
 use crate::base::text::counted;
 use crate::config::{Config, ToolConfig};
 use crate::model::codes::{Class, Effect, FindingCode};

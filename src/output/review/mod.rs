@@ -6,10 +6,10 @@ pub mod document;
 mod drift;
 mod impact;
 mod lessons;
+mod narrative;
 mod race;
 pub mod sequence;
 mod sources;
-mod story;
 mod tone;
 pub mod words;
 mod work;
@@ -42,7 +42,7 @@ pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document 
     let mut blocks: Vec<_> = blocks.chain([Block::section("Evidence", sources::blocks(report))]).flatten().collect();
     blocks.iter_mut().for_each(|block| block.cite_within(shared_folder(&report.files)));
     Document {
-        title: story::title(report, &failed),
+        title: narrative::title(report, &failed),
         subtitle: Text::join(["Incident review".into(), began.into(), verdict], " · "),
         blocks,
     }
@@ -83,12 +83,15 @@ fn of_many(report: &Report, config: &Config, failed: &[&ActionReport], most_in_f
     let picture =
         if is_outage { chart::Chart::of(report, failed).map(Block::Chart) } else { Some(kinds(failed, name)) };
     vec![
-        Block::section("What happened", [Block::Paragraph(story::overview(report, failed))].into_iter().chain(picture)),
+        Block::section(
+            "What happened",
+            [Block::Paragraph(narrative::overview(report, failed))].into_iter().chain(picture),
+        ),
         Block::section("Impact", if is_outage { vec![] } else { impact::blocks(failed) }),
         Block::section("The work", work::overview(report, failed)),
         Block::section(
             "Why it happened",
-            story::cause_of_duplicates(failed).map(Block::Paragraph).into_iter().chain(causes(failed)),
+            narrative::cause_of_duplicates(failed).map(Block::Paragraph).into_iter().chain(causes(failed)),
         ),
         Block::section("What changed in the responses", drift::blocks(failed)),
         Block::section("Lasting fixes", lessons::checklist(failed, config)),

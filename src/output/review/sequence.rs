@@ -8,15 +8,15 @@ use crate::model::codes::{Effect, Happening, Hop, LookupOrigin, LookupOutcome};
 use crate::model::report::{ActionReport, LookupReport, TimelineEntry};
 
 /// Beyond this, the middle is left to the timeline.
-const MOST_BEATS: usize = 30;
+const MOST_ROWS: usize = 30;
 const LONGEST_LABEL: usize = 70;
 
 pub struct Sequence {
-    pub beats: Vec<Beat>,
+    pub rows: Vec<DiagramRow>,
 }
 
-pub struct Beat {
-    pub shape: Shape,
+pub struct DiagramRow {
+    pub symbol: Symbol,
     pub label: String,
     /// A second, quieter line.
     pub remark: Option<String>,
@@ -28,7 +28,7 @@ pub struct Beat {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum Symbol {
     Request { from: Hop, to: Hop },
     Reply { from: Hop, to: Hop },
     Note(Hop),
@@ -41,36 +41,36 @@ impl Sequence {
         let landings = race::landings(action);
         let start = action.timeline.iter().find_map(|entry| entry.moment);
         let all_landed = !landings.is_empty() && landings.len() >= action.effects_at_least;
-        let mut beats = Vec::new();
+        let mut rows = Vec::new();
         for (index, entry) in action.timeline.iter().enumerate() {
-            let mut beat = match landings.iter().position(|landing| landing.entry == index) {
+            let mut row = match landings.iter().position(|landing| landing.entry == index) {
                 Some(rank) => landed(action, &landings[rank]),
                 None if is_echo(&action.timeline[..index], entry) => continue,
                 None if all_landed && entry.hop == Hop::Supplier && is_plain_success(action, entry) => continue,
-                None => Beat::new(shape(entry), &label(entry), tone(entry.happening)),
+                None => DiagramRow::new(symbol(entry), &label(entry), tone(entry.happening)),
             };
-            beat.offset = entry.moment.zip(start).map(|(moment, start)| offset(moment - start));
-            beat.in_race = landings.iter().any(|landing| {
+            row.offset = entry.moment.zip(start).map(|(moment, start)| offset(moment - start));
+            row.in_race = landings.iter().any(|landing| {
                 landing.late.as_ref().is_some_and(|late| (late.gave_up..=landing.entry).contains(&index))
             });
-            beats.push(beat);
+            rows.push(row);
         }
-        beats.extend(action.lookups.iter().filter(|lookup| lookup.origin != LookupOrigin::Logs).map(looked_up));
-        beats.extend(open_question(action.effect));
-        (!action.timeline.is_empty()).then(|| Self { beats: abridged(beats) })
+        rows.extend(action.lookups.iter().filter(|lookup| lookup.origin != LookupOrigin::Logs).map(looked_up));
+        rows.extend(open_question(action.effect));
+        (!action.timeline.is_empty()).then(|| Self { rows: abridged(rows) })
     }
 
     pub fn has_race(&self) -> bool {
-        self.beats.iter().any(|beat| beat.in_race)
+        self.rows.iter().any(|row| row.in_race)
     }
 }
 
-impl Beat {
-    fn new(shape: Shape, label: &str, tone: Tone) -> Self {
+impl DiagramRow {
+    fn new(symbol: Symbol, label: &str, tone: Tone) -> Self {
         let mut letters = label.chars();
         let mut label: String = letters.by_ref().take(LONGEST_LABEL).collect();
         label.extend(letters.next().map(|_| '…'));
-        Self { shape, label, remark: None, offset: None, tone, in_race: false }
+        Self { symbol, label, remark: None, offset: None, tone, in_race: false }
     }
 }
 
@@ -88,14 +88,14 @@ pub fn tone(happening: Happening) -> Tone {
     }
 }
 
-fn shape(entry: &TimelineEntry) -> Shape {
+fn symbol(entry: &TimelineEntry) -> Symbol {
     use {Happening::*, Hop::*};
     match (entry.happening, entry.hop) {
-        (CallSent | CallReceived, _) => Shape::Request { from: Client, to: Server },
-        (RequestSent, _) => Shape::Request { from: Server, to: Supplier },
-        (Succeeded | Answered, Client) => Shape::Reply { from: Server, to: Client },
-        (Succeeded | Answered | Failed, Supplier) => Shape::Reply { from: Supplier, to: Server },
-        (_, hop) => Shape::Note(hop),
+        (CallSent | CallReceived, _) => Symbol::Request { from: Client, to: Server },
+        (RequestSent, _) => Symbol::Request { from: Server, to: Supplier },
+        (Succeeded | Answered, Client) => Symbol::Reply { from: Server, to: Client },
+        (Succeeded | Answered | Failed, Supplier) => Symbol::Reply { from: Supplier, to: Server },
+        (_, hop) => Symbol::Note(hop),
     }
 }
 
@@ -107,7 +107,7 @@ fn is_plain_success(action: &ActionReport, entry: &TimelineEntry) -> bool {
 fn is_echo(earlier: &[TimelineEntry], entry: &TimelineEntry) -> bool {
     earlier.last().is_some_and(|last| {
         let same_attempt = last.attempt.zip(entry.attempt).is_none_or(|(last, this)| last == this);
-        let same_request = matches!(shape(entry), Shape::Request { .. }) && shape(last) == shape(entry);
+        let same_request = matches!(symbol(entry), Symbol::Request { .. }) && symbol(last) == symbol(entry);
         let same_success = [last, entry].iter().all(|line| line.happening == Happening::Succeeded)
             && entry.hop != Hop::Client
             && entry.attempt.is_some();
@@ -115,33 +115,33 @@ fn is_echo(earlier: &[TimelineEntry], entry: &TimelineEntry) -> bool {
     })
 }
 
-fn landed(action: &ActionReport, landing: &Landing) -> Beat {
+fn landed(action: &ActionReport, landing: &Landing) -> DiagramRow {
     let entry = &action.timeline[landing.entry];
     let is_extra = race::receipt(action, entry).is_some_and(|receipt| action.reverse.iter().any(|it| it == receipt));
     let subject = entry.attempt.map_or("write".into(), |number| format!("attempt {number}"));
     let receipt = race::receipt(action, entry).map(|receipt| format!(" as {receipt}")).unwrap_or_default();
     let tone = if is_extra { Tone::Bad } else { Tone::Good };
-    let beat = Beat::new(shape(entry), &format!("{subject} landed{receipt}"), tone);
-    Beat { remark: landing.late.as_ref().map(ToString::to_string), ..beat }
+    let row = DiagramRow::new(symbol(entry), &format!("{subject} landed{receipt}"), tone);
+    DiagramRow { remark: landing.late.as_ref().map(ToString::to_string), ..row }
 }
 
-fn looked_up(lookup: &LookupReport) -> Beat {
+fn looked_up(lookup: &LookupReport) -> DiagramRow {
     let (label, tone) = match lookup.outcome {
         LookupOutcome::Found => (format!("lookup found {}", lookup.receipts.join(", ")), Tone::Good),
         LookupOutcome::Empty => ("lookup found nothing".into(), Tone::Neutral),
         LookupOutcome::Partial => ("lookup was cut short".into(), Tone::Doubt),
         LookupOutcome::CouldNotLook => ("lookup failed".into(), Tone::Bad),
     };
-    Beat::new(Shape::Note(Hop::Supplier), &label, tone)
+    DiagramRow::new(Symbol::Note(Hop::Supplier), &label, tone)
 }
 
-fn open_question(effect: Effect) -> Option<Beat> {
+fn open_question(effect: Effect) -> Option<DiagramRow> {
     let label = match effect {
         Effect::Unknown => "nothing shows whether it landed",
         Effect::MaybeDuplicated => "another attempt may have landed too",
         _ => return None,
     };
-    Some(Beat::new(Shape::Note(Hop::Supplier), label, Tone::Doubt))
+    Some(DiagramRow::new(Symbol::Note(Hop::Supplier), label, Tone::Doubt))
 }
 
 fn offset(span: Span) -> String {
@@ -152,11 +152,11 @@ fn offset(span: Span) -> String {
     }
 }
 
-fn abridged(mut beats: Vec<Beat>) -> Vec<Beat> {
-    if beats.len() > MOST_BEATS {
-        let middle = MOST_BEATS / 2..beats.len() - MOST_BEATS / 2 + 1;
+fn abridged(mut rows: Vec<DiagramRow>) -> Vec<DiagramRow> {
+    if rows.len() > MOST_ROWS {
+        let middle = MOST_ROWS / 2..rows.len() - MOST_ROWS / 2 + 1;
         let label = format!("{} left out", counted(middle.len(), "step"));
-        beats.splice(middle, [Beat::new(Shape::Note(Hop::Server), &label, Tone::Neutral)]);
+        rows.splice(middle, [DiagramRow::new(Symbol::Note(Hop::Server), &label, Tone::Neutral)]);
     }
-    beats
+    rows
 }

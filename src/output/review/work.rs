@@ -5,7 +5,7 @@ use super::words::{claim, codes};
 use crate::base::text::counted;
 use crate::model::codes::Todo;
 use crate::model::report::{ActionReport, Report};
-use crate::output::summary::{self, List};
+use crate::output::summary::{self, Worklist};
 use crate::report::worklist::{self, grouped};
 
 /// A row for each list, and what the rows rest on.
@@ -28,7 +28,7 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Vec<Block> {
     [table, Block::Paragraph(state)].into_iter().chain(grounds).collect()
 }
 
-fn money(list: &List<'_>) -> Text {
+fn money(list: &Worklist<'_>) -> Text {
     if list.todo == Todo::Nothing {
         return Text::default();
     }

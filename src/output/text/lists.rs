@@ -8,7 +8,7 @@ use super::parts::{more, tinted, warning};
 use super::screen::{Screen, padded};
 use crate::model::codes::{Coded, Kind, Todo};
 use crate::model::report::{ActionReport, Report};
-use crate::output::summary::{self, List, MOST_ONE_BY_ONE};
+use crate::output::summary::{self, MOST_ONE_BY_ONE, Worklist};
 use crate::report::words::shell_word;
 use crate::report::worklist::{self, grouped};
 
@@ -25,13 +25,13 @@ pub fn render(screen: &mut Screen, report: &Report, failed: &[&ActionReport]) {
     let open = || lists.iter().filter(|list| list.todo != Todo::Nothing);
     let priced = open().flat_map(|list| &list.totals).filter(|total| total.amount.is_some());
     let currencies: IndexSet<_> = priced.map(|total| total.currency.as_ref()).collect();
-    let amounts = |list: &List<'_>| -> Vec<String> {
+    let amounts = |list: &Worklist<'_>| -> Vec<String> {
         let of = |currency| list.totals.iter().find(|total| total.currency.as_ref() == currency);
         let amount = |&currency| of(currency).filter(|_| list.todo != Todo::Nothing).and_then(worklist::money);
         currencies.iter().map(|currency| amount(currency).unwrap_or_default()).collect()
     };
     let columns = if currencies.len() <= MOST_CURRENCY_COLUMNS { currencies.len() } else { 0 };
-    let numbers = |list: &List<'_>| [&[grouped(list.actions.len())], &amounts(list)[..columns]].concat();
+    let numbers = |list: &Worklist<'_>| [&[grouped(list.actions.len())], &amounts(list)[..columns]].concat();
     let width = |column: usize| lists.iter().map(|list| display_width(&numbers(list)[column])).max().unwrap_or(0);
     let name_width = lists.iter().map(|list| list.todo.code().len()).max().unwrap_or(0);
     for list in &lists {

@@ -15,7 +15,7 @@ use crate::parse::syntax::tool_names::Known;
 const PROMPTLY: Span = Span::millis(100);
 
 /// A file, and a log statement within it.
-type Format = (usize, u64);
+type FormatKey = (usize, u64);
 
 /// For each line whose role is a guess: whether it behaves like the other role.
 type Votes = Vec<(usize, bool)>;
@@ -32,7 +32,7 @@ pub fn apply(kept: &mut [ParsedRecord], known: &mut Known, parsers: &Parsers) ->
 
 fn decide(votes: &Votes, role: Forced, kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) -> bool {
     let format = |parsed: &ParsedRecord| (parsed.file(), parsed.statements()[0].format);
-    let mut counts: HashMap<Format, [usize; 2]> = HashMap::new();
+    let mut counts: HashMap<FormatKey, [usize; 2]> = HashMap::new();
     votes.iter().for_each(|&(at, is_for)| counts.entry(format(&kept[at])).or_default()[usize::from(is_for)] += 1);
     for &(at, _) in votes {
         let [against, in_favour] = counts[&format(&kept[at])];

@@ -12,13 +12,13 @@ use crate::parse::vocabulary::Vocabulary;
 const LONGEST_EXCERPT: u64 = 60;
 
 /// A file, and a stream within it.
-type Log<'e> = (usize, &'e str);
+type LogKey<'e> = (usize, &'e str);
 
 /// The last line of each file.
 #[derive(Default)]
-pub struct Sizes(HashMap<usize, u64>);
+pub struct LineCounts(HashMap<usize, u64>);
 
-impl Sizes {
+impl LineCounts {
     pub fn note(&mut self, place: Place) {
         self.0.insert(place.file, place.line);
     }
@@ -26,17 +26,17 @@ impl Sizes {
 
 /// How a guessed tool's name is used in one log.
 #[derive(Default)]
-struct Use {
+struct NameUsage {
     /// With a reference or a key.
     is_traceable: bool,
     /// With arguments, or an id.
-    has_particulars: bool,
+    has_details: bool,
     starts: bool,
     ends: bool,
 }
 
-pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocabulary) {
-    let of_calls: HashSet<Log<'_>> = events.iter().filter(|event| shows_tool_calls(event)).map(log).collect();
+pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &LineCounts, vocabulary: &Vocabulary) {
+    let of_calls: HashSet<LogKey<'_>> = events.iter().filter(|event| shows_tool_calls(event)).map(log).collect();
     let (sure, unsure): (Vec<&Event>, Vec<&Event>) = events.iter().partition(|event| of_calls.contains(&log(event)));
     let lines = |event: &Event| sizes.0.get(&event.line.place.file).copied().unwrap_or(0);
     // With no call to join, a request that got its answer is ordinary traffic.
@@ -57,12 +57,12 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
         noun.is_some_and(|noun| tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true)))
     };
     let shared: HashSet<&str> = sure.iter().copied().flat_map(values).collect();
-    let mut uses: HashMap<(Log<'_>, &str), Use> = HashMap::default();
+    let mut uses: HashMap<(LogKey<'_>, &str), NameUsage> = HashMap::default();
     for &event in &unsure {
         let (facts, Some(tool)) = (&event.facts, &event.facts.tool) else { continue };
         let used = uses.entry((log(event), tool)).or_default();
         used.is_traceable |= facts.our_ref.is_some() || facts.key.value().is_some() || is_of_a_request(event);
-        used.has_particulars |= !facts.arguments.is_empty() || !facts.ids.is_empty();
+        used.has_details |= !facts.arguments.is_empty() || !facts.ids.is_empty();
         used.starts |= event.what == What::CallSent;
         used.starts |= event.what == What::CallMentioned && lines(event) <= LONGEST_EXCERPT;
         used.ends |= event.what.outcome().is_some();
@@ -70,44 +70,44 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &Sizes, vocabulary: &Vocab
     let behaves_like_a_call = |event: &Event| {
         let used = event.facts.tool.as_deref().and_then(|tool| uses.get(&(log(event), tool)));
         used.is_some_and(|used| {
-            let signs =
-                [used.has_particulars, used.starts, used.ends, lines(event) <= LONGEST_EXCERPT, lines(event) <= 1];
+            let signs = [used.has_details, used.starts, used.ends, lines(event) <= LONGEST_EXCERPT, lines(event) <= 1];
             used.is_traceable || signs.into_iter().filter(|&sign| sign).count() >= 3
         })
     };
     let is_related = |event: &Event| behaves_like_a_call(event) || values(event).any(|value| shared.contains(value));
-    let related: HashSet<Log<'_>> = unsure.iter().filter(|event| is_related(event)).map(|event| log(event)).collect();
+    let related: HashSet<LogKey<'_>> =
+        unsure.iter().filter(|event| is_related(event)).map(|event| log(event)).collect();
     let is_kept_request = |event: &Event| is_of_a_request(event) && !is_traffic(event);
-    let with_requests: HashSet<Log<'_>> =
+    let with_requests: HashSet<LogKey<'_>> =
         unsure.iter().filter(|event| is_kept_request(event)).map(|event| log(event)).collect();
     let fate = |event: &Event| {
         let is_named_failure = event.what.outcome().and_then(Outcome::cause).is_some_and(|cause| !cause.is_vague());
         let is_traceable = event.facts.our_ref.is_some() || event.facts.key.value().is_some();
         let is_call = matches!(event.what, What::CallSent | What::CallEnded(_) | What::CallMentioned);
         match () {
-            () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Fate::Kept,
+            () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Disposition::Kept,
             // It keeps an export from clearing the write that it names.
-            () if !event.facts.mentions.is_empty() => Fate::Kept,
-            () if is_kept_request(event) || is_traceable || is_what_a_tool_makes(event) => Fate::Kept,
-            () if !is_call && with_requests.contains(&log(event)) => Fate::Kept,
-            () if lines(event) > LONGEST_EXCERPT => Fate::Dropped,
-            () if is_call && is_named_failure => Fate::Unread,
-            () if is_call || matches!(event.what, What::Recorded(_)) => Fate::Dropped,
-            () => Fate::Kept,
+            () if !event.facts.mentions.is_empty() => Disposition::Kept,
+            () if is_kept_request(event) || is_traceable || is_what_a_tool_makes(event) => Disposition::Kept,
+            () if !is_call && with_requests.contains(&log(event)) => Disposition::Kept,
+            () if lines(event) > LONGEST_EXCERPT => Disposition::Dropped,
+            () if is_call && is_named_failure => Disposition::Unread,
+            () if is_call || matches!(event.what, What::Recorded(_)) => Disposition::Dropped,
+            () => Disposition::Kept,
         }
     };
     let mut fates = events.iter().map(fate).collect::<Vec<_>>().into_iter();
     events.retain_mut(|event| {
         let fate = fates.next();
-        if fate == Some(Fate::Unread) {
+        if fate == Some(Disposition::Unread) {
             event.what = What::Unread;
         }
-        fate != Some(Fate::Dropped)
+        fate != Some(Disposition::Dropped)
     });
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum Disposition {
     Kept,
     /// It may be a failed call, so it is shown, and no verdict rests on it.
     Unread,
@@ -119,7 +119,7 @@ fn values(event: &Event) -> impl Iterator<Item = &str> {
     event.facts.links().chain(event.facts.receipt()).chain(event.facts.tool.as_deref())
 }
 
-fn log(event: &Event) -> Log<'_> {
+fn log(event: &Event) -> LogKey<'_> {
     (event.line.place.file, &event.line.stream)
 }
 

@@ -18,7 +18,7 @@ const FORM_FIELDS: usize = 8;
 const WRAPPERS: [&str; 7] = ["result", "data", "output", "response", "text", "value", "content"];
 
 /// A result's payload, with what is known of it.
-struct Content<'a> {
+struct Payload<'a> {
     value: &'a Value,
     facts: &'a Facts,
     wording: Wording<'a>,
@@ -30,7 +30,7 @@ struct Content<'a> {
 
 /// What a result's content amounts to.
 #[derive(Clone, Copy)]
-enum Finding {
+enum ResultKind {
     Failed,
     /// It may be a failure, or a record about one that a read returned.
     Odd(&'static str),
@@ -41,8 +41,8 @@ enum Finding {
 
 struct Rule {
     name: RuleId,
-    when: fn(&Content<'_>) -> bool,
-    finds: Finding,
+    when: fn(&Payload<'_>) -> bool,
+    finds: ResultKind,
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests hold each rule to its sample"))]
     sample: &'static str,
 }
@@ -52,82 +52,82 @@ const RULES: [Rule; 14] = [
     Rule {
         name: "result_flags_failure",
         when: |it| it.flags(Role::SuccessFlag).any(|good| !good),
-        finds: Finding::Failed,
+        finds: ResultKind::Failed,
         sample: r#"{"ok": false}"#,
     },
     Rule {
         name: "result_tells_of_failure",
         when: |it| it.opens_with_failure() || (it.holds_error() && !it.is_record()),
-        finds: Finding::Failed,
+        finds: ResultKind::Failed,
         sample: "Error: no answer from the depot",
     },
     Rule {
         name: "record_with_error",
         when: |it| it.has_error_field(),
-        finds: Finding::Odd("it holds an error"),
+        finds: ResultKind::Odd("it holds an error"),
         sample: r#"{"id": "VAN-310", "error": {"message": "timed out"}}"#,
     },
     Rule {
         name: "result_in_doubt",
         when: |it| it.senses.first_failure().is_some() || it.senses.any(&[Sense::Hedge, Sense::Contrast, Sense::Not]),
-        finds: Finding::Odd("its words leave a doubt"),
+        finds: ResultKind::Odd("its words leave a doubt"),
         sample: "Booking VAN-310 created, but the driver may have missed it",
     },
     Rule {
         name: "result_is_replay",
         when: |it| it.flags(Role::Replayed).any(|is_replay| is_replay) || it.status_senses().has(Sense::Replayed),
-        finds: Finding::Replayed,
+        finds: ResultKind::Replayed,
         sample: r#"{"id": "VAN-310", "replayed": true}"#,
     },
     Rule {
         name: "result_is_pending",
         when: |it| it.is_pending() && it.facts.receipts.iter().all(is_task_handle),
-        finds: Finding::Pending,
+        finds: ResultKind::Pending,
         sample: r#"{"job_id": "j-1042", "status": "queued"}"#,
     },
     Rule {
         name: "receipt",
         when: |it| !it.value.is_string() && it.has_receipt(),
-        finds: Finding::Succeeded(Basis::Exact),
+        finds: ResultKind::Succeeded(Basis::Exact),
         sample: r#"{"booking_id": "VAN-310"}"#,
     },
     Rule {
         name: "payload_in_doubt",
         when: |it| it.has_doubtful_payload(),
-        finds: Finding::Odd("what it wraps is no success"),
+        finds: ResultKind::Odd("what it wraps is no success"),
         sample: r#"{"ok": true, "data": {"status": "error"}}"#,
     },
     Rule {
         name: "result_status_not_known",
         when: |it| it.standing().is_some_and(|standing| standing != Standing::Stands) && !it.has_done_status(),
-        finds: Finding::Odd("its status is not one of success"),
+        finds: ResultKind::Odd("its status is not one of success"),
         sample: r#"{"status": "needs_review"}"#,
     },
     Rule {
         name: "result_flags_success",
         when: |it| it.flags(Role::SuccessFlag).any(|good| good) || it.has_done_status(),
-        finds: Finding::Succeeded(Basis::Exact),
+        finds: ResultKind::Succeeded(Basis::Exact),
         sample: r#"{"success": true}"#,
     },
     Rule {
         name: "result_flags_work_done",
         when: |it| it.flags_work_done(),
-        finds: Finding::Succeeded(Basis::Exact),
+        finds: ResultKind::Succeeded(Basis::Exact),
         sample: r#"{"deleted": true}"#,
     },
     Rule {
         name: "result_states_success",
         when: |it| it.states_success() && !it.is_pending(),
-        finds: Finding::Succeeded(Basis::Stated),
+        finds: ResultKind::Succeeded(Basis::Stated),
         sample: "Booked a van for Tuesday",
     },
     Rule {
         name: "receipt_in_words",
         when: |it| it.value.is_string() && !it.facts.receipts.is_empty() && it.wording.is_plain(&it.speech),
-        finds: Finding::Succeeded(Basis::Stated),
+        finds: ResultKind::Succeeded(Basis::Stated),
         sample: "Your booking is VAN-310",
     },
-    Rule { name: "answered", when: |_| true, finds: Finding::Succeeded(Basis::Guess), sample: "Done" },
+    Rule { name: "answered", when: |_| true, finds: ResultKind::Succeeded(Basis::Guess), sample: "Done" },
 ];
 
 /// Reads a result into `facts`. `subject` is the words for what was done.
@@ -153,21 +153,21 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
         }
     }
     with_body.body = Some(Box::new(body));
-    let content = Content::of(&value, &with_body, subject, wording);
+    let content = Payload::of(&value, &with_body, subject, wording);
     let rule = RULES.iter().find(|rule| (rule.when)(&content)).unwrap_or(&RULES[RULES.len() - 1]);
     let (outcome, basis, oddity) = match rule.finds {
-        Finding::Failed => return failed(&value, facts, wording),
-        Finding::Odd(why) => (Outcome::Succeeded, Basis::Guess, Some(why)),
-        Finding::Replayed => (Outcome::Replayed, Basis::Exact, None),
-        Finding::Pending => (Outcome::Pending, Basis::Exact, None),
-        Finding::Succeeded(basis) => (Outcome::Succeeded, basis, None),
+        ResultKind::Failed => return failed(&value, facts, wording),
+        ResultKind::Odd(why) => (Outcome::Succeeded, Basis::Guess, Some(why)),
+        ResultKind::Replayed => (Outcome::Replayed, Basis::Exact, None),
+        ResultKind::Pending => (Outcome::Pending, Basis::Exact, None),
+        ResultKind::Succeeded(basis) => (Outcome::Succeeded, basis, None),
     };
     let answer_form = (basis == Basis::Guess).then(|| Box::new(AnswerForm { form: content.form(), oddity }));
     *facts = Facts { answer_form, ..with_body };
     Claim::new(outcome, basis, rule.name)
 }
 
-impl<'a> Content<'a> {
+impl<'a> Payload<'a> {
     fn of(value: &'a Value, facts: &'a Facts, subject: &'a str, wording: Wording<'a>) -> Self {
         let said = value
             .as_str()
@@ -379,7 +379,7 @@ mod tests {
         for rule in &RULES {
             let read = read(&rule.sample.into(), &mut Facts::default(), "book_van", wording);
             match rule.finds {
-                Finding::Failed => assert!(read.value.cause().is_some(), "{}", rule.sample),
+                ResultKind::Failed => assert!(read.value.cause().is_some(), "{}", rule.sample),
                 _ => assert_eq!(read.rule, rule.name),
             }
         }

@@ -90,7 +90,7 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
 
 /// Looks for a library's message in the error, and notes the words that stand around it or around the status.
 fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wording: Wording<'_>) {
-    let found: Vec<messages::Found> = messages::find(error).collect();
+    let found: Vec<messages::MessageMatch> = messages::find(error).collect();
     let mut known: Vec<Range<usize>> = found.iter().flat_map(|message| message.ranges.clone()).collect();
     if failure.basis == Basis::Exact {
         // What follows a status is the supplier's own explanation.

@@ -19,7 +19,7 @@ struct Evidence<'e, 'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Finding {
+enum EndKind {
     NoEnding,
     Failed,
     /// Whatever the result said.
@@ -37,7 +37,7 @@ struct Rule {
     name: RuleId,
     basis: Basis,
     when: fn(&Evidence<'_, '_>) -> bool,
-    finds: Finding,
+    finds: EndKind,
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests hold each rule to its sample"))]
     sample: &'static str,
 }
@@ -50,51 +50,51 @@ macro_rules! rules {
 
 /// Name, basis, finding, sample and test. The first that holds decides.
 const RULES: &[Rule] = rules! {
-    "start", Stated, Finding::NoEnding, "calling tool issue_refund reason=timeout",
+    "start", Stated, EndKind::NoEnding, "calling tool issue_refund reason=timeout",
         |it| it.line.only_starts() && it.line.line.value(Role::Error).is_some();
-    "failure_flag", Exact, Finding::Failed, "tool=book_van is_error=true",
+    "failure_flag", Exact, EndKind::Failed, "tool=book_van is_error=true",
         |it| it.line.flagged_failure() == Some(true) || it.line.ruling.cause.is_some();
-    "failure_status", Exact, Finding::Failed, "POST /v1/vans status=503",
+    "failure_status", Exact, EndKind::Failed, "POST /v1/vans status=503",
         |it| it.line.facts.status >= Some(400);
-    "error_field", Exact, Finding::Failed, "tool=book_van error=kaputt",
+    "error_field", Exact, EndKind::Failed, "tool=book_van error=kaputt",
         |it| !matches!(it.line.error.as_str(), "" | "0" | "ok" | "OK");
-    "failure_in_a_field", Guess, Finding::Failed, "WARN tool=book_van why=timeout",
+    "failure_in_a_field", Guess, EndKind::Failed, "WARN tool=book_van why=timeout",
         |it| it.line.is_alarm() && it.line.flagged_failure().is_none() && it.line.has_failure_in_a_field();
-    "failure_words", Guess, Finding::Failed, "tool book_van timed out",
+    "failure_words", Guess, EndKind::Failed, "tool book_van timed out",
         |it| says_failed(it.line) && it.line.flagged_failure().is_none();
-    "error_level", Guess, Finding::Failed, "ERROR tool=book_van Abbruch",
+    "error_level", Guess, EndKind::Failed, "ERROR tool=book_van Abbruch",
         |it| is_bare_error(it.line);
-    "no_ending", Guess, Finding::NoEnding, "calling tool book_van",
+    "no_ending", Guess, EndKind::NoEnding, "calling tool book_van",
         |it| it.line.ruling.event.is_none() && !reports_an_end(it.line);
-    "result", Exact, Finding::AsTheResult, r#"tool=book_van succeeded result={"ok": false}"#,
+    "result", Exact, EndKind::AsTheResult, r#"tool=book_van succeeded result={"ok": false}"#,
         |it| it.result.is_some_and(|result| result.value != Outcome::Succeeded) || it.is_odd_result();
-    "outcome_not_shown", Exact, Finding::Unconfirmed, "Tool book_van returned:",
+    "outcome_not_shown", Exact, EndKind::Unconfirmed, "Tool book_van returned:",
         |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.line.exchange.as_ref().is_some_and(|it| it.is_rpc);
-    "no_reply_sent", Exact, Finding::Unclear, "POST /v1/vans status=0 duration=20",
+    "no_reply_sent", Exact, EndKind::Unclear, "POST /v1/vans status=0 duration=20",
         |it| has_no_reply(it.line) || it.line.facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304);
-    "words_in_doubt", Guess, Finding::Odd("its words leave a doubt"), "tool book_van may have succeeded",
+    "words_in_doubt", Guess, EndKind::Odd("its words leave a doubt"), "tool book_van may have succeeded",
         |it| leaves_a_doubt(it.line);
-    "replay", Stated, Finding::Replayed, "tool=book_van replayed=true status=200",
+    "replay", Stated, EndKind::Replayed, "tool=book_van replayed=true status=200",
         |it| it.line.senses.has(Sense::Replayed) || it.line.line.flag(Role::Replayed) == Some(true);
-    "pending", Exact, Finding::Pending, "POST /v1/vans status=202",
+    "pending", Exact, EndKind::Pending, "POST /v1/vans status=202",
         |it| it.line.facts.status == Some(202) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
-    "success_status", Exact, Finding::Succeeded, "POST /v1/vans status=201",
+    "success_status", Exact, EndKind::Succeeded, "POST /v1/vans status=201",
         |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier());
-    "outcome_not_known", Guess, Finding::Odd("its outcome is not one of success"), "tool=book_van finished outcome=indeterminate",
+    "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished outcome=indeterminate",
         |it| has_unknown_outcome(it.line) && !it.has_receipt();
-    "success_flag", Exact, Finding::Succeeded, "tool=book_van outcome=ok",
+    "success_flag", Exact, EndKind::Succeeded, "tool=book_van outcome=ok",
         |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || (it.line.ruling.vouches && it.result.is_none() && !it.line.is_alarm()) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
-    "states_success", Stated, Finding::Succeeded, "tool book_van succeeded",
+    "states_success", Stated, EndKind::Succeeded, "tool book_van succeeded",
         |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_plain(&it.line.speech) || !it.line.facts.receipts.is_empty());
-    "result", Exact, Finding::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
+    "result", Exact, EndKind::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
         |it| it.result.is_some_and(|result| result.basis > Basis::Guess);
-    "receipt", Exact, Finding::Succeeded, "tool=book_van finished booking_id=VAN-310",
+    "receipt", Exact, EndKind::Succeeded, "tool=book_van finished booking_id=VAN-310",
         |it| it.result.is_none() && it.has_receipt();
-    "ended_with_warning", Guess, Finding::Odd("it came with a warning"), "WARN tool book_van finished",
+    "ended_with_warning", Guess, EndKind::Odd("it came with a warning"), "WARN tool book_van finished",
         |it| it.line.is_alarm();
-    "answered", Guess, Finding::Succeeded, "tool book_van finished",
+    "answered", Guess, EndKind::Succeeded, "tool book_van finished",
         |it| is_answered(it);
-    "outcome_not_shown", Guess, Finding::Unconfirmed, "tool=book_van duration_ms=20",
+    "outcome_not_shown", Guess, EndKind::Unconfirmed, "tool=book_van duration_ms=20",
         |_| true;
 };
 
@@ -104,12 +104,12 @@ pub fn read(line: &mut Signals<'_>) -> Option<Claim<Outcome>> {
         return None;
     }
     // The rules before the first that asks for the result need none, and most lines end there.
-    let (plain, rest) = RULES.split_at(RULES.iter().position(|rule| matches!(rule.finds, Finding::AsTheResult))?);
+    let (plain, rest) = RULES.split_at(RULES.iter().position(|rule| matches!(rule.finds, EndKind::AsTheResult))?);
     let first = |rules: &'static [Rule], line: &Signals<'_>, result| {
         rules.iter().find(|rule| (rule.when)(&Evidence { line, result }))
     };
     let outcome = match first(plain, line, None) {
-        Some(Rule { finds: Finding::NoEnding, .. }) => return None,
+        Some(Rule { finds: EndKind::NoEnding, .. }) => return None,
         Some(rule) => failure(line, rule),
         None => {
             let result = read_result(line);
@@ -339,12 +339,12 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
         line.senses.any(&Sense::SUCCESSES) || line.flagged_failure().is_some() || line.facts.status.is_some();
     line.facts.only_ended = !is_praised && result.is_none() && line.line.text(Role::Receipt).is_none();
     let (outcome, oddity) = match (rule.finds, result) {
-        (Finding::AsTheResult, Some(result)) => return result,
-        (Finding::Unclear, _) => (Outcome::Unclear, None),
-        (Finding::Replayed, _) => (Outcome::Replayed, None),
-        (Finding::Pending, _) => (Outcome::Pending, None),
-        (Finding::Odd(why), _) => (Outcome::Succeeded, Some(why)),
-        (Finding::Succeeded, _) => (Outcome::Succeeded, None),
+        (EndKind::AsTheResult, Some(result)) => return result,
+        (EndKind::Unclear, _) => (Outcome::Unclear, None),
+        (EndKind::Replayed, _) => (Outcome::Replayed, None),
+        (EndKind::Pending, _) => (Outcome::Pending, None),
+        (EndKind::Odd(why), _) => (Outcome::Succeeded, Some(why)),
+        (EndKind::Succeeded, _) => (Outcome::Succeeded, None),
         _ => (Outcome::Unconfirmed, None),
     };
     let of_result = line.facts.answer_form.take();
@@ -410,7 +410,7 @@ mod tests {
         for (at, rule) in RULES.iter().enumerate() {
             let (line, ruling) = (Line::read(rule.sample, embedded()), Ruling::default());
             let mut signals = Signals::of(&line, &ruling, embedded(), &Known::default());
-            let needs_result = !matches!(rule.finds, Finding::Failed | Finding::NoEnding);
+            let needs_result = !matches!(rule.finds, EndKind::Failed | EndKind::NoEnding);
             let result = needs_result.then(|| read_result(&mut signals)).flatten();
             let first =
                 RULES.iter().position(|rule| (rule.when)(&Evidence { line: &signals, result: result.as_ref() }));

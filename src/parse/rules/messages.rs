@@ -99,7 +99,7 @@ const MESSAGES: [Message; 13] = [
 ];
 
 /// One of the messages, within an error.
-pub struct Found {
+pub struct MessageMatch {
     pub rule: RuleId,
     pub cause: Cause,
     pub tool: Option<String>,
@@ -107,7 +107,7 @@ pub struct Found {
     pub ranges: Vec<Range<usize>>,
 }
 
-pub fn find(text: &str) -> impl Iterator<Item = Found> {
+pub fn find(text: &str) -> impl Iterator<Item = MessageMatch> {
     // Compiled on first use, since most runs meet no refusal.
     static COMPILED: [OnceLock<Regex>; MESSAGES.len()] = [const { OnceLock::new() }; MESSAGES.len()];
     let compile = |pattern| {
@@ -118,7 +118,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
         let regex = regex.get_or_init(|| compile(message.pattern));
         let tool = regex.captures(text.as_bytes())?.name("tool").and_then(|name| text.get(name.range()));
         let ranges = regex.find_iter(text.as_bytes()).map(|found| found.range()).collect();
-        Some(Found { rule: message.name, cause: message.cause, tool: tool.map(str::to_owned), ranges })
+        Some(MessageMatch { rule: message.name, cause: message.cause, tool: tool.map(str::to_owned), ranges })
     })
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::prefix::{self, Prefix};
+use super::prefix::{self, LineHead};
 use super::severity::Severity;
 use super::token;
 use super::tool_names::{self, Known};
@@ -67,9 +67,10 @@ impl Line {
         } else {
             self.is_heading = text.ends_with(':');
             self.tags.extend(crate::parse::syntax::tags::in_prefix(&text, vocabulary));
-            let mut prefix = Prefix { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
+            let mut prefix =
+                LineHead { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
             let message = prefix::strip(&prose::with_fields_inline(&text), &mut prefix, vocabulary);
-            Prefix { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
+            LineHead { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
             self.add_message(&message, vocabulary, 0);
         }
     }

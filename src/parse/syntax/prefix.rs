@@ -11,14 +11,14 @@ use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 const PREFIX_BYTES: usize = 140;
 const PREFIX_TOKENS: usize = 10;
 
-pub struct Prefix {
+pub struct LineHead {
     pub stamp: Option<Stamp>,
     pub level: Severity,
     pub logger: String,
 }
 
 /// Moves the time, the level and the logger's name into `prefix`, and returns the message.
-pub fn strip(text: &str, prefix: &mut Prefix, vocabulary: &Vocabulary) -> String {
+pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> String {
     let text = strip_time(text, prefix, vocabulary);
     let text = if text.starts_with('|') { text.replacen('|', " | ", 3) } else { text };
     let mut message = String::new();
@@ -67,7 +67,7 @@ fn klog_level(token: &str) -> Option<Severity> {
         .map(|(_, level)| level)
 }
 
-fn strip_time(text: &str, prefix: &mut Prefix, vocabulary: &Vocabulary) -> String {
+fn strip_time(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> String {
     let head_end = text.char_indices().find(|&(at, letter)| at > PREFIX_BYTES || matches!(letter, '{' | '\n'));
     let head = &text[..head_end.map_or(text.len(), |(at, _)| at)];
     let first = head.split_whitespace().next().unwrap_or_default();

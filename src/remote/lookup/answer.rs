@@ -40,7 +40,7 @@ const NOT_RECEIPTS: &[&str] = &[
 const CLOCK_ERROR: Span = Span::minutes(1);
 
 #[derive(Clone, Debug)]
-pub struct Answer {
+pub struct PersonAnswer {
     /// An action's id, our_ref or key.
     pub reference: String,
     pub found: Found,
@@ -55,7 +55,7 @@ pub enum Found {
     Unreadable,
 }
 
-impl Answer {
+impl PersonAnswer {
     /// The reply that it amounts to, about the one write among `actions` that it names.
     pub fn reply(&self, actions: &[ActionReport], query: &Query) -> Result<Reply> {
         let action = self.subject(actions)?;
@@ -98,7 +98,7 @@ impl Answer {
     }
 }
 
-impl FromStr for Answer {
+impl FromStr for PersonAnswer {
     type Err = String;
 
     /// A key may end in `=`, so the last one divides.
@@ -140,7 +140,7 @@ impl FromStr for Found {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for PersonAnswer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.found {
             Found::Receipts(receipts) => write!(out, "{}={}", self.reference, receipts.join(",")),

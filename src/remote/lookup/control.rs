@@ -8,7 +8,7 @@ use crate::model::codes::{Effect, Fate};
 use crate::model::query::{Holdings, Item};
 use crate::model::report::ActionReport;
 
-pub enum Control {
+pub enum ControlSearch {
     /// The logs confirm no write that this lookup could ask for.
     Lacking,
     Found,
@@ -17,7 +17,12 @@ pub enum Control {
 }
 
 /// Asks for one of `others`, which are the actions of the same tool as `open`.
-pub fn ask(connection: &Connection, lookup: &LiveLookup, open: &[&ActionReport], others: &[&ActionReport]) -> Control {
+pub fn ask(
+    connection: &Connection,
+    lookup: &LiveLookup,
+    open: &[&ActionReport],
+    others: &[&ActionReport],
+) -> ControlSearch {
     let start = open.iter().filter_map(|action| action.first_seen.as_ref()).min();
     let mut confirmed: Vec<_> = others.iter().filter_map(|&action| Some((action, success(action)?))).collect();
     // The last one before the incident has had longer to show than any write in doubt, and is the most like them.
@@ -26,19 +31,19 @@ pub fn ask(connection: &Connection, lookup: &LiveLookup, open: &[&ActionReport],
     confirmed[..earlier].reverse();
     let chosen =
         confirmed.into_iter().find_map(|(action, receipt)| Some((Search::all_for(lookup, action).ok()?, receipt)));
-    let Some((searches, receipt)) = chosen else { return Control::Lacking };
+    let Some((searches, receipt)) = chosen else { return ControlSearch::Lacking };
     // The logs may know a record by another of its ids than the lookup does.
     let is_it = |item: &Item| receipt.is_none_or(|receipt| item.fields.values().any(|value| value == receipt));
     let mut detail = String::new();
     for search in &searches {
         match pages::read(connection, search, true) {
-            holdings if holdings.items().iter().any(is_it) => return Control::Found,
+            holdings if holdings.items().iter().any(is_it) => return ControlSearch::Found,
             Holdings::CouldNotLook(_, reason) => detail = format!(" ({reason})"),
             _ => {}
         }
     }
     let subject = searches[0].subject() + &receipt.map(|receipt| format!(" ({receipt})")).unwrap_or_default();
-    Control::Missed(format!("it did not find its control, {subject}, a write that the logs confirm{detail}"))
+    ControlSearch::Missed(format!("it did not find its control, {subject}, a write that the logs confirm{detail}"))
 }
 
 /// The receipt, if any, of the success that the logs show.

@@ -1,7 +1,7 @@
 //! The lookup as a command that a person can run.
 
 use super::search::Search;
-use crate::config::{Part, Source, Template, ToolConfig};
+use crate::config::{Segment, Source, Template, ToolConfig};
 use crate::model::report::ActionReport;
 use crate::report::mask;
 use crate::report::words::shell_word;
@@ -35,9 +35,9 @@ fn word(search: &Search, label: &str, template: &Template) -> Option<String> {
     let (mut text, mut pieces) = (String::new(), Vec::new());
     for part in &template.parts {
         match part {
-            Part::Text(written) => text += written,
-            Part::Slot(slot) => text += &search.value(slot, label.is_empty()),
-            Part::Variable(name) => pieces.push((std::mem::take(&mut text), format!("${{{name}}}"))),
+            Segment::Text(written) => text += written,
+            Segment::Slot(slot) => text += &search.value(slot, label.is_empty()),
+            Segment::Variable(name) => pieces.push((std::mem::take(&mut text), format!("${{{name}}}"))),
         }
     }
     let is_plain = |text: &str| !text.contains(['"', '$', '`', '\\', '!']);
@@ -51,7 +51,7 @@ fn word(search: &Search, label: &str, template: &Template) -> Option<String> {
 /// A secret that was written into the config itself is not printed either.
 fn without_secrets(label: &str, template: &Template) -> Option<Template> {
     let written = format!("{label}{}", template.written).replace('\n', " ");
-    let has_variable = template.parts.iter().any(|part| matches!(part, Part::Variable(_)));
+    let has_variable = template.parts.iter().any(|part| matches!(part, Segment::Variable(_)));
     let is_secret_header =
         mask::is_secret_name(label.trim_end_matches([':', ' '])) || label.to_lowercase().ends_with("-key: ");
     match (has_variable, template.slots().next()) {

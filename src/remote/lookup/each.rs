@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::control::{self, Control};
+use super::control::{self, ControlSearch};
 use super::search::Search;
 use super::source::connection::Connection;
 use super::{pages, scope};
@@ -52,9 +52,9 @@ pub fn probe(searches: &[Search]) -> Holdings {
     read_all(searches, &connection, true)
 }
 
-fn about(action: &ActionReport, searches: &[Search], connection: &Connection, control: &Control) -> Holdings {
-    let holdings = read_all(searches, connection, !matches!(control, Control::Lacking));
-    let missed = if let Control::Missed(reason) = control { Some(reason.clone()) } else { None };
+fn about(action: &ActionReport, searches: &[Search], connection: &Connection, control: &ControlSearch) -> Holdings {
+    let holdings = read_all(searches, connection, !matches!(control, ControlSearch::Lacking));
+    let missed = if let ControlSearch::Missed(reason) = control { Some(reason.clone()) } else { None };
     holdings.limited_by(missed.or_else(|| scope::gap(&searches[0], action)))
 }
 

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::record::{self, receipt, scalar};
-use super::source::reply::{Fetched, Position};
+use super::source::reply::{Fetched, PagePosition};
 use crate::config::LiveLookup;
 use crate::model::caveat::{Caveat, Claim};
-use crate::model::listing::{self, Doubt, Extent, Sign};
+use crate::model::listing::{self, Doubt, Extent, FieldHint};
 use crate::model::query::Item;
 
 pub struct Page {
@@ -14,7 +14,7 @@ pub struct Page {
     /// Why the search may have missed some records.
     pub shortfall: Option<String>,
     /// `None` on the last page.
-    pub next: Result<Option<Position>, String>,
+    pub next: Result<Option<PagePosition>, String>,
 }
 
 impl Page {
@@ -33,13 +33,13 @@ impl Page {
         let extent = Extent { records: before.records + records.len(), pages: before.pages + 1 };
         let mut doubts = if std::ptr::eq(body, list) { vec![] } else { listing::doubts(body, list, extent) };
         doubts.retain(|doubt| !doubt.is_accepted(&lookup.accept) && !is_paging(doubt, lookup));
-        if let Some(doubt) = doubts.first().filter(|doubt| doubt.sign == Sign::Failed && records.is_empty()) {
+        if let Some(doubt) = doubts.first().filter(|doubt| doubt.sign == FieldHint::Failed && records.is_empty()) {
             return Err(doubt.to_string());
         }
         let next = if fetched.body.is_some() { next(fetched, body, records, lookup) } else { Ok(None) };
         // While pages follow, it is no fault that there are more.
         let is_last = matches!(next, Ok(None));
-        let in_body = doubts.iter().find(|doubt| is_last || doubt.sign != Sign::More).map(Doubt::to_string);
+        let in_body = doubts.iter().find(|doubt| is_last || doubt.sign != FieldHint::More).map(Doubt::to_string);
         let shortfall = in_body.or_else(|| beside_the_body(fetched, lookup, extent, is_last));
         Ok(Self { items: records.iter().map(|record| record::item(record, lookup)).collect(), shortfall, next })
     }
@@ -68,7 +68,12 @@ fn no_list(body: &Value, lookup: &LiveLookup) -> String {
     }
 }
 
-fn next(fetched: &Fetched, body: &Value, records: &[Value], lookup: &LiveLookup) -> Result<Option<Position>, String> {
+fn next(
+    fetched: &Fetched,
+    body: &Value,
+    records: &[Value],
+    lookup: &LiveLookup,
+) -> Result<Option<PagePosition>, String> {
     let has_more = lookup.has_more.as_ref().map(|pointer| {
         pointer
             .find(body)
@@ -85,10 +90,10 @@ fn next(fetched: &Fetched, body: &Value, records: &[Value], lookup: &LiveLookup)
     let last_receipt = || receipt(records.last()?, lookup).filter(|_| lookup.cursor.is_none());
     let (address, token) = if lookup.next.is_some() { (pointed, None) } else { (None, pointed.or_else(last_receipt)) };
     if let Some((address, base)) = address.as_ref().or(fetched.next_link.as_ref()).zip(fetched.url.as_ref()) {
-        return Ok(Some(Position::At(base.join(address).map_err(|_| "the next page's URL is not valid")?)));
+        return Ok(Some(PagePosition::At(base.join(address).map_err(|_| "the next page's URL is not valid")?)));
     }
     match token.filter(|_| lookup.page_param.is_some()) {
-        Some(token) => Ok(Some(Position::After(token))),
+        Some(token) => Ok(Some(PagePosition::After(token))),
         None if has_more.is_some() => Err("more pages follow, and nothing says how to reach them".into()),
         None => Ok(None),
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::page::Page;
 use super::search::Search;
 use super::source::connection::Connection;
-use super::source::reply::Position;
+use super::source::reply::PagePosition;
 use crate::model::listing::Extent;
 use crate::model::query::{Holdings, Item};
 
@@ -31,7 +31,7 @@ fn read_into(
 ) -> Result<Option<String>, String> {
     let lookup = search.lookup;
     let default = if lookup.is_list() { MOST_PAGES_OF_A_LIST } else { MOST_PAGES_OF_A_SEARCH };
-    let (mut visited, mut position) = (Vec::new(), Position::First);
+    let (mut visited, mut position) = (Vec::new(), PagePosition::First);
     let (mut records, mut shortfall, mut receipts) = (0, None, HashSet::new());
     loop {
         let number = visited.len() + 1;

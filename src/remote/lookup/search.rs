@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::base::text::cut_start;
-use crate::config::{LiveLookup, Part, Slot, Source, Template};
+use crate::config::{LiveLookup, Segment, Slot, Source, Template};
 use crate::model::query::Item;
 use crate::model::report::ActionReport;
 use crate::report::mask;
@@ -94,9 +94,9 @@ impl<'a> Search<'a> {
     /// The template with the action's values and the environment's in place.
     pub fn fill(&self, template: &Template, in_url: bool) -> Result<String, String> {
         let filled = template.parts.iter().map(|part| match part {
-            Part::Text(text) => Ok(text.clone()),
-            Part::Variable(name) => variable(name),
-            Part::Slot(slot) => Ok(self.value(slot, in_url)),
+            Segment::Text(text) => Ok(text.clone()),
+            Segment::Variable(name) => variable(name),
+            Segment::Slot(slot) => Ok(self.value(slot, in_url)),
         });
         filled.collect()
     }

@@ -18,13 +18,13 @@ const PAGE: usize = 2000;
 const KEEP: &str = "2m";
 const MAX_REPLY: u64 = 256 << 20;
 
-pub enum Failure {
+pub enum ClusterError {
     /// The cluster would take a simpler query.
     TooComplex(String),
     Other(String),
 }
 
-impl Failure {
+impl ClusterError {
     pub fn not_a_search() -> Self {
         Self::Other(
             "the reply is not a search result; give the cluster's own URL, not that of Dashboards or a login page"
@@ -33,7 +33,7 @@ impl Failure {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ClusterError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self::TooComplex(cause) | Self::Other(cause)) = self;
         out.write_str(cause)
@@ -96,16 +96,16 @@ impl Cluster {
     }
 
     /// How many documents within `scope` match each query.
-    pub fn count(&mut self, scope: &Value, queries: &[Value]) -> Result<Vec<u64>, Failure> {
+    pub fn count(&mut self, scope: &Value, queries: &[Value]) -> Result<Vec<u64>, ClusterError> {
         let any = json!({"bool": {"filter": scope, "should": queries, "minimum_should_match": 1}});
         let reply =
             self.search(json!({"size": 0, "query": any, "aggs": {"each": {"filters": {"filters": queries}}}}), None)?;
         if reply["_shards"]["total"] == 0 {
-            return Err(Failure::Other("no index has such a name; check --index".into()));
+            return Err(ClusterError::Other("no index has such a name; check --index".into()));
         }
         let count = |at: usize| reply["aggregations"]["each"]["buckets"][at]["doc_count"].as_u64();
         let counts: Option<Vec<_>> = (0..queries.len()).map(count).collect();
-        counts.ok_or_else(|| self.gaps.last().cloned().map_or_else(Failure::not_a_search, Failure::Other))
+        counts.ok_or_else(|| self.gaps.last().cloned().map_or_else(ClusterError::not_a_search, ClusterError::Other))
     }
 
     /// Hands over every hit. A scroll reads one snapshot, so hits that share a time cannot fall between pages.
@@ -113,8 +113,8 @@ impl Cluster {
         &mut self,
         query: &Value,
         sort: &Value,
-        each: &mut dyn FnMut(&Value) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        each: &mut dyn FnMut(&Value) -> Result<(), ClusterError>,
+    ) -> Result<(), ClusterError> {
         let body =
             json!({"size": PAGE, "query": query, "sort": sort, "seq_no_primary_term": true, "track_total_hits": true});
         let mut page = self.search(body, Some(KEEP))?;
@@ -129,20 +129,20 @@ impl Cluster {
     fn read_pages(
         &mut self,
         page: &mut Value,
-        each: &mut dyn FnMut(&Value) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        each: &mut dyn FnMut(&Value) -> Result<(), ClusterError>,
+    ) -> Result<(), ClusterError> {
         let total = &page["hits"]["total"];
-        let total = total["value"].as_u64().or(total.as_u64()).ok_or_else(Failure::not_a_search)?;
+        let total = total["value"].as_u64().or(total.as_u64()).ok_or_else(ClusterError::not_a_search)?;
         let mut read = 0;
         loop {
-            let hits = page["hits"]["hits"].as_array().ok_or_else(Failure::not_a_search)?;
+            let hits = page["hits"]["hits"].as_array().ok_or_else(ClusterError::not_a_search)?;
             hits.iter().try_for_each(&mut *each)?;
             read += hits.len() as u64;
             if read >= total {
                 return Ok(());
             }
             let Some(id) = page["_scroll_id"].as_str().filter(|_| !hits.is_empty()) else {
-                return Err(Failure::Other(format!(
+                return Err(ClusterError::Other(format!(
                     "the cluster returned only {read} of {total} documents; run it again"
                 )));
             };
@@ -151,7 +151,7 @@ impl Cluster {
         }
     }
 
-    fn search(&mut self, mut body: Value, scroll: Option<&str>) -> Result<Value, Failure> {
+    fn search(&mut self, mut body: Value, scroll: Option<&str>) -> Result<Value, ClusterError> {
         let mut url = self.endpoint(&[&self.index, "_search"]);
         if let Some(keep) = scroll {
             url.query_pairs_mut().append_pair("scroll", keep);
@@ -161,14 +161,14 @@ impl Cluster {
         self.ask(url, &body)
     }
 
-    fn ask(&mut self, url: Url, body: &Value) -> Result<Value, Failure> {
+    fn ask(&mut self, url: Url, body: &Value) -> Result<Value, ClusterError> {
         let response = self.send(Method::POST, url, body).map_err(|error| {
             let fix = if error.is_timeout() {
                 "narrow the search, or raise timeout under [opensearch]"
             } else {
                 "check the URL"
             };
-            Failure::Other(format!("{}; {fix}", http::cause(&error)))
+            ClusterError::Other(format!("{}; {fix}", http::cause(&error)))
         })?;
         let status = response.status();
         let reply = read_json(response)?;
@@ -176,10 +176,10 @@ impl Cluster {
             return Err(self.refusal(status, &reply));
         }
         if !reply["hits"].is_object() {
-            return Err(Failure::not_a_search());
+            return Err(ClusterError::not_a_search());
         }
         if is_too_complex(&reply["_shards"]["failures"]) {
-            return Err(Failure::TooComplex(reason(&reply["_shards"]["failures"][0]["reason"])));
+            return Err(ClusterError::TooComplex(reason(&reply["_shards"]["failures"][0]["reason"])));
         }
         for gap in gaps(&reply) {
             if !self.gaps.contains(&gap) {
@@ -208,10 +208,10 @@ impl Cluster {
         url
     }
 
-    fn refusal(&self, status: StatusCode, reply: &Value) -> Failure {
+    fn refusal(&self, status: StatusCode, reply: &Value) -> ClusterError {
         let error = &reply["error"];
         let cause = reason(error["root_cause"].get(0).unwrap_or(error));
-        Failure::Other(match (status.as_u16(), &self.login) {
+        ClusterError::Other(match (status.as_u16(), &self.login) {
             (401 | 403, Login::None) => {
                 format!(
                     "it wants a login ({status}); set OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, OPENSEARCH_TOKEN or OPENSEARCH_API_KEY"
@@ -228,19 +228,21 @@ impl Cluster {
             (429, _) => format!("it is overloaded ({status}); wait, then try again with --ref or a later --since"),
             (300..=399, _) => format!("it redirects ({status}); give the cluster's own URL"),
             _ if error["type"] == "index_not_found_exception" => format!("{cause}; check --index"),
-            _ if is_too_complex(error) => return Failure::TooComplex(cause),
+            _ if is_too_complex(error) => return ClusterError::TooComplex(cause),
             _ => format!("{status}: {cause}"),
         })
     }
 }
 
 /// Null if the body is not JSON.
-fn read_json(response: Response) -> Result<Value, Failure> {
+fn read_json(response: Response) -> Result<Value, ClusterError> {
     let mut body = Vec::new();
     match response.take(MAX_REPLY).read_to_end(&mut body) {
-        Ok(size) if size as u64 == MAX_REPLY => Err(Failure::Other(format!("a reply is over {} MiB", MAX_REPLY >> 20))),
+        Ok(size) if size as u64 == MAX_REPLY => {
+            Err(ClusterError::Other(format!("a reply is over {} MiB", MAX_REPLY >> 20)))
+        }
         Ok(_) => Ok(serde_json::from_slice(&body).unwrap_or_default()),
-        Err(error) => Err(Failure::Other(format!("the reply broke off ({error})"))),
+        Err(error) => Err(ClusterError::Other(format!("the reply broke off ({error})"))),
     }
 }
 

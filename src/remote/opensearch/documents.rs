@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::cluster::Failure;
+use super::cluster::ClusterError;
 use crate::base::time::Moment;
 use crate::input::{Input, Origin, Stored};
 
-pub struct Document {
+pub struct Hit {
     index: String,
     /// `index/id`
     citation: String,
@@ -20,14 +20,16 @@ pub struct Document {
     pub hit: String,
 }
 
-impl Document {
-    pub fn of(hit: &Value) -> Result<Self, Failure> {
+impl Hit {
+    pub fn of(hit: &Value) -> Result<Self, ClusterError> {
         let (Some(index), Some(id)) = (hit["_index"].as_str(), hit["_id"].as_str()) else {
-            return Err(Failure::not_a_search());
+            return Err(ClusterError::not_a_search());
         };
         let source = &hit["_source"];
         if !source.is_object() {
-            return Err(Failure::Other(format!("{index} does not keep or show _source, so its lines cannot be read")));
+            return Err(ClusterError::Other(format!(
+                "{index} does not keep or show _source, so its lines cannot be read"
+            )));
         }
         Ok(Self {
             index: index.to_owned(),
@@ -45,12 +47,12 @@ impl Document {
     }
 }
 
-pub struct Documents {
-    by_citation: HashMap<String, Document>,
+pub struct Hits {
+    by_citation: HashMap<String, Hit>,
     limit: usize,
 }
 
-impl Documents {
+impl Hits {
     pub fn new(limit: usize) -> Self {
         Self { by_citation: HashMap::new(), limit }
     }
@@ -63,13 +65,13 @@ impl Documents {
         self.by_citation.is_empty()
     }
 
-    pub fn get(&self, citation: &str) -> Option<&Document> {
+    pub fn get(&self, citation: &str) -> Option<&Hit> {
         self.by_citation.get(citation)
     }
 
-    pub fn add(&mut self, document: Document) -> Result<(), Failure> {
+    pub fn add(&mut self, document: Hit) -> Result<(), ClusterError> {
         if self.len() >= self.limit && self.get(&document.citation).is_none() {
-            return Err(Failure::Other(format!(
+            return Err(ClusterError::Other(format!(
                 "more than {} documents match; narrow it with --since, --ref or query, or raise max_documents under [opensearch]",
                 self.limit
             )));
@@ -80,11 +82,11 @@ impl Documents {
 
     /// One input for each log. The first carries `gaps`.
     pub fn inputs(&self, mut gaps: Vec<String>) -> Vec<Input> {
-        let mut logs: BTreeMap<&str, Vec<&Document>> = BTreeMap::new();
+        let mut logs: BTreeMap<&str, Vec<&Hit>> = BTreeMap::new();
         for document in self.by_citation.values() {
             logs.entry(document.log()).or_default().push(document);
         }
-        let input = |(log, mut documents): (&str, Vec<&Document>)| {
+        let input = |(log, mut documents): (&str, Vec<&Hit>)| {
             documents.sort_by_key(|document| (document.time, document.order, &document.citation));
             let index = &documents[0].index;
             let stored = Stored {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::documents::{Document, Documents};
+use super::documents::{Hit, Hits};
 use crate::base::time::{Moment, Span};
 use crate::model::report::{ActionReport, Report};
 
@@ -25,7 +25,7 @@ pub enum Lead {
 
 impl Lead {
     /// The cluster matches words. This matches exactly.
-    pub fn leads_to(&self, document: &Document) -> bool {
+    pub fn leads_to(&self, document: &Hit) -> bool {
         match self {
             Self::Reference(text) | Self::Token(text) | Self::Tool(text) => {
                 let quoted = Value::from(text.as_str()).to_string();
@@ -49,7 +49,7 @@ impl Leads {
     }
 }
 
-pub fn of(report: &Report, documents: &Documents) -> Vec<Lead> {
+pub fn of(report: &Report, documents: &Hits) -> Vec<Lead> {
     let mut leads = Vec::new();
     let mut periods = Vec::new();
     for action in &report.actions {
@@ -76,7 +76,7 @@ fn references(action: &ActionReport) -> impl Iterator<Item = &String> {
     action.our_ref.iter().chain(&action.keys).chain(&action.receipts)
 }
 
-fn tokens(document: &Document) -> impl Iterator<Item = Lead> {
+fn tokens(document: &Hit) -> impl Iterator<Item = Lead> {
     let words = document.hit.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
     words.map(|word| word.trim_matches('-')).filter(|word| is_id(word)).map(|word| Lead::Token(word.to_owned()))
 }

@@ -13,10 +13,10 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use self::cluster::{Cluster, Failure};
-use self::documents::{Document, Documents};
+use self::cluster::{Cluster, ClusterError};
+use self::documents::{Hit, Hits};
 use self::leads::{Lead, Leads};
-use self::query::Scope;
+use self::query::QueryScope;
 use crate::base::time::{Moment, Span};
 use crate::config::OpenSearch;
 use crate::input::Input;
@@ -40,10 +40,10 @@ pub type Judge<'a> = dyn Fn(&[Input], &Query) -> Result<Report> + 'a;
 
 pub fn fetch(settings: &OpenSearch, query: &Query, judge: &Judge<'_>) -> Result<Vec<Input>> {
     let cluster = Cluster::new(settings)?;
-    let scope = Scope::new(settings, start(settings, query));
+    let scope = QueryScope::new(settings, start(settings, query));
     let selection = Selection { all: !query.selection.refs.is_empty(), ..query.selection.clone() };
-    let mut search = Search {
-        documents: Documents::new(settings.max_documents()),
+    let mut search = LogSearch {
+        documents: Hits::new(settings.max_documents()),
         leads: Leads::default(),
         has_read_all: false,
         judged: None,
@@ -57,7 +57,7 @@ pub fn fetch(settings: &OpenSearch, query: &Query, judge: &Judge<'_>) -> Result<
         Err(failure) if search.documents.is_empty() => bail!("cannot search {}: {failure}", search.cluster.name()),
         Err(failure) => search.cluster.gaps.push(format!("the search stopped early: {failure}")),
     }
-    let Search { cluster, documents, scope, .. } = search;
+    let LogSearch { cluster, documents, scope, .. } = search;
     if documents.is_empty() {
         match cluster.gaps.first() {
             Some(gap) => bail!("cannot search {}: {gap}", cluster.name()),
@@ -76,10 +76,10 @@ fn start(settings: &OpenSearch, query: &Query) -> Option<Moment> {
     Some(wall - offset - MARGIN)
 }
 
-struct Search<'a> {
+struct LogSearch<'a> {
     cluster: Cluster,
-    scope: Scope,
-    documents: Documents,
+    scope: QueryScope,
+    documents: Hits,
     leads: Leads,
     has_read_all: bool,
     /// The latest report, and on how many documents.
@@ -88,10 +88,10 @@ struct Search<'a> {
     judge: &'a Judge<'a>,
 }
 
-impl Search<'_> {
-    fn run(&mut self, read_all: bool) -> Result<(), Failure> {
-        let [in_window, untimed] = self.cluster.count(&self.scope.any_time(), &self.scope.census())?[..] else {
-            return Err(Failure::not_a_search());
+impl LogSearch<'_> {
+    fn run(&mut self, read_all: bool) -> Result<(), ClusterError> {
+        let [in_window, untimed] = self.cluster.count(&self.scope.any_time(), &self.scope.count_filters())?[..] else {
+            return Err(ClusterError::not_a_search());
         };
         if untimed > 0 {
             self.cluster.gaps.push(self.scope.untimed(untimed));
@@ -117,11 +117,11 @@ impl Search<'_> {
         self.read_all()
     }
 
-    fn report(&mut self) -> Result<Option<Rc<Report>>, Failure> {
+    fn report(&mut self) -> Result<Option<Rc<Report>>, ClusterError> {
         let count = self.documents.len();
         if count > self.judged.as_ref().map_or(0, |(judged, _)| *judged) {
             let report = (self.judge)(&self.documents.inputs(Vec::new()), &self.query);
-            self.judged = Some((count, Rc::new(report.map_err(|error| Failure::Other(format!("{error:#}")))?)));
+            self.judged = Some((count, Rc::new(report.map_err(|error| ClusterError::Other(format!("{error:#}")))?)));
         }
         Ok(self.judged.as_ref().map(|(_, report)| Rc::clone(report)))
     }
@@ -131,23 +131,23 @@ impl Search<'_> {
         self.has_read_all && !self.scope.has_start()
     }
 
-    fn read_all(&mut self) -> Result<(), Failure> {
+    fn read_all(&mut self) -> Result<(), ClusterError> {
         if !std::mem::replace(&mut self.has_read_all, true) {
             self.read(&self.scope.in_window(query::everything()), |_| true)?;
         }
         Ok(())
     }
 
-    fn read_calls(&mut self) -> Result<(), Failure> {
+    fn read_calls(&mut self) -> Result<(), ClusterError> {
         match self.read(&self.scope.in_window(query::about_calls()), |_| true) {
             // A cluster may forbid such a query, and logs may use none of its words.
-            Err(Failure::TooComplex(_)) => self.read_all(),
+            Err(ClusterError::TooComplex(_)) => self.read_all(),
             Ok(()) if self.report()?.is_none_or(|report| report.summary.actions == 0) => self.read_all(),
             outcome => outcome,
         }
     }
 
-    fn follow_report(&mut self) -> Result<(), Failure> {
+    fn follow_report(&mut self) -> Result<(), ClusterError> {
         if self.has_everything() {
             return Ok(());
         }
@@ -166,7 +166,7 @@ impl Search<'_> {
         self.follow(leads)
     }
 
-    fn follow(&mut self, mut leads: Vec<Lead>) -> Result<(), Failure> {
+    fn follow(&mut self, mut leads: Vec<Lead>) -> Result<(), ClusterError> {
         if self.has_everything() {
             return Ok(());
         }
@@ -175,19 +175,19 @@ impl Search<'_> {
     }
 
     /// How many leads fit in one query depends on how many fields the indices have.
-    fn follow_batch(&mut self, leads: &[Lead]) -> Result<(), Failure> {
+    fn follow_batch(&mut self, leads: &[Lead]) -> Result<(), ClusterError> {
         match self.read_leads(leads) {
-            Err(Failure::TooComplex(_)) if leads.len() > 1 => {
+            Err(ClusterError::TooComplex(_)) if leads.len() > 1 => {
                 let (first, second) = leads.split_at(leads.len() / 2);
                 self.follow_batch(first)?;
                 self.follow_batch(second)
             }
-            Err(Failure::TooComplex(_)) => self.read_all(),
+            Err(ClusterError::TooComplex(_)) => self.read_all(),
             outcome => outcome,
         }
     }
 
-    fn read_leads(&mut self, leads: &[Lead]) -> Result<(), Failure> {
+    fn read_leads(&mut self, leads: &[Lead]) -> Result<(), ClusterError> {
         let queries: Vec<_> = leads.iter().map(|lead| self.scope.for_lead(lead, self.has_read_all)).collect();
         let counts = self.cluster.count(&self.scope.any_time(), &queries)?;
         let is_worth_it = |lead: &Lead, count| count > 0 && (count <= COMMON || !matches!(lead, Lead::Token(_)));
@@ -204,10 +204,10 @@ impl Search<'_> {
         self.read(&self.scope.any_of(queries), |document| leads.iter().any(|lead| lead.leads_to(document)))
     }
 
-    fn read(&mut self, query: &Value, is_wanted: impl Fn(&Document) -> bool) -> Result<(), Failure> {
+    fn read(&mut self, query: &Value, is_wanted: impl Fn(&Hit) -> bool) -> Result<(), ClusterError> {
         let documents = &mut self.documents;
         self.cluster.scroll(query, &self.scope.newest_first(), &mut |hit| {
-            let document = Document::of(hit)?;
+            let document = Hit::of(hit)?;
             if is_wanted(&document) { documents.add(document) } else { Ok(()) }
         })
     }

@@ -57,13 +57,13 @@ const FIELDS: [&str; 11] = [
 ];
 
 /// What every query is limited to.
-pub struct Scope {
+pub struct QueryScope {
     time_field: String,
     start: Option<Moment>,
     query: Option<String>,
 }
 
-impl Scope {
+impl QueryScope {
     pub fn new(settings: &OpenSearch, start: Option<Moment>) -> Self {
         Self { time_field: settings.time_field().to_owned(), start, query: settings.query.clone() }
     }
@@ -85,7 +85,7 @@ impl Scope {
     }
 
     /// The documents in the window, and those that no window can hold.
-    pub fn census(&self) -> [Value; 2] {
+    pub fn count_filters(&self) -> [Value; 2] {
         [self.window(), none_of(json!({"exists": {"field": self.time_field}}))]
     }
 
@@ -118,7 +118,7 @@ impl Scope {
     }
 }
 
-impl fmt::Display for Scope {
+impl fmt::Display for QueryScope {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(query) = &self.query {
             write!(out, " that match {query:?}")?;

@@ -113,7 +113,7 @@ impl<'a> Builder<'a> {
     }
 
     fn file_names(&self, coverage: &Coverage<'a>) -> Vec<String> {
-        coverage.files.iter().map(|&file| self.intake.files[file].name.clone()).collect()
+        coverage.files.iter().map(|&file| self.manifest.files[file].name.clone()).collect()
     }
 }
 

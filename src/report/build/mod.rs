@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use crate::base::text::shortened;
 use crate::base::threads;
 use crate::correlate::{Correlation, TimedEvent, Timeline};
-use crate::input::Intake;
+use crate::input::Manifest;
 use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Event, What};
 use crate::model::place::Place;
@@ -28,7 +28,7 @@ const LONGEST_QUOTE: usize = 2000;
 const MOST_SEARCHED_FOR_SECRETS: usize = 20_000;
 
 struct Builder<'a> {
-    pub intake: &'a Intake,
+    pub manifest: &'a Manifest,
     pub parsers: &'a Parsers,
     pub timeline: &'a Timeline<'a>,
     pub correlation: &'a Correlation<'a>,
@@ -36,13 +36,13 @@ struct Builder<'a> {
 
 pub fn report(
     judgement: Judgement<'_>,
-    intake: &Intake,
+    manifest: &Manifest,
     parsers: &Parsers,
     selection: &Selection,
     threads: usize,
 ) -> Report {
     let Judgement { timeline, correlation, .. } = judgement;
-    Builder { intake, parsers, timeline, correlation }.report(judgement, selection, threads)
+    Builder { manifest, parsers, timeline, correlation }.report(judgement, selection, threads)
 }
 
 impl<'a> Builder<'a> {
@@ -57,7 +57,7 @@ impl<'a> Builder<'a> {
         unread.sort_by_key(|line| line.event.line.place);
         unread.dedup_by(|one, other| one.shares_line(other));
         let summary = Summary {
-            lines: self.intake.files.iter().map(|file| file.lines).sum(),
+            lines: self.manifest.files.iter().map(|file| file.lines).sum(),
             unread: unread.len(),
             actions: count(&|verdict| verdict.class.is_some()),
             healthy: count(&|verdict| verdict.class.is_none() && !verdict.is_unconfirmed),
@@ -65,7 +65,7 @@ impl<'a> Builder<'a> {
             hidden_writes: count(&|verdict| verdict.is_unconfirmed && verdict.kind == Kind::Write),
             writes: count(&|verdict| verdict.kind == Kind::Write),
             filtered_out: all - verdicts.len(),
-            partial: !self.intake.gaps.is_empty(),
+            partial: !self.manifest.gaps.is_empty(),
         };
         let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
         let searched: Vec<&TimedEvent<'_>> = if self.timeline.events.len() <= MOST_SEARCHED_FOR_SECRETS {
@@ -93,7 +93,7 @@ impl<'a> Builder<'a> {
     }
 
     fn cite(&self, place: Place) -> Citation {
-        let (file, line) = self.intake.files[place.file].cite(place.line);
+        let (file, line) = self.manifest.files[place.file].cite(place.line);
         Citation { file: file.to_owned(), line }
     }
 
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
             hops.dedup();
             FileReport { name: file.name.clone(), lines: file.lines, hops }
         };
-        self.intake.files.iter().map(report).collect()
+        self.manifest.files.iter().map(report).collect()
     }
 
     fn tools(&self) -> Vec<ToolDefinition> {

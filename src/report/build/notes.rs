@@ -19,7 +19,7 @@ fn note(code: NoteCode, text: impl Into<String>, evidence: Vec<Citation>) -> Not
 impl<'a> Builder<'a> {
     /// About the input as a whole.
     pub(super) fn notes(&self, grown: &[Arc<Change>], actions: usize) -> Vec<Note> {
-        let gaps = self.intake.gaps.iter().map(|gap| {
+        let gaps = self.manifest.gaps.iter().map(|gap| {
             note(
                 NoteCode::PartialInput,
                 &gap.message,

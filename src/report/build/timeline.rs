@@ -13,7 +13,7 @@ use crate::model::event::{Cause, Outcome, What};
 use crate::model::report::TimelineEntry;
 use crate::verdict::Verdict;
 
-struct Entry<'a> {
+struct TimelineLine<'a> {
     line: &'a TimedEvent<'a>,
     placed_at: Option<Moment>,
     hop: Hop,
@@ -32,10 +32,10 @@ impl<'a> Builder<'a> {
                 attempts.entry(id).and_modify(|shared| *shared = None).or_insert(Some(number));
             }
         }
-        let mut entries: Vec<Entry<'a>> = Vec::new();
+        let mut entries: Vec<TimelineLine<'a>> = Vec::new();
         for lookup in &verdict.lookups {
             let summary = format!("lookup {}", lookup_result(lookup));
-            entries.extend(lookup.line.map(|line| Entry {
+            entries.extend(lookup.line.map(|line| TimelineLine {
                 line,
                 placed_at: line.moment(),
                 hop: Hop::Supplier,
@@ -52,7 +52,7 @@ impl<'a> Builder<'a> {
             entries.extend(node.start.into_iter().chain(node.end).chain(node.announcements.iter().copied()).map(
                 |line| {
                     let (hop, happening, summary) = describe(line, node, shown, verdict.kind);
-                    Entry { line, placed_at: self.placed_at(line, id), hop, happening, attempt, summary }
+                    TimelineLine { line, placed_at: self.placed_at(line, id), hop, happening, attempt, summary }
                 },
             ));
         }
@@ -88,7 +88,7 @@ impl<'a> Builder<'a> {
 
     fn entry(
         &self,
-        Entry { line, hop, happening, attempt, summary, .. }: Entry<'a>,
+        TimelineLine { line, hop, happening, attempt, summary, .. }: TimelineLine<'a>,
         verdict: &Verdict<'a>,
     ) -> TimelineEntry {
         let time = line.time.filter(|time| time.is_own());

@@ -17,7 +17,7 @@ use percent_encoding::percent_decode_str;
 use super::strings::{self, Edit, Holder};
 use crate::model::event::Event;
 use crate::model::report::{ActionReport, Report};
-use value::{Kept, is_code, is_placeholder, without_scheme};
+use value::{Exempt, is_code, is_placeholder, without_scheme};
 
 pub use crate::base::secrets::is_secret_name;
 pub use value::MASK;
@@ -28,7 +28,7 @@ const SHORTEST_KNOWN: usize = 6;
 /// Masks every string of the report, whichever field holds it.
 pub fn report(report: &mut Report) -> Result<()> {
     let mut secrets = std::mem::take(&mut report.secrets);
-    let mut kept: Kept = report.tools.iter().map(|tool| tool.name.clone()).collect();
+    let mut kept: Exempt = report.tools.iter().map(|tool| tool.name.clone()).collect();
     for action in &report.actions {
         kept.extend(action.keys.iter().chain(&action.receipts).chain(&action.our_ref).chain([&action.tool]).cloned());
     }
@@ -37,7 +37,7 @@ pub fn report(report: &mut Report) -> Result<()> {
 }
 
 /// Masks the arguments that are secret, and returns them with what only the tool's name shows to be a secret.
-fn take_secrets(action: &mut ActionReport, kept: &Kept) -> Vec<String> {
+fn take_secrets(action: &mut ActionReport, kept: &Exempt) -> Vec<String> {
     let tool_is_secret = is_secret_name(&action.tool);
     let arguments: Vec<_> = action.arguments.iter().map(|(name, value)| (&**name, &**value)).collect();
     let mut secrets: Vec<_> = named::in_arguments(&arguments, tool_is_secret).into_iter().map(String::from).collect();
@@ -61,10 +61,10 @@ pub fn secrets_of(event: &Event) -> Vec<String> {
 
 /// As [`secrets_of`], for a line that gave no event.
 pub fn secrets_in(text: &str) -> Vec<String> {
-    known_in(text, &Kept::new(), false)
+    known_in(text, &Exempt::new(), false)
 }
 
-fn known_in(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<String> {
+fn known_in(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<String> {
     find(text, kept, tool_is_secret).into_iter().flat_map(|span| telling_parts(&text[span])).collect()
 }
 
@@ -78,12 +78,12 @@ fn telling_parts(secret: &str) -> Vec<String> {
 
 /// Masks text that belongs to no report, such as an error message.
 pub fn text(text: &str) -> String {
-    Masker::new(secrets_in(text), Kept::new()).map_or(MASK.into(), |masker| masker.text(text).into_owned())
+    Masker::new(secrets_in(text), Exempt::new()).map_or(MASK.into(), |masker| masker.text(text).into_owned())
 }
 
 /// As `text`, for a lookup's URL or header: a value with a `{placeholder}` or a `${VARIABLE}` stays.
 pub fn template(text: &str) -> String {
-    let mut spans = find(text, &Kept::new(), false);
+    let mut spans = find(text, &Exempt::new(), false);
     spans.retain(|span| !text[span.clone()].contains(['{', '}']));
     without(text, spans).into_owned()
 }
@@ -118,7 +118,7 @@ fn is_deceptive(character: char) -> bool {
 
 /// Masks what a text shows to be a credential, and the credentials that are known from elsewhere.
 pub struct Masker {
-    kept: Kept,
+    kept: Exempt,
     /// Finds the start of a known credential, since a log or the reader may have cut off its end.
     starts: AhoCorasick,
     /// Every spelling of them, for each of `starts`.
@@ -136,7 +136,7 @@ impl Masker {
         Self::new(secrets, handles.flatten().map(String::from).collect())
     }
 
-    fn new(mut secrets: Vec<String>, kept: Kept) -> Result<Self> {
+    fn new(mut secrets: Vec<String>, kept: Exempt) -> Result<Self> {
         secrets.sort_unstable();
         secrets.dedup();
         secrets.retain(|secret| !kept.contains(secret) && !is_placeholder(secret));
@@ -196,7 +196,7 @@ fn spellings(secret: &str) -> Vec<String> {
 }
 
 /// The spans to mask, which may overlap. A value in `kept` stays, unless it can be nothing but a credential.
-fn find(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize>> {
+fn find(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     // Most strings of a report are short words, such as `client.log`, in which no pattern can match.
     if text.len() < 13 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) {
         return vec![];
@@ -210,7 +210,7 @@ fn find(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize>> {
 }
 
 /// Whether the span is a kept value, or part of one.
-fn is_kept(text: &str, span: &Range<usize>, kept: &Kept) -> bool {
+fn is_kept(text: &str, span: &Range<usize>, kept: &Exempt) -> bool {
     let is_joint = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     let start = text[..span.start].trim_end_matches(is_joint).len();
     let end = text.len() - text[span.end..].trim_start_matches(is_joint).len();

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::value::{self, Kept, pattern};
+use super::value::{self, Exempt, pattern};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
@@ -35,7 +35,7 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `tool_is_secret` says that the text is about a tool whose own name holds a secret's word.
-pub fn in_text(text: &str, kept: &Kept, tool_is_secret: bool) -> Vec<Range<usize>> {
+pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     let (mut spans, mut done) = (Vec::new(), 0);
     // Where the last label of a secret ended, and the last value that no label has claimed.
     let (mut label, mut unclaimed): (Option<usize>, Option<usize>) = (None, None);

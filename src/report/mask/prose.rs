@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value::{Kept, is_code, is_random, place};
+use super::value::{Exempt, is_code, is_random, place};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
@@ -13,7 +13,7 @@ const LINKS: &[&str] = &["is", "was", "to", "ist", "lautet", "est", "es", "é", 
 /// With the word before them, these may make a secret's name: `API key`, `mot de passe`.
 const ENDINGS: &[&str] = &["key", "code", "phrase", "passe"];
 
-pub fn in_text(text: &str, kept: &Kept) -> Vec<Range<usize>> {
+pub fn in_text(text: &str, kept: &Exempt) -> Vec<Range<usize>> {
     // A field of JSON is a sentence of its own.
     let sentences = text
         .split(['\n', '{', '}'])
@@ -22,7 +22,7 @@ pub fn in_text(text: &str, kept: &Kept) -> Vec<Range<usize>> {
     sentences.flat_map(|sentence| in_sentence(sentence, kept)).map(|word| place(text, word)).collect()
 }
 
-fn in_sentence<'a>(sentence: &'a str, kept: &Kept) -> Vec<&'a str> {
+fn in_sentence<'a>(sentence: &'a str, kept: &Exempt) -> Vec<&'a str> {
     let written = words(sentence.rsplit("\":").next().unwrap_or_default());
     let bare = |at: usize| written[at].trim_matches(|letter| "\"'`\\()[]<>,.;:".contains(letter));
     let mut values = Vec::new();

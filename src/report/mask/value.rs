@@ -14,7 +14,7 @@ const REMARKS: &str = "denied empty expired failed false incorrect invalid missi
     required revoked too true undefined valid wrong";
 
 /// Keys, references, receipts and tool names, which the reader needs to settle the incident.
-pub type Kept = HashSet<String>;
+pub type Exempt = HashSet<String>;
 
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Value;
 
-use super::facts::{self, Facts, all};
+use super::placeholders::{self, Placeholders, all};
 use crate::config::file::{closest, reworded};
 use crate::model::codes::{Assumption, Class, Effect, FindingCode, Step};
 use crate::report::mask;
@@ -14,7 +14,7 @@ use crate::report::mask;
 #[serde(deny_unknown_fields)]
 pub struct File {
     #[serde(rename = "format")]
-    _format: Format,
+    _format: FormatVersion,
     /// Without one, the steps are for any class.
     pub class: Option<Class>,
     #[serde(default)]
@@ -33,9 +33,9 @@ impl File {
 
 #[derive(Deserialize)]
 #[serde(try_from = "i64")]
-struct Format;
+struct FormatVersion;
 
-impl TryFrom<i64> for Format {
+impl TryFrom<i64> for FormatVersion {
     type Error = String;
 
     fn try_from(number: i64) -> Result<Self, String> {
@@ -70,27 +70,27 @@ impl TryFrom<String> for Code {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StepWords {
-    pub instructions: Option<Vec<Line>>,
-    pub do_not: Option<Vec<Line>>,
+    pub instructions: Option<Vec<Sentence>>,
+    pub do_not: Option<Vec<Sentence>>,
 }
 
 /// A sentence with `{placeholders}`, and the conditions under which it is said.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Line {
-    pieces: Vec<Piece>,
+pub struct Sentence {
+    pieces: Vec<SentencePart>,
     when: Vec<String>,
     unless: Vec<String>,
 }
 
-enum Piece {
+enum SentencePart {
     Text(String),
     Placeholder(String),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a sentence in quotes, or a table with `say`")]
-struct WrittenLine {
+struct WrittenSentence {
     say: String,
     #[serde(default)]
     when: Vec<String>,
@@ -98,51 +98,53 @@ struct WrittenLine {
     unless: Vec<String>,
 }
 
-impl TryFrom<Value> for Line {
+impl TryFrom<Value> for Sentence {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let WrittenLine { say, when, unless } = match value {
-            Value::String(say) => WrittenLine { say, ..WrittenLine::default() },
+        let WrittenSentence { say, when, unless } = match value {
+            Value::String(say) => WrittenSentence { say, ..WrittenSentence::default() },
             table => table.try_into().map_err(|error: toml::de::Error| reworded(error.message()))?,
         };
-        when.iter().chain(&unless).try_for_each(|name| known("condition", name, facts::conditions()))?;
+        when.iter().chain(&unless).try_for_each(|name| known("condition", name, placeholders::conditions()))?;
         Ok(Self { pieces: pieces(&mask::printable(say.trim()))?, when, unless })
     }
 }
 
-impl Line {
+impl Sentence {
     /// Nothing, if a condition fails or the incident has no value for a placeholder.
-    pub fn fill(&self, facts: &Facts) -> Option<String> {
-        if !self.when.iter().all(|name| facts.holds(name)) || self.unless.iter().any(|name| facts.holds(name)) {
+    pub fn fill(&self, placeholders: &Placeholders) -> Option<String> {
+        if !self.when.iter().all(|name| placeholders.holds(name))
+            || self.unless.iter().any(|name| placeholders.holds(name))
+        {
             return None;
         }
         let filled = self.pieces.iter().map(|piece| match piece {
-            Piece::Text(text) => Some(text.as_str()),
-            Piece::Placeholder(name) => facts.value(name),
+            SentencePart::Text(text) => Some(text.as_str()),
+            SentencePart::Placeholder(name) => placeholders.value(name),
         });
         filled.collect()
     }
 }
 
 /// Braces around anything but a word are plain text, so a sentence may quote JSON.
-fn pieces(mut text: &str) -> Result<Vec<Piece>, String> {
+fn pieces(mut text: &str) -> Result<Vec<SentencePart>, String> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = text.split_once('{') {
         let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match after.split_once('}').filter(|(name, _)| is_word(name) && !before.ends_with('$')) {
             Some((name, rest)) => {
-                known("placeholder", name, facts::PLACEHOLDERS.iter().map(|(name, _)| *name))?;
-                pieces.extend([Piece::Text(before.into()), Piece::Placeholder(name.into())]);
+                known("placeholder", name, placeholders::PLACEHOLDERS.iter().map(|(name, _)| *name))?;
+                pieces.extend([SentencePart::Text(before.into()), SentencePart::Placeholder(name.into())]);
                 text = rest;
             }
             None => {
-                pieces.push(Piece::Text(format!("{before}{{")));
+                pieces.push(SentencePart::Text(format!("{before}{{")));
                 text = after;
             }
         }
     }
-    pieces.push(Piece::Text(text.into()));
+    pieces.push(SentencePart::Text(text.into()));
     Ok(pieces)
 }
 

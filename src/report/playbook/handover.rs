@@ -1,31 +1,32 @@
 //! The note that goes with an escalation: all that the next person needs, ready to paste.
 
-use super::facts::Facts;
+use super::placeholders::Placeholders;
 use crate::base::text::counted;
 use crate::model::codes::{Effect, Escalation, Fate, FindingCode, Kind, Step};
 use crate::model::report::{ActionReport, Citation};
 use crate::report::words::{one_line, readable_time};
 
 /// One `Label: text` a line.
-pub fn note(action: &ActionReport, facts: &Facts, do_not: &[String]) -> String {
-    let or_unseen = |name| Some(facts.value(name).unwrap_or("none in the logs").to_owned());
-    let of_write = |name| facts.value(name).map(Into::into).or(or_unseen(name).filter(|_| action.kind == Kind::Write));
+pub fn note(action: &ActionReport, placeholders: &Placeholders, do_not: &[String]) -> String {
+    let or_unseen = |name| Some(placeholders.value(name).unwrap_or("none in the logs").to_owned());
+    let of_write =
+        |name| placeholders.value(name).map(Into::into).or(or_unseen(name).filter(|_| action.kind == Kind::Write));
     let no_owner = if action.step == Step::Stop { "nobody" } else { "not named" };
     let rows = [
-        ("Owner", Some(facts.value("owner").unwrap_or(no_owner).to_owned())),
+        ("Owner", Some(placeholders.value("owner").unwrap_or(no_owner).to_owned())),
         ("Tool", Some(format!("{} ({}), action {}", action.tool, action.kind, action.id))),
         ("Arguments", or_unseen("arguments")),
         ("our_ref", of_write("our_ref")),
         ("Keys", of_write("keys")),
-        ("Receipts", facts.value("receipts").map(Into::into)),
+        ("Receipts", placeholders.value("receipts").map(Into::into)),
         ("Known", Some(known(action))),
-        ("Last error", facts.value("error").map(Into::into)),
+        ("Last error", placeholders.value("error").map(Into::into)),
         ("Not known", not_known(action).map(Into::into)),
         ("Tried", Some(tried(action))),
-        ("Safe", replay(facts)),
+        ("Safe", replay(placeholders)),
         ("Must not", (!do_not.is_empty()).then(|| do_not.join(" "))),
         ("Evidence", evidence(action)),
-        ("Runbook", facts.value("runbook").map(Into::into)),
+        ("Runbook", placeholders.value("runbook").map(Into::into)),
     ];
     let lines = rows.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", one_line(&text?))));
     lines.collect::<Vec<_>>().join("\n")
@@ -38,8 +39,8 @@ fn known(action: &ActionReport) -> String {
     findings.fold(action.headline.clone(), |text, finding| format!("{}. {}", text.trim_end_matches('.'), finding.text))
 }
 
-fn replay(facts: &Facts) -> Option<String> {
-    let (key, until) = facts.value("key").zip(facts.value("replay_until"))?;
+fn replay(placeholders: &Placeholders) -> Option<String> {
+    let (key, until) = placeholders.value("key").zip(placeholders.value("replay_until"))?;
     Some(format!("Resending the same arguments under key {key}, before {until}."))
 }
 

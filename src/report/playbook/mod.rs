@@ -1,8 +1,8 @@
 //! Turns a verdict into words: instructions, what not to do, lasting fixes and long explanations.
 
-mod facts;
 mod file;
 mod handover;
+mod placeholders;
 
 use std::path::PathBuf;
 
@@ -13,8 +13,8 @@ use crate::config::{self, Config, ToolConfig};
 use crate::model::codes::{Class, FindingCode, Step};
 use crate::model::report::{ActionReport, Advice, Report};
 use crate::report::mask;
-use facts::Facts;
-use file::{File, Line, StepWords};
+use file::{File, Sentence, StepWords};
+use placeholders::Placeholders;
 
 pub use file::codes;
 
@@ -65,21 +65,22 @@ impl Playbook {
         }
         let Some(class) = action.class else { return };
         let command = action.is_unsettled().then(|| lookup_command(tool, action)).flatten();
-        let facts = Facts::of(action, tool, command.is_some(), now);
-        let fill = |lines: &[Line]| -> Vec<String> { lines.iter().filter_map(|line| line.fill(&facts)).collect() };
+        let placeholders = Placeholders::of(action, tool, command.is_some(), now);
+        let fill =
+            |lines: &[Sentence]| -> Vec<String> { lines.iter().filter_map(|line| line.fill(&placeholders)).collect() };
         let do_not = fill(self.lines(class, action.step, |words| &words.do_not));
         action.advice = Advice {
             instructions: fill(self.lines(class, action.step, |words| &words.instructions)),
             handover: matches!(action.step, Step::Escalate | Step::Stop)
-                .then(|| handover::note(action, &facts, &do_not)),
+                .then(|| handover::note(action, &placeholders, &do_not)),
             do_not,
             command,
-            runbook: facts.value("runbook").map(Into::into),
+            runbook: placeholders.value("runbook").map(Into::into),
         };
     }
 
     /// A class with no words for a step takes those for any class, or else another class's built-in ones.
-    fn lines(&self, class: Class, step: Step, part: fn(&StepWords) -> &Option<Vec<Line>>) -> &[Line] {
+    fn lines(&self, class: Class, step: Step, part: fn(&StepWords) -> &Option<Vec<Sentence>>) -> &[Sentence] {
         let fitting = self.files.iter().filter(|file| file.class.is_none_or(|own| own == class));
         let mut files = fitting.chain(&self.files[self.own..]);
         files.find_map(|file| part(file.steps.get(&step)?).as_deref()).unwrap_or_default()

@@ -24,7 +24,7 @@ enum Token<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Mark<'a> {
+struct Occurrence<'a> {
     at: Moment,
     event: &'a Event,
     hop: Hop,
@@ -36,8 +36,8 @@ struct Mark<'a> {
 /// Where a token first appears, and where it first appears in a success.
 #[derive(Clone, Copy)]
 struct Appearance<'a> {
-    first: Mark<'a>,
-    succeeded: Option<Mark<'a>>,
+    first: Occurrence<'a>,
+    succeeded: Option<Occurrence<'a>>,
 }
 
 /// In the order of the clock's lines.
@@ -46,7 +46,7 @@ type Appearances<'a> = IndexMap<Token<'a>, Appearance<'a>, RandomState>;
 #[derive(Default)]
 pub struct Anchors<'a> {
     tokens: HashMap<(Token<'a>, Hop), Appearance<'a>>,
-    loose: Vec<Mark<'a>>,
+    loose: Vec<Occurrence<'a>>,
 }
 
 impl<'a> Anchors<'a> {
@@ -73,7 +73,7 @@ impl<'a> Anchors<'a> {
     pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, usize)> {
         let step = if is_given || clock.stated.1 { Span::DAY } else { ZONE_STEP };
         let mut votes: BTreeMap<(Span, usize), usize> = BTreeMap::new();
-        let mut vote = |mine: Mark<'_>, theirs: Mark<'_>, early: Span, late: Span| {
+        let mut vote = |mine: Occurrence<'_>, theirs: Occurrence<'_>, early: Span, late: Span| {
             // An inner hop sees a call after an outer one, so the window leans that way.
             let (before, after) = if mine.hop >= theirs.hop { (early, late) } else { (late, early) };
             let lag = mine.at - theirs.at;
@@ -88,7 +88,7 @@ impl<'a> Anchors<'a> {
             vote(mine.first, theirs.first, LIKELY_SKEW, ZONE_STEP - LIKELY_SKEW);
         }
         for mine in marks(clock).take(if shared.is_empty() { SAMPLE } else { 0 }) {
-            let is_alike = |theirs: &&Mark<'_>| {
+            let is_alike = |theirs: &&Occurrence<'_>| {
                 let (one, other) = (&mine.event.facts, &theirs.event.facts);
                 let kinds_differ =
                     reads(mine.event, tools).zip(reads(theirs.event, tools)).is_some_and(|(one, other)| one != other);
@@ -157,7 +157,7 @@ fn leeway(shared: &[(Token<'_>, Appearance<'_>, Appearance<'_>)]) -> RangeInclus
 }
 
 /// By how much an effect precedes its cause, if by more than clocks and rounding explain.
-fn violation(cause: Mark<'_>, effect: Mark<'_>) -> Option<Span> {
+fn violation(cause: Occurrence<'_>, effect: Occurrence<'_>) -> Option<Span> {
     let blur = effect.event.stamp?.precision;
     Some(cause.at - effect.at).filter(|&lead| lead > TOLERATED_SKEW + blur)
 }
@@ -168,7 +168,7 @@ fn reads(event: &Event, tools: &Tools<'_>) -> Option<bool> {
     event.facts.writes().map(|writes| !writes).or_else(by_tool).or(by_record)
 }
 
-fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
+fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Occurrence<'a>> {
     // A date with no time tells nothing of a zone.
     let is_timed = |event: &Event| event.stamp.is_some_and(|stamp| stamp.precision < Span::DAY);
     let is_work = move |event: &Event| is_timed(event) && (event.what.is_start() || event.what.outcome().is_some());
@@ -180,7 +180,7 @@ fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Mark<'a>> {
         if matches!(&event.what, What::CallEnded(end) if !end.succeeded()) && event.facts.our_ref.is_none() {
             last_failures.insert(&event.facts.tool, at);
         }
-        Mark { at, event, hop: clock.hop, frame: clock.frame, may_be_a_retry }
+        Occurrence { at, event, hop: clock.hop, frame: clock.frame, may_be_a_retry }
     })
 }
 

@@ -104,7 +104,7 @@ impl<'de> Visitor<'de> for OnPath<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
         if self.path.is_empty() {
-            while let Some((line, item)) = list.next_element_seed(Item(self.position))? {
+            while let Some((line, item)) = list.next_element_seed(ItemSeed(self.position))? {
                 (self.each)(line..self.position.line.get() + 1, item, self.around);
             }
             return Ok(());
@@ -118,9 +118,9 @@ impl<'de> Visitor<'de> for OnPath<'_, '_> {
     }
 }
 
-struct Item<'a>(&'a Position);
+struct ItemSeed<'a>(&'a Position);
 
-impl<'de> DeserializeSeed<'de> for Item<'_> {
+impl<'de> DeserializeSeed<'de> for ItemSeed<'_> {
     type Value = (u64, Value);
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {

@@ -9,7 +9,7 @@ use crate::parse::structures::parts::found::{Found, Source};
 use crate::parse::structures::parts::part::{End, Part};
 
 /// What the parts of one record share.
-pub struct Origin {
+pub struct RecordContext {
     pub place: Place,
     pub hop: Option<Hop>,
     pub stream: String,
@@ -23,7 +23,7 @@ pub struct Origin {
     pub is_known: bool,
 }
 
-impl Origin {
+impl RecordContext {
     pub fn of(record: &Record, found: &Found, position: usize) -> Arc<Self> {
         let (&Record { place, hop, .. }, &Found { is_timed_json, is_log_line, is_known, .. }) = (record, found);
         let (stream, keys) = (record.stream.clone(), found.keys.clone());
@@ -36,7 +36,7 @@ impl Origin {
 pub struct Cited {
     /// Counts the parts of all records.
     pub order: usize,
-    pub origin: Arc<Origin>,
+    pub origin: Arc<RecordContext>,
     pub source: Source,
 }
 

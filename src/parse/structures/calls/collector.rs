@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::call::{Call, Cited, ListId, Origin, is_random};
-use super::copies::Calls;
+use super::call::{Call, Cited, ListId, RecordContext, is_random};
+use super::copies::UniqueCalls;
 use super::events::{self, Placed};
 use super::nesting;
 use crate::input::Record;
@@ -17,14 +17,14 @@ use crate::parse::vocabulary::{Role, Vocabulary};
 
 #[derive(Default)]
 pub struct Collector {
-    calls: Calls,
+    calls: UniqueCalls,
     unread: Vec<Cited>,
 }
 
 impl Collector {
     /// `position` counts the records that the reader of log lines has kept so far.
     pub fn add(&mut self, record: &Record, found: Found, position: usize) {
-        let origin = Origin::of(record, &found, position);
+        let origin = RecordContext::of(record, &found, position);
         self.unread.extend(found.unread.into_iter().map(|source| Cited { order: 0, origin: origin.clone(), source }));
         self.calls.add(&origin, found.parts);
     }
@@ -86,7 +86,7 @@ impl Collector {
 /// An event for a record that is read apart from the others, which says only that it must be read with them.
 pub fn stand_in(record: &Record, found: &Found) -> Event {
     let source = Source { offset: 0, text: String::new(), layout: None, shape: 0 };
-    events::unread(&Cited { order: 0, origin: Origin::of(record, found, 0), source }).event
+    events::unread(&Cited { order: 0, origin: RecordContext::of(record, found, 0), source }).event
 }
 
 /// An object that no label marks is a call if a result answers it or one of its shape, and its file marks no others.

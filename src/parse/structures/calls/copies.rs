@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::call::{Call, Cited, ListId, Origin, is_random};
+use super::call::{Call, Cited, ListId, RecordContext, is_random};
 use crate::parse::structures::parts::found::Located;
 use crate::parse::structures::parts::part::Kind;
 
@@ -22,7 +22,7 @@ enum Name {
 }
 
 #[derive(Default)]
-pub struct Calls {
+pub struct UniqueCalls {
     pub all: Vec<Call>,
     /// Lists of messages that share a call, and so are one conversation.
     pub same_lists: Vec<(ListId, ListId)>,
@@ -32,8 +32,8 @@ pub struct Calls {
     lists: usize,
 }
 
-impl Calls {
-    pub fn add(&mut self, origin: &Arc<Origin>, parts: Vec<Located>) {
+impl UniqueCalls {
+    pub fn add(&mut self, origin: &Arc<RecordContext>, parts: Vec<Located>) {
         let first_list = self.lists;
         let mut calls: Vec<Call> = Vec::new();
         let mut borrowed = HashSet::default();
@@ -80,7 +80,7 @@ impl Calls {
         }
     }
 
-    fn keep(&mut self, origin: &Origin, mut call: Call) {
+    fn keep(&mut self, origin: &RecordContext, mut call: Call) {
         let name =
             call.part.span.clone().map(Name::Span).or(call.part.id.clone().map(Name::Id)).unwrap_or(Name::Unnamed);
         let key = |name: &Name| (origin.place.file, origin.stream.clone(), name.clone());

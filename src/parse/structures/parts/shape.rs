@@ -23,7 +23,7 @@ const RESULTS: [&str; 5] = ["outputs", "responsedata", "resultdata", "outputdata
 /// Members that hold the call, in an object that holds its id or its result.
 const HOLDS_THE_CALL: [&str; 7] = ["function", "call", "toolcall", "invocation", "origin", "action", "tool"];
 
-pub struct Shape {
+pub struct GenericCall {
     pub event: Forced,
     pub fields: Fields,
     /// Its own words say that it is about a tool. If not, only a start and an end with one id can show that.
@@ -32,7 +32,7 @@ pub struct Shape {
     pub may_hold_parts: bool,
 }
 
-pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<Shape> {
+pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<GenericCall> {
     let own = Members { object: node.value, vocabulary };
     let label = label(node);
     let (asks, answers) = (says(&label, &ASKS), says(&label, &ANSWERS) || is_from_a_tool(node.value));
@@ -72,7 +72,7 @@ pub fn read(node: &Node<'_>, vocabulary: &Vocabulary) -> Option<Shape> {
     fields.extend(trouble);
     fields.extend(identity(node.value, |name| name == "ref", vocabulary));
     let is_anonymous = call_id.is_none() && name.is_none() && !is_from_a_tool(node.value);
-    Some(Shape {
+    Some(GenericCall {
         event,
         fields,
         is_labelled: is_labelled && !is_anonymous,

@@ -53,7 +53,7 @@ pub enum Fit {
     Mention,
 }
 
-pub struct Found<'c> {
+pub struct IntentMatch<'c> {
     pub intent: &'c Intent,
     pub fit: Fit,
     /// In the same letter case.
@@ -63,7 +63,7 @@ pub struct Found<'c> {
 }
 
 #[derive(Default)]
-pub struct Calls {
+pub struct Intents {
     intents: IndexMap<String, Intent>,
     /// Finds each of `intents`, in any letter case.
     finder: Option<AhoCorasick>,
@@ -75,7 +75,7 @@ pub struct Calls {
     pub any_nameless: bool,
 }
 
-impl Calls {
+impl Intents {
     pub fn of(events: &[Event], vocabulary: &Vocabulary) -> Self {
         let mut calls = Self::default();
         for Event { what, facts, stamp, .. } in events.iter().filter(|event| !event.facts.exported) {
@@ -99,7 +99,7 @@ impl Calls {
         calls
     }
 
-    pub fn find(&self, cells: &[Named], vocabulary: &Vocabulary) -> Vec<Found<'_>> {
+    pub fn find(&self, cells: &[Named], vocabulary: &Vocabulary) -> Vec<IntentMatch<'_>> {
         let mut found = Vec::new();
         for (at, Named { name, value }) in cells.iter().enumerate() {
             let is_text = || role_of(name, vocabulary) == Some(Role::OurRef) || has_word(name, &TEXT_WORDS);
@@ -120,10 +120,10 @@ impl Calls {
                     () if is_distinctive || is_text() => Fit::Mention,
                     () => continue,
                 };
-                found.push(Found { intent, fit, is_exact: value[hit.range()] == intent.our_ref.value, cell: at });
+                found.push(IntentMatch { intent, fit, is_exact: value[hit.range()] == intent.our_ref.value, cell: at });
             }
             if let Some(&intent) = self.by_bare_spelling.get(&bare(value)).filter(|_| is_text()) {
-                found.push(Found { intent: &self.intents[intent], fit: Fit::Mention, is_exact: false, cell: at });
+                found.push(IntentMatch { intent: &self.intents[intent], fit: Fit::Mention, is_exact: false, cell: at });
             }
         }
         found

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::calls::{self, Calls, Fit, Found};
+use super::calls::{self, Fit, IntentMatch, Intents};
 use super::records::{self, Row};
 use super::{columns, sums};
 use crate::base::money;
@@ -25,7 +25,7 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
     if exports.is_empty() {
         return;
     }
-    let calls = Calls::of(events, vocabulary);
+    let calls = Intents::of(events, vocabulary);
     let mut is_kept: Vec<bool> = events.iter().map(|event| !event.facts.exported).collect();
     for places in exports.into_values() {
         let mut rows = Vec::new();
@@ -48,7 +48,7 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
                 });
             }
         }
-        for row in (Export { calls: &calls, vocabulary }).records(rows) {
+        for row in (ExportReader { calls: &calls, vocabulary }).records(rows) {
             is_kept[row.at] = true;
             events[row.at].facts = row.facts;
             if !row.may_be_effect {
@@ -66,12 +66,12 @@ pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
     sums::respell(&mut item.arguments, &call.arguments);
 }
 
-struct Export<'c> {
-    calls: &'c Calls,
+struct ExportReader<'c> {
+    calls: &'c Intents,
     vocabulary: &'c Vocabulary,
 }
 
-impl<'c> Export<'c> {
+impl<'c> ExportReader<'c> {
     fn records(&self, mut rows: Vec<Row<'c>>) -> Vec<Row<'c>> {
         self.find_references(&mut rows);
         let id_column = self.choose_receipts(&mut rows);
@@ -84,7 +84,8 @@ impl<'c> Export<'c> {
     }
 
     fn find_references(&self, rows: &mut [Row<'c>]) {
-        let all: Vec<Vec<Found<'c>>> = rows.iter().map(|row| self.calls.find(&row.cells, self.vocabulary)).collect();
+        let all: Vec<Vec<IntentMatch<'c>>> =
+            rows.iter().map(|row| self.calls.find(&row.cells, self.vocabulary)).collect();
         let sure = || rows.iter().zip(&all).flat_map(|(row, found)| found.iter().map(move |it| (row, it)));
         let own_columns: HashSet<String> = sure()
             .filter(|(_, it)| it.fit == Fit::OwnColumn)
@@ -100,9 +101,9 @@ impl<'c> Export<'c> {
             found.retain(|it| {
                 it.fit <= weakest && (it.is_exact || !spelled_exactly.contains(&*it.intent.our_ref.value))
             });
-            let rank = |it: &Found<'_>| (it.fit, !it.is_exact);
+            let rank = |it: &IntentMatch<'_>| (it.fit, !it.is_exact);
             let best = found.iter().min_by_key(|it| rank(it));
-            let is_sole = |best: &&Found<'_>| {
+            let is_sole = |best: &&IntentMatch<'_>| {
                 found.iter().all(|it| rank(it) > rank(best) || std::ptr::eq(it.intent, best.intent))
             };
             row.intent = best.filter(is_sole).map(|it| it.intent);

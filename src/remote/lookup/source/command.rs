@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::reply::{Failure, Fetched};
+use super::reply::{FetchError, Fetched};
 use super::text;
 use crate::config::CommandLine;
 use crate::model::caveat::{Caveat, Claim};
@@ -14,13 +14,13 @@ use crate::remote::lookup::search::Search;
 
 const MOST_BYTES: u64 = 64 << 20;
 
-pub fn fetch(line: &CommandLine, search: &Search, patience: Duration) -> Result<Fetched, Failure> {
+pub fn fetch(line: &CommandLine, search: &Search, patience: Duration) -> Result<Fetched, FetchError> {
     let program = &line.program;
     let spawned = prepare(line, search)?.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
     let Some((status, output, errors)) = finish(&mut child, Instant::now() + patience) else {
         _ = child.kill().and_then(|()| child.wait());
-        return Err(Failure::Passing(
+        return Err(FetchError::Passing(
             format!("{program} had not ended after {} s (timeout)", patience.as_secs()),
             None,
         ));
@@ -32,7 +32,7 @@ pub fn fetch(line: &CommandLine, search: &Search, patience: Duration) -> Result<
     // psql exits with 0 after an error in a script.
     let only_complains = output.trim_ascii().is_empty() && !complaint.is_empty();
     if !status.success() || (only_complains && !search.lookup.accept.iter().any(|name| name == "stderr")) {
-        return Err(Failure::in_words(
+        return Err(FetchError::in_words(
             format!("{program} failed ({status}): {complaint}").trim_end_matches([':', ' ']).into(),
         ));
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 
 use super::pace::Pace;
-use super::reply::{Fetched, Position, duration};
+use super::reply::{Fetched, PagePosition, duration};
 use super::{command, http, mcp};
 use crate::base::progress::Progress;
 use crate::base::time::Span;
@@ -44,7 +44,7 @@ impl<'a> Connection<'a> {
         Self { route, timeout, pace }
     }
 
-    pub fn fetch(&self, search: &Search, position: &Position) -> Result<Fetched, String> {
+    pub fn fetch(&self, search: &Search, position: &PagePosition) -> Result<Fetched, String> {
         let route = self.route.as_ref()?;
         self.pace.send(self.timeout, || match route {
             Route::Http(client, address) => http::fetch(client, address, search, position, self.timeout),

@@ -7,7 +7,7 @@ use reqwest::Url;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, CACHE_CONTROL, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 
-use super::reply::{Failure, Fetched, Position};
+use super::reply::{FetchError, Fetched, PagePosition};
 use super::{headers, text};
 use crate::base::http;
 use crate::config::Template;
@@ -21,14 +21,14 @@ pub fn fetch(
     client: &Client,
     address: &Template,
     search: &Search,
-    position: &Position,
+    position: &PagePosition,
     patience: Duration,
-) -> Result<Fetched, Failure> {
+) -> Result<Fetched, FetchError> {
     let first = url(address, search)?;
     let mut url = match position {
-        Position::First => first.clone(),
-        Position::At(url) => url.clone(),
-        Position::After(cursor) => {
+        PagePosition::First => first.clone(),
+        PagePosition::At(url) => url.clone(),
+        PagePosition::After(cursor) => {
             with_parameter(&first, search.lookup.page_param.as_deref().unwrap_or_default(), cursor)
         }
     };
@@ -37,14 +37,15 @@ pub fn fetch(
     let deadline = Instant::now() + patience;
     for redirects in 0..=MOST_REDIRECTS {
         if url.origin() != first.origin() {
-            return Err(Failure::Lasting("the reply leads to another origin, which is not followed".into()));
+            return Err(FetchError::Lasting("the reply leads to another origin, which is not followed".into()));
         }
         let request = client.get(url.clone()).headers(headers.clone());
         let response = request.timeout(deadline.saturating_duration_since(Instant::now())).send();
-        let response = response
-            .map_err(|error| Failure::Passing(format!("no reply from the supplier: {}", http::cause(&error)), None))?;
+        let response = response.map_err(|error| {
+            FetchError::Passing(format!("no reply from the supplier: {}", http::cause(&error)), None)
+        })?;
         // After a redirect, it may be a login page that is missing.
-        let may_be_absent = search.lookup.absent_on_404 && *position == Position::First && redirects == 0;
+        let may_be_absent = search.lookup.absent_on_404 && *position == PagePosition::First && redirects == 0;
         match (response.status().as_u16(), header(&response, LOCATION).and_then(|location| url.join(location).ok())) {
             (200 | 203 | 206, _) => return read(response, url),
             (404, _) if may_be_absent => {
@@ -55,10 +56,10 @@ pub fn fetch(
                 });
             }
             (301..=303 | 307 | 308, Some(location)) => url = location,
-            (status, _) => return Err(Failure::of_status(status, header(&response, RETRY_AFTER))),
+            (status, _) => return Err(FetchError::of_status(status, header(&response, RETRY_AFTER))),
         }
     }
-    Err(Failure::Lasting("the redirects do not end".into()))
+    Err(FetchError::Lasting("the redirects do not end".into()))
 }
 
 pub fn url(address: &Template, search: &Search) -> Result<Url, String> {
@@ -80,15 +81,15 @@ fn header(response: &Response, name: HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-fn read(response: Response, url: Url) -> Result<Fetched, Failure> {
+fn read(response: Response, url: Url) -> Result<Fetched, FetchError> {
     let (next_link, mut caveats) = (headers::next_link(response.headers()), headers::caveats(response.headers()));
     if response.status() == 206 {
         caveats.push(Caveat { name: "206".into(), claim: Claim::Other("the supplier answered 206".into()) });
     }
     let mut bytes = Vec::new();
     match response.take(MOST_BYTES + 1).read_to_end(&mut bytes) {
-        Err(_) => Err(Failure::Passing("the reply was cut short, or came too slowly".into(), None)),
-        Ok(size) if size as u64 > MOST_BYTES => Err(Failure::Lasting("the reply is over 8 MiB".into())),
+        Err(_) => Err(FetchError::Passing("the reply was cut short, or came too slowly".into(), None)),
+        Ok(size) if size as u64 > MOST_BYTES => Err(FetchError::Lasting("the reply is over 8 MiB".into())),
         Ok(_) => Ok(Fetched { body: Some(text::json(&bytes)?), url: Some(url), next_link, caveats, is_absent: false }),
     }
 }

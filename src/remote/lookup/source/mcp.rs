@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::process::{Child, Command};
 use tokio::runtime::{self, Runtime};
 
-use super::reply::{Failure, Fetched, Position};
+use super::reply::{FetchError, Fetched, PagePosition};
 use super::{command, http, text};
 use crate::config::{LiveLookup, McpServer, McpTool};
 use crate::model::caveat::{Caveat, Claim};
@@ -39,14 +39,16 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Fails unless the tool is known to be a read.
-    pub fn open(tool: &'a McpTool, lookup: &LiveLookup, patience: Duration) -> Result<Self, Failure> {
+    pub fn open(tool: &'a McpTool, lookup: &LiveLookup, patience: Duration) -> Result<Self, FetchError> {
         let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| format!("cannot start the MCP client: {error}"))?;
         let (client, process, tools) = within(&runtime, patience, async {
             // Most servers begin with `initialize`. One that knows only the newest protocol refuses that.
             let newest = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
             let (client, process) = match connect(&tool.server, lookup, ClientLifecycleMode::Initialize).await {
-                Err(first @ Failure::Lasting(_)) => connect(&tool.server, lookup, newest).await.map_err(|_| first)?,
+                Err(first @ FetchError::Lasting(_)) => {
+                    connect(&tool.server, lookup, newest).await.map_err(|_| first)?
+                }
                 outcome => outcome?,
             };
             let tools = client.list_all_tools().await.map_err(|error| failure(&error, lookup))?;
@@ -62,9 +64,9 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    pub fn fetch(&self, search: &Search, position: &Position, patience: Duration) -> Result<Fetched, Failure> {
+    pub fn fetch(&self, search: &Search, position: &PagePosition, patience: Duration) -> Result<Fetched, FetchError> {
         let mut arguments = self.tool.arguments_with(|template| search.fill(template, false))?;
-        if let (Position::After(cursor), Some(name)) = (position, &search.lookup.page_param) {
+        if let (PagePosition::After(cursor), Some(name)) = (position, &search.lookup.page_param) {
             arguments.insert(name.clone(), cursor.as_str().into());
         }
         let call =
@@ -85,10 +87,11 @@ impl Drop for Session<'_> {
 fn within<T>(
     runtime: &Runtime,
     patience: Duration,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
-    let late =
-        || Failure::Passing(format!("the MCP server had not answered after {} s (timeout)", patience.as_secs()), None);
+    work: impl Future<Output = Result<T, FetchError>>,
+) -> Result<T, FetchError> {
+    let late = || {
+        FetchError::Passing(format!("the MCP server had not answered after {} s (timeout)", patience.as_secs()), None)
+    };
     runtime.block_on(async { tokio::time::timeout(patience, work).await.map_err(|_| late())? })
 }
 
@@ -96,7 +99,7 @@ async fn connect(
     server: &McpServer,
     lookup: &LiveLookup,
     mode: ClientLifecycleMode,
-) -> Result<(Client, Option<Child>), Failure> {
+) -> Result<(Client, Option<Child>), FetchError> {
     let mut us =
         ClientConfig::new(ClientCapabilities::default(), Implementation::new("triage", env!("CARGO_PKG_VERSION")));
     us.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
@@ -130,30 +133,30 @@ async fn connect(
     }
 }
 
-fn failure(error: &(dyn Error + 'static), lookup: &LiveLookup) -> Failure {
+fn failure(error: &(dyn Error + 'static), lookup: &LiveLookup) -> FetchError {
     let transport = match error.downcast_ref() {
         Some(rmcp::service::ClientInitializeError::TransportError { error, .. }) => error.error.downcast_ref(),
         _ => std::iter::successors(Some(error), |&cause| cause.source()).find_map(|cause| cause.downcast_ref()),
     };
     match transport {
         Some(StreamableHttpError::<reqwest::Error>::HttpStatus(reply)) => {
-            Failure::of_status(reply.status, reply.retry_after.as_deref())
+            FetchError::of_status(reply.status, reply.retry_after.as_deref())
         }
         Some(StreamableHttpError::Client(cause)) => {
-            Failure::Passing(format!("no reply from the MCP server: {}", crate::base::http::cause(cause)), None)
+            FetchError::Passing(format!("no reply from the MCP server: {}", crate::base::http::cause(cause)), None)
         }
         cause => {
             let said = cause.map_or_else(|| error.to_string(), ToString::to_string);
-            Failure::in_words(format!("the MCP server failed: {}", text::complaint(&said, lookup)))
+            FetchError::in_words(format!("the MCP server failed: {}", text::complaint(&said, lookup)))
         }
     }
 }
 
-fn read(result: CallToolResult, tool: &str, lookup: &LiveLookup) -> Result<Fetched, Failure> {
+fn read(result: CallToolResult, tool: &str, lookup: &LiveLookup) -> Result<Fetched, FetchError> {
     let texts: Option<Vec<&str>> = result.content.iter().map(|block| Some(block.as_text()?.text.as_str())).collect();
     let said = texts.ok_or(format!("{tool} answered with something other than text"))?.join("\n");
     if result.is_error == Some(true) {
-        return Err(Failure::in_words(format!("{tool} failed: {}", text::complaint(&said, lookup))));
+        return Err(FetchError::in_words(format!("{tool} failed: {}", text::complaint(&said, lookup))));
     }
     let printed = text::printed(said.as_bytes(), lookup);
     let Some(structured) = result.structured_content else {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use super::reply::Failure;
+use super::reply::FetchError;
 use crate::base::progress::Progress;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -34,7 +34,7 @@ impl<'a> Pace<'a> {
     }
 
     /// Any other failure that may pass is tried once more, if its wait is shorter than `patience`.
-    pub fn send<T>(&self, patience: Duration, request: impl Fn() -> Result<T, Failure>) -> Result<T, String> {
+    pub fn send<T>(&self, patience: Duration, request: impl Fn() -> Result<T, FetchError>) -> Result<T, String> {
         let mut has_retried = false;
         loop {
             let sent_at = self.await_turn()?;
@@ -44,13 +44,13 @@ impl<'a> Pace<'a> {
                     (state.waits, state.failures) = (0, 0);
                     return Ok(reply);
                 }
-                Err(Failure::Lasting(reason)) => return Err(reason),
-                Err(Failure::RateLimited(asked)) => self.hold_back(sent_at, asked),
-                Err(Failure::Passing(reason, Some(wait))) if wait > patience => {
+                Err(FetchError::Lasting(reason)) => return Err(reason),
+                Err(FetchError::RateLimited(asked)) => self.hold_back(sent_at, asked),
+                Err(FetchError::Passing(reason, Some(wait))) if wait > patience => {
                     return Err(self.failed(format!("{reason}, and asked for a wait of {} s", wait.as_secs())));
                 }
-                Err(Failure::Passing(reason, _)) if has_retried => return Err(self.failed(reason)),
-                Err(Failure::Passing(_, wait)) => {
+                Err(FetchError::Passing(reason, _)) if has_retried => return Err(self.failed(reason)),
+                Err(FetchError::Passing(_, wait)) => {
                     has_retried = true;
                     sleep(wait.unwrap_or(FIRST_WAIT));
                 }

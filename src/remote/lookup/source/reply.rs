@@ -10,7 +10,7 @@ use crate::base::time::{Moment, Span, Stamp};
 
 /// Which page to fetch.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Position {
+pub enum PagePosition {
     First,
     At(Url),
     /// The value to send as `page_param`.
@@ -32,14 +32,14 @@ pub struct Fetched {
 }
 
 /// No reason quotes a URL, a header or a body, since any of them may hold a secret.
-pub enum Failure {
+pub enum FetchError {
     Lasting(String),
     /// A second try may work, after the wait that the supplier asked for, if any.
     Passing(String, Option<Duration>),
     RateLimited(Option<Duration>),
 }
 
-impl Failure {
+impl FetchError {
     pub fn of_status(status: u16, retry_after: Option<&str>) -> Self {
         let wait = retry_after.and_then(wait);
         let named = reqwest::StatusCode::from_u16(status).map_or_else(|_| status.to_string(), |it| it.to_string());
@@ -61,7 +61,7 @@ impl Failure {
     }
 }
 
-impl From<String> for Failure {
+impl From<String> for FetchError {
     fn from(reason: String) -> Self {
         Self::Lasting(reason)
     }

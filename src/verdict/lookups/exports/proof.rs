@@ -112,7 +112,7 @@ impl<'a> Exports<'a> {
         } else if let Some(control) = lacking {
             lookup.evidence.push(control.line);
             format!("it lacks {}, which the logs confirm", control.reference)
-        } else if view.inputs.intake.gaps.iter().any(|gap| coverage.files.contains(&gap.place.file)) {
+        } else if view.inputs.manifest.gaps.iter().any(|gap| coverage.files.contains(&gap.place.file)) {
             "it was not read to its end".to_owned()
         } else if until.is_none() {
             "it holds no confirmed write from before this one; if it is complete, pass --complete-until".to_owned()

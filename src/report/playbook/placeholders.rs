@@ -8,9 +8,9 @@ use crate::model::report::{ActionReport, NoteCode};
 use crate::report::mask;
 use crate::report::words::{arguments, one_line, readable_time};
 
-type Source = fn(&ActionReport, &ToolConfig) -> Option<String>;
+type Getter = fn(&ActionReport, &ToolConfig) -> Option<String>;
 
-pub const PLACEHOLDERS: &[(&str, Source)] = &[
+pub const PLACEHOLDERS: &[(&str, Getter)] = &[
     ("tool", |action, _| Some(if action.tool == "unknown" { "the tool" } else { &action.tool }.into())),
     ("id", |action, _| Some(action.id.clone())),
     ("our_ref", |action, _| action.our_ref.clone()),
@@ -50,12 +50,12 @@ pub fn all<T: Coded>() -> impl Iterator<Item = &'static str> {
     T::ALL.iter().map(|term| term.code())
 }
 
-pub struct Facts {
+pub struct Placeholders {
     values: Vec<(&'static str, String)>,
     truths: Vec<&'static str>,
 }
 
-impl Facts {
+impl Placeholders {
     pub fn of(action: &ActionReport, tool: &ToolConfig, has_lookup_command: bool, now: Moment) -> Self {
         let values = PLACEHOLDERS.iter().filter_map(|(name, source)| Some((*name, one_line(&source(action, tool)?))));
         let mut truths = vec![action.kind.code(), action.effect.code()];

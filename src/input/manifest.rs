@@ -6,10 +6,10 @@ use super::files::origin::Stored;
 use crate::model::place::Place;
 
 #[derive(Clone, Debug, Default)]
-pub struct Intake {
+pub struct Manifest {
     pub files: Vec<FileRead>,
     /// Each makes the input partial.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<InputGap>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ impl FileRead {
 
 /// Input that was cut short or could not be read.
 #[derive(Clone, Debug)]
-pub struct Gap {
+pub struct InputGap {
     /// On line 0 when it concerns a search, and no one line.
     pub place: Place,
     /// The cause and the fix.

@@ -9,12 +9,12 @@ use super::prompt::{ask, choose, say};
 use crate::base::text::counted;
 use crate::base::time::{Moment, Span};
 use crate::cli::args::TriageArgs;
-use crate::cli::case::Case;
 use crate::cli::console;
+use crate::cli::incident::Incident;
 use crate::config::Setting;
 use crate::model::codes::{Kind, KindRule, SettlingField, Step};
 use crate::model::query::Selection;
-use crate::model::report::{ActionReport, Answer, QUESTIONS, Report};
+use crate::model::report::{ActionReport, PersonAnswer, QUESTIONS, Report};
 use crate::output::text::{self, Screen};
 use crate::remote::lookup::{self, Found};
 use crate::report::words::{arguments, readable_time};
@@ -24,14 +24,14 @@ use crate::report::{mask, worklist};
 const MOST_WALKED: usize = 5;
 
 #[derive(Clone, Copy)]
-enum Portal {
+enum PortalAnswer {
     Records,
     Nothing,
     Unreadable,
 }
 
-pub struct Walk<'a> {
-    case: &'a mut Case,
+pub struct Interview<'a> {
+    incident: &'a mut Incident,
     args: &'a mut TriageArgs,
     /// The answers so far, as flags.
     flags: Vec<String>,
@@ -41,9 +41,9 @@ pub struct Walk<'a> {
     is_unsure: bool,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(case: &'a mut Case, args: &'a mut TriageArgs) -> Self {
-        Self { case, args, flags: Vec::new(), asked: BTreeSet::new(), is_unsure: false }
+impl<'a> Interview<'a> {
+    pub fn new(incident: &'a mut Incident, args: &'a mut TriageArgs) -> Self {
+        Self { incident, args, flags: Vec::new(), asked: BTreeSet::new(), is_unsure: false }
     }
 
     /// Adds the answers to the case, and returns the flags that would do the same.
@@ -62,17 +62,18 @@ impl<'a> Walk<'a> {
         }
         // Run later, an answer that came too early would pass for a conclusive one.
         if self.args.judging.now.is_none() && self.flags.iter().any(|flag| flag == "--answer") {
-            self.flags.extend(["--now".into(), self.case.query.now.rfc3339()]);
+            self.flags.extend(["--now".into(), self.incident.query.now.rfc3339()]);
         }
         Ok(self.flags)
     }
 
     /// The failed actions. With none, an empty read may be what went wrong.
     fn worth_walking(&self) -> Vec<String> {
-        let mut actions = self.case.judge().actions;
+        let mut actions = self.incident.judge().actions;
         actions.retain(|action| action.step != Step::None);
         if actions.is_empty() {
-            actions = self.case.judge_only(Selection { all: true, ..self.case.query.selection.clone() }).actions;
+            actions =
+                self.incident.judge_only(Selection { all: true, ..self.incident.query.selection.clone() }).actions;
             actions.retain(|action| action.found_nothing);
         }
         actions.into_iter().map(|action| action.id).collect()
@@ -104,7 +105,7 @@ impl<'a> Walk<'a> {
 
     /// The verdict on one action after the answers so far, masked.
     fn current(&self, id: &str) -> Result<Option<(Report, ActionReport)>> {
-        let mut report = self.case.judge_only(Selection { refs: vec![id.into()], ..Selection::default() });
+        let mut report = self.incident.judge_only(Selection { refs: vec![id.into()], ..Selection::default() });
         mask::report(&mut report)?;
         worklist::add_totals(&mut report);
         let action = report.actions.iter().find(|action| action.id == id).cloned();
@@ -118,19 +119,20 @@ impl<'a> Walk<'a> {
     /// True when the answer is yes, which decides the class.
     fn show_answer(&mut self, id: &str, number: u8) -> Result<bool> {
         let Some((report, action)) = self.current(id)? else { return Ok(true) };
-        let Some(question) = action.questions.iter().find(|it| it.number == number && it.answer != Answer::NotAsked)
+        let Some(question) =
+            action.questions.iter().find(|it| it.number == number && it.answer != PersonAnswer::NotAsked)
         else {
             say("     ", "No.");
             return Ok(false);
         };
-        if std::mem::take(&mut self.is_unsure) && question.answer == Answer::Yes {
+        if std::mem::take(&mut self.is_unsure) && question.answer == PersonAnswer::Yes {
             say("     ", "Then it cannot be ruled out, so the safe branch is taken.");
             return Ok(true);
         }
         let mut screen = Screen::citing(&report.files);
         text::answer(&mut screen, question);
         console::aside(&screen.finish());
-        Ok(question.answer == Answer::Yes)
+        Ok(question.answer == PersonAnswer::Yes)
     }
 
     fn ask_kind(&mut self, action: &ActionReport) -> Result<()> {
@@ -152,8 +154,9 @@ impl<'a> Walk<'a> {
     }
 
     fn ask_required(&mut self, action: &ActionReport) -> Result<()> {
-        let is_open =
-            action.found_nothing && action.class.is_none() && self.case.config.tool(&action.tool).required.is_none();
+        let is_open = action.found_nothing
+            && action.class.is_none()
+            && self.incident.config.tool(&action.tool).required.is_none();
         if !is_open || !self.is_first_time(action, "required") {
             return Ok(());
         }
@@ -192,7 +195,7 @@ impl<'a> Walk<'a> {
 
     /// The answers that confirm nothing, form by form.
     fn ask_forms(&mut self) -> Result<()> {
-        let mut report = self.case.judge();
+        let mut report = self.incident.judge();
         mask::report(&mut report)?;
         for form in report.unconfirmed.iter().filter(|form| form.config.contains("succeeds_with")).take(MOST_WALKED) {
             let (tool, calls) = (&form.tool, counted(form.calls, "call"));
@@ -206,7 +209,7 @@ impl<'a> Walk<'a> {
         if choose(question, &[("Yes, always", true), ("No, or not always", false)])? != Some(true) {
             return Ok(());
         }
-        let mut forms = self.case.config.tool(tool).succeeds_with.unwrap_or_default();
+        let mut forms = self.incident.config.tool(tool).succeeds_with.unwrap_or_default();
         forms.push(form.into());
         self.set(tool, "succeeds_with", &toml::Value::from(forms).to_string())
     }
@@ -215,21 +218,22 @@ impl<'a> Walk<'a> {
         if !action.is_unsettled() || !matches!(action.step, Step::QueryOurRef | Step::Escalate) {
             return Ok(());
         }
-        if let Some(command) = lookup::curl(&self.case.config.tool(&action.tool), action) {
+        if let Some(command) = lookup::curl(&self.incident.config.tool(&action.tool), action) {
             console::aside(&format!("     This asks the supplier:\n     {command}\n"));
         }
         let options = [
-            ("One record or more", Portal::Records),
-            ("Nothing, and the search completed", Portal::Nothing),
-            ("The portal is down, or I have no access", Portal::Unreadable),
+            ("One record or more", PortalAnswer::Records),
+            ("Nothing, and the search completed", PortalAnswer::Nothing),
+            ("The portal is down, or I have no access", PortalAnswer::Unreadable),
         ];
         let found = match choose(&format!("What does the supplier's portal show for {}?", subject(action)), &options)? {
-            Some(Portal::Records) => ask("Their ids, between commas?", str::parse)?,
-            Some(Portal::Nothing) => Some(Found::Nothing),
-            Some(Portal::Unreadable) => Some(Found::Unreadable),
+            Some(PortalAnswer::Records) => ask("Their ids, between commas?", str::parse)?,
+            Some(PortalAnswer::Nothing) => Some(Found::Nothing),
+            Some(PortalAnswer::Unreadable) => Some(Found::Unreadable),
             None => None,
         };
-        found.map_or(Ok(()), |found| self.record(lookup::Answer { reference: action.id.clone(), found, at: None }))
+        found
+            .map_or(Ok(()), |found| self.record(lookup::PersonAnswer { reference: action.id.clone(), found, at: None }))
     }
 
     fn ask_owner(&mut self, action: &ActionReport) -> Result<()> {
@@ -255,18 +259,18 @@ impl<'a> Walk<'a> {
         let setting = Setting { tool: tool.into(), field: field.into(), value: value.into() };
         self.flags.extend(["--set".into(), setting.to_string()]);
         self.args.sources.set.push(setting);
-        self.case.config = self.args.sources.config()?;
+        self.incident.config = self.args.sources.config()?;
         Ok(())
     }
 
     /// Every answer counts as of the first, since one `--now` has to reproduce them all, and earlier is safer.
-    fn record(&mut self, answer: lookup::Answer) -> Result<()> {
-        if self.args.judging.now.is_none() && !self.case.query.is_now_stated {
-            self.case.query.now = Moment(Moment::now().0 / 1000 * 1000);
-            self.case.query.is_now_stated = true;
+    fn record(&mut self, answer: lookup::PersonAnswer) -> Result<()> {
+        if self.args.judging.now.is_none() && !self.incident.query.is_now_stated {
+            self.incident.query.now = Moment(Moment::now().0 / 1000 * 1000);
+            self.incident.query.is_now_stated = true;
         }
         self.flags.extend(["--answer".into(), answer.to_string()]);
-        self.case.add_spoken(answer)
+        self.incident.add_spoken(answer)
     }
 }
 

@@ -10,35 +10,35 @@ use crate::journal::{self, Entry, Journal};
 use crate::model::query::{Query, Reply, Selection};
 use crate::model::report::{ActionReport, Report};
 use crate::pipeline::Pipeline;
-use crate::remote::lookup::{self, Answer};
+use crate::remote::lookup::{self, PersonAnswer};
 
-pub struct Case {
-    pub evidence: Pipeline,
+pub struct Incident {
+    pub pipeline: Pipeline,
     pub config: Config,
     pub query: Query,
     journal: Option<Journal>,
 }
 
-impl Case {
-    pub fn new(evidence: Pipeline, config: Config, query: Query) -> Self {
-        Self { evidence, config, query, journal: None }
+impl Incident {
+    pub fn new(pipeline: Pipeline, config: Config, query: Query) -> Self {
+        Self { pipeline, config, query, journal: None }
     }
 
     /// Reads the logs, and adds `--journal`, `--answer` and `--lookup`.
     pub fn open(args: &TriageArgs, config: Config) -> Result<Self> {
         let journal = args.judging.journal.as_deref().map(Journal::read).transpose()?;
-        let mut case = Self::new(args.read(&config)?, config, args.query());
+        let mut incident = Self::new(args.read(&config)?, config, args.query());
         if let Some(journal) = journal {
-            let named = case.named(journal::references(&journal));
-            let unused = journal::add_evidence(&journal, &named, &mut case.query);
+            let named = incident.named(journal::references(&journal));
+            let unused = journal::add_evidence(&journal, &named, &mut incident.query);
             journal.warnings.iter().chain(&unused).for_each(|warning| console::warn(warning));
-            case.journal = Some(journal);
+            incident.journal = Some(journal);
         }
-        case.add_answers(&args.judging.answers)?;
+        incident.add_answers(&args.judging.answers)?;
         if args.judging.lookup {
-            case.ask_suppliers()?;
+            incident.ask_suppliers()?;
         }
-        Ok(case)
+        Ok(incident)
     }
 
     pub fn judge(&self) -> Report {
@@ -47,13 +47,13 @@ impl Case {
 
     /// The verdicts on another selection than the user's.
     pub fn judge_only(&self, selection: Selection) -> Report {
-        let mut report = self.evidence.judge(&self.config, &Query { selection, ..self.query.clone() });
+        let mut report = self.pipeline.judge(&self.config, &Query { selection, ..self.query.clone() });
         self.journal.iter().for_each(|journal| journal::mark_done(journal, &mut report));
         report
     }
 
     /// An answer that was given to the guide. It is saved, since no flag holds it.
-    pub fn add_spoken(&mut self, answer: Answer) -> Result<()> {
+    pub fn add_spoken(&mut self, answer: PersonAnswer) -> Result<()> {
         let named = self.named(vec![answer.reference.clone()]);
         let reply = answer.reply(&named, &self.query)?;
         named.iter().filter(|action| action.id == reply.action).try_for_each(|action| self.saver()(action, &reply))?;
@@ -61,7 +61,7 @@ impl Case {
         Ok(())
     }
 
-    fn add_answers(&mut self, answers: &[Answer]) -> Result<()> {
+    fn add_answers(&mut self, answers: &[PersonAnswer]) -> Result<()> {
         let named = self.named(answers.iter().map(|answer| answer.reference.clone()).collect());
         for answer in answers {
             self.query.replies.push(answer.reply(&named, &self.query)?);
@@ -77,12 +77,12 @@ impl Case {
     fn ask_suppliers(&mut self) -> Result<()> {
         let report = self.judge();
         let open: Vec<_> = report.actions.iter().filter(|action| action.is_unsettled()).collect();
-        let examples = |tools| self.evidence.examples(&self.config, &self.query, tools);
+        let examples = |tools| self.pipeline.examples(&self.config, &self.query, tools);
         let asked = lookup::ask(&open, &self.config, self.query.now, &examples, &self.saver());
         asked.warnings.iter().for_each(|warning| console::warn(warning));
         self.query.replies.extend(asked.replies);
         if !asked.exports.is_empty() {
-            self.evidence.add(&asked.exports, &self.config)?;
+            self.pipeline.add(&asked.exports, &self.config)?;
             self.save_listed(asked.listed)?;
         }
         Ok(())
