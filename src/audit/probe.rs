@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::tool::Tool;
 use crate::base::text::{counted, listed};
-use crate::base::time::{Moment, Stamp};
+use crate::base::time::{Moment, ReportTime};
 use crate::config::LiveLookup;
 use crate::model::codes::{Effect, Kind};
 use crate::model::query::Holdings;
@@ -60,7 +60,7 @@ fn from_logs(tool: &Tool, lookup: &LiveLookup) -> Probe {
     let mut landed: Vec<_> =
         tool.actions.iter().filter(|it| matches!(it.effect, Effect::Executed | Effect::Duplicated)).collect();
     // The oldest is the surest to have reached the supplier's search.
-    landed.sort_by_key(|action| (action.our_ref.is_none(), &action.last_seen));
+    landed.sort_by_key(|action| (action.our_ref.is_none(), action.last_seen));
     let mut obstacle = "no write in the logs is known to have landed".to_owned();
     for action in landed.into_iter().take(MOST_CANDIDATES) {
         let subject = action.our_ref.as_ref().or(action.keys.first()).unwrap_or(&action.id);
@@ -80,7 +80,7 @@ fn from_logs(tool: &Tool, lookup: &LiveLookup) -> Probe {
 }
 
 fn has_settled(action: &ActionReport, tool: &Tool, now: Moment) -> bool {
-    let last_seen = action.last_seen.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+    let last_seen = action.last_seen.and_then(ReportTime::utc);
     last_seen.is_none_or(|then| (now - then).abs() >= tool.config.settle())
 }
 

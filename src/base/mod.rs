@@ -2,6 +2,7 @@
 
 pub mod encoding;
 pub mod http;
+pub mod id;
 pub mod money;
 pub mod progress;
 pub mod secrets;

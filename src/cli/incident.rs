@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::args::TriageArgs;
 use super::console;
-use crate::base::time::Stamp;
+use crate::base::time::ReportTime;
 use crate::config::Config;
 use crate::journal::{self, Entry, Journal};
 use crate::model::query::{Query, Reply, Selection};
@@ -92,7 +92,7 @@ impl Incident {
     fn save_listed(&self, listed: Vec<Reply>) -> Result<()> {
         let Some(report) = self.journal.is_some().then(|| self.judge()) else { return Ok(()) };
         // A list may lag behind the clock, so it must not answer for an attempt that later logs will show.
-        let until = report.evidence_until.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+        let until = report.evidence_until.and_then(ReportTime::utc);
         let began = until.max(self.query.complete_until).map(|until| until.min(self.query.now));
         for reply in listed {
             let is_listed =

@@ -10,6 +10,7 @@ use wildmatch::WildMatch;
 use super::lookup::{LiveLookup, LookupSetting};
 use crate::base::time::Span;
 use crate::model::codes::Kind;
+use crate::model::limits::DEFAULT_SETTLE;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a tool's table, such as [tools.create_order]")]
@@ -67,7 +68,7 @@ impl ToolConfig {
 
     /// The longest time until an accepted write shows at the supplier.
     pub fn settle(&self) -> Span {
-        self.settle.unwrap_or(Span::DAY)
+        self.settle.unwrap_or(DEFAULT_SETTLE)
     }
 
     pub fn has_no_owner(&self) -> bool {

@@ -3,10 +3,10 @@
 
 use foldhash::HashSet;
 
-use super::limits::ODDLY_SLOW;
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
 use crate::model::event::{Cause, Claim, Confirmed, Outcome};
+use crate::model::limits::ODDLY_SLOW;
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
 pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {

@@ -10,16 +10,14 @@ mod choose;
 #[cfg(test)]
 mod examples;
 mod group;
-mod limits;
 mod nest;
 mod pair;
 mod timeline;
 mod tools;
 mod tree;
 
-pub use group::Action;
-pub use limits::{AT_ONCE, RETRY_WINDOW, TOLERATED_SKEW};
-pub use timeline::{Time, TimeBasis, TimedEvent, Timeline};
+pub use group::{Action, ActionId};
+pub use timeline::{EventId, Time, TimeAxis, TimedEvent, Timeline};
 pub use tools::Tools;
 pub use tree::{Forest, Level, Node, NodeId, Strength};
 

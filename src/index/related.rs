@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::patterns::{Census, Group, Intent};
 use crate::base::time::{Moment, Span};
-use crate::correlate::RETRY_WINDOW;
+use crate::model::limits::RETRY_WINDOW;
 use crate::verdict::USUAL;
 
 /// Well over what clocks may disagree by unnoticed.

@@ -1,8 +1,8 @@
 //! The healthy calls that were not read in full, and how they count in a report.
 
 use super::samples::{self, Samples};
-use crate::base::time::Moment;
-use crate::correlate::{Time, TimeBasis};
+use crate::base::time::{Moment, TimeBasis};
+use crate::correlate::Time;
 use crate::model::codes::Kind;
 use crate::model::query::Selection;
 use crate::model::report::Report;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::files::origin::Stored;
+use crate::base::id::id_type;
 use crate::model::place::Place;
 
 #[derive(Clone, Debug, Default)]
@@ -12,12 +13,16 @@ pub struct Manifest {
     pub gaps: Vec<InputGap>,
 }
 
+id_type! {
+    /// A log, by the position of its oldest file. Only rotated files share one.
+    pub struct LogId;
+}
+
 #[derive(Clone, Debug)]
 pub struct FileRead {
     pub name: String,
     pub lines: u64,
-    /// The log that it is part of, as the index of that log's oldest file. Only rotated files share one.
-    pub source: usize,
+    pub source: LogId,
     pub stored: Option<Arc<Stored>>,
 }
 

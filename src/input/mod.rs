@@ -20,7 +20,7 @@ mod tests;
 
 pub use self::files::log::{Excerpt, LineStart, Log};
 pub use self::files::origin::{Input, Origin, Stored};
-pub use self::manifest::{FileRead, InputGap, Manifest};
+pub use self::manifest::{FileRead, InputGap, LogId, Manifest};
 pub use self::multiline::entries::lends_time;
 pub use self::read::{lone_record, read, read_logs};
 pub use self::record::{Form, Record};

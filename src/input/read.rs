@@ -8,7 +8,7 @@ use super::files::lines::{Lines, Piece};
 use super::files::log::{Excerpt, Log};
 use super::files::origin::{Input, Origin};
 use super::inspect;
-use super::manifest::{FileRead, Manifest};
+use super::manifest::{FileRead, LogId, Manifest};
 use super::record::{Form, Record};
 use super::splitter::Splitter;
 use crate::base::progress::Progress;
@@ -80,7 +80,7 @@ impl InputReader {
         stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| splitter.gap(0, gap.clone()));
         self.manifest.gaps.extend(splitter.finish());
         let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
-        self.manifest.files.push(FileRead { name: log.name.clone(), lines, source: log.source(), stored });
+        self.manifest.files.push(FileRead { name: log.name.clone(), lines, source: LogId(log.source()), stored });
     }
 
     fn finish(self) -> anyhow::Result<Manifest> {

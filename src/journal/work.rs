@@ -3,9 +3,9 @@
 use super::entry::{Entry, EntryKind};
 use super::file::Journal;
 use crate::base::text::listed;
+use crate::base::time::ReportTime;
 use crate::model::codes::{Effect, Escalation, Kind, Step, Todo};
 use crate::model::report::{ActionReport, Note, NoteCode, Report};
-use crate::report::words::readable_time;
 
 pub fn mark_done(journal: &Journal, report: &mut Report) {
     for action in report.actions.iter_mut().filter(|action| action.kind == Kind::Write) {
@@ -83,5 +83,5 @@ fn told(entry: &Entry) -> Option<String> {
         EntryKind::Reversed { receipts } => format!("reversed {}", listed(receipts)),
         EntryKind::Lookup { .. } => return None,
     };
-    Some(format!("Journal: {} {what} at {}.", entry.by, readable_time(&entry.at.rfc3339())))
+    Some(format!("Journal: {} {what} at {}.", entry.by, ReportTime::from(entry.at).readable()))
 }

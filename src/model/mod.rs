@@ -3,6 +3,7 @@
 pub mod caveat;
 pub mod codes;
 pub mod event;
+pub mod limits;
 pub mod listing;
 pub mod place;
 pub mod query;

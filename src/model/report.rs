@@ -1,7 +1,4 @@
 //! The finished report: what every format shows, and what `--format json` prints.
-//!
-//! Times are text: RFC 3339 in UTC when the zone is known, without the `Z` when it is not, and a
-//! time of day when the logs give no date.
 
 use std::collections::HashSet;
 
@@ -9,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::time::Moment;
+use crate::base::time::{Moment, ReportTime};
 use crate::model::codes::{
     Assumption, Class, Effect, Escalation, Fate, FindingCode, Happening, Hop, Kind, KindRule, Leaning, LookupOrigin,
     LookupOutcome, SettlingField, Step, Todo,
@@ -22,7 +19,7 @@ pub struct Report {
     pub schema: u32,
     pub summary: Summary,
     /// The time of the last line read. Every verdict holds as of then.
-    pub evidence_until: Option<String>,
+    pub evidence_until: Option<ReportTime>,
     /// Most urgent first.
     pub actions: Vec<ActionReport>,
     /// The failed actions, added up by `todo` and currency.
@@ -273,15 +270,15 @@ pub struct ActionReport {
     pub found_nothing: bool,
     /// The last failure, in the log's own words.
     pub error: Option<String>,
-    pub first_seen: Option<String>,
-    pub last_seen: Option<String>,
+    pub first_seen: Option<ReportTime>,
+    pub last_seen: Option<ReportTime>,
     /// A retry or a lookup before this time is too early.
-    pub not_before: Option<String>,
+    pub not_before: Option<ReportTime>,
     /// The wait that the supplier asked for.
     pub retry_after_ms: Option<i64>,
     pub attempts_left: usize,
     /// Until this time, resending the same key and arguments is safe and returns the receipt.
-    pub replay_until: Option<String>,
+    pub replay_until: Option<ReportTime>,
     pub owner: Option<String>,
     pub attempts: Vec<AttemptReport>,
     pub lookups: Vec<LookupReport>,
@@ -346,7 +343,7 @@ pub struct LookupReport {
     pub outcome: LookupOutcome,
     /// It was complete and late enough for what it did not find to count.
     pub conclusive: bool,
-    pub time: Option<String>,
+    pub time: Option<ReportTime>,
     pub receipts: Vec<String>,
     /// What it showed, in one sentence.
     pub text: String,
@@ -398,7 +395,7 @@ pub struct Drift {
     pub removed: Vec<String>,
     pub added: Vec<String>,
     pub retyped: Vec<Retyped>,
-    pub first_seen: Option<String>,
+    pub first_seen: Option<ReportTime>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -410,8 +407,8 @@ pub struct Retyped {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TimelineEntry {
-    pub time: Option<String>,
-    /// The same time, for arithmetic.
+    pub time: Option<ReportTime>,
+    /// The same time, for arithmetic: to the microsecond, and with the day that a time of day leaves out.
     #[serde(skip)]
     pub moment: Option<Moment>,
     /// Whose doing it was. The server's line about the supplier's answer counts for the supplier.

@@ -6,7 +6,6 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::model::codes::{Happening, Kind, Leaning, Todo};
 use crate::model::report::{ActionReport, LeaningReport, Note, NoteCode, Report, Total};
-use crate::report::words::date_and_clock;
 use crate::report::worklist::{self, grouped};
 
 /// More failed actions than this are an outage, which is shown list by list.
@@ -70,14 +69,13 @@ pub fn headline(report: &Report, failed: &[&ActionReport]) -> String {
 
 /// From the first one's start to the last one's last failure.
 fn period(failed: &[&ActionReport]) -> Option<String> {
-    let first = failed.iter().filter_map(|action| action.first_seen.as_deref()).min()?;
+    let first = failed.iter().filter_map(|action| action.first_seen).min()?;
     let entries = failed.iter().flat_map(|action| &action.timeline);
     let failures = entries.filter(|entry| matches!(entry.happening, Happening::GaveUp | Happening::Failed));
-    let starts = failed.iter().filter_map(|action| action.first_seen.as_deref());
-    let last = failures.filter_map(|entry| entry.time.as_deref()).chain(starts).max()?;
-    let ((first_day, from), (last_day, to)) = (date_and_clock(first), date_and_clock(last));
-    let (from, to, zone) = (from.get(..5)?, to.get(..5)?, if last.ends_with('Z') { " UTC" } else { "" });
-    Some(match first_day.zip(last_day).filter(|(first, last)| first != last) {
+    let starts = failed.iter().filter_map(|action| action.first_seen);
+    let last = failures.filter_map(|entry| entry.time).chain(starts).max()?;
+    let (from, to, zone) = (first.clock_to_minutes(), last.clock_to_minutes(), last.utc().map_or("", |_| " UTC"));
+    Some(match first.date().zip(last.date()).filter(|(first, last)| first != last) {
         Some((first_day, last_day)) => format!(", {first_day} {from} to {last_day} {to}{zone}"),
         None if from == to => format!(", {from}{zone}"),
         None => format!(", {from}-{to}{zone}"),

@@ -31,18 +31,6 @@ pub fn arguments(action: &ActionReport, most: usize) -> String {
     text.trim_end().into()
 }
 
-/// A time of the report for a sentence: `2026-10-09 09:14:02 UTC`.
-pub fn readable_time(time: &str) -> String {
-    let seconds = time.split(['.', 'Z']).next().unwrap_or(time);
-    seconds.replacen('T', " ", 1) + if time.ends_with('Z') { " UTC" } else { "" }
-}
-
-/// The date of a time of the report, if it has one, and its time of day.
-pub fn date_and_clock(time: &str) -> (Option<&str>, &str) {
-    let time = time.trim_end_matches('Z');
-    time.split_once('T').map_or((None, time), |(date, clock)| (Some(date), clock))
-}
-
 /// The folder that holds every file, with its last separator.
 pub fn shared_folder(files: &[FileReport]) -> &str {
     let Some(first) = files.first() else { return "" };

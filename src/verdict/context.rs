@@ -9,7 +9,7 @@ use super::kind::tool_name;
 use super::view::{ActionView, Inputs};
 use super::{key, lookups, read, records};
 use crate::config::ToolConfig;
-use crate::correlate::{Action, NodeId};
+use crate::correlate::{Action, EventId, NodeId};
 use crate::model::codes::Kind;
 
 pub struct Context<'c, 'a> {
@@ -20,7 +20,7 @@ pub struct Context<'c, 'a> {
     pub forwarding: key::Forwarding,
     pub inputs: &'c Inputs<'c, 'a>,
     drifted: HashMap<NodeId, Arc<Change>>,
-    missed: HashMap<NodeId, usize>,
+    missed: HashMap<NodeId, EventId>,
 }
 
 impl<'c, 'a> Context<'c, 'a> {

@@ -11,8 +11,7 @@ use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Level, Node, Time};
 use crate::model::codes::Kind;
 use crate::model::event::{Key, same_value};
-
-const DEFAULT_RETENTION: Span = Span::minutes(5);
+use crate::model::limits::DEFAULT_RETENTION;
 
 pub fn retention(view: &ActionView<'_, '_>) -> Span {
     view.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
@@ -75,7 +74,7 @@ impl<'a> KeyStatus<'a> {
         status.expires = born.map(|born| Time { at: born.at + retention, ..born });
         let is_past_expiry = |time: Option<Time>| {
             let (time, expires) = time.zip(status.expires)?;
-            (time.frame == expires.frame)
+            (time.axis == expires.axis)
                 .then_some(time.at > expires.at)
                 .or_else(|| (time.at_least_since(expires)? > Span::ZERO).then_some(true))
         };

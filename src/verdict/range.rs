@@ -7,9 +7,7 @@ use super::key;
 use super::view::ActionView;
 use crate::base::time::Span;
 use crate::correlate::NodeId;
-
-/// How long a request may be on its way, unless `settle` says.
-const IN_TRANSIT: Span = Span::minutes(2);
+use crate::model::limits::IN_TRANSIT;
 
 pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let successes: Vec<&Attempt<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::view::ActionView;
-use crate::correlate::{Action, Forest, Level, Node, NodeId, RETRY_WINDOW, TimedEvent, Timeline};
+use crate::correlate::{Action, EventId, Forest, Level, Node, NodeId, TimedEvent, Timeline};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
+use crate::model::limits::RETRY_WINDOW;
 
 /// How far back a complaint about missing evidence looks for its read.
 const REACH: usize = 64;
@@ -101,8 +102,10 @@ impl<'a> ActionView<'_, 'a> {
     /// The same writer went on to call the tool again, which is how a next page is fetched.
     fn is_continued(&self, root: NodeId) -> bool {
         let (call, events) = (&self.forest[root], &self.inputs.timeline.events);
-        let later =
-            events[call.last().order + 1..].iter().take(REACH).take_while(|line| line.writer == call.last().writer);
+        let later = events[call.last().order.next().0..]
+            .iter()
+            .take(REACH)
+            .take_while(|line| line.writer == call.last().writer);
         later
             .filter(|line| line.event.what == What::CallSent)
             .any(|line| line.facts().tool == call.facts.tool && line.facts().arguments != call.facts.arguments)
@@ -110,7 +113,7 @@ impl<'a> ActionView<'_, 'a> {
 }
 
 /// For each line that turns work down for lack of evidence, the empty read before it.
-pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<NodeId, usize> {
+pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) -> HashMap<NodeId, EventId> {
     let mut empty: Vec<NodeId> = actions
         .iter()
         .flat_map(|action| &action.roots)

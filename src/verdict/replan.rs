@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::judgement::Verdict;
 use crate::base::text::{cut_start, plain_name};
 use crate::base::time::Moment;
-use crate::correlate::{Action, Forest, Node};
+use crate::correlate::{Action, ActionId, Forest, Node};
 use crate::model::codes::{Escalation, Kind};
 use crate::model::event::{Facts, Named, shared_fields};
 use crate::parse::Vocabulary;
@@ -25,14 +25,14 @@ type ArgumentNames = Vec<String>;
 #[derive(Default)]
 struct MayHaveRun<'v> {
     by_tool: HashMap<&'v Option<String>, HashMap<ArgumentNames, CallIndex<'v>>>,
-    by_reference: HashMap<&'v str, Vec<usize>>,
+    by_reference: HashMap<&'v str, Vec<ActionId>>,
 }
 
 #[derive(Default)]
 struct CallIndex<'v> {
-    all: Vec<usize>,
-    by_value: HashMap<String, Vec<usize>>,
-    by_reference: HashMap<&'v str, Vec<usize>>,
+    all: Vec<ActionId>,
+    by_value: HashMap<String, Vec<ActionId>>,
+    by_reference: HashMap<&'v str, Vec<ActionId>>,
 }
 
 pub fn review<'a>(
@@ -46,7 +46,8 @@ pub fn review<'a>(
         return verdicts;
     }
     let ran = MayHaveRun::of(&verdicts, forest);
-    let later: Vec<(usize, Option<usize>)> = (0..verdicts.len())
+    let later: Vec<(ActionId, Option<ActionId>)> = (0..verdicts.len())
+        .map(ActionId)
         .filter(|&at| is_cleared(&verdicts[at]))
         .map(|at| {
             (at, ran.like(at, &verdicts, forest).or_else(|| ran.under_another_tool(at, &verdicts, forest, vocabulary)))
@@ -106,7 +107,8 @@ fn last_began(action: &Action, forest: &Forest<'_>) -> Option<Moment> {
 impl<'v> MayHaveRun<'v> {
     fn of(verdicts: &'v [Verdict<'_>], forest: &Forest<'_>) -> Self {
         let mut ran = Self::default();
-        let mut order: Vec<usize> = (0..verdicts.len()).filter(|&at| verdicts[at].tally.most > 0).collect();
+        let mut order: Vec<ActionId> =
+            (0..verdicts.len()).map(ActionId).filter(|&at| verdicts[at].tally.most > 0).collect();
         order.sort_by_cached_key(|&at| last_began(&verdicts[at].action, forest));
         for at in order {
             let facts = &verdicts[at].action.facts;
@@ -124,11 +126,11 @@ impl<'v> MayHaveRun<'v> {
     }
 
     /// A later call with no conflicting arguments: its retry if there is one, and else one under another reference.
-    fn like(&self, at: usize, verdicts: &[Verdict<'_>], forest: &Forest<'_>) -> Option<usize> {
+    fn like(&self, at: ActionId, verdicts: &[Verdict<'_>], forest: &Forest<'_>) -> Option<ActionId> {
         let facts: &Facts = &verdicts[at].action.facts;
         let first = &forest[verdicts[at].action.roots[0]];
         let is_alike = |action: &Action| !action.facts.essentials_differ(facts) && !action.facts.parties_differ(facts);
-        let is_like = |&other: &usize| {
+        let is_like = |&other: &ActionId| {
             let action = &verdicts[other].action;
             let is_later = || goes_on_after(action, first, forest);
             let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
@@ -148,15 +150,16 @@ impl<'v> MayHaveRun<'v> {
             let holders =
                 shared.map(|field| calls.by_value.get(&spelling(&field.value)).map_or(&[][..], Vec::as_slice));
             let fewest = holders.min_by_key(|calls| calls.len()).unwrap_or(&calls.all);
-            let is_earlier = |&other: &usize| (last_began(&verdicts[other].action, forest), other) <= own_place;
+            let is_earlier = |&other: &ActionId| (last_began(&verdicts[other].action, forest), other) <= own_place;
             let (earlier, later) = fewest.split_at(fewest.partition_point(is_earlier));
             let same_reference =
                 facts.reference().and_then(|reference| calls.by_reference.get(reference)).into_iter().flatten();
             found.extend(same_reference.copied().find(is_like));
             let candidates = || later.iter().chain(earlier.iter().rev().take(REACH)).copied();
-            let is_healthy_twin = |&other: &usize| verdicts[other].class.is_none() && is_alike(&verdicts[other].action);
+            let is_healthy_twin =
+                |&other: &ActionId| verdicts[other].class.is_none() && is_alike(&verdicts[other].action);
             let is_usual = candidates().take(4 * REACH).filter(is_healthy_twin).nth(USUAL - 1).is_some();
-            let is_its_retry = |other: usize| verdicts[other].action.facts.fits_intent(facts);
+            let is_its_retry = |other: ActionId| verdicts[other].action.facts.fits_intent(facts);
             let reach = if is_usual && facts.our_ref.is_some() { 4 * REACH } else { usize::MAX };
             found.extend(candidates().take(reach).find(|other| is_like(other) && (!is_usual || is_its_retry(*other))));
         }
@@ -166,11 +169,11 @@ impl<'v> MayHaveRun<'v> {
     /// A later write of another tool, with the same reference and the same arguments.
     fn under_another_tool(
         &self,
-        at: usize,
+        at: ActionId,
         verdicts: &[Verdict<'_>],
         forest: &Forest<'_>,
         vocabulary: &Vocabulary,
-    ) -> Option<usize> {
+    ) -> Option<ActionId> {
         let (facts, first) = (&verdicts[at].action.facts, &forest[verdicts[at].action.roots[0]]);
         let is_same_work = |other: &Facts| {
             let is_same_kind = facts

@@ -4,8 +4,8 @@ use wildmatch::WildMatch;
 
 use super::judgement::{Judgement, Verdict};
 use super::kind::tool_name;
-use crate::base::time::{Span, Stamp};
-use crate::correlate::{Time, TimeBasis};
+use crate::base::time::{Span, Stamp, TimeBasis};
+use crate::correlate::Time;
 use crate::model::query::Selection;
 
 impl Judgement<'_> {

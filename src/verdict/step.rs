@@ -9,8 +9,7 @@ use crate::base::time::Span;
 use crate::correlate::Time;
 use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
 use crate::model::event::{Cause, Standing};
-
-const DEFAULT_MAX_ATTEMPTS: usize = 3;
+use crate::model::limits::DEFAULT_MAX_ATTEMPTS;
 
 #[derive(Clone, Debug)]
 pub struct Plan {

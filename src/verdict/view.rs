@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::drift::Change;
 use super::kind::Kinds;
 use crate::config::{Config, ToolConfig};
-use crate::correlate::{Action, Correlation, Forest, Node, NodeId, TimedEvent, Timeline};
+use crate::correlate::{Action, Correlation, EventId, Forest, Node, NodeId, TimedEvent, Timeline};
 use crate::input::Manifest;
 use crate::model::codes::Kind;
 use crate::model::query::Query;
@@ -33,8 +33,8 @@ pub struct ActionView<'v, 'a> {
     pub kind: Kind,
     /// For each call that was answered in a changed shape, the change.
     pub drifted: &'v HashMap<NodeId, Arc<Change>>,
-    /// For each empty read that a later line missed, that line's order.
-    pub missed: &'v HashMap<NodeId, usize>,
+    /// For each empty read that a later line missed, that line.
+    pub missed: &'v HashMap<NodeId, EventId>,
 }
 
 impl<'a> ActionView<'_, 'a> {

@@ -97,11 +97,6 @@ impl Moment {
         self.calendar().year()
     }
 
-    /// `09:14:02.114`
-    pub fn time_of_day(self) -> String {
-        self.calendar().format("%H:%M:%S%.3f").to_string()
-    }
-
     /// `2026-10-09T09:14:02.114`, with no zone.
     pub fn date_and_time(self) -> String {
         let mut text = self.rfc3339();

@@ -17,7 +17,7 @@ use crate::model::query::Selection;
 use crate::model::report::{ActionReport, PersonAnswer, QUESTIONS, Report};
 use crate::output::text::{self, Screen};
 use crate::remote::lookup::{self, Found};
-use crate::report::words::{arguments, readable_time};
+use crate::report::words::arguments;
 use crate::report::{mask, worklist};
 
 /// Nobody answers prompts about more at 3 a.m. The report still lists them all.
@@ -280,8 +280,7 @@ fn yes_or_no(question: &str) -> Result<Option<String>> {
 
 /// What to search the portal for.
 fn subject(action: &ActionReport) -> String {
-    let since =
-        action.first_seen.as_deref().map(|time| format!(", from {} on", readable_time(time))).unwrap_or_default();
+    let since = action.first_seen.map(|time| format!(", from {} on", time.readable())).unwrap_or_default();
     match (&action.our_ref, arguments(action, 150)) {
         (Some(our_ref), _) => our_ref.clone(),
         (None, arguments) if arguments.is_empty() => format!("this call{since}"),

@@ -1,7 +1,13 @@
 //! One intended thing, as the trees of its attempts.
 
+use crate::base::id::id_type;
 use crate::correlate::tree::NodeId;
 use crate::model::event::Facts;
+
+id_type! {
+    /// A place in the list of actions, or of their verdicts.
+    pub struct ActionId;
+}
 
 #[derive(Clone, Debug)]
 pub struct Action {

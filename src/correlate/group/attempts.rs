@@ -2,18 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::action::Action;
+use super::action::{Action, ActionId};
 use super::trees::Trees;
 use crate::correlate::choose::keep_preferred;
-use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
 use crate::correlate::tree::{Level, Node, NodeId, Strength};
 use crate::model::event::{Cause, Facts, Outcome};
+use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
 
 pub struct Grouping<'t, 'a> {
     trees: Trees<'t, 'a>,
     pub actions: Vec<Action>,
-    /// Positions in `actions`.
-    by_clue: HashMap<GroupKey, Vec<usize>>,
+    by_key: HashMap<GroupKey, Vec<ActionId>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,26 +28,26 @@ pub fn labels(facts: &Facts) -> impl Iterator<Item = &str> {
 
 impl<'t, 'a> Grouping<'t, 'a> {
     pub fn new(trees: Trees<'t, 'a>) -> Self {
-        Self { trees, actions: vec![], by_clue: HashMap::default() }
+        Self { trees, actions: vec![], by_key: HashMap::default() }
     }
 
     pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
         let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
-        let clues: Vec<GroupKey> =
+        let keys: Vec<GroupKey> =
             values.map(|value| GroupKey::Value(value.to_owned())).chain([GroupKey::Tool(facts.tool.clone())]).collect();
-        let known = clues.iter().filter_map(|clue| self.by_clue.get(clue));
-        let mut earlier: Vec<usize> =
+        let known = keys.iter().filter_map(|key| self.by_key.get(key));
+        let mut earlier: Vec<ActionId> =
             known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();
         earlier.sort_unstable();
         earlier.dedup();
         earlier.retain(|&at| self.is_same_work(&actions[at].facts, facts));
-        let mut labelled: Vec<usize> =
+        let mut labelled: Vec<ActionId> =
             earlier.iter().copied().filter(|&at| self.has_its_label(&actions[at], &call)).collect();
         keep_preferred(&mut labelled, |&at| !actions[at].facts.arguments_differ(facts));
         earlier.retain(|&at| self.is_next_write(&actions[at], &call) || self.is_repeat(&actions[at], &call));
         keep_preferred(&mut earlier, |&at| actions[at].facts.arguments_match(facts));
-        let fits_all = |at: usize| earlier.iter().all(|&other| actions[other].facts.fits_intent(&actions[at].facts));
+        let fits_all = |at: ActionId| earlier.iter().all(|&other| actions[other].facts.fits_intent(&actions[at].facts));
         let joined = labelled.last().or(earlier.last().filter(|&&at| fits_all(at))).copied();
         match joined {
             Some(at) => self.actions[at].absorb(&call),
@@ -66,8 +65,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
                 self.actions.push(call);
             }
         }
-        let at = joined.unwrap_or(self.actions.len() - 1);
-        clues.into_iter().for_each(|clue| self.by_clue.entry(clue).or_default().push(at));
+        let at = joined.unwrap_or(ActionId(self.actions.len() - 1));
+        keys.into_iter().for_each(|key| self.by_key.entry(key).or_default().push(at));
     }
 
     fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {

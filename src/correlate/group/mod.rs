@@ -6,7 +6,7 @@ mod possible;
 mod recurring;
 mod trees;
 
-pub use action::Action;
+pub use action::{Action, ActionId};
 use foldhash::HashMap;
 
 use super::timeline::TimedEvent;

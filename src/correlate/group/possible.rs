@@ -7,21 +7,22 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::action::Action;
+use super::action::{Action, ActionId};
 use super::attempts::labels;
 use super::trees::Trees;
 use crate::base::time::Moment;
-use crate::correlate::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
 use crate::correlate::nest::{ends_with, is_passed_on_as};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome};
+use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
 
-/// For each root, its action's position.
-type Owners = HashMap<NodeId, usize>;
+/// For each root, its action.
+type Owners = HashMap<NodeId, ActionId>;
 
 pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
-    let roots = actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, at)));
+    let roots =
+        actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, ActionId(at))));
     let owners: Owners = roots.collect();
     by_ambiguous_parent(actions, &owners, trees);
     for (at, tree) in [by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest)].concat() {
@@ -80,7 +81,7 @@ fn sure_candidates(forest: &Forest<'_>, node: &Node<'_>) -> BTreeSet<NodeId> {
 }
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
-fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(usize, NodeId)> {
+fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
     let forest = trees.forest;
     let writes = actions.iter().filter(|action| !trees.reads(&action.facts));
     let vague: Vec<NodeId> = writes.flat_map(|action| vague_roots(action, trees)).collect();
@@ -169,7 +170,7 @@ fn began(root: &Node<'_>) -> Option<Moment> {
 }
 
 /// A write that names an action's reference or key may hang elsewhere, by an id, by time or by a guess.
-fn by_label(actions: &[Action], owners: &Owners, forest: &Forest<'_>) -> Vec<(usize, NodeId)> {
+fn by_label(actions: &[Action], owners: &Owners, forest: &Forest<'_>) -> Vec<(ActionId, NodeId)> {
     let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
         _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
@@ -184,7 +185,7 @@ fn by_label(actions: &[Action], owners: &Owners, forest: &Forest<'_>) -> Vec<(us
         let write = labels(&action.facts).find_map(|label| misplaced.get(label))?;
         let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
         let is_known = own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts));
-        (!is_known).then_some((at, write.id))
+        (!is_known).then_some((ActionId(at), write.id))
     };
     actions.iter().enumerate().filter_map(link).collect()
 }

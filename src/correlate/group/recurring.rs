@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::action::Action;
 use super::trees::Trees;
-use crate::correlate::limits::RECURRENCE;
 use crate::correlate::tree::{Level, Node, NodeId};
+use crate::model::limits::RECURRENCE;
 
 /// Failed attempts stay with the success that is near them.
 pub fn split(action: Action, trees: Trees<'_, '_>) -> Vec<Action> {

@@ -6,11 +6,11 @@ use super::fit;
 use super::parents::{OpenParent, OpenParents};
 use crate::base::time::Span;
 use crate::correlate::choose::keep_preferred;
-use crate::correlate::limits::{AFTERMATH, MOST_CANDIDATES};
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome, Request};
+use crate::model::limits::{AFTERMATH, MOST_CANDIDATES};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -138,7 +138,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
     fn place_untimely(&mut self, id: NodeId, candidate: Candidate<'p>) -> Option<Unplaced<'p>> {
         let (Candidate { open, strength, .. }, node) = (candidate, &self.forest[id]);
         let times = node.first().time.zip(open.from.or(open.until));
-        let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.frame != theirs.frame);
+        let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.axis != theirs.axis);
         let is_slow = is_later && !open.is_concluded() && node.start.is_none() && !node.is_bare_refusal();
         let is_same_record = node.facts.shares_receipt(&open.known)
             || (node.facts.exported && is_later && open.known.receipts.is_empty());

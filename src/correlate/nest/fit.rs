@@ -3,12 +3,12 @@
 use super::parents::OpenParent;
 use crate::base::time::Span;
 use crate::correlate::choose::differ;
-use crate::correlate::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
+use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
@@ -70,8 +70,7 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
 }
 
 fn began_apart(node: &Node<'_>, open: &OpenParent) -> bool {
-    let are_timed =
-        node.began().zip(open.from).is_some_and(|(mine, theirs)| mine.is_own() && mine.frame == theirs.frame);
+    let are_timed = node.began().zip(open.from).is_some_and(|(mine, theirs)| mine.is_own() && mine.axis == theirs.axis);
     are_timed && !node.writer.is_skewed && delay(node, open) > TOLERATED_SKEW
 }
 

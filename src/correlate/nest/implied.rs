@@ -1,8 +1,8 @@
 //! If no try under a node can have given its answer, there was one more. This adds a node for it.
 
 use super::fit::is_passed_on_as;
-use crate::correlate::limits::TOLERATED_SKEW;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
+use crate::model::limits::TOLERATED_SKEW;
 
 pub fn add_last_try(forest: &mut Forest<'_>, id: NodeId) -> Option<NodeId> {
     let (parent, last) = (&forest[id], &forest[forest.sure_children(id).next_back()?]);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use crate::correlate::limits::{NEIGHBOURS, SAMPLE};
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
 use crate::model::event::Cause;
+use crate::model::limits::{NEIGHBOURS, SAMPLE};
 
 /// How far from the agent a node's line was written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,11 +8,11 @@ use super::fit;
 use super::parents::{OpenParent, OpenParents};
 use crate::base::time::Span;
 use crate::correlate::choose::keep_preferred;
-use crate::correlate::limits::{MOST_CANDIDATES, SLACK};
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::Outcome;
+use crate::model::limits::{MOST_CANDIDATES, SLACK};
 
 struct Matching<'m, 'a> {
     forest: &'m mut Forest<'a>,

@@ -1,21 +1,24 @@
 //! The innermost nodes so far, what is known of each, and an index to find the likely ones.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
+use crate::base::id::id_type;
 use crate::base::time::{Moment, Span};
-use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
 use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
-use crate::model::event::{Cause, Facts, Named, Outcome, SourceLine};
+use crate::model::event::{Cause, Facts, LineId, Named, Outcome};
+use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
+
+id_type! {
+    /// A place among the open parents.
+    pub struct ParentId;
+}
 
 pub struct OpenParent {
     pub node: NodeId,
     pub root: NodeId,
-    /// Its place among the open parents.
-    pub position: usize,
+    pub position: ParentId,
     /// Its facts with its ancestors'.
     pub known: Facts,
     pub outcome: Option<Outcome>,
@@ -67,9 +70,9 @@ impl OpenParent {
 pub struct OpenParents {
     /// By the time at which they began.
     pub all: Vec<OpenParent>,
-    unsettled: Vec<usize>,
-    by_value: HashMap<String, Vec<usize>>,
-    by_line: HashMap<*const SourceLine, usize>,
+    unsettled: Vec<ParentId>,
+    by_value: HashMap<String, Vec<ParentId>>,
+    by_line: HashMap<LineId, ParentId>,
 }
 
 fn values(facts: &Facts) -> impl Iterator<Item = &str> {
@@ -91,10 +94,11 @@ impl OpenParents {
     pub fn of(forest: &Forest<'_>, nodes: impl Iterator<Item = NodeId>, tools: &Tools<'_>) -> Self {
         let mut all: Vec<OpenParent> = nodes.map(|id| open(forest, id, tools)).collect();
         all.sort_by_key(|open| (began(open), forest[open.root].first().order));
-        all.iter_mut().enumerate().for_each(|(at, open)| open.position = at);
-        let unsettled = (0..all.len()).filter(|&at| !all[at].is_concluded()).collect();
-        let (mut by_value, mut by_line) = (HashMap::<String, Vec<usize>>::default(), HashMap::default());
-        for (at, open) in all.iter().enumerate() {
+        all.iter_mut().enumerate().for_each(|(at, open)| open.position = ParentId(at));
+        let unsettled = all.iter().filter(|open| !open.is_concluded()).map(|open| open.position).collect();
+        let (mut by_value, mut by_line) = (HashMap::<String, Vec<ParentId>>::default(), HashMap::default());
+        for open in &all {
+            let at = open.position;
             values(&open.known).for_each(|value| by_value.entry(value.to_owned()).or_default().push(at));
             // A call's line may be a request's as well, and a request's its answer's. No other line is shared.
             let own = &forest[open.node];
@@ -102,14 +106,14 @@ impl OpenParents {
                 .lineage(open.node)
                 .filter(|node| node.id == own.id || own.level == Level::Call)
                 .flat_map(|node| &node.lines);
-            by_line.extend(lines.map(|line| (Arc::as_ptr(&line.event.line), at)));
+            by_line.extend(lines.map(|line| (line.event.line_id(), at)));
         }
         Self { all, unsettled, by_value, by_line }
     }
 
     /// The parent that was read from the very line that the node was.
     pub fn on_same_line(&self, node: &Node<'_>) -> Option<&OpenParent> {
-        self.by_line.get(&Arc::as_ptr(&node.first().event.line)).map(|&at| &self.all[at])
+        self.by_line.get(&node.first().event.line_id()).map(|&at| &self.all[at])
     }
 
     /// The parents that share a value with the node. `share` is how far through its log the node stands.
@@ -130,11 +134,11 @@ impl OpenParents {
     pub fn nearby(&self, node: &Node<'_>, share: f64) -> Vec<&OpenParent> {
         let here = self.position(node, share);
         let near = here.saturating_sub(2 * NEIGHBOURS)..self.all.len().min(here + NEIGHBOURS);
-        self.each_once(near.chain(around(&self.unsettled, here).iter().copied()))
+        self.each_once(near.map(ParentId).chain(around(&self.unsettled, here).iter().copied()))
     }
 
-    fn each_once(&self, positions: impl Iterator<Item = usize>) -> Vec<&OpenParent> {
-        let mut positions: Vec<usize> = positions.collect();
+    fn each_once(&self, positions: impl Iterator<Item = ParentId>) -> Vec<&OpenParent> {
+        let mut positions: Vec<ParentId> = positions.collect();
         positions.sort_unstable();
         positions.dedup();
         positions.into_iter().map(|at| &self.all[at]).collect()
@@ -155,8 +159,8 @@ fn began(open: &OpenParent) -> Option<Moment> {
     open.from.or(open.until).map(|time| time.at)
 }
 
-fn around(parents: &[usize], here: usize) -> &[usize] {
-    let at = parents.partition_point(|&open| open < here);
+fn around(parents: &[ParentId], here: usize) -> &[ParentId] {
+    let at = parents.partition_point(|&open| open.0 < here);
     &parents[at.saturating_sub(NEIGHBOURS)..parents.len().min(at + NEIGHBOURS / 4)]
 }
 
@@ -197,7 +201,7 @@ fn open(forest: &Forest<'_>, id: NodeId, tools: &Tools<'_>) -> OpenParent {
     OpenParent {
         node: id,
         root: forest.root(id),
-        position: 0,
+        position: ParentId(0),
         was_empty: forest.lineage(id).any(Node::found_nothing),
         outcome: told.and_then(|told| told.outcome.clone()),
         from: forest.lineage(id).find_map(Node::began),

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::matching;
 use super::parents::OpenParents;
-use crate::correlate::limits::SAME_INSTANT;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
+use crate::model::limits::SAME_INSTANT;
 
 /// The layer without the answers whose duration leads back to no request, where most do lead back to one.
 pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> Vec<NodeId> {

@@ -6,11 +6,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::same_call::may_be_one;
 use super::timing::{Starts, Timing};
-use crate::correlate::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
-use crate::correlate::timeline::{TimedEvent, Writer};
+use crate::correlate::timeline::{EventId, TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, What};
+use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
 
 /// The requests that a server sends. It numbers them by itself, so their ids collide with the client's.
 const SERVER_METHODS: [&str; 4] = ["sampling/", "elicitation/", "roots/", "ping"];
@@ -30,12 +30,12 @@ pub struct Calls<'a, 'f> {
     /// The server's own requests that the client has yet to answer.
     pub asked_by_server: HashSet<Rpc<'a>>,
     /// Where each connection last began anew.
-    restarts: HashMap<Option<&'a str>, usize>,
+    restarts: HashMap<Option<&'a str>, EventId>,
     /// Where the last end that holds each value stands.
-    pub last_ends: HashMap<&'a str, usize>,
+    pub last_ends: HashMap<&'a str, EventId>,
     pub started_tools: HashSet<Option<&'a str>>,
     /// Where a retry was last announced.
-    pub announced: Option<usize>,
+    pub announced: Option<EventId>,
     pub timing: Timing<'a, 'f>,
     /// Calls whose ends may have been swapped.
     pub confusable: Vec<Vec<NodeId>>,

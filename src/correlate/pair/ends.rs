@@ -8,12 +8,12 @@ use super::calls::{Calls, rpc};
 use super::same_call::may_be_one;
 use crate::base::time::Span;
 use crate::correlate::choose::{differ, keep_preferred};
-use crate::correlate::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW};
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Standing};
+use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -97,7 +97,7 @@ impl<'a> Calls<'a, '_> {
         let misfit = |id: NodeId| Some((line.since(forest[id].first())? - facts.duration?).abs());
         let closest = open.iter().filter_map(|&id| misfit(id)).min();
         // Two times and a duration are each rounded.
-        let rounding = line.time.map_or(Span::ZERO, |time| time.precision) + Span::millis(2);
+        let rounding = line.time.map_or(Span::ZERO, |time| time.precision) + ROUNDING;
         keep_preferred(&mut open, |&id| {
             misfit(id).zip(closest).is_some_and(|(misfit, closest)| misfit <= closest + closest + rounding)
         });
@@ -187,7 +187,7 @@ impl<'a> Calls<'a, '_> {
         let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
         let recent = || calls.clone().filter(|call| may_be_one(&call.facts, line.facts()));
         let is_explained = |call: &&Node<'_>| {
-            let is_next_to_it = line.order.abs_diff(call.last().order) == 1;
+            let is_next_to_it = line.order == call.last().order.next() || line.order.next() == call.last().order;
             call.cause().is_some_and(Cause::is_vague)
                 && line.since(call.last()).map_or(is_next_to_it, |gap| gap.abs() <= ECHO)
         };
@@ -242,7 +242,7 @@ fn repeats_its_end(call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome, no
     let (Some(first_told), facts) = (&call.outcome, line.facts()) else { return false };
     let is_named = names(facts, call);
     let window = if none_is_open && call.start.is_some() { RETRY_WINDOW } else { ECHO };
-    let is_next_line = line.order == call.last().order + 1 && outcome.cause().is_some() && facts.tool.is_none();
+    let is_next_line = line.order == call.last().order.next() && outcome.cause().is_some() && facts.tool.is_none();
     let is_soon = line.since(call.last()).map_or(none_is_open || is_next_line, |gap| gap <= window);
     let both_failed = first_told.cause().is_some() && outcome.cause().is_some();
     let either_is_unconfirmed =

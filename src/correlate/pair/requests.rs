@@ -4,11 +4,11 @@ use foldhash::HashMap;
 
 use super::same_call::{announces_retry, is_about_a_request};
 use crate::correlate::choose::differ;
-use crate::correlate::limits::{ECHO, NEIGHBOURS};
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::{Outcome, What};
+use crate::model::limits::{ECHO, NEIGHBOURS};
 
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
     // Since the last announcement of a retry, across which no line repeats another.

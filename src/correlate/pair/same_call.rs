@@ -1,10 +1,10 @@
 //! Two of one writer's lines go in; whether they can be about one call comes out.
 
 use crate::correlate::choose::differ;
-use crate::correlate::limits::{NEIGHBOURS, SAMPLE};
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome, What};
+use crate::model::limits::{NEIGHBOURS, SAMPLE};
 
 /// Whether nothing shown speaks against the two being one call.
 pub fn may_be_one(call: &Facts, line: &Facts) -> bool {

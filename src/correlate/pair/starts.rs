@@ -2,11 +2,11 @@
 
 use super::calls::{Calls, rpc, values};
 use crate::correlate::choose::keep_preferred;
-use crate::correlate::limits::{AT_ONCE, NEIGHBOURS, NEXT_STEP};
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::{Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::Outcome;
+use crate::model::limits::{AT_ONCE, NEIGHBOURS, NEXT_STEP};
 
 impl<'a> Calls<'a, '_> {
     pub fn start(&mut self, line: &'a TimedEvent<'a>) {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::same_call::may_be_one;
 use crate::base::time::Moment;
-use crate::correlate::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
+use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 
 pub struct Timing<'a, 's> {
     /// Each end that has a duration, by when that says its call began.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::correlate::limits::{MOST_CANDIDATES, NEIGHBOURS};
+use crate::input::LogId;
 use crate::model::event::{Event, What};
+use crate::model::limits::{MOST_CANDIDATES, NEIGHBOURS};
 use crate::parse::Vocabulary;
 
 /// Events by their file's name and number, their stream and their style.
 pub type Logs<'k, 'a> = BTreeMap<Key<'k>, Vec<&'a Event>>;
-type Key<'k> = (&'k String, usize, &'k String, u8);
+type Key<'k> = (&'k String, LogId, &'k String, u8);
 
 pub fn join_continued<'k, 'a>(mut logs: Logs<'k, 'a>, vocabulary: &Vocabulary) -> Logs<'k, 'a> {
     // A paste has a few blocks. A file with more streams is a fleet's.

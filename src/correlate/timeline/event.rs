@@ -2,16 +2,27 @@
 
 use super::time::Time;
 use super::writer::WriterId;
+use crate::base::id::id_type;
 use crate::base::time::{Moment, Span};
 use crate::model::event::{Event, Facts, Outcome};
+
+id_type! {
+    /// An event's place among all events. Within one writer, that is the order of events.
+    pub struct EventId;
+}
+
+impl EventId {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 #[derive(Debug)]
 pub struct TimedEvent<'a> {
     pub event: &'a Event,
     pub writer: WriterId,
     pub time: Option<Time>,
-    /// Its place among all events. Within one writer, that is the order of events.
-    pub order: usize,
+    pub order: EventId,
     /// A line that gives this one's receipt together with our reference or key.
     pub owner: Option<&'a Facts>,
 }
@@ -50,6 +61,6 @@ impl<'a> TimedEvent<'a> {
     }
 
     pub fn shares_line(&self, other: &Self) -> bool {
-        std::sync::Arc::ptr_eq(&self.event.line, &other.event.line)
+        self.event.shares_line(other.event)
     }
 }

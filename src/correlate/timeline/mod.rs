@@ -8,14 +8,14 @@ mod time;
 mod writer;
 mod writers;
 
-pub use event::TimedEvent;
+pub use event::{EventId, TimedEvent};
 use foldhash::HashMap;
-pub use time::{Time, TimeBasis};
+pub use time::{Time, TimeAxis};
 pub use writer::Writer;
 
 use self::clocks::{Clocks, Skew};
 use super::tools::Tools;
-use crate::base::time::{Moment, Zone};
+use crate::base::time::{Moment, TimeBasis, Zone};
 use crate::input::Manifest;
 use crate::model::event::{Event, Facts};
 use crate::parse::Parsed;
@@ -56,7 +56,7 @@ impl<'a> Timeline<'a> {
         let mut events = Vec::new();
         for ((writer, ..), event, time) in timed {
             let owner = event.facts.receipt().and_then(|receipt| *owners.get(receipt)?);
-            events.push(TimedEvent { event, writer, time, order: events.len(), owner });
+            events.push(TimedEvent { event, writer, time, order: EventId(events.len()), owner });
         }
         writers::correct_guesses(&mut writers, &events);
         let last_lines = parsed.last_times.iter().filter_map(|(file, stream, stamp)| {

@@ -1,7 +1,5 @@
 //! Drops lines that were pasted or logged twice.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 
 use crate::base::time::{Span, Stamp};
@@ -9,7 +7,7 @@ use crate::model::event::Event;
 
 /// Equal lines are one event only if they cannot be two: a retry may be logged in the very same words.
 pub fn told_once(events: &[Event]) -> Vec<&Event> {
-    let lines: Vec<&[Event]> = events.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)).collect();
+    let lines: Vec<&[Event]> = events.chunk_by(|one, other| one.shares_line(other)).collect();
     let mut first_told = HashMap::default();
     // Each line without a time, with the timed line that it came after.
     let mut told_after = HashSet::default();

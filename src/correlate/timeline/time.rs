@@ -1,15 +1,14 @@
 //! A time on the common clock, and how much is known about it.
 
-use crate::base::time::{Moment, Span, Stamp};
-use crate::correlate::limits::{WIDEST_ZONE, ZONE_STEP};
+use crate::base::time::{Moment, ReportTime, Span, Stamp, TimeBasis};
+use crate::model::limits::{WIDEST_ZONE, ZONE_STEP};
 
-/// How much is known about a time.
+/// Times on one axis are known to be on one clock. Logs whose zone is not known have an axis each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TimeBasis {
-    Utc,
-    /// The date is known and the zone is not.
-    Local,
-    TimeOfDay,
+pub struct TimeAxis(pub(super) usize);
+
+impl TimeAxis {
+    pub const UTC: Self = Self(0);
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -18,13 +17,12 @@ pub struct Time {
     /// The true time is up to this much later.
     pub precision: Span,
     pub basis: TimeBasis,
-    /// Times of one frame are known to be on one clock. UTC is frame 0.
-    pub frame: usize,
+    pub axis: TimeAxis,
 }
 
 impl Time {
     pub fn utc(at: Moment) -> Self {
-        Self { at, precision: Span::ZERO, basis: TimeBasis::Utc, frame: 0 }
+        Self { at, precision: Span::ZERO, basis: TimeBasis::Utc, axis: TimeAxis::UTC }
     }
 
     /// It is not borrowed from the line above.
@@ -42,7 +40,7 @@ impl Time {
         let blur = if earlier.precision > Span::seconds(1) { earlier.precision } else { Span::ZERO };
         let elapsed = self.at - earlier.at - blur;
         match (self.basis, earlier.basis) {
-            _ if self.frame == earlier.frame => Some(elapsed),
+            _ if self.axis == earlier.axis => Some(elapsed),
             // Zones differ by whole quarters of an hour, so the remainder has passed in any of them.
             (TimeBasis::Local | TimeBasis::TimeOfDay, TimeBasis::Local | TimeBasis::TimeOfDay) => {
                 Some(Span(elapsed.0 % ZONE_STEP.0))
@@ -53,12 +51,8 @@ impl Time {
     }
 }
 
-impl std::fmt::Display for Time {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&match self.basis {
-            TimeBasis::Utc => self.at.rfc3339(),
-            TimeBasis::Local => self.at.date_and_time(),
-            TimeBasis::TimeOfDay => self.at.time_of_day(),
-        })
+impl From<Time> for ReportTime {
+    fn from(time: Time) -> Self {
+        Self::new(time.at, time.basis)
     }
 }

@@ -6,13 +6,13 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::blocks::{Logs, join_continued};
-use super::event::TimedEvent;
+use super::event::{EventId, TimedEvent};
 use super::writer::{Writer, WriterId};
 use crate::base::time::Span;
-use crate::correlate::limits::{HALF_DAY, MOST_CANDIDATES, MOST_PASTED_LOGS, NEIGHBOURS, PROMPT};
 use crate::input::Manifest;
 use crate::model::codes::Hop;
 use crate::model::event::{Event, What};
+use crate::model::limits::{HALF_DAY, MOST_CANDIDATES, MOST_PASTED_LOGS, NEIGHBOURS, PROMPT};
 use crate::model::place::Place;
 use crate::parse::{NamePart, Vocabulary};
 
@@ -123,7 +123,7 @@ fn guessed_hop(events: &[&Event]) -> Hop {
 
 /// Of two logs of the same calls, the one that sees each call first is the client's.
 pub fn correct_guesses(writers: &mut [Writer], events: &[TimedEvent<'_>]) {
-    let starts = |lines: &'_ [TimedEvent<'_>]| -> Vec<usize> {
+    let starts = |lines: &'_ [TimedEvent<'_>]| -> Vec<EventId> {
         lines
             .iter()
             .filter(|line| {
@@ -133,13 +133,13 @@ pub fn correct_guesses(writers: &mut [Writer], events: &[TimedEvent<'_>]) {
             .map(|line| line.order)
             .collect()
     };
-    let logs: Vec<Vec<usize>> = events
+    let logs: Vec<Vec<EventId>> = events
         .chunk_by(|one, other| one.writer == other.writer)
         .map(starts)
         .filter(|starts| !starts.is_empty())
         .take(MOST_CANDIDATES)
         .collect();
-    let repeats = |inner: &[usize], outer: &[usize]| {
+    let repeats = |inner: &[EventId], outer: &[EventId]| {
         let is_repeat = |line: &TimedEvent<'_>, first: &TimedEvent<'_>| {
             let is_prompt = line.since(first).is_some_and(|gap| gap > Span::ZERO && gap < PROMPT);
             is_prompt && line.event.format != first.event.format && line.facts().fits_intent(first.facts())

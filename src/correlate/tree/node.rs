@@ -2,10 +2,10 @@
 
 use super::link::{NodeId, Parent};
 use crate::base::time::Span;
-use crate::correlate::limits::NEIGHBOURS;
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Confirmed, Facts, Outcome};
+use crate::model::limits::NEIGHBOURS;
 
 /// What a node is a view of, outermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -39,6 +39,20 @@ impl Event {
     }
 }
 
+impl Event {
+    pub fn line_id(&self) -> LineId {
+        LineId(Arc::as_ptr(&self.line).addr())
+    }
+
+    pub fn shares_line(&self, other: &Self) -> bool {
+        self.line_id() == other.line_id()
+    }
+}
+
+/// Equal for the events of one [`SourceLine`]. A [`Place`] would not do, since one line of JSON can hold many records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LineId(usize);
+
 /// The record behind one or more events.
 #[derive(Clone, Debug)]
 pub struct SourceLine {

@@ -5,10 +5,10 @@ use super::narrative;
 use super::sequence::{self, Sequence};
 use super::words::{cited, claim, clipped, codes, effect_badge, sentence, step_badge};
 use crate::base::text::counted;
+use crate::base::time::ReportTime;
 use crate::model::codes::{Coded, Step};
 use crate::model::report::{ActionReport, Answer, QUESTIONS};
 use crate::output::text::assumed;
-use crate::report::words::date_and_clock;
 
 pub const LONGEST_QUOTE: usize = 1000;
 const MOST_TIMELINE_ROWS: usize = 200;
@@ -76,7 +76,7 @@ pub fn reasoning(action: &ActionReport) -> Vec<Block> {
 
 pub fn timeline(action: &ActionReport) -> Vec<Block> {
     let rows = action.timeline.iter().take(MOST_TIMELINE_ROWS).map(|entry| TimelineRow {
-        time: entry.time.as_deref().map(|time| date_and_clock(time).1).unwrap_or_default().to_owned(),
+        time: entry.time.map(ReportTime::clock).unwrap_or_default(),
         hop: entry.hop.code(),
         summary: sequence::label(entry),
         tone: sequence::tone(entry.happening),

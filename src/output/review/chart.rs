@@ -1,6 +1,6 @@
 //! A report goes in; the number of calls and of failures in each stretch of time comes out.
 
-use crate::base::time::{Moment, Span};
+use crate::base::time::{Moment, ReportTime, Span};
 use crate::model::report::{ActionReport, Report};
 
 const MOST_BARS: i64 = 40;
@@ -38,7 +38,7 @@ impl Chart {
         calls.iter().for_each(|&at| bars[index(at)].calls += 1);
         failures.iter().for_each(|&at| bars[index(at)].failed += 1);
         bars.iter_mut().for_each(|bar| bar.calls = bar.calls.max(bar.failed));
-        let is_utc = failed.iter().all(|action| action.first_seen.as_deref().is_some_and(|time| time.ends_with('Z')));
+        let is_utc = failed.iter().all(|action| action.first_seen.and_then(ReportTime::utc).is_some());
         let what = if has_healthy { "Calls and failures" } else { "Failures" };
         let caption = format!("{what} per {step}, by when each began{}", if is_utc { " (UTC)" } else { "" });
         (bars.len() > 3).then_some(Self { bars, caption, has_healthy })

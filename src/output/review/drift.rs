@@ -3,19 +3,19 @@
 use indexmap::IndexMap;
 
 use super::document::{Block, Table, Text, Tone, badge, code, text};
+use crate::base::time::ReportTime;
 use crate::model::report::{ActionReport, Drift};
-use crate::report::words::readable_time;
 
 /// One table for each distinct change, however many actions met it.
 pub fn blocks(failed: &[&ActionReport]) -> Vec<Block> {
-    let mut changes = IndexMap::<_, Vec<&str>>::new();
+    let mut changes = IndexMap::<_, Vec<ReportTime>>::new();
     for action in failed {
         for drift in action.findings.iter().filter_map(|finding| finding.drift.as_ref()) {
-            changes.entry((&action.tool, rows(drift))).or_default().extend(drift.first_seen.as_deref());
+            changes.entry((&action.tool, rows(drift))).or_default().extend(drift.first_seen);
         }
     }
     let tables = changes.into_iter().flat_map(|((tool, rows), times)| {
-        let first_seen = times.into_iter().min().map(|time| format!(", first seen at {}", readable_time(time)));
+        let first_seen = times.into_iter().min().map(|time| format!(", first seen at {}", time.readable()));
         [
             Block::Paragraph(text!["The responses of ", code(tool), " took a new shape", first_seen, "."]),
             Block::Table(Table::new(["Path", "Change", "Breaks callers"], rows)),

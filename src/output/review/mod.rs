@@ -19,11 +19,12 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use crate::base::text::counted;
+use crate::base::time::ReportTime;
 use crate::config::Config;
 use crate::model::codes::Todo;
 use crate::model::report::{ActionReport, Report};
 use crate::output::summary::{self, MOST_ONE_BY_ONE};
-use crate::report::words::{readable_time, shared_folder};
+use crate::report::words::shared_folder;
 use document::{Block, Document, Inline, Table, Text, Tone, badge, code, text};
 use words::{claim, effect_badge, step_badge};
 
@@ -37,7 +38,7 @@ pub fn write(report: &Report, config: &Config, most_in_full: usize) -> Document 
         ([action], 1) => (action::verdict(action), of_one(report, config, action)),
         _ => (Text::default(), of_many(report, config, &failed, most_in_full)),
     };
-    let began = failed.iter().filter_map(|action| action.first_seen.as_deref()).min().map(readable_time);
+    let began = failed.iter().filter_map(|action| action.first_seen).min().map(ReportTime::readable);
     let blocks = [sources::warning(report)].into_iter().chain(sections);
     let mut blocks: Vec<_> = blocks.chain([Block::section("Evidence", sources::blocks(report))]).flatten().collect();
     blocks.iter_mut().for_each(|block| block.cite_within(shared_folder(&report.files)));

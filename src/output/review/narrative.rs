@@ -8,11 +8,11 @@ use super::document::{Text, code, strong, text};
 use super::race;
 use super::words::{clipped, listed, sentence};
 use crate::base::text::counted;
+use crate::base::time::ReportTime;
 use crate::base::time::Span;
 use crate::model::codes::{Class, Effect, Fate, FindingCode, Happening, Hop, Kind, Step, Todo};
 use crate::model::report::{ActionReport, Report, TimelineEntry};
 use crate::output::summary::{self, MOST_ONE_BY_ONE};
-use crate::report::words::readable_time;
 use crate::report::worklist::grouped;
 
 /// With more attempts than this, they are counted instead of told one by one.
@@ -56,8 +56,8 @@ fn outcome(action: &ActionReport) -> &'static str {
 
 /// The paragraph on many actions.
 pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
-    let first = failed.iter().filter_map(|action| action.first_seen.as_deref()).min().map(readable_time);
-    let last = failed.iter().filter_map(|action| action.last_seen.as_deref()).max().map(readable_time);
+    let first = failed.iter().filter_map(|action| action.first_seen).min().map(ReportTime::readable);
+    let last = failed.iter().filter_map(|action| action.last_seen).max().map(ReportTime::readable);
     let period = first.zip(last).map(|(first, last)| format!(" between {first} and {last}"));
     let total = failed.len() + report.summary.healthy + report.summary.hidden;
     let mut outcomes = IndexMap::<_, usize>::new();
@@ -115,7 +115,7 @@ fn conclusion(action: &ActionReport) -> &str {
 }
 
 fn opening(action: &ActionReport) -> Text {
-    let subject = action.first_seen.as_deref().map_or("The".into(), |time| format!("At {} the", readable_time(time)));
+    let subject = action.first_seen.map_or("The".into(), |time| format!("At {} the", time.readable()));
     let reference = action.our_ref.as_ref().map(|our_ref| text![" for ", code(our_ref)]);
     let tool = if action.tool == "unknown" { "a tool that the logs do not name".into() } else { code(&action.tool) };
     text![subject, " agent called ", tool, reference, "."]

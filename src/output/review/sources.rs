@@ -5,7 +5,7 @@ use super::document::{Block, Text, code, strong, text};
 use super::words::{claim, clipped, listed};
 use crate::base::text::counted;
 use crate::model::report::Report;
-use crate::report::words::{config_for, readable_time, shared_folder};
+use crate::report::words::{config_for, shared_folder};
 
 const MOST_FILES: usize = 12;
 const MOST_UNREAD: usize = 200;
@@ -37,7 +37,7 @@ pub fn blocks(report: &Report) -> Vec<Block> {
         (summary.filtered_out > 0)
             .then(|| format!("Filters left out {}.", counted(summary.filtered_out, "action")))
             .into(),
-        report.evidence_until.as_deref().map(|time| format!("All of this holds as of {}.", readable_time(time))).into(),
+        report.evidence_until.map(|time| format!("All of this holds as of {}.", time.readable())).into(),
     ];
     let mut blocks = vec![Block::Paragraph(Text::join(account, " "))];
     blocks.extend(Block::list(Block::Bullets, report.notes.iter().map(|note| claim(&*note.text, &note.evidence))));

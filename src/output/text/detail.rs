@@ -5,9 +5,10 @@ use colored::Colorize;
 use super::parts::{notes, tinted, title, warning};
 use super::screen::{Screen, padded};
 use crate::base::text::shortened;
+use crate::base::time::ReportTime;
 use crate::model::codes::{Assumption, Coded, Happening, KindRule, LookupOrigin, Step};
-use crate::model::report::{ActionReport, Answer, LookupReport, QUESTIONS, Question, TimelineEntry};
-use crate::report::words::{arguments, date_and_clock};
+use crate::model::report::{ActionReport, Answer, LookupReport, QUESTIONS, Question};
+use crate::report::words::arguments;
 
 /// A longer timeline shows its start and its end.
 const TIMELINE_ROWS: usize = 16;
@@ -124,8 +125,8 @@ fn timeline(screen: &mut Screen, action: &ActionReport, in_full: bool) {
     screen.say("", &format!("{} of action {} ({})", "Timeline".bold(), action.id, kind(action)));
     let left_out = if in_full { 0 } else { entries.len().saturating_sub(TIMELINE_ROWS) };
     let left_out = TIMELINE_ROWS / 2..TIMELINE_ROWS / 2 + if left_out > 1 { left_out } else { 0 };
-    let clock_width = entries.iter().filter(|it| it.time.is_some()).map(|it| when(it).1.len() + 2).max().unwrap_or(0);
-    let mut day = entries.iter().find_map(|entry| when(entry).0);
+    let clock_width = entries.iter().filter_map(|it| Some(it.time?.clock().len() + 2)).max().unwrap_or(0);
+    let mut day = entries.iter().find_map(|entry| entry.time?.date());
     for (index, entry) in entries.iter().enumerate() {
         if left_out.contains(&index) {
             if index == left_out.start {
@@ -133,21 +134,17 @@ fn timeline(screen: &mut Screen, action: &ActionReport, in_full: bool) {
             }
             continue;
         }
-        let (date, clock) = when(entry);
-        if let Some(date) = date.filter(|_| date != day) {
+        let clock = entry.time.map(ReportTime::clock).unwrap_or_default();
+        if let Some(date) = entry.time.and_then(ReportTime::date).filter(|date| Some(date) != day.as_ref()) {
             screen.say("  ", &format!("on {date}:"));
             day = Some(date);
         }
-        let lead = format!("  {}{:10}", padded(clock, clock_width), entry.hop);
+        let lead = format!("  {}{:10}", padded(&clock, clock_width), entry.hop);
         screen.claim(&lead, &shortened(&entry.summary, 160), std::slice::from_ref(&entry.quote.at));
         if in_full {
             screen.quote("    | ", &shortened(&entry.quote.text, 400));
         }
     }
-}
-
-fn when(entry: &TimelineEntry) -> (Option<&str>, &str) {
-    date_and_clock(entry.time.as_deref().unwrap_or_default())
 }
 
 fn kind(action: &ActionReport) -> String {

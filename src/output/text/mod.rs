@@ -13,7 +13,7 @@ use crate::base::text::{counted, listed, shortened};
 use crate::model::codes::Step;
 use crate::model::query::Selection;
 use crate::model::report::{ActionReport, NoteCode, Report};
-use crate::report::words::{config_for, readable_time};
+use crate::report::words::config_for;
 use crate::report::worklist::grouped;
 use parts::{more, notes};
 
@@ -160,7 +160,7 @@ fn account(screen: &mut Screen, report: &Report) {
     let names: Vec<_> = report.files.iter().map(|file| screen.short_name(&file.name).to_owned()).collect();
     let files = if (1..=3).contains(&names.len()) { listed(&names) } else { counted(names.len(), "file") };
     let folder = if screen.folder().is_empty() { String::new() } else { format!(" in {}", screen.folder()) };
-    let as_of = report.evidence_until.as_deref().map(|time| format!("As of {}. ", readable_time(time)));
+    let as_of = report.evidence_until.map(|time| format!("As of {}. ", time.readable()));
     let unread = if summary.unread == 0 { "none".into() } else { summary.unread.to_string() };
     let partial = if summary.partial { " The input is partial." } else { "" };
     let lines = counted(summary.lines, "line");

@@ -6,9 +6,10 @@ use textwrap::core::display_width;
 use super::parts::{tinted, title};
 use super::screen::{Screen, padded};
 use crate::base::text::shortened;
+use crate::base::time::ReportTime;
 use crate::model::codes::{Coded, Step};
 use crate::model::report::ActionReport;
-use crate::report::words::{arguments, date_and_clock};
+use crate::report::words::arguments;
 
 const DETAILED: usize = 3;
 
@@ -44,7 +45,7 @@ fn rows(screen: &mut Screen, group: &[&ActionReport]) {
 }
 
 fn lead(action: &ActionReport) -> String {
-    let clock = action.first_seen.as_deref().and_then(|time| date_and_clock(time).1.split('.').next());
+    let clock = action.first_seen.map(ReportTime::clock_to_seconds);
     format!("  {}  {}", action.id, clock.map(|clock| format!("{clock}  ")).unwrap_or_default())
 }
 

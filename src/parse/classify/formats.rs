@@ -5,14 +5,12 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::base::time::Span;
 use crate::model::event::{Basis, Facts, Outcome, What};
+use crate::model::limits::AT_ONCE;
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::statement::Statement;
 use crate::parse::syntax::tool_names::Known;
-
-/// A server passes a call on within this time.
-const PROMPTLY: Span = Span::millis(100);
 
 /// A file, and a log statement within it.
 type FormatKey = (usize, u64);
@@ -111,7 +109,7 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
         let is_prompt = |next: &Statement| {
             next.stamp
                 .zip(kept[at].stamp)
-                .is_none_or(|(next, own)| (next.since_midnight - own.since_midnight).abs() <= PROMPTLY)
+                .is_none_or(|(next, own)| (next.since_midnight - own.since_midnight).abs() <= AT_ONCE)
         };
         !has_starts.contains(&kept[at].file())
             && next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next))

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::scope;
 use crate::base::time::{Span, Stamp};
 use crate::model::codes::{Kind, LookupOrigin};
+use crate::model::limits::CLOCK_ERROR;
 use crate::model::query::{Holdings, Item, Query, Reply};
 use crate::model::report::ActionReport;
 
@@ -35,9 +36,6 @@ const NOT_RECEIPTS: &[&str] = &[
     "unreadable",
     "yes",
 ];
-
-/// How far ahead of this machine's clock a person's watch may be.
-const CLOCK_ERROR: Span = Span::minutes(1);
 
 #[derive(Clone, Debug)]
 pub struct PersonAnswer {

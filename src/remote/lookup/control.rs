@@ -23,11 +23,11 @@ pub fn ask(
     open: &[&ActionReport],
     others: &[&ActionReport],
 ) -> ControlSearch {
-    let start = open.iter().filter_map(|action| action.first_seen.as_ref()).min();
+    let start = open.iter().filter_map(|action| action.first_seen).min();
     let mut confirmed: Vec<_> = others.iter().filter_map(|&action| Some((action, success(action)?))).collect();
     // The last one before the incident has had longer to show than any write in doubt, and is the most like them.
-    confirmed.sort_by_key(|(action, _)| &action.last_seen);
-    let earlier = confirmed.partition_point(|(action, _)| action.last_seen.as_ref() <= start);
+    confirmed.sort_by_key(|(action, _)| action.last_seen);
+    let earlier = confirmed.partition_point(|(action, _)| action.last_seen <= start);
     confirmed[..earlier].reverse();
     let chosen =
         confirmed.into_iter().find_map(|(action, receipt)| Some((Search::all_for(lookup, action).ok()?, receipt)));

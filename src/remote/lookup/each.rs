@@ -11,7 +11,7 @@ use crate::config::LiveLookup;
 use crate::model::query::Holdings;
 use crate::model::report::ActionReport;
 
-const AT_ONCE: usize = 4;
+const PARALLEL_SEARCHES: usize = 4;
 
 /// Hands `take` the holdings for each of `open` as they arrive, or the reason why it was not asked about.
 /// One of `others`, the tool's other actions, may serve as the control.
@@ -42,7 +42,7 @@ pub fn about_each(
             progress.advance(1);
         }
     };
-    std::thread::scope(|threads| (0..AT_ONCE.min(jobs.len())).for_each(|_| drop(threads.spawn(work))));
+    std::thread::scope(|threads| (0..PARALLEL_SEARCHES.min(jobs.len())).for_each(|_| drop(threads.spawn(work))));
 }
 
 /// Tries the lookup itself, on a write or a reference that is known to exist.

@@ -3,7 +3,7 @@
 use super::{Builder, headline};
 use crate::base::text::{counted, listed};
 use crate::base::time::Span;
-use crate::correlate::{Level, Node, Time};
+use crate::correlate::{Level, Node};
 use crate::model::codes::{Assumption, Class, Effect, Fate, Hop, Kind, LookupOrigin, LookupOutcome, Todo};
 use crate::model::event::{Cause, Key, Outcome};
 use crate::model::report::{
@@ -19,7 +19,6 @@ impl<'a> Builder<'a> {
     pub(super) fn action(&self, verdict: &Verdict<'a>) -> ActionReport {
         let (facts, plan, tally) = (&verdict.action.facts, &verdict.plan, &verdict.tally);
         let times = || self.nodes(verdict).flat_map(|node| &node.lines).filter_map(|line| line.time);
-        let written = |time: Option<Time>| time.map(|time| time.to_string());
         let keys: indexmap::IndexSet<&str> = verdict.tries.iter().filter_map(|one| one.key).collect();
         let failures = self.nodes(verdict).filter_map(|node| match &node.outcome {
             Some(Outcome::Failed(failure)) if !failure.text.is_empty() => Some((node.last().moment(), failure)),
@@ -63,12 +62,12 @@ impl<'a> Builder<'a> {
             held_receipt: tally.held_receipt.clone(),
             found_nothing: verdict.found_nothing,
             error: error.map(|(_, failure)| failure.text.trim_start_matches("will retry: ").to_owned()),
-            first_seen: written(times().min_by_key(|time| time.at)),
-            last_seen: written(times().max_by_key(|time| time.at)),
-            not_before: written(plan.not_before),
+            first_seen: times().min_by_key(|time| time.at).map(Into::into),
+            last_seen: times().max_by_key(|time| time.at).map(Into::into),
+            not_before: plan.not_before.map(Into::into),
             retry_after_ms: plan.retry_after.map(Span::as_millis),
             attempts_left: plan.attempts_left,
-            replay_until: written(plan.replay_until),
+            replay_until: plan.replay_until.map(Into::into),
             owner: verdict.settings.owner_name().map(str::to_owned),
             attempts: (1..).zip(&verdict.tries).map(|(number, one)| self.attempt(number, one, verdict.kind)).collect(),
             lookups: verdict.lookups.iter().map(|lookup| self.lookup(lookup)).collect(),
@@ -119,7 +118,7 @@ impl<'a> Builder<'a> {
             origin: lookup.origin,
             outcome: lookup.outcome,
             conclusive: lookup.is_conclusive,
-            time: lookup.began.map(|time| time.to_string()),
+            time: lookup.began.map(Into::into),
             receipts: lookup.receipts.clone(),
             text: lookup_text(lookup),
             evidence: self.cite_all(lookup.line.into_iter().chain(lookup.evidence.iter().copied())),
@@ -152,7 +151,7 @@ impl<'a> Builder<'a> {
                 .iter()
                 .map(|(path, was, now)| Retyped { path: path.clone(), was: (*was).into(), now: (*now).into() })
                 .collect(),
-            first_seen: change.first_seen.map(|time| time.to_string()),
+            first_seen: change.first_seen.map(Into::into),
         });
         let evidence = finding.lines.iter().map(|&place| self.cite(place)).collect();
         Finding { code: finding.code, text: finding.text.clone(), evidence, fix: String::new(), drift }

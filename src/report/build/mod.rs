@@ -77,7 +77,7 @@ impl<'a> Builder<'a> {
         Report {
             schema: SCHEMA,
             summary,
-            evidence_until: self.timeline.until.map(|time| time.to_string()),
+            evidence_until: self.timeline.until.map(Into::into),
             actions: threads::map(verdicts.iter().filter(is_listed), threads, |verdict| self.action(verdict)),
             totals: vec![],
             starts: verdicts.iter().filter_map(|it| self.nodes(it).find_map(|node| node.first().moment())).collect(),

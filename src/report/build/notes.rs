@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::base::text::listed;
-use crate::base::time::Span;
-use crate::correlate::{Level, Node, NodeId, TimeBasis};
+use crate::base::time::{Span, TimeBasis};
+use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::{Effect, Hop};
 use crate::model::event::{Cause, Outcome, What};
+use crate::model::limits::TIMER_DRIFT;
 use crate::model::report::{Citation, Note, NoteCode};
 use crate::parse::Timer;
 use crate::verdict::{Change, Verdict};
@@ -64,7 +65,7 @@ impl<'a> Builder<'a> {
         let Some(Outcome::Failed(failure)) = &node.outcome else { return None };
         let took = node.facts.duration.or(node.took())?;
         let fits = |timer: &Timer| {
-            let is_on_time = (took - timer.after).abs() <= Span(timer.after.0 / 50).max(Span::millis(150));
+            let is_on_time = (took - timer.after).abs() <= Span(timer.after.0 / 50).max(TIMER_DRIFT);
             let is_its_hop = if node.cause() == Some(Cause::Unavailable) {
                 timer.hop == Hop::Supplier
             } else {

@@ -1,7 +1,5 @@
 //! An action's lines in the order of time, each in a few words.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 
 use super::Builder;
@@ -59,7 +57,7 @@ impl<'a> Builder<'a> {
         let mut told = HashSet::default();
         entries.retain(|entry| {
             told.insert((
-                Arc::as_ptr(&entry.line.event.line),
+                entry.line.event.line_id(),
                 entry.line.outcome().is_some(),
                 entry.happening == Happening::RetryAnnounced,
             ))
@@ -97,7 +95,7 @@ impl<'a> Builder<'a> {
         let receipt = receipt.filter(|_| happening == Happening::Succeeded).cloned();
         let summary = receipt.iter().fold(summary, |summary, receipt| format!("{summary} {receipt}"));
         TimelineEntry {
-            time: time.map(|time| time.to_string()),
+            time: time.map(Into::into),
             moment: time.map(|time| time.at),
             hop,
             happening,

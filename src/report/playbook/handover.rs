@@ -4,7 +4,7 @@ use super::placeholders::Placeholders;
 use crate::base::text::counted;
 use crate::model::codes::{Effect, Escalation, Fate, FindingCode, Kind, Step};
 use crate::model::report::{ActionReport, Citation};
-use crate::report::words::{one_line, readable_time};
+use crate::report::words::one_line;
 
 /// One `Label: text` a line.
 pub fn note(action: &ActionReport, placeholders: &Placeholders, do_not: &[String]) -> String {
@@ -62,7 +62,7 @@ fn not_known(action: &ActionReport) -> Option<&'static str> {
 fn tried(action: &ActionReport) -> String {
     let mut fates: Vec<_> = action.attempts.iter().map(|attempt| fate(attempt.fate)).collect();
     fates.dedup();
-    let since = action.first_seen.as_deref().map(|time| format!(" from {}", readable_time(time))).unwrap_or_default();
+    let since = action.first_seen.map(|time| format!(" from {}", time.readable())).unwrap_or_default();
     let attempts = format!("{}{since}: {}.", counted(action.attempts.len(), "attempt"), fates.join(", then "));
     action.lookups.iter().fold(attempts, |text, lookup| text + " " + &lookup.text)
 }

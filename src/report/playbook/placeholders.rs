@@ -1,12 +1,12 @@
 //! What a playbook's sentences may quote and test about one action.
 
 use crate::base::text::shortened;
-use crate::base::time::{Moment, Span, Stamp};
+use crate::base::time::{Moment, ReportTime, Span};
 use crate::config::ToolConfig;
 use crate::model::codes::{Coded, Effect, Escalation, FindingCode, Kind};
 use crate::model::report::{ActionReport, NoteCode};
 use crate::report::mask;
-use crate::report::words::{arguments, one_line, readable_time};
+use crate::report::words::{arguments, one_line};
 
 type Getter = fn(&ActionReport, &ToolConfig) -> Option<String>;
 
@@ -27,10 +27,10 @@ pub const PLACEHOLDERS: &[(&str, Getter)] = &[
     ("kept_receipt", |action, _| action.receipt_to_keep().cloned()),
     ("extra_receipts", |action, _| Some(action.reverse.join(", "))),
     ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
-    ("not_before", |action, _| action.not_before.as_deref().map(rounded_up)),
+    ("not_before", |action, _| action.not_before.map(rounded_up)),
     ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
     ("attempts_left", |action, _| Some(action.attempts_left.to_string())),
-    ("replay_until", |action, _| action.replay_until.as_deref().map(readable_time)),
+    ("replay_until", |action, _| action.replay_until.map(ReportTime::readable)),
     ("owner", |action, _| action.owner.clone()),
     ("runbook", |_, tool| tool.runbook.as_deref().map(mask::text)),
     ("reverse", |_, tool| tool.reverse.as_deref().map(mask::text)),
@@ -67,7 +67,7 @@ impl Placeholders {
         truths.extend(tool.live_lookup().map(|_| "live_lookup"));
         truths.extend(has_lookup_command.then_some("lookup_command"));
         truths.extend(action.notes.iter().any(|note| note.code == NoteCode::UnknownTime).then_some("unknown_time"));
-        let wait_ends = action.not_before.as_deref().and_then(Stamp::parse).and_then(Stamp::absolute);
+        let wait_ends = action.not_before.and_then(ReportTime::utc);
         truths.extend(wait_ends.is_some_and(|end| end <= now).then_some("wait_is_over"));
         Self { values: values.filter(|(_, value)| !value.is_empty()).collect(), truths }
     }
@@ -100,12 +100,11 @@ fn reference(action: &ActionReport) -> Option<String> {
 }
 
 /// Cut to the second, the end of a wait would be shown too early.
-fn rounded_up(time: &str) -> String {
-    let end = Stamp::parse(time).and_then(Stamp::absolute);
-    end.map_or_else(|| readable_time(time), |end| readable_time(&(end + Span::millis(999)).rfc3339()))
+fn rounded_up(end: ReportTime) -> String {
+    end.utc().map_or(end, |end| (end + Span::millis(999)).into()).readable()
 }
 
 /// It has no end, since the supplier may finish long after the last line.
 fn window(action: &ActionReport) -> Option<String> {
-    action.first_seen.as_deref().map(|first| format!("from {} on", readable_time(first)))
+    action.first_seen.map(|first| format!("from {} on", first.readable()))
 }

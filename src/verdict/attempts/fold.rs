@@ -1,12 +1,12 @@
 //! Folds a tree of views into the tries that it shows, and how each one ended.
 
 use super::attempt::{Attempt, Ending};
-use super::proof::QUICK_CONNECT;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
-use crate::correlate::{AT_ONCE, Level, Node, NodeId, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::Kind;
 use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, What};
+use crate::model::limits::{AT_ONCE, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {

@@ -5,13 +5,9 @@ use crate::base::text::{each_word, singular};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
+use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
-
-/// A call that took longer than this may have made a try that no line shows.
-pub const QUICK_CALL: Span = Span::seconds(5);
-/// Likewise for a request whose connection failed.
-pub const QUICK_CONNECT: Span = Span::seconds(15);
 
 /// What stands behind "did not run".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +67,7 @@ impl<'a> ActionView<'_, 'a> {
             self.forest.lineage(leaf).find(|node| node.level == Level::Request && node.writer.id == source.writer.id);
         let took = source.took().or_else(|| source.last().since(sent?.first()));
         // A connection is refused at once, so a library that took longer had tried before.
-        let limit = if cause == Cause::ConnectTimedOut { Span::DAY } else { QUICK_CALL };
+        let limit = if cause == Cause::ConnectTimedOut { LONGEST_CONNECT } else { QUICK_CALL };
         if requests.any(|node| node.facts.request.as_ref().is_some_and(|request| self.is_side_step(request))) {
             Err(Shortfall::SideStep)
         } else if sent.is_some_and(|sent| sent.facts.requests_differ(&source.facts)) {

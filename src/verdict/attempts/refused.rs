@@ -1,10 +1,11 @@
 //! Every try that is seen within a call was refused. That clears the call only if nothing points to one more.
 
 use super::attempt::{Attempt, Ending};
-use super::proof::{QUICK_CALL, QUICK_CONNECT, Shortfall};
-use crate::correlate::{Level, Node, NodeId, Strength, TOLERATED_SKEW, Time};
+use super::proof::Shortfall;
+use crate::correlate::{Level, Node, NodeId, Strength, Time};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
+use crate::model::limits::{QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
@@ -80,7 +81,7 @@ impl<'a> ActionView<'_, 'a> {
         let first = self.forest.sure_children(id).next().map(|child| &self.forest[child]);
         let first = first.filter(|child| child.level != Level::Call);
         let Some((call, first)) = self.forest[id].began().zip(first) else { return false };
-        let is_past = |time: Time, limit| time.is_own() && time.frame == call.frame && time.at - call.at > limit;
+        let is_past = |time: Time, limit| time.is_own() && time.axis == call.axis && time.at - call.at > limit;
         match first.began() {
             Some(began) => is_past(began, QUICK_CALL),
             None => {

@@ -5,10 +5,8 @@ use foldhash::HashSet;
 use super::attempt::Attempt;
 use crate::base::time::Span;
 use crate::correlate::Time;
+use crate::model::limits::NOTE_TO_CALL;
 use crate::verdict::view::ActionView;
-
-/// A note comes before its call, and a whole list may be noted first and sent then. A call that is later still may be someone else's.
-const LATEST_CALL: Span = Span::minutes(60);
 
 impl<'a> ActionView<'_, 'a> {
     /// Each call in the logs accounts for one note at most. `attempts` stay in the order of time.
@@ -22,7 +20,7 @@ impl<'a> ActionView<'_, 'a> {
                 began
                     .at_least_since(noted)
                     .is_some_and(|after| after > -began.precision.clamp(Span(1), Span::seconds(1)))
-                    && noted.at_least_since(began).is_some_and(|before| before >= -LATEST_CALL)
+                    && noted.at_least_since(began).is_some_and(|before| before >= -NOTE_TO_CALL)
             };
             let mut calls = attempts.iter().filter(|one| !one.is_unseen).map(|one| self.forest.root(one.leaf));
             if calls.any(|call| self.forest[call].earliest().is_some_and(is_within) && accounted.insert(call)) {

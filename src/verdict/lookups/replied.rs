@@ -1,10 +1,11 @@
 //! Turns the reply of a live lookup or of a person into a lookup, and the supplier's items into records.
 
 use super::lookup::Lookup;
-use crate::base::time::Stamp;
-use crate::correlate::{RETRY_WINDOW, Time, TimeBasis};
+use crate::base::time::{Stamp, TimeBasis};
+use crate::correlate::Time;
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named};
+use crate::model::limits::RETRY_WINDOW;
 use crate::model::query::{Holdings, Item, Reply};
 use crate::parse::row;
 use crate::verdict::attempts::Attempt;

@@ -10,10 +10,11 @@ use indexmap::IndexMap;
 
 use super::clock::{Clock, Skew};
 use crate::base::time::{Moment, Span};
-use crate::correlate::limits::{AFTERMATH, LIKELY_SKEW, NEXT_STEP, SAMPLE, TOLERATED_SKEW, WIDEST_ZONE, ZONE_STEP};
+use crate::correlate::timeline::time::TimeAxis;
 use crate::correlate::tools::Tools;
 use crate::model::codes::Hop;
 use crate::model::event::{Event, Outcome, What};
+use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEXT_STEP, SAMPLE, TOLERATED_SKEW, WIDEST_ZONE, ZONE_STEP};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Token<'a> {
@@ -28,7 +29,7 @@ struct Occurrence<'a> {
     at: Moment,
     event: &'a Event,
     hop: Hop,
-    frame: usize,
+    axis: TimeAxis,
     /// It is numbered so, or follows a failed call that gives no reference.
     may_be_a_retry: bool,
 }
@@ -69,10 +70,10 @@ impl<'a> Anchors<'a> {
         appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
     }
 
-    /// The shift that most linked lines agree on, and the frame that it leads to.
-    pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, usize)> {
+    /// The shift that most linked lines agree on, and the axis that it leads to.
+    pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, TimeAxis)> {
         let step = if is_given || clock.stated.1 { Span::DAY } else { ZONE_STEP };
-        let mut votes: BTreeMap<(Span, usize), usize> = BTreeMap::new();
+        let mut votes: BTreeMap<(Span, TimeAxis), usize> = BTreeMap::new();
         let mut vote = |mine: Occurrence<'_>, theirs: Occurrence<'_>, early: Span, late: Span| {
             // An inner hop sees a call after an outer one, so the window leans that way.
             let (before, after) = if mine.hop >= theirs.hop { (early, late) } else { (late, early) };
@@ -80,7 +81,7 @@ impl<'a> Anchors<'a> {
             let shift = -Span((lag + before).0.div_euclid(step.0) * step.0);
             let is_possible = !clock.stated.0 || shift.abs() <= WIDEST_ZONE + WIDEST_ZONE;
             if lag + shift <= after && is_possible {
-                *votes.entry((shift, theirs.frame)).or_default() += 1;
+                *votes.entry((shift, theirs.axis)).or_default() += 1;
             }
         };
         let shared = self.shared(clock, tools);
@@ -98,7 +99,7 @@ impl<'a> Anchors<'a> {
                 vote(mine, theirs, NEXT_STEP, AFTERMATH);
             }
         }
-        let best = votes.into_iter().max_by_key(|&((shift, frame), count)| (count, Reverse((shift.abs(), frame))));
+        let best = votes.into_iter().max_by_key(|&((shift, axis), count)| (count, Reverse((shift.abs(), axis))));
         best.map(|(choice, _)| choice)
     }
 
@@ -108,7 +109,7 @@ impl<'a> Anchors<'a> {
         let mut worst: Option<Skew> = None;
         let mut shared = self.shared(clock, tools);
         clock.is_anchored = !shared.is_empty();
-        shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.frame == theirs.first.frame);
+        shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.axis == theirs.first.axis);
         let leeway = leeway(&shared);
         let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
         for (token, mine, theirs) in shared {
@@ -180,7 +181,7 @@ fn marks<'a>(clock: &Clock<'a>) -> impl Iterator<Item = Occurrence<'a>> {
         if matches!(&event.what, What::CallEnded(end) if !end.succeeded()) && event.facts.our_ref.is_none() {
             last_failures.insert(&event.facts.tool, at);
         }
-        Occurrence { at, event, hop: clock.hop, frame: clock.frame, may_be_a_retry }
+        Occurrence { at, event, hop: clock.hop, axis: clock.axis, may_be_a_retry }
     })
 }
 

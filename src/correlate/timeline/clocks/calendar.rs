@@ -1,8 +1,7 @@
 //! Gives each timestamp the day that it leaves out or leaves open.
 
-use crate::base::time::{Day, Moment, Span, Stamp, Zone};
-use crate::correlate::limits::NEARBY_DATE;
-use crate::correlate::timeline::time::TimeBasis;
+use crate::base::time::{Day, Moment, Span, Stamp, TimeBasis, Zone};
+use crate::model::limits::NEARBY_DATE;
 
 pub struct Calendar {
     /// A day that some line states beyond doubt.

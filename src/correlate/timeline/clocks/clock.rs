@@ -1,7 +1,7 @@
 //! One writer's times, and how far they have been shifted.
 
-use crate::base::time::{Day, Moment, Span, Stamp};
-use crate::correlate::timeline::time::{Time, TimeBasis};
+use crate::base::time::{Day, Moment, Span, Stamp, TimeBasis};
+use crate::correlate::timeline::time::{Time, TimeAxis};
 use crate::correlate::timeline::writer::WriterId;
 use crate::model::codes::Hop;
 use crate::model::event::Event;
@@ -24,7 +24,7 @@ pub struct Clock<'a> {
     pub readings: Vec<(usize, &'a Event, Moment)>,
     pub shift: Span,
     pub basis: TimeBasis,
-    pub frame: usize,
+    pub axis: TimeAxis,
     /// It shares a value with a clock that was aligned before it.
     pub is_anchored: bool,
 }
@@ -43,6 +43,6 @@ impl Clock<'_> {
     }
 
     pub fn time(&self, at: Moment, stamp: Stamp) -> Time {
-        Time { at, precision: stamp.precision, basis: self.basis, frame: self.frame }
+        Time { at, precision: stamp.precision, basis: self.basis, axis: self.axis }
     }
 }

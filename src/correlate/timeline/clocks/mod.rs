@@ -11,9 +11,9 @@ pub use clock::Skew;
 use self::anchors::Anchors;
 use self::calendar::Calendar;
 use self::clock::{Clock, Stated, stated};
-use super::time::{Time, TimeBasis};
+use super::time::{Time, TimeAxis};
 use super::writer::{Writer, WriterId};
-use crate::base::time::{Moment, Span, Stamp, Zone};
+use crate::base::time::{Moment, Span, Stamp, TimeBasis, Zone};
 use crate::correlate::tools::Tools;
 use crate::model::codes::Hop;
 use crate::model::event::Event;
@@ -49,16 +49,15 @@ impl<'a> Clocks<'a> {
                     let (mine, theirs) = (&writers[clock.writer], &writers[other.writer]);
                     other.stated == clock.stated && (mine.source, &mine.stream) == (theirs.source, &theirs.stream)
                 };
-                let same_log = aligned.iter().find(is_same_log).map(|other| (other.shift, other.frame));
-                let same_zone = aligned.first().filter(|_| zone.is_some()).map(|first| (Span::ZERO, first.frame));
-                let (shift, frame) = anchors
+                let same_log = aligned.iter().find(is_same_log).map(|other| (other.shift, other.axis));
+                let same_zone = aligned.first().filter(|_| zone.is_some()).map(|first| (Span::ZERO, first.axis));
+                let (shift, axis) = anchors
                     .zone(clock, zone.is_some(), tools)
                     .or(same_log)
                     .or(same_zone)
-                    .unwrap_or((Span::ZERO, index + 1));
-                clock.basis =
-                    aligned.iter().find(|other| other.frame == frame).map_or(clock.basis, |other| other.basis);
-                clock.frame = frame;
+                    .unwrap_or((Span::ZERO, TimeAxis(index + 1)));
+                clock.basis = aligned.iter().find(|other| other.axis == axis).map_or(clock.basis, |other| other.basis);
+                clock.axis = axis;
                 clock.shift_by(shift);
             }
 
@@ -104,7 +103,7 @@ impl<'a> Clocks<'a> {
                 readings,
                 shift: Span::ZERO,
                 basis,
-                frame: 0,
+                axis: TimeAxis::UTC,
                 is_anchored: false,
             });
         }
@@ -131,7 +130,7 @@ impl<'a> Clocks<'a> {
                 Some(clock.time(at + (last - at).rounded_to(Span::DAY), stamp))
             }
             None if self.clocks.is_empty() || self.calendar.basis(stamp) == TimeBasis::Utc => {
-                Some(Time { at, precision: stamp.precision, basis: self.calendar.basis(stamp), frame: 0 })
+                Some(Time { at, precision: stamp.precision, basis: self.calendar.basis(stamp), axis: TimeAxis::UTC })
             }
             None => None,
         }
@@ -140,8 +139,7 @@ impl<'a> Clocks<'a> {
 
 /// Log consoles export the newest line first.
 pub fn put_oldest_first(events: &mut [&Event]) {
-    let mut lines: Vec<&[&Event]> =
-        events.chunk_by(|one, other| std::sync::Arc::ptr_eq(&one.line, &other.line)).collect();
+    let mut lines: Vec<&[&Event]> = events.chunk_by(|one, other| one.shares_line(other)).collect();
     let stamps: Vec<Stamp> = lines.iter().filter_map(|line| line[0].stamp).collect();
     let steps = stamps.windows(2).map(|pair| match (pair[0].wall(), pair[1].wall()) {
         (Some(one), Some(next)) => next - one,

@@ -12,10 +12,8 @@ use crate::base::money;
 use crate::base::text::{is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, What};
+use crate::model::limits::LOST_ATTEMPT;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
-
-/// A record this long before the first line of its reference may come from an attempt that the logs have lost.
-const LOST_ATTEMPT: Span = Span::minutes(10);
 
 pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
     let mut exports: BTreeMap<(usize, String), Vec<usize>> = BTreeMap::new();

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::base::text::is_rounded_number;
 use crate::base::time::{Moment, Span};
-use crate::correlate::{Action, Forest, Node, NodeId, Time, TimedEvent};
+use crate::correlate::{Action, Forest, Node, NodeId, Time, TimeAxis, TimedEvent};
 use crate::model::event::Standing;
 
 /// A write that the logs alone confirm.
@@ -101,8 +101,8 @@ impl<'a> Coverage<'a> {
 
 /// The times that the export surely reaches, by its own dates where they are on the logs' clock, and by its controls.
 fn span(rows: &[&TimedEvent<'_>], held: &[Control<'_>]) -> Option<(Moment, Moment)> {
-    let frame = held.iter().find_map(|control| control.began).map_or(0, |time| time.frame);
-    let dated = rows.iter().filter_map(|row| row.time).filter(|time| time.frame == frame && time.precision < Span::DAY);
+    let axis = held.iter().find_map(|control| control.began).map_or(TimeAxis::UTC, |time| time.axis);
+    let dated = rows.iter().filter_map(|row| row.time).filter(|time| time.axis == axis && time.precision < Span::DAY);
     let of_controls = held.iter().filter_map(|control| Some((control.began?.at, control.line.moment()?)));
     let made: Vec<(Moment, Moment)> =
         dated.map(|time| (time.at, time.at + time.precision)).chain(of_controls).collect();

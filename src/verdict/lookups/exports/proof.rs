@@ -159,14 +159,14 @@ fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Itera
     let forest: &Forest<'a> = inputs.forest;
     let called = actions.iter().filter(|action| !action.is_bare);
     let tied = called.flat_map(|action| action.roots.iter().chain(&action.ambiguous)).flat_map(|&id| forest.nodes(id));
-    let tied: HashSet<usize> = tied.map(|node| node.first().order).collect();
+    let tied: HashSet<_> = tied.map(|node| node.first().order).collect();
     let logged = || inputs.timeline.events.iter().filter(|line| !line.facts().exported);
     let receipts: HashSet<&str> = logged().filter_map(|line| line.facts().receipt()).collect();
     let times = || logged().filter_map(|line| line.time);
     let (first, last) = (times().min_by_key(|time| time.at), times().max_by_key(|time| time.at));
     let is_meanwhile = |made: Time| {
         first.zip(last).is_some_and(|(first, last)| {
-            made.frame == first.frame && made.precision < Span::DAY && (first.at..=last.at).contains(&made.at)
+            made.axis == first.axis && made.precision < Span::DAY && (first.at..=last.at).contains(&made.at)
         })
     };
     let is_explained =

@@ -1,4 +1,4 @@
-//! Every time and count that correlation goes by, with its reason.
+//! Every time limit that a verdict depends on, and the counts that bound correlation, each with its reason.
 
 use crate::base::time::Span;
 
@@ -14,13 +14,28 @@ pub const RETRY_WINDOW: Span = Span::minutes(10);
 pub const RECURRENCE: Span = Span::DAY;
 /// Zones differ by a multiple of this.
 pub const ZONE_STEP: Span = Span::minutes(15);
+/// A call that took longer than this may have made a try that no line shows, so its refusal proves nothing.
+pub const QUICK_CALL: Span = Span::seconds(5);
+
+// Set by the rules, unless `triage.toml` says otherwise. Each errs on the side of leaving a write open.
+
+/// Some suppliers show a write only after a nightly batch.
+pub const DEFAULT_SETTLE: Span = Span::DAY;
+/// Some suppliers forget a key within minutes.
+pub const DEFAULT_RETENTION: Span = Span::minutes(5);
+/// A failure that has come three times is no longer taken to be passing.
+pub const DEFAULT_MAX_ATTEMPTS: usize = 3;
 
 // How programs behave.
 
+/// A duration that is logged in whole milliseconds is rounded at both ends.
+pub const ROUNDING: Span = Span::millis(2);
 /// A program logs a start and starts its timer within this time.
 pub const SAME_INSTANT: Span = Span::millis(5);
 /// A program writes its lines about one event within this time.
 pub const AT_ONCE: Span = Span::millis(100);
+/// A timeout fires up to this much after its setting, or 2% of it if that is more.
+pub const TIMER_DRIFT: Span = Span::millis(150);
 /// Where one parent fits exactly, another may be off by this much and still be a candidate.
 pub const SLACK: Span = Span::millis(250);
 /// A hop usually passes a call or an answer on within this time.
@@ -29,8 +44,23 @@ pub const PROMPT: Span = Span::millis(500);
 pub const ECHO: Span = Span::seconds(1);
 /// A program gets from one step of a call to the next within this time.
 pub const NEXT_STEP: Span = Span::seconds(5);
+/// A connection is made or given up within this time, so a longer wait leaves room for another try.
+pub const QUICK_CONNECT: Span = Span::seconds(15);
 /// A call's request may still be retried or take effect this long after its last line.
 pub const AFTERMATH: Span = Span::minutes(2);
+/// How long a request may be on its way, unless `settle` says.
+pub const IN_TRANSIT: Span = Span::minutes(2);
+/// A record this long before the first line of its reference may come from an attempt that the logs have lost.
+pub const LOST_ATTEMPT: Span = RETRY_WINDOW;
+/// A connect timeout can be set to any length, so a request that a log shows ending in one is not doubted for its time.
+pub const LONGEST_CONNECT: Span = Span::DAY;
+
+// How people work.
+
+/// A whole list may be noted as `reissued` first and sent then. A call that is later still may be someone else's.
+pub const NOTE_TO_CALL: Span = Span::minutes(60);
+/// A person's watch may be this far ahead of this machine's clock.
+pub const CLOCK_ERROR: Span = Span::minutes(1);
 
 // How clocks and dates go wrong.
 
