@@ -48,3 +48,41 @@ pub fn query(strict: bool) -> Query {
 fn load(config: &Config) -> Arc<Parsers> {
     Arc::new(Parsers::load(&[], config).expect("the embedded parsers load"))
 }
+
+/// Runs the few lines with which a test beside a rule shows that rule.
+#[cfg(test)]
+pub mod example {
+    use super::{Files, query};
+    use crate::model::report::ActionReport;
+
+    /// A line that ends in `.log` or `.csv` starts a file. A time such as `00:02.5` counts from 10:00 UTC on 4 May 2026.
+    /// `settings` are lines of `triage.toml`, for every tool.
+    pub fn read(logs: &str, settings: &str) -> Files {
+        let mut files: Vec<(String, String)> = Vec::new();
+        for line in logs.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let line = match line.split_once(' ') {
+                None if line.ends_with(".log") || line.ends_with(".csv") => {
+                    files.push((line.to_owned(), String::new()));
+                    continue;
+                }
+                Some((time, rest)) if time.find(':') == Some(2) => format!("2026-05-04T10:{time:0<9}Z {rest}\n"),
+                _ => format!("{line}\n"),
+            };
+            files.last_mut().expect("the first line names a file").1 += &line;
+        }
+        Files::read(&files, &format!("[tools.'*']\n{settings}")).expect("there are lines")
+    }
+
+    /// Most urgent first.
+    pub fn actions(logs: &str, settings: &str) -> Vec<ActionReport> {
+        read(logs, settings).judge(&query(false)).actions
+    }
+
+    /// The one action that the lines hold.
+    #[track_caller]
+    pub fn action(logs: &str, settings: &str) -> ActionReport {
+        let mut actions = actions(logs, settings);
+        assert_eq!(actions.len(), 1, "actions in:\n{logs}");
+        actions.remove(0)
+    }
+}

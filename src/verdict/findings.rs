@@ -319,3 +319,88 @@ fn clock_skew<'a>(view: &ActionView<'_, 'a>, _: &Established<'_, 'a>) -> Detecte
         skew.lines.to_vec(),
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::FindingCode::{self, *};
+    use crate::testing::example;
+
+    fn findings(logs: &str, settings: &str) -> Vec<FindingCode> {
+        example::action(logs, settings).findings.iter().map(|finding| finding.code).collect()
+    }
+
+    /// Two calls under one reference, eight minutes apart, each with its key and its ending.
+    fn twice([key, ending]: [&str; 2], [next_key, next_ending]: [&str; 2]) -> String {
+        format!(
+            "agent.log
+            00:00.0 calling tool create_order our_ref=REQ-881 idempotency_key={key} call_id=c81f
+            00:01.0 tool create_order {ending} call_id=c81f
+            08:00.0 calling tool create_order our_ref=REQ-881 idempotency_key={next_key} call_id=d92a
+            08:01.0 tool create_order {next_ending} call_id=d92a"
+        )
+    }
+
+    const TIMED_OUT: [&str; 2] = ["k-5e1c77", "timed out"];
+    const SUCCEEDED: [&str; 2] = ["k-5e1c77", "succeeded order_id=PO-7711"];
+
+    #[test]
+    fn a_repeat_in_doubt_is_blind_unless_its_key_is_enforced_and_still_kept() {
+        let (logs, enforced) = (twice(TIMED_OUT, SUCCEEDED), "dedupes = true\nforwards_key = true");
+        assert_eq!(findings(&logs, ""), [BlindRetry]);
+        assert_eq!(findings(&logs, &format!("{enforced}\nkey_retention = '24h'")), []);
+        assert_eq!(findings(&logs, enforced), [BlindRetry, KeyExpired]);
+    }
+
+    #[test]
+    fn a_key_may_be_changed_or_ignored() {
+        assert_eq!(findings(&twice(["k-90ab12", "timed out"], SUCCEEDED), ""), [BlindRetry, KeyChanged]);
+        assert_eq!(findings(&twice(["k-5e1c77", "succeeded order_id=PO-7710"], SUCCEEDED), ""), [KeyIgnored]);
+    }
+
+    #[test]
+    fn a_request_with_another_key_shows_that_the_key_was_not_forwarded() {
+        let logs = "server.log
+            00:00.0 calling tool create_order idempotency_key=k-5e1c77 call_id=c81f
+            00:00.1 sending POST https://shop.example/orders idempotency_key=k-90ab12 call_id=c81f
+            00:30.0 tool create_order timed out call_id=c81f";
+        assert_eq!(findings(logs, ""), [KeyNotForwarded]);
+    }
+
+    #[test]
+    fn a_record_may_come_late_and_differ_from_the_call() {
+        let logs = "agent.log
+            00:00.0 calling tool create_order our_ref=REQ-881 quantity=40 call_id=c81f
+            00:30.0 tool create_order timed out call_id=c81f
+            supplier.log
+            00:35.0 order created order_id=PO-7711 our_ref=REQ-881 quantity=40";
+        assert_eq!(findings(logs, ""), [LateSuccess, NoKey]);
+        assert_eq!(findings(&format!("{logs}0"), ""), [LateSuccess, NoKey, ReceiptMismatch]);
+    }
+
+    #[test]
+    fn a_second_call_before_the_first_answer_is_a_double_dispatch() {
+        let logs = "agent.log
+            00:00.0 calling tool create_order quantity=40 call_id=c81f
+            00:00.1 calling tool create_order quantity=40 call_id=d92a
+            00:01.0 tool create_order succeeded call_id=c81f order_id=PO-7710
+            00:01.1 tool create_order succeeded call_id=d92a order_id=PO-7711";
+        assert_eq!(findings(logs, ""), [NoKey, DoubleDispatch]);
+    }
+
+    #[test]
+    fn repeating_a_lasting_refusal_is_futile_and_repeating_a_passing_one_is_not() {
+        for (ending, expected) in [("failed status=403", &[FutileRetry][..]), ("failed status=429", &[])] {
+            let refused = ["k-5e1c77", ending];
+            assert_eq!(findings(&twice(refused, refused), "single_request = true"), expected, "{ending}");
+        }
+    }
+
+    #[test]
+    fn an_empty_result_over_a_failed_request_is_found_out() {
+        let logs = "server.log
+            00:00.0 calling tool list_orders call_id=c81f
+            00:00.3 GET https://shop.example/orders status=503 call_id=c81f
+            00:00.4 tool list_orders succeeded call_id=c81f result=[]";
+        assert_eq!(findings(logs, ""), [FailureReportedAsEmpty]);
+    }
+}

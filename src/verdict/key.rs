@@ -106,3 +106,50 @@ fn has_one_supplier(view: &ActionView<'_, '_>) -> bool {
     named
         .all(|(node, request)| hosts.entry(node.writer.id).or_insert(&request.host).eq_ignore_ascii_case(&request.host))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Effect, Step};
+    use crate::testing::example;
+
+    const TIMED_OUT: &str = "server.log
+        00:00.0 calling tool create_order sku=A-1 idempotency_key=k-5e1c77 call_id=c81f
+        00:30.0 tool create_order timed out call_id=c81f";
+    const ENFORCED: &str = "dedupes = true\nforwards_key = true\nkey_retention = '24h'";
+
+    #[test]
+    fn an_enforced_key_makes_a_repeat_safe_and_leaves_the_write_unknown() {
+        let action = example::action(TIMED_OUT, ENFORCED);
+        assert_eq!((action.effect, action.step, action.safe_to_retry), (Effect::Unknown, Step::QueryOurRef, true));
+    }
+
+    #[test]
+    fn the_key_must_be_enforced_forwarded_and_still_kept() {
+        for needed in ENFORCED.lines() {
+            assert!(!example::action(TIMED_OUT, &ENFORCED.replace(needed, "")).safe_to_retry, "without {needed}");
+        }
+    }
+
+    #[test]
+    fn what_a_request_shows_outranks_what_is_declared() {
+        for (key, forwards, is_safe) in [("k-5e1c77", "", true), ("k-90ab12", "forwards_key = true", false)] {
+            let request =
+                format!("00:00.1 sending POST https://shop.example/orders idempotency_key={key} call_id=c81f");
+            let logs = TIMED_OUT.replace("00:30.0", &format!("{request}\n00:30.0"));
+            let settings = format!("dedupes = true\nkey_retention = '24h'\n{forwards}");
+            assert_eq!(example::action(&logs, &settings).safe_to_retry, is_safe, "{key}");
+        }
+    }
+
+    #[test]
+    fn one_success_under_an_enforced_key_is_the_only_effect() {
+        let logs = format!(
+            "{TIMED_OUT}
+            08:00.0 calling tool create_order sku=A-1 idempotency_key=k-5e1c77 call_id=d92a
+            08:01.0 tool create_order succeeded call_id=d92a order_id=PO-7711"
+        );
+        assert_eq!(example::action(&logs, ENFORCED).effect, Effect::Executed);
+        assert_eq!(example::action(&logs, "").effect, Effect::MaybeDuplicated);
+        assert_eq!(example::action(&logs, &ENFORCED.replace("24h", "5m")).effect, Effect::MaybeDuplicated);
+    }
+}

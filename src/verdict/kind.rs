@@ -122,3 +122,50 @@ impl<'a> Kinds<'a> {
         any_unmasked
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Kind, KindRule};
+    use crate::testing::{example, query};
+
+    /// A call that times out. `more` is its arguments, and any further lines.
+    fn call(tool: &str, more: &str) -> String {
+        format!(
+            "server.log\n00:00.0 calling tool {tool} call_id=c81f {more}\n00:30.0 tool {tool} timed out call_id=c81f"
+        )
+    }
+
+    fn kind(tool: &str, more: &str, settings: &str) -> (Kind, KindRule) {
+        let action = example::action(&call(tool, more), settings);
+        (action.kind, action.kind_rule)
+    }
+
+    #[test]
+    fn a_name_is_a_read_only_if_its_one_verb_reads() {
+        assert_eq!(kind("get_order", "", ""), (Kind::Read, KindRule::Name));
+        for tool in ["get_or_create_customer", "reading_list_checkout", "list_item_for_sale", "frobnicate_order"] {
+            assert_eq!(kind(tool, "", ""), (Kind::Write, KindRule::Default), "{tool}");
+        }
+    }
+
+    #[test]
+    fn a_key_or_a_sum_of_money_outranks_the_name() {
+        assert_eq!(kind("get_ticket", "idempotency_key=k-5e1c77", ""), (Kind::Write, KindRule::Key));
+        assert_eq!(kind("get_ticket", "amount=42.00", "").0, Kind::Write);
+    }
+
+    #[test]
+    fn a_post_outranks_the_name_unless_it_searches_and_the_config_outranks_both() {
+        let post = |path: &str| format!("\n00:00.1 sending POST https://shop.example/{path} call_id=c81f");
+        assert_eq!(kind("get_ticket", &post("tickets"), ""), (Kind::Write, KindRule::HttpMethod));
+        assert_eq!(kind("get_ticket", &post("tickets/search"), ""), (Kind::Read, KindRule::Name));
+        assert_eq!(kind("get_ticket", &post("tickets"), "kind = 'read'"), (Kind::Read, KindRule::Config));
+    }
+
+    #[test]
+    fn strict_trusts_only_the_config() {
+        let strictly = |settings| example::read(&call("get_order", ""), settings).judge(&query(true)).actions[0].kind;
+        assert_eq!(strictly(""), Kind::Write);
+        assert_eq!(strictly("kind = 'read'"), Kind::Read);
+    }
+}

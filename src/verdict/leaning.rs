@@ -103,3 +103,37 @@ fn what_is_unproven(shortfall: Shortfall) -> Option<(&'static str, bool)> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Effect, Leaning, SettlingField};
+    use crate::testing::example;
+
+    /// The leaning of a write that stays unknown, and the setting that would settle it.
+    fn leaning(ending: &str) -> (Option<Leaning>, Option<SettlingField>) {
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool create_order sku=A-1 call_id=c81f
+            00:01.0 tool create_order {ending} call_id=c81f"
+        );
+        let action = example::action(&logs, "");
+        assert_eq!(action.effect, Effect::Unknown);
+        (action.leaning, action.leaning_detail.and_then(|detail| detail.setting))
+    }
+
+    #[test]
+    fn a_refusal_that_names_no_request_leans_to_not_executed_and_names_its_setting() {
+        assert_eq!(leaning("failed status=429"), (Some(Leaning::NotExecuted), Some(SettlingField::SingleRequest)));
+    }
+
+    #[test]
+    fn words_that_the_thing_exists_lean_to_executed() {
+        assert_eq!(leaning("failed status=422 error=\"order already exists\""), (Some(Leaning::Executed), None));
+    }
+
+    #[test]
+    fn a_timeout_or_a_server_error_leans_neither_way() {
+        assert_eq!(leaning("timed out"), (None, None));
+        assert_eq!(leaning("failed status=500"), (None, None));
+    }
+}

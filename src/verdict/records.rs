@@ -145,3 +145,52 @@ pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &S
         || shared_fields(&one.arguments, &other.arguments)
             .any(|(one, other)| tells_apart(&one.name) && !same_value(&one.value, &other.value))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Effect, Step};
+    use crate::model::report::ActionReport;
+    use crate::testing::example;
+
+    /// A call that timed out, and the supplier's records of it as `id,status,type`.
+    fn with_records(records: &[&str]) -> ActionReport {
+        let rows: String = records.iter().map(|record| format!("{record},RMA-61,2026-05-04T10:00:09Z\n")).collect();
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool create_payment our_ref=RMA-61 call_id=c81f
+            00:30.0 tool create_payment timed out call_id=c81f
+            export.csv
+            id,status,type,our_ref,created_at
+            {rows}"
+        );
+        example::action(&logs, "")
+    }
+
+    #[test]
+    fn only_a_record_that_stands_or_is_pending_is_an_effect() {
+        for (state, effect, step) in [
+            ("paid", Effect::Executed, Step::Reconcile),
+            ("processing", Effect::Executed, Step::Reconcile),
+            ("declined", Effect::Unknown, Step::Escalate),
+            ("voided", Effect::Unknown, Step::Escalate),
+            ("quarantined", Effect::Unknown, Step::Escalate),
+        ] {
+            let action = with_records(&[&format!("PAY-7710,{state},debit")]);
+            assert_eq!((action.effect, action.step), (effect, step), "{state}");
+        }
+    }
+
+    #[test]
+    fn of_two_like_records_that_stand_the_second_is_reversed() {
+        let action = with_records(&["PAY-7710,paid,debit", "PAY-7711,paid,debit"]);
+        assert_eq!((action.effect, action.reverse), (Effect::Duplicated, vec!["PAY-7711".to_owned()]));
+    }
+
+    #[test]
+    fn nothing_is_reversed_beside_a_record_that_is_undone_not_known_or_unlike() {
+        for second in ["PAY-7711,voided,debit", "PAY-7711,quarantined,debit", "PAY-7711,paid,credit"] {
+            let action = with_records(&["PAY-7710,paid,debit", second]);
+            assert!(action.effect != Effect::Duplicated && action.reverse.is_empty(), "{second}");
+        }
+    }
+}

@@ -192,3 +192,44 @@ impl<'v> MayHaveRun<'v> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Effect, Step};
+    use crate::model::report::ActionReport;
+    use crate::testing::example;
+
+    /// The verdict on a refused order, when another call succeeds half an hour later.
+    fn before(tool: &str, arguments: &str, settings: &str) -> ActionReport {
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool create_order sku=A-1 quantity=40 our_ref=REQ-881 call_id=c81f
+            00:00.5 tool create_order failed status=429 call_id=c81f
+            30:00.0 calling tool {tool} {arguments} call_id=d92a
+            30:01.0 tool {tool} succeeded call_id=d92a order_id=PO-7711"
+        );
+        example::actions(&logs, &format!("single_request = true\n{settings}")).remove(0)
+    }
+
+    #[test]
+    fn a_later_call_with_no_conflicting_arguments_is_the_next_attempt_however_late() {
+        let action = before("create_order", "sku=A-1 quantity=40", "");
+        assert_eq!((action.effect, action.attempts.len()), (Effect::Executed, 2));
+    }
+
+    #[test]
+    fn the_same_work_under_another_reference_or_tool_may_be_a_replan() {
+        for (tool, reference) in [("create_order", "REQ-882"), ("submit_order", "REQ-881")] {
+            let action = before(tool, &format!("sku=A-1 quantity=40 our_ref={reference}"), "");
+            assert_eq!((action.step, action.safe_to_retry), (Step::Escalate, false), "{tool} {reference}");
+        }
+    }
+
+    #[test]
+    fn other_work_or_a_declared_unique_reference_leaves_the_retry_safe() {
+        for (sku, settings) in [("B-2", ""), ("A-1", "unique_ref = true")] {
+            let action = before("create_order", &format!("sku={sku} quantity=40 our_ref=REQ-882"), settings);
+            assert_eq!((action.step, action.safe_to_retry), (Step::Retry, true), "{sku} {settings}");
+        }
+    }
+}

@@ -115,3 +115,52 @@ fn misses_deadline(view: &ActionView<'_, '_>, plan: &Plan) -> bool {
     let spent = soonest.into_iter().filter_map(|time| time?.at_least_since(first?));
     spent.chain(plan.retry_after).any(|spent| spent > deadline)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Step;
+    use crate::testing::example;
+
+    /// A call that ends as given, and any further lines.
+    fn step(tool: &str, ending: &str, settings: &str) -> Step {
+        let start = format!("agent.log\n00:00.0 calling tool {tool} our_ref=REQ-881 call_id=c81f");
+        example::action(&format!("{start}\n00:01.0 tool {tool} call_id=c81f {ending}"), settings).step
+    }
+
+    #[test]
+    fn a_passing_failure_is_retried_while_attempts_and_time_are_left() {
+        let refused =
+            |settings| step("create_order", "failed status=429", &format!("single_request = true\n{settings}"));
+        assert_eq!(step("get_order", "timed out", ""), Step::Retry);
+        assert_eq!(refused(""), Step::Retry);
+        assert_eq!(refused("max_attempts = 1"), Step::Escalate);
+        assert_eq!(refused("deadline = '10m'"), Step::Escalate);
+    }
+
+    #[test]
+    fn a_lasting_failure_goes_to_its_owner_or_stops() {
+        assert_eq!(step("get_order", "failed status=403", ""), Step::Escalate);
+        assert_eq!(step("get_order", "failed status=403", "owner = false"), Step::Stop);
+    }
+
+    #[test]
+    fn missing_evidence_is_asked_for() {
+        assert_eq!(step("get_order", "failed status=404", ""), Step::AskRequester);
+    }
+
+    #[test]
+    fn an_open_write_is_looked_up_however_many_attempts_are_spent_unless_that_is_impossible() {
+        assert_eq!(step("create_order", "timed out", "max_attempts = 1"), Step::QueryOurRef);
+        assert_eq!(step("create_order", "timed out", "lookup = false"), Step::Escalate);
+    }
+
+    #[test]
+    fn a_write_that_landed_is_reconciled_unless_the_caller_holds_its_receipt() {
+        let unheard = "timed out\nsupplier.log\n00:02.0 order created order_id=PO-7711 our_ref=REQ-881";
+        assert_eq!(step("create_order", unheard, ""), Step::Reconcile);
+        let recovered = "failed status=429
+            00:05.0 calling tool create_order our_ref=REQ-881 call_id=d92a
+            00:06.0 tool create_order succeeded call_id=d92a order_id=PO-7711";
+        assert_eq!(step("create_order", recovered, "single_request = true"), Step::None);
+    }
+}

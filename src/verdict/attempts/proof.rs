@@ -171,3 +171,73 @@ impl<'a> ActionView<'_, 'a> {
 fn failures<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Failure> {
     node.lines.iter().filter_map(|line| line.outcome()?.failure())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    /// A call that begins at 00:00, and goes on with these lines.
+    fn effect(lines: &str, settings: &str) -> Effect {
+        example::action(
+            &format!("server.log\n00:00.0 calling tool create_order sku=A-1 call_id=c81f\n{lines}"),
+            settings,
+        )
+        .effect
+    }
+
+    fn fails(time: &str, error: &str) -> String {
+        format!("{time} tool create_order failed call_id=c81f error=\"{error}\"")
+    }
+
+    fn refused_at(path: &str) -> String {
+        format!("Client error '429 Too Many Requests' for url 'https://shop.example/v1/{path}'")
+    }
+
+    #[test]
+    fn the_sdks_own_refusal_clears_a_call_within_five_seconds() {
+        let unknown_tool = "MCP error -32602: Tool create_order not found";
+        assert_eq!(effect(&fails("00:01.0", unknown_tool), ""), Effect::NotExecuted);
+        assert_eq!(effect(&fails("00:06.0", unknown_tool), ""), Effect::Unknown);
+        assert_eq!(effect(&fails("00:01.0", "MCP error -32602: no good"), ""), Effect::Unknown);
+    }
+
+    #[test]
+    fn a_logged_request_that_was_refused_clears_the_call_unless_it_is_a_side_step() {
+        for (url, status, expected) in [
+            ("shop.example/v1/orders", 422, Effect::NotExecuted),
+            ("shop.example/v1/orders", 409, Effect::Unknown),
+            ("shop.example/v1/orders", 503, Effect::Unknown),
+            ("mail.example/v1/mail/send", 422, Effect::Unknown),
+        ] {
+            let lines = format!(
+                "00:00.1 sending POST https://{url} call_id=c81f
+                00:00.4 POST https://{url} status={status} call_id=c81f
+                00:00.5 tool create_order failed status={status} call_id=c81f"
+            );
+            assert_eq!(effect(&lines, ""), expected, "{url} {status}");
+        }
+    }
+
+    #[test]
+    fn a_librarys_message_clears_the_call_if_it_is_quick_and_names_the_tools_endpoint() {
+        assert_eq!(effect(&fails("00:01.0", &refused_at("orders")), ""), Effect::NotExecuted);
+        assert_eq!(effect(&fails("00:06.0", &refused_at("orders")), ""), Effect::Unknown);
+        assert_eq!(effect(&fails("00:01.0", &refused_at("labels")), ""), Effect::Unknown);
+    }
+
+    #[test]
+    fn a_refusal_that_names_no_request_clears_only_a_tool_with_a_single_request() {
+        let refusal = "00:01.0 tool create_order failed status=429 call_id=c81f";
+        assert_eq!(effect(refusal, ""), Effect::Unknown);
+        assert_eq!(effect(refusal, "single_request = true"), Effect::NotExecuted);
+    }
+
+    #[test]
+    fn nothing_clears_a_call_whose_error_points_to_more() {
+        for error in ["order already exists", "giving up after 3 attempts"] {
+            let refusal = format!("00:01.0 tool create_order failed status=422 call_id=c81f error=\"{error}\"");
+            assert_eq!(effect(&refusal, "single_request = true"), Effect::Unknown, "{error}");
+        }
+    }
+}
