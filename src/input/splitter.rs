@@ -11,7 +11,7 @@ use super::envelope::content::{Content, Opened};
 use super::envelope::export::{Export, partial};
 use super::envelope::fragments::Fragments;
 use super::envelope::open;
-use super::envelope::order::{Item, Order};
+use super::envelope::order::{Order, TimedItem};
 use super::envelope::prefix::{Prefixes, Stripped};
 use super::envelope::yaml::YamlEntry;
 use super::inspect;
@@ -195,16 +195,16 @@ impl<'a> Splitter<'a> {
         self.read_items(items);
     }
 
-    fn hold(&mut self, item: Item) {
+    fn hold(&mut self, item: TimedItem) {
         let items = self.order.offer(item);
         self.read_items(items);
     }
 
-    fn read_items(&mut self, items: Vec<Item>) {
+    fn read_items(&mut self, items: Vec<TimedItem>) {
         for item in items {
             match item {
-                Item::Prefixed(line, layers) => self.read_bare(line, layers),
-                Item::Enveloped(around, opened) => self.read_content(&around, opened),
+                TimedItem::Prefixed(line, layers) => self.read_bare(line, layers),
+                TimedItem::Enveloped(around, opened) => self.read_content(&around, opened),
             }
             self.deliver();
         }
@@ -234,7 +234,7 @@ impl<'a> Splitter<'a> {
             }
         }
         if self.order.is_open() && line.scope.depth == 0 && line.time.is_some() {
-            self.hold(Item::Prefixed(line, layers));
+            self.hold(TimedItem::Prefixed(line, layers));
         } else {
             self.read_bare(line, layers);
         }
@@ -350,7 +350,7 @@ impl<'a> Splitter<'a> {
 
     fn unpack(&mut self, around: &StreamLine, opened: Opened) {
         if self.order.is_open() && around.scope.depth == 0 && around.time.is_none() && opened.time.is_some() {
-            self.hold(Item::Enveloped(
+            self.hold(TimedItem::Enveloped(
                 StreamLine { text: String::new(), scope: around.scope.clone(), ..*around },
                 opened,
             ));

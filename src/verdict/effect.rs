@@ -59,7 +59,7 @@ pub fn tally(
     tries: &[Attempt<'_>],
     lookups: &[Lookup<'_>],
     records: &Records<'_>,
-    key: &Standing<'_>,
+    key: &KeyStatus<'_>,
 ) -> Tally {
     let is_an_effect = |receipt: &str| records.get(receipt).is_none_or(records::SupplierRecord::is_an_effect);
     let holds_an_effect = |root: NodeId| view.forest[root].facts.receipt().is_none_or(is_an_effect);

@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::base::time::{Moment, Stamp, Zone};
 use crate::cli::when;
-use crate::journal::{self, Entry, Journal, What};
+use crate::journal::{self, Entry, EntryKind, Journal};
 
 #[derive(Debug, Args)]
 pub struct NoteArgs {
@@ -20,7 +20,7 @@ pub struct NoteArgs {
     reference: String,
     /// What you saw at the supplier (found=RECEIPT[,RECEIPT], none, unreadable) or did (reissued, recorded, reversed=RECEIPT)
     #[arg(value_name = "WHAT")]
-    what: What,
+    what: EntryKind,
     /// When you saw or did it [default: the clock]
     #[arg(long, value_name = "TIME", value_parser = when::dated)]
     now: Option<Stamp>,

@@ -14,7 +14,7 @@ use crate::cli::incident::Incident;
 use crate::config::Setting;
 use crate::model::codes::{Kind, KindRule, SettlingField, Step};
 use crate::model::query::Selection;
-use crate::model::report::{ActionReport, PersonAnswer, QUESTIONS, Report};
+use crate::model::report::{ActionReport, Answer, QUESTIONS, Report};
 use crate::output::text::{self, Screen};
 use crate::remote::lookup::{self, Found};
 use crate::report::words::arguments;
@@ -119,20 +119,19 @@ impl<'a> Interview<'a> {
     /// True when the answer is yes, which decides the class.
     fn show_answer(&mut self, id: &str, number: u8) -> Result<bool> {
         let Some((report, action)) = self.current(id)? else { return Ok(true) };
-        let Some(question) =
-            action.questions.iter().find(|it| it.number == number && it.answer != PersonAnswer::NotAsked)
+        let Some(question) = action.questions.iter().find(|it| it.number == number && it.answer != Answer::NotAsked)
         else {
             say("     ", "No.");
             return Ok(false);
         };
-        if std::mem::take(&mut self.is_unsure) && question.answer == PersonAnswer::Yes {
+        if std::mem::take(&mut self.is_unsure) && question.answer == Answer::Yes {
             say("     ", "Then it cannot be ruled out, so the safe branch is taken.");
             return Ok(true);
         }
         let mut screen = Screen::citing(&report.files);
         text::answer(&mut screen, question);
         console::aside(&screen.finish());
-        Ok(question.answer == PersonAnswer::Yes)
+        Ok(question.answer == Answer::Yes)
     }
 
     fn ask_kind(&mut self, action: &ActionReport) -> Result<()> {

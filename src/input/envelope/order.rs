@@ -15,14 +15,14 @@ const MAX_ITEMS: usize = 100_000;
 const MAX_BYTES: usize = 32 << 20;
 
 /// Something that bears a collector's time.
-pub enum Timestamped {
+pub enum TimedItem {
     /// A line, and how many prefixes came off it.
     Prefixed(StreamLine, usize),
     /// The place of an envelope, and what it held.
     Enveloped(StreamLine, Opened),
 }
 
-impl Timestamped {
+impl TimedItem {
     fn stream(&self) -> &str {
         match self {
             Self::Prefixed(line, _) => &line.scope.stream,
@@ -54,7 +54,7 @@ impl Timestamped {
 /// Holds items back for as long as they may be newest first: until a time rises within a stream.
 #[derive(Default)]
 pub struct Order {
-    held: Vec<Timestamped>,
+    held: Vec<TimedItem>,
     bytes: usize,
     last_times: HashMap<String, Moment>,
     has_fallen: bool,
@@ -68,7 +68,7 @@ impl Order {
     }
 
     /// Returns the items that are ready to be read.
-    pub fn offer(&mut self, item: Timestamped) -> Vec<Timestamped> {
+    pub fn offer(&mut self, item: TimedItem) -> Vec<TimedItem> {
         if let Some(time) = item.time() {
             match self.last_times.insert(item.stream().to_owned(), time).map(|last| time.cmp(&last)) {
                 Some(Ordering::Less) => self.has_fallen = true,
@@ -83,19 +83,19 @@ impl Order {
     }
 
     /// As [`Self::release`], but the last item stays last, since its further lines follow.
-    pub fn release_before_continuation(&mut self) -> Vec<Timestamped> {
+    pub fn release_before_continuation(&mut self) -> Vec<TimedItem> {
         let last = self.held.pop();
         self.release().into_iter().chain(last).collect()
     }
 
     /// All that is held, oldest first.
-    pub fn release(&mut self) -> Vec<Timestamped> {
+    pub fn release(&mut self) -> Vec<TimedItem> {
         let mut items = std::mem::take(&mut self.held);
         if self.has_fallen && !self.has_risen {
             items.reverse();
             // Some stores keep the lines of one moment in the order of writing, whichever way they sort.
             let moments = items.chunk_by_mut(|one, next| one.time() == next.time() && one.stream() == next.stream());
-            moments.filter(|lines| is_upside_down(lines)).for_each(<[Timestamped]>::reverse);
+            moments.filter(|lines| is_upside_down(lines)).for_each(<[TimedItem]>::reverse);
         }
         self.bytes = 0;
         self.last_times.clear();
@@ -104,8 +104,8 @@ impl Order {
 }
 
 /// Whether a traceback's heading stands below its first frame.
-fn is_upside_down(lines: &[Timestamped]) -> bool {
-    let is_frame = |line: &Timestamped| inspect::indent(line.text()) > 0 && traceback::is_part_of_trace(line.text());
+fn is_upside_down(lines: &[TimedItem]) -> bool {
+    let is_frame = |line: &TimedItem| inspect::indent(line.text()) > 0 && traceback::is_part_of_trace(line.text());
     let heading = lines.iter().position(|line| line.text().starts_with("Traceback ("));
     heading.is_some_and(|at| at > 0 && is_frame(&lines[at - 1]) && !lines.get(at + 1).is_some_and(is_frame))
 }

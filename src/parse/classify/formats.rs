@@ -3,7 +3,6 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use crate::base::time::Span;
 use crate::model::event::{Basis, Facts, Outcome, What};
 use crate::model::limits::AT_ONCE;
 use crate::parse::layouts::layout::Forced;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{plain, words};
-use crate::model::caveat::{Caveat, Claim};
+use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
@@ -193,7 +193,7 @@ pub fn header_caveats(line: &Line) -> Vec<Caveat> {
     let caveat = |(path, value): (String, Option<String>)| {
         let name = path.rsplit('.').find(|part| part.parse::<usize>().is_err())?.to_ascii_lowercase();
         match value? {
-            links if name == "link" && links.contains("next") => Some(Caveat { name, claim: Claim::MorePages }),
+            links if name == "link" && links.contains("next") => Some(Caveat { name, claim: HeaderHint::MorePages }),
             value => Caveat::of_header(&name, &value),
         }
     };

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 
 use super::scope;
-use crate::base::time::{Span, Stamp};
+use crate::base::time::Stamp;
 use crate::model::codes::{Kind, LookupOrigin};
 use crate::model::limits::CLOCK_ERROR;
 use crate::model::query::{Holdings, Item, Query, Reply};

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::record::{self, receipt, scalar};
 use super::source::reply::{Fetched, PagePosition};
 use crate::config::LiveLookup;
-use crate::model::caveat::{Caveat, Claim};
+use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::listing::{self, Doubt, Extent, FieldHint};
 use crate::model::query::Item;
 
@@ -53,7 +53,8 @@ fn is_paging(doubt: &Doubt, lookup: &LiveLookup) -> bool {
 
 fn beside_the_body(fetched: &Fetched, lookup: &LiveLookup, extent: Extent, is_last: bool) -> Option<String> {
     let is_accepted = |name: &str| lookup.accept.iter().any(|entry| entry.eq_ignore_ascii_case(name));
-    let applies = |caveat: &&Caveat| !is_accepted(&caveat.name) && (is_last || matches!(caveat.claim, Claim::Other(_)));
+    let applies =
+        |caveat: &&Caveat| !is_accepted(&caveat.name) && (is_last || matches!(caveat.claim, HeaderHint::Other(_)));
     fetched.caveats.iter().filter(applies).find_map(|caveat| caveat.objection(extent))
 }
 

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::Builder;
 use crate::base::text::{counted, listed};
+use crate::base::time::ReportTime;
 use crate::correlate::TimedEvent;
 use crate::model::codes::LookupOrigin;
 use crate::model::report::{ExportCheck, Note, NoteCode, RecordCitation};
@@ -64,7 +65,7 @@ impl<'a> Builder<'a> {
             1 => Some(format!("holds the one confirmed write{of_tools} in its span")),
             _ => Some(format!("holds all {held} confirmed writes{of_tools} in its span")),
         };
-        let declared = exports.declared.map(|until| format!("is declared complete until {until}"));
+        let declared = exports.declared.map(|until| format!("is declared complete until {}", ReportTime::from(until)));
         let grounds: Vec<String> = holds.into_iter().chain(declared).collect();
         let consequence = match searches.iter().filter(|lookup| !lookup.is_conclusive).count() {
             _ if searches.is_empty() || grounds.is_empty() => return None,

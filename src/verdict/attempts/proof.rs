@@ -2,7 +2,6 @@
 //! A refusal proves only the request that it names.
 
 use crate::base::text::{each_word, singular};
-use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
 use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT};

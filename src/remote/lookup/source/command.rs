@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::reply::{FetchError, Fetched};
 use super::text;
 use crate::config::CommandLine;
-use crate::model::caveat::{Caveat, Claim};
+use crate::model::caveat::{Caveat, HeaderHint};
 use crate::remote::lookup::search::Search;
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -36,7 +36,7 @@ pub fn fetch(line: &CommandLine, search: &Search, patience: Duration) -> Result<
             format!("{program} failed ({status}): {complaint}").trim_end_matches([':', ' ']).into(),
         ));
     }
-    let caveat = Caveat { name: "stderr".into(), claim: Claim::Other(format!("{program} warned: {complaint}")) };
+    let caveat = Caveat { name: "stderr".into(), claim: HeaderHint::Other(format!("{program} warned: {complaint}")) };
     let caveats = Vec::from_iter((!complaint.is_empty()).then_some(caveat));
     Ok(Fetched { body: text::printed(&output, search.lookup)?, caveats, ..Fetched::default() })
 }

@@ -11,7 +11,7 @@ use super::reply::{FetchError, Fetched, PagePosition};
 use super::{headers, text};
 use crate::base::http;
 use crate::config::Template;
-use crate::model::caveat::{Caveat, Claim};
+use crate::model::caveat::{Caveat, HeaderHint};
 use crate::remote::lookup::search::Search;
 
 const MOST_BYTES: u64 = 8 << 20;
@@ -84,7 +84,7 @@ fn header(response: &Response, name: HeaderName) -> Option<&str> {
 fn read(response: Response, url: Url) -> Result<Fetched, FetchError> {
     let (next_link, mut caveats) = (headers::next_link(response.headers()), headers::caveats(response.headers()));
     if response.status() == 206 {
-        caveats.push(Caveat { name: "206".into(), claim: Claim::Other("the supplier answered 206".into()) });
+        caveats.push(Caveat { name: "206".into(), claim: HeaderHint::Other("the supplier answered 206".into()) });
     }
     let mut bytes = Vec::new();
     match response.take(MOST_BYTES + 1).read_to_end(&mut bytes) {

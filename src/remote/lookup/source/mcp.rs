@@ -20,7 +20,7 @@ use tokio::runtime::{self, Runtime};
 use super::reply::{FetchError, Fetched, PagePosition};
 use super::{command, http, text};
 use crate::config::{LiveLookup, McpServer, McpTool};
-use crate::model::caveat::{Caveat, Claim};
+use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::codes::Kind;
 use crate::remote::lookup::search::Search;
 
@@ -174,6 +174,6 @@ fn read(result: CallToolResult, tool: &str, lookup: &LiveLookup) -> Result<Fetch
         "{tool} also said {:?}; if that is harmless, add accept = [\"content\"]",
         text::complaint(&said, lookup)
     );
-    let caveats = Vec::from_iter(prose.map(|_| Caveat { name: "content".into(), claim: Claim::Other(reason) }));
+    let caveats = Vec::from_iter(prose.map(|_| Caveat { name: "content".into(), claim: HeaderHint::Other(reason) }));
     Ok(Fetched { body, caveats, ..Fetched::default() })
 }
