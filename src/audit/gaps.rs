@@ -1,4 +1,4 @@
-//! What stands between a write tool and a sure recovery, and how to close it.
+//! A write tool goes in; what stands between it and a sure recovery comes out, with how to close each gap.
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! What a write tool's calls show, whatever is declared.
+//! A write tool's actions go in; what they show about its keys and references comes out, whatever is declared.
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! Tries each configured lookup on a write that is known to exist.
+//! The tools go in. Each configured lookup is tried on a write that is known to exist, and how it fared comes out.
 
 use std::collections::BTreeMap;
 

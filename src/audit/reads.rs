@@ -1,4 +1,4 @@
-//! For a read: can a caller tell "nothing there" from "could not look"?
+//! A read tool goes in; whether its caller can tell "nothing there" from "could not look" comes out.
 
 use serde::Serialize;
 

@@ -1,4 +1,5 @@
-//! The audit's two questions. What the logs show outranks what is declared.
+//! A write tool goes in; whether we can find out what a call did, and repeat it safely, comes out. What the logs show
+//! outranks what is declared.
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! When logs come from OpenSearch, and with which settings.
+//! The flags and the config go in; the logs come out, fetched from OpenSearch if those ask for it.
 
 use std::io::{self, BufRead, IsTerminal};
 

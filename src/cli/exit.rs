@@ -1,4 +1,4 @@
-//! Exit statuses, which scripts rely on.
+//! A report goes in; its exit status comes out. Scripts rely on these numbers.
 
 use crate::model::codes::{Kind, Step};
 use crate::model::report::Report;

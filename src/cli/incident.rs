@@ -1,4 +1,4 @@
-//! The logs, and all that a run adds to them before the final verdict.
+//! The flags go in; the report comes out, on the logs and on what the journal, answers and lookups add to them.
 
 use anyhow::Result;
 

@@ -1,4 +1,4 @@
-//! Flags, prompts and exit codes.
+//! The command line goes in; its command runs, and the exit status comes out.
 
 mod args;
 mod cluster;

@@ -1,4 +1,4 @@
-//! Times given as flags.
+//! A flag's text goes in; a time or a duration comes out.
 
 use std::str::FromStr;
 

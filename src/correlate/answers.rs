@@ -100,3 +100,33 @@ pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
         forest[id].outcome = Some(Outcome::failed(Cause::Unexplained, text));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::example;
+
+    /// Whether a write that only ended counts as failed, and whether as unconfirmed.
+    fn ended(time: &str, other_lines: &str) -> (bool, bool) {
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool book_van day=4 call_id=c81f
+            {time} tool book_van returned call_id=c81f result={{\"note\":\"seen\"}}
+            {other_lines}"
+        );
+        let action = example::actions(&logs, "").remove(0);
+        (action.class.is_some(), action.outcome_hidden)
+    }
+
+    #[test]
+    fn an_answer_that_confirms_nothing_is_unconfirmed() {
+        assert_eq!(ended("00:04.9", ""), (false, true));
+    }
+
+    #[test]
+    fn it_is_a_failure_if_it_was_slow_or_the_other_answers_carry_a_receipt() {
+        let with_receipt = r#"01:00.0 calling tool book_van day=9 call_id=d92a
+            01:01.0 tool book_van returned call_id=d92a result={"booking_id":"BK-7711"}"#;
+        assert_eq!(ended("00:05.0", ""), (true, false));
+        assert_eq!(ended("00:01.0", with_receipt), (true, false));
+    }
+}

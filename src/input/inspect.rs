@@ -1,4 +1,4 @@
-//! What a line looks like, judged from its first few bytes.
+//! A line goes in; what it looks like, judged from its first few bytes, comes out.
 
 use crate::base::time::{Day, Moment, Stamp};
 

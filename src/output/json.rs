@@ -1,4 +1,4 @@
-//! `--format json`.
+//! `--format json`: a report or an audit goes in; one JSON object comes out.
 
 use std::io::{self, Write};
 

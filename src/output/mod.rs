@@ -1,4 +1,4 @@
-//! Shows a finished report. Nothing here knows how it was decided.
+//! A finished report goes in; the screen or a file's text comes out. Nothing here knows how it was decided.
 
 pub mod audit;
 pub mod csv;

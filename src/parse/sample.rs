@@ -1,4 +1,4 @@
-//! Runs a parser file's samples.
+//! A parser file's sample goes in; the events that it gives come out.
 
 use anyhow::Result;
 

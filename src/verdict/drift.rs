@@ -1,4 +1,4 @@
-//! Finds the point at which a tool's responses changed shape.
+//! All actions go in; the point at which each tool's responses changed shape comes out.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -142,4 +142,27 @@ pub fn gather(actions: Vec<Action>, drifted: &HashMap<NodeId, Arc<Change>>, kind
         gathered.push(action);
     }
     gathered
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Class;
+    use crate::testing::example;
+
+    #[test]
+    fn a_lost_or_retyped_path_is_a_failure_and_an_added_one_is_not() {
+        let usual = r#"{"sku":"A-1","stock":40}"#;
+        for (last, class) in [
+            (r#"{"sku":"A-1"}"#, Some(Class::Unrecoverable)),
+            (r#"{"sku":"A-1","stock":"40"}"#, Some(Class::Unrecoverable)),
+            (r#"{"sku":"A-1","stock":40,"bin":7}"#, None),
+        ] {
+            let mut logs = "agent.log\n".to_owned();
+            for (minute, result) in [usual, usual, last].iter().enumerate() {
+                logs += &format!("0{minute}:00.0 calling tool get_stock call_id=c81f{minute}\n");
+                logs += &format!("0{minute}:01.0 tool get_stock succeeded call_id=c81f{minute} result={result}\n");
+            }
+            assert_eq!(example::actions(&logs, "")[0].class, class, "{last}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Effect is arithmetic: the fewest and the most side effects that the tries can have had.
+//! An action's tries, lookups and records go in; the fewest and the most side effects that it can have had come out.
 
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};

@@ -1,4 +1,4 @@
-//! Why it happened. Each check is a small function from the facts to a sentence and the lines that prove it.
+//! A failed action goes in; why it happened comes out. Each check gives a sentence and the lines that prove it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Whether an idempotency key makes a repeat harmless.
+//! An action's tries go in; whether an idempotency key makes a repeat harmless comes out.
 
 use foldhash::HashMap;
 

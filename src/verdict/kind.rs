@@ -1,4 +1,4 @@
-//! Read or write.
+//! A tool's name, definition, calls and config go in; whether it reads or writes comes out, with the rule that decided.
 
 use std::cell::RefCell;
 

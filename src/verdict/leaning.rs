@@ -127,8 +127,9 @@ mod tests {
     }
 
     #[test]
-    fn words_that_the_thing_exists_lean_to_executed() {
-        assert_eq!(leaning("failed status=422 error=\"order already exists\""), (Some(Leaning::Executed), None));
+    fn a_refusal_after_an_earlier_step_leans_to_executed() {
+        let ending = "failed status=429 error=\"order was created, but the receipt email failed\"";
+        assert_eq!(leaning(ending), (Some(Leaning::Executed), None));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The four questions, in their fixed order. The first yes names the class.
+//! An action goes in; its class comes out, with the answers to the four questions. The first yes names the class.
 
 use super::attempts::{Attempt, Ending};
 use super::effect::Tally;
@@ -158,4 +158,32 @@ fn passing_or_lasting<'a>(
         (None, false) => reason("it needs the tool's owner, whom the config does not name", None),
     });
     Class::Unrecoverable
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Class;
+    use crate::testing::example;
+
+    #[test]
+    fn the_first_yes_names_the_class() {
+        let again = "succeeded order_id=PO-7710
+            00:05.0 calling tool create_order our_ref=REQ-881 call_id=d92a
+            00:06.0 tool create_order succeeded order_id=PO-7711 call_id=d92a";
+        for (tool, ending, class) in [
+            ("create_order", "timed out", Some(Class::UncertainAction)),
+            ("create_order", "failed status=503", Some(Class::UncertainAction)),
+            ("create_order", again, Some(Class::PolicyConflict)),
+            ("get_order", "failed status=404", Some(Class::MissingEvidence)),
+            ("get_order", "failed status=503", Some(Class::TemporaryFailure)),
+            ("create_order", "failed status=429", Some(Class::TemporaryFailure)),
+            ("create_order", "failed status=422", Some(Class::Unrecoverable)),
+            ("get_order", "failed status=401", Some(Class::Unrecoverable)),
+            ("create_order", "succeeded order_id=PO-7710", None),
+        ] {
+            let start = format!("agent.log\n00:00.0 calling tool {tool} our_ref=REQ-881 call_id=c81f");
+            let logs = format!("{start}\n00:01.0 tool {tool} call_id=c81f {ending}");
+            assert_eq!(example::action(&logs, "single_request = true").class, class, "{tool} {ending}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The fewest and the most effects of the tries at one write.
+//! The tries at one write go in; the fewest and the most effects come out.
 
 use foldhash::{HashMap, HashSet};
 
@@ -82,4 +82,40 @@ pub fn calls_differ(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> bool {
     let ran = tries.iter().filter(|one| one.refusal().is_none() && !one.is_unseen);
     let mut calls = ran.map(|one| &view.forest[view.forest.root(one.leaf)].facts);
     calls.next().is_some_and(|first| calls.any(|other| other.arguments_differ(first)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::example;
+
+    /// The fewest and the most effects of calls under one reference, each with its key and its ending.
+    fn range(calls: [(&str, &str); 2]) -> (usize, usize) {
+        let mut logs = "agent.log\n".to_owned();
+        for (minute, (key, ending)) in calls.iter().enumerate() {
+            let id = format!("call_id=c81f{minute}");
+            logs += &format!("0{minute}:00.0 calling tool create_order our_ref=REQ-881 idempotency_key={key} {id}\n");
+            logs += &format!("0{minute}:01.0 tool create_order {ending} {id}\n");
+        }
+        let action = example::action(&logs, "");
+        (action.effects_at_least, action.effects_at_most)
+    }
+
+    #[test]
+    fn an_open_try_adds_to_the_most_and_a_success_to_both() {
+        let (open, made) = (("k-5e1c77", "timed out"), ("k-5e1c77", "succeeded order_id=PO-7711"));
+        assert_eq!(range([open, open]), (0, 2));
+        assert_eq!(range([open, made]), (1, 2));
+        assert_eq!(range([("k-5e1c77", "succeeded order_id=PO-7710"), made]), (2, 2));
+    }
+
+    #[test]
+    fn the_same_receipt_twice_is_one_effect() {
+        assert_eq!(range([("k-5e1c77", "succeeded order_id=PO-7711"); 2]), (1, 1));
+    }
+
+    #[test]
+    fn successes_with_no_receipt_are_surely_two_only_under_two_keys() {
+        assert_eq!(range([("k-5e1c77", "succeeded"); 2]), (1, 2));
+        assert_eq!(range([("k-5e1c77", "succeeded"), ("k-90ab12", "succeeded")]), (2, 2));
+    }
 }

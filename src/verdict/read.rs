@@ -1,4 +1,4 @@
-//! How a read turned out.
+//! A read goes in; what went wrong with it, and whether it recovered, comes out.
 
 use foldhash::HashMap;
 
@@ -143,4 +143,30 @@ pub fn missed(timeline: &Timeline<'_>, forest: &Forest<'_>, actions: &[Action]) 
         Some((*recent().find(is_named).or(recent().next())?, complaint.order))
     };
     complaints.filter_map(read_behind).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Class;
+    use crate::testing::example;
+
+    fn class(result: &str, settings: &str) -> Option<Class> {
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool list_orders call_id=c81f
+            00:01.0 tool list_orders succeeded call_id=c81f result={result}"
+        );
+        example::action(&logs, settings).class
+    }
+
+    #[test]
+    fn an_empty_read_is_healthy_unless_it_was_required() {
+        assert_eq!(class("[]", ""), None);
+        assert_eq!(class("[]", "required = true"), Some(Class::MissingEvidence));
+    }
+
+    #[test]
+    fn a_read_that_was_cut_short_shows_nothing_to_be_missing() {
+        assert_eq!(class(r#"{"data":[],"has_more":true}"#, "required = true"), Some(Class::TemporaryFailure));
+    }
 }

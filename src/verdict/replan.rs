@@ -1,4 +1,5 @@
-//! Before a write is called safe to retry, looks at the later calls of its tool that may have run.
+//! All verdicts go in. A write that is safe to retry comes out joined to its late retry, or escalated if a later call
+//! may be a re-plan.
 
 use foldhash::HashMap;
 

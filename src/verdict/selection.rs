@@ -1,4 +1,4 @@
-//! Which verdicts are shown.
+//! A verdict and the user's filters go in; whether it is shown comes out.
 
 use wildmatch::WildMatch;
 

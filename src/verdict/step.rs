@@ -1,4 +1,4 @@
-//! What to do now, from one ordered table.
+//! An action's effect, class and findings go in; what to do now comes out, from one ordered table.
 
 use super::attempts::Attempt;
 use super::established::Established;

@@ -1,4 +1,4 @@
-//! The four questions, in order. What the logs answer is shown, and only the rest is asked.
+//! An incident goes in, and comes out with a person's answers to whichever of the four questions the logs leave open.
 
 use std::collections::BTreeSet;
 

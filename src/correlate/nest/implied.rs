@@ -1,4 +1,4 @@
-//! If no try under a node can have given its answer, there was one more. This adds a node for it.
+//! A node goes in. If no try under it can have given its answer, it comes out with one more.
 
 use super::fit::is_passed_on_as;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};

@@ -1,4 +1,4 @@
-//! An answer whose request has no line belongs under none of the other requests, and goes under its call.
+//! A layer's answers go in. One whose request has no line comes out under its call, and under no other request.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Decides which call an end line is about.
+//! An end line goes in, and joins the call that it is about, or becomes a call with no start.
 
 use std::collections::BTreeSet;
 

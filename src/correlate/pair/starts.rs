@@ -1,4 +1,4 @@
-//! Decides whether a start line begins a call, or tells again of one that has begun.
+//! A start line goes in, and begins a call or joins one that has begun.
 
 use super::calls::{Calls, rpc, values};
 use crate::correlate::choose::keep_preferred;

@@ -1,4 +1,4 @@
-//! People paste one log in several blocks, with talk between them. A block that goes on where another stops is that log.
+//! The blocks of a paste go in, and come out as logs: a block that goes on where another stops is that log.
 
 use std::collections::BTreeMap;
 

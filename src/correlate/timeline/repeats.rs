@@ -1,4 +1,4 @@
-//! Drops lines that were pasted or logged twice.
+//! Events go in, and come out without the lines that were pasted or logged twice.
 
 use foldhash::{HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! Works out which program wrote each line, and at which hop it runs.
+//! Events go in, and come out by the program that wrote them, with the hop at which it runs.
 
 use std::collections::BTreeMap;
 use std::path::Path;

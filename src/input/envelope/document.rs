@@ -1,4 +1,4 @@
-//! A log store's document or row: a message, the store's own fields, and perhaps fields that the writer logged.
+//! A log store's document or row goes in; its message comes out, with any fields that the writer logged.
 
 use serde_json::Value;
 

@@ -1,4 +1,5 @@
-//! Prefixes that other programs put before a line: grep, compose, kubectl, container runtimes, syslog and logcli.
+//! A line goes in, and comes out without what grep, compose, kubectl, a container runtime, syslog or logcli put before
+//! it.
 
 use std::collections::HashSet;
 

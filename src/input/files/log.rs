@@ -1,4 +1,4 @@
-//! Inputs that can be read more than once, and from any offset. Pipes and packed files are spooled to that end.
+//! Inputs go in; logs that can be read again, from any offset, come out. Pipes and packed files are copied for that.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};

@@ -1,4 +1,4 @@
-//! An ordinary entry, with its indented lines, stack frames and object dumps.
+//! A line and its indented lines, stack frames and object dumps go in; one entry comes out.
 
 use super::traceback::{self, Traceback, is_qualified_class};
 use super::wrapping::{inside_box, push_line};

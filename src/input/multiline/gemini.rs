@@ -1,4 +1,4 @@
-//! Gemini CLI's box around a tool call and its result, which wraps both anywhere.
+//! The box that Gemini CLI draws around a tool call and its result goes in; its unwrapped text comes out.
 
 use super::wrapping::{inside_box, is_cut_in_word};
 use crate::input::json::Brackets;

@@ -1,4 +1,4 @@
-//! One message of LangChain's `pretty_print`, from its banner on.
+//! The lines of one message of LangChain's `pretty_print` go in, from its banner on; one entry comes out.
 
 use super::traceback::Traceback;
 use super::wrapping::push_line;

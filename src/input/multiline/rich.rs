@@ -1,4 +1,4 @@
-//! Python's rich handler, which wraps a message between a column of times and a column of source lines.
+//! Lines that Python's rich handler wrapped between a column of times and one of sources go in; the message comes out.
 
 use super::traceback::Traceback;
 use super::wrapping::is_cut_in_word;

@@ -1,4 +1,4 @@
-//! A Python traceback with its chain of causes: plain, grouped, or drawn by rich.
+//! The lines of a Python traceback and its causes go in, plain, grouped or drawn by rich; one entry comes out.
 
 use super::wrapping::{inside_box, is_cut_in_word, push_line};
 use crate::input::inspect;

@@ -1,4 +1,4 @@
-//! What people put around logs in a paste: quote marks, code fences and headings.
+//! A paste's lines go in. They come out without quote marks and code fences, each with the heading above it.
 
 use crate::input::inspect;
 

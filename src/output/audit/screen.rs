@@ -1,4 +1,4 @@
-//! The audit on a screen: a row for each write tool, then what lies behind each row.
+//! An audit goes in; its screen comes out: a row for each write tool, then what lies behind each row.
 
 use colored::{ColoredString, Colorize};
 use textwrap::core::display_width;

@@ -1,4 +1,4 @@
-//! The audit's words, for the screen and for Markdown alike.
+//! An audit goes in; its words come out, for the screen and for Markdown alike.
 
 use crate::audit::{Assessment, Assurance, Audit, Counts, Declared, Observed, Recovery, WriteTool};
 use crate::base::text::counted;

@@ -1,4 +1,5 @@
-//! `--format html`: one file that loads nothing and runs nothing. maud escapes every string.
+//! `--format html`: a document goes in; one file that loads nothing and runs nothing comes out. maud escapes every
+//! string.
 
 mod chart;
 mod svg;

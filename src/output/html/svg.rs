@@ -1,4 +1,5 @@
-//! A sequence as inline SVG. Lanes sit at percentages of the width, so a phone narrows the picture, not its text.
+//! A sequence goes in; inline SVG comes out. Lanes sit at percentages of the width, so a phone narrows the picture, not
+//! its text.
 
 use maud::{Markup, html};
 use textwrap::{Options, WordSplitter};

@@ -1,4 +1,4 @@
-//! A sequence as Mermaid source.
+//! A sequence goes in; Mermaid source comes out.
 
 use crate::model::codes::{Coded, Hop};
 use crate::output::review::document::Tone;

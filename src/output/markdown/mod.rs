@@ -1,4 +1,4 @@
-//! `--format markdown`: GitHub's dialect, with diagrams in Mermaid.
+//! `--format markdown`: a document goes in; GitHub's dialect comes out, with diagrams in Mermaid.
 
 mod escape;
 mod mermaid;

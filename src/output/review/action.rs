@@ -1,4 +1,4 @@
-//! The sections on one action.
+//! One action goes in; the review's sections on it come out.
 
 use super::document::{Block, Table, Text, TimelineRow, Tone, badge, code, strong, text};
 use super::narrative;

@@ -1,4 +1,4 @@
-//! How a tool's responses changed shape. Paths and types only, never values.
+//! Failed actions go in; a table of each change in a tool's responses comes out. Paths and types only, never values.
 
 use indexmap::IndexMap;
 

@@ -1,4 +1,4 @@
-//! What the incident cost.
+//! Failed actions go in; what the incident cost comes out.
 
 use super::document::{Block, Figure, Text, Tone};
 use crate::base::text::counted;

@@ -1,4 +1,4 @@
-//! The lasting fixes, and the tempting changes that would have fixed nothing.
+//! Failed actions go in; the lasting fixes come out, and the tempting changes that would have fixed nothing.
 
 use indexmap::{IndexMap, IndexSet};
 

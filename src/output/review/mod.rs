@@ -1,4 +1,4 @@
-//! The post-incident review: what it says and in what order, for Markdown and HTML alike.
+//! A report goes in; the post-incident review comes out, as one document for Markdown and HTML alike.
 
 mod action;
 pub mod chart;

@@ -1,4 +1,4 @@
-//! What happened, in a title and a paragraph. It speaks of programs, never of people.
+//! Failed actions go in; a title and a paragraph on what happened come out. They speak of programs, never of people.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! When each attempt landed, and whether anyone was still waiting for it.
+//! An action goes in; when each attempt landed, and whether anyone was still waiting for it, comes out.
 
 use std::collections::HashSet;
 

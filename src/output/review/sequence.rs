@@ -1,4 +1,4 @@
-//! The sequence diagram, as data. It draws only what a line or a lookup shows.
+//! An action goes in; its sequence diagram comes out, as data. It draws only what a line or a lookup shows.
 
 use super::race::{self, Landing};
 use super::tone::Tone;

@@ -1,4 +1,4 @@
-//! What was read, and what the review therefore cannot vouch for.
+//! A report goes in; what was read, and what the review therefore cannot vouch for, comes out.
 
 use super::action::LONGEST_QUOTE;
 use super::document::{Block, Text, code, strong, text};

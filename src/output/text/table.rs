@@ -1,4 +1,4 @@
-//! Many actions: one row each, most urgent first, with like ones under one title.
+//! Many actions go in; a row for each comes out, most urgent first, with like ones under one title.
 
 use indexmap::IndexMap;
 use textwrap::core::display_width;

@@ -1,4 +1,4 @@
-//! The facts that a line's fields give, whatever the line goes on to say.
+//! A line's fields go in; the ids that they give come out, whatever the line goes on to say.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! JSON-RPC frames and tool definitions, wherever a line holds them.
+//! A line goes in; the JSON-RPC frames and tool definitions that it holds come out, as statements.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! HTTP requests and statuses, in fields or in prose.
+//! Fields or prose go in; the HTTP request and the status that they name come out.
 
 use percent_encoding::percent_decode_str;
 

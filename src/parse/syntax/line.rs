@@ -1,4 +1,4 @@
-//! A record taken apart: its time, level and prose, and its fields with their roles.
+//! A record goes in; its time, level and prose, and its fields with their roles, come out.
 
 use serde_json::Value;
 

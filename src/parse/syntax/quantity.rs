@@ -1,4 +1,4 @@
-//! Durations and counts, as prose spells them.
+//! Prose goes in; the durations and counts that it spells come out.
 
 use super::token::trimmed;
 use crate::base::time::Span;

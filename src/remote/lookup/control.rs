@@ -1,4 +1,5 @@
-//! A control is a write that the logs confirm. A lookup that cannot find it proves nothing by finding nothing.
+//! Confirmed writes go in; whether the lookup finds one of them, its control, comes out. If not, finding nothing proves
+//! nothing.
 
 use super::pages;
 use super::search::Search;

@@ -1,4 +1,4 @@
-//! The lookup as a command that a person can run.
+//! A lookup and an action go in; a `curl` command that a person can run comes out.
 
 use super::search::Search;
 use crate::config::{Segment, Source, Template, ToolConfig};

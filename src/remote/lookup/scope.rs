@@ -1,4 +1,5 @@
-//! Whether a search could have seen every record of an action. It must ask by the reference, and by nothing else.
+//! A search goes in; any reason why it could miss a record comes out. It must ask by the reference, and by nothing
+//! else.
 
 use percent_encoding::percent_decode_str;
 

@@ -1,4 +1,4 @@
-//! What a failing action's lines give to search for next.
+//! A failing action's lines go in; what to search for next comes out.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,5 @@
-//! The queries. They need no field but the time, so they work on any mapping.
+//! A time window and what to search for go in; a query comes out. It needs no field but the time, so any mapping will
+//! do.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! One verdict, as the report gives it.
+//! One verdict goes in; its entry in the report comes out.
 
 use super::{Builder, headline};
 use crate::base::text::{counted, listed};

@@ -1,4 +1,4 @@
-//! A verdict in one sentence.
+//! A verdict goes in; one sentence comes out.
 
 use crate::base::text::{singular, words};
 use crate::model::codes::{Class, Effect, Escalation, Step};

@@ -1,4 +1,4 @@
-//! What would turn a leaning or an unconfirmed answer into proof, as a sentence and as lines of config.
+//! A leaning or an unconfirmed answer goes in; what would turn it into proof comes out, as a sentence and as config.
 
 use indexmap::IndexMap;
 use toml::Value;

@@ -1,4 +1,4 @@
-//! What is worth knowing beside the verdicts, above all when the logs are thin.
+//! Verdicts go in; notes on what else is worth knowing come out, above all when the logs are thin.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! An action's lines in the order of time, each in a few words.
+//! A verdict goes in; its lines come out in the order of time, each in a few words.
 
 use foldhash::{HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! The note that goes with an escalation: all that the next person needs, ready to paste.
+//! An escalated action goes in; a note with all that the next person needs comes out, ready to paste.
 
 use super::placeholders::Placeholders;
 use crate::base::text::counted;

@@ -1,4 +1,4 @@
-//! What a playbook's sentences may quote and test about one action.
+//! One action goes in; what a playbook's sentences may quote and test about it comes out.
 
 use crate::base::text::shortened;
 use crate::base::time::{Moment, ReportTime, Span};

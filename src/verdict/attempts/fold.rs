@@ -1,4 +1,4 @@
-//! Folds a tree of views into the tries that it shows, and how each one ended.
+//! A tree of nodes goes in; the tries that it shows come out, each with how it ended.
 
 use super::attempt::{Attempt, Ending};
 use super::stages::is_another_write;
@@ -286,5 +286,40 @@ impl<'a> ActionView<'_, 'a> {
             is_lookup: false,
             is_pending: false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    /// The effect and the number of attempts of a call whose requests are answered as given.
+    fn folded(answers: &[&str], ending: &str) -> (Effect, usize) {
+        let mut logs = "server.log\n00:00.0 calling tool create_order call_id=c81f\n".to_owned();
+        for (second, answer) in answers.iter().enumerate() {
+            logs += &format!("00:0{second}.1 sending POST https://shop.example/orders call_id=c81f\n");
+            logs += &format!("00:0{second}.4 POST https://shop.example/orders {answer} call_id=c81f\n");
+        }
+        let action = example::action(&format!("{logs}00:02.0 tool create_order {ending} call_id=c81f"), "");
+        (action.effect, action.attempts.len())
+    }
+
+    const CREATED: &str = "status=201 order_id=PO-7711";
+
+    #[test]
+    fn a_retry_inside_the_server_is_an_attempt() {
+        assert_eq!(folded(&["status=504", CREATED], "succeeded"), (Effect::MaybeDuplicated, 2));
+        assert_eq!(folded(&["status=429", CREATED], "succeeded"), (Effect::Executed, 2));
+    }
+
+    #[test]
+    fn a_receipt_outranks_an_error_at_another_hop() {
+        assert_eq!(folded(&[CREATED], "failed error=KeyError"), (Effect::Executed, 1));
+    }
+
+    #[test]
+    fn a_success_with_no_receipt_over_a_refused_request_is_unknown() {
+        assert_eq!(folded(&["status=422"], "succeeded").0, Effect::Unknown);
     }
 }

@@ -1,4 +1,4 @@
-//! Every try that is seen within a call was refused. That clears the call only if nothing points to one more.
+//! A call whose every seen try was refused goes in. If anything points to one more try, that comes out too, open.
 
 use super::attempt::{Attempt, Ending};
 use super::proof::Shortfall;
@@ -104,4 +104,27 @@ fn may_be_another_call(inner: &Node<'_>, outer: &Node<'_>) -> bool {
         .filter(|(inner, outer)| inner.is_own() && outer.is_own())
         .map(|(inner, outer)| inner.at - outer.at);
     !is_named && wait.max(delay).is_some_and(|gap| gap > TOLERATED_SKEW)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    #[test]
+    fn a_refused_request_clears_only_a_call_that_ends_with_it() {
+        for (ending, effect) in [
+            ("00:00.5 tool create_order failed status=429 call_id=c81f", Effect::NotExecuted),
+            ("00:30.0 tool create_order timed out call_id=c81f", Effect::Unknown),
+            ("", Effect::Unknown),
+        ] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool create_order call_id=c81f
+                00:00.4 POST https://shop.example/orders status=429 call_id=c81f
+                {ending}"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{ending}");
+        }
+    }
 }

@@ -35,3 +35,29 @@ impl<'a> ActionView<'_, 'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::base::time::Stamp;
+    use crate::model::codes::Effect;
+    use crate::model::query::Reissue;
+    use crate::testing::{example, query};
+
+    #[test]
+    fn a_reissue_is_unknown_until_a_log_shows_it() {
+        let shown = "06:00.0 calling tool create_order our_ref=REQ-881 call_id=d92a
+            06:01.0 tool create_order succeeded order_id=PO-7711 call_id=d92a";
+        for (later, effect) in [("", Effect::Unknown), (shown, Effect::Executed)] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool create_order our_ref=REQ-881 call_id=c81f
+                00:01.0 tool create_order failed status=429 call_id=c81f
+                {later}"
+            );
+            let (files, mut query) = (example::read(&logs, "single_request = true"), query(false));
+            let at = Stamp::parse("2026-05-04T10:05:00Z").and_then(Stamp::absolute).unwrap();
+            query.reissues.push(Reissue { action: files.judge(&query).actions.remove(0).id, at });
+            assert_eq!(files.judge(&query).actions[0].effect, effect);
+        }
+    }
+}

@@ -62,3 +62,21 @@ pub fn is_another_write(one: Option<&Request>, other: Option<&Request>) -> bool 
                 && other.method.is_some())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::{Effect, FindingCode, Step};
+    use crate::testing::example;
+
+    #[test]
+    fn a_call_that_made_one_write_and_failed_on_the_next_is_partly_applied() {
+        let logs = "server.log
+            00:00.0 calling tool create_order call_id=c81f
+            00:00.3 POST https://shop.example/orders status=201 order_id=PO-7711 call_id=c81f
+            00:00.6 POST https://shop.example/labels status=422 call_id=c81f
+            00:00.7 tool create_order failed status=422 call_id=c81f";
+        let action = example::action(logs, "");
+        assert_eq!((action.effect, action.step), (Effect::Executed, Step::Reconcile));
+        assert!(action.findings.iter().any(|finding| finding.code == FindingCode::PartlyApplied));
+    }
+}

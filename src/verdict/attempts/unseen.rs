@@ -72,3 +72,28 @@ impl<'a> ActionView<'_, 'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    #[test]
+    fn attempt_two_proves_an_attempt_one() {
+        let logs = "agent.log
+            00:00.0 calling tool create_order attempt=2 call_id=c81f
+            00:01.0 tool create_order succeeded order_id=PO-7711 call_id=c81f";
+        assert_eq!(example::action(logs, "").effect, Effect::MaybeDuplicated);
+        assert_eq!(example::action(&logs.replace("attempt=2", "attempt=1"), "").effect, Effect::Executed);
+    }
+
+    #[test]
+    fn will_retry_proves_a_further_attempt() {
+        let logs = "agent.log
+            00:00.0 calling tool create_order call_id=c81f
+            00:01.0 tool create_order failed status=429 call_id=c81f";
+        let effect = |logs: &str| example::action(logs, "single_request = true").effect;
+        assert_eq!(effect(logs), Effect::NotExecuted);
+        assert_eq!(effect(&format!("{logs}\n00:01.1 will retry create_order in 2s call_id=c81f")), Effect::Unknown);
+    }
+}

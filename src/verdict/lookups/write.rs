@@ -1,4 +1,5 @@
-//! What a write does at the supplier, as far as that decides what a lookup can show.
+//! An action goes in; its write requests come out, and whether it changes a record. These decide what a lookup can
+//! show.
 
 use crate::correlate::{Level, Node};
 use crate::model::event::Request;

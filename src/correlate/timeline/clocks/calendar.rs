@@ -56,3 +56,32 @@ impl Calendar {
         (moments.collect(), is_ambiguous)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The last of one log's stamps, and whether its dates stay in doubt.
+    fn last_of(texts: &[&str]) -> (String, bool) {
+        let stamps: Vec<Stamp> = texts.iter().map(|text| Stamp::parse(text).unwrap()).collect();
+        let calendar = Calendar::of(stamps.iter().copied(), None, Moment::midnight(2026, 5, 5).unwrap());
+        let (moments, is_ambiguous) = calendar.read(&stamps);
+        (moments.last().unwrap().date_and_time(), is_ambiguous)
+    }
+
+    #[test]
+    fn a_time_of_day_that_steps_back_has_passed_midnight() {
+        assert_eq!(last_of(&["2026-05-04 23:59:58", "00:00:03"]).0, "2026-05-05T00:00:03.000");
+    }
+
+    #[test]
+    fn a_date_with_no_year_is_not_in_the_future() {
+        assert_eq!(last_of(&["Sep  3 10:15:42"]).0, "2025-09-03T10:15:42.000");
+    }
+
+    #[test]
+    fn a_date_that_reads_two_ways_is_in_doubt_unless_another_is_near() {
+        assert!(last_of(&["04/05/26 10:00:00"]).1);
+        assert_eq!(last_of(&["2026-05-04 09:00:00", "04/05/26 10:00:00"]), ("2026-05-04T10:00:00.000".into(), false));
+    }
+}

@@ -1,4 +1,4 @@
-//! JSON documents that hold many log lines, spans or records.
+//! A JSON document that holds many log lines, spans or records goes in; they come out one by one.
 
 mod kind;
 pub mod partial;

@@ -1,4 +1,4 @@
-//! The ways in which an export says that it is not whole.
+//! An export goes in. If it says that it is not whole, the reason comes out.
 
 use serde_json::Value;
 

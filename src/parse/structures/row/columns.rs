@@ -1,4 +1,4 @@
-//! What a record's cells say by the names of their columns: when it was made, its state, its kind and its ids.
+//! A record's cells go in; when it was made, its state, its kind and its ids come out, by the names of their columns.
 
 use crate::base::money;
 use crate::base::text::{each_word, is_one_of, plain, words};

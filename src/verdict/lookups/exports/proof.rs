@@ -173,3 +173,38 @@ fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Itera
         |row: &Row<'_>| tied.contains(&row.order) || row.facts().receipt().is_some_and(|it| receipts.contains(it));
     rows.filter(|row| row.time.is_some_and(is_meanwhile) && !is_explained(row)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    /// The effect of a write that timed out at minute 10, beside an export of the confirmed writes of these minutes.
+    fn effect(exported: &[u8], settle: &str) -> Effect {
+        let mut logs = "agent.log\n".to_owned();
+        for minute in [1, 10, 20, 30] {
+            let ending = if minute == 10 { "timed out".into() } else { format!("succeeded order_id=PO-77{minute:02}") };
+            logs +=
+                &format!("{minute:02}:00.0 calling tool create_order our_ref=REQ-8{minute:02} call_id=c81f{minute}\n");
+            logs += &format!("{minute:02}:02.0 tool create_order {ending} call_id=c81f{minute}\n");
+        }
+        logs += "export.csv\nid,our_ref,status,created_at\n";
+        for minute in exported {
+            logs += &format!("PO-77{minute:02},REQ-8{minute:02},open,2026-05-04T10:{minute:02}:01Z\n");
+        }
+        let actions = example::actions(&logs, &format!("settle = '{settle}'"));
+        actions.iter().find(|action| action.our_ref.as_deref() == Some("REQ-810")).unwrap().effect
+    }
+
+    #[test]
+    fn an_export_that_holds_every_control_proves_what_it_lacks() {
+        assert_eq!(effect(&[1, 20, 30], "2m"), Effect::NotExecuted);
+    }
+
+    #[test]
+    fn it_needs_every_control_in_its_span_one_from_before_and_one_from_settle_after() {
+        assert_eq!(effect(&[1, 30], "2m"), Effect::Unknown);
+        assert_eq!(effect(&[20, 30], "2m"), Effect::Unknown);
+        assert_eq!(effect(&[1, 20, 30], "25m"), Effect::Unknown);
+    }
+}
