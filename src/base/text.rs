@@ -25,6 +25,11 @@ pub fn is_rounded_number(value: &str) -> bool {
     value.contains(['+']) && value.contains(['E', 'e']) && value.replace(',', ".").parse::<f64>().is_ok()
 }
 
+/// Letters, digits and underscores, as in the name of a field or a variable.
+pub fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 /// Whatever its case.
 pub fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use crate::base::encoding;
+use crate::base::text::is_identifier;
 
 /// The file's text, whichever way an editor encoded it.
 pub fn read(path: &Path) -> Result<String> {
@@ -48,7 +49,7 @@ pub fn closest<'a>(typo: &str, names: impl IntoIterator<Item = &'a str>) -> Opti
 
 fn field_of(line: &str) -> Option<&str> {
     let field = line.split_once('=')?.0.trim();
-    (!field.is_empty() && field.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then_some(field)
+    is_identifier(field).then_some(field)
 }
 
 fn hint(line: &str, message: &str) -> &'static str {

@@ -28,7 +28,7 @@ fn remaining(action: &mut ActionReport, entries: &[&Entry]) -> Option<(Todo, Str
             .iter()
             .any(|entry| matches!(&entry.what, EntryKind::Reversed { receipts } if receipts.contains(receipt)))
     };
-    let known = action.receipts.iter().filter(|receipt| !action.states.contains_key(*receipt));
+    let known = action.standing_receipts();
     let (reversed, standing): (Vec<_>, Vec<_>) = known.partition(is_reversed);
     let (reversed, standing): (Vec<_>, Vec<_>) =
         (reversed.into_iter().cloned().collect(), standing.into_iter().cloned().collect());

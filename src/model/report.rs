@@ -299,6 +299,15 @@ impl ActionReport {
                 || self.effects_at_most > self.effects_at_least)
     }
 
+    pub fn has_finding(&self, code: FindingCode) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
+    }
+
+    /// The receipts whose records simply stand.
+    pub fn standing_receipts(&self) -> impl Iterator<Item = &String> {
+        self.receipts.iter().filter(|receipt| !self.states.contains_key(*receipt))
+    }
+
     /// The receipt that belongs on the task: the verdict's choice among duplicates, or the one record that stands.
     pub fn receipt_to_keep(&self) -> Option<&String> {
         let stands = |receipt: &&String| !self.states.contains_key(*receipt);

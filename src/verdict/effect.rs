@@ -174,16 +174,18 @@ fn caller_holds(view: &ActionView<'_, '_>, root: NodeId) -> bool {
             && !inner().any(|inner| inner.cause().is_some_and(|cause| inner.level == Level::Call || cause.gave_up()))
     };
     match node.outcome {
-        Some(Outcome::Succeeded | Outcome::Replayed) => node.writer.hop != Hop::Supplier && !is_unheard(view, node),
+        Some(Outcome::Succeeded | Outcome::Replayed) => {
+            node.writer.hop != Hop::Supplier && !is_not_delivered(view, node)
+        }
         Some(Outcome::Unconfirmed) => succeeded_within(),
         None if node.writer.hop != Hop::Client && !node.writer.ends_calls => {
-            inner().any(|inner| inner.succeeded() && inner.writer.id == node.writer.id) && !is_unheard(view, node)
+            inner().any(|inner| inner.succeeded() && inner.writer.id == node.writer.id) && !is_not_delivered(view, node)
         }
         _ => false,
     }
 }
 
 /// The client's log holds this action, and not this call's success.
-fn is_unheard(view: &ActionView<'_, '_>, node: &Node<'_>) -> bool {
+fn is_not_delivered(view: &ActionView<'_, '_>, node: &Node<'_>) -> bool {
     node.writer.hop != Hop::Client && view.roots().any(|root| root.writer.hop == Hop::Client)
 }

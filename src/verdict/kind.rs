@@ -89,17 +89,16 @@ impl<'a> Kinds<'a> {
     }
 
     /// A tool that is seen to write in any call is a write in all. Returns whether one had passed for a read.
-    pub fn unmask_writes(&self, forest: &Forest<'_>, actions: &[Action]) -> bool {
+    pub fn find_writes_named_as_reads(&self, forest: &Forest<'_>, actions: &[Action]) -> bool {
         let is_write = |action: &&Action| !self.is_presumed_read(tool_name(action));
         // A search may ask by the key of a write.
         let written_keys: HashSet<&str> =
             actions.iter().filter(is_write).filter_map(|action| action.facts.key.value()).collect();
-        let mut any_unmasked = false;
+        let mut any_found = false;
         for action in actions {
             let tool = tool_name(action);
             let (kind, rule) = self.presume(tool);
-            let any =
-                |test: &dyn Fn(&Node<'_>) -> bool| action.roots.iter().flat_map(|&root| forest.nodes(root)).any(test);
+            let any = |test: &dyn Fn(&Node<'_>) -> bool| action.nodes(forest).any(test);
             let only_looks = || any(&|node| node.facts.writes() == Some(false));
             let has_own_key =
                 || action.facts.key.value().is_some_and(|key| !written_keys.contains(key)) && !tool.contains("key");
@@ -117,9 +116,9 @@ impl<'a> Kinds<'a> {
                 () => continue,
             };
             self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, shown_by));
-            any_unmasked |= kind == Kind::Read;
+            any_found |= kind == Kind::Read;
         }
-        any_unmasked
+        any_found
     }
 }
 

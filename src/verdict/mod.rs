@@ -68,7 +68,7 @@ pub fn judge<T>(
         let timeline = Timeline::build(parsed, manifest, query.zone, query.now, &tools);
         let (correlation, actions) = correlate::correlate(&timeline, &tools);
         // A tool that turns out to write had its lines linked as a read's, so they are linked again.
-        if kinds.unmask_writes(&correlation.forest, &actions) {
+        if kinds.find_writes_named_as_reads(&correlation.forest, &actions) {
             continue;
         }
         let forest = &correlation.forest;

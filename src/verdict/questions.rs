@@ -104,7 +104,7 @@ fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tal
             .filter(|_| tally.is_partly_applied)
             .map(|one| reason("one write went through, and a later one failed", one.line))
     };
-    let unheard = || {
+    let not_delivered = || {
         tries
             .iter()
             .find(|one| one.succeeded() && !tally.is_held && !view.action.is_bare)
@@ -117,7 +117,7 @@ fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tal
         .or_else(unanswered)
         .or_else(open)
         .or_else(partly)
-        .or_else(|| unheard().filter(|_| view.roots().any(|root| root.writer.hop == Hop::Client)))
+        .or_else(|| not_delivered().filter(|_| view.roots().any(|root| root.writer.hop == Hop::Client)))
 }
 
 fn of_read<'a>(view: &ActionView<'_, 'a>, fault: Fault, line: &'a TimedEvent<'a>) -> (Class, Vec<Reason<'a>>) {

@@ -23,7 +23,7 @@ impl UsualStates {
     pub fn of(forest: &Forest<'_>, actions: &[Action]) -> Self {
         let mut usual = Self::default();
         for action in actions {
-            let nodes = || action.roots.iter().flat_map(|&root| forest.nodes(root));
+            let nodes = || action.nodes(forest);
             let unknown =
                 nodes().filter_map(|node| node.facts.state.as_ref()).find(|state| state.standing == Standing::NotKnown);
             // The record itself cannot vouch for its state.

@@ -156,8 +156,8 @@ mod tests {
 
     #[test]
     fn a_write_that_landed_is_reconciled_unless_the_caller_holds_its_receipt() {
-        let unheard = "timed out\nsupplier.log\n00:02.0 order created order_id=PO-7711 our_ref=REQ-881";
-        assert_eq!(step("create_order", unheard, ""), Step::Reconcile);
+        let not_delivered = "timed out\nsupplier.log\n00:02.0 order created order_id=PO-7711 our_ref=REQ-881";
+        assert_eq!(step("create_order", not_delivered, ""), Step::Reconcile);
         let recovered = "failed status=429
             00:05.0 calling tool create_order our_ref=REQ-881 call_id=d92a
             00:06.0 tool create_order succeeded call_id=d92a order_id=PO-7711";

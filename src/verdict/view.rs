@@ -43,7 +43,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
-        self.action.roots.iter().flat_map(|&root| self.forest.nodes(root))
+        self.action.nodes(self.forest)
     }
 
     pub fn first_line(&self) -> &'a TimedEvent<'a> {

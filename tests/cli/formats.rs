@@ -59,3 +59,21 @@ fn old_and_new_reports_fit_the_schema() {
     report["actions"][0]["step"] = json!("shrug");
     assert!(schemas.validate(&report, schema).is_err());
 }
+
+#[test]
+fn a_script_written_for_the_first_worklist_finds_its_columns_in_place() {
+    let load = |csv: &str| -> Vec<csv::StringRecord> {
+        csv::ReaderBuilder::new().has_headers(false).from_reader(csv.as_bytes()).records().map(Result::unwrap).collect()
+    };
+    let frozen = load(&std::fs::read_to_string(repo("tests/formats/v1/worklist.csv")).unwrap());
+    let args = ["logs", "export.csv", "--settle=2m", "--format=csv"];
+    let printed = load(&Run::of(command(&repo("examples/outage")).args(args)).stdout);
+    assert!(frozen[0].iter().eq(printed[0].iter().take(frozen[0].len())), "a column has moved: {:?}", printed[0]);
+    for old in &frozen[1..] {
+        let new = printed.iter().find(|row| row[2] == old[2]).expect("each reference has its row");
+        // The sentence is for people, and may change.
+        for (at, column) in frozen[0].iter().enumerate().filter(|&(_, column)| column != "verdict") {
+            assert_eq!(new[at], old[at], "{column} of {}", &old[2]);
+        }
+    }
+}

@@ -167,8 +167,7 @@ impl Seen<'_> {
 
     /// One replay does not prove that a supplier always deduplicates. One duplicate proves that it does not.
     fn dedupes(&self) -> String {
-        let has = |action: &ActionReport, code| action.findings.iter().any(|finding| finding.code == code);
-        let in_time = self.actions.iter().filter(|action| !has(action, FindingCode::KeyExpired));
+        let in_time = self.actions.iter().filter(|action| !action.has_finding(FindingCode::KeyExpired));
         let ignored = in_time.flat_map(|action| &action.findings).find(|it| it.code == FindingCode::KeyIgnored);
         let replayed = self.actions.iter().flat_map(|action| action.replays()).next();
         match (ignored, replayed) {

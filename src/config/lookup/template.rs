@@ -1,5 +1,7 @@
 //! A lookup's URL or header, with places for the action's values and for secrets from the environment.
 
+use crate::base::text::is_identifier;
+
 use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -72,8 +74,7 @@ impl TryFrom<String> for Template {
 }
 
 fn variable(name: &str) -> Result<Segment, String> {
-    let is_valid =
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_valid = name.starts_with(|c: char| !c.is_ascii_digit()) && is_identifier(name);
     is_valid.then(|| Segment::Variable(name.into())).ok_or("write an environment variable as ${NAME}".into())
 }
 

@@ -1,7 +1,7 @@
 //! One intended thing, as the trees of its attempts.
 
 use crate::base::id::id_type;
-use crate::correlate::tree::NodeId;
+use crate::correlate::tree::{Forest, Node, NodeId};
 use crate::model::event::Facts;
 
 id_type! {
@@ -23,6 +23,11 @@ pub struct Action {
 }
 
 impl Action {
+    /// Every node of the trees that surely are its own.
+    pub fn nodes<'f, 'a>(&self, forest: &'f Forest<'a>) -> impl Iterator<Item = &'f Node<'a>> {
+        self.roots.iter().flat_map(|&root| forest.nodes(root))
+    }
+
     pub fn absorb(&mut self, other: &Self) {
         self.roots.extend(&other.roots);
         self.ambiguous.extend(&other.ambiguous);

@@ -209,7 +209,7 @@ impl<'a> Calls<'a, '_> {
     }
 
     /// Where writes ended differently and nothing says which was which, none is known to have ended either way.
-    pub fn blur_confusable(self, tools: &Tools<'_>) {
+    pub fn doubt_swapped_ends(self, tools: &Tools<'_>) {
         let ending = |call: &Node<'_>| {
             let is_answer = |outcome: &Outcome| outcome.cause().is_none() && *outcome != Outcome::Pending;
             let standing = call.facts.state.as_ref().map(|state| state.standing).filter(|it| *it != Standing::Stands);

@@ -39,5 +39,5 @@ fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer:
     }
     let is_loose = |line: &&TimedEvent<'_>| matches!(line.event.what, What::SomethingFailed(_));
     lines.iter().filter(|_| writer.hop == Hop::Client).filter(is_loose).for_each(|line| calls.loose_end(line));
-    calls.blur_confusable(tools);
+    calls.doubt_swapped_ends(tools);
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::named::{Named, is_cut_from, same_id, shared_fields};
+use super::request::Request;
 use super::state::{Standing, State};
-use crate::base::text::{cut_start, is_one_of, plain_name, singular, words};
-use crate::base::time::{Span, Stamp};
+use crate::base::time::Span;
 use crate::model::caveat::Caveat;
 use crate::model::listing::Doubt;
 
@@ -13,29 +14,6 @@ pub const LISTED_ITEMS: usize = 8;
 
 /// Names and values in the order written. Nested names are joined with dots.
 pub type Fields = Vec<Named>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Named {
-    pub name: String,
-    pub value: String,
-}
-
-impl Named {
-    /// It is neither a time nor a free text.
-    pub fn is_essential(&self) -> bool {
-        let is_remark = |word: &str| {
-            is_one_of(word, &["note", "notes", "memo", "comment", "description", "reason", "remark", "timestamp"])
-        };
-        let is_time = || self.value.contains(':') && Stamp::parse(&self.value).is_some();
-        !self.value.contains(' ') && !is_time() && !words(&self.name).last().is_some_and(|word| is_remark(word))
-    }
-
-    /// Ids are compared exactly: `cus_aB1` and `cus_Ab1` are two customers, and so are `007` and `7`.
-    fn differs_from(&self, other: &Self) -> bool {
-        let is_id = || words(&self.name).last().is_some_and(|word| is_one_of(word, &["id", "ids", "uuid"]));
-        !same_id(&self.value, &other.value) && (!same_value(&self.value, &other.value) || is_id())
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Key {
@@ -52,41 +30,6 @@ impl Key {
             Self::Sent(key) => Some(&key.value),
             _ => None,
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
-    /// In capitals. Some libraries leave it out.
-    pub method: Option<String>,
-    /// Empty if the line shows none.
-    pub host: String,
-    /// Without the origin and the query.
-    pub path: String,
-    /// Whether the method and the path make it a write, if they say.
-    pub writes: Option<bool>,
-}
-
-impl Request {
-    /// The last part of the path that is not an id, in the singular: `order` for `/v2/orders/17`.
-    pub fn endpoint(&self) -> Option<String> {
-        let is_word =
-            |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
-        let last = self.path.rsplit('/').find(is_word)?;
-        Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
-    }
-
-    /// Whether the two can be one request. A proxy may rewrite the start of a path.
-    pub fn may_be(&self, other: &Self) -> bool {
-        let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
-        let paths_agree = self.path.is_empty() || other.path.is_empty() || self.path == other.path;
-        methods_agree && (paths_agree || self.endpoint() == other.endpoint())
-    }
-}
-
-impl std::fmt::Display for Request {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}", format!("{} {}", self.method.as_deref().unwrap_or_default(), self.path).trim())
     }
 }
 
@@ -351,32 +294,4 @@ fn fill<T: Clone>(slot: &mut Option<T>, from: &Option<T>) {
     if slot.is_none() {
         slot.clone_from(from);
     }
-}
-
-/// The pairs of fields that have one name, whatever its case and separators.
-pub fn shared_fields<'a>(one: &'a [Named], other: &'a [Named]) -> impl Iterator<Item = (&'a Named, &'a Named)> {
-    one.iter().filter_map(|field| {
-        let is_twin =
-            |theirs: &&Named| theirs.name == field.name || plain_name(&theirs.name).eq(plain_name(&field.name));
-        let twin = other.iter().find(is_twin)?;
-        Some((field, twin))
-    })
-}
-
-/// Equal but for case, the spelling of a number, or a cut-off end.
-pub fn same_value(one: &str, other: &str) -> bool {
-    let number = |text: &str| text.replace(',', "").parse::<f64>().ok().filter(|_| text.len() < 16);
-    one.eq_ignore_ascii_case(other)
-        || number(one).is_some_and(|value| Some(value) == number(other))
-        || is_cut_from(one, other)
-        || is_cut_from(other, one)
-}
-
-/// Equal but for a cut-off end.
-fn same_id(one: &str, other: &str) -> bool {
-    one == other || is_cut_from(one, other) || is_cut_from(other, one)
-}
-
-fn is_cut_from(cut: &str, whole: &str) -> bool {
-    cut_start(cut).is_some_and(|start| whole.starts_with(start))
 }

@@ -3,14 +3,18 @@
 mod claim;
 mod describe;
 mod facts;
+mod named;
 mod outcome;
+mod request;
 mod state;
 
 use std::sync::Arc;
 
 pub use claim::{Basis, Claim, Confirmed, RuleId};
-pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS, Named, Request, same_value, shared_fields};
+pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS};
+pub use named::{Named, same_value, shared_fields};
 pub use outcome::{Cause, Failure, Outcome, Remarks, Sign};
+pub use request::Request;
 pub use state::{Standing, State};
 
 use crate::base::time::Stamp;

@@ -35,12 +35,12 @@ pub fn render(audit: &Audit, files: &[FileReport]) -> String {
         screen.heading(READ_QUESTION);
     }
     for tool in &audit.reads {
-        let judgement = &tool.can_tell_empty_from_failed;
-        screen.say("  ", &format!("{}: {}", printable(&tool.tool), tinted(wording::answer(judgement))));
-        screen.claim("    ", &judgement.because, &tool.failure_surfaced.evidence);
+        let assessment = &tool.can_tell_empty_from_failed;
+        screen.say("  ", &format!("{}: {}", printable(&tool.tool), tinted(wording::answer(assessment))));
+        screen.claim("    ", &assessment.because, &tool.failure_surfaced.evidence);
     }
     screen.gap();
-    screen.say("", &wording::account(audit));
+    screen.say("", &wording::footer(audit));
     screen.finish()
 }
 

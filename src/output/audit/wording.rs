@@ -28,7 +28,7 @@ pub fn headline(audit: &Audit) -> String {
     }
 }
 
-pub fn account(audit: &Audit) -> String {
+pub fn footer(audit: &Audit) -> String {
     let summary = &audit.summary;
     let lines = counted(summary.lines, "line");
     let unread = if summary.unread == 0 { "none".into() } else { summary.unread.to_string() };
@@ -36,8 +36,8 @@ pub fn account(audit: &Audit) -> String {
     format!("Read {lines}; {unread} unread.{partial}")
 }
 
-pub fn answer(judgement: &Assessment) -> (&'static str, Tone) {
-    match judgement.answer {
+pub fn answer(assessment: &Assessment) -> (&'static str, Tone) {
+    match assessment.answer {
         Assurance::Observed => ("yes, observed", Tone::Good),
         Assurance::Declared => ("yes, declared", Tone::Neutral),
         Assurance::No => ("no", Tone::Bad),
@@ -137,13 +137,13 @@ pub fn document(audit: &Audit) -> Document {
         Block::Section(code(&tool.tool), lists.collect())
     });
     let reads = audit.reads.iter().map(|tool| {
-        let judgement = &tool.can_tell_empty_from_failed;
-        [code(&tool.tool), toned(answer(judgement)), claim(&*judgement.because, &tool.failure_surfaced.evidence)]
+        let assessment = &tool.can_tell_empty_from_failed;
+        [code(&tool.tool), toned(answer(assessment)), claim(&*assessment.because, &tool.failure_surfaced.evidence)]
     });
     let reads = (!audit.reads.is_empty()).then(|| Block::Table(Table::new(["Read tool", "Answer", "Because"], reads)));
     Document {
         title: headline(audit).into(),
-        subtitle: text!["Tool audit. ", account(audit)],
+        subtitle: text!["Tool audit. ", footer(audit)],
         blocks: overview.into_iter().chain(writes).chain(Block::section(READ_QUESTION, reads)).collect(),
     }
 }

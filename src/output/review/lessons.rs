@@ -51,12 +51,13 @@ fn rules_for(action: &ActionReport, tool: &ToolConfig) -> Vec<(&'static str, &'s
         return Vec::new();
     }
     let key_was_sound = action.attempts.iter().any(|attempt| attempt.key_forwarded == Some(true))
-        && !ABOUT_KEYS.iter().any(|code| has(action, *code));
+        && !ABOUT_KEYS.iter().any(|code| action.has_finding(*code));
     let rules = [
         is_duplicated_by_retry(action).then_some((NO_BLIND_RETRY, &[][..])),
         (!key_was_sound).then_some((KEY_RULE, ABOUT_KEYS)),
-        (tool.dedupes.is_none() && !has(action, KeyIgnored)).then_some((ASK_ABOUT_KEYS, &[][..])),
-        (tool.dedupes != Some(true) || has(action, KeyIgnored)).then_some((LOOK_FIRST, &[BlindRetry, KeyIgnored][..])),
+        (tool.dedupes.is_none() && !action.has_finding(KeyIgnored)).then_some((ASK_ABOUT_KEYS, &[][..])),
+        (tool.dedupes != Some(true) || action.has_finding(KeyIgnored))
+            .then_some((LOOK_FIRST, &[BlindRetry, KeyIgnored][..])),
         tool.lookup.is_none().then_some((DESCRIBE_LOOKUP, &[][..])),
     ];
     rules.into_iter().flatten().collect()
@@ -115,10 +116,10 @@ impl Remedy {
             (Self::MoreAttempts, Class::Unrecoverable) => Some("The same call fails in the same way each time."),
             (Self::LongerBackoff, Class::Unrecoverable) => Some("The cause does not pass with time."),
             (Self::MoreAttempts, Class::MissingEvidence) => Some("The read completed. What it sought is not there."),
-            (Self::MoreAttempts, _) if has(action, FindingCode::RetryAmplification) => {
+            (Self::MoreAttempts, _) if action.has_finding(FindingCode::RetryAmplification) => {
                 Some("Several layers already retried, and their attempts multiplied the load.")
             }
-            (Self::MoreAttempts, _) if has(action, FindingCode::FailureReportedAsEmpty) => {
+            (Self::MoreAttempts, _) if action.has_finding(FindingCode::FailureReportedAsEmpty) => {
                 Some("The caller was handed a success, so it had no reason to try again.")
             }
             (Self::NoRetries, _) if was_replayed(action) => {
@@ -138,7 +139,7 @@ impl Remedy {
             Self::LongerBackoff | Self::NoRetries if followed_no_failure => {
                 "The second call followed no failure, so no retry policy governed it."
             }
-            Self::LongerBackoff if has(action, FindingCode::KeyExpired) => "The key had already expired.",
+            Self::LongerBackoff if action.has_finding(FindingCode::KeyExpired) => "The key had already expired.",
             Self::LongerBackoff => "Waiting moves a repeat later. It does not tell whether the first attempt landed.",
             Self::IdempotentHint if is_hinted() => "The tool already declares it, and a hint enforces nothing.",
             Self::IdempotentHint => "It is a declaration that invites clients to repeat a call, and enforces nothing.",
@@ -161,8 +162,4 @@ fn is_unprotected_write(action: &ActionReport) -> bool {
 
 fn was_replayed(action: &ActionReport) -> bool {
     action.replays().next().is_some()
-}
-
-fn has(action: &ActionReport, code: FindingCode) -> bool {
-    action.findings.iter().any(|finding| finding.code == code)
 }

@@ -72,7 +72,7 @@ pub fn overview(report: &Report, failed: &[&ActionReport]) -> Text {
 
 /// Whether it was repeated after a failure, and the repeat made a duplicate.
 pub fn is_duplicated_by_retry(action: &ActionReport) -> bool {
-    action.effect == Effect::Duplicated && action.findings.iter().any(|it| it.code == FindingCode::BlindRetry)
+    action.effect == Effect::Duplicated && action.has_finding(FindingCode::BlindRetry)
 }
 
 /// The timeouts left writes in doubt. What turned doubt into duplicates is told apart.
@@ -85,7 +85,7 @@ pub fn cause_of_duplicates(failed: &[&ActionReport]) -> Option<Text> {
         (some, all) if some == all => format!("all {all} duplicates"),
         (some, all) => format!("{some} of the {all} duplicates"),
     };
-    let all_have = |code| retried.iter().all(|action| action.findings.iter().any(|finding| finding.code == code));
+    let all_have = |code| retried.iter().all(|action| action.has_finding(code));
     let keys = [(FindingCode::KeyChanged, ", under a new key"), (FindingCode::NoKey, ", with no key")];
     let key = keys.into_iter().find(|(code, _)| all_have(*code)).map(|(_, words)| words);
     let cause = " A write was sent again while its first attempt's outcome was unknown";

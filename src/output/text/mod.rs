@@ -66,7 +66,7 @@ pub fn render(report: &Report, selection: &Selection) -> String {
     if is_outage && failed.iter().any(|action| action.step != Step::None) {
         lists::next_steps(&mut screen, &failed);
     }
-    account(&mut screen, report);
+    footer(&mut screen, report);
     screen.finish()
 }
 
@@ -147,7 +147,7 @@ fn unread(screen: &mut Screen, report: &Report, most: usize) {
     more(screen, report.unread.len().saturating_sub(most));
 }
 
-fn account(screen: &mut Screen, report: &Report) {
+fn footer(screen: &mut Screen, report: &Report) {
     let summary = &report.summary;
     let apart = [
         (summary.healthy, format!("{} healthy", grouped(summary.healthy))),

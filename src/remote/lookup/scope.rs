@@ -21,7 +21,7 @@ pub fn gap(search: &Search, action: &ActionReport) -> Option<String> {
 
 /// A search by key cannot see an attempt that reached the supplier without its key.
 pub fn gap_of_keys(action: &ActionReport) -> Option<String> {
-    let was_dropped = action.findings.iter().any(|finding| finding.code == FindingCode::KeyNotForwarded);
+    let was_dropped = action.has_finding(FindingCode::KeyNotForwarded);
     let was_absent = action.attempts.iter().any(|attempt| attempt.fate == Fate::Unknown && attempt.key.is_none());
     (was_dropped || was_absent).then(|| "it searched by key, and an attempt may have arrived without one".into())
 }

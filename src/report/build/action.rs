@@ -13,7 +13,7 @@ use crate::verdict::{self, Attempt, Ending, Lookup, Verdict, tool_name};
 
 impl<'a> Builder<'a> {
     pub(super) fn nodes(&self, verdict: &Verdict<'a>) -> impl Iterator<Item = &'a Node<'a>> {
-        verdict.action.roots.iter().flat_map(|&root| self.correlation.forest.nodes(root))
+        verdict.action.nodes(&self.correlation.forest)
     }
 
     pub(super) fn action(&self, verdict: &Verdict<'a>) -> ActionReport {

@@ -20,7 +20,7 @@ use crate::model::report::{ActionReport, Report};
 use value::{Exempt, is_code, is_placeholder, without_scheme};
 
 pub use crate::base::secrets::is_secret_name;
-pub use value::MASK;
+pub use value::{MASK, pattern};
 
 /// A shorter value would also match innocent text.
 const SHORTEST_KNOWN: usize = 6;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::placeholders::{self, Placeholders, all};
+use crate::base::text::is_identifier;
 use crate::config::file::{closest, reworded};
 use crate::model::codes::{Assumption, Class, Effect, FindingCode, Step};
 use crate::report::mask;
@@ -131,8 +132,7 @@ impl Sentence {
 fn pieces(mut text: &str) -> Result<Vec<SentencePart>, String> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = text.split_once('{') {
-        let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        match after.split_once('}').filter(|(name, _)| is_word(name) && !before.ends_with('$')) {
+        match after.split_once('}').filter(|(name, _)| is_identifier(name) && !before.ends_with('$')) {
             Some((name, rest)) => {
                 known("placeholder", name, placeholders::PLACEHOLDERS.iter().map(|(name, _)| *name))?;
                 pieces.extend([SentencePart::Text(before.into()), SentencePart::Placeholder(name.into())]);

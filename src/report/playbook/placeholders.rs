@@ -95,7 +95,7 @@ fn identifiers(action: &ActionReport) -> impl Iterator<Item = String> {
 
 /// What to search the supplier for. A key that never reached it finds nothing there.
 fn reference(action: &ActionReport) -> Option<String> {
-    let key_was_dropped = action.findings.iter().any(|finding| finding.code == FindingCode::KeyNotForwarded);
+    let key_was_dropped = action.has_finding(FindingCode::KeyNotForwarded);
     identifiers(action).next().filter(|_| action.our_ref.is_some() || !key_was_dropped)
 }
 

@@ -14,6 +14,7 @@ use super::strings::{self, Edit, Holder};
 use crate::base::text::{each_word, singular};
 use crate::model::codes::FindingCode;
 use crate::model::report::{Note, NoteCode, Report};
+use crate::report::mask::pattern;
 
 const REDACTED: &str = "[redacted]";
 /// Fields that hold a handle, or a name from the config or from a tool's definition.
@@ -21,10 +22,6 @@ const HANDLES: &str = "id tool our_ref ref_field keys key key_field reissue_key 
     held_receipt owner name file files parameters key_parameter ref_parameter host";
 /// Fields that hold a sentence of triage's own, in which a small number is a count.
 const SENTENCES: &str = "headline because settled_by summary text";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static KNOWN_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| include_str!("words.txt").split_whitespace().collect());
 static EMAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.%+-][\w.%+'-]*(?:@|%40)[\w-]+(?:\.[\w-]+)*\.\p{L}{2,}"));

@@ -51,7 +51,7 @@ pub fn share(action: &ActionReport) -> Option<Decimal> {
 
 /// How many records are to be reversed, counting those whose receipt no log shows.
 pub fn excess(action: &ActionReport) -> usize {
-    let standing = action.receipts.iter().filter(|receipt| !action.states.contains_key(*receipt)).count();
+    let standing = action.standing_receipts().count();
     let unnamed = action.effects_at_least.saturating_sub(standing.max(action.reverse.len() + 1));
     action.reverse.len() + unnamed
 }

@@ -120,11 +120,13 @@ mod tests {
         ] {
             let logs = format!(
                 "server.log
-                00:00.0 calling tool create_order call_id=c81f
+                00:00.0 calling tool get_stock call_id=b70e
+                00:00.1 tool get_stock succeeded call_id=b70e
+                00:00.2 calling tool create_order call_id=c81f
                 00:00.4 POST https://shop.example/orders status=429 call_id=c81f
                 {ending}"
             );
-            assert_eq!(example::action(&logs, "").effect, effect, "{ending}");
+            assert_eq!(example::actions(&logs, "")[0].effect, effect, "{ending}");
         }
     }
 }

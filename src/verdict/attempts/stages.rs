@@ -44,11 +44,11 @@ impl<'a> ActionView<'_, 'a> {
         let has_item = |index: usize| {
             call.facts.arguments.iter().any(|field| field.name.split('.').any(|part| part.parse() == Ok(index)))
         };
-        let is_heard = |one: &Attempt<'a>| {
+        let is_plain_success = |one: &Attempt<'a>| {
             one.is_fresh_success()
                 && self.forest.lineage(one.leaf).all(|node| node.level == Level::Call || node.cause().is_none())
         };
-        has_item(last.min(LISTED_ITEMS - 1)) && tries[..last].iter().all(is_heard)
+        has_item(last.min(LISTED_ITEMS - 1)) && tries[..last].iter().all(is_plain_success)
     }
 }
 
@@ -77,6 +77,6 @@ mod tests {
             00:00.7 tool create_order failed status=422 call_id=c81f";
         let action = example::action(logs, "");
         assert_eq!((action.effect, action.step), (Effect::Executed, Step::Reconcile));
-        assert!(action.findings.iter().any(|finding| finding.code == FindingCode::PartlyApplied));
+        assert!(action.has_finding(FindingCode::PartlyApplied));
     }
 }

@@ -20,7 +20,7 @@ pub struct Control<'a> {
 impl<'a> Control<'a> {
     /// One for each call of the action that succeeded.
     pub(super) fn all_of(action: &Action, forest: &'a Forest<'a>) -> Vec<Self> {
-        let nodes = || action.roots.iter().flat_map(|&root| forest.nodes(root)).filter(|node| !node.facts.exported);
+        let nodes = || action.nodes(forest).filter(|node| !node.facts.exported);
         let Some(reference) = nodes().find_map(|node| node.facts.reference()) else { return vec![] };
         let confirms = |node: &&Node<'_>| {
             let stands = node.facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending);

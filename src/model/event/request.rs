@@ -1,0 +1,38 @@
+//! A request to the supplier, as a line names it.
+
+use crate::base::text::singular;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// In capitals. Some libraries leave it out.
+    pub method: Option<String>,
+    /// Empty if the line shows none.
+    pub host: String,
+    /// Without the origin and the query.
+    pub path: String,
+    /// Whether the method and the path make it a write, if they say.
+    pub writes: Option<bool>,
+}
+
+impl Request {
+    /// The last part of the path that is not an id, in the singular: `order` for `/v2/orders/17`.
+    pub fn endpoint(&self) -> Option<String> {
+        let is_word =
+            |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
+        let last = self.path.rsplit('/').find(is_word)?;
+        Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
+    }
+
+    /// Whether the two can be one request. A proxy may rewrite the start of a path.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
+        let paths_agree = self.path.is_empty() || other.path.is_empty() || self.path == other.path;
+        methods_agree && (paths_agree || self.endpoint() == other.endpoint())
+    }
+}
+
+impl std::fmt::Display for Request {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}", format!("{} {}", self.method.as_deref().unwrap_or_default(), self.path).trim())
+    }
+}
