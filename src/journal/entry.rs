@@ -10,7 +10,7 @@ use crate::base::time::Moment;
 use crate::model::codes::LookupOrigin;
 use crate::model::query::{Holdings, Item, Reply};
 use crate::model::report::ActionReport;
-use crate::remote::lookup::Found;
+use crate::remote::lookup::SearchResult;
 use crate::report::mask;
 
 pub const VERSION: u64 = 1;
@@ -121,7 +121,7 @@ impl FromStr for EntryKind {
     fn from_str(text: &str) -> Result<Self, String> {
         let (word, list) = text.split_once('=').map_or((text, None), |(word, list)| (word, Some(list)));
         let receipts = |list: &str| match list.parse()? {
-            Found::Receipts(receipts) => Ok(receipts),
+            SearchResult::Receipts(receipts) => Ok(receipts),
             _ => Err(format!("{list:?} is not a receipt; if the supplier holds nothing, write none alone")),
         };
         match (word.trim().to_lowercase().as_str(), list) {

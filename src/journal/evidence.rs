@@ -9,7 +9,7 @@ use crate::base::time::{Moment, Span, Stamp};
 use crate::model::codes::{Kind, LookupOrigin};
 use crate::model::query::{Holdings, Item, Query, Reissue, Reply};
 use crate::model::report::ActionReport;
-use crate::remote::lookup::{Found, PersonAnswer};
+use crate::remote::lookup::{PersonAnswer, SearchResult};
 
 /// What selects the actions that the entries are about.
 pub fn references(journal: &Journal) -> Vec<String> {
@@ -30,9 +30,9 @@ pub fn add_evidence(journal: &Journal, named: &[ActionReport], query: &mut Query
             continue;
         };
         let found = match &entry.what {
-            EntryKind::Found { receipts } => Found::Receipts(receipts.clone()),
-            EntryKind::None => Found::Nothing,
-            EntryKind::Unreadable => Found::Unreadable,
+            EntryKind::Found { receipts } => SearchResult::Receipts(receipts.clone()),
+            EntryKind::None => SearchResult::Nothing,
+            EntryKind::Unreadable => SearchResult::Unreadable,
             // If it could be any of several writes, each may have been sent again.
             EntryKind::Reissued => {
                 query.reissues.extend(writes.iter().map(|it| Reissue { action: it.id.clone(), at: entry.at }));

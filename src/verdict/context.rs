@@ -15,7 +15,7 @@ use crate::model::codes::Kind;
 pub struct Context<'c, 'a> {
     /// By tool.
     pub settings: HashMap<String, Arc<ToolConfig>>,
-    pub lookups: lookups::Index<'c, 'a>,
+    pub lookups: lookups::LookupIndex<'c, 'a>,
     pub usual_states: records::UsualStates,
     pub forwarding: key::Forwarding,
     pub inputs: &'c Inputs<'c, 'a>,
@@ -33,7 +33,7 @@ impl<'c, 'a> Context<'c, 'a> {
         }
         Self {
             settings,
-            lookups: lookups::Index::of(inputs, actions),
+            lookups: lookups::LookupIndex::of(inputs, actions),
             usual_states: records::UsualStates::of(inputs.forest, actions),
             forwarding: key::Forwarding::of(inputs.forest, actions),
             inputs,

@@ -84,7 +84,8 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
         let was_confirmed =
             is_quiet && is_the_suppliers && records.get(receipt).is_some_and(SupplierRecord::is_an_effect);
         let state = facts.state.clone().filter(|state| {
-            !is_as_meant(view, state, usual) && !(was_confirmed && state.standing > Standing::NeverTookEffect)
+            let came_later = was_confirmed && state.standing > Standing::NeverTookEffect;
+            !is_as_meant(view, state, usual) && !came_later
         });
         let record = records.entry(receipt).or_insert(SupplierRecord { state: None, fields: None });
         record.state = if facts.state.is_some() { state } else { record.state.take() };

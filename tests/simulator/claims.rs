@@ -20,7 +20,7 @@ pub enum Wrong {
     /// `executed` or `duplicated`, with fewer records that stand.
     InventedEffect,
     /// It would reverse the only record that stands, one that does not, or another intent's.
-    WrongReversal,
+    FalseReversal,
     LeftOut,
     /// An open write is credited with a record that is not its own.
     Overcounted,
@@ -156,7 +156,7 @@ impl<'a> Examiner<'a> {
         };
         if !action.reverse.is_empty() && !is_sound(&|record| record.state == State::Stands) {
             let is_unshown = is_sound(&|record| self.seems_to_stand(record)).then_some(LookAlike::StateNotShown);
-            return Some((Wrong::WrongReversal, is_unshown.or(self.oracle.feigns(cited))));
+            return Some((Wrong::FalseReversal, is_unshown.or(self.oracle.feigns(cited))));
         }
         let is_foreign = condition == Condition::Whole && action.receipts.iter().any(|receipt| own(receipt).is_none());
         is_foreign.then_some((Wrong::ForeignReceipt, None))

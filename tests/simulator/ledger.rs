@@ -82,7 +82,7 @@ fn false_verdicts_are_caught() {
         Wrong::UnsafeRetry,
         Wrong::MissedDuplicate,
         Wrong::InventedEffect,
-        Wrong::WrongReversal,
+        Wrong::FalseReversal,
         Wrong::LeftOut,
     ];
     assert_eq!(caught, closures.into());

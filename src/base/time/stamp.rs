@@ -54,7 +54,7 @@ impl Stamp {
             .filter(|&at| bytes[at].is_ascii_alphanumeric())
             .filter(|&at| at == 0 || !(bytes[at - 1].is_ascii_alphanumeric() || matches!(bytes[at - 1], b':' | b'.')))
             .find_map(|at| {
-                let mut cursor = Cursor { bytes, at };
+                let mut cursor = StampReader { bytes, at };
                 Some((cursor.stamp()?, at..cursor.at))
             })
     }
@@ -130,16 +130,16 @@ impl Stamp {
 
 /// An offset and nothing else: `Z`, `UTC`, `+05:30`, `-0500`.
 pub(super) fn whole_offset(text: &str) -> Option<Span> {
-    let mut cursor = Cursor { bytes: text.as_bytes(), at: 0 };
+    let mut cursor = StampReader { bytes: text.as_bytes(), at: 0 };
     cursor.offset().filter(|_| cursor.at == text.len())
 }
 
-struct Cursor<'a> {
+struct StampReader<'a> {
     bytes: &'a [u8],
     at: usize,
 }
 
-impl Cursor<'_> {
+impl StampReader<'_> {
     fn stamp(&mut self) -> Option<Stamp> {
         let day = self.attempt(|cursor| {
             let day = cursor.attempt(Self::numeric_day).or_else(|| cursor.attempt(Self::named_day))?;

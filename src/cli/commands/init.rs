@@ -24,7 +24,7 @@ const PREAMBLE: &str = "\
 ";
 
 #[derive(Default)]
-struct Seen<'a> {
+struct ToolUsage<'a> {
     actions: Vec<&'a ActionReport>,
     definition: Option<&'a ToolDefinition>,
     /// The forms of answer that confirm nothing.
@@ -57,8 +57,8 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn tools(report: &Report) -> BTreeMap<&str, Seen<'_>> {
-    let mut tools: BTreeMap<&str, Seen> = BTreeMap::new();
+fn tools(report: &Report) -> BTreeMap<&str, ToolUsage<'_>> {
+    let mut tools: BTreeMap<&str, ToolUsage> = BTreeMap::new();
     for action in &report.actions {
         let seen = tools.entry(&action.tool).or_default();
         seen.actions.push(action);
@@ -75,7 +75,7 @@ fn tools(report: &Report) -> BTreeMap<&str, Seen<'_>> {
     tools
 }
 
-fn table(name: &str, seen: &Seen) -> String {
+fn table(name: &str, seen: &ToolUsage) -> String {
     let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
     let name = if is_bare { name.into() } else { quoted(name) };
     let is_read = seen.is_read();
@@ -89,7 +89,7 @@ fn table(name: &str, seen: &Seen) -> String {
     lines.join("\n") + "\n"
 }
 
-impl Seen<'_> {
+impl ToolUsage<'_> {
     fn is_read(&self) -> bool {
         match self.actions.as_slice() {
             [] => self.definition.is_some_and(|tool| tool.read_only_hint == Some(true)),

@@ -16,7 +16,7 @@ use crate::model::codes::{Kind, KindRule, SettlingField, Step};
 use crate::model::query::Selection;
 use crate::model::report::{ActionReport, Answer, QUESTIONS, Report};
 use crate::output::text::{self, Screen};
-use crate::remote::lookup::{self, Found};
+use crate::remote::lookup::{self, SearchResult};
 use crate::report::words::arguments;
 use crate::report::{mask, worklist};
 
@@ -227,8 +227,8 @@ impl<'a> Interview<'a> {
         ];
         let found = match choose(&format!("What does the supplier's portal show for {}?", subject(action)), &options)? {
             Some(PortalAnswer::Records) => ask("Their ids, between commas?", str::parse)?,
-            Some(PortalAnswer::Nothing) => Some(Found::Nothing),
-            Some(PortalAnswer::Unreadable) => Some(Found::Unreadable),
+            Some(PortalAnswer::Nothing) => Some(SearchResult::Nothing),
+            Some(PortalAnswer::Unreadable) => Some(SearchResult::Unreadable),
             None => None,
         };
         found

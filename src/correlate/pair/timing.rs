@@ -90,3 +90,23 @@ fn fine_time(line: &TimedEvent<'_>) -> Option<Moment> {
 fn began(end: &TimedEvent<'_>) -> Option<Moment> {
     Some(fine_time(end)? - end.facts().duration?)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+
+    #[test]
+    fn an_end_whose_duration_leads_back_to_no_start_does_not_close_the_open_call() {
+        let ending_after = |millis: u32| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool book_van day=1
+                00:01.0 tool book_van succeeded booking_id=BK-7701 duration_ms=1000
+                01:00.0 calling tool book_van day=4
+                01:02.0 tool book_van succeeded booking_id=BK-7710 duration_ms={millis}"
+            ))
+        };
+        assert_eq!(ending_after(2000), ["book_van executed 1 BK-7701", "book_van executed 1 BK-7710"]);
+        assert!(ending_after(20_000).contains(&"book_van unknown 1".to_owned()), "{:?}", ending_after(20_000));
+    }
+}

@@ -8,18 +8,18 @@ use crate::model::limits::{MOST_CANDIDATES, NEIGHBOURS};
 use crate::parse::Vocabulary;
 
 /// Events by their file's name and number, their stream and their style.
-pub type Logs<'k, 'a> = BTreeMap<Key<'k>, Vec<&'a Event>>;
-type Key<'k> = (&'k String, LogId, &'k String, u8);
+pub type Logs<'k, 'a> = BTreeMap<BlockKey<'k>, Vec<&'a Event>>;
+type BlockKey<'k> = (&'k String, LogId, &'k String, u8);
 
 pub fn join_continued<'k, 'a>(mut logs: Logs<'k, 'a>, vocabulary: &Vocabulary) -> Logs<'k, 'a> {
     // A paste has a few blocks. A file with more streams is a fleet's.
     if logs.len() > MOST_CANDIDATES {
         return logs;
     }
-    let mut keys: Vec<Key<'k>> = logs.keys().copied().collect();
+    let mut keys: Vec<BlockKey<'k>> = logs.keys().copied().collect();
     keys.sort_by_key(|key| logs[key][0].line.place);
     for (at, later) in keys.iter().enumerate() {
-        let is_continued = |earlier: &&Key<'k>| {
+        let is_continued = |earlier: &&BlockKey<'k>| {
             let (_, source, heading, style) = **earlier;
             let hop = vocabulary.hop_named(later.2);
             (source, style) == (later.1, later.3)

@@ -177,7 +177,7 @@ impl Log {
         if let Store::Closed(path) = &self.store {
             File::open(path).map_err(|error| list::unreadable(path, &error))?;
         }
-        let bytes = Cursor { progress: Some(progress), ..self.from(0) };
+        let bytes = LogReader { progress: Some(progress), ..self.from(0) };
         let ending = DecodeFailure(self.failure.as_deref());
         Ok(match excerpt {
             None => Lines::of_decoded(Box::new(bytes.chain(ending))),
@@ -189,8 +189,8 @@ impl Log {
         })
     }
 
-    fn from(&self, offset: u64) -> Cursor<'_> {
-        Cursor { log: self, offset, progress: None }
+    fn from(&self, offset: u64) -> LogReader<'_> {
+        LogReader { log: self, offset, progress: None }
     }
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -236,20 +236,20 @@ fn read_shared(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()
     read_from(&mut file, offset, buffer)
 }
 
-struct Cursor<'a> {
+struct LogReader<'a> {
     log: &'a Log,
     offset: u64,
     progress: Option<&'a Progress>,
 }
 
-impl Cursor<'_> {
+impl LogReader<'_> {
     fn pass(&mut self, count: u64) {
         self.offset += count;
         self.progress.inspect(|progress| progress.advance(count));
     }
 }
 
-impl Read for Cursor<'_> {
+impl Read for LogReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.log.size.saturating_sub(self.offset).min(buffer.len() as u64);
         self.log.fill(self.offset, &mut buffer[..count as usize])?;
@@ -260,7 +260,7 @@ impl Read for Cursor<'_> {
 
 /// The bytes of some lines, one after the other.
 struct Picked<'a> {
-    bytes: BufReader<Cursor<'a>>,
+    bytes: BufReader<LogReader<'a>>,
     offset: u64,
     lines: &'a [LineStart],
     in_line: bool,

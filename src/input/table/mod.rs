@@ -21,12 +21,12 @@ pub enum TableItem {
 
 #[derive(Default)]
 pub struct Tables {
-    table: Option<Table>,
+    table: Option<OpenTable>,
     /// The start of a row, up to a line end within a quoted cell.
     open_row: Option<(u64, String)>,
 }
 
-struct Table {
+struct OpenTable {
     delimiter: char,
     columns: Vec<String>,
     /// The header's line, until a row proves that it is one.
@@ -61,7 +61,7 @@ impl Tables {
 
     pub fn offer(&mut self, number: u64, text: &str) -> Vec<TableItem> {
         let Some(table) = &mut self.table else {
-            self.table = Table::under(number, text);
+            self.table = OpenTable::under(number, text);
             return if self.table.is_some() { Vec::new() } else { vec![TableItem::Text(number, text.to_owned())] };
         };
         let in_cell = table.ends_in_cell(text, self.open_row.is_some());
@@ -87,7 +87,7 @@ impl Tables {
             return vec![if is_row { TableItem::Row(number, table.row(cells)) } else { TableItem::Text(number, text) }];
         }
         table.misfits += 1;
-        if table.unproven.is_none() && table.misfits == 1 && Table::under(number, &text).is_none() {
+        if table.unproven.is_none() && table.misfits == 1 && OpenTable::under(number, &text).is_none() {
             return numbered(number, &text).collect();
         }
         let mut found = self.end();
@@ -116,7 +116,7 @@ fn numbered(first: u64, text: &str) -> impl Iterator<Item = TableItem> {
     (first..).zip(text.split('\n')).map(|(number, line)| TableItem::Text(number, line.to_owned()))
 }
 
-impl Table {
+impl OpenTable {
     /// The table that `text` would start.
     fn under(number: u64, text: &str) -> Option<Self> {
         let Header { delimiter, columns, may_be_prefix } = Header::of(text)?;

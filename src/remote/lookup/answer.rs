@@ -41,13 +41,13 @@ const NOT_RECEIPTS: &[&str] = &[
 pub struct PersonAnswer {
     /// An action's id, our_ref or key.
     pub reference: String,
-    pub found: Found,
+    pub found: SearchResult,
     /// When they looked.
     pub at: Option<Stamp>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Found {
+pub enum SearchResult {
     Receipts(Vec<String>),
     Nothing,
     Unreadable,
@@ -62,11 +62,13 @@ impl PersonAnswer {
             bail!("--answer: {} is still to come; give the time when you looked, with its zone", began.rfc3339());
         }
         let mut holdings = match &self.found {
-            Found::Receipts(receipts) => Holdings::Complete(
+            SearchResult::Receipts(receipts) => Holdings::Complete(
                 receipts.iter().map(|receipt| Item { receipt: Some(receipt.clone()), ..Item::default() }).collect(),
             ),
-            Found::Nothing => Holdings::Complete(Vec::new()),
-            Found::Unreadable => Holdings::CouldNotLook(Vec::new(), "the supplier's records were out of reach".into()),
+            SearchResult::Nothing => Holdings::Complete(Vec::new()),
+            SearchResult::Unreadable => {
+                Holdings::CouldNotLook(Vec::new(), "the supplier's records were out of reach".into())
+            }
         };
         if action.keys.contains(&self.reference) && action.our_ref.as_ref() != Some(&self.reference) {
             let one_of_several = || format!("it covers one key of several; answer for {} instead", action.id);
@@ -107,7 +109,7 @@ impl FromStr for PersonAnswer {
         // A receipt may hold an `@`, as a mail's id does.
         let (found, at) = match found.rsplit_once('@').map(|(before, time)| (before, dated(time))) {
             Some((before, Some(at))) => (before, Some(at)),
-            Some((before, None)) if !matches!(before.parse(), Ok(Found::Receipts(_))) => {
+            Some((before, None)) if !matches!(before.parse(), Ok(SearchResult::Receipts(_))) => {
                 return Err("after the @, write when you looked, as in none@2026-10-09T09:14:00Z".into());
             }
             _ => (found, None),
@@ -116,7 +118,7 @@ impl FromStr for PersonAnswer {
     }
 }
 
-impl FromStr for Found {
+impl FromStr for SearchResult {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -141,9 +143,9 @@ impl FromStr for Found {
 impl fmt::Display for PersonAnswer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.found {
-            Found::Receipts(receipts) => write!(out, "{}={}", self.reference, receipts.join(",")),
-            Found::Nothing => write!(out, "{}=none", self.reference),
-            Found::Unreadable => write!(out, "{}=unreadable", self.reference),
+            SearchResult::Receipts(receipts) => write!(out, "{}={}", self.reference, receipts.join(",")),
+            SearchResult::Nothing => write!(out, "{}=none", self.reference),
+            SearchResult::Unreadable => write!(out, "{}=unreadable", self.reference),
         }?;
         match self.at.and_then(|stamp| Some((stamp.wall()?, stamp.absolute()))) {
             Some((_, Some(utc))) => write!(out, "@{}", utc.rfc3339()),

@@ -13,7 +13,7 @@ mod scope;
 mod search;
 mod source;
 
-pub use answer::{Found, PersonAnswer};
+pub use answer::{PersonAnswer, SearchResult};
 pub use ask::ask;
 pub use curl::curl;
 pub use each::probe;

@@ -13,14 +13,14 @@ use crate::verdict::attempts::Attempt;
 use crate::verdict::view::{ActionView, Inputs};
 
 /// What is worked out once, from all actions together.
-pub struct Index<'c, 'a> {
+pub struct LookupIndex<'c, 'a> {
     reads: Reads,
     /// Of live lookups and of people, by the action's id.
     replies: HashMap<&'c str, Vec<&'c Reply>>,
     pub exports: Exports<'a>,
 }
 
-impl<'c, 'a> Index<'c, 'a> {
+impl<'c, 'a> LookupIndex<'c, 'a> {
     pub fn of(inputs: &Inputs<'c, 'a>, actions: &[Action]) -> Self {
         let mut replies: HashMap<&str, Vec<&Reply>> = HashMap::default();
         inputs.query.replies.iter().for_each(|reply| replies.entry(&reply.action).or_default().push(reply));
@@ -31,14 +31,14 @@ impl<'c, 'a> Index<'c, 'a> {
 /// The action's lookups: the export, then the others, oldest first. Attempts that they rule out are marked.
 pub fn apply<'a>(
     view: &ActionView<'_, 'a>,
-    index: &Index<'_, 'a>,
+    index: &LookupIndex<'_, 'a>,
     id: &str,
     attempts: &mut [Attempt<'a>],
 ) -> Vec<Lookup<'a>> {
     if view.kind == Kind::Read {
         return vec![];
     }
-    let Index { reads, replies, exports } = index;
+    let LookupIndex { reads, replies, exports } = index;
     let replies = replies.get(id).into_iter().flatten().map(|reply| replied::lookup(view, reply, attempts));
     let mut lookups: Vec<Lookup<'a>> =
         exports.lookup(view, attempts).into_iter().chain(reads.lookups(view, attempts)).chain(replies).collect();

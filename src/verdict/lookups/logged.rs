@@ -48,9 +48,9 @@ impl Reads {
         ours.dedup();
         let of_value = |asked| {
             let latest = self.0.get(asked).into_iter().flatten().rev().take(MOST_LOOKUPS);
-            latest.map(move |&id| Read { view, id, asked })
+            latest.map(move |&id| LoggedRead { view, id, asked })
         };
-        let mut reads: Vec<Read<'_, 'a>> = ours.into_iter().flat_map(of_value).collect();
+        let mut reads: Vec<LoggedRead<'_, 'a>> = ours.into_iter().flat_map(of_value).collect();
         reads.sort_by_key(|read| (read.root().first().moment(), read.root().first().order));
         reads.dedup_by_key(|read| read.id);
         reads.retain(|read| read.root().last().follows(view.first_line()) != Some(false));
@@ -66,13 +66,13 @@ fn asked_for(facts: &Facts) -> impl Iterator<Item = &str> {
 }
 
 /// A read that names a write's reference or key.
-struct Read<'v, 'a> {
+struct LoggedRead<'v, 'a> {
     view: &'v ActionView<'v, 'a>,
     id: NodeId,
     asked: &'v str,
 }
 
-impl<'a> Read<'_, 'a> {
+impl<'a> LoggedRead<'_, 'a> {
     fn root(&self) -> &'a Node<'a> {
         &self.view.forest[self.id]
     }

@@ -11,7 +11,7 @@ mod replied;
 mod weigh;
 mod write;
 
-pub use apply::{Index, apply};
+pub use apply::{LookupIndex, apply};
 pub use exports::{Control, Coverage, Exports};
 pub use lookup::Lookup;
 pub use write::{is_change, requests as write_requests};

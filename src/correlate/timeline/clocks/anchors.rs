@@ -201,3 +201,23 @@ fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> Appearances<'a> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::FindingCode;
+    use crate::testing::example;
+
+    #[test]
+    fn a_clock_is_skewed_only_if_linked_lines_stand_in_an_impossible_order_by_over_two_seconds() {
+        for (made, is_skewed) in [("01:05.0", false), ("00:58.5", false), ("00:50.0", true)] {
+            let logs = format!(
+                "agent.log
+                01:00.0 calling tool create_booking request_id=c81f
+                01:30.0 tool create_booking timed out request_id=c81f
+                supplier.log
+                {made} booking created booking_id=BK-7710 request_id=c81f"
+            );
+            assert_eq!(example::action(&logs, "").has_finding(FindingCode::ClockSkew), is_skewed, "{made}");
+        }
+    }
+}

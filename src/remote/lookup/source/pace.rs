@@ -16,11 +16,11 @@ const MOST_FAILURES_IN_A_ROW: u32 = 12;
 
 pub struct Pace<'a> {
     progress: &'a Progress,
-    state: Mutex<State>,
+    state: Mutex<Backoff>,
 }
 
 #[derive(Default)]
-struct State {
+struct Backoff {
     resume_at: Option<Instant>,
     waits: u32,
     failures: u32,
@@ -97,7 +97,7 @@ impl<'a> Pace<'a> {
         reason
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, Backoff> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

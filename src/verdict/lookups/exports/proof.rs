@@ -15,18 +15,18 @@ use crate::verdict::attempts::Attempt;
 use crate::verdict::lookups::lookup::Lookup;
 use crate::verdict::view::{ActionView, Inputs};
 
-type Row<'a> = &'a TimedEvent<'a>;
+type ExportLine<'a> = &'a TimedEvent<'a>;
 
 #[derive(Default)]
 pub struct Exports<'a> {
     /// For each tool whose records they list.
     pub coverage: Vec<Coverage<'a>>,
     /// Records that were made while the logs ran, and that no call explains.
-    pub unexplained: Vec<Row<'a>>,
+    pub unexplained: Vec<ExportLine<'a>>,
     /// The time of `--complete-until`.
     pub declared: Option<Time>,
     /// The rows that carry or mention each reference.
-    naming: HashMap<&'a str, Vec<Row<'a>>>,
+    naming: HashMap<&'a str, Vec<ExportLine<'a>>>,
     /// The receipts that the logs confirm.
     confirmed: HashSet<&'a str>,
 }
@@ -43,7 +43,7 @@ impl<'a> Exports<'a> {
     pub fn of(inputs: &Inputs<'_, 'a>, actions: &[Action]) -> Self {
         let declared = inputs.query.complete_until.map(|until| Time::utc(until.min(inputs.query.now)));
         let mut exports = Self { declared, ..Self::default() };
-        let mut files: BTreeMap<(usize, &str), Vec<Row<'a>>> = BTreeMap::new();
+        let mut files: BTreeMap<(usize, &str), Vec<ExportLine<'a>>> = BTreeMap::new();
         for row in inputs.timeline.events.iter().filter(|line| line.facts().exported) {
             files.entry((row.event.line.place.file, &row.event.line.stream)).or_default().push(row);
             let names = row.facts().mentions.iter().map(String::as_str).chain(row.facts().reference());
@@ -64,11 +64,12 @@ impl<'a> Exports<'a> {
         }
         for (tool, writes) in &tools {
             exports.confirmed.extend(writes.controls.iter().filter_map(|control| control.receipt));
-            let carries_one = |row: &Row<'_>| row.facts().reference().is_some_and(|it| writes.references.contains(it));
-            let lists_it = |rows: &&Vec<Row<'a>>| {
+            let carries_one =
+                |row: &ExportLine<'_>| row.facts().reference().is_some_and(|it| writes.references.contains(it));
+            let lists_it = |rows: &&Vec<ExportLine<'a>>| {
                 rows.iter().any(carries_one) || (declared.is_some() && would_list(inputs, rows, tool, &tools))
             };
-            let rows: Vec<Row<'a>> = files.values().filter(lists_it).flatten().copied().collect();
+            let rows: Vec<ExportLine<'a>> = files.values().filter(lists_it).flatten().copied().collect();
             if !rows.is_empty() {
                 exports.coverage.push(Coverage::new(tool, &rows, writes.controls.clone(), declared));
             }
@@ -98,7 +99,7 @@ impl<'a> Exports<'a> {
 
         let own = own_rows(view);
         let mut lookup = Lookup::new(LookupOrigin::Export, until, own.iter().map(|row| row.facts().clone()).collect());
-        let is_stray = |row: &&Row<'a>| {
+        let is_stray = |row: &&ExportLine<'a>| {
             !own.iter().any(|own| own.order == row.order)
                 && row.facts().receipt().is_none_or(|receipt| !self.confirmed.contains(receipt))
         };
@@ -125,13 +126,13 @@ impl<'a> Exports<'a> {
 }
 
 /// The rows that are the action's, even if it is not known of which attempt.
-fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<Row<'a>> {
+fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<ExportLine<'a>> {
     let forest = view.forest;
     let is_own = |node: &&Node<'_>| {
         node.parent.is_ambiguous() && node.parent.candidates().all(|id| view.action.roots.contains(&forest.root(id)))
     };
     let claimed = view.action.ambiguous.iter().map(|&id| &forest[id]).filter(is_own);
-    let mut rows: Vec<Row<'a>> = view.nodes().chain(claimed).map(|node| node.first()).collect();
+    let mut rows: Vec<ExportLine<'a>> = view.nodes().chain(claimed).map(|node| node.first()).collect();
     rows.retain(|row| row.facts().exported);
     rows.sort_by_key(|row| row.order);
     rows.dedup_by_key(|row| row.order);
@@ -139,14 +140,19 @@ fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<Row<'a>> {
 }
 
 /// Whether a file with none of the tool's references would show one: it has a column for them, and is of their kind.
-fn would_list(inputs: &Inputs<'_, '_>, rows: &[Row<'_>], tool: &str, tools: &BTreeMap<&str, Writes<'_, '_>>) -> bool {
+fn would_list(
+    inputs: &Inputs<'_, '_>,
+    rows: &[ExportLine<'_>],
+    tool: &str,
+    tools: &BTreeMap<&str, Writes<'_, '_>>,
+) -> bool {
     let is_for_ours = |column: &Named| {
         let name = plain(&column.name);
         name == plain(tools[tool].field)
             || is_one_of(&name, &["ref", "reference"])
             || inputs.vocabulary.has(&column.name, NamePart::Ours)
     };
-    let is_of_another = |row: &&Row<'_>| {
+    let is_of_another = |row: &&ExportLine<'_>| {
         row.facts().reference().is_some_and(|it| tools.values().any(|writes| writes.references.contains(it)))
     };
     let nouns = rows.iter().filter(|row| !is_of_another(row)).filter_map(|row| row.facts().noun.as_deref());
@@ -155,7 +161,11 @@ fn would_list(inputs: &Inputs<'_, '_>, rows: &[Row<'_>], tool: &str, tools: &BTr
         && is_its_kind.unwrap_or(tools.len() == 1)
 }
 
-fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Iterator<Item = Row<'a>>) -> Vec<Row<'a>> {
+fn unexplained<'a>(
+    inputs: &Inputs<'_, 'a>,
+    actions: &[Action],
+    rows: impl Iterator<Item = ExportLine<'a>>,
+) -> Vec<ExportLine<'a>> {
     let forest: &Forest<'a> = inputs.forest;
     let called = actions.iter().filter(|action| !action.is_bare);
     let tied = called.flat_map(|action| action.roots.iter().chain(&action.ambiguous)).flat_map(|&id| forest.nodes(id));
@@ -169,8 +179,9 @@ fn unexplained<'a>(inputs: &Inputs<'_, 'a>, actions: &[Action], rows: impl Itera
             made.axis == first.axis && made.precision < Span::DAY && (first.at..=last.at).contains(&made.at)
         })
     };
-    let is_explained =
-        |row: &Row<'_>| tied.contains(&row.order) || row.facts().receipt().is_some_and(|it| receipts.contains(it));
+    let is_explained = |row: &ExportLine<'_>| {
+        tied.contains(&row.order) || row.facts().receipt().is_some_and(|it| receipts.contains(it))
+    };
     rows.filter(|row| row.time.is_some_and(is_meanwhile) && !is_explained(row)).collect()
 }
 
