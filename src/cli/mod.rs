@@ -64,6 +64,7 @@ fn wrong_usage(error: &clap::Error) -> ExitCode {
     {
         message = message.replacen(&format!("\n{later_lines}"), &format!(" {}", one_line(later_lines)), 1);
     }
-    console::aside(&mask::text(&message));
+    // In clap's tip, "pass" announces no password.
+    console::aside(&message.split("to pass ").map(mask::text).collect::<Vec<_>>().join("to pass "));
     ExitCode::from(2)
 }

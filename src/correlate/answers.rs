@@ -5,13 +5,19 @@ use foldhash::HashSet;
 
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
-use crate::model::event::{Cause, Claim, Confirmed, Outcome};
+use crate::model::event::{Cause, Claim, Confirmed, Outcome, Standing, State};
 use crate::model::limits::ODDLY_SLOW;
+use crate::parse::{NamePart, Sense};
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
 pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     for node in forest.all_mut() {
         if !node.succeeded() && node.outcome != Some(Outcome::Unconfirmed) {
+            continue;
+        }
+        if holds_only_a_handle(node, tools) {
+            (node.outcome, node.facts.state) = (Some(Outcome::Pending), None);
+            node.facts.receipts.clear();
             continue;
         }
         node.confirmed = by_its_lines(node).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
@@ -25,6 +31,24 @@ pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             node.outcome = Some(Outcome::Unconfirmed);
         }
     }
+}
+
+/// A `job_id` is the receipt of a tool that makes jobs. From any other it stands for work that is not finished.
+fn holds_only_a_handle(node: &Node<'_>, tools: &Tools<'_>) -> bool {
+    let (vocabulary, Some(tool)) = (tools.vocabulary, node.facts.tool.as_deref()) else { return false };
+    let is_finished = |state: &State| {
+        vocabulary.senses(&state.word).any(&[Sense::Succeeded, Sense::Finished]) || state.standing > Standing::Pending
+    };
+    node.level == Level::Call
+        && node.succeeded()
+        && node.last().event.rule == "receipt"
+        && !node.facts.receipts.is_empty()
+        && node.facts.receipts.iter().all(|receipt| vocabulary.has(&receipt.name, NamePart::Handle))
+        && !vocabulary.has(tool, NamePart::Handle)
+        && node.facts.receipts.iter().all(|receipt| vocabulary.makes(tool, &receipt.name) != Some(true))
+        && !node.facts.state.as_ref().is_some_and(is_finished)
+        && !(tools.is_read)(tool)
+        && by_the_config(node, tools).is_none()
 }
 
 fn by_its_lines(node: &Node<'_>) -> Option<Confirmed> {

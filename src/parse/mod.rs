@@ -22,4 +22,4 @@ pub use layouts::parsers::Parsers;
 pub use reader::{Parsed, Reader};
 pub use structures::row;
 pub use syntax::tool_names::Known;
-pub use vocabulary::{NamePart, Vocabulary};
+pub use vocabulary::{NamePart, Sense, Vocabulary};

@@ -10,11 +10,11 @@ use crate::model::codes::Hop;
 use crate::model::event::{Claim, Event, Facts, HopClues, Outcome, SourceLine, What};
 use crate::model::place::Place;
 use crate::parse::facts::identifiers;
-use crate::parse::facts::tool;
+use crate::parse::facts::{speaker, tool};
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
-use crate::parse::rules::general;
 use crate::parse::rules::signals::is_worded;
+use crate::parse::rules::{general, undoing};
 use crate::parse::statement::Statement;
 use crate::parse::structures::frame;
 use crate::parse::structures::parts::find;
@@ -63,6 +63,10 @@ pub struct ParsedRecord {
     pub echoes: Vec<String>,
     /// The ids on a line that says something which no rule accounts for.
     pub unexplained_ids: Vec<String>,
+    /// The label under which it quotes the model or the user, unless that names a program.
+    pub speaker: Option<String>,
+    /// The ids of the records that it may take back.
+    pub undone_ids: Vec<String>,
     /// What it holds of a history or a trace, until the collector of calls takes it.
     pub structure: Option<Box<Found>>,
 }
@@ -89,6 +93,8 @@ impl ParsedRecord {
             forced: None,
             echoes: vec![],
             unexplained_ids: vec![],
+            speaker: None,
+            undone_ids: vec![],
         };
         if !parsed.is_known_structure() {
             parsed.read(parsers, known);
@@ -162,6 +168,10 @@ impl ParsedRecord {
             None if is_within => self.statements.push(row::broken(&self.record.text)),
             _ => {}
         }
+    }
+
+    pub fn drop_successes(&mut self) {
+        self.statements.retain(|statement| !statement.what.outcome().is_some_and(Outcome::succeeded));
     }
 
     pub fn is_just_above(&self, next: &Self) -> bool {
@@ -297,6 +307,8 @@ impl ParsedRecord {
         }
         let says_nothing = !is_framed && statements.iter().all(|statement| statement.what == What::CallMentioned);
         self.unexplained_ids = if says_nothing { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
+        self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
+        self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         self.has_named_arguments = line.value(Role::Arguments).is_some();
         let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
         self.candidate = (!is_framed && !names_a_tool && self.layout.is_none())

@@ -2,9 +2,10 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::classify::{echoes, formats, logs, values};
+use super::classify::{echoes, formats, logs, speakers, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
+use super::rules::undoing;
 use super::structures::calls::collector::Collector;
 use super::structures::row;
 use super::syntax::tool_names::Known;
@@ -35,6 +36,7 @@ pub struct Reader<'a> {
     structures: Collector,
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
+    undone_ids: HashSet<String>,
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
     export: Option<(usize, String)>,
@@ -49,6 +51,7 @@ impl<'a> Reader<'a> {
             latest: HashMap::new(),
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
+            undone_ids: HashSet::default(),
             sizes: logs::LineCounts::default(),
             export: None,
         }
@@ -98,6 +101,7 @@ impl<'a> Reader<'a> {
             self.known.extend(found.tools().map(str::to_owned));
             self.structures.add(parsed.record(), *found, self.kept.len());
         }
+        self.undone_ids.extend(std::mem::take(&mut parsed.undone_ids));
         self.sizes.note(parsed.place());
         if parsed.is_worth_keeping() || may_be_claimed {
             self.kept.push(parsed);
@@ -110,6 +114,7 @@ impl<'a> Reader<'a> {
     pub fn finish(mut self, threads: usize) -> Parsed {
         let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
+        speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let (mut events, has_structures) = self.structures.finish(lines, &self.parsers.vocabulary);
@@ -117,6 +122,7 @@ impl<'a> Reader<'a> {
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(&self.unexplained_ids, &mut events);
+        undoing::mark(&self.undone_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();

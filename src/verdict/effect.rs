@@ -155,11 +155,19 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
                 .zip(other.fields)
                 .is_some_and(|(one, other)| one.arguments_match(other) || one.shares_reference_or_key(other))
         });
+    let differ =
+        || unlike().any(|is_unlike| is_unlike) || pairs().any(|(one, other)| records::may_be_unlike(view, one, other));
+    // A second PUT replaces what the first has put.
+    let put_at =
+        |one: &&Attempt<'_>| one.request.filter(|it| it.method.as_deref() == Some("PUT")).map(|it| it.path.clone());
+    let places: HashSet<_> = tries.iter().filter(|one| one.succeeded()).map(put_at).collect();
+    let is_one_put = places.len() == 1 && !places.contains(&None);
+    let may_be_undone = view.nodes().flat_map(|node| &node.lines).any(|line| line.facts().may_be_undone);
     match () {
-        () if is_change(view) && effects.len() < 2 => Likeness::OneWrite,
+        () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
         () if is_change(view) => Likeness::NotKnown,
         () if is_one_try && shown.len() > 1 && unlike().all(|is_unlike| is_unlike) => Likeness::OneWrite,
-        () if unlike().any(|is_unlike| is_unlike) && !range::calls_differ(view, tries) => Likeness::NotKnown,
+        () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,
         () => Likeness::Duplicates,
     }

@@ -5,13 +5,16 @@ use std::cell::RefCell;
 use foldhash::{HashMap, HashSet};
 
 use crate::base::money::Money;
-use crate::base::text::each_word;
+use crate::base::text::{each_word, is_one_of, words};
 use crate::config::Config;
 use crate::correlate::{Action, Forest, Level, Node};
 use crate::model::codes::{Kind, KindRule};
 use crate::model::event::{Declaration, Event, Named, What};
 use crate::parse::{NamePart, Vocabulary};
 
+/// With one of these in its name, a sum is what a search goes by.
+const BOUNDS: [&str; 12] =
+    ["min", "max", "minimum", "maximum", "lt", "lte", "gt", "gte", "from", "to", "filter", "filters"];
 const UNKNOWN_TOOL: &str = "unknown";
 
 pub fn tool_name(action: &Action) -> &str {
@@ -40,10 +43,14 @@ impl<'a> Kinds<'a> {
             }
         }
         let is_money = |field: &Named| {
-            let mut words = each_word(&field.name);
-            words.next().is_some_and(|word| vocabulary.is(&word, NamePart::Money))
-                && words.all(|word| ["cents", "minor", "value"].contains(&&*word))
-                && Money::parse(&field.value).is_some()
+            let mut name = words(&field.name);
+            // A unit or a currency may follow.
+            name.pop_if(|last| {
+                matches!(&**last, "minor" | "value") || (last.len() == 3 && !vocabulary.is(last, NamePart::Money))
+            });
+            let is_a_bound = each_word(&field.name).any(|word| is_one_of(&word, &BOUNDS));
+            let is_a_sum = |word: &str| vocabulary.is(word, NamePart::Money) && (word != "total" || name.len() == 1);
+            name.last().is_some_and(|last| is_a_sum(last)) && !is_a_bound && Money::parse(&field.value).is_some()
         };
         let calls =
             events.iter().filter(|event| event.what == What::CallSent && event.facts.arguments.iter().any(is_money));
@@ -108,6 +115,7 @@ impl<'a> Kinds<'a> {
             let shown_by = match () {
                 () if matches!(rule, KindRule::Config | KindRule::HttpMethod) => continue,
                 () if any(&|node| node.facts.writes() == Some(true)) => KindRule::HttpMethod,
+                () if rule == KindRule::Default && action.facts.key.value().is_some() => KindRule::Key,
                 () if kind == Kind::Write => continue,
                 () if any(&|node| node.facts.status == Some(201)) || (has_record() && !only_looks()) => {
                     KindRule::Record

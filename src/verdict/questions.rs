@@ -74,6 +74,8 @@ fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tal
             Some(reason(
                 if cause == Cause::TimedOut {
                     "the write got no answer in time".to_owned()
+                } else if cause.did_not_run() {
+                    format!("a request {}, but that does not prove that nothing ran", cause.phrase())
                 } else {
                     format!("the write {}", cause.phrase())
                 },

@@ -8,8 +8,9 @@ use super::kind::tool_name;
 use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
 use crate::base::text::{each_word, plain};
+use crate::base::time::Stamp;
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
-use crate::model::event::{Facts, Standing, State, same_value, shared_fields};
+use crate::model::event::{Facts, Named, Standing, State, same_value, shared_fields};
 use crate::parse::NamePart;
 
 /// Names a field that says what kind of record it is.
@@ -129,6 +130,28 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
             _ => {}
         }
     }
+}
+
+/// Whether two records differ in any field that is not known to differ between copies of one write.
+pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &Record<'_>, other: &Record<'_>) -> bool {
+    let Some((one, other)) = one.fields.zip(other.fields) else { return false };
+    let vocabulary = view.inputs.vocabulary;
+    let is_its_own = |field: &Named, record: &Facts| {
+        let is_serial = field.value.len() > 3 && field.value.bytes().filter(u8::is_ascii_digit).count() > 2;
+        let is_a_period = field.value.len() <= 7 && field.value.starts_with("20") && field.value.contains(['-', '/']);
+        !vocabulary.has(&field.name, NamePart::Address)
+            && (vocabulary.has(&field.name, NamePart::PerRecord)
+                || (is_serial && !is_a_period && !field.value.contains(' '))
+                || Stamp::parse(&field.value).is_some()
+                || record.receipt().is_some_and(|receipt| field.value.contains(receipt)))
+    };
+    let is_marked = |record: &Facts, twin: &Facts| {
+        let is_shared = |field: &Named| twin.arguments.iter().any(|it| it.name == field.name);
+        record.arguments.iter().any(|field| vocabulary.has(&field.name, NamePart::Undone) && !is_shared(field))
+    };
+    let mut differing =
+        shared_fields(&one.arguments, &other.arguments).filter(|(one, other)| !same_value(&one.value, &other.value));
+    differing.any(|(field, _)| !is_its_own(field, one)) || is_marked(one, other) || is_marked(other, one)
 }
 
 /// Whether two records differ in their kind, their party, or in what the call asked for.

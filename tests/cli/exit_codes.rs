@@ -5,8 +5,11 @@ use std::process::{Command, Stdio};
 use crate::incidents::*;
 use crate::support::{BINARY, Folder, repo};
 
+/// Without it, a refusal that names no request clears no write.
+const ONE_REQUEST: &str = "--set=*.single_request=true";
+
 fn code(logs: &[&str], flags: &[&str]) -> i32 {
-    Folder::new().piped(logs.concat(), &[&["--exit-code", "--now", LATER], flags].concat()).code
+    Folder::new().piped(logs.concat(), &[&["--exit-code", "--now", LATER, ONE_REQUEST], flags].concat()).code
 }
 
 #[test]
@@ -18,6 +21,7 @@ fn each_step_has_its_code() {
     assert_eq!(code(&[UNKNOWN], &["--answer", "SHIP-204=BK-1"]), 13);
     assert_eq!(code(&[REJECTED], &[]), 14);
     assert_eq!(code(&[REJECTED], &["--set", "*.owner=false"]), 15);
+    assert_eq!(Folder::new().piped(REFUSED, &["--exit-code"]).code, 12);
     assert_eq!(Folder::new().piped(UNKNOWN, &[]).code, 0);
 }
 
@@ -37,7 +41,7 @@ fn retry_is_withheld_when_the_job_holds_another_write() {
 fn partial_input_withholds_only_the_codes_that_scripts_act_on() {
     for (log, status) in [(HEALTHY_WRITE, 3), (REFUSED, 3), (UNKNOWN, 12)] {
         let folder = Folder::new().with("a.log", log).with("b.log.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b");
-        let run = folder.triage(&["a.log", "b.log.gz", "--exit-code"]);
+        let run = folder.triage(&["a.log", "b.log.gz", "--exit-code", ONE_REQUEST]);
         run.says("The input is partial").fails(status, "b.log.gz");
         assert!(!run.stdout.contains("Nothing failed"));
     }
@@ -76,6 +80,7 @@ fn input_that_cannot_be_read_is_named() {
 fn wrong_usage_says_what_is_right() {
     Folder::new().triage(&["--since", "lunch"]).fails(2, "or an age such as 2h");
     Folder::new().triage(&["--now", "10:00"]).fails(2, "write a date and a time");
+    Folder::new().triage(&["--bogus"]).fails(2, "to pass '--bogus' as a value");
     Folder::new().triage(&["--tz", "Mars"]).fails(2, "is not a zone");
     Folder::new().triage(&["--strict", "init"]).fails(1, "put it before the flags");
 }

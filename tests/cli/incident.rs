@@ -17,7 +17,7 @@ pub const SERVER: &str = r#"2026-03-23T09:00:01.120Z INFO tools/call received to
 Traceback (most recent call last):
   File "/srv/moves/crew.py", line 12, in hire_crew
     reply = await client.post("/v1/crews", json=body)
-httpx.ConnectError: [Errno 111] Connection refused
+httpx.HTTPStatusError: Client error '429 Too Many Requests' for url 'https://crew.example/v1/crews'
 "#;
 
 pub fn expected() -> Value {

@@ -141,7 +141,11 @@ impl<'t, 'a> Grouping<'t, 'a> {
             previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)
         };
         if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
-            is_numbered || (is_equal && is_write && (is_one_client || trees.failed(last)))
+            // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
+            let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
+            is_numbered
+                || (is_equal && is_write && (is_one_client || trees.failed(last)))
+                || (is_bare_refusal && next.outcome.is_none())
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)
         } else if trees.is_unconfirmed(last) {

@@ -78,6 +78,8 @@ pub struct Facts {
     pub receipts: Vec<Named>,
     /// The state of the record that the receipt names.
     pub state: Option<State>,
+    /// Another line may take that record back.
+    pub may_be_undone: bool,
     /// The user, tenant or account that the line names outside the arguments.
     pub parties: Fields,
     /// The kind of record that the line is about: `order`.

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use crate::base::text::each_word;
 use crate::model::event::{Basis, Event, Outcome, What};
 use crate::model::place::Place;
+use crate::parse::syntax::tool_names::holds_word;
 use crate::parse::vocabulary::Vocabulary;
 
 /// Someone chose the lines of a log this short, so they count for more than those of a whole day.
@@ -137,9 +138,7 @@ fn shows_tool_calls(event: &Event) -> bool {
 fn speaks_of_tools(token: &str) -> bool {
     let value = token.split_once('=').map(|(_, value)| value);
     let is_setting = value.is_some_and(|value| !value.contains(char::is_lowercase) && each_word(value).count() > 2);
-    !is_setting
-        && !token.contains("://")
-        && each_word(token).any(|word| matches!(&*word, "tool" | "tools" | "mcp" | "jsonrpc"))
+    !is_setting && !token.contains("://") && holds_word(token, &["tool", "tools", "mcp", "jsonrpc"])
 }
 
 /// It has a method and a path, or a status.

@@ -3,4 +3,5 @@
 pub mod echoes;
 pub mod formats;
 pub mod logs;
+pub mod speakers;
 pub mod values;

@@ -2,4 +2,5 @@
 
 pub mod identifiers;
 pub mod record;
+pub mod speaker;
 pub mod tool;

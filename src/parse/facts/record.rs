@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::base::secrets::is_secret_name;
-use crate::base::text::{plain, words};
+use crate::base::text::{is_one_of, plain, words};
 use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
 use crate::parse::syntax::line::Line;
@@ -120,7 +120,8 @@ pub fn is_never_a_receipt(field: &Named) -> bool {
     let names_a_trace = words(&field.name)
         .iter()
         .any(|word| ["span", "trace", "log", "attempt", "error", "correlation"].contains(&&**word));
-    is_of_a_model || is_of_a_call || names_a_trace || is_secret_name(&field.name)
+    let is_a_placeholder = is_one_of(&field.value, &["unknown", "pending", "tbd", "unavailable", "error", "0", "-1"]);
+    is_of_a_model || is_a_placeholder || is_of_a_call || names_a_trace || is_secret_name(&field.name)
 }
 
 /// Lower is likelier.
@@ -197,5 +198,9 @@ pub fn header_caveats(line: &Line) -> Vec<Caveat> {
             value => Caveat::of_header(&name, &value),
         }
     };
+    let said = words(&line.prose);
+    let is_cached =
+        said.iter().any(|word| word == "cached") || said.windows(2).any(|pair| pair[0] == "from" && pair[1] == "cache");
+    headers.extend(is_cached.then(|| ("cache".to_owned(), Some("hit".to_owned()))));
     headers.into_iter().filter_map(caveat).collect()
 }

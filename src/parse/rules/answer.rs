@@ -4,13 +4,16 @@ use serde_json::Value;
 
 use super::body::{self, OPENING_WORDS, list, members};
 use super::cause::{self, Shown, text_of};
+use super::exit;
+use super::objection::{self, Objection};
 use super::wording::{Wording, without_quotes};
-use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
+use crate::base::text::each_word;
+use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Failure, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::record;
-use crate::parse::syntax::http;
-use crate::parse::syntax::token;
+use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
-use crate::parse::vocabulary::{Role, Sense, Senses};
+use crate::parse::syntax::{http, quantity, token};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
 const FORM_FIELDS: usize = 8;
@@ -26,6 +29,7 @@ struct Payload<'a> {
     /// Its own words: those of a text outside quotes, or those of an object's message.
     speech: String,
     senses: Senses,
+    objection: Option<Objection>,
 }
 
 /// What a result's content amounts to.
@@ -48,7 +52,7 @@ struct Rule {
 }
 
 /// The first that holds decides.
-const RULES: [Rule; 14] = [
+const RULES: [Rule; 16] = [
     Rule {
         name: "result_flags_failure",
         when: |it| it.flags(Role::SuccessFlag).any(|good| !good),
@@ -69,7 +73,11 @@ const RULES: [Rule; 14] = [
     },
     Rule {
         name: "result_in_doubt",
-        when: |it| it.senses.first_failure().is_some() || it.senses.any(&[Sense::Hedge, Sense::Contrast, Sense::Not]),
+        when: |it| {
+            it.senses.first_failure().is_some()
+                || it.senses.any(&[Sense::Hedge, Sense::Contrast, Sense::Not])
+                || it.takes_back_its_success()
+        },
         finds: ResultKind::Odd("its words leave a doubt"),
         sample: "Booking VAN-310 created, but the driver may have missed it",
     },
@@ -78,6 +86,21 @@ const RULES: [Rule; 14] = [
         when: |it| it.flags(Role::Replayed).any(|is_replay| is_replay) || it.status_senses().has(Sense::Replayed),
         finds: ResultKind::Replayed,
         sample: r#"{"id": "VAN-310", "replayed": true}"#,
+    },
+    Rule {
+        name: "result_holds_objection",
+        // A record that does not stand is judged by its state.
+        when: |it| {
+            it.objection == Some(Objection::Doubt) && !(it.has_receipt() && it.standing() > Some(Standing::Pending))
+        },
+        finds: ResultKind::Odd("a field speaks against its success"),
+        sample: r#"{"id": "VAN-310", "dry_run": true}"#,
+    },
+    Rule {
+        name: "result_is_a_page",
+        when: |it| it.value.as_str().is_some_and(is_web_page),
+        finds: ResultKind::Odd("it is a web page"),
+        sample: "<html><body>Please sign in</body></html>",
     },
     Rule {
         name: "result_is_pending",
@@ -105,7 +128,7 @@ const RULES: [Rule; 14] = [
     },
     Rule {
         name: "result_flags_success",
-        when: |it| it.flags(Role::SuccessFlag).any(|good| good) || it.has_done_status(),
+        when: |it| it.flags_success(),
         finds: ResultKind::Succeeded(Basis::Exact),
         sample: r#"{"success": true}"#,
     },
@@ -123,7 +146,9 @@ const RULES: [Rule; 14] = [
     },
     Rule {
         name: "receipt_in_words",
-        when: |it| it.value.is_string() && !it.facts.receipts.is_empty() && it.wording.is_plain(&it.speech),
+        when: |it| {
+            it.value.is_string() && !it.facts.receipts.is_empty() && it.wording.is_plain(&it.speech) && !it.is_pending()
+        },
         finds: ResultKind::Succeeded(Basis::Stated),
         sample: "Your booking is VAN-310",
     },
@@ -140,6 +165,11 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
         }
         let Some(inner) = unwrapped(&value) else { break };
         value = unpacked(&inner);
+    }
+    match exit::code(&value, vocabulary) {
+        Some(0) => return Claim::exact(Outcome::Succeeded, "exit_code"),
+        Some(_) => return failed(&value, facts, wording),
+        None => {}
     }
     let (body, mut with_body) = (body::read(&value, subject, vocabulary), facts.clone());
     if let [only] = body.items.as_slice() {
@@ -176,7 +206,37 @@ impl<'a> Payload<'a> {
         // "Order 7 cancelled" is how a tool that cancels succeeds, and "already" how a replay is told.
         let senses = wording.vocabulary.senses(&speech).without(Sense::Cancelled);
         let senses = if senses.has(Sense::Replayed) { senses.without(Sense::Conflict) } else { senses };
-        Self { value, facts, wording, subject, speech, senses }
+        let mut payload = Self { value, facts, wording, subject, speech, senses, objection: None };
+        payload.objection = match value.as_str() {
+            Some(text) if text.contains('=') => {
+                let fields = scan(&wording.without_echoes(text), wording.vocabulary).fields;
+                fields.iter().filter_map(|(name, value)| objection::in_field(name, value, wording)).max()
+            }
+            _ => {
+                let claims_success = facts.status.is_some() || payload.flags_success() || payload.has_receipt();
+                objection::in_result(value, claims_success, wording)
+            }
+        };
+        payload
+    }
+
+    fn flags_success(&self) -> bool {
+        self.flags(Role::SuccessFlag).any(|good| good) || self.has_done_status()
+    }
+
+    /// "Created 2 of 5", "0 orders created", "created, then voided", "created: false", "created?"
+    fn takes_back_its_success(&self) -> bool {
+        let Some(at) = self.senses.within(OPENING_WORDS).first(&Sense::SUCCESSES) else { return false };
+        let sentence = self.speech.split_inclusive(". ").next().unwrap_or_default();
+        let after: Vec<_> = each_word(&self.speech).skip(at + 1).collect();
+        let is_undone = |word: &str| self.wording.vocabulary.state(word).standing == Standing::Undone;
+        let is_undone_later = self.senses.first(&[Sense::Created]) == Some(at)
+            && (after.iter().any(|word| is_undone(word)) || after.windows(2).any(|pair| is_undone(&pair.concat())));
+        is_undone_later
+            || after.first().is_some_and(|word| word == "false")
+            || sentence.split_whitespace().take(OPENING_WORDS).any(|word| word.ends_with('?'))
+            || quantity::counts_a_part(sentence)
+            || quantity::counts_none(sentence)
     }
 
     fn flags(&self, role: Role) -> impl Iterator<Item = bool> {
@@ -236,7 +296,9 @@ impl<'a> Payload<'a> {
     }
 
     fn is_pending(&self) -> bool {
-        self.status_senses().has(Sense::Pending) || self.senses.within(OPENING_WORDS).has(Sense::Pending)
+        self.objection == Some(Objection::Unfinished)
+            || self.status_senses().has(Sense::Pending)
+            || self.senses.within(OPENING_WORDS).has(Sense::Pending)
     }
 
     fn has_receipt(&self) -> bool {
@@ -257,7 +319,23 @@ impl<'a> Payload<'a> {
         let opening = self.speech.split(' ').take(OPENING_WORDS).collect::<Vec<_>>().join(" ");
         let says_sent =
             opening.to_ascii_lowercase().split(' ').take(3).any(|word| word.trim_end_matches(['.', '!']) == "sent");
-        self.speech.is_ascii() && (self.wording.states_success(&opening) || says_sent)
+        // "Successfully connected" is about a step. What succeeded must be the call, or some work.
+        let vocabulary = self.wording.vocabulary;
+        let is_work = |word: &str| {
+            let stems = [
+                word.strip_suffix("ed"),
+                word.strip_suffix('d'),
+                word.strip_suffix("ed").and_then(|it| it.get(..it.len().checked_sub(1)?)),
+            ];
+            (vocabulary.senses(word).has(Sense::Created)
+                || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem)))
+                && !vocabulary.is(word, NamePart::Unsure)
+        };
+        let names_work = || {
+            each_word(&opening).any(|word| is_work(&word))
+                || self.wording.is_plain(opening.split(". ").next().unwrap_or_default())
+        };
+        self.speech.is_ascii() && ((self.wording.states_success(&opening) && names_work()) || says_sent)
     }
 
     fn form(&self) -> String {
@@ -282,11 +360,20 @@ impl<'a> Payload<'a> {
     }
 }
 
+fn is_web_page(text: &str) -> bool {
+    let opening = text.trim_start().chars().take(14).collect::<String>().to_ascii_lowercase();
+    opening.starts_with("<html") || opening == "<!doctype html"
+}
+
 fn is_task_handle(receipt: &Named) -> bool {
     ["job", "operation"].iter().any(|word| receipt.name.to_ascii_lowercase().contains(word))
 }
 
 fn failed(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<Outcome> {
+    if let Some(code) = exit::code(&innermost(content), wording.vocabulary).filter(|&code| code != 0) {
+        let failure = Failure::new(Claim::exact(Cause::Unexplained, "exit_code"), format!("exit code {code}"));
+        return Claim::exact(Outcome::Failed(failure), "exit_code");
+    }
     let (mut failure, status) =
         cause::failure(Shown { error: &text_of(content, wording.vocabulary), ..Shown::default() }, wording);
     failure.remarks.receipts.extend(receipts_in_error(content, wording));
@@ -301,18 +388,22 @@ fn failed(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<Out
 
 /// The ids of records that the body of an error holds.
 pub fn receipts_in_error(content: &Value, wording: Wording<'_>) -> Vec<String> {
-    let mut content = unpacked(content);
-    while let Some(inner) = unwrapped(&content) {
-        content = unpacked(&inner);
-    }
     let mut facts = Facts::default();
-    record::add_value(&mut facts, &content, wording.vocabulary);
+    record::add_value(&mut facts, &innermost(content), wording.vocabulary);
     let subject = wording.tool.unwrap_or_default();
     record::lift_receipts(&mut facts, subject, wording.vocabulary);
     let is_of_a_record = |field: &Named| {
         record::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
     };
     facts.receipts.into_iter().filter(is_of_a_record).map(|field| field.value).collect()
+}
+
+fn innermost(content: &Value) -> Value {
+    let mut content = unpacked(content);
+    while let Some(inner) = unwrapped(&content) {
+        content = unpacked(&inner);
+    }
+    content
 }
 
 /// The payload inside an MCP result, a content block or a one-member wrapper.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::base::text::plain;
-use crate::model::event::{Body, Facts, State};
+use crate::base::text::{plain, words};
+use crate::model::event::{Body, Facts, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
 use crate::parse::syntax::value::{CUT, scalar};
@@ -30,9 +30,23 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let own =
         fields.iter().filter(|(name, _)| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end)));
     let states = own.filter_map(|(_, value)| scalar(value.get("name").unwrap_or(value)).filter(is_word));
-    let mut wrapped = fields.values().filter(|inner| inner.get("id").is_some() && !fields.contains_key("id"));
+    let is_wrapped = |inner: &&Value| inner.get("id").is_some() || (fields.len() == 1 && inner.is_object());
+    let mut wrapped = fields.values().filter(is_wrapped).filter(|_| !fields.contains_key("id"));
+    // With no id beside it, `{"deleted": true}` is how a tool that deletes succeeds.
+    let has_id = fields.keys().any(|name| words(name).last().is_some_and(|last| last == "id"));
+    let marked =
+        fields.iter().filter(|_| has_id).filter_map(|(name, value)| state_marked_by(name, &scalar(value)?, vocabulary));
     let inner = wrapped.next().filter(|_| wrapped.next().is_none()).and_then(|inner| state(inner, vocabulary));
-    states.map(|word| vocabulary.state(&word)).chain(inner).max_by_key(|state| state.standing)
+    states.map(|word| vocabulary.state(&word)).chain(inner).chain(marked).max_by_key(|state| state.standing)
+}
+
+/// `canceled_at` with a time in it, or `is_voided` with a yes.
+fn state_marked_by(name: &str, value: &str, vocabulary: &Vocabulary) -> Option<State> {
+    let mut words = words(name);
+    let is_dated = words.pop_if(|last| last == "at").is_some() && value != "0";
+    words.retain(|word| word != "is");
+    let state = Some(words).filter(|_| is_dated || value == "true").map(|words| vocabulary.state(&words.join(" ")))?;
+    matches!(state.standing, Standing::Undone | Standing::NeverTookEffect).then_some(state)
 }
 
 pub fn members<'a>(object: &'a Value, role: Role, vocabulary: &'a Vocabulary) -> impl Iterator<Item = &'a Value> {
@@ -106,7 +120,11 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             || content["complete"] == false
             || content["timed_out"] == true,
         shape,
-        doubts: list.and_then(|list| doubts(content, list)).unwrap_or_default(),
+        doubts: match list {
+            Some(list) => doubts(content, list).unwrap_or_default(),
+            None if counts_none => doubts_beside_a_count(content, vocabulary),
+            None => vec![],
+        },
     }
 }
 
@@ -114,6 +132,14 @@ fn doubts(content: &Value, list: &Vec<Value>) -> Option<Vec<Doubt>> {
     let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
     let holder = content.as_object()?.values().find(is_list)?;
     Some(listing::doubts(content, holder, Extent { records: list.len(), pages: 1 }))
+}
+
+/// `{"found": false}` says that there is nothing, as an empty list does.
+fn doubts_beside_a_count(content: &Value, vocabulary: &Vocabulary) -> Vec<Doubt> {
+    let count = members(content, Role::Count, vocabulary).next().unwrap_or(content);
+    let mut doubts = listing::doubts(content, count, Extent { records: 0, pages: 1 });
+    doubts.retain(|doubt| vocabulary.role(&doubt.field) != Some(Role::OurRef));
+    doubts
 }
 
 fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static str>) {

@@ -7,16 +7,18 @@ use serde_json::Value;
 
 use super::messages;
 use super::wording::{Wording, without_quotes};
-use crate::base::text::{each_word, shortened};
+use crate::base::text::{each_word, is_one_of, shortened};
 use crate::model::event::{Basis, Cause, Claim, Failure, Remarks, Sign};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
 use crate::parse::syntax::prose;
+use crate::parse::syntax::quantity;
 use crate::parse::syntax::token::trimmed;
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
 
 const QUOTED_CHARS: usize = 240;
+const BODY_LABELS: [&str; 6] = ["body", "response", "detail", "details", "message", "error"];
 
 /// In order of precedence.
 const BY_WORDS: [(Sense, Cause); 16] = [
@@ -94,7 +96,8 @@ fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wordin
     let mut known: Vec<Range<usize>> = found.iter().flat_map(|message| message.ranges.clone()).collect();
     if failure.basis == Basis::Exact {
         // What follows a status is the supplier's own explanation.
-        known.push(status.and_then(|code| error.find(&code.to_string())).unwrap_or(0)..error.len());
+        let start = status.and_then(|code| error.find(&code.to_string())).unwrap_or(0);
+        known.push(start..start + explanation(&error[start..]).len());
     } else if let Some(message) = found.into_iter().next() {
         (failure.cause, failure.basis, failure.rule) = (message.cause, Basis::Exact, message.rule);
         failure.remarks.tool = message.tool;
@@ -112,6 +115,19 @@ fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wordin
     failure.remarks.other_words = wording.vocabulary.other_words(&tokens.collect::<Vec<_>>().join(" "), is_expected);
 }
 
+/// A library's message ends with its URL, unless a body follows. Other words after that are the tool's own.
+fn explanation(text: &str) -> &str {
+    let url = text.find("for url").and_then(|at| text[at..].split_whitespace().nth(2));
+    let Some((before, after)) = url.and_then(|url| Some(text.split_at(text.find(url)? + url.len()))) else {
+        return text;
+    };
+    let opens_body = before.ends_with(':')
+        || after.trim_start_matches(' ').starts_with([':', '{', '[', '\n', '-', '|'])
+        || after.trim_start().starts_with("For more information")
+        || after.split_whitespace().take(2).any(|word| word.ends_with(':') && is_one_of(trimmed(word), &BODY_LABELS));
+    if opens_body { text } else { before }
+}
+
 /// A class, an address, a field or a tool's name, which says nothing of what was done.
 fn is_code(token: &str) -> bool {
     let is_class =
@@ -123,13 +139,14 @@ fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
     let senses = wording.senses(text);
     let is_foreign = || without_quotes(text).contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii());
     let signs = [
-        (senses.has(Sense::Conflict), Sign::Exists),
+        (senses.any(&[Sense::Conflict, Sense::Earlier]), Sign::Exists),
         (senses.has(Sense::Hedge), Sign::Hedge),
         (
-            senses.any(&[Sense::Contrast, Sense::Partial]) || statuses.iter().any(|code| (200..300).contains(code)),
+            senses.any(&[Sense::Contrast, Sense::Partial, Sense::LaterStep])
+                || statuses.iter().any(|code| (200..300).contains(code)),
             Sign::EarlierStep,
         ),
-        (wording.states_success(&wording.speech(text)), Sign::EarlierStep),
+        (wording.states_success(&wording.speech(text)) || quantity::counts_a_part(text), Sign::EarlierStep),
         (senses.has(Sense::Retried), Sign::SeveralTries),
     ];
     signs

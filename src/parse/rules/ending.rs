@@ -4,10 +4,12 @@ use serde_json::Value;
 
 use super::answer;
 use super::cause::{self, Shown, text_of};
+use super::objection::{self, Objection};
 use super::signals::Signals;
-use crate::base::text::each_word;
-use crate::model::event::{AnswerForm, Basis, Body, Cause, Claim, Facts, Named, Outcome, RuleId, Standing};
+use crate::base::text::{each_word, is_one_of, words};
+use crate::model::event::{AnswerForm, Basis, Body, Cause, Claim, Facts, Named, Outcome, RuleId, Sign, Standing};
 use crate::parse::facts::{identifiers, record};
+use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{http, prose, quantity, value};
 use crate::parse::vocabulary::{NamePart, Role, Sense};
@@ -69,21 +71,23 @@ const RULES: &[Rule] = rules! {
     "result", Exact, EndKind::AsTheResult, r#"tool=book_van succeeded result={"ok": false}"#,
         |it| it.result.is_some_and(|result| result.value != Outcome::Succeeded) || it.is_odd_result();
     "outcome_not_shown", Exact, EndKind::Unconfirmed, "Tool book_van returned:",
-        |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.line.exchange.as_ref().is_some_and(|it| it.is_rpc);
+        |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.hides_its_outcome();
     "no_reply_sent", Exact, EndKind::Unclear, "POST /v1/vans status=0 duration=20",
         |it| has_no_reply(it.line) || it.line.facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304);
     "words_in_doubt", Guess, EndKind::Odd("its words leave a doubt"), "tool book_van may have succeeded",
         |it| leaves_a_doubt(it.line);
     "replay", Stated, EndKind::Replayed, "tool=book_van replayed=true status=200",
         |it| it.line.senses.has(Sense::Replayed) || it.line.line.flag(Role::Replayed) == Some(true);
+    "field_in_doubt", Guess, EndKind::Odd("a field speaks against its success"), "tool book_van succeeded dry_run=true",
+        |it| it.objection() == Some(Objection::Doubt);
     "pending", Exact, EndKind::Pending, "POST /v1/vans status=202",
-        |it| it.line.facts.status == Some(202) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
+        |it| it.line.facts.status == Some(202) || (it.objection().is_some() && !it.has_receipt()) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
     "success_status", Exact, EndKind::Succeeded, "POST /v1/vans status=201",
         |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier());
-    "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished outcome=indeterminate",
+    "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished outcome=limbo",
         |it| has_unknown_outcome(it.line) && !it.has_receipt();
     "success_flag", Exact, EndKind::Succeeded, "tool=book_van outcome=ok",
-        |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || (it.line.ruling.vouches && it.result.is_none() && !it.line.is_alarm()) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
+        |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || it.line.exit_code() == Some(0) || (it.line.ruling.vouches && it.result.is_none() && !it.line.is_alarm()) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
     "states_success", Stated, EndKind::Succeeded, "tool book_van succeeded",
         |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_plain(&it.line.speech) || !it.line.facts.receipts.is_empty());
     "result", Exact, EndKind::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
@@ -128,6 +132,26 @@ impl Evidence<'_, '_> {
         self.line.facts.answer_form.as_ref().is_some_and(|answer| answer.oddity.is_some())
     }
 
+    /// An RPC fails under a 200.
+    fn hides_its_outcome(&self) -> bool {
+        self.line.exchange.as_ref().is_some_and(|it| it.is_rpc) && self.result.is_none_or(|it| it.basis == Basis::Guess)
+    }
+
+    /// Among the line's own fields, and the query of its request. Beside a receipt, a state is the record's.
+    fn objection(&self) -> Option<Objection> {
+        let (line, wording) = (self.line, self.line.wording());
+        let is_own = |field: &&Field| match field.role {
+            Some(Role::Status) | None => !(names_a_state(field) && self.has_receipt()),
+            role => role == Some(Role::ErrorFlag),
+        };
+        let fields = line.line.fields.iter().filter(is_own).map(|it| objection::in_field(&it.name, &it.value, wording));
+        let query = line.exchange.iter().flat_map(|exchange| &exchange.query);
+        let query = query.map(|it| objection::in_field(&it.name, &it.value.as_str().into(), wording));
+        let is_mixed = line.facts.status == Some(207) && self.result.is_none();
+        let query = query.filter(|_| line.facts.writes() == Some(true));
+        fields.chain(query).flatten().chain(is_mixed.then_some(Objection::Doubt)).max()
+    }
+
     /// A field is named as one, or the words introduce one plainly.
     fn has_receipt(&self) -> bool {
         let (line, subject) = (self.line, self.line.subject());
@@ -137,6 +161,12 @@ impl Evidence<'_, '_> {
             false => line.wording().is_plain(&line.speech),
         })
     }
+}
+
+/// `payment_status=declined`
+fn names_a_state(field: &Field) -> bool {
+    let is_word = field.value.as_str().is_some_and(|text| text.starts_with(char::is_alphabetic));
+    is_word && each_word(&field.name).last().is_some_and(|last| is_one_of(&last, &["status", "state"]))
 }
 
 fn says_failed(line: &Signals<'_>) -> bool {
@@ -280,13 +310,24 @@ fn failure(signals: &mut Signals<'_>, rule: &Rule) -> Claim<Outcome> {
         }
     }
     failure.remarks.receipts.extend(results().flat_map(|result| answer::receipts_in_error(result, wording)));
-    failure.remarks.receipts.extend(line.texts(Role::Receipt));
+    failure.remarks.receipts.extend(line.texts(Role::Receipt).chain(ids_of_what_it_makes(signals)));
+    failure.remarks.sign =
+        failure.remarks.sign.or_else(|| line.fields.iter().find_map(|field| sign_in(field, signals)));
+    // What a command printed is data.
+    if signals.exit_code().is_some_and(|code| code != 0)
+        && failure.cause.did_not_run()
+        && signals.ruling.cause.is_none()
+    {
+        (failure.cause, failure.basis, failure.rule) = (Cause::Unexplained, Basis::Exact, "exit_code");
+    }
 
     place_id(signals, false);
     let facts = &mut signals.facts;
     facts.status = status;
     let (_, labelled) = prose::lift_labelled(&error, vocabulary);
-    let count = |wanted: &str| labelled.iter().find(|(name, _)| name == wanted)?.1.as_str()?.parse::<usize>().ok();
+    let count = |wanted: &str| {
+        Some(&labelled.iter().find(|(name, _)| name == wanted)?.1).and_then(value::scalar)?.parse::<usize>().ok()
+    };
     facts.attempt = facts.attempt.max(count("attempt")).max(count("retries").map(|retries| retries + 1));
     let asked_wait = labelled.iter().find(|(name, _)| vocabulary.role(name) == Some(Role::RetryAfter));
     let seconds = |text: &str| quantity::span(text).or_else(|| quantity::span(&format!("{text}s")));
@@ -298,6 +339,36 @@ fn failure(signals: &mut Signals<'_>, rule: &Rule) -> Claim<Outcome> {
         facts.arguments.retain(|field| !vocabulary.has(&field.name, NamePart::Detail));
     }
     Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
+}
+
+/// The `payment_id` beside a failure of `create_payment`, or of a POST to `/payments`.
+fn ids_of_what_it_makes(signals: &Signals<'_>) -> Vec<String> {
+    let (facts, vocabulary) = (&signals.facts, signals.vocabulary);
+    let posted = facts.request.as_ref().filter(|it| it.method.as_deref() == Some("POST")).and_then(|it| it.endpoint());
+    let Some(maker) = posted.or_else(|| facts.tool.clone().filter(|tool| vocabulary.makes_by_name(tool))) else {
+        return vec![];
+    };
+    let is_its_id = |field: &&Field| {
+        let mut name = words(&field.name);
+        field.role.is_none()
+            && name.pop().is_some_and(|last| last == "id")
+            && name.last().is_some_and(|noun| vocabulary.makes(&maker, noun) == Some(true))
+    };
+    signals.line.fields.iter().filter(is_its_id).filter_map(|field| value::scalar(&field.value)).collect()
+}
+
+/// `partial=true`, `written=3` or `replayed=true`, beside a failure.
+fn sign_in(field: &Field, signals: &Signals<'_>) -> Option<Sign> {
+    let is_set = field.value == true || field.value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count));
+    match field.role.filter(|_| is_set) {
+        Some(Role::Replayed) => Some(Sign::Exists),
+        Some(Role::Partial) => Some(Sign::EarlierStep),
+        _ => {
+            let counts_bytes = each_word(&field.name).any(|word| word == "bytes");
+            let is_work = field.role.is_none() && signals.vocabulary.senses(&field.name).any(&Sense::SUCCESSES);
+            (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
+        }
+    }
 }
 
 /// Reads the result, the counts and the receipts of a line that ends a try and shows no failure.
@@ -359,6 +430,10 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
     let own_state = outcome_words(line)
         .map(|word| line.vocabulary.state(&word))
         .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
+    let named = line.line.fields.iter().filter(|field| field.role.is_none() && names_a_state(field));
+    let mut named = named.filter_map(|field| Some(line.vocabulary.state(field.value.as_str()?)));
+    let own_state =
+        named.find(|state| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone)).or(own_state);
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
 }

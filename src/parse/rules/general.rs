@@ -3,6 +3,7 @@
 
 use super::cause::{self, Shown};
 use super::signals::Signals;
+use super::wording::without_values;
 use super::{ending, subject};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Facts, Outcome, What};
@@ -12,7 +13,7 @@ use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::token;
 use crate::parse::syntax::tool_names::Known;
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known) -> Vec<Statement> {
     let mut line = Signals::of(line, ruling, vocabulary, known);
@@ -104,6 +105,16 @@ fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statem
     statuses.into_iter().filter_map(token::status_code).map(tried).collect()
 }
 
+/// "Lock released ok" and "job finished successfully" name something other than the call or its record.
+fn is_about_a_step(line: &Signals<'_>, outcome: &Outcome) -> bool {
+    let vocabulary = line.vocabulary;
+    let is_a_step = |word: &String| !vocabulary.is_record(word) && !line.wording().is_done(word);
+    let is_only_words = line.facts.status.is_none() && line.facts.body.is_none() && line.flagged_failure().is_none();
+    let others = || vocabulary.other_words(&without_values(&line.speech), |_| true);
+    let names_the_job = || vocabulary.has(&line.speech, NamePart::Handle);
+    *outcome == Outcome::Succeeded && is_only_words && (names_the_job() || others().iter().any(is_a_step))
+}
+
 fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
     match &mut claim.value {
         What::CallEnded(Outcome::Failed(failure)) | What::SomethingFailed(Outcome::Failed(failure)) => {
@@ -112,7 +123,7 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
         }
         // A line that only says "done" under an id may follow a failure as well.
         What::CallEnded(outcome)
-            if line.facts.only_ended
+            if (line.facts.only_ended || is_about_a_step(line, outcome))
                 && line.facts.receipts.is_empty()
                 && line.tool.is_none()
                 && !line.senses.has(Sense::Call) =>

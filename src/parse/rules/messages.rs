@@ -69,7 +69,7 @@ const MESSAGES: [Message; 13] = [
     Message {
         name: "sdk_unknown_tool",
         cause: Cause::NotDispatched,
-        pattern: r"(Unknown tool|No such tool available):? \W?(?<tool>[\w.-]*\w)",
+        pattern: r"(Unknown tool:?|No such tool available:?|-32601: Method not found:) \W?(?<tool>[\w.-]*\w)",
         sample: "MCP error -32602: Unknown tool: book_van",
     },
     Message {

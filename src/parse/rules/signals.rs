@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::cause::{self, text_of};
+use super::exit;
 use super::wording::{Wording, without_values};
 use crate::base::text::{each_word, words};
 use crate::model::event::{Basis, Facts};
@@ -11,6 +12,7 @@ use crate::parse::facts::{identifiers, record};
 use crate::parse::layouts::layout::Ruling;
 use crate::parse::syntax::http::{self, Exchange};
 use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::quantity;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::token;
 use crate::parse::syntax::tool_names::{Known, Mention};
@@ -114,7 +116,12 @@ impl<'a> Signals<'a> {
         let line = self.line;
         let flags =
             [line.flag(Role::ErrorFlag), line.flag(Role::Error), line.flag(Role::SuccessFlag).map(|good| !good)];
-        flags.into_iter().flatten().max()
+        flags.into_iter().flatten().chain(self.exit_code().filter(|&code| code != 0).map(|_| true)).max()
+    }
+
+    /// Some programs call an HTTP status `rc`.
+    pub fn exit_code(&self) -> Option<i64> {
+        self.line.value(Role::ExitCode).and_then(exit::number).filter(|code| !(200..255).contains(code) && *code < 256)
     }
 
     /// The senses, without failure words that are not about the outcome.
@@ -162,8 +169,9 @@ impl<'a> Signals<'a> {
             Sense::STARTS.contains(&sense)
                 || matches!(sense, Sense::Call | Sense::Supplier | Sense::Finished | Sense::Neutral)
         };
-        !self.senses.any(&[Sense::Progress, Sense::Unrelated, Sense::Startup, Sense::Retrying])
-            && !self.vocabulary.other_words(&without_values(&self.speech), is_expected).is_empty()
+        let is_aside = self.senses.any(&[Sense::Progress, Sense::Unrelated, Sense::Startup, Sense::Retrying]);
+        quantity::counts_a_part(&self.line.prose)
+            || (!is_aside && !self.vocabulary.other_words(&without_values(&self.speech), is_expected).is_empty())
     }
 
     /// Whether the line is about the request to the supplier, and not about the call that made it.
@@ -222,11 +230,16 @@ pub fn is_worded(text: &str, vocabulary: &Vocabulary) -> bool {
 fn status(line: &Line, facts: &Facts, wording: Wording<'_>) -> Option<u16> {
     // Beside a request, a field that holds a well-known status is the status, whatever its name.
     let is_request = facts.request.as_ref().is_some_and(|request| request.method.is_some()) && facts.duration.is_some();
-    let is_terse = |field: &&Field| is_request && field.role.is_none() && field.name.len() <= 4;
+    let is_terse =
+        |field: &&Field| is_request && matches!(field.role, None | Some(Role::ExitCode)) && field.name.len() <= 4;
     let mut unnamed = line.fields.iter().filter(is_terse).filter_map(|field| value::scalar(&field.value));
+    // Gin sets its status apart with bars, and no name.
+    let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
+    let mut cells = line.prose.split('|').map(str::trim).filter(|_| has_method);
     http::status_in_fields(line)
         .or_else(|| http::statuses(&wording.without_echoes(&line.prose)).first().copied())
         .or_else(|| token::status_code(&unnamed.find(|text| token::is_common_status(text))?))
+        .or_else(|| token::status_code(cells.find(|cell| token::is_common_status(cell))?))
 }
 
 /// An arrow before a tool's name is the call. One after it leads to the answer, unless it points at the next hop.

@@ -1,5 +1,7 @@
 //! A line's signals and its outcome go in; what the line is about comes out: a call, a request, a record or nothing.
 
+use serde_json::Value;
+
 use super::signals::Signals;
 use crate::model::event::{Cause, Outcome, RuleId, What};
 use crate::parse::syntax::severity::Severity;
@@ -99,7 +101,10 @@ const STARTS: [StartRule; 7] = [
     StartRule { name: "request_sent", when: sends_a_request, gives: &[What::RequestSent] },
     StartRule {
         name: "call_with_arguments",
-        when: |line| line.tool.is_some() && line.has_arguments(),
+        when: |line| {
+            line.tool.is_some()
+                && (line.has_arguments() || line.line.value(Role::Arguments).is_some_and(Value::is_array))
+        },
         gives: &[What::CallSent],
     },
     StartRule { name: "start_words", when: starts_a_call, gives: &[What::CallSent] },

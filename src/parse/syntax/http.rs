@@ -102,10 +102,11 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         || path.split(['/', '-', '_']).any(|segment| matches!(segment, "mcp" | ".well" | "oauth" | "oauth2"))
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
         || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
-    // gRPC names a service and a method, and fails under a 200.
-    let is_rpc = path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
-        service.contains('.') && call.starts_with(char::is_uppercase) && !call.contains('/')
-    });
+    // gRPC names a service and a method. Like JSON-RPC, it fails under a 200.
+    let is_rpc = matches!(&*last, "rpc" | "jsonrpc")
+        || path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
+            service.contains('.') && call.starts_with(char::is_uppercase) && !call.contains('/')
+        });
     let writes = method.map(|method| {
         METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
     });

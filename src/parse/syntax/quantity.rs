@@ -1,6 +1,7 @@
 //! Prose goes in; the durations and counts that it spells come out.
 
 use super::token::trimmed;
+use crate::base::text::is_one_of;
 use crate::base::time::Span;
 
 /// The wait in "retry after 15 minutes" or "try again in 20s".
@@ -25,6 +26,19 @@ pub fn counts_none(prose: &str) -> bool {
     words.windows(2).any(|pair| {
         (pair[0] == "0" && is_found_thing(pair[1])) || (pair[1] == "0" && ["found", "matched"].contains(&pair[0]))
     })
+}
+
+/// "2 of 5", "batch 3/5". The count of an attempt is none.
+pub fn counts_a_part(text: &str) -> bool {
+    let words: Vec<&str> = text.split_whitespace().map(trimmed).filter(|word| *word != "out").collect();
+    let is_less = |part: &str, whole: &str| {
+        part.parse::<u16>().is_ok_and(|part| whole.parse().is_ok_and(|whole: u16| part < whole))
+    };
+    let is_part = |at: usize| match words[at..] {
+        [part, "of", whole, ..] => is_less(part, whole),
+        _ => words[at].split_once('/').is_some_and(|(part, whole)| !part.starts_with('0') && is_less(part, whole)),
+    };
+    (0..words.len()).any(|at| is_part(at) && (at == 0 || !is_one_of(words[at - 1], &["attempt", "try", "retry"])))
 }
 
 /// `250ms`, `1.5 s`, `1m30s`.

@@ -42,7 +42,7 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         let before = || each_word(label.copied().unwrap_or_default());
         // In `HelperTool` the word is part of a program's name.
         let is_a_name = || label.is_some_and(|label| label.ends_with("Tool") && words(label).len() > 2);
-        let after_tool = || before().any(|word| word == "tool" || word == "tools") && !is_a_name();
+        let after_tool = || label.is_some_and(|label| holds_word(label, &["tool", "tools"])) && !is_a_name();
         let after_marker = || after_tool() || before().last().is_some_and(|word| MARKERS.contains(&word.as_ref()));
         let basis = || if after_tool() { Basis::Stated } else { Basis::Guess };
         let is_dotted_tool = || {
@@ -56,6 +56,11 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         };
         if has_dot && (known.contains(word) || is_dotted_tool()) {
             return Some(Mention { basis: basis(), ..Mention::spoken(word, true) });
+        }
+        // `args:('collect_rent',`
+        let mut within = token.split(['\'', '"']).skip(1).step_by(2);
+        if let Some(name) = within.find(|name| *name != word && known.contains(*name) && is_compound(name)) {
+            return Some(Mention::spoken(name, true));
         }
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
@@ -88,6 +93,17 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
     }
     likely
 }
+
+/// Deep within a method's long name, as in `launchedHelperTaskForToolPath`, a word says nothing of the line.
+pub fn holds_word(token: &str, wanted: &[&str]) -> bool {
+    let names = token.split(|letter: char| !letter.is_alphanumeric());
+    let mut short =
+        names.filter(|name| name.starts_with(char::is_uppercase) || each_word(name).count() <= LONGEST_LABEL);
+    short.any(|name| each_word(name).any(|word| wanted.contains(&&*word)))
+}
+
+/// In words.
+const LONGEST_LABEL: usize = 4;
 
 const FILE_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"];
 

@@ -38,6 +38,8 @@ pub enum Role {
     Error,
     ErrorFlag,
     SuccessFlag,
+    /// A command's.
+    ExitCode,
     /// An HTTP status, or a word such as `ok`.
     Status,
     /// The status of each of a proxy's tries.
@@ -102,6 +104,12 @@ pub enum Sense {
     Contrast,
     /// More than one try was made, and no number says how many.
     Retried,
+    /// Within a refusal, it says that an earlier request had its effect.
+    Earlier,
+    /// Within a refusal, it says that the refused request was not the call's first.
+    LaterStep,
+    /// What follows is yet to happen, or only a condition.
+    Future,
     Not,
     /// Hides a shorter phrase that would mislead.
     Neutral,
@@ -147,7 +155,7 @@ pub enum NamePart {
     SearchPath,
     /// Ends a path that carries MCP, fetches a token or calls a model.
     OtherPath,
-    /// Names a host that serves a model.
+    /// Names a host that serves a model, or collects its traces.
     OtherHost,
     /// Someone whom a record is for. Their id is seldom the receipt.
     Party,
@@ -163,6 +171,28 @@ pub enum NamePart {
     Unsure,
     /// Names a request that only tells someone: a mail or a chat notice.
     Notice,
+    /// Starts the name of a field that is set only if something went wrong: `failure_code`.
+    Trouble,
+    /// May follow such a word in that name.
+    Aspect,
+    /// Names a flag that is false only if the write was not made: `committed`.
+    Effect,
+    /// Names a flag, a mode or an endpoint under which nothing is written: `dry_run`.
+    Rehearsal,
+    /// Ends a path at which a tool signs in before its work.
+    SignIn,
+    /// Names an id that stands for work in progress, or for the agent's own state: `job_id`.
+    Handle,
+    /// Labels what the model or the user said.
+    Speaker,
+    /// Starts the name of a tool or an endpoint that takes a record back.
+    UndoingVerb,
+    /// Says that a record was taken back.
+    Undone,
+    /// Names a field in which two copies of one record differ anyway: an id, a time, a link.
+    PerRecord,
+    /// Names a field that says where a record goes.
+    Address,
     /// Names a sum of money.
     Money,
     /// Names whose call a line is about, outside the arguments.

@@ -140,8 +140,10 @@ impl Vocabulary {
         };
         let is_wait = others.iter().any(|word| self.is(word, NamePart::Wait));
         let by_qualifier = (1..=qualified.min(others.len())).find_map(listed).filter(is_strong);
+        // `x-stainless-retry-count` is one, and `max_retry_count` is not.
+        let is_a_limit = || words[..words.len() - 2].iter().any(|word| self.is(word, NamePart::Wait));
         by_qualifier
-            .or(listed(words.len() - 2).filter(|&role| role == CallId))
+            .or(listed(words.len() - 2).filter(|&role| role == CallId || (role == Retries && !is_a_limit())))
             .or(unit.map(|unit| if is_wait { Ambient } else { unit }))
     }
 
@@ -198,6 +200,11 @@ impl Vocabulary {
         each_word(tool).take_while(|word| !makes(word)).any(|word| self.is(&word, NamePart::ChangingVerb))
     }
 
+    /// Its verb makes the record that it names: `create_order`, and not `refund_order`.
+    pub fn makes_by_name(&self, tool: &str) -> bool {
+        each_word(tool).next().is_some_and(|verb| self.is(&verb, NamePart::MakingVerb)) && !self.changes_by_name(tool)
+    }
+
     /// What a record's state means. A word that is not listed is not known, and never passes for one that stands.
     pub fn state(&self, word: &str) -> State {
         State { word: word.to_owned(), standing: self.states.get(&plain(word)).copied().unwrap_or(Standing::NotKnown) }
@@ -237,8 +244,13 @@ impl Vocabulary {
                 at += 1;
                 continue;
             };
-            let denied = found.last().is_some_and(|&(last, last_at)| last == Sense::Not && at - last_at <= 3);
-            found.push((if denied { sense.denied() } else { sense }, at));
+            let sense = match found.last().filter(|&&(_, last_at)| at - last_at <= 3) {
+                Some((Sense::Not, _)) => sense.denied(),
+                // "Created, and will be delivered" is a success all the same.
+                Some((Sense::Future, _)) if matches!(sense, Sense::Succeeded | Sense::Created) => Sense::Future,
+                _ => sense,
+            };
+            found.push((sense, at));
             at += length;
         }
         Senses(found)

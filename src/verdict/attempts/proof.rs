@@ -1,7 +1,7 @@
 //! A refusal goes in; either a proof that its try did not run comes out, or the reason why there is none.
 //! A refusal proves only the request that it names.
 
-use crate::base::text::{each_word, singular};
+use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
 use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT};
@@ -69,6 +69,8 @@ impl<'a> ActionView<'_, 'a> {
         let limit = if cause == Cause::ConnectTimedOut { LONGEST_CONNECT } else { QUICK_CALL };
         if requests.any(|node| node.facts.request.as_ref().is_some_and(|request| self.is_side_step(request))) {
             Err(Shortfall::SideStep)
+        } else if source.facts.request.as_ref().is_some_and(|request| self.acts_on_its_own_record(request)) {
+            Err(Shortfall::NamesARecord)
         } else if sent.is_some_and(|sent| sent.facts.requests_differ(&source.facts)) {
             Err(Shortfall::NamesNoRequest)
         } else if cause.never_sent() && !source.facts.proxied && took > Some(limit) && !self.sends_one_request() {
@@ -113,7 +115,10 @@ impl<'a> ActionView<'_, 'a> {
         let is_only_try = self.forest.lineage(leaf).all(|node| node.children.len() < 2);
         for failure in self.forest.lineage(leaf).chain([source]).flat_map(failures) {
             let was_sent = |value: &String| {
-                self.nodes().any(|node| node.facts.carries(value) || node.facts.links().any(|link| link == value))
+                self.nodes().any(|node| {
+                    let is_asked = node.start.is_some() || !self.shows_its_arguments();
+                    node.facts.links().any(|link| link == value) || (is_asked && node.facts.carries(value))
+                })
             };
             if !failure.remarks.receipts.iter().all(was_sent) {
                 return Err(Shortfall::NamesARecord);
@@ -122,6 +127,28 @@ impl<'a> ActionView<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn shows_its_arguments(&self) -> bool {
+        self.roots().any(|root| root.start.is_some_and(|start| !start.facts().arguments.is_empty()))
+    }
+
+    /// From `create_payment`, only the write itself can have told the tool the id in `/payments/81/confirm`.
+    fn acts_on_its_own_record(&self, request: &Request) -> bool {
+        let makes = |noun: &str| self.inputs.vocabulary.makes(self.tool(), noun) == Some(true);
+        let is_new_id = |part: &str| part.contains(|it: char| it.is_ascii_digit()) && !self.action.facts.carries(part);
+        let parts: Vec<&str> = request.path.trim_end_matches('/').split('/').collect();
+        self.inputs.vocabulary.makes_by_name(self.tool())
+            && self.shows_its_arguments()
+            && parts.windows(3).any(|it| makes(it[0]) && is_new_id(it[1]) && !makes(it[2]))
+    }
+
+    /// A notice, a sign-in or a rehearsal, from a tool whose job is to make a record. Its success is not the write's.
+    pub(super) fn is_beside_the_write(&self, request: &Request) -> bool {
+        let (vocabulary, endpoint) = (self.inputs.vocabulary, plain(&request.endpoint().unwrap_or_default()));
+        let only_prepares = [NamePart::SignIn, NamePart::Rehearsal].iter().any(|&part| vocabulary.is(&endpoint, part));
+        each_word(self.tool()).any(|word| vocabulary.is_record(&word))
+            && (self.is_side_step(request) || (only_prepares && !plain(self.tool()).contains(&endpoint)))
     }
 
     pub(super) fn sends_one_request(&self) -> bool {
@@ -162,7 +189,11 @@ impl<'a> ActionView<'_, 'a> {
             || parts.windows(2).any(|pair| is_new_id(pair[1]) && makes(&singular(pair[0])));
         let may_be_a_search = request.method.is_none() && error.contains('?');
         let has_several_steps = each_word(self.tool()).any(|word| matches!(&*word, "and" | "then"));
-        let is_its_kind = request.endpoint().is_some_and(|noun| makes(&noun));
+        let is_its_kind = request.endpoint().is_some_and(|noun| {
+            // A `payment_intent` is a payment, and a `payment_receipt` is not.
+            let head = each_word(&noun).filter(|word| !matches!(&**word, "intent" | "request" | "#")).last();
+            head.is_some_and(|head| makes(&head))
+        });
         is_its_kind && !names_a_new_record && !may_be_a_search && !has_several_steps && !self.is_side_step(request)
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::lookup::Lookup;
 use super::{replied, write};
-use crate::base::text::{cut_start, is_one_of, plain, singular};
+use crate::base::text::{cut_start, each_word, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
@@ -15,6 +15,8 @@ use crate::verdict::view::ActionView;
 
 /// Only the latest lookups of one reference are weighed.
 const MOST_LOOKUPS: usize = 64;
+/// From a part of a path that starts so, the rest says how to search and not where.
+const SEARCHES: [&str; 9] = ["search", "query", "lookup", "list", "find", "by", "ref", "reference", "external"];
 /// Parameters that search every field.
 const FREE_TEXT: [&str; 3] = ["q", "query", "search"];
 
@@ -197,13 +199,30 @@ impl<'a> LoggedRead<'_, 'a> {
         let is_fresh_answer = |node: &Node<'_>| {
             node.level != Level::Call && node.succeeded() && node.facts.status.is_none_or(|status| status == 200)
         };
-        if let Some((_, request)) = elsewhere {
+        if let Some((_, request)) = elsewhere.or_else(|| reads().find(|(_, asked)| self.lists_something_else(asked))) {
             Some(format!("it asked {}{}, and the write was not seen to go there", request.host, request.path))
         } else if self.nodes().any(|node| self.view.nodes().any(|write| parties_differ(&write.facts, &node.facts))) {
             Some("it asked for another user or account".to_owned())
         } else {
             (!self.nodes().any(is_fresh_answer)).then(|| "no line shows that the supplier itself answered".to_owned())
         }
+    }
+
+    /// Whatever its tool is called, `/refunds` and `/payments/archived` do not list every payment.
+    fn lists_something_else(&self, read: &Request) -> bool {
+        let is_a_search =
+            |part: &str| each_word(part).next().is_some_and(|word| is_one_of(&word, &SEARCHES)) || part == self.asked;
+        let parts = read.path.split('/').take_while(|part| !is_a_search(part));
+        let Some(listed) = Request { path: parts.collect::<Vec<_>>().join("/"), ..read.clone() }.endpoint() else {
+            return false;
+        };
+        let written = write::requests(self.view).filter_map(|(_, request)| request.endpoint()).collect::<Vec<_>>();
+        let head = each_word(&listed).last().unwrap_or_default();
+        let is_its_kind = |maker: &String| self.view.inputs.vocabulary.makes(maker, &head) == Some(true);
+        !written.is_empty()
+            && !written.contains(&listed)
+            && !written.iter().chain(&self.view.action.facts.tool).any(is_its_kind)
+            && listed != "api"
     }
 
     fn is_of_the_kind_written(&self) -> bool {

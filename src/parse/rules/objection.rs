@@ -1,0 +1,151 @@
+//! An answer's fields go in; what they say against its success comes out. A receipt, a 200 or `ok: true` proves a
+//! write only with nothing against it.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::exit;
+use super::wording::Wording;
+use crate::base::text::{is_one_of, plain, words};
+use crate::model::event::Standing;
+use crate::parse::syntax::token::status_code;
+use crate::parse::syntax::value::{flag, scalar};
+use crate::parse::vocabulary::{NamePart, Role, Sense};
+
+const MAX_DEPTH: usize = 4;
+/// Enough for the results of a batch.
+const MAX_ITEMS: usize = 1000;
+/// What the caller wrote, which the supplier hands back unread.
+const ECHOED: [&str; 6] = ["metadata", "labels", "tags", "request", "settings", "options"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Objection {
+    /// It was accepted, and is not finished.
+    Unfinished,
+    /// A field tells of a failure, a rehearsal or work left undone.
+    Doubt,
+}
+
+/// The gravest within a result. The items of a list count only if `with_items`, since a search may list failures.
+pub fn in_result(result: &Value, with_items: bool, wording: Wording<'_>) -> Option<Objection> {
+    within(result, with_items, wording, 0)
+}
+
+fn within(value: &Value, with_items: bool, wording: Wording<'_>, depth: usize) -> Option<Objection> {
+    let deeper = |inner: &Value| within(inner, with_items, wording, depth + 1);
+    match value {
+        _ if depth > MAX_DEPTH => None,
+        Value::Array(items) if with_items => items.iter().take(MAX_ITEMS).filter_map(deeper).max(),
+        Value::Object(members) => {
+            let is_data =
+                |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
+            // `{"code": 50012, "msg": "..."}`, in any language.
+            let has_fault_code = value["code"].as_i64().is_some_and(|code| code < 0 || code > 299)
+                && (members.contains_key("msg") || members.contains_key("message"));
+            // A new record may well be `approved: false`. With no record, that is the answer.
+            let is_turned_down = || {
+                let is_denied = |(name, value): (&String, &Value)| {
+                    *value == false && wording.vocabulary.senses(name).any(&[Sense::Succeeded, Sense::Created])
+                };
+                let is_an_id = |name: &String| words(name).last().is_some_and(|last| last == "id");
+                depth == 0
+                    && members.iter().any(is_denied)
+                    && !members.keys().any(is_an_id)
+                    && !members.values().any(|it| *it == true)
+            };
+            let own = members.iter().filter(|(name, _)| !is_data(name));
+            let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
+            found.chain((has_fault_code || is_turned_down()).then_some(Objection::Doubt)).max()
+        }
+        _ => None,
+    }
+}
+
+pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objection> {
+    let (vocabulary, name) = (wording.vocabulary, name.rsplit('.').next().unwrap_or(name));
+    let mut parts = words(name);
+    parts.retain(|word| !is_one_of(word, &["is", "has", "was", "num", "n", "total"]));
+    let (first, last, joined) = (parts.first()?, parts.last()?, parts.concat());
+    let text = scalar(value).filter(|text| !wording.echoes.contains(text));
+    let (is_true, is_false) = (flag(value) == Some(true), flag(value) == Some(false));
+    let is_outcome = is_one_of(last, &["status", "state", "outcome", "result", "decision"])
+        || is_one_of(&joined, &["resultcode", "statuscode", "httpcode", "responsecode", "grpccode"]);
+    let status = text.as_deref().filter(|_| is_outcome).and_then(status_code);
+    let is_rehearsal = |word: &str| vocabulary.is(&plain(word), NamePart::Rehearsal);
+    let is_about_it = |word: &Cow<'_, str>| vocabulary.is(word, NamePart::Aspect) || vocabulary.is_record(word);
+
+    let doubts = [
+        vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && is_set(value, wording),
+        is_true
+            && (is_rehearsal(&joined)
+                || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
+        last == "mode" && text.as_deref().is_some_and(is_rehearsal),
+        is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
+        is_outcome && text.is_some_and(|word| vocabulary.state(&word).standing == Standing::NeverTookEffect),
+        status.is_some_and(|code| code >= 400 || code == 207),
+        (vocabulary.role(name) == Some(Role::ExitCode) || (is_outcome && first == "grpc"))
+            && exit::number(value).is_some_and(|code| code != 0),
+    ];
+    let is_unfinished = status == Some(202)
+        || (is_true && (joined == "async" || is_one_of(&joined, &["queued", "enqueued", "deferred"])));
+    doubts.contains(&true).then_some(Objection::Doubt).or(is_unfinished.then_some(Objection::Unfinished))
+}
+
+/// It is neither empty, zero, false nor a word of success.
+fn is_set(value: &Value, wording: Wording<'_>) -> bool {
+    let says_something = |text: String| {
+        let is_praise = wording.vocabulary.senses(&text).within(1).any(&[Sense::Succeeded, Sense::Neutral]);
+        !is_praise && !text.bytes().all(|byte| byte == b'0') && !wording.echoes.contains(&text)
+    };
+    match value {
+        Value::Array(items) => items.iter().any(|item| is_set(item, wording)),
+        Value::Object(members) => members.values().any(|member| is_set(member, wording)),
+        _ => flag(value) != Some(false) && scalar(value).is_some_and(says_something),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::syntax::value::unpacked;
+    use crate::parse::vocabulary::tests::embedded;
+
+    fn objection(result: &str) -> Option<Objection> {
+        let wording = Wording { vocabulary: embedded(), tool: None, echoes: &["rejected".to_owned()] };
+        in_result(&unpacked(&result.into()), true, wording)
+    }
+
+    #[test]
+    fn a_failure_a_rehearsal_or_undone_work_counts_under_any_spelling() {
+        for result in [
+            r#"{"id": "VAN-310", "failure_code": "no_driver"}"#,
+            r#"{"id": "VAN-310", "Errors": [{"Code": "X"}]}"#,
+            r#"{"ok": true, "failedCount": 3}"#,
+            r#"{"ok": true, "warnings": ["no answer from the depot"]}"#,
+            r#"{"ok": true, "results": [{"status": "ok"}, {"status": "error"}]}"#,
+            r#"{"ok": true, "data": {"rc": 2}}"#,
+            r#"{"status": "ok", "upstream_status": 504}"#,
+            r#"{"id": "88123abc", "code": 50012, "msg": "繁忙"}"#,
+            r#"{"id": "VAN-310", "dryRun": true}"#,
+            r#"{"id": "VAN-310", "mode": "dry-run"}"#,
+            r#"{"id": "VAN-310", "committed": false}"#,
+        ] {
+            assert_eq!(objection(result), Some(Objection::Doubt), "{result}");
+        }
+        assert_eq!(objection(r#"{"ok": true, "queued": true}"#), Some(Objection::Unfinished));
+        assert_eq!(objection(r#"{"ok": true, "http_status": 202}"#), Some(Objection::Unfinished));
+    }
+
+    #[test]
+    fn the_ordinary_fields_of_a_new_record_do_not() {
+        for result in [
+            r#"{"id": "VAN-310", "failure_code": null, "errors": [], "failed": 0, "errmsg": "ok", "dry_run": false}"#,
+            r#"{"id": "VAN-310", "paid": false, "completed": false, "failure_url": "https://shop.example/oops"}"#,
+            r#"{"id": "VAN-310", "title": "Payment failed", "metadata": {"error": "E42"}, "fail_fast": true}"#,
+            r#"{"id": "VAN-310", "claim_status": "rejected"}"#,
+        ] {
+            assert_eq!(objection(result), None, "{result}");
+        }
+    }
+}
