@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::base::time::{Span, Stamp};
 use crate::input::{Form, Record};
 use crate::model::codes::Hop;
-use crate::model::event::{Claim, Event, Facts, HopClues, Outcome, SourceLine, What};
+use crate::model::event::{Basis, Claim, Event, Facts, HopClues, Outcome, SourceLine, What};
 use crate::model::place::Place;
 use crate::parse::facts::identifiers;
 use crate::parse::facts::{speaker, tool};
@@ -305,7 +305,10 @@ impl ParsedRecord {
                 statements.iter().flat_map(|statement| &statement.facts.arguments).map(|field| field.value.clone());
             self.echoes = arguments.chain(line.texts(Role::Error)).filter(|text| is_worded(text, vocabulary)).collect();
         }
-        let says_nothing = !is_framed && statements.iter().all(|statement| statement.what == What::CallMentioned);
+        let is_a_step = |it: &Statement| {
+            it.what == What::CallEnded(Outcome::Unconfirmed) && it.basis == Basis::Stated && it.facts.tool.is_none()
+        };
+        let says_nothing = !is_framed && statements.iter().all(|it| it.what == What::CallMentioned || is_a_step(it));
         self.unexplained_ids = if says_nothing { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
         self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);

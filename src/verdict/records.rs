@@ -133,7 +133,7 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
 }
 
 /// Whether two records differ in any field that is not known to differ between copies of one write.
-pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &Record<'_>, other: &Record<'_>) -> bool {
+pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
     let vocabulary = view.inputs.vocabulary;
     let is_its_own = |field: &Named, record: &Facts| {

@@ -135,7 +135,10 @@ impl<'t, 'a> Grouping<'t, 'a> {
         };
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
         let is_one_client = previous.writer.id == next.writer.id && previous.facts.connection == next.facts.connection;
-        let restarts_count = next.facts.attempt == Some(1) && previous.facts.attempt.is_some() && !is_equal;
+        let restarts_count = next.facts.attempt == Some(1)
+            && previous.facts.attempt.is_some()
+            && !is_equal
+            && !previous.facts.shares_id(&next.facts);
         let is_answered_later = || {
             let is_later = |node: &Node<'_>| node.succeeded() && node.last().follows(next.first()) == Some(true);
             previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)

@@ -216,11 +216,18 @@ impl<'c> ExportReader<'c> {
         let side = if is_debit { "debit" } else { "" };
         let kind = Some(format!("{} {side}", kind.unwrap_or("record")).trim().to_owned());
         let kind_column = columns::kind(&row.cells, self.vocabulary).map(|cell| &cell.name);
+        let is_ours = row.intent.is_some();
         row.facts.arguments.retain(|cell| {
             let is_party = self.vocabulary.has(&cell.name, NamePart::Party);
             let is_sent = self.calls.argument_names.contains(&plain(&cell.name));
             let is_state = columns::has_word(&cell.name, &["status", "state"]);
-            (is_sent || is_party || money::names_a_sum(&cell.name)) && !is_state && Some(&cell.name) != kind_column
+            let may_tell_apart = || {
+                let has = |part| self.vocabulary.has(&cell.name, part);
+                is_ours && (!has(NamePart::PerRecord) || has(NamePart::Undone) || has(NamePart::Address))
+            };
+            (is_sent || is_party || money::names_a_sum(&cell.name) || may_tell_apart())
+                && !is_state
+                && Some(&cell.name) != kind_column
         });
         row.facts
             .arguments
