@@ -162,7 +162,10 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         |one: &&Attempt<'_>| one.request.filter(|it| it.method.as_deref() == Some("PUT")).map(|it| it.path.clone());
     let places: HashSet<_> = tries.iter().filter(|one| one.succeeded()).map(put_at).collect();
     let is_one_put = places.len() == 1 && !places.contains(&None);
-    let may_be_undone = view.nodes().flat_map(|node| &node.lines).any(|line| line.facts().may_be_undone);
+    let may_be_undone = view
+        .nodes()
+        .flat_map(|node| &node.lines)
+        .any(|line| line.facts().may_be_undone && line.facts().receipt().is_some_and(|it| effects.contains(&it)));
     match () {
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
         () if is_change(view) => Likeness::NotKnown,

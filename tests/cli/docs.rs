@@ -83,3 +83,17 @@ fn the_architecture_names_every_module_and_no_other() {
         assert!(repo(path).exists(), "docs/architecture.md names {path}");
     }
 }
+
+#[test]
+fn the_guide_to_an_incident_works_as_written() {
+    let files = ["export.csv", "logs/agent.log", "logs/server.log"].map(|name| format!("examples/outage/{name}"));
+    let folder = files.iter().fold(Folder::new(), |folder, path| folder.with(path, page(path)));
+    let guide = page("docs/incident.md");
+    let commands: Vec<_> = blocks(&guide, "sh").into_iter().flat_map(str::lines).collect();
+    for typed in &commands {
+        let run = folder.triage(&typed.split_whitespace().skip(1).collect::<Vec<_>>());
+        assert_eq!(run.code, 0, "{typed}: {}", run.stderr);
+    }
+    assert!(folder.read("work.csv").contains("reverse,issue_refund,RMA-4122"));
+    assert!(folder.read("review.html").contains("RMA-4122"));
+}

@@ -5,6 +5,7 @@ mod answers;
 mod archives;
 mod audit;
 mod cases;
+mod closing;
 mod config;
 mod docs;
 mod downloads;

@@ -118,13 +118,13 @@ const RULES: [Rule; 16] = [
         name: "payload_in_doubt",
         when: |it| it.has_doubtful_payload(),
         finds: ResultKind::Odd("what it wraps is no success"),
-        sample: r#"{"ok": true, "data": {"status": "error"}}"#,
+        sample: r#"{"ok": true, "data": "Error: no answer from the depot"}"#,
     },
     Rule {
         name: "result_status_not_known",
         when: |it| it.standing().is_some_and(|standing| standing != Standing::Stands) && !it.has_done_status(),
         finds: ResultKind::Odd("its status is not one of success"),
-        sample: r#"{"status": "needs_review"}"#,
+        sample: r#"{"state": "needs_review"}"#,
     },
     Rule {
         name: "result_flags_success",
@@ -210,7 +210,7 @@ impl<'a> Payload<'a> {
         payload.objection = match value.as_str() {
             Some(text) if text.contains('=') => {
                 let fields = scan(&wording.without_echoes(text), wording.vocabulary).fields;
-                fields.iter().filter_map(|(name, value)| objection::in_field(name, value, wording)).max()
+                objection::in_result(&fields.into_iter().collect(), false, wording)
             }
             _ => {
                 let claims_success = facts.status.is_some() || payload.flags_success() || payload.has_receipt();

@@ -8,6 +8,7 @@ use crate::base::text::{plain, words};
 use crate::model::event::{Body, Facts, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
+use crate::parse::syntax::http;
 use crate::parse::syntax::value::{CUT, scalar};
 use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
 
@@ -25,11 +26,10 @@ pub fn status_senses(content: &Value, vocabulary: &Vocabulary) -> Senses {
 /// The state that a record gives, itself or within its one wrapper. A country's `state` or a voucher's `code` is none.
 pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let fields = record.as_object()?;
-    let is_word =
-        |text: &String| text.len() > 2 && !text.contains(|letter: char| letter.is_ascii_digit()) || text == "ok";
     let own =
         fields.iter().filter(|(name, _)| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end)));
-    let states = own.filter_map(|(_, value)| scalar(value.get("name").unwrap_or(value)).filter(is_word));
+    let states = own
+        .filter_map(|(name, value)| scalar(value.get("name").unwrap_or(value)).filter(|text| is_a_state(name, text)));
     let is_wrapped = |inner: &&Value| inner.get("id").is_some() || (fields.len() == 1 && inner.is_object());
     let mut wrapped = fields.values().filter(is_wrapped).filter(|_| !fields.contains_key("id"));
     // With no id beside it, `{"deleted": true}` is how a tool that deletes succeeds.
@@ -38,6 +38,18 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
         fields.iter().filter(|_| has_id).filter_map(|(name, value)| state_marked_by(name, &scalar(value)?, vocabulary));
     let inner = wrapped.next().filter(|_| wrapped.next().is_none()).and_then(|inner| state(inner, vocabulary));
     states.map(|word| vocabulary.state(&word)).chain(inner).chain(marked).max_by_key(|state| state.standing)
+}
+
+/// An HTTP status is none, nor are the two letters of a country's `state` or a voucher's `code`.
+pub fn is_a_state(name: &str, text: &str) -> bool {
+    let name = plain(name);
+    let has_digits = text.contains(|letter: char| letter.is_ascii_digit());
+    let is_word = match () {
+        () if name.ends_with("status") || name.ends_with("outcome") => http::statuses(text).is_empty(),
+        () if name.ends_with("state") => text.len() > 2 || text == "ok",
+        () => !has_digits,
+    };
+    is_word && text.starts_with(char::is_alphabetic)
 }
 
 /// `canceled_at` with a time in it, or `is_voided` with a yes.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::answer;
+use super::body;
 use super::cause::{self, Shown, text_of};
 use super::objection::{self, Objection};
 use super::signals::Signals;
@@ -210,9 +211,8 @@ fn leaves_a_doubt(line: &Signals<'_>) -> bool {
 
 /// The words in its fields of status.
 fn outcome_words<'s>(line: &'s Signals<'_>) -> impl Iterator<Item = String> + 's {
-    let is_word =
-        |text: &String| text.starts_with(char::is_alphabetic) && !text.contains(|letter: char| letter.is_ascii_digit());
-    line.line.texts(Role::Status).filter(is_word)
+    let word = |field: &Field| value::scalar(&field.value).filter(|text| body::is_a_state(&field.name, text));
+    line.line.all(Role::Status).filter_map(word)
 }
 
 fn has_unknown_outcome(line: &Signals<'_>) -> bool {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::exit;
 use super::wording::Wording;
@@ -16,6 +16,7 @@ use crate::parse::vocabulary::{NamePart, Role, Sense};
 const MAX_DEPTH: usize = 4;
 /// Enough for the results of a batch.
 const MAX_ITEMS: usize = 1000;
+const OUTCOMES: [&str; 6] = ["status", "statuscode", "statustext", "resultcode", "disposition", "decision"];
 /// What the caller wrote, which the supplier hands back unread.
 const ECHOED: [&str; 6] = ["metadata", "labels", "tags", "request", "settings", "options"];
 
@@ -43,20 +44,11 @@ fn within(value: &Value, with_items: bool, wording: Wording<'_>, depth: usize) -
             // `{"code": 50012, "msg": "..."}`, in any language.
             let has_fault_code = value["code"].as_i64().is_some_and(|code| code < 0 || code > 299)
                 && (members.contains_key("msg") || members.contains_key("message"));
-            // A new record may well be `approved: false`. With no record, that is the answer.
-            let is_turned_down = || {
-                let is_denied = |(name, value): (&String, &Value)| {
-                    *value == false && wording.vocabulary.senses(name).any(&[Sense::Succeeded, Sense::Created])
-                };
-                let is_an_id = |name: &String| words(name).last().is_some_and(|last| last == "id");
-                depth == 0
-                    && members.iter().any(is_denied)
-                    && !members.keys().any(is_an_id)
-                    && !members.values().any(|it| *it == true)
-            };
             let own = members.iter().filter(|(name, _)| !is_data(name));
             let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
-            found.chain((has_fault_code || is_turned_down()).then_some(Objection::Doubt)).max()
+            found
+                .chain((has_fault_code || (depth == 0 && is_a_bare_no(members, wording))).then_some(Objection::Doubt))
+                .max()
         }
         _ => None,
     }
@@ -82,14 +74,40 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
         last == "mode" && text.as_deref().is_some_and(is_rehearsal),
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
-        is_outcome && text.is_some_and(|word| vocabulary.state(&word).standing == Standing::NeverTookEffect),
+        is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),
         status.is_some_and(|code| code >= 400 || code == 207),
+        joined == "outcome" && text.as_deref().is_some_and(|word| is_not_known(word, wording)),
         (vocabulary.role(name) == Some(Role::ExitCode) || (is_outcome && first == "grpc"))
             && exit::number(value).is_some_and(|code| code != 0),
     ];
     let is_unfinished = status == Some(202)
         || (is_true && (joined == "async" || is_one_of(&joined, &["queued", "enqueued", "deferred"])));
     doubts.contains(&true).then_some(Objection::Doubt).or(is_unfinished.then_some(Objection::Unfinished))
+}
+
+/// A new record may well be `approved: false`, or in a state of its own. With no record, that is the whole answer.
+fn is_a_bare_no(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
+    let is_an_id =
+        |name: &String| words(name).last().is_some_and(|last| is_one_of(last, &["id", "number", "reference"]));
+    let says_no = |(name, value): (&String, &Value)| match value.get("code").unwrap_or(value) {
+        Value::Bool(false) => {
+            wording.vocabulary.senses(name).any(&[Sense::Succeeded, Sense::Created])
+                && !members.values().any(|it| *it == true)
+        }
+        _ if !is_one_of(&plain(name), &OUTCOMES) => false,
+        // 0 and 1 each mean success somewhere.
+        Value::Number(code) => !matches!(code.as_i64(), Some(0 | 1 | 200..300)),
+        word => scalar(word).is_some_and(|word| word.starts_with(char::is_alphabetic) && is_not_known(&word, wording)),
+    };
+    members.iter().any(says_no) && !members.keys().any(is_an_id)
+}
+
+fn is_not_known(outcome: &str, wording: Wording<'_>) -> bool {
+    wording.vocabulary.state(outcome).standing == Standing::NotKnown
+        && !wording.vocabulary.senses(outcome).any(&Sense::ENDS)
+        && !wording.is_done(&outcome.to_ascii_lowercase())
+        && !wording.echoes.iter().any(|echo| echo == outcome)
+        && status_code(outcome).is_none()
 }
 
 /// It is neither empty, zero, false nor a word of success.
@@ -127,6 +145,8 @@ mod tests {
             r#"{"ok": true, "data": {"rc": 2}}"#,
             r#"{"status": "ok", "upstream_status": 504}"#,
             r#"{"id": "88123abc", "code": 50012, "msg": "繁忙"}"#,
+            r#"{"status": 17}"#,
+            r#"{"ok": true, "outcome": "LIMBO_X7"}"#,
             r#"{"id": "VAN-310", "dryRun": true}"#,
             r#"{"id": "VAN-310", "mode": "dry-run"}"#,
             r#"{"id": "VAN-310", "committed": false}"#,

@@ -133,6 +133,8 @@ pub enum NamePart {
     WriteVerb,
     /// A write verb that is never a noun or an adjective.
     OnlyVerb,
+    /// A write verb that is a noun at the end of a name: `read_file`.
+    CommonNoun,
     /// A write verb whose object is the record that it makes.
     MakingVerb,
     /// A write verb that changes a record which exists either way.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::meanings::{NamePart, Role, Sense};
 use super::memo::Memo;
-use crate::base::text::{each_word, plain, singular, words};
+use crate::base::text::{each_word, is_one_of, plain, singular, words};
 use crate::model::codes::Hop;
 use crate::model::event::{Standing, State};
 
@@ -191,7 +191,17 @@ impl Vocabulary {
             && !self.is_record(&words[read_at - 1]);
         let offers_one = matches!(&words[read_at..], [verb, .., object, place, _]
             if verb == "list" && ["for", "on"].contains(&&**place) && singular(object) == *object);
-        !is_noun && !offers_one && !words.iter().enumerate().any(is_another_verb)
+        // In `search_index_rebuild` the verb comes last. `get` and `find` are never nouns.
+        let ends_in_a_verb = words[read_at + 1..].last().is_some_and(|last| {
+            let is_verb =
+                self.is(last, NamePart::WriteVerb) && !self.is(last, NamePart::CommonNoun) && !self.is_record(last);
+            let is_built_as_one = (last.len() > 6 && last.ends_with("ize"))
+                || last
+                    .strip_prefix("re")
+                    .is_some_and(|rest| self.is(rest, NamePart::WriteVerb) && !self.is(last, NamePart::CommonNoun));
+            (is_verb || is_built_as_one) && is_one_of(&words[read_at], &["search", "list", "lookup", "read", "fetch"])
+        });
+        !is_noun && !ends_in_a_verb && !offers_one && !words.iter().enumerate().any(is_another_verb)
     }
 
     /// Its verb changes or removes a record. In `create_change_request` that word is none; in `issue_update` it is.
