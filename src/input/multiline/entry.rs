@@ -1,13 +1,11 @@
 //! A line and its indented lines, stack frames and object dumps go in; one entry comes out.
 
 use super::traceback::{self, Traceback, is_qualified_class};
-use super::wrapping::{inside_box, push_line};
+use super::wrapping::{SCREEN_WIDTHS, inside_box, push_line};
 use crate::input::inspect;
 use crate::input::json::{self, Brackets, Parses};
 use crate::input::record::Form;
 
-/// A line of exactly one of these lengths was probably cut by a terminal's edge.
-const SCREEN_WIDTHS: [usize; 4] = [80, 100, 120, 132];
 /// Each further piece has the whole parsed again.
 const MAX_WRAPPED: usize = 64 << 10;
 

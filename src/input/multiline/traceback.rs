@@ -1,6 +1,6 @@
 //! The lines of a Python traceback and its causes go in, plain, grouped or drawn by rich; one entry comes out.
 
-use super::wrapping::{inside_box, is_cut_in_word, push_line};
+use super::wrapping::{SCREEN_WIDTHS, inside_box, is_cut_in_word, push_line};
 use crate::input::inspect;
 
 const HEADING: &str = "Traceback (most recent call last):";
@@ -55,7 +55,11 @@ impl Traceback {
         // In rich's message column, the indentation alone says that a line belongs.
         let is_in_column = self.indent > 8 && inspect::indent(line) >= self.indent;
         let expects = self.expects_after(line, after_blank, is_in_column);
-        if expects.is_some() || (is_in_column && (after_blank || inspect::indent(line) > self.indent)) {
+        let was_wrapped =
+            self.expects == Expects::Link && !after_blank && SCREEN_WIDTHS.contains(&self.above.chars().count());
+        if was_wrapped && self.indent == 0 && !is_heading(next) {
+            text.push_str(line.trim_end());
+        } else if expects.is_some() || (is_in_column && (after_blank || inspect::indent(line) > self.indent)) {
             push_line(text, &line[self.indent.min(inspect::indent(line))..]);
         } else if is_in_column {
             text.push_str(if is_cut_in_word(&self.above, next, self.width) { "" } else { " " });

@@ -1,5 +1,8 @@
 //! Helpers for text that a program drew in a box or wrapped to a width.
 
+/// The widths at which a terminal usually wraps.
+pub const SCREEN_WIDTHS: [usize; 4] = [80, 100, 120, 132];
+
 /// What stands between the sides of a drawn box.
 pub fn inside_box(text: &str) -> Option<&str> {
     let inside = text.trim().strip_prefix(['│', '┃', '║'])?;
