@@ -43,6 +43,8 @@ fn a_success_needs_nothing_against_it() {
         r#"{"id": "pay_7781", "status": "LIMBO_X7"}"#,
         r#"{"data": {"paymentCreate": {"payment": {"id": "pay_7781", "status": "FAILED"}}}}"#,
         r#"{"status": "accepted", "task_id": "tsk_88123"}"#,
+        r#"{"id": "j-88123", "status": "accepted", "poll_url": "/jobs/j-88123"}"#,
+        r#"{"id": "pay_7781", "object": "error"}"#,
         r#"{"ok": true, "exit_status": 2}"#,
         r#""Payment PAY-7781 created and then rolled back""#,
         r#""Payment will be created shortly""#,
@@ -68,6 +70,9 @@ fn another_success_within_the_call_is_not_the_writes() {
         "POST https://hooks.slack.com/services/T1 status=200 call_id=c-81aa",
         "ticket TCK-8812 created our_ref=INV-881",
         "lock released ok call_id=c-81aa",
+        "tool create_payment rollback succeeded call_id=c-81aa",
+        "tool create_payment started successfully call_id=c-81aa",
+        "tool create_payment heartbeat status=ok call_id=c-81aa",
         "assistant: I have created payment PAY-7781 for INV-881.",
         "final answer: Payment PAY-7781 for INV-881 created successfully",
     ] {

@@ -136,7 +136,10 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     }
     let suffix =
         parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&&**last));
-    if parts.contains(&"#".into()) || field.value.contains(' ') || !matches!(role, None | Some(Role::Id)) {
+    if parts.contains(&"#".into())
+        || field.value.contains(' ')
+        || !(matches!(role, None | Some(Role::Id)) || field.name == "sid")
+    {
         return None;
     }
     let is_id = looks_like_id(&field.value);

@@ -104,7 +104,7 @@ const RULES: [Rule; 16] = [
     },
     Rule {
         name: "result_is_pending",
-        when: |it| it.is_pending() && it.facts.receipts.iter().all(is_task_handle),
+        when: |it| it.is_about_a_task() || (it.is_pending() && it.facts.receipts.iter().all(is_task_handle)),
         finds: ResultKind::Pending,
         sample: r#"{"job_id": "j-1042", "status": "queued"}"#,
     },
@@ -301,6 +301,16 @@ impl<'a> Payload<'a> {
             || self.senses.within(OPENING_WORDS).has(Sense::Pending)
     }
 
+    /// Its id is that of a job which is not done, or it says where to poll.
+    fn is_about_a_task(&self) -> bool {
+        let is_a_job =
+            ["object", "type", "kind"].iter().any(|name| self.value[name] == "job" || self.value[name] == "operation");
+        let mut names = self.value.as_object().into_iter().flatten().map(|(name, _)| name);
+        let is_polled = names.any(|name| each_word(name).any(|word| word.starts_with("poll") && word != name.as_str()));
+        let is_unfinished = self.is_pending() || self.statuses().any(|status| status.eq_ignore_ascii_case("accepted"));
+        (is_a_job || is_polled) && is_unfinished
+    }
+
     fn has_receipt(&self) -> bool {
         let is_receipt = |field: &Named| record::is_named_as_receipt(field, self.subject, self.wording.vocabulary);
         let items = self.facts.body.iter().flat_map(|body| &body.items);
@@ -328,7 +338,8 @@ impl<'a> Payload<'a> {
                 word.strip_suffix("ed").and_then(|it| it.get(..it.len().checked_sub(1)?)),
             ];
             (vocabulary.senses(word).has(Sense::Created)
-                || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem)))
+                || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem))
+                || word.strip_suffix("ied").is_some_and(|stem| vocabulary.names_work(&format!("{stem}y"))))
                 && !vocabulary.is(word, NamePart::Unsure)
         };
         let names_work = || {

@@ -85,12 +85,14 @@ const RULES: &[Rule] = rules! {
         |it| it.line.facts.status == Some(202) || (it.objection().is_some() && !it.has_receipt()) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
     "success_status", Exact, EndKind::Succeeded, "POST /v1/vans status=201",
         |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier());
-    "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished outcome=limbo",
+    "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished status=limbo",
         |it| has_unknown_outcome(it.line) && !it.has_receipt();
+    "progress", Guess, EndKind::Unconfirmed, "tool=book_van heartbeat status=ok",
+        |it| it.line.senses.has(Sense::Progress) && !it.line.senses.has(Sense::Finished) && it.result.is_none() && !it.has_receipt() && it.line.ruling.event.is_none() && !it.line.wording().states_success(&it.line.line.prose);
     "success_flag", Exact, EndKind::Succeeded, "tool=book_van outcome=ok",
         |it| it.line.line.flag(Role::SuccessFlag) == Some(true) || it.line.exit_code() == Some(0) || (it.line.ruling.vouches && it.result.is_none() && !it.line.is_alarm()) || outcome_words(it.line).any(|word| it.line.wording().states_success(&word));
     "states_success", Stated, EndKind::Succeeded, "tool book_van succeeded",
-        |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_plain(&it.line.speech) || !it.line.facts.receipts.is_empty());
+        |it| it.line.wording().states_success(&it.line.speech) && (it.line.wording().is_about_its_work(&it.line.speech) || !it.line.facts.receipts.is_empty());
     "result", Exact, EndKind::AsTheResult, r#"tool=book_van finished result={"booking_id": "VAN-310"}"#,
         |it| it.result.is_some_and(|result| result.basis > Basis::Guess);
     "receipt", Exact, EndKind::Succeeded, "tool=book_van finished booking_id=VAN-310",

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
+use super::cause::text_of;
 use super::exit;
 use super::wording::Wording;
 use crate::base::text::{is_one_of, plain, words};
@@ -17,6 +18,7 @@ const MAX_DEPTH: usize = 4;
 /// Enough for the results of a batch.
 const MAX_ITEMS: usize = 1000;
 const OUTCOMES: [&str; 6] = ["status", "statuscode", "statustext", "resultcode", "disposition", "decision"];
+const WARNINGS: [&str; 2] = ["warning", "warnings"];
 /// What the caller wrote, which the supplier hands back unread.
 const ECHOED: [&str; 6] = ["metadata", "labels", "tags", "request", "settings", "options"];
 
@@ -28,26 +30,33 @@ pub enum Objection {
     Doubt,
 }
 
-/// The gravest within a result. The items of a list count only if `with_items`, since a search may list failures.
-pub fn in_result(result: &Value, with_items: bool, wording: Wording<'_>) -> Option<Objection> {
-    within(result, with_items, wording, 0)
+/// The gravest within a result. The items of a list count only if it `claims_success`, since a search may list failures.
+pub fn in_result(result: &Value, claims_success: bool, wording: Wording<'_>) -> Option<Objection> {
+    within(result, claims_success, wording, 0)
 }
 
-fn within(value: &Value, with_items: bool, wording: Wording<'_>, depth: usize) -> Option<Objection> {
-    let deeper = |inner: &Value| within(inner, with_items, wording, depth + 1);
+fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usize) -> Option<Objection> {
+    let deeper = |inner: &Value| within(inner, claims_success, wording, depth + 1);
     match value {
         _ if depth > MAX_DEPTH => None,
-        Value::Array(items) if with_items => items.iter().take(MAX_ITEMS).filter_map(deeper).max(),
+        Value::Array(items) if claims_success => items.iter().take(MAX_ITEMS).filter_map(deeper).max(),
         Value::Object(members) => {
             let is_data =
                 |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
             // `{"code": 50012, "msg": "..."}`, in any language.
             let has_fault_code = value["code"].as_i64().is_some_and(|code| code < 0 || code > 299)
                 && (members.contains_key("msg") || members.contains_key("message"));
-            let own = members.iter().filter(|(name, _)| !is_data(name));
+            // `{"created": 0, "updated": 3}`
+            let did_other_work = || members.iter().any(|(name, value)| wording.is_done(name) && is_set(value, wording));
+            let is_moot = |name: &str| wording.vocabulary.is(&plain(name), NamePart::Effect) && did_other_work();
+            let has_bare_warning = !claims_success && WARNINGS.iter().any(|name| is_set(&value[name], wording));
+            let own = members.iter().filter(|(name, _)| !is_data(name) && !is_moot(name));
             let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
             found
-                .chain((has_fault_code || (depth == 0 && is_a_bare_no(members, wording))).then_some(Objection::Doubt))
+                .chain(
+                    (has_fault_code || (depth == 0 && (has_bare_warning || is_a_bare_no(members, wording))))
+                        .then_some(Objection::Doubt),
+                )
                 .max()
         }
         _ => None,
@@ -67,6 +76,11 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let is_rehearsal = |word: &str| vocabulary.is(&plain(word), NamePart::Rehearsal);
     let is_about_it = |word: &Cow<'_, str>| vocabulary.is(word, NamePart::Aspect) || vocabulary.is_record(word);
 
+    let tells_of_trouble = |text: &str| {
+        let senses = wording.senses(text);
+        senses.first_failure().is_some() || senses.any(&[Sense::Hedge, Sense::Partial]) || !text.is_ascii()
+    };
+
     let doubts = [
         vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && is_set(value, wording),
         is_true
@@ -76,6 +90,13 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
         is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),
         status.is_some_and(|code| code >= 400 || code == 207),
+        is_one_of(&joined, &WARNINGS) && tells_of_trouble(&text_of(value, vocabulary)),
+        // `"object": "error"`, `"type": "payment.failed"`
+        is_one_of(&joined, &["type", "object", "kind"])
+            && text
+                .as_deref()
+                .and_then(|it| words(it).pop())
+                .is_some_and(|last| is_one_of(&last, &["error", "failed"])),
         joined == "outcome" && text.as_deref().is_some_and(|word| is_not_known(word, wording)),
         (vocabulary.role(name) == Some(Role::ExitCode) || (is_outcome && first == "grpc"))
             && exit::number(value).is_some_and(|code| code != 0),
@@ -164,6 +185,8 @@ mod tests {
             r#"{"id": "VAN-310", "paid": false, "completed": false, "failure_url": "https://shop.example/oops"}"#,
             r#"{"id": "VAN-310", "title": "Payment failed", "metadata": {"error": "E42"}, "fail_fast": true}"#,
             r#"{"id": "VAN-310", "claim_status": "rejected"}"#,
+            r#"{"id": "VAN-310", "warnings": ["v1 is deprecated"]}"#,
+            r#"{"created": 0, "updated": 3}"#,
         ] {
             assert_eq!(objection(result), None, "{result}");
         }

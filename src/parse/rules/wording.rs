@@ -81,13 +81,28 @@ impl Wording<'_> {
 
     /// Whether every word is expected in a plain statement about a call or the record that it makes.
     pub fn is_plain(&self, speech: &str) -> bool {
+        self.unexpected_words(speech).iter().all(|word| self.vocabulary.names_work(word) || self.is_done(word))
+    }
+
+    /// It is plain, and names no other work than the tool's. From `create_order`, "rollback succeeded" does.
+    pub fn is_about_its_work(&self, speech: &str) -> bool {
+        let is_own = |tool: &str, word: &str| match self.vocabulary.makes(tool, word) {
+            None => {
+                self.vocabulary.is_record(word) || self.vocabulary.is(word, NamePart::MakingVerb) || self.is_done(word)
+            }
+            Some(is_made) => is_made,
+        };
+        self.is_plain(speech)
+            && self.tool.is_none_or(|tool| self.unexpected_words(speech).iter().all(|word| is_own(tool, word)))
+    }
+
+    fn unexpected_words(&self, speech: &str) -> Vec<String> {
         let is_expected = |sense| {
             Sense::ENDS.contains(&sense)
                 || Sense::STARTS.contains(&sense)
                 || matches!(sense, Sense::Call | Sense::Supplier | Sense::Neutral | Sense::Retrying | Sense::Retried)
         };
-        let others = self.vocabulary.other_words(&without_values(speech), is_expected);
-        others.iter().all(|word| self.vocabulary.names_work(word) || self.is_done(word))
+        self.vocabulary.other_words(&without_values(speech), is_expected)
     }
 
     /// Its opening words, with `#` for each value.

@@ -72,7 +72,7 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
 
 /// A URL with no method before it.
 fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
-    let words = || text.split_whitespace().map(trimmed);
+    let words = || text.split_whitespace().map(|word| trimmed(word.strip_prefix("url=").unwrap_or(word)));
     // urllib3 gives the path alone.
     let labelled = || words().skip_while(|word| *word != "url").nth(1).filter(|word| is_url(word));
     let url = words().find(|word| word.starts_with("http") && is_url(word)).or_else(labelled)?;

@@ -4,6 +4,8 @@ use super::token::trimmed;
 use crate::base::text::is_one_of;
 use crate::base::time::Span;
 
+const NOT_BEFORE_A_PART: [&str; 8] = ["attempt", "try", "retry", "for", "on", "by", "until", "due"];
+
 /// The wait in "retry after 15 minutes" or "try again in 20s".
 pub fn asked_wait(prose: &str) -> Option<Span> {
     let prose = prose.to_ascii_lowercase();
@@ -28,7 +30,7 @@ pub fn counts_none(prose: &str) -> bool {
     })
 }
 
-/// "2 of 5", "batch 3/5". The count of an attempt is none.
+/// "2 of 5", "batch 3/5". The count of an attempt is none, nor is a date.
 pub fn counts_a_part(text: &str) -> bool {
     let words: Vec<&str> = text.split_whitespace().map(trimmed).filter(|word| *word != "out").collect();
     let is_less = |part: &str, whole: &str| {
@@ -38,7 +40,7 @@ pub fn counts_a_part(text: &str) -> bool {
         [part, "of", whole, ..] => is_less(part, whole),
         _ => words[at].split_once('/').is_some_and(|(part, whole)| !part.starts_with('0') && is_less(part, whole)),
     };
-    (0..words.len()).any(|at| is_part(at) && (at == 0 || !is_one_of(words[at - 1], &["attempt", "try", "retry"])))
+    (0..words.len()).any(|at| is_part(at) && (at == 0 || !is_one_of(words[at - 1], &NOT_BEFORE_A_PART)))
 }
 
 /// `250ms`, `1.5 s`, `1m30s`.
