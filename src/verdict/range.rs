@@ -6,7 +6,8 @@ use super::attempts::Attempt;
 use super::key;
 use super::view::ActionView;
 use crate::base::time::Span;
-use crate::correlate::NodeId;
+use crate::correlate::{Level, NodeId};
+use crate::model::event::Key;
 use crate::model::limits::IN_TRANSIT;
 
 pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
@@ -42,6 +43,16 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     // Once the key has expired, a replay says nothing of the tries before that.
     let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes);
     let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
+    // Where the start of its call is lost, a success may have had the key of any other.
+    let hides_its_key = |one: &&&Attempt<'_>| {
+        one.effective_key().is_none()
+            && view.forest.lineage(one.leaf).all(|node| node.level != Level::Call || node.start.is_none())
+    };
+    if !keys.is_empty() {
+        least = least
+            .saturating_sub(successes.iter().filter(hides_its_key).filter(|one| *one.key_sent == Key::NotShown).count())
+            .max(floor);
+    }
     // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
     let proven = || most_in_one_log(view, tries).saturating_sub(replays().count() + void().count());
     (if least > floor { least.min(proven()).max(floor) } else { least }, most)

@@ -110,9 +110,15 @@ impl Oracle<'_> {
         ends(line, is_final) && is_lost && (is_like_a_lost_one || is_like_its_record || self.is_lone_trace(line))
     }
 
-    /// It has no id, and is of a call that no line shows.
+    /// It has no id that another log shares, and is of a call that no line shows.
     pub fn is_lone_trace(&self, line: &Event) -> bool {
-        let has_id = self.scenario.logging.ids == Ids::Request && line.source != Source::ProxyErrors;
+        // Unless some line of its log is of a call that is seen, that log's ids may be its own.
+        let shares_ids = || {
+            self.must_see(|other| {
+                other.source == line.source && other.fact.call().is_some_and(|call| self.is_call_seen(call))
+            })
+        };
+        let has_id = self.scenario.logging.ids == Ids::Request && line.source != Source::ProxyErrors && shares_ids();
         !has_id && line.fact.call().is_some_and(|call| !self.is_call_seen(call))
     }
 }

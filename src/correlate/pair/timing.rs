@@ -58,6 +58,9 @@ impl<'a, 's> Timing<'a, 's> {
         // A refusal would clear the call, so it gets less benefit of the doubt.
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
         let is_far_off = match began - started {
+            early if early < -AT_ONCE && end.facts().echo().is_some_and(|echo| call.facts.arguments_differ(echo)) => {
+                true
+            }
             // A duration may count from an earlier attempt.
             early if early < -PROMPT => self.is_exact && !self.own_starts.any_around(began),
             late if late > TOLERATED_SKEW => {

@@ -39,7 +39,9 @@ impl<'a> ActionView<'_, 'a> {
         };
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
         // An error with no cause that comes seconds after the refusal leaves time for a retry.
-        let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= TOLERATED_SKEW));
+        // In a trace, that retry would have a span.
+        let limit = if inner().any(|inner| inner.facts.parent.is_some()) { QUICK_CALL } else { TOLERATED_SKEW };
+        let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= limit));
         // An odd answer counts as a failure, but it is not understood, so it may tell of more.
         let says_it_failed = call.lines.iter().any(|line| line.outcome().and_then(Outcome::cause).is_some());
         match call.cause() {
