@@ -101,6 +101,7 @@ fn a_refusal_clears_nothing_if_anything_points_to_more() {
         ": 3 processed, 2 invalid",
         " (batch 3 of 5)",
         " on second try",
+        ": queued for later",
         " at the mirror",
     ] {
         relayed("unknown", rest);
@@ -110,7 +111,14 @@ fn a_refusal_clears_nothing_if_anything_points_to_more() {
         has_effect(effect, &[&format!("00:00.3 INFO POST {URL}{rest} status=429 call_id=c-81aa"), failed]);
     };
     shown("not_executed", "");
-    for rest in ["/pay_991/confirm", " payment_id=pay_7781", " written=3", " x-stainless-retry-count=1"] {
+    for rest in [
+        "/pay_991/confirm",
+        " payment_id=pay_7781",
+        " written=3",
+        " x-stainless-retry-count=1",
+        " retry_in=2s",
+        r#" error="slow down, will retry""#,
+    ] {
         shown("unknown", rest);
     }
 }

@@ -14,7 +14,7 @@ use crate::base::time::{Span, Stamp};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome, What};
 use crate::parse::layouts::path::{Node, Paths, Test};
-use crate::parse::syntax::line::Line;
+use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::value;
 use crate::parse::vocabulary::{Additions, Role, Vocabulary};
 
@@ -246,7 +246,9 @@ impl Rule {
             Some(regex) if regex.capture_names().flatten().next().is_some() => {
                 let stamp = || Line::read(text, vocabulary).stamp;
                 let lines = regex.captures_iter(text.as_bytes()).map(|groups| self.line_of(regex, &groups, vocabulary));
-                lines.map(|line| Line { stamp: line.stamp.or_else(stamp), ..line }).collect()
+                lines
+                    .map(|line| with_its_call(Line { stamp: line.stamp.or_else(stamp), ..line }, text, vocabulary))
+                    .collect()
             }
             Some(regex) if !regex.is_match(text.as_bytes()) => vec![],
             _ => {
@@ -286,4 +288,15 @@ impl Rule {
         }
         line
     }
+}
+
+/// A rule may know only a library's error, which a team logs beside its own fields for the call.
+fn with_its_call(mut line: Line, text: &str, vocabulary: &Vocabulary) -> Line {
+    let is_only_an_error = line.value(Role::Error).is_some()
+        && line.fields.iter().all(|field| matches!(field.role, Some(Role::Error | Role::Millis)));
+    if is_only_an_error {
+        let names_the_call = |field: &Field| matches!(field.role, Some(Role::Tool | Role::CallId | Role::OurRef));
+        line.fields.extend(Line::read(text, vocabulary).fields.into_iter().filter(names_the_call));
+    }
+    line
 }

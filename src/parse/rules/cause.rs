@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::messages;
 use super::wording::{Wording, without_quotes};
-use crate::base::text::{each_word, is_one_of, shortened};
-use crate::model::event::{Basis, Cause, Claim, Failure, Remarks, Sign};
+use crate::base::text::{each_word, is_one_of, shortened, words};
+use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Remarks, Sign};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
 use crate::parse::syntax::prose;
@@ -139,7 +139,7 @@ fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
     let senses = wording.senses(text);
     let is_foreign = || without_quotes(text).contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii());
     let signs = [
-        (senses.any(&[Sense::Conflict, Sense::Earlier]), Sign::Exists),
+        (senses.any(&[Sense::Conflict, Sense::Earlier, Sense::Pending]), Sign::Exists),
         (senses.has(Sense::Hedge), Sign::Hedge),
         (
             senses.any(&[Sense::Contrast, Sense::Partial, Sense::LaterStep])
@@ -165,6 +165,19 @@ pub fn weigh_as_relayed(failure: &mut Failure, vocabulary: &Vocabulary) {
     if is_from_handler || !other_words.iter().all(names_own_work) {
         (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
     }
+}
+
+/// "429, will retry in 2s". A bare "retry" is advice to the caller, and promises nothing.
+pub fn promises_a_retry(outcome: Option<&Outcome>, wording: Wording<'_>) -> bool {
+    outcome.and_then(Outcome::failure).is_some_and(|failure| {
+        let speech = wording.speech(&failure.text);
+        let words = words(&speech);
+        wording
+            .vocabulary
+            .senses(&speech)
+            .places(&[Sense::Retrying])
+            .any(|at| words[at] != "retry" || words.get(at + 1).is_some_and(|next| next == "#"))
+    })
 }
 
 fn by_words(senses: &Senses) -> Cause {

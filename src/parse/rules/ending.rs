@@ -365,6 +365,7 @@ fn sign_in(field: &Field, signals: &Signals<'_>) -> Option<Sign> {
     match field.role.filter(|_| is_set) {
         Some(Role::Replayed) => Some(Sign::Exists),
         Some(Role::Partial) => Some(Sign::EarlierStep),
+        None if field.value == true && signals.vocabulary.senses(&field.name).has(Sense::Pending) => Some(Sign::Exists),
         _ => {
             let counts_bytes = each_word(&field.name).any(|word| word == "bytes");
             let is_work = field.role.is_none() && signals.vocabulary.senses(&field.name).any(&Sense::SUCCESSES);

@@ -5,14 +5,16 @@ use super::cause::{self, Shown};
 use super::signals::Signals;
 use super::wording::without_values;
 use super::{ending, subject};
+use crate::base::text::plain;
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Facts, Outcome, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
-use crate::parse::syntax::line::Line;
+use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::token;
 use crate::parse::syntax::tool_names::Known;
+use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known) -> Vec<Statement> {
@@ -42,7 +44,9 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
             whats.iter().map(|what| Claim::new(what.clone(), basis(what), rule)).collect()
         }
     };
-    let announces = line.senses.has(Sense::Retrying) || line.line.flag(Role::WillRetry) == Some(true);
+    let announces = line.senses.has(Sense::Retrying)
+        || line.line.flag(Role::WillRetry) == Some(true)
+        || (line.line.flag(Role::WillRetry).is_none() && claims.iter().any(|claim| plans_a_retry(&line, &claim.value)));
     let is_retry = announces
         && claims
             .iter()
@@ -63,6 +67,18 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
         }
     }
     statements
+}
+
+/// Its error promises one, or a field says when it will be.
+fn plans_a_retry(line: &Signals<'_>, what: &What) -> bool {
+    let says_when = |field: &Field| {
+        let name = plain(&field.name);
+        let is_a_wait = name.strip_prefix("retryin").is_some_and(|unit| ["", "ms", "s", "seconds"].contains(&unit));
+        (is_a_wait || name.starts_with("nextretry") || name.starts_with("nextattempt"))
+            && scalar(&field.value).is_some()
+    };
+    let has_failed = what.outcome().is_some_and(|outcome| outcome.cause().is_some());
+    cause::promises_a_retry(what.outcome(), line.wording()) || (has_failed && line.line.fields.iter().any(says_when))
 }
 
 /// A calm line that says nothing we know, as the record that it may name.

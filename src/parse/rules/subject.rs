@@ -116,6 +116,11 @@ const STARTS: [StartRule; 7] = [
 ];
 
 pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
+    // A model's or a token's 200 ends no call, though its line names the tool that asked.
+    let is_an_errand = line.exchange.as_ref().is_some_and(|it| it.incidental && !it.carries_mcp);
+    if is_an_errand && line.facts.status.is_some() && outcome.cause().is_none() && line.facts.body.is_none() {
+        return None;
+    }
     if is_beside_the_point(line) {
         let has_failed = outcome.cause().is_some();
         return match line.names_a_tool() {

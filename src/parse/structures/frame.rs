@@ -39,7 +39,11 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let statements = frames.iter().flat_map(|frame| {
         let base = Facts { rpc_id: scalar(&frame["id"]).or(around.rpc_id.clone()), ..around.clone() };
         let base = Facts { tool: line.text(Role::Tool), ..base };
-        says(frame, base, Wording { vocabulary, tool: None, echoes: &line.echoes })
+        let wording = Wording { vocabulary, tool: None, echoes: &line.echoes };
+        let mut said = says(frame, base, wording);
+        let promise = said.iter().find(|(claim, _)| cause::promises_a_retry(claim.value.outcome(), wording));
+        said.extend(promise.map(|(_, facts)| (Claim::guess(What::RetryAnnounced, "retry_words"), facts.clone())));
+        said
     });
     let statement = |(mut claim, facts): (Claim<What>, Facts)| {
         if let What::CallEnded(Outcome::Failed(failure)) = &mut claim.value {

@@ -18,6 +18,7 @@ pub struct Exchange {
     pub query: Vec<Named>,
     /// It carries MCP, fetches a token or calls a model, so it is not the supplier's.
     pub incidental: bool,
+    pub carries_mcp: bool,
     /// Its status says nothing of how the call that it carries ended.
     pub is_rpc: bool,
 }
@@ -98,10 +99,14 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         .collect();
     let last = path.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
     let last: String = plain_name(last).collect();
-    let incidental = vocabulary.is(&last, NamePart::OtherPath)
-        || path.split(['/', '-', '_']).any(|segment| matches!(segment, "mcp" | ".well" | "oauth" | "oauth2"))
-        || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost))
+    let has_segment = |names: &[&str]| path.split(['/', '-', '_']).any(|segment| names.contains(&segment));
+    let carries_mcp = last == "sse"
+        || has_segment(&["mcp"])
         || (last.starts_with("message") && query.iter().any(|field| plain_name(&field.name).eq("sessionid".chars())));
+    let incidental = carries_mcp
+        || vocabulary.is(&last, NamePart::OtherPath)
+        || has_segment(&[".well", "oauth", "oauth2"])
+        || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost));
     // gRPC names a service and a method. Like JSON-RPC, it fails under a 200.
     let is_rpc = matches!(&*last, "rpc" | "jsonrpc")
         || path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
@@ -114,6 +119,7 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         request: Request { method: method.map(str::to_owned), host: host.to_owned(), path: path.to_owned(), writes },
         query,
         incidental,
+        carries_mcp,
         is_rpc,
     }
 }

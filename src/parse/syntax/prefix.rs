@@ -121,6 +121,9 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
     let is_class =
         word.contains('.') && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end));
+    // Spring sets its logger apart with a colon that stands alone.
+    let is_class =
+        is_class || (word.contains('.') && after.trim_start().starts_with(": ") && senses.first_failure().is_none());
     let speaks = senses.first_failure().is_some()
         || senses.any(&[
             Sense::Started,
