@@ -6,6 +6,7 @@ use super::body::{self, OPENING_WORDS, list, members};
 use super::cause::{self, Shown, text_of};
 use super::exit;
 use super::objection::{self, Objection};
+use super::payload::{WRAPPERS, innermost, unwrapped};
 use super::wording::{Wording, without_quotes};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Failure, Key, Named, Outcome, RuleId, Standing};
@@ -17,8 +18,6 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
 const FORM_FIELDS: usize = 8;
-/// The members in which an envelope holds its payload.
-const WRAPPERS: [&str; 7] = ["result", "data", "output", "response", "text", "value", "content"];
 
 /// A result's payload, with what is known of it.
 struct Payload<'a> {
@@ -407,43 +406,6 @@ pub fn receipts_in_error(content: &Value, wording: Wording<'_>) -> Vec<String> {
         record::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
     };
     facts.receipts.into_iter().filter(is_of_a_record).map(|field| field.value).collect()
-}
-
-fn innermost(content: &Value) -> Value {
-    let mut content = unpacked(content);
-    while let Some(inner) = unwrapped(&content) {
-        content = unpacked(&inner);
-    }
-    content
-}
-
-/// The payload inside an MCP result, a content block or a one-member wrapper.
-fn unwrapped(content: &Value) -> Option<Value> {
-    let present = |name: &str| content.get(name).filter(|inner| !inner.is_null());
-    let is_block = |block: &Value| {
-        block["text"].is_string()
-            && (block["type"] == "text"
-                || block["block_type"] == "text"
-                || block.as_object().is_some_and(|members| members.len() == 1))
-    };
-    if let Some(blocks) = content.as_array().filter(|blocks| !blocks.is_empty()) {
-        let texts: Vec<Value> =
-            blocks.iter().filter(|block| is_block(block)).map(|block| unpacked(&block["text"])).collect();
-        return match (texts.as_slice(), blocks.as_slice()) {
-            ([only], _) => Some(only.clone()),
-            ([], [only]) => ["raw", "json"].iter().find_map(|name| only.get(name)).cloned(),
-            ([], _) => None,
-            _ => Some(Value::Array(texts)),
-        };
-    }
-    let is_mcp = content["content"].is_array() || present("isError").or(present("is_error")).is_some();
-    let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
-    let wrapper = sole.filter(|(name, _)| WRAPPERS.contains(&name.as_str()));
-    let structured = present("structuredContent").or(present("structured_content"));
-    structured
-        .or(present("content").or(present("blocks")).filter(|_| is_mcp))
-        .or(wrapper.map(|(_, inner)| inner))
-        .cloned()
 }
 
 fn protocol_outcome(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<Outcome>> {

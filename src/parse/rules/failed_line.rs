@@ -1,0 +1,104 @@
+//! The signals of a line that shows a failure go in; its cause comes out, with whatever else its fields point to.
+
+use super::answer;
+use super::cause::{self, Shown, text_of};
+use super::signals::Signals;
+use crate::base::text::{each_word, words};
+use crate::model::event::{Basis, Cause, Claim, Outcome, RuleId, Sign};
+use crate::parse::facts::identifiers;
+use crate::parse::syntax::line::Field;
+use crate::parse::syntax::{http, prose, quantity, value};
+use crate::parse::vocabulary::{NamePart, Role, Sense};
+
+/// `basis` and `rule` are those of the rule that found the failure, for an error that names no cause.
+pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outcome> {
+    let (line, vocabulary, wording) = (signals.line, signals.vocabulary, signals.wording());
+    let results = || line.all(Role::Result).chain(line.all(Role::Payload)).map(|field| &field.value);
+    let error =
+        cause::joined([signals.error.clone()].into_iter().chain(results().map(|value| text_of(value, vocabulary))));
+    let words = line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err());
+    let remark = cause::joined([line.prose.clone()].into_iter().chain(words));
+    let read = |error: &str| cause::failure(Shown { error, remark: &remark, status: signals.facts.status }, wording);
+    let (mut failure, mut status) = read(&error);
+    if failure.cause.is_vague() {
+        // Among loose fields, `text` or `description` may be an argument, and then its words are not the cause.
+        let has_container = line.value(Role::Arguments).is_some() || line.flag(Role::ErrorFlag).is_some();
+        let explains = |name: &str| {
+            vocabulary.has(name, NamePart::Detail)
+                && (has_container || !["text", "description", "summary"].contains(&name))
+        };
+        let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
+        (failure, status) = read(&cause::joined(
+            [error.clone()].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))),
+        ));
+    }
+    if let Some(cause) = signals.ruling.cause {
+        (failure.cause, failure.basis, failure.rule) = (cause, Basis::Exact, "parser_rule");
+        failure.remarks.other_words.clear();
+    } else if failure.cause.is_vague() {
+        (failure.basis, failure.rule) = (basis, rule);
+        if status.is_some_and(|code| code < 300) {
+            failure.cause = Cause::BadReply;
+        }
+    }
+    failure.remarks.receipts.extend(results().flat_map(|result| answer::receipts_in_error(result, wording)));
+    failure.remarks.receipts.extend(line.texts(Role::Receipt).chain(ids_of_what_it_makes(signals)));
+    failure.remarks.sign =
+        failure.remarks.sign.or_else(|| line.fields.iter().find_map(|field| sign_in(field, signals)));
+    // What a command printed is data.
+    if signals.exit_code().is_some_and(|code| code != 0)
+        && failure.cause.did_not_run()
+        && signals.ruling.cause.is_none()
+    {
+        (failure.cause, failure.basis, failure.rule) = (Cause::Unexplained, Basis::Exact, "exit_code");
+    }
+
+    let facts = &mut signals.facts;
+    facts.status = status;
+    let (_, labelled) = prose::lift_labelled(&error, vocabulary);
+    let count = |wanted: &str| {
+        Some(&labelled.iter().find(|(name, _)| name == wanted)?.1).and_then(value::scalar)?.parse::<usize>().ok()
+    };
+    facts.attempt = facts.attempt.max(count("attempt")).max(count("retries").map(|retries| retries + 1));
+    let asked_wait = labelled.iter().find(|(name, _)| vocabulary.role(name) == Some(Role::RetryAfter));
+    let seconds = |text: &str| quantity::span(text).or_else(|| quantity::span(&format!("{text}s")));
+    facts.retry_after = (quantity::asked_wait(&line.prose).or(quantity::asked_wait(&error)).or(facts.retry_after))
+        .or_else(|| seconds(asked_wait?.1.as_str()?));
+    facts.request = facts.request.take().or_else(|| http::named_in(&format!("{remark} {error}"), vocabulary));
+    identifiers::add_arguments(facts, line, false, vocabulary);
+    if line.value(Role::Arguments).is_none() {
+        facts.arguments.retain(|field| !vocabulary.has(&field.name, NamePart::Detail));
+    }
+    Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
+}
+
+/// The `payment_id` beside a failure of `create_payment`, or of a POST to `/payments`.
+fn ids_of_what_it_makes(signals: &Signals<'_>) -> Vec<String> {
+    let (facts, vocabulary) = (&signals.facts, signals.vocabulary);
+    let posted = facts.request.as_ref().filter(|it| it.method.as_deref() == Some("POST")).and_then(|it| it.endpoint());
+    let Some(maker) = posted.or_else(|| facts.tool.clone().filter(|tool| vocabulary.makes_by_name(tool))) else {
+        return vec![];
+    };
+    let is_its_id = |field: &&Field| {
+        let mut name = words(&field.name);
+        field.role.is_none()
+            && name.pop().is_some_and(|last| last == "id")
+            && name.last().is_some_and(|noun| vocabulary.makes(&maker, noun) == Some(true))
+    };
+    signals.line.fields.iter().filter(is_its_id).filter_map(|field| value::scalar(&field.value)).collect()
+}
+
+/// `partial=true`, `written=3` or `replayed=true`, beside a failure.
+fn sign_in(field: &Field, signals: &Signals<'_>) -> Option<Sign> {
+    let is_set = field.value == true || field.value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count));
+    match field.role.filter(|_| is_set) {
+        Some(Role::Replayed) => Some(Sign::Exists),
+        Some(Role::Partial) => Some(Sign::EarlierStep),
+        None if field.value == true && signals.vocabulary.senses(&field.name).has(Sense::Pending) => Some(Sign::Exists),
+        _ => {
+            let counts_bytes = each_word(&field.name).any(|word| word == "bytes");
+            let is_work = field.role.is_none() && signals.vocabulary.senses(&field.name).any(&Sense::SUCCESSES);
+            (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
+        }
+    }
+}

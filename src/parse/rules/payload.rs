@@ -1,0 +1,45 @@
+//! A result goes in; the payload within its wrappers comes out.
+
+use serde_json::Value;
+
+use crate::parse::syntax::value::unpacked;
+
+/// The members in which an envelope holds its payload.
+pub const WRAPPERS: [&str; 7] = ["result", "data", "output", "response", "text", "value", "content"];
+
+pub fn innermost(content: &Value) -> Value {
+    let mut content = unpacked(content);
+    while let Some(inner) = unwrapped(&content) {
+        content = unpacked(&inner);
+    }
+    content
+}
+
+/// The payload inside an MCP result, a content block or a one-member wrapper.
+pub fn unwrapped(content: &Value) -> Option<Value> {
+    let present = |name: &str| content.get(name).filter(|inner| !inner.is_null());
+    let is_block = |block: &Value| {
+        block["text"].is_string()
+            && (block["type"] == "text"
+                || block["block_type"] == "text"
+                || block.as_object().is_some_and(|members| members.len() == 1))
+    };
+    if let Some(blocks) = content.as_array().filter(|blocks| !blocks.is_empty()) {
+        let texts: Vec<Value> =
+            blocks.iter().filter(|block| is_block(block)).map(|block| unpacked(&block["text"])).collect();
+        return match (texts.as_slice(), blocks.as_slice()) {
+            ([only], _) => Some(only.clone()),
+            ([], [only]) => ["raw", "json"].iter().find_map(|name| only.get(name)).cloned(),
+            ([], _) => None,
+            _ => Some(Value::Array(texts)),
+        };
+    }
+    let is_mcp = content["content"].is_array() || present("isError").or(present("is_error")).is_some();
+    let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
+    let wrapper = sole.filter(|(name, _)| WRAPPERS.contains(&name.as_str()));
+    let structured = present("structuredContent").or(present("structured_content"));
+    structured
+        .or(present("content").or(present("blocks")).filter(|_| is_mcp))
+        .or(wrapper.map(|(_, inner)| inner))
+        .cloned()
+}
