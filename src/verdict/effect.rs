@@ -98,6 +98,13 @@ pub fn tally(
             let counted = |lookup: &Lookup<'_>| {
                 lookup.items.iter().filter(|item| item.receipt().is_none_or(is_an_effect)).count()
             };
+            // A record that was found and does not stand may be what a success with no receipt made.
+            let is_unclaimed = |receipt: &&str| {
+                !is_an_effect(receipt) && !named.iter().any(|one| one.receipt.as_deref() == Some(receipt))
+            };
+            let unclaimed = receipts.iter().copied().filter(is_unclaimed).count();
+            let nameless = tries.iter().filter(|one| one.succeeded() && one.receipt.is_none()).count();
+            least = least.saturating_sub(unclaimed.min(nameless));
             least = least.max(effects.len()).max(lookups.iter().map(counted).max().unwrap_or(0));
         } else {
             tally.is_partly_applied |= least == 0;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::judgement::Verdict;
 use crate::base::text::{cut_start, plain_name};
 use crate::base::time::Moment;
-use crate::correlate::{Action, ActionId, Forest, Node};
+use crate::correlate::{Action, ActionId, Forest, Level, Node};
 use crate::model::codes::{Escalation, Kind};
 use crate::model::event::{Facts, Named, shared_fields};
 use crate::parse::Vocabulary;
@@ -59,7 +59,16 @@ pub fn review<'a>(
         let Some(mut verdict) = verdicts[at].take() else { continue };
         let is_its_retry = |next: &mut Verdict<'_>| {
             let (own, later) = (&verdict.action.facts, &next.action.facts);
-            !later.references_differ(own) && !later.arguments_differ(own) && !later.tools_differ(own)
+            // Where its start is lost, what it made tells what it was for.
+            let made_another = |node: &Node<'_>| {
+                let made = if node.level == Level::Record { Some(&node.facts) } else { node.facts.echo() };
+                later.arguments.is_empty() && made.is_some_and(|made| made.arguments_differ(own))
+            };
+            let mut nodes = next.action.roots.iter().flat_map(|&root| forest.nodes(root));
+            !later.references_differ(own)
+                && !later.arguments_differ(own)
+                && !later.tools_differ(own)
+                && !nodes.any(made_another)
         };
         match verdicts[next].take_if(is_its_retry) {
             Some(next) => {

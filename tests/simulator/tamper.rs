@@ -78,7 +78,8 @@ impl Damage {
             Self::CutShort { line, mid_line, .. } => {
                 lines.truncate(line.index(lines.len()) + 1);
                 if let (Some(column), Some(last)) = (mid_line, lines.last_mut()) {
-                    last.text.truncate(column.index(last.text.len()) + 1);
+                    let end = (column.index(last.text.len()) + 1..).find(|&at| last.text.is_char_boundary(at));
+                    last.text.truncate(end.expect("a text ends on a boundary"));
                     last.is_torn = true;
                 }
             }

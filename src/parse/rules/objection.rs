@@ -44,7 +44,7 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
             let is_data =
                 |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
             // `{"code": 50012, "msg": "..."}`, in any language.
-            let has_fault_code = value["code"].as_i64().is_some_and(|code| code < 0 || code > 299)
+            let has_fault_code = value["code"].as_i64().is_some_and(|code| !(0..=299).contains(&code))
                 && (members.contains_key("msg") || members.contains_key("message"));
             // `{"created": 0, "updated": 3}`
             let did_other_work = || members.iter().any(|(name, value)| wording.is_done(name) && is_set(value, wording));
