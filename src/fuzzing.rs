@@ -10,6 +10,7 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 
 use crate::base::time::{Moment, Span};
 use crate::config::{Config, Setting, file};
+use crate::index::Mode;
 use crate::input::{self, Input, Origin};
 use crate::journal::{self, Journal};
 use crate::model::query::{Query, Selection};
@@ -41,6 +42,14 @@ thread_local! {
 pub fn logs(bytes: &[u8]) {
     let log = saved(bytes);
     _ = EMBEDDED.with(|parsers| report(Origin::Path(log.path().into()), parsers, &Config::default()));
+}
+
+/// Reads `bytes` as a history or a trace, down to its verdicts. Every other input goes through the index.
+pub fn structures(bytes: &[u8]) {
+    let (config, mode) = (Config::default(), if bytes.len() % 2 == 0 { Mode::Never } else { Mode::Always });
+    let inputs = [Input { origin: pasted(&String::from_utf8_lossy(bytes)), hop: None }];
+    let pipeline = EMBEDDED.with(|parsers| Pipeline::read_with(&inputs, &config, Arc::clone(parsers), mode));
+    _ = pipeline.and_then(|pipeline| pipeline.judge(&config, &Query::at(NOW)));
 }
 
 /// Reads `bytes` as an archive or a compressed file, down to its records.
@@ -91,10 +100,11 @@ pub fn parser(bytes: &[u8]) {
 pub fn journal(bytes: &[u8]) {
     let Ok(journal) = Journal::read(saved(bytes).path()) else { return };
     let (config, inputs) = (Config::default(), [Input { origin: pasted(INCIDENT), hop: None }]);
-    let pipeline = EMBEDDED.with(|parsers| Pipeline::read_with(&inputs, &config, Arc::clone(parsers)));
+    let pipeline = EMBEDDED.with(|parsers| Pipeline::read_with(&inputs, &config, Arc::clone(parsers), Mode::WhenLarge));
     let (pipeline, mut query) = (pipeline.expect("the incident can be read"), Query::at(NOW));
-    journal::add_evidence(&journal, &pipeline.judge(&config, &query).actions, &mut query);
-    let mut report = pipeline.judge(&config, &query);
+    let judge = |query: &Query| pipeline.judge(&config, query).expect("the incident can be judged");
+    journal::add_evidence(&journal, &judge(&query).actions, &mut query);
+    let mut report = judge(&query);
     journal::mark_done(&journal, &mut report);
     for action in &report.actions {
         assert!(action.keep.iter().all(|keep| !action.reverse.contains(keep)), "the record to keep is to be reversed");
@@ -112,10 +122,10 @@ fn pasted(text: &str) -> Origin {
 }
 
 fn report(origin: Origin, parsers: &Arc<Parsers>, config: &Config) -> Result<()> {
-    let pipeline = Pipeline::read_with(&[Input { origin, hop: None }], config, Arc::clone(parsers))?;
+    let pipeline = Pipeline::read_with(&[Input { origin, hop: None }], config, Arc::clone(parsers), Mode::WhenLarge)?;
     let selection = Selection { all: true, ..Selection::default() };
     let query = Query { selection, ..Query::at(NOW) };
-    let mut report = pipeline.judge(config, &query);
+    let mut report = pipeline.judge(config, &query)?;
     mask::report(&mut report).expect("a report can be masked");
     // Half of the inputs take each way.
     if report.summary.lines % 2 == 1 {

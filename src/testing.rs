@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::base::time::{Moment, Span};
 use crate::config::{Config, file};
+use crate::index::Mode;
 use crate::input::{Input, Origin};
 use crate::model::query::{Query, Selection};
 use crate::model::report::Report;
@@ -21,6 +22,10 @@ pub struct Files {
 impl Files {
     /// `files` are names and texts. `None` if they are empty.
     pub fn read(files: &[(String, String)], config_toml: &str) -> Option<Self> {
+        Self::read_as(files, config_toml, Mode::WhenLarge)
+    }
+
+    pub fn read_as(files: &[(String, String)], config_toml: &str, mode: Mode) -> Option<Self> {
         let config: Config = file::parse("triage.toml", config_toml).expect("the config is valid");
         let input = |(name, text): &(String, String)| Input {
             origin: Origin::Text { name: name.clone(), text: text.clone() },
@@ -29,13 +34,17 @@ impl Files {
         let inputs: Vec<Input> = files.iter().map(input).collect();
         let names_fields = config.tools.values().any(|tool| tool.ref_field.is_some() || tool.key_field.is_some());
         let parsers = if names_fields { load(&config) } else { Arc::clone(&EMBEDDED) };
-        let pipeline = Pipeline::read_with(&inputs, &config, parsers).ok()?;
+        let pipeline = Pipeline::read_with(&inputs, &config, parsers, mode).ok()?;
         Some(Self { config, pipeline })
+    }
+
+    pub fn lines_read(&self) -> u64 {
+        self.pipeline.lines_read()
     }
 
     /// The report that `--format json` prints, without advice.
     pub fn judge(&self, query: &Query) -> Report {
-        self.pipeline.judge(&self.config, query)
+        self.pipeline.judge(&self.config, query).expect("text in memory can be read again")
     }
 }
 

@@ -50,6 +50,7 @@ pub struct Tool<'a> {
     pub name: &'a str,
     pub config: ToolConfig,
     pub definition: Option<&'a ToolDefinition>,
+    /// A sample is repeated for each action that it stands for.
     pub actions: Vec<&'a ActionReport>,
     reads_by_name: bool,
 }
@@ -70,6 +71,11 @@ impl<'a> Tool<'a> {
         let mut called = BTreeMap::<&str, Vec<_>>::new();
         for action in &report.actions {
             called.entry(&action.tool).or_default().push(action);
+        }
+        for (id, unlisted) in &report.samples {
+            if let Some(sample) = report.actions.iter().find(|action| action.id == *id) {
+                called.entry(&sample.tool).or_default().extend(std::iter::repeat_n(sample, *unlisted));
+            }
         }
         let configured = config.tools.keys().filter(|name| !name.contains(['*', '?']));
         for name in report.tools.iter().map(|tool| &tool.name).chain(configured) {

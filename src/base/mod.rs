@@ -3,6 +3,8 @@
 pub mod encoding;
 pub mod http;
 pub mod id;
+pub mod memo;
+pub mod memory;
 pub mod money;
 pub mod progress;
 pub mod secrets;

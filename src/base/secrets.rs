@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::memo::Memo;
+
 /// Secret wherever they stand in a name, whatever its case and separators.
 const STEMS: &str = "accesscode accesskey accountkey adminkey apikey appkey authcode authheader authkey authorisation \
     authorization backupcode bearer cardno cardnum ccnum clientassertion clientkey codeverifier connectionstring \
@@ -35,6 +37,11 @@ const HARMLESS_TOKENS: &str = "idem dedup page next cursor continuation progress
 
 /// Whether a value under this name is a credential. The word that says so may stand anywhere in the name.
 pub fn is_secret_name(name: &str) -> bool {
+    static ANSWERS: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+    ANSWERS.answer(name, || has_secret_word(name))
+}
+
+fn has_secret_word(name: &str) -> bool {
     static STEM: LazyLock<AhoCorasick> =
         LazyLock::new(|| AhoCorasick::new(STEMS.split(' ')).expect("the list is short"));
     static WORD: LazyLock<AhoCorasick> =

@@ -16,7 +16,7 @@ impl TriageArgs {
         let Some(settings) = self.cluster_settings(config) else { return self.sources.read(config) };
         let mut inputs = if self.sources.names_no_input() { Vec::new() } else { self.sources.inputs()? };
         inputs.extend(opensearch::fetch(&settings, &self.query(), &|fetched, query| {
-            Ok(Pipeline::read(fetched, config, &config.parsers)?.judge(config, query))
+            Pipeline::read(fetched, config, &config.parsers)?.judge(config, query)
         })?);
         Pipeline::read(&inputs, config, &config.parsers)
     }

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::journal::{self, Entry, Journal};
 use crate::model::query::{Query, Reply, Selection};
 use crate::model::report::{ActionReport, Report};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Healthy, Pipeline};
 use crate::remote::lookup::{self, PersonAnswer};
 
 pub struct Incident {
@@ -29,7 +29,7 @@ impl Incident {
         let journal = args.judging.journal.as_deref().map(Journal::read).transpose()?;
         let mut incident = Self::new(args.read(&config)?, config, args.query());
         if let Some(journal) = journal {
-            let named = incident.named(journal::references(&journal));
+            let named = incident.named(journal::references(&journal))?;
             let unused = journal::add_evidence(&journal, &named, &mut incident.query);
             journal.warnings.iter().chain(&unused).for_each(|warning| console::warn(warning));
             incident.journal = Some(journal);
@@ -41,20 +41,33 @@ impl Incident {
         Ok(incident)
     }
 
-    pub fn judge(&self) -> Report {
+    pub fn judge(&self) -> Result<Report> {
         self.judge_only(self.query.selection.clone())
     }
 
     /// The verdicts on another selection than the user's.
-    pub fn judge_only(&self, selection: Selection) -> Report {
-        let mut report = self.pipeline.judge(&self.config, &Query { selection, ..self.query.clone() });
+    pub fn judge_only(&self, selection: Selection) -> Result<Report> {
+        Ok(self.marked(self.pipeline.judge(&self.config, &Query { selection, ..self.query.clone() })?))
+    }
+
+    /// As [`Self::judge`], but a large input's healthy actions are left for [`Self::list`].
+    pub fn judge_failures(&self) -> Result<(Report, Healthy)> {
+        let (report, healthy) = self.pipeline.judge_failures(&self.config, &self.query)?;
+        Ok((self.marked(report), healthy))
+    }
+
+    pub fn list(&self, healthy: Healthy, mut take: impl FnMut(Report) -> Result<()>) -> Result<()> {
+        self.pipeline.list(healthy, &self.config, &self.query, &mut |part| take(self.marked(part)))
+    }
+
+    fn marked(&self, mut report: Report) -> Report {
         self.journal.iter().for_each(|journal| journal::mark_done(journal, &mut report));
         report
     }
 
     /// An answer that was given to the guide. It is saved, since no flag holds it.
     pub fn add_spoken(&mut self, answer: PersonAnswer) -> Result<()> {
-        let named = self.named(vec![answer.reference.clone()]);
+        let named = self.named(vec![answer.reference.clone()])?;
         let reply = answer.reply(&named, &self.query)?;
         named.iter().filter(|action| action.id == reply.action).try_for_each(|action| self.saver()(action, &reply))?;
         self.query.replies.push(reply);
@@ -62,7 +75,7 @@ impl Incident {
     }
 
     fn add_answers(&mut self, answers: &[PersonAnswer]) -> Result<()> {
-        let named = self.named(answers.iter().map(|answer| answer.reference.clone()).collect());
+        let named = self.named(answers.iter().map(|answer| answer.reference.clone()).collect())?;
         for answer in answers {
             self.query.replies.push(answer.reply(&named, &self.query)?);
         }
@@ -70,12 +83,12 @@ impl Incident {
     }
 
     /// The actions that have one of these references, whatever the user's filters are.
-    fn named(&self, refs: Vec<String>) -> Vec<ActionReport> {
-        if refs.is_empty() { vec![] } else { self.judge_only(Selection { refs, ..Selection::default() }).actions }
+    fn named(&self, refs: Vec<String>) -> Result<Vec<ActionReport>> {
+        Ok(if refs.is_empty() { vec![] } else { self.judge_only(Selection { refs, ..Selection::default() })?.actions })
     }
 
     fn ask_suppliers(&mut self) -> Result<()> {
-        let report = self.judge();
+        let report = self.judge()?;
         let open: Vec<_> = report.actions.iter().filter(|action| action.is_unsettled()).collect();
         let examples = |tools| self.pipeline.examples(&self.config, &self.query, tools);
         let asked = lookup::ask(&open, &self.config, self.query.now, &examples, &self.saver());
@@ -90,7 +103,7 @@ impl Incident {
 
     /// What a list holds for a write is saved only where the list, judged as an export, settled that write.
     fn save_listed(&self, listed: Vec<Reply>) -> Result<()> {
-        let Some(report) = self.journal.is_some().then(|| self.judge()) else { return Ok(()) };
+        let Some(report) = self.journal.is_some().then(|| self.judge()).transpose()? else { return Ok(()) };
         // A list may lag behind the clock, so it must not answer for an attempt that later logs will show.
         let until = report.evidence_until.and_then(ReportTime::utc);
         let began = until.max(self.query.complete_until).map(|until| until.min(self.query.now));

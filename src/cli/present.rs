@@ -1,5 +1,6 @@
 //! A case goes in; its report is masked, advised on and shown, and the exit status comes out.
 
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
@@ -9,8 +10,9 @@ use super::args::{Format, Presentation};
 use super::incident::Incident;
 use super::{console, exit};
 use crate::config::Config;
-use crate::model::report::{NoteCode, Report};
+use crate::model::report::{NoteCode, Report, TakeActions};
 use crate::output::{self, html, markdown, review};
+use crate::pipeline::Healthy;
 use crate::report::playbook::Playbook;
 use crate::report::{mask, redact, worklist};
 
@@ -19,20 +21,37 @@ pub fn playbook(config: &Config, presentation: &Presentation) -> Result<Playbook
 }
 
 pub fn present(incident: &Incident, playbook: &Playbook, presentation: &Presentation) -> Result<ExitCode> {
-    let mut report = ManuallyDrop::new(incident.judge());
-    mask::report(&mut report)?;
-    if presentation.redact {
-        redact::report(&mut report)?;
-    }
-    warn_of_gaps(&report);
-    worklist::add_totals(&mut report);
-    playbook.advise(&mut report, &incident.config, incident.query.now, crate::remote::lookup::curl);
     let (file, config) = (presentation.output.as_deref(), &incident.config);
-    let text = || output::text::render(&report, &incident.query.selection);
+    let (report, healthy) = match presentation.format {
+        Format::Markdown | Format::Html => (incident.judge()?, Healthy::default()),
+        _ => incident.judge_failures()?,
+    };
+    let finish = |mut report: Report| {
+        mask::report(&mut report)?;
+        if presentation.redact {
+            redact::report(&mut report)?;
+        }
+        worklist::add_totals(&mut report);
+        playbook.advise(&mut report, config, incident.query.now, crate::remote::lookup::curl);
+        anyhow::Ok(report)
+    };
+    let mut report = ManuallyDrop::new(finish(report)?);
+    warn_of_gaps(&report);
+    let status = exit::status(&report, presentation.exit_code);
+    let more = |take: &mut TakeActions<'_>| {
+        let listed = (!healthy.is_empty()).then(|| incident.list(healthy, |part| Ok(take(&finish(part)?.actions)?)));
+        listed.unwrap_or(Ok(())).map_err(|error| error.downcast().unwrap_or_else(io::Error::other))
+    };
     match presentation.format {
-        Format::Text => console::write(file, &console::coloured_unless(file.is_some(), text)),
-        Format::Json => console::stream(file, |out| output::json::write(out, &*report)),
-        Format::Csv => console::stream(file, |out| output::csv::write(out, &report)),
+        Format::Text => console::stream(file, |out| {
+            let mut show = |render: &dyn Fn() -> String| {
+                out.write_all(console::coloured_unless(file.is_some(), render).as_bytes())
+            };
+            more(&mut |actions| show(&|| output::text::rows(&report, actions)))?;
+            show(&|| output::text::render(&report, &incident.query.selection))
+        }),
+        Format::Json => console::stream(file, |out| output::json::write_report(out, &mut report, more)),
+        Format::Csv => console::stream(file, |out| output::csv::write(out, &report, more)),
         Format::Markdown => {
             console::write(file, &markdown::render(&review::write(&report, config, markdown::MOST_ACTIONS_IN_FULL)))
         }
@@ -40,7 +59,6 @@ pub fn present(incident: &Incident, playbook: &Playbook, presentation: &Presenta
             console::write(file, &html::render(&review::write(&report, config, html::MOST_ACTIONS_IN_FULL)))
         }
     }?;
-    let status = exit::status(&report, presentation.exit_code);
     // Without --exit-code, the screen has said it already.
     let is_on_screen = presentation.format == Format::Text && presentation.output.is_none();
     if let Some(reason) = status.reason.filter(|_| presentation.exit_code || !is_on_screen) {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::builder::Chosen;
 use super::indexer::Indexer;
-use super::skipped::Skipped;
-use super::survey::{Survey, Surveys};
-use crate::input::{self, Excerpt, FileRead, Form, LineStart, Manifest, Record};
+use super::scan::{KeptByLog, KeptLines};
+use super::store::Chosen;
+use crate::base::memory;
+use crate::input::{self, Excerpt, FileRead, LineStart, Manifest, Record};
 use crate::model::place::Place;
 use crate::parse::{Parsed, Reader};
 
@@ -16,31 +16,34 @@ const FIRST_BATCH: usize = 32;
 const LARGEST_BATCH: usize = 2048;
 const MOST_BATCH_BYTES: usize = 4 << 20;
 
-/// What was read in full, and what was not.
-pub struct Indexed {
+/// The memory that it takes to judge a record, and each of its bytes, as measured on the benchmark's workloads.
+const COST_OF_RECORD: u64 = 2800;
+const COST_OF_BYTE: u64 = 4;
+
+/// What was read in full.
+pub struct Evidence {
     pub manifest: Manifest,
     pub parsed: Parsed,
     pub lines_read: u64,
-    pub skipped: Skipped,
 }
 
 impl Indexer<'_> {
-    /// Reads the kept lines and the chosen ones. A log that fails a check loses its survey, and is read whole.
-    pub(super) fn read_kept(&self, surveys: &mut Surveys, chosen: &Chosen) -> Result<Indexed> {
+    /// Skips nothing.
+    pub fn read_all(&self) -> Result<Evidence> {
+        let whole: Vec<_> = self.logs.iter().map(|_| None).collect();
+        self.read(&whole, &mut |_| {})
+    }
+
+    /// Reads the kept lines and the chosen ones. A log that fails a check is read whole from then on.
+    pub(super) fn read_checked(&self, kept: &mut KeptByLog, chosen: &Chosen) -> Result<Evidence> {
+        let events = chosen.iter().map(|lines| lines.len() as u64).sum();
+        memory::ensure_room(events * COST_OF_RECORD, events)?;
         loop {
-            let excerpt = |(survey, chosen): (&Option<Survey>, &Vec<LineStart>)| {
-                let survey = survey.as_ref()?;
-                let mut lines = [&survey.kept[..], chosen].concat();
-                lines.sort();
-                lines.dedup();
-                Some(Excerpt { lines, of_lines: survey.lines })
-            };
-            let excerpts: Vec<Option<Excerpt>> = std::iter::zip(&*surveys, chosen).map(excerpt).collect();
-            let mut unmet = self.checks(surveys, &excerpts)?;
+            let excerpts = excerpts(kept, chosen);
+            let mut unmet = self.checks(kept, &excerpts)?;
             let read = self.read(&excerpts, &mut |record| {
                 let is_met = |alone: &Record| {
-                    (record.form, &record.stream) == (Form::Entry, &alone.stream)
-                        && record.text.starts_with(&alone.text)
+                    (record.form, &record.stream) == (alone.form, &alone.stream) && record.text.starts_with(&alone.text)
                 };
                 if unmet.get(&record.place).is_some_and(|alone| alone.as_ref().is_some_and(is_met)) {
                     unmet.remove(&record.place);
@@ -49,17 +52,25 @@ impl Indexer<'_> {
             if unmet.is_empty() {
                 return Ok(read);
             }
-            unmet.keys().for_each(|place| surveys[place.file] = None);
+            unmet.keys().for_each(|place| kept[place.file] = None);
         }
     }
 
-    /// Reads the chosen lines and no others.
-    pub(super) fn read_only(&self, chosen: Chosen) -> Result<Indexed> {
-        let excerpts: Vec<_> = chosen.into_iter().map(|lines| Some(Excerpt { lines, of_lines: u64::MAX })).collect();
-        self.read(&excerpts, &mut |_| {})
+    /// As [`Self::read_checked`], once that has passed.
+    pub(super) fn read_kept(&self, kept: &KeptByLog, chosen: &Chosen) -> Result<Evidence> {
+        self.read(&excerpts(kept, chosen), &mut |_| {})
     }
 
-    pub(super) fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&Record)) -> Result<Indexed> {
+    /// Reads the chosen lines, under their tables' headers, and no others.
+    pub(super) fn read_only(&self, kept: &KeptByLog, chosen: &Chosen) -> Result<Evidence> {
+        let only_header = |kept: &Option<KeptLines>| {
+            let kept = kept.iter().flat_map(|kept| &kept.header).map(|(line, _)| *line).collect();
+            Some(KeptLines { lines: u64::MAX, kept, ..KeptLines::default() })
+        };
+        self.read_kept(&kept.iter().map(only_header).collect(), chosen)
+    }
+
+    fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&Record)) -> Result<Evidence> {
         self.progress.begin("Reading", Some(self.logs.iter().map(|log| log.size).sum()));
         let (mut reader, mut batch) = (Reader::new(self.parsers), Vec::new());
         let (mut batch_size, mut batch_bytes) = (FIRST_BATCH, 0);
@@ -70,26 +81,41 @@ impl Indexer<'_> {
             if batch.len() == batch_size || batch_bytes > MOST_BATCH_BYTES {
                 reader.push_all(std::mem::take(&mut batch), self.threads);
                 (batch_size, batch_bytes) = (LARGEST_BATCH.min(batch_size * 2), 0);
+                let (records, bytes) = reader.held();
+                memory::ensure_room(records * COST_OF_RECORD + bytes * COST_OF_BYTE, records)?;
             }
+            Ok(())
         })?;
         reader.push_all(batch, self.threads);
         let count = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
             excerpt.as_ref().map_or(file.lines, |excerpt| excerpt.lines.len() as u64)
         };
         let lines_read = std::iter::zip(&manifest.files, excerpts).map(count).sum();
-        Ok(Indexed { manifest, parsed: reader.finish(self.threads), lines_read, skipped: Skipped::default() })
+        Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read })
     }
 
     /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.
-    fn checks(&self, surveys: &Surveys, excerpts: &[Option<Excerpt>]) -> Result<HashMap<Place, Option<Record>>> {
+    fn checks(&self, kept: &KeptByLog, excerpts: &[Option<Excerpt>]) -> Result<HashMap<Place, Option<Record>>> {
         let mut checks = HashMap::default();
-        for (file, (survey, excerpt)) in std::iter::zip(surveys, excerpts).enumerate() {
-            let Some((survey, excerpt)) = survey.as_ref().zip(excerpt.as_ref()) else { continue };
-            for line in survey.checks.iter().filter(|_| (excerpt.lines.len() as u64) < excerpt.of_lines) {
-                let alone = input::lone_record(&self.logs[file].line_at(line.offset)?);
-                checks.insert(Place { file, line: line.number }, alone);
+        for (file, (kept, excerpt)) in std::iter::zip(kept, excerpts).enumerate() {
+            let Some((kept, excerpt)) = kept.as_ref().zip(excerpt.as_ref()) else { continue };
+            let header = kept.header.as_ref().map(|(_, header)| header.as_str());
+            for line in kept.checks.iter().filter(|_| (excerpt.lines.len() as u64) < excerpt.of_lines) {
+                let alone = input::lone_records(header, &self.logs[file].line_at(line.offset)?);
+                checks.insert(Place { file, line: line.number }, alone.and_then(|mut records| records.pop()));
             }
         }
         Ok(checks)
     }
+}
+
+fn excerpts(kept: &KeptByLog, chosen: &Chosen) -> Vec<Option<Excerpt>> {
+    let excerpt = |(kept, chosen): (&Option<KeptLines>, &Vec<LineStart>)| {
+        let kept = kept.as_ref()?;
+        let mut lines = [&kept.kept[..], chosen].concat();
+        lines.sort();
+        lines.dedup();
+        Some(Excerpt { lines, of_lines: kept.lines })
+    };
+    std::iter::zip(kept, chosen).map(excerpt).collect()
 }

@@ -5,6 +5,7 @@ use crate::config::Config;
 use crate::input::Log;
 use crate::parse::Parsers;
 
+#[derive(Clone, Copy)]
 pub struct Indexer<'a> {
     pub logs: &'a [Log],
     pub parsers: &'a Parsers,

@@ -3,6 +3,7 @@
 //! There are two stages. `files/` turns paths and pipes into numbered lines. `splitter` turns those into records, from
 //! the outside in: `paste/`, `table/`, `envelope/`, `multiline/`.
 
+mod alone;
 mod envelope;
 mod files;
 mod inspect;
@@ -18,9 +19,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use self::alone::{lone_records, table_header};
 pub use self::files::log::{Excerpt, LineStart, Log};
 pub use self::files::origin::{Input, Origin, Stored};
-pub use self::manifest::{FileRead, InputGap, LogId, Manifest};
+pub use self::manifest::{FileRead, LogId, Manifest};
 pub use self::multiline::entries::lends_time;
-pub use self::read::{lone_record, read, read_logs};
+pub use self::read::{read, read_logs};
 pub use self::record::{Form, Record};

@@ -1,5 +1,6 @@
 //! Runs both stages over each input: inputs go in, records and a [`Manifest`] come out.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -7,9 +8,8 @@ use anyhow::bail;
 use super::files::lines::{Lines, Piece};
 use super::files::log::{Excerpt, Log};
 use super::files::origin::{Input, Origin};
-use super::inspect;
 use super::manifest::{FileRead, LogId, Manifest};
-use super::record::{Form, Record};
+use super::record::Record;
 use super::splitter::Splitter;
 use crate::base::progress::Progress;
 
@@ -17,38 +17,24 @@ use crate::base::progress::Progress;
 pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Manifest> {
     let progress = Progress::start(None);
     let logs = Log::open_all(inputs, &progress)?;
-    read_logs(&logs, &logs.iter().map(|_| None).collect::<Vec<_>>(), &progress, sink)
+    read_logs(&logs, &logs.iter().map(|_| None).collect::<Vec<_>>(), &progress, &mut |record| {
+        sink(record);
+        Ok(())
+    })
 }
 
-/// Like [`read`], but of a log that has an excerpt, only those lines are read.
+/// Like [`read`], but of a log that has an excerpt, only those lines are read. An error from `sink` ends it.
 pub fn read_logs(
     logs: &[Log],
     excerpts: &[Option<Excerpt>],
     progress: &Progress,
-    sink: &mut dyn FnMut(Record),
+    sink: &mut dyn FnMut(Record) -> anyhow::Result<()>,
 ) -> anyhow::Result<Manifest> {
     let mut builder = InputReader::default();
     for (log, excerpt) in std::iter::zip(logs, excerpts) {
-        builder.add(log, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink);
+        builder.add(log, log.lines(excerpt.as_ref(), progress)?, excerpt.as_ref(), sink)?;
     }
     builder.finish()
-}
-
-/// The record that a line gives, if it is an entry that needs no line before it and is whole without another.
-pub fn lone_record(text: &str) -> Option<Record> {
-    let read = |times: u64| {
-        let mut found = Vec::new();
-        let mut sink = |record| found.push(record);
-        let mut splitter = Splitter::new(0, None, &mut sink);
-        (1..=times).for_each(|number| splitter.push(number, text));
-        let is_whole = splitter.finish().is_empty();
-        found.pop().filter(|_| is_whole && found.len() as u64 + 1 == times)
-    };
-    let record = read(1).filter(|record| record.form == Form::Entry && !text.starts_with([' ', '\t']))?;
-    let is_object = record.text.starts_with("{\"") && record.text.ends_with('}');
-    // A piece of a line that a container runtime split would join its own copy.
-    let is_piece = || record.text != text && read(2).is_none_or(|second| second.text != record.text);
-    ((is_object || inspect::starts_entry(&record.text)) && !is_piece()).then_some(record)
 }
 
 #[derive(Default)]
@@ -58,11 +44,23 @@ struct InputReader {
 }
 
 impl InputReader {
-    fn add(&mut self, log: &Log, mut lines: Lines<'_>, excerpt: Option<&Excerpt>, sink: &mut dyn FnMut(Record)) {
+    fn add(
+        &mut self,
+        log: &Log,
+        mut lines: Lines<'_>,
+        excerpt: Option<&Excerpt>,
+        sink: &mut dyn FnMut(Record) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let failure = OnceCell::new();
+        let sink = &mut |record| {
+            if let Some(Err(error)) = failure.get().is_none().then(|| sink(record)) {
+                _ = failure.set(error);
+            }
+        };
         let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
         let mut splitter = Splitter::new(self.manifest.files.len(), log.input.hop, sink);
         self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
-        while let Some(piece) = lines.next_piece() {
+        while let Some(piece) = lines.next_piece().filter(|_| failure.get().is_none()) {
             match piece {
                 Piece::Text(number, text) => {
                     self.any_content = self.any_content || !text.trim().is_empty();
@@ -81,6 +79,7 @@ impl InputReader {
         self.manifest.gaps.extend(splitter.finish());
         let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
         self.manifest.files.push(FileRead { name: log.name.clone(), lines, source: LogId(log.source()), stored });
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     fn finish(self) -> anyhow::Result<Manifest> {

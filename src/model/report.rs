@@ -1,5 +1,6 @@
 //! The finished report: what every format shows, and what `--format json` prints.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -11,6 +12,7 @@ use crate::model::codes::{
     Assumption, Class, Effect, Escalation, Fate, FindingCode, Happening, Hop, Kind, KindRule, Leaning, LookupOrigin,
     LookupOutcome, SettlingField, Step, Todo,
 };
+use crate::model::place::Place;
 
 pub const SCHEMA: u32 = 1;
 
@@ -31,6 +33,9 @@ pub struct Report {
     /// The credentials that the lines of the calls hold, until masking takes them out.
     #[serde(skip)]
     pub secrets: Vec<String>,
+    /// The ids of healthy actions that stand for others which are not listed, each with the number of those.
+    #[serde(skip)]
+    pub samples: Vec<(String, usize)>,
     pub files: Vec<FileReport>,
     /// Lines that look like a failed call, and were not understood or belong to no call.
     pub unread: Vec<Quote>,
@@ -289,6 +294,30 @@ pub struct ActionReport {
     pub notes: Vec<Note>,
     /// The playbook's words for this verdict.
     pub advice: Advice,
+    #[serde(skip)]
+    pub rank: Rank,
+}
+
+/// Takes the actions of a list that is too long to hold, some at a time.
+pub type TakeActions<'t> = dyn FnMut(&[ActionReport]) -> std::io::Result<()> + 't;
+
+/// An action's place among others, which may have been judged apart from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub urgency: Reverse<Urgency>,
+    pub began: (Option<Moment>, Option<Place>),
+    /// What its id is made from.
+    pub id_seed: u64,
+}
+
+/// The greater comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Urgency {
+    pub by_effect: u8,
+    pub step: Option<Step>,
+    pub setting: Option<Reverse<Option<SettlingField>>>,
+    pub is_unconfirmed: bool,
+    pub has_failed: bool,
 }
 
 impl ActionReport {

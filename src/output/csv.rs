@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rust_decimal::Decimal;
 
-use crate::model::report::{ActionReport, Report};
+use crate::model::report::{ActionReport, Report, TakeActions};
 use crate::report::words::{arguments, one_line};
 use crate::report::worklist;
 
@@ -36,15 +36,25 @@ const COLUMNS: &[(&str, Cell)] = &[
     ("evidence", Cell::Text(|it| it.timeline.first().map(|entry| entry.quote.at.to_string()))),
 ];
 
-pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+/// `more` gives the actions that follow the report's own.
+pub fn write(
+    out: &mut impl Write,
+    report: &Report,
+    more: impl FnOnce(&mut TakeActions<'_>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.iter().map(|(name, _)| name))?;
-    for action in &report.actions {
-        table.write_record(COLUMNS.iter().map(|(_, cell)| match cell {
-            Cell::Text(text) => as_text(&text(action).unwrap_or_default()),
-            Cell::Number(number) => number(action).map(|number| number.to_string()).unwrap_or_default(),
-        }))?;
-    }
+    let mut add = |actions: &[ActionReport]| {
+        for action in actions {
+            table.write_record(COLUMNS.iter().map(|(_, cell)| match cell {
+                Cell::Text(text) => as_text(&text(action).unwrap_or_default()),
+                Cell::Number(number) => number(action).map(|number| number.to_string()).unwrap_or_default(),
+            }))?;
+        }
+        Ok(())
+    };
+    add(&report.actions)?;
+    more(&mut add)?;
     let bytes = table.into_inner().map_err(csv::IntoInnerError::into_error)?;
     // Without a byte order mark, Excel takes the file for its local code page.
     out.write_all(if bytes.is_ascii() { b"" } else { "\u{feff}".as_bytes() })?;

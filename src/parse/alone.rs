@@ -1,12 +1,16 @@
-//! What one record says when it is read apart from all others. Whatever else can give it a meaning must show here,
-//! or the index may take it for noise. What turns on other calls shows in [`super::reader::Parsed::leans_on_other_calls`].
+//! What one line's records say when they are read apart from all others. Whatever else can give them a meaning must show
+//! here, or the index may take them for noise. What turns on other calls shows in
+//! [`super::reader::Parsed::leans_on_other_calls`].
 
 use crate::base::time::Stamp;
 use crate::input::Record;
 use crate::model::event::Event;
+use crate::parse::facts::identifiers::is_counter;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::{ParsedRecord, PossibleTool};
-use crate::parse::structures::calls::collector;
+use crate::parse::structures::calls::collector::Collector;
+use crate::parse::structures::parts::found::Found;
+use crate::parse::structures::row;
 use crate::parse::syntax::tool_names::Known;
 
 #[derive(Default)]
@@ -17,44 +21,69 @@ pub struct Alone {
     pub tools: Vec<String>,
     /// A name that other lines may show to be a tool's.
     pub candidate: Option<PossibleTool>,
-    /// The ids on it, if it says something that no rule accounts for. That keeps a refusal under one from being proof.
-    pub unexplained_ids: Vec<String>,
+    /// Those of what gives no event: a span that is no call, or words that no rule accounts for.
+    pub other_ids: Vec<String>,
     /// One of the next two lines may give the receipt that it lacks.
     pub lacks_receipt: bool,
     /// It says nothing alone, but would give such a receipt.
     pub may_give_receipt: bool,
+    /// Its structure is known, so none of its words is read.
+    pub is_structure: bool,
 }
 
-/// `known` are the tools that other lines name.
-pub fn parse_alone(record: Record, parsers: &Parsers, known: &Known) -> Alone {
-    let mut whole = ParsedRecord::of(record, parsers, known);
-    if let Some(found) = whole.structure.take().filter(|found| found.is_known) {
-        // Only all records together show what a structure means, so it is never taken for noise or for a healthy step.
-        let tools = found.tools().map(str::to_owned).collect();
-        let events = if found.parts.is_empty() && found.unread.is_empty() {
-            vec![]
-        } else {
-            vec![collector::stand_in(whole.record(), &found)]
-        };
-        return Alone { events, stamp: whole.stamp, tools, ..Alone::default() };
-    }
-    let parts = match whole.as_start_and_end(parsers, known) {
-        Some(parts) => parts.map(|part| ParsedRecord::of(part, parsers, known)).into(),
-        None => vec![whole],
-    };
-    let mut alone = Alone::default();
-    for mut part in parts {
-        alone.stamp = part.stamp;
-        alone.tools.extend(part.certain_tools().map(str::to_owned));
-        alone.candidate = part.candidate.take().or(alone.candidate);
-        alone.unexplained_ids.append(&mut part.unexplained_ids);
-        alone.lacks_receipt = part.lacks_receipt();
-        if part.statements().is_empty() {
-            part.read_as_record(parsers, known);
-            alone.may_give_receipt = !part.statements().is_empty();
-        } else {
-            alone.events.extend(part.into_events(parsers));
+/// `known` are the tools that other lines name. `None` if only all records together show what these mean.
+pub fn parse_alone(records: Vec<Record>, parsers: &Parsers, known: &Known) -> Option<Alone> {
+    let (mut alone, mut collector) = (Alone::default(), Collector::default());
+    for record in records {
+        let mut whole = ParsedRecord::of(record, parsers, known);
+        alone.stamp = alone.stamp.or(whole.stamp);
+        let structure = whole.structure.take();
+        alone.is_structure = structure.as_ref().is_some_and(|found| found.is_known);
+        if let Some(mut found) = structure {
+            alone.note_structure(&mut found)?;
+            collector.add(whole.record(), *found, 0);
+        }
+        if !alone.is_structure {
+            alone.read_words(whole, parsers, known);
         }
     }
-    alone
+    alone.events.extend(collector.finish(std::iter::empty::<[Event; 0]>(), &parsers.vocabulary));
+    row::apply_alone(&mut alone.events, &parsers.vocabulary)?;
+    Some(alone)
+}
+
+impl Alone {
+    /// `None` unless each part has an id that would find any other copy of it.
+    fn note_structure(&mut self, found: &mut Found) -> Option<()> {
+        self.tools.extend(found.tools().map(str::to_owned));
+        for located in &mut found.parts {
+            let part = &located.part;
+            let own = part.span.as_ref().or(part.id.as_ref().filter(|id| !is_counter(id)));
+            self.other_ids
+                .extend([own.filter(|_| located.history.is_none())?].into_iter().chain(&part.parent).cloned());
+            // Another record may show that it is a call.
+            located.is_sure |= part.span.is_none();
+        }
+        found.unread.is_empty().then_some(())
+    }
+
+    fn read_words(&mut self, whole: ParsedRecord, parsers: &Parsers, known: &Known) {
+        let parts = match whole.as_start_and_end(parsers, known) {
+            Some(parts) => parts.map(|part| ParsedRecord::of(part, parsers, known)).into(),
+            None => vec![whole],
+        };
+        for mut part in parts {
+            self.stamp = part.stamp;
+            self.tools.extend(part.certain_tools().map(str::to_owned));
+            self.candidate = part.candidate.take().or(self.candidate.take());
+            self.other_ids.append(&mut part.unexplained_ids);
+            self.lacks_receipt = part.lacks_receipt();
+            if part.statements().is_empty() {
+                part.read_as_record(parsers, known);
+                self.may_give_receipt = !part.statements().is_empty();
+            } else {
+                self.events.extend(part.into_events(parsers));
+            }
+        }
+    }
 }

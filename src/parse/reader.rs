@@ -40,6 +40,7 @@ pub struct Reader<'a> {
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
     export: Option<(usize, String)>,
+    held: (u64, u64),
 }
 
 impl<'a> Reader<'a> {
@@ -54,6 +55,7 @@ impl<'a> Reader<'a> {
             undone_ids: HashSet::default(),
             sizes: logs::LineCounts::default(),
             export: None,
+            held: (0, 0),
         }
     }
 
@@ -81,6 +83,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// How many records it holds something of, and their bytes.
+    pub fn held(&self) -> (u64, u64) {
+        self.held
+    }
+
     fn add(&mut self, mut parsed: ParsedRecord) -> bool {
         if let Some(parts) = parsed.as_start_and_end(self.parsers, &self.known) {
             return parts.map(|part| self.push(part))[0];
@@ -95,6 +102,9 @@ impl<'a> Reader<'a> {
         *explained = parsed.is_alarm.then_some(self.kept.len());
         self.known.extend(parsed.certain_tools().map(str::to_owned));
         let structure = parsed.structure.take();
+        if parsed.is_worth_keeping() || structure.as_ref().is_some_and(|found| !found.parts.is_empty()) {
+            self.held = (self.held.0 + 1, self.held.1 + parsed.text().len() as u64);
+        }
         // The collector may yet claim it, and knows it by its position.
         let may_be_claimed = structure.as_ref().is_some_and(|found| !found.is_known);
         if let Some(found) = structure {
@@ -117,11 +127,10 @@ impl<'a> Reader<'a> {
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
-        let (mut events, has_structures) = self.structures.finish(lines, &self.parsers.vocabulary);
-        let leans_on_other_calls = leans_on_other_calls || has_structures;
+        let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
-        values::mark_refusals_beside(&self.unexplained_ids, &mut events);
+        values::mark_refusals_beside(self.unexplained_ids, &mut events);
         undoing::mark(&self.undone_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod mask;
+pub mod merge;
 pub mod playbook;
 pub mod redact;
 mod strings;

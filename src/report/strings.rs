@@ -3,8 +3,10 @@
 //! It goes through JSON, so that a field added to the report later cannot be forgotten.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use foldhash::HashSet;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -15,6 +17,7 @@ use crate::model::report::{ActionReport, Report};
 /// Fields that hold one of the report's own codes, or a time.
 const FIXED: &str = "kind kind_rule class effect leaning setting step todo escalation fate origin outcome assumptions \
     answer code hop hops happening time first_seen last_seen not_before replay_until evidence_until";
+static FIXED_NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| FIXED.split(' ').collect());
 
 /// What holds a string.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,8 +43,9 @@ pub fn edit(report: &mut Report, editor: &impl Edit) -> Result<()> {
         Ok(())
     };
     threads::map(&mut actions, threads::threads()?, edit_action).into_iter().collect::<Result<()>>()?;
+    let samples = std::mem::take(&mut report.samples);
     edit_all(report, editor)?;
-    (report.actions, report.starts) = (actions, starts);
+    (report.actions, report.starts, report.samples) = (actions, starts, samples);
     Ok(())
 }
 
@@ -57,7 +61,7 @@ fn edit_all<T: Serialize + DeserializeOwned>(item: &mut T, editor: &impl Edit) -
 fn visit(value: &mut Value, holder: Holder<'_>, editor: &impl Edit) -> bool {
     let mut changed = false;
     match (value, holder) {
-        (Value::String(_), Holder::Field(name)) if FIXED.split(' ').any(|fixed| fixed == name) => {}
+        (Value::String(_), Holder::Field(name)) if FIXED_NAMES.contains(name) => {}
         (Value::String(text), _) => {
             if let Cow::Owned(edited) = editor.edit(holder, text) {
                 (*text, changed) = (edited, true);

@@ -14,6 +14,7 @@ use super::step::Plan;
 use crate::config::ToolConfig;
 use crate::correlate::{Action, Correlation, Timeline};
 use crate::model::codes::{Class, Effect, Kind, KindRule, Step};
+use crate::model::report::Urgency;
 
 pub struct Judgement<'a> {
     pub timeline: &'a Timeline<'a>,
@@ -48,7 +49,7 @@ pub struct Verdict<'a> {
 
 impl Verdict<'_> {
     /// Open or duplicated writes come before everything else, and those that lean one way after the plainly open.
-    pub fn urgency(&self) -> impl Ord + use<> {
+    pub fn urgency(&self) -> Urgency {
         let by_effect = match self.effect {
             _ if self.plan.step == Step::None => 0,
             Effect::Duplicated => 5,
@@ -58,7 +59,8 @@ impl Verdict<'_> {
             Effect::NotExecuted | Effect::None => 1,
         };
         let setting = self.lean.as_ref().map(|lean| Reverse(lean.setting));
-        (by_effect, self.plan.step, setting, self.is_unconfirmed, self.class.is_some())
+        let (step, has_failed) = (Some(self.plan.step), self.class.is_some());
+        Urgency { by_effect, step, setting, is_unconfirmed: self.is_unconfirmed, has_failed }
     }
 
     /// It takes its tool for a read, which nothing proves.

@@ -29,6 +29,7 @@ use foldhash::HashSet;
 pub use attempts::{Attempt, Ending};
 pub use drift::Change;
 pub use findings::Finding;
+pub use id::{id_seed, unique_id};
 pub use judgement::{Judgement, Verdict};
 pub use kind::tool_name;
 pub use leaning::Lean;
@@ -94,7 +95,7 @@ fn judge_actions<'a>(inputs: &Inputs<'_, 'a>, actions: Vec<Action>) -> Judgement
     let decide = |id, action| action::verdict(&context, id, action);
     let any_call = actions.iter().any(|action| !action.is_bare);
     let mut ids = HashSet::default();
-    let verdicts = actions.into_iter().map(|action| decide(id::unique_id(forest, &action, &mut ids), action));
+    let verdicts = actions.into_iter().map(|action| decide(unique_id(id_seed(forest, &action), &mut ids), action));
     let counts = |verdict: &Verdict<'_>| {
         // Nothing is known of the intent behind records that no call made, so two of them are no duplicate.
         let is_ours = verdict.action.roots.iter().any(|&root| !forest[root].facts.exported);

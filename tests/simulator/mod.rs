@@ -3,9 +3,10 @@
 //!
 //! A [`scenario`] is played by the [`world`] into a [`history`]. A [`layout`] words its lines, [`logs`] gathers them
 //! into files, and [`tamper`] damages or disguises those. The [`oracle`] knows what the remaining lines show, and
-//! [`claims`] compares a report with the ledger, setting [`look_alikes`] apart. The tests are in [`ledger`] and
-//! [`changes`].
+//! [`claims`] compares a report with the ledger, setting [`look_alikes`] apart. The tests are in [`ledger`],
+//! [`changes`] and [`busy`].
 
+mod busy;
 mod changes;
 mod claims;
 mod generate;

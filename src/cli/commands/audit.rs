@@ -54,7 +54,7 @@ fn judge(args: &AuditArgs, config: &Config) -> Result<Report> {
         return Ok(Report::default());
     }
     let query = Query { strict: args.strict, ..args.sources.query_for_all() };
-    let report = args.sources.read(config)?.judge(config, &query);
+    let report = args.sources.read(config)?.judge_by_samples(config, &query)?;
     present::warn_of_gaps(&report);
     Ok(report)
 }

@@ -36,7 +36,7 @@ pub fn run(args: &InitArgs) -> Result<ExitCode> {
     let is_free = to_stdout || path.symlink_metadata().is_err();
     ensure!(is_free, "{} exists and is left as it is; use --output FILE, or --output - to print", path.display());
     let config = args.sources.config()?;
-    let mut report = args.sources.read(&config)?.judge(&config, &args.sources.query_for_all());
+    let mut report = args.sources.read(&config)?.judge_by_samples(&config, &args.sources.query_for_all())?;
     mask::report(&mut report)?;
     present::warn_of_gaps(&report);
     let tools = tools(&report);

@@ -49,7 +49,7 @@ impl<'a> Interview<'a> {
     /// Adds the answers to the case, and returns the flags that would do the same.
     pub fn run(mut self) -> Result<Vec<String>> {
         self.ask_forms()?;
-        let ids = self.worth_walking();
+        let ids = self.worth_walking()?;
         for (number, id) in (1..).zip(ids.iter().take(MOST_WALKED)) {
             let place = if ids.len() > 1 { format!(" ({number} of {})", ids.len()) } else { String::new() };
             self.walk(id, &place)?;
@@ -68,15 +68,15 @@ impl<'a> Interview<'a> {
     }
 
     /// The failed actions. With none, an empty read may be what went wrong.
-    fn worth_walking(&self) -> Vec<String> {
-        let mut actions = self.incident.judge().actions;
+    fn worth_walking(&self) -> Result<Vec<String>> {
+        let mut actions = self.incident.judge()?.actions;
         actions.retain(|action| action.step != Step::None);
         if actions.is_empty() {
             actions =
-                self.incident.judge_only(Selection { all: true, ..self.incident.query.selection.clone() }).actions;
+                self.incident.judge_only(Selection { all: true, ..self.incident.query.selection.clone() })?.actions;
             actions.retain(|action| action.found_nothing);
         }
-        actions.into_iter().map(|action| action.id).collect()
+        Ok(actions.into_iter().map(|action| action.id).collect())
     }
 
     fn walk(&mut self, id: &str, place: &str) -> Result<()> {
@@ -105,7 +105,7 @@ impl<'a> Interview<'a> {
 
     /// The verdict on one action after the answers so far, masked.
     fn current(&self, id: &str) -> Result<Option<(Report, ActionReport)>> {
-        let mut report = self.incident.judge_only(Selection { refs: vec![id.into()], ..Selection::default() });
+        let mut report = self.incident.judge_only(Selection { refs: vec![id.into()], ..Selection::default() })?;
         mask::report(&mut report)?;
         worklist::add_totals(&mut report);
         let action = report.actions.iter().find(|action| action.id == id).cloned();
@@ -194,7 +194,7 @@ impl<'a> Interview<'a> {
 
     /// The answers that confirm nothing, form by form.
     fn ask_forms(&mut self) -> Result<()> {
-        let mut report = self.incident.judge();
+        let mut report = self.incident.judge()?;
         mask::report(&mut report)?;
         for form in report.unconfirmed.iter().filter(|form| form.config.contains("succeeds_with")).take(MOST_WALKED) {
             let (tool, calls) = (&form.tool, counted(form.calls, "call"));

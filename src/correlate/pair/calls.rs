@@ -33,6 +33,8 @@ pub struct Calls<'a, 'f> {
     restarts: HashMap<Option<&'a str>, EventId>,
     /// Where the last end that holds each value stands.
     pub last_ends: HashMap<&'a str, EventId>,
+    /// For each JSON-RPC id, where the last answer stands that follows another end with no request between them.
+    spare_answers: HashMap<&'a str, EventId>,
     pub started_tools: HashSet<Option<&'a str>>,
     /// Where a retry was last announced.
     pub announced: Option<EventId>,
@@ -48,6 +50,18 @@ pub fn values(facts: &Facts) -> impl Iterator<Item = &str> {
 
 pub fn rpc(facts: &Facts) -> Option<Rpc<'_>> {
     Some((facts.connection.as_deref(), facts.rpc_id.as_deref()?))
+}
+
+fn spare_answers<'a>(lines: &'a [TimedEvent<'a>]) -> HashMap<&'a str, EventId> {
+    let (mut awaited, mut spare) = (HashSet::default(), HashMap::default());
+    for (line, id) in lines.iter().filter_map(|line| Some((line, line.facts().rpc_id.as_deref()?))) {
+        match line.event.what {
+            What::CallSent | What::OtherRpcSent => _ = awaited.insert(id),
+            What::CallEnded(_) if !awaited.remove(id) => _ = spare.insert(id, line.order),
+            _ => {}
+        }
+    }
+    spare
 }
 
 impl<'a, 'f> Calls<'a, 'f> {
@@ -74,6 +88,7 @@ impl<'a, 'f> Calls<'a, 'f> {
             asked_by_server: HashSet::default(),
             restarts: HashMap::default(),
             last_ends: ends.flat_map(named).collect(),
+            spare_answers: spare_answers(lines),
             started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,
             timing: Timing::of(lines, starts),
@@ -131,11 +146,11 @@ impl<'a, 'f> Calls<'a, 'f> {
         found
     }
 
-    /// A client hears no answer from before its restart. A later answer under the id shows that clients share the log.
+    /// A client hears no answer from before its restart. A spare answer under the id shows that clients share the log.
     fn is_abandoned(&self, call: &Node<'_>, line: &'a TimedEvent<'a>) -> bool {
         let restart = self.restarts.get(&line.facts().connection.as_deref());
-        let last_answer = line.facts().rpc_id.as_deref().and_then(|id| self.last_ends.get(id));
-        self.writer.hop == Hop::Client && restart > Some(&call.first().order) && last_answer <= Some(&line.order)
+        let spare_answer = line.facts().rpc_id.as_deref().and_then(|id| self.spare_answers.get(id));
+        self.writer.hop == Hop::Client && restart > Some(&call.first().order) && spare_answer <= Some(&line.order)
     }
 
     /// Takes in a JSON-RPC request that calls no tool, so that its answer is not taken for a call's.

@@ -60,6 +60,13 @@ impl<'a> Lines<'a> {
         lines
     }
 
+    /// A quick test that passes most files for which [`Self::is_plain`] holds, and no others.
+    pub fn starts_plainly(head: &[u8]) -> bool {
+        let text = head.trim_ascii_start();
+        let is_open = matches!(text.first(), Some(b'{' | b'[')) && Brackets::default().close_in(text).is_none();
+        head.contains(&b'\n') && !head.starts_with(b"---") && !is_open && packing::why_not_text(head).is_none()
+    }
+
     /// Whether [`Self::of_text`] would give the same lines.
     pub fn is_plain(&mut self) -> bool {
         let is_yaml = self.buffer.starts_with(b"---\n") || self.buffer.starts_with(b"---\r\n");

@@ -15,16 +15,17 @@ use super::unpack::{self, SMALL_SPOOL, Unpacked};
 use super::{list, rotation};
 use crate::base::encoding;
 use crate::base::progress::Progress;
-use crate::base::threads::lock;
+use crate::base::threads::{self, lock};
 use crate::base::time::{Moment, Stamp};
 use crate::input::inspect;
+use crate::model::codes::Hop;
 
 /// An open file outlasts the rotation of its log, but a process may hold only so many.
 const MOST_OPEN_FILES: usize = 128;
 /// In bytes. A line that is read apart from the rest should not bring much else with it.
 const A_FEW_LINES: usize = 1024;
 
-/// How much of each end of a file is searched for a time.
+/// How much of an end of a file is searched for a time or a header.
 const AN_END: u64 = 16 << 10;
 
 /// One file, decoded, as long as it was when it was opened.
@@ -83,11 +84,20 @@ impl Excerpt {
 impl Log {
     /// The files of a rotated log come together, oldest first.
     pub fn open_all(inputs: &[Input], progress: &Progress) -> Result<Vec<Self>> {
-        let spool = Arc::new(Mutex::new(SpooledTempFile::new(SMALL_SPOOL)));
-        let mut files = Vec::new();
-        for (position, input) in list::list(inputs)?.into_iter().enumerate() {
-            files.extend(Self::open(&Arc::new(input), position < MOST_OPEN_FILES, &spool, progress)?);
-        }
+        let inputs: Vec<_> = list::list(inputs)?.into_iter().map(Arc::new).enumerate().collect();
+        let worker = || {
+            let spool = Arc::new(Mutex::new(SpooledTempFile::new(SMALL_SPOOL)));
+            move |(position, input): &(usize, Arc<Input>)| {
+                Self::open(input, *position < MOST_OPEN_FILES, &spool, progress)
+            }
+        };
+        // Pipes are read in the order given, since one program may feed several.
+        let are_files = inputs.iter().all(|(_, it)| matches!(&it.origin, Origin::Path(path) if path.is_file()));
+        let mut opened = Vec::new();
+        threads::in_order(&inputs, if are_files { threads::threads()? } else { 1 }, worker, |_, logs| {
+            opened.push(logs)
+        });
+        let files: Vec<Self> = opened.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let paths: Vec<_> = files.iter().map(Self::path).collect();
         let logs = rotation::logs(&paths, |file| files[file].first_and_last_time());
         let (mut files, mut arranged) = (Vec::from_iter(files.into_iter().map(Some)), Vec::new());
@@ -151,9 +161,21 @@ impl Log {
         self.source
     }
 
+    /// The hop that the user stated for it.
+    pub fn stated_hop(&self) -> Option<Hop> {
+        self.input.hop
+    }
+
     /// Whether it is lines of text, any of which can be read without the others.
     pub fn is_plain(&self) -> bool {
-        !matches!(self.input.origin, Origin::Stored(_)) && Lines::of_decoded(Box::new(self.from(0))).is_plain()
+        !matches!(self.input.origin, Origin::Stored(_))
+            && (Lines::starts_plainly(&self.head()) || Lines::of_decoded(Box::new(self.from(0))).is_plain())
+    }
+
+    /// Empty if it cannot be read. Whoever reads on will say why.
+    pub(in crate::input) fn head(&self) -> Vec<u8> {
+        let mut head = vec![0; self.size.min(AN_END) as usize];
+        if self.fill(0, &mut head).is_ok() { head } else { vec![] }
     }
 
     /// Fills `buffer`, which must not reach past [`Self::size`].

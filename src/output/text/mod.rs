@@ -70,6 +70,13 @@ pub fn render(report: &Report, selection: &Selection) -> String {
     screen.finish()
 }
 
+/// Some of the healthy actions of a large input, which come before the screen.
+pub fn rows(report: &Report, actions: &[ActionReport]) -> String {
+    let mut screen = Screen::citing(&report.files);
+    table::grouped_rows(&mut screen, actions);
+    screen.finish()
+}
+
 fn about_the_input(screen: &mut Screen, report: &Report, most: usize) {
     unread(screen, report, most);
     unconfirmed(screen, report, most);

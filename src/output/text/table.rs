@@ -15,6 +15,16 @@ const DETAILED: usize = 3;
 
 /// Returns the few actions that deserve detail: the first of each of the most urgent groups.
 pub fn render<'a>(screen: &mut Screen, actions: &'a [ActionReport]) -> Vec<&'a ActionReport> {
+    let firsts = grouped_rows(screen, actions);
+    if actions.len() > 1 {
+        screen.gap();
+        screen.say("", "Add --ref ID to see any one of them in full.");
+    }
+    firsts.into_iter().filter(|action| action.step != Step::None).take(DETAILED).collect()
+}
+
+/// Returns the first action of each group.
+pub fn grouped_rows<'a>(screen: &mut Screen, actions: &'a [ActionReport]) -> Vec<&'a ActionReport> {
     let mut groups: IndexMap<_, Vec<&ActionReport>> = IndexMap::new();
     for action in actions {
         let setting = action.leaning_detail.as_ref().map(|leaning| leaning.setting);
@@ -22,12 +32,7 @@ pub fn render<'a>(screen: &mut Screen, actions: &'a [ActionReport]) -> Vec<&'a A
         groups.entry(likeness).or_default().push(action);
     }
     groups.values().for_each(|group| rows(screen, group));
-    if actions.len() > 1 {
-        screen.gap();
-        screen.say("", "Add --ref ID to see any one of them in full.");
-    }
-    let firsts = groups.values().map(|group| group[0]);
-    firsts.filter(|action| action.step != Step::None).take(DETAILED).collect()
+    groups.values().map(|group| group[0]).collect()
 }
 
 fn rows(screen: &mut Screen, group: &[&ActionReport]) {

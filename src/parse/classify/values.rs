@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::base::text::words;
 use crate::base::threads;
-use crate::model::event::{Event, Facts, Key, Named, Outcome, Sign, What};
+use crate::model::event::{Basis, Event, Facts, Key, Named, Outcome, Sign, What};
 use crate::parse::facts::record::is_ours;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
@@ -28,8 +28,10 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary, threads: usize) {
     events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
 }
 
-/// A refusal does not clear a call that has a line which was not understood.
-pub fn mark_refusals_beside(unexplained_ids: &HashSet<String>, events: &mut [Event]) {
+/// A refusal does not clear a call that has a line which was not understood, or which sounds like a step that is done.
+pub fn mark_refusals_beside(mut unexplained_ids: HashSet<String>, events: &mut [Event]) {
+    let steps = events.iter().filter(|it| it.what == What::Recorded(Outcome::Succeeded) && it.basis == Basis::Guess);
+    unexplained_ids.extend(steps.flat_map(|step| &step.facts.ids).map(|id| id.value.clone()));
     for Event { what, facts, .. } in events {
         if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = what
             && facts.ids.iter().any(|id| unexplained_ids.contains(&id.value))

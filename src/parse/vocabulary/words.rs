@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::meanings::{NamePart, Role, Sense};
-use super::memo::Memo;
+use crate::base::memo::Memo;
 use crate::base::text::{each_word, is_one_of, plain, singular, words};
 use crate::model::codes::Hop;
 use crate::model::event::{Standing, State};

@@ -1,5 +1,7 @@
 //! One verdict goes in; its entry in the report comes out.
 
+use std::cmp::Reverse;
+
 use super::{Builder, headline};
 use crate::base::text::{counted, listed};
 use crate::base::time::Span;
@@ -7,7 +9,7 @@ use crate::correlate::{Level, Node};
 use crate::model::codes::{Assumption, Class, Effect, Fate, Hop, Kind, LookupOrigin, LookupOutcome, Todo};
 use crate::model::event::{Cause, Key, Outcome};
 use crate::model::report::{
-    ActionReport, Advice, Answer, AttemptReport, Drift, Finding, LookupReport, Question, Retyped,
+    ActionReport, Advice, Answer, AttemptReport, Drift, Finding, LookupReport, Question, Rank, Retyped,
 };
 use crate::verdict::{self, Attempt, Ending, Lookup, Verdict, tool_name};
 
@@ -29,6 +31,7 @@ impl<'a> Builder<'a> {
         let todo = Todo::of(plan.step, verdict.kind, verdict.effect);
         // Of several, the supplier is likeliest still to know the last.
         let last_key = verdict.tries.iter().rev().find_map(|one| one.key);
+        let root = &self.correlation.forest[verdict.action.roots[0]];
         ActionReport {
             id: verdict.id.clone(),
             tool: tool_name(&verdict.action).to_owned(),
@@ -77,6 +80,11 @@ impl<'a> Builder<'a> {
             timeline: self.timeline(verdict),
             notes: self.notes_on(verdict),
             advice: Advice::default(),
+            rank: Rank {
+                urgency: Reverse(verdict.urgency()),
+                began: (root.earliest().map(|time| time.at), Some(root.first().event.line.place)),
+                id_seed: verdict::id_seed(&self.correlation.forest, &verdict.action),
+            },
         }
     }
 

@@ -19,7 +19,7 @@ impl<'a> Builder<'a> {
         let check = |coverage: &Coverage<'a>| ExportCheck {
             tool: coverage.tool.clone(),
             files: self.file_names(coverage),
-            holds: coverage.held.len(),
+            holds: coverage.holds(),
             lacks: coverage.lacking().map(cite).collect(),
         };
         exports.coverage.iter().map(check).collect()
@@ -57,7 +57,7 @@ impl<'a> Builder<'a> {
     ) -> Option<Note> {
         let own = verdicts.iter().filter(|verdict| tools.iter().any(|it| it.tool == tool_name(&verdict.action)));
         let searches: Vec<_> = own.flat_map(|it| &it.lookups).filter(|it| it.origin == LookupOrigin::Export).collect();
-        let held = tools.iter().map(|coverage| coverage.held.len()).sum::<usize>();
+        let held = tools.iter().map(|coverage| coverage.holds()).sum::<usize>();
         let of_tools =
             if tools.len() < exports.coverage.len() { format!(" of {}", tool_names(tools)) } else { String::new() };
         let holds = match held {

@@ -82,6 +82,7 @@ impl<'a> Builder<'a> {
             totals: vec![],
             starts: verdicts.iter().filter_map(|it| self.nodes(it).find_map(|node| node.first().moment())).collect(),
             secrets: threads::map(searched, threads, |line| mask::secrets_of(line.event)).concat(),
+            samples: vec![],
             files: self.files(),
             unread: unread.into_iter().map(|line| self.quote(line.event)).collect(),
             notes: [self.notes(&judgement.grown, all), on_exports].concat(),

@@ -15,6 +15,7 @@ use anyhow::Result;
 use percent_encoding::percent_decode_str;
 
 use super::strings::{self, Edit, Holder};
+use crate::base::memo::Memo;
 use crate::model::event::Event;
 use crate::model::report::{ActionReport, Report};
 use value::{Exempt, is_code, is_placeholder, without_scheme};
@@ -123,6 +124,7 @@ pub struct Masker {
     starts: AhoCorasick,
     /// Every spelling of them, for each of `starts`.
     known: Vec<Vec<String>>,
+    is_unchanged: Memo<bool>,
 }
 
 impl Masker {
@@ -147,7 +149,12 @@ impl Masker {
             }
         }
         known.values_mut().for_each(|spellings| spellings.sort_unstable());
-        Ok(Self { kept, starts: AhoCorasick::new(known.keys())?, known: known.into_values().collect() })
+        Ok(Self {
+            kept,
+            starts: AhoCorasick::new(known.keys())?,
+            known: known.into_values().collect(),
+            is_unchanged: Memo::default(),
+        })
     }
 
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
@@ -162,8 +169,11 @@ impl Masker {
 }
 
 impl Edit for Masker {
-    fn edit<'t>(&self, _: Holder<'_>, text: &'t str) -> Cow<'t, str> {
-        self.text(text)
+    fn edit<'t>(&self, holder: Holder<'_>, text: &'t str) -> Cow<'t, str> {
+        // A report of many actions repeats its own sentences.
+        let is_unchanged = !matches!(holder, Holder::Quote)
+            && self.is_unchanged.answer(text, || matches!(self.text(text), Cow::Borrowed(_)));
+        if is_unchanged { text.into() } else { self.text(text) }
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::base::threads;
 use crate::base::time::Moment;
 use crate::config::{self, Config, ToolConfig};
 use crate::model::codes::{Class, FindingCode, Step};
@@ -44,9 +45,9 @@ impl Playbook {
 
     /// Fills in each action's advice and fixes. The words quote the report, so mask that first.
     pub fn advise(&self, report: &mut Report, config: &Config, now: Moment, lookup_command: LookupCommand) {
-        for action in &mut report.actions {
-            self.advise_on(action, &config.tool(&action.tool), now, lookup_command);
-        }
+        let advise =
+            |action: &mut ActionReport| self.advise_on(action, &config.tool(&action.tool), now, lookup_command);
+        threads::map(&mut report.actions, threads::threads().unwrap_or(1), advise);
     }
 
     /// The long form of a class, step, finding or assumption.

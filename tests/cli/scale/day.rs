@@ -112,7 +112,8 @@ impl Day {
 
     pub fn start(&mut self, call: &Call) {
         let amount = call.amount.to_string();
-        let mut fields = vec![("amount", amount.as_str())];
+        // A sum of money would make a read a write.
+        let mut fields = vec![(if call.tool == "send_payment" { "amount" } else { "ledger" }, amount.as_str())];
         fields.extend((self.ties == Ties::IdAndReference).then_some(("payment_ref", call.reference.as_str())));
         self.tell(call, 0, CLIENT, "sending tool call", &fields);
         self.tell(call, 3, SERVER, "tool call received", &fields);

@@ -1,9 +1,12 @@
 //! Large inputs: skipping lines must never change a report.
 
 mod day;
+mod exports;
 mod mixed;
 #[cfg(unix)]
 mod progress;
+mod storms;
+mod structures;
 
 use std::io::Write;
 

@@ -9,7 +9,7 @@ use super::nesting;
 use crate::input::Record;
 use crate::model::event::{Event, Named, Outcome, What};
 use crate::parse::facts::identifiers::is_counter;
-use crate::parse::structures::parts::found::{Found, Source};
+use crate::parse::structures::parts::found::Found;
 use crate::parse::structures::parts::part::Kind;
 use crate::parse::syntax::line::member_roles;
 use crate::parse::syntax::value;
@@ -29,14 +29,13 @@ impl Collector {
         self.calls.add(&origin, found.parts);
     }
 
-    /// `lines` gives the events of each kept record, in order. Also says whether any structure gave an event: one record's
-    /// calls may be copies of another's, so none can be read apart.
-    pub fn finish<E>(mut self, lines: impl Iterator<Item = E>, vocabulary: &Vocabulary) -> (Vec<Event>, bool)
+    /// `lines` gives the events of each kept record, in order.
+    pub fn finish<E>(mut self, lines: impl Iterator<Item = E>, vocabulary: &Vocabulary) -> Vec<Event>
     where
         E: IntoIterator<Item = Event>,
     {
         if self.calls.all.is_empty() && self.unread.is_empty() {
-            return (lines.flatten().collect(), false);
+            return lines.flatten().collect();
         }
         confirm(&mut self.calls.all);
         nesting::join(&mut self.calls.all);
@@ -70,7 +69,6 @@ impl Collector {
         let all = || placed.iter().map(|it| &it.event).chain(lines.iter().map(|(_, event)| event));
         let unread = worth_telling(&self.unread, all);
         placed.extend(unread.into_iter().map(events::unread));
-        let has_structures = !placed.is_empty();
         placed.sort_by_key(|placed| (placed.position, placed.order));
         let (mut events, mut placed) = (Vec::with_capacity(lines.len() + placed.len()), placed.into_iter().peekable());
         for (position, event) in lines {
@@ -79,14 +77,8 @@ impl Collector {
             events.push(event);
         }
         events.extend(placed.map(|next| next.event));
-        (events, has_structures)
+        events
     }
-}
-
-/// An event for a record that is read apart from the others, which says only that it must be read with them.
-pub fn stand_in(record: &Record, found: &Found) -> Event {
-    let source = Source { offset: 0, text: String::new(), layout: None, shape: 0 };
-    events::unread(&Cited { order: 0, origin: RecordContext::of(record, found, 0), source }).event
 }
 
 /// An object that no label marks is a call if a result answers it or one of its shape, and its file marks no others.

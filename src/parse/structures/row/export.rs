@@ -58,6 +58,19 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
     events.retain(|_| is_kept.next() == Some(true));
 }
 
+/// As [`apply`], for one row apart from its export. `None` if it may be the rest of the row above.
+pub fn apply_alone(events: &mut Vec<Event>, vocabulary: &Vocabulary) -> Option<()> {
+    let Some(cells) = events.iter().find(|event| event.facts.exported).map(|row| &row.facts.arguments) else {
+        return Some(());
+    };
+    let kind = (columns::kind(cells, vocabulary).map(|cell| cell.value.clone()), columns::is_debit(cells));
+    apply(events, vocabulary);
+    let row = events.first_mut().filter(|row| row.facts.receipt().is_some())?;
+    // With no call to compare it with, nothing else keeps the kind of row.
+    row.facts.noun = Some(format!("{:?} {kind:?}", row.facts.noun));
+    Some(())
+}
+
 /// Gives a record that a lookup found its state, and its sums as `call` wrote them.
 pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
     item.state = item.state.take().or_else(|| columns::state(&item.arguments, vocabulary));

@@ -14,4 +14,4 @@ mod tests;
 
 pub(in crate::parse) use cells::{broken, is_the_agents, read};
 pub use columns::made_at;
-pub use export::{apply, read_item};
+pub use export::{apply, apply_alone, read_item};

@@ -46,6 +46,8 @@ pub struct Coverage<'a> {
     pub rounded: Option<&'a TimedEvent<'a>>,
     /// Oldest first.
     pub held: Vec<Control<'a>>,
+    /// How many more it holds, of the healthy writes in a large input that were only counted.
+    pub held_unread: usize,
     /// Missing from within its span, so it proves no absence at all.
     pub missing: Vec<Control<'a>>,
     /// Missing from before and after its span, though it is declared to be complete up to their time.
@@ -74,8 +76,16 @@ impl<'a> Coverage<'a> {
         files.dedup();
         let span = span(rows, &held);
         let rounded = rows.iter().copied().find(|row| row.facts().reference().is_some_and(is_rounded_number));
-        let mut coverage =
-            Self { tool: tool.to_owned(), files, rounded, held, missing: vec![], earlier: vec![], later: vec![] };
+        let mut coverage = Self {
+            tool: tool.to_owned(),
+            files,
+            rounded,
+            held,
+            held_unread: 0,
+            missing: vec![],
+            earlier: vec![],
+            later: vec![],
+        };
         for control in absent {
             let is_after = |until: Time| control.began.and_then(|time| time.at_least_since(until)) > Some(Span::ZERO);
             let is_declared = declared.is_some_and(|until| !is_after(until));
@@ -91,6 +101,10 @@ impl<'a> Coverage<'a> {
             }
         }
         coverage
+    }
+
+    pub fn holds(&self) -> usize {
+        self.held.len() + self.held_unread
     }
 
     /// The confirmed writes that it should hold and does not.

@@ -27,7 +27,7 @@ impl Minute {
         {
             return Some(*start + seconds);
         }
-        self.parse(text)
+        since_1970(text).or_else(|| self.parse(text))
     }
 
     #[cold]
@@ -39,6 +39,17 @@ impl Minute {
         text.clone_into(&mut self.text);
         Some(moment)
     }
+}
+
+/// Whole seconds, milli-, micro- or nanoseconds.
+#[inline]
+fn since_1970(text: &[u8]) -> Option<Moment> {
+    if !matches!(text.len(), 10 | 13 | 16 | 19) || !text.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    let digits = &text[..text.len().min(16)];
+    let number = digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0'));
+    Some(Moment(number * 10_i64.pow(16 - digits.len() as u32)))
 }
 
 /// As `==` on texts of one length, but with no call for those as long as a date and a minute.
@@ -87,6 +98,8 @@ mod tests {
             "2026-05-11 09:00:01.123456789",
             "2026-05-11 09:00:02.987654321",
             "1778490000123",
+            "1778490000",
+            "1778490000123456789",
         ] {
             assert_eq!(minute.read(text.as_bytes()), Stamp::parse(text).and_then(moment), "{text}");
         }

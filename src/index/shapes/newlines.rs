@@ -11,13 +11,13 @@ const STRIDE: usize = 64;
 pub const PADDING: usize = 256;
 
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub struct PaddedLine<'a> {
     /// From its start to the end of the padding.
     pub onward: &'a [u8],
     pub length: usize,
 }
 
-impl<'a> Line<'a> {
+impl<'a> PaddedLine<'a> {
     /// `None` if it is too long, or has no end.
     pub fn text(self) -> Option<&'a [u8]> {
         self.onward.get(..self.length).filter(|text| text.len() <= LONGEST_LINE)
@@ -25,14 +25,14 @@ impl<'a> Line<'a> {
 }
 
 /// Those that start within `starts`. `padded` ends in [`PADDING`] bytes that are no text, and `bounds` is room.
-pub fn lines<'a>(padded: &'a [u8], starts: Range<usize>, bounds: &mut Vec<u32>) -> Vec<Line<'a>> {
+pub fn lines<'a>(padded: &'a [u8], starts: Range<usize>, bounds: &mut Vec<u32>) -> Vec<PaddedLine<'a>> {
     let count = dispatch!(Level::new(), simd => find_starts(simd, &padded[..padded.len() - PADDING], bounds));
     // What follows the last line break has no end.
     bounds[count] = u32::MAX;
     let first_from = |offset: usize| bounds[..count].partition_point(|&start| (start as usize) < offset);
     let line = |pair: &[u32]| {
         let (onward, length) = (&padded[pair[0] as usize..], (pair[1] - pair[0] - 1) as usize);
-        Line { onward, length: length - usize::from(onward.get(length.wrapping_sub(1)) == Some(&b'\r')) }
+        PaddedLine { onward, length: length - usize::from(onward.get(length.wrapping_sub(1)) == Some(&b'\r')) }
     };
     bounds[first_from(starts.start)..=first_from(starts.end)].windows(2).map(line).collect()
 }

@@ -1,4 +1,4 @@
-//! The steps of one block of a log, in a few bytes each.
+//! The compact events of one block of a log, in a few bytes each.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -18,30 +18,40 @@ const MICROS_PER_MILLI: i64 = 1000;
 pub struct Columns {
     numbers: Column,
     offsets: Column,
-    kinds: Column,
+    event_types: Column,
     /// In ticks after the earliest.
     times: Column,
+    /// In milliseconds, rounded up.
+    lengths: Column,
     earliest: Moment,
     micros_per_tick: i64,
-    /// Where each step's details start, and then where the last one's end.
+    /// Where each event's details start, and then where the last one's end.
     detail_bounds: Column,
     details: Box<[u32]>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Step<'a> {
-    pub kind: u32,
+pub struct CompactEvent<'a> {
+    pub event_type: u32,
+    /// The first and the last of the times on its line.
     pub time: Moment,
+    pub until: Moment,
     /// The hashes of its arguments, then those of its settings.
     pub details: &'a [u32],
 }
 
 impl Columns {
     #[inline(always)]
-    pub fn step(&self, at: usize) -> Step<'_> {
+    pub fn event(&self, at: usize) -> CompactEvent<'_> {
         let details = self.detail_bounds.get(at) as usize..self.detail_bounds.get(at + 1) as usize;
         let time = Moment(self.earliest.0 + self.times.get(at) as i64 * self.micros_per_tick);
-        Step { kind: self.kinds.get(at) as u32, time, details: &self.details[details] }
+        let until = Moment(time.0 + self.lengths.get(at) as i64 * MICROS_PER_MILLI);
+        CompactEvent { event_type: self.event_type(at), time, until, details: &self.details[details] }
+    }
+
+    #[inline(always)]
+    pub fn event_type(&self, at: usize) -> u32 {
+        self.event_types.get(at) as u32
     }
 
     /// Counted from the block's start.
@@ -49,26 +59,26 @@ impl Columns {
         LineStart { number: self.numbers.get(at), offset: self.offsets.get(at) }
     }
 
-    /// Of the step on the line with this number.
+    /// Of the event on the line with this number.
     pub fn position(&self, number: u64) -> Option<usize> {
         self.numbers.search(number)
     }
 }
 
-/// A tape, and the values that tie its steps to others.
+/// A block's columns, and the values that tie its events to others.
 pub struct Recording {
     pub columns: Columns,
     pub links: Vec<Link>,
-    /// Where each step's links end.
+    /// Where each event's links end.
     pub link_ends: Vec<u32>,
-    /// With the step that holds each.
+    /// With the event that holds each.
     pub mentions: Vec<(Link, u32)>,
 }
 
 /// Makes one recording after another.
 #[derive(Default)]
 pub struct Recorder {
-    steps: Vec<Taken>,
+    events: Vec<Unpacked>,
     details: Vec<u32>,
     links: Vec<Link>,
     mentions: Vec<(Link, u32)>,
@@ -76,10 +86,11 @@ pub struct Recorder {
     lowered: Vec<u8>,
 }
 
-struct Taken {
+struct Unpacked {
     line: LineStart,
     time: Moment,
-    kind: u32,
+    length: u32,
+    event_type: u32,
     detail_end: u32,
     link_end: u32,
 }
@@ -87,7 +98,10 @@ struct Taken {
 impl Recorder {
     #[inline(always)]
     pub fn link(&mut self, value: &[u8]) {
-        self.links.push(Link::of(value));
+        let link = Link::of(value);
+        if !self.is_own(link) {
+            self.links.push(link);
+        }
     }
 
     #[inline(always)]
@@ -95,10 +109,16 @@ impl Recorder {
         if value.len() < SHORTEST_MENTION {
             return;
         }
-        let (link, own) = (Link::of(value), self.steps.last().map_or(0, |step| step.link_end as usize));
-        if !self.links[own..].contains(&link) {
-            self.mentions.push((link, self.steps.len() as u32));
+        let mention = (Link::of(value), self.events.len() as u32);
+        let mut own = self.mentions.iter().rev().take_while(|earlier| earlier.1 == mention.1);
+        if !self.is_own(mention.0) && !own.any(|earlier| *earlier == mention) {
+            self.mentions.push(mention);
         }
+    }
+
+    #[inline(always)]
+    fn is_own(&self, link: Link) -> bool {
+        self.links[self.events.last().map_or(0, |event| event.link_end as usize)..].contains(&link)
     }
 
     /// Values that differ only in case, or in the spelling of a number, hash alike.
@@ -115,33 +135,35 @@ impl Recorder {
         self.details.push(hasher.finish() as u32);
     }
 
-    /// Ends the step whose values were just given.
+    /// Ends the event whose values were just given.
     #[inline(always)]
-    pub fn step(&mut self, line: LineStart, kind: u32, time: Moment) {
+    pub fn event(&mut self, line: LineStart, event_type: u32, (time, until): (Moment, Moment)) {
         let (detail_end, link_end) = (self.details.len() as u32, self.links.len() as u32);
-        self.steps.push(Taken { line, time, kind, detail_end, link_end });
+        let length = (until - time).0.cast_unsigned().div_ceil(MICROS_PER_MILLI as u64).min(u32::MAX.into()) as u32;
+        self.events.push(Unpacked { line, time, length, event_type, detail_end, link_end });
     }
 
     pub fn finish(&mut self) -> Recording {
-        let steps = self.steps.iter();
-        let earliest = steps.clone().map(|step| step.time).min().unwrap_or(Moment(0));
-        let micros = steps.clone().map(|step| (step.time - earliest).0);
+        let events = self.events.iter();
+        let earliest = events.clone().map(|event| event.time).min().unwrap_or(Moment(0));
+        let micros = events.clone().map(|event| (event.time - earliest).0);
         let (times, micros_per_tick) = match micros.clone().all(|micros| micros % MICROS_PER_MILLI == 0) {
             true => (Column::of(micros.map(|micros| (micros / MICROS_PER_MILLI) as u64)), MICROS_PER_MILLI),
             false => (Column::of(micros.map(i64::cast_unsigned)), 1),
         };
-        let detail_start = |at: usize| at.checked_sub(1).map_or(0, |before| self.steps[before].detail_end.into());
+        let detail_start = |at: usize| at.checked_sub(1).map_or(0, |before| self.events[before].detail_end.into());
         let columns = Columns {
-            numbers: Column::of(steps.clone().map(|step| step.line.number)),
-            offsets: Column::of(steps.clone().map(|step| step.line.offset)),
-            kinds: Column::of(steps.clone().map(|step| step.kind.into())),
+            numbers: Column::of(events.clone().map(|event| event.line.number)),
+            offsets: Column::of(events.clone().map(|event| event.line.offset)),
+            event_types: Column::of(events.clone().map(|event| event.event_type.into())),
             times,
+            lengths: Column::of(events.clone().map(|event| event.length.into())),
             earliest,
             micros_per_tick,
-            detail_bounds: Column::of((0..steps.len() + 1).map(detail_start)),
+            detail_bounds: Column::of((0..events.len() + 1).map(detail_start)),
             details: self.details.drain(..).collect(),
         };
-        let link_ends = self.steps.drain(..).map(|step| step.link_end).collect();
+        let link_ends = self.events.drain(..).map(|event| event.link_end).collect();
         Recording {
             columns,
             links: self.links.drain(..).collect(),

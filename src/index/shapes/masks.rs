@@ -3,16 +3,16 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x32, u8x64, u64x8};
 
-use super::newlines::{Line, PADDING};
-use super::slots::{Form, Slot};
+use super::newlines::{PADDING, PaddedLine};
+use super::slots::{Slot, SlotType};
 
 const WIDTH: usize = 64;
 const RUN_WIDTH: usize = 32;
 /// A look past the end of a short line costs less than a loop whose end the processor cannot guess.
 const FEWEST_CHUNKS: usize = 3;
-/// Far more than there are stencils, since two common ones in one place would keep pushing each other out.
+/// Far more than there are masks, since two common ones in one place would keep pushing each other out.
 const PLACES: usize = 1 << 15;
-const MOST_STENCILS: usize = 1 << 12;
+const MOST_MASKS: usize = 1 << 12;
 const LONGEST_LINE: usize = 2048;
 /// `v1` and `sha256` recur. A longer word with digits is an id, whose letters differ on the next line.
 const LONGEST_WORD: usize = 6;
@@ -43,7 +43,7 @@ struct HexRun {
     must_mix: bool,
 }
 
-/// A stencil pushes out any other that hashes alike, or some other once there are too many.
+/// A mask pushes out any other that hashes alike, or some other once there are too many.
 pub struct ByteMasks<T> {
     /// For each place, a position in `all`, or [`NONE`].
     places: Box<[u16; PLACES]>,
@@ -52,9 +52,9 @@ pub struct ByteMasks<T> {
     coming: Vec<(u16, ByteMask<T>)>,
 }
 
-/// Where a line's stencil belongs, and which one it fits. Either may be [`NONE`].
+/// Where a line's mask belongs, and which one it fits. Either may be [`NONE`].
 #[derive(Clone, Copy, Default)]
-pub struct Fit {
+pub struct MaskChoice {
     place: u16,
     mask: u16,
 }
@@ -65,11 +65,11 @@ impl<T> ByteMasks<T> {
     }
 
     /// There must be as many `fits` as lines.
-    pub fn fit_all(&mut self, level: Level, lines: &[Line<'_>], fits: &mut [Fit]) {
+    pub fn fit_all(&mut self, level: Level, lines: &[PaddedLine<'_>], fits: &mut [MaskChoice]) {
         for (place, mask) in self.coming.drain(..) {
             let position = &mut self.places[usize::from(place)];
-            if *position == NONE && self.all.len() == MOST_STENCILS {
-                *position = place % MOST_STENCILS as u16;
+            if *position == NONE && self.all.len() == MOST_MASKS {
+                *position = place % MOST_MASKS as u16;
             }
             match self.all.get_mut(usize::from(*position)) {
                 Some(held) => *held = mask,
@@ -84,10 +84,10 @@ impl<T> ByteMasks<T> {
 
     /// Each step is taken for all lines before the next, so that the processor need not wait for one line's loads.
     #[inline(always)]
-    fn find_all<S: Simd>(&self, simd: S, lines: &[Line<'_>], fits: &mut [Fit]) {
+    fn find_all<S: Simd>(&self, simd: S, lines: &[PaddedLine<'_>], fits: &mut [MaskChoice]) {
         for (&line, fit) in std::iter::zip(lines, &mut *fits) {
             let place = place(simd, line);
-            *fit = Fit { place, mask: self.held_at(place) };
+            *fit = MaskChoice { place, mask: self.held_at(place) };
         }
         for (&line, fit) in std::iter::zip(lines, &mut *fits) {
             match self.get(*fit) {
@@ -98,12 +98,12 @@ impl<T> ByteMasks<T> {
     }
 
     #[inline(always)]
-    pub fn get(&self, fit: Fit) -> Option<&ByteMask<T>> {
+    pub fn get(&self, fit: MaskChoice) -> Option<&ByteMask<T>> {
         self.all.get(usize::from(fit.mask))
     }
 
-    /// Whether a stencil for this line would push another out.
-    pub fn is_taken(&self, fit: Fit) -> bool {
+    /// Whether a mask for this line would push another out.
+    pub fn is_taken(&self, fit: MaskChoice) -> bool {
         self.held_at(fit.place) != NONE
     }
 
@@ -112,15 +112,15 @@ impl<T> ByteMasks<T> {
         self.places.get(usize::from(place)).copied().unwrap_or(NONE)
     }
 
-    /// Does nothing if the line can have no stencil.
-    pub fn insert(&mut self, line: &[u8], fit: Fit, slots: &[Slot], value: T) {
-        let is_id = |slot: &Slot| slot.form == Form::Word && slot.range().len() > LONGEST_WORD;
+    /// Does nothing if the line can have no mask.
+    pub fn insert(&mut self, line: &[u8], fit: MaskChoice, slots: &[Slot], value: T) {
+        let is_id = |slot: &Slot| slot.form == SlotType::Word && slot.range().len() > LONGEST_WORD;
         if fit.place == NONE || slots.iter().any(is_id) {
             return;
         }
         let hex_runs = slots.iter().flat_map(|slot| HexRun::all_of(slot, line)).collect();
         let mask = ByteMask { length: line.len(), chunks: chunks(line, slots), hex_runs, slots: slots.into(), value };
-        let line = Line { onward: &[line, &[0; PADDING]].concat(), length: line.len() };
+        let line = PaddedLine { onward: &[line, &[0; PADDING]].concat(), length: line.len() };
         if dispatch!(Level::new(), simd => mask.fits(simd, line)) {
             self.coming.push((fit.place, mask));
         }
@@ -128,7 +128,7 @@ impl<T> ByteMasks<T> {
 }
 
 fn is_hex(slot: &Slot) -> bool {
-    matches!(slot.form, Form::Hex | Form::Uuid)
+    matches!(slot.form, SlotType::Hex | SlotType::Uuid)
 }
 
 /// Calls `look` with the position of each chunk of a line.
@@ -163,7 +163,7 @@ fn chunks(line: &[u8], slots: &[Slot]) -> Box<[Chunk]> {
 
 impl<T> ByteMask<T> {
     #[inline(always)]
-    fn fits<S: Simd>(&self, simd: S, line: Line<'_>) -> bool {
+    fn fits<S: Simd>(&self, simd: S, line: PaddedLine<'_>) -> bool {
         if line.length != self.length {
             return false;
         }
@@ -189,8 +189,8 @@ impl HexRun {
     fn all_of(slot: &Slot, line: &[u8]) -> impl Iterator<Item = Self> {
         slot.range().step_by(RUN_WIDTH).filter(|_| is_hex(slot)).map(move |start| {
             let digits = (start..slot.end.min(start + RUN_WIDTH)).filter(|&at| line[at].is_ascii_hexdigit());
-            // The first run nearly always settles it, and a stencil may be passed over.
-            let must_mix = slot.form == Form::Hex && start == slot.start;
+            // The first run nearly always settles it, and a mask may be passed over.
+            let must_mix = slot.form == SlotType::Hex && start == slot.start;
             Self { start, marks: digits.map(|at| 1 << (at - start)).sum(), must_mix }
         })
     }
@@ -205,9 +205,9 @@ impl HexRun {
     }
 }
 
-/// By a hash of the letters after `f` and of the marks before `0`, which no stencil lets vary.
+/// By a hash of the letters after `f` and of the marks before `0`, which no mask lets vary.
 #[inline(always)]
-fn place<S: Simd>(simd: S, line: Line<'_>) -> u16 {
+fn place<S: Simd>(simd: S, line: PaddedLine<'_>) -> u16 {
     /// From the right offset, it has ones for a line's bytes and zeros for those after it.
     static OWN: [[u8; LONGEST_LINE]; 2] = [[u8::MAX; LONGEST_LINE], [0; LONGEST_LINE]];
     let Some(offset) = LONGEST_LINE.checked_sub(line.length) else { return NONE };
@@ -232,8 +232,8 @@ mod tests {
     use super::super::slots::split;
     use super::*;
 
-    fn fit(masks: &mut ByteMasks<Vec<u8>>, level: Level, line: &[u8], after: u8) -> Fit {
-        let (padded, mut fits) = ([line, b"\n", &[after; PADDING]].concat(), [Fit::default()]);
+    fn fit(masks: &mut ByteMasks<Vec<u8>>, level: Level, line: &[u8], after: u8) -> MaskChoice {
+        let (padded, mut fits) = ([line, b"\n", &[after; PADDING]].concat(), [MaskChoice::default()]);
         masks.fit_all(level, &lines(&padded, 0..1, &mut vec![]), &mut fits);
         fits[0]
     }
@@ -263,15 +263,15 @@ mod tests {
     }
 
     #[test]
-    fn a_new_stencil_finds_room_among_too_many() {
+    fn a_new_mask_finds_room_among_too_many() {
         let mut masks = ByteMasks::new();
-        for number in 0..2 * MOST_STENCILS {
+        for number in 0..2 * MOST_MASKS {
             let line: Vec<u8> = (0..4).map(|place| b'g' + (number >> (4 * place) & 15) as u8).collect();
             let first = fit(&mut masks, Level::new(), &line, 0);
             masks.insert(&line, first, &[], line.clone());
             let second = fit(&mut masks, Level::new(), &line, 0);
             assert_eq!(masks.get(second).map(|mask| &mask.value), Some(&line));
         }
-        assert_eq!(masks.all.len(), MOST_STENCILS);
+        assert_eq!(masks.all.len(), MOST_MASKS);
     }
 }

@@ -1,4 +1,4 @@
-//! Puts steps that share an id, a reference, a key or a receipt into one group, at about ten bytes a value.
+//! Puts events that share an id, a reference, a key or a receipt into one group, at about ten bytes a value.
 //!
 //! Two values with one hash merely join two groups. That makes a group unlike the others, and so both are read in full.
 
@@ -19,15 +19,21 @@ const FREE: u32 = 0;
 /// How many groups there can be.
 pub const MOST_GROUPS: usize = 1 << 28;
 
-/// A value's hash.
+/// A value's hash. It ignores letter case, which an export may change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Link(u64);
 
 impl Link {
     #[inline]
     pub fn of(value: &[u8]) -> Self {
-        let mut hasher = FixedState::default().build_hasher();
-        hasher.write(value);
+        const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
+        let mut hasher = FixedState::with_seed(value.len() as u64).build_hasher();
+        let last = match value.last_chunk() {
+            Some(last) => u64::from_le_bytes(*last),
+            None => value.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        let words = value[..value.len().saturating_sub(1)].as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        words.chain([last]).for_each(|word| hasher.write_u64(word | LOWER_CASE));
         Self(hasher.finish())
     }
 
@@ -153,7 +159,7 @@ impl Links {
         prefetch_index(&shard.buckets, shard.home(link.print()));
     }
 
-    /// The group of a step with these links, and a bit for each of them that no step had before.
+    /// The group of an event with these links, and a bit for each of them that no event had before.
     pub fn add(&mut self, links: &[Link]) -> (u32, u8) {
         let (mut group, mut novel) = (None, 0_u64);
         for (at, &link) in links.iter().enumerate() {
@@ -193,10 +199,16 @@ impl Links {
     }
 
     /// For each group, the earliest of all that it is joined with.
-    pub fn finish(mut self) -> Vec<u32> {
-        for group in 0..self.joined.len() {
-            self.joined[group] = self.joined[self.joined[group] as usize];
+    pub fn earliest_groups(&self) -> Vec<u32> {
+        let mut earliest = self.joined.clone();
+        for group in 0..earliest.len() {
+            earliest[group] = earliest[earliest[group] as usize];
         }
-        self.joined
+        earliest
+    }
+
+    /// The earliest group of all that are joined with the holder of a link.
+    pub fn group_of(&mut self, link: Link) -> Option<u32> {
+        self.holder(link).map(|holder| self.earliest(holder))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// What a slot holds. It stands in the shape in the slot's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum SlotType {
     /// Up to six digits: a count, a status or a duration.
     Small,
     Long,
@@ -15,13 +15,15 @@ pub enum Form {
     Uuid,
     /// Digits and any letters.
     Word,
+    /// A long JSON string of words, such as a model's prose.
+    Text,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     pub start: usize,
     pub end: usize,
-    pub form: Form,
+    pub form: SlotType,
 }
 
 impl Slot {
@@ -33,6 +35,9 @@ impl Slot {
 /// No text holds this byte, so a shape cannot be mistaken for another.
 const SLOT_MARK: u8 = 0xff;
 const UUID_LENGTH: usize = 36;
+/// A shorter string is likelier to be a message that recurs.
+const SHORTEST_TEXT: usize = 48;
+const FEWEST_SPACES: usize = 8;
 
 // Each byte adds to one of four counts.
 const DIGIT: u64 = 1;
@@ -61,7 +66,44 @@ pub const LONGEST_LINE: usize = u16::MAX as usize;
 pub fn split(line: &[u8], shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
     shape.clear();
     slots.clear();
-    let mut copied = 0;
+    add_rest(line, 0, shape, slots);
+}
+
+/// The shape alone.
+pub fn shape_of(text: &str) -> Vec<u8> {
+    let mut shape = Vec::new();
+    let start = &text.as_bytes()[..text.len().min(LONGEST_LINE)];
+    split(start, &mut shape, &mut Vec::new());
+    shape
+}
+
+/// As [`split`], but each long text in a JSON line is one slot. Says whether there is one.
+pub fn split_around_texts(line: &[u8], shape: &mut Vec<u8>, slots: &mut Vec<Slot>) -> bool {
+    if !line.starts_with(b"{") || memchr::memchr_iter(b' ', line).nth(FEWEST_SPACES).is_none() {
+        return false;
+    }
+    shape.clear();
+    slots.clear();
+    let is_escaped = |at: usize| line[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+    let (mut quotes, mut copied) = (memchr::memchr_iter(b'"', line).filter(|&at| !is_escaped(at)), 0);
+    while let Some((start, end)) = quotes.next().map(|open| open + 1).zip(quotes.next()) {
+        let text = &line[start..end];
+        // The reader opens JSON within a string.
+        if text.len() >= SHORTEST_TEXT && text.contains(&b' ') && memchr::memchr(b'{', text).is_none() {
+            add_rest(&line[..start], copied, shape, slots);
+            shape.extend_from_slice(&[SLOT_MARK, SlotType::Text as u8, 0]);
+            slots.push(Slot { start, end, form: SlotType::Text });
+            copied = end;
+        }
+    }
+    if copied > 0 {
+        add_rest(line, copied, shape, slots);
+    }
+    copied > 0
+}
+
+#[inline(always)]
+fn add_rest(line: &[u8], mut copied: usize, shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
     while let Some(digit) = next_digit(line, copied) {
         let letters = line[copied..digit].iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
         let (slot, variety) = slot_at(line, digit - letters);
@@ -103,7 +145,7 @@ fn slot_at(line: &[u8], start: usize) -> (Slot, u8) {
     let (mut end, mut counts, mut joints, mut dots) = (start, 0, 0, 0);
     let slot = |end, form| Slot { start, end, form };
     if line.get(start + 8) == Some(&b'-') && is_uuid(&line[start..]) {
-        return (slot(start + UUID_LENGTH, Form::Uuid), 0);
+        return (slot(start + UUID_LENGTH, SlotType::Uuid), 0);
     }
     loop {
         while let Some(&count) = line.get(end).map(|&byte| &COUNTS[usize::from(byte)]).filter(|&&count| count != 0) {
@@ -128,12 +170,12 @@ fn slot_at(line: &[u8], start: usize) -> (Slot, u8) {
     let (end, letters) = (end - unit, letters - unit);
     let (length, has_few_digits) = ((end - start).min(200) as u8, u8::from(count(DIGIT) < 3));
     match (letters, joints) {
-        (0, 0) if length <= 6 => (slot(end, Form::Small), 0),
-        (0, 0) => (slot(end, Form::Long), length),
-        (0, 1) if dots == 1 && length < 11 => (slot(end, Form::Decimal), 0),
-        (_, 1..) if letters == count(TIME_LETTER) => (slot(end, Form::Figure), length),
-        _ if letters == count(HEX_LETTER) && joints == 0 && length >= 6 => (slot(end, Form::Hex), has_few_digits),
-        _ => (slot(end, Form::Word), has_few_digits),
+        (0, 0) if length <= 6 => (slot(end, SlotType::Small), 0),
+        (0, 0) => (slot(end, SlotType::Long), length),
+        (0, 1) if dots == 1 && length < 11 => (slot(end, SlotType::Decimal), 0),
+        (_, 1..) if letters == count(TIME_LETTER) => (slot(end, SlotType::Figure), length),
+        _ if letters == count(HEX_LETTER) && joints == 0 && length >= 6 => (slot(end, SlotType::Hex), has_few_digits),
+        _ => (slot(end, SlotType::Word), has_few_digits),
     }
 }
 
@@ -150,7 +192,7 @@ fn is_uuid(text: &[u8]) -> bool {
 mod tests {
     use super::*;
 
-    fn split_text(line: &str) -> (Vec<u8>, Vec<(&str, Form)>) {
+    fn split_text(line: &str) -> (Vec<u8>, Vec<(&str, SlotType)>) {
         let (mut shape, mut slots) = (Vec::new(), Vec::new());
         split(line.as_bytes(), &mut shape, &mut slots);
         (shape, slots.iter().map(|slot| (&line[slot.range()], slot.form)).collect())
@@ -161,15 +203,27 @@ mod tests {
         let line =
             "2026-03-02T10:00:01.120Z é po-ab12cd34 in 1.5ms n=7 1234567 0a1b2c3d-beef-4abc-8def-0123456789ab v2";
         let wanted = [
-            ("2026-03-02T10:00:01.120Z", Form::Figure),
-            ("ab12cd34", Form::Hex),
-            ("1.5", Form::Decimal),
-            ("7", Form::Small),
-            ("1234567", Form::Long),
-            ("0a1b2c3d-beef-4abc-8def-0123456789ab", Form::Uuid),
-            ("v2", Form::Word),
+            ("2026-03-02T10:00:01.120Z", SlotType::Figure),
+            ("ab12cd34", SlotType::Hex),
+            ("1.5", SlotType::Decimal),
+            ("7", SlotType::Small),
+            ("1234567", SlotType::Long),
+            ("0a1b2c3d-beef-4abc-8def-0123456789ab", SlotType::Uuid),
+            ("v2", SlotType::Word),
         ];
         assert_eq!(split_text(line).1, wanted);
+    }
+
+    #[test]
+    fn a_long_text_is_one_slot_unless_it_holds_json() {
+        let shape = |text: &str| {
+            let (line, mut shape) = (format!(r#"{{"n":1,"text":"{text}","id":"a1"}}"#), Vec::new());
+            split_around_texts(line.as_bytes(), &mut shape, &mut Vec::new()).then_some(shape)
+        };
+        let first = shape(r#"I will \"check\" the 2 depots first, and then place the order for you"#);
+        assert!(first.is_some());
+        assert_eq!(first, shape("The catalogue has no such part, so there is nothing that I can order"));
+        assert_eq!(shape(r#"The tool said {\"ok\": false}, so there is nothing that I can order"#), None);
     }
 
     #[test]

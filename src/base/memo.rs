@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use thread_local::ThreadLocal;
 
-const LONGEST_TEXT: usize = 80;
+const LONGEST_TEXT: usize = 120;
 /// Ids pass through too, so it is emptied when it holds this many.
 const MOST_ANSWERS: usize = 2048;
 

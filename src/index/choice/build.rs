@@ -1,0 +1,167 @@
+//! Logs go in; their index comes out, with the lines that it first chooses to read.
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::enter::enter;
+use super::index::{Health, Index, Need, Owners};
+use super::related::{self, Window};
+use super::samples::{self, Openings};
+use crate::base::time::Moment;
+use crate::index::excerpts::Evidence;
+use crate::index::groups::{Group, Groups};
+use crate::index::indexer::Indexer;
+use crate::index::scan::{self, KeptByLog, Scanned};
+use crate::index::shapes::Catalogue;
+use crate::index::store::{self, EventTypes, GroupLine, Store, StoreBuilder};
+use crate::model::limits::RETRY_WINDOW;
+use crate::model::place::Place;
+use crate::parse::Known;
+
+/// Unless compact events outnumber the kept lines by this much, too little could be skipped to repay the search.
+const FEWEST_EVENTS_PER_KEPT_LINE: usize = 4;
+/// Correlation takes more liberties when there are only a few calls, so a large input must still look large.
+const FEWEST_KEPT: usize = 24;
+
+pub struct Indexed {
+    pub evidence: Evidence,
+    /// `None` if no call was skipped.
+    pub index: Option<Index>,
+}
+
+impl Indexed {
+    /// Starts over whenever a line turns out to have held a tool's name before it was known to be one.
+    pub fn of(indexer: &Indexer<'_>) -> Result<Self> {
+        let mut known_tools = Known::default();
+        loop {
+            let Scanned { kept, store, catalogue } = scan::scan(indexer, &known_tools)?;
+            let Catalogue { types, mut tools, loose_words, .. } = catalogue;
+            let is_news = |tool: &String| !known_tools.contains(tool) && loose_words.contains(tool);
+            if !tools.iter().any(is_news) {
+                let indexed = Self::of_scanned(indexer, kept, store, types)?;
+                if !indexed.evidence.parsed.tools.iter().any(is_news) {
+                    return Ok(indexed);
+                }
+                tools.extend(indexed.evidence.parsed.tools);
+            }
+            known_tools.extend(tools);
+        }
+    }
+
+    fn of_scanned(
+        indexer: &Indexer<'_>,
+        mut kept: KeptByLog,
+        mut store: StoreBuilder,
+        mut types: EventTypes,
+    ) -> Result<Self> {
+        let kept_lines: usize = kept.iter().flatten().map(|lines| lines.kept.len()).sum();
+        let mut windows = None;
+        if store.events() > kept_lines * FEWEST_EVENTS_PER_KEPT_LINE && !store.has_overflowed() {
+            let notable = indexer.read_checked(&mut kept, &vec![vec![]; indexer.logs.len()])?.parsed;
+            windows = enter(&notable.events, &kept, &mut store, &mut types);
+        }
+        indexer.progress.begin("Linking", None);
+        let Some(windows) = windows else {
+            let store = store.close(indexer.threads);
+            let chosen = GroupLine::chosen(&store.lines(0..u32::MAX, indexer.threads, |_| true), kept.len());
+            drop(store);
+            keep_last_lines(&mut kept);
+            return Ok(Self { evidence: indexer.read_checked(&mut kept, &chosen)?, index: None });
+        };
+        store::join_by_order(&mut store, &types, indexer.logs);
+        let mut index = Index::of(indexer, store.close(indexer.threads), types, kept);
+        index.choose(indexer, windows)?;
+        index.read(indexer)
+    }
+}
+
+fn keep_last_lines(kept: &mut KeptByLog) {
+    kept.iter_mut().flatten().for_each(|lines| lines.kept.append(&mut lines.last));
+}
+
+impl Index {
+    fn of(indexer: &Indexer<'_>, store: Store, types: EventTypes, kept: KeptByLog) -> Self {
+        let groups = Groups::of(indexer, &store, &types, &kept);
+        let mut positions = vec![0; store.groups as usize];
+        (0..).zip(&groups.all).for_each(|(at, group)| positions[group.id as usize] = at);
+        let (needs, health) = (vec![Need::Skipped; groups.all.len()], vec![Health::Doubtful; groups.patterns.len()]);
+        let (owners, searched_references) = (Owners::default(), HashSet::default());
+        Self { store, types, kept, groups, positions, needs, health, lines_read: vec![], owners, searched_references }
+    }
+
+    fn choose(&mut self, indexer: &Indexer<'_>, mut windows: Vec<Window>) -> Result<()> {
+        let openings = samples::try_patterns(self, indexer)?;
+        let doubtful: Vec<usize> =
+            (0..self.needs.len()).filter(|&at| self.health_of(&self.groups.all[at]) == Health::Doubtful).collect();
+        windows.extend(self.loose_windows(&doubtful, &openings));
+        self.require(doubtful, Need::Suspect);
+        related::suspect_neighbours(&self.groups, windows, &mut self.needs);
+        self.keep_rows_among_calls(false);
+
+        let is_call = |at: &usize| self.health_of(&self.groups.all[*at]) != Health::NoCall;
+        let first_calls: Vec<usize> = (0..self.needs.len()).filter(is_call).take(FEWEST_KEPT).collect();
+        self.require(first_calls, Need::Sample);
+        let last_lines = self.kept.iter().enumerate().flat_map(|(file, lines)| {
+            lines.iter().flat_map(|lines| &lines.last).map(move |line| Place { file, line: line.number })
+        });
+        let last_groups = last_lines.filter_map(|place| store::group_at(&self.store.blocks, place));
+        let last_groups: Vec<usize> = last_groups.map(|group| self.positions[group as usize] as usize).collect();
+        self.require(last_groups, Need::Sample);
+        keep_last_lines(&mut self.kept);
+        Ok(())
+    }
+
+    /// Reads the groups that are needed, and those that could bear on them.
+    pub fn read(mut self, indexer: &Indexer<'_>) -> Result<Indexed> {
+        related::keep_look_alikes(&self.groups, &mut self.needs);
+        self.add_samples();
+        let lines = self.lines(indexer.threads, |at| self.needs[at] != Need::Skipped);
+        self.owners = self.owners_of(&lines);
+        let evidence = indexer.read_checked(&mut self.kept, &GroupLine::chosen(&lines, indexer.logs.len()))?;
+        self.lines_read = lines;
+        Ok(match self.needs.contains(&Need::Skipped) {
+            false => Indexed { evidence, index: None },
+            true if evidence.parsed.leans_on_other_calls => {
+                drop(evidence);
+                Indexed { evidence: self.read_every_call(indexer)?, index: None }
+            }
+            true => Indexed { evidence, index: Some(self) },
+        })
+    }
+
+    /// The times of the suspects that may be part of any call: those that lack a call's usual first line, or have a line
+    /// that only its time ties to them.
+    fn loose_windows(&self, suspects: &[usize], openings: &Openings) -> Vec<Window> {
+        let Self { groups, types, .. } = self;
+        let clock = |&(source, event_type): &(usize, u32)| (source, types[event_type as usize].is_in_utc);
+        let trusted = std::iter::zip(groups.patterns.values(), &self.health).filter(|it| *it.1 != Health::Doubtful);
+        let clocks: HashSet<(usize, bool)> = trusted.flat_map(|(pattern, _)| &pattern.events).map(clock).collect();
+        let all_in_utc = clocks.iter().all(|&(_, is_in_utc)| is_in_utc);
+        let is_loose = |group: &&Group| {
+            let pattern = groups.pattern(group);
+            let opens =
+                |&(source, at): &(usize, u32)| openings.contains(&(groups.families[source], types[at as usize].format));
+            !pattern.is_only_rows()
+                && (!pattern.events.iter().any(opens) || pattern.types(types).any(|it| it.is_tied_by_time()))
+        };
+        let loose: Vec<&Group> = suspects.iter().map(|&at| &groups.all[at]).filter(is_loose).collect();
+        let is_known = |clock: (usize, bool)| clocks.contains(&clock) || (clock.1 && all_in_utc);
+        if loose.iter().any(|group| !groups.pattern(group).events.iter().map(clock).any(is_known)) {
+            return vec![Moment(i64::MIN / 2)..=Moment(i64::MAX / 2)];
+        }
+        let (long, brief): (Vec<&Group>, Vec<&Group>) = loose.iter().partition(|it| it.last - it.first > RETRY_WINDOW);
+        brief.iter().map(|group| group.first..=group.last).chain(self.busy_times(&long)).collect()
+    }
+
+    /// The stretches of time in which some groups have events.
+    fn busy_times(&self, groups: &[&Group]) -> Vec<Window> {
+        let ids: HashSet<u32> = groups.iter().map(|group| group.id).collect();
+        let blocks = self.store.blocks.iter().filter(|_| !ids.is_empty());
+        let own = blocks
+            .flat_map(|block| block.events_of(|id| ids.contains(&id)).map(|(at, id)| (id, block.columns.event(at))));
+        let mut times: Vec<(u32, Moment, Moment)> = own.map(|(id, event)| (id, event.time, event.until)).collect();
+        times.sort_unstable();
+        let stretches = times.chunk_by(|one, next| one.0 == next.0 && next.1 - one.2 <= RETRY_WINDOW);
+        stretches.map(|events| events[0].1..=events.iter().fold(events[0].2, |last, it| last.max(it.2))).collect()
+    }
+}

@@ -1,0 +1,148 @@
+//! Which lines of a log are kept whatever calls they belong to. Each block is taken apart from the others, and then they are joined.
+
+use std::hint::select_unpredictable;
+
+use foldhash::HashMap;
+
+use crate::index::shapes::{Cue, LineClass, Treatment};
+use crate::input::LineStart;
+
+/// So many lines after a dependent one are kept: the first may be its end.
+const LINES_AFTER: usize = 2;
+
+/// What the first pass found in one log.
+#[derive(Default)]
+pub struct KeptLines {
+    pub lines: u64,
+    /// Notable and dependent lines, with those that the dependent ones need.
+    pub kept: Vec<LineStart>,
+    /// The last line of each lane, which says how far the log reaches.
+    pub last: Vec<LineStart>,
+    /// That of the table which the log is, and its line.
+    pub header: Option<(LineStart, String)>,
+    /// Kept lines that must read in their place as they do alone. If not, the lines above have changed the reading.
+    pub checks: Vec<LineStart>,
+}
+
+/// `None` for a log that is not plain.
+pub type KeptByLog = Vec<Option<KeptLines>>;
+
+impl KeptLines {
+    fn pay(&mut self, owed: &mut usize, line: LineStart) {
+        *owed -= 1;
+        self.kept.push(line);
+        self.checks.extend((*owed == 0).then_some(line));
+    }
+}
+
+/// What was found in one block, whose lines are counted from its start.
+#[derive(Default)]
+pub struct BlockLines {
+    found: KeptLines,
+    /// Those before any dependent one. A dependent line in the block before may need them.
+    first_lines: Vec<LineStart>,
+    /// How many more lines are to be kept after its last dependent one, if it has one.
+    owed: Option<usize>,
+    /// The last line of each lane since that one. A dependent line may continue any of them.
+    tails: Vec<(usize, LineStart)>,
+}
+
+/// Takes one block after another.
+#[derive(Default)]
+pub struct LineKeeper {
+    block: BlockLines,
+    /// The number of the last line that lacked a receipt. The one before the block may have.
+    lacked_receipt: u64,
+    /// By lane; see [`BlockLines::tails`].
+    tails: Vec<Option<LineStart>>,
+    lanes_with_tails: Vec<usize>,
+}
+
+impl LineKeeper {
+    /// Compact events come at random, so nothing here branches on what sets one apart from noise.
+    #[inline(always)]
+    pub fn add(&mut self, line: LineStart, LineClass { treatment, lane, cue }: LineClass) {
+        let since_lack = select_unpredictable(cue == Cue::MayGiveReceipt, line.number - self.lacked_receipt, u64::MAX);
+        if treatment == Treatment::Dependent || since_lack <= 2 {
+            return self.add_dependent(line);
+        } else if treatment == Treatment::Idle {
+            return;
+        }
+        self.lacked_receipt = select_unpredictable(cue == Cue::LacksReceipt, line.number, self.lacked_receipt);
+        let is_watched = self.block.owed.map_or(self.block.first_lines.len() < LINES_AFTER, |owed| owed > 0);
+        if is_watched || treatment == Treatment::Notable {
+            self.watch(line, treatment);
+        }
+        match self.tails.get_mut(lane as usize) {
+            Some(Some(tail)) => *tail = line,
+            _ => self.add_tail(lane as usize, line),
+        }
+    }
+
+    #[cold]
+    fn watch(&mut self, line: LineStart, treatment: Treatment) {
+        let BlockLines { found, first_lines, owed, .. } = &mut self.block;
+        match owed {
+            Some(owed @ 1..) => found.pay(owed, line),
+            _ => found.kept.extend((treatment == Treatment::Notable).then_some(line)),
+        }
+        first_lines.extend((owed.is_none() && first_lines.len() < LINES_AFTER).then_some(line));
+    }
+
+    #[cold]
+    fn add_tail(&mut self, lane: usize, line: LineStart) {
+        self.tails.resize(self.tails.len().max(lane + 1), None);
+        self.tails[lane] = Some(line);
+        self.lanes_with_tails.push(lane);
+    }
+
+    #[cold]
+    fn add_dependent(&mut self, line: LineStart) {
+        let tails = self.lanes_with_tails.drain(..).filter_map(|lane| self.tails[lane].take());
+        self.block.found.kept.extend(tails.chain([line]));
+        self.block.owed = Some(LINES_AFTER);
+    }
+
+    /// Ends a block of so many lines.
+    pub fn finish(&mut self, lines: u64) -> BlockLines {
+        let tails = self.lanes_with_tails.drain(..).filter_map(|lane| Some((lane, self.tails[lane].take()?)));
+        (self.block.tails, self.block.found.lines) = (tails.collect(), lines);
+        self.lacked_receipt = 0;
+        std::mem::take(&mut self.block)
+    }
+}
+
+/// Puts a log's blocks back together.
+#[derive(Default)]
+pub struct BlockJoiner {
+    found: KeptLines,
+    owed: usize,
+    tails: HashMap<usize, LineStart>,
+}
+
+impl BlockJoiner {
+    /// Returns the line from which the block was counted.
+    pub fn add(&mut self, offset: u64, block: BlockLines) -> LineStart {
+        let origin = LineStart { number: self.found.lines, offset };
+        for &line in block.first_lines.iter().take(self.owed) {
+            self.found.pay(&mut self.owed, line.after(origin));
+        }
+        if let Some(owed) = block.owed {
+            self.found.kept.extend(self.tails.drain().map(|(_, tail)| tail));
+            self.owed = owed;
+        }
+        self.found.lines += block.found.lines;
+        self.found.kept.extend(block.found.kept.iter().map(|line| line.after(origin)));
+        self.found.checks.extend(block.found.checks.iter().map(|line| line.after(origin)));
+        self.tails.extend(block.tails.into_iter().map(|(lane, tail)| (lane, tail.after(origin))));
+        origin
+    }
+
+    pub fn finish(mut self) -> KeptLines {
+        self.found.last.extend(self.tails.into_values());
+        self.found.kept.sort_unstable();
+        self.found.kept.dedup();
+        self.found.checks.sort_unstable();
+        self.found
+    }
+}

@@ -1,0 +1,255 @@
+//! Asks the parser about a line, and parts its answer into a meaning that many lines share and the line's own values.
+
+use std::fmt::Write;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+
+use super::minute::moment;
+use super::slots::shape_of;
+use crate::base::text::{cut_start, plain};
+use crate::base::time::{Moment, Span, Stamp};
+use crate::index::store::{EventType, Phase};
+use crate::input::{self, Form, Record};
+use crate::model::event::{Event, Facts, Key, Named, Outcome, What};
+use crate::model::place::Place;
+use crate::parse::{self, Alone, Known, Parsers};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Meaning {
+    /// It cannot be read, or placed in time, without the lines around it.
+    Dependent,
+    /// It gives no event.
+    Noise(Lane),
+    /// It bears on calls other than its own, so it is always read in full.
+    Notable(Lane),
+    /// It tells of one call, or of one record.
+    Compact(Lane, EventType),
+}
+
+/// A file's lines in one lane follow one another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lane {
+    pub stream: String,
+    pub is_timed: bool,
+    pub lends_time: bool,
+    pub cue: Cue,
+}
+
+/// How a line bears on the lines next to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cue {
+    None,
+    LacksReceipt,
+    MayGiveReceipt,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Values<T> {
+    /// Ids, the reference, the key and the receipt. Lines that share one belong together.
+    pub links: Vec<T>,
+    pub arguments: Vec<T>,
+    /// Tags, the trace, the connection and the JSON-RPC id, which many calls may share.
+    pub settings: Vec<T>,
+    /// Words that may be another line's link.
+    pub mentions: Vec<T>,
+}
+
+impl<T> Values<T> {
+    pub fn lists(&self) -> [&Vec<T>; 4] {
+        [&self.links, &self.arguments, &self.settings, &self.mentions]
+    }
+
+    pub fn map<U>(&self, change: impl Fn(&T) -> U) -> Values<U> {
+        let [links, arguments, settings, mentions] = self.lists().map(|list| list.iter().map(&change).collect());
+        Values { links, arguments, settings, mentions }
+    }
+
+    pub fn lists_mut(&mut self) -> [&mut Vec<T>; 4] {
+        [&mut self.links, &mut self.arguments, &mut self.settings, &mut self.mentions]
+    }
+}
+
+pub struct LineSummary {
+    pub meaning: Meaning,
+    /// Those of a compact event.
+    pub times: Vec<Moment>,
+    pub values: Values<String>,
+    /// The tools that it names beyond doubt.
+    pub tools: Vec<String>,
+    /// Its structure is known, so none of its words is read.
+    pub is_structure: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct LineParser<'a> {
+    pub parsers: &'a Parsers,
+    pub known_tools: &'a Known,
+    /// That of the table whose rows the lines are.
+    pub header: Option<&'a str>,
+}
+
+impl LineParser<'_> {
+    /// Whether a line is mere words, which give no event and can be no part of a JSON value.
+    pub fn is_idle(self, line: &str) -> bool {
+        let (place, text) = (Place { file: 0, line: 1 }, line.into());
+        let record = Record { place, lines: 1, hop: None, stream: String::new(), time: None, form: Form::Entry, text };
+        self.header.is_none()
+            && !line.contains(['"', ',', '{', '['])
+            && parse::parse_alone(vec![record], self.parsers, self.known_tools).is_some_and(|it| it.events.is_empty())
+    }
+
+    pub fn summary(self, line: &str) -> LineSummary {
+        let (meaning, values) = (Meaning::Dependent, Values::default());
+        let mut summary = LineSummary { meaning, times: vec![], values, tools: vec![], is_structure: false };
+        let Some(records) = input::lone_records(self.header, line) else { return summary };
+        let (stream, lends_time) = (records[0].stream.clone(), input::lends_time(&records[0].text));
+        let Some(alone) = parse::parse_alone(records, self.parsers, self.known_tools) else { return summary };
+        let Alone { events, stamp, tools, candidate, other_ids, lacks_receipt, may_give_receipt, is_structure } = alone;
+        let cue = match (lacks_receipt, may_give_receipt) {
+            (true, _) => Cue::LacksReceipt,
+            (_, true) => Cue::MayGiveReceipt,
+            _ => Cue::None,
+        };
+        let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
+        let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
+        let ties = candidate.as_ref().map_or(other_ids, |candidate| candidate.links.clone());
+        let is_tied = !events.is_empty() || !ties.is_empty();
+        (summary.tools, summary.is_structure) = (tools, is_structure);
+        summary.meaning = match events.first().map_or(stamp, |event| event.stamp) {
+            _ if !is_tied && candidate.is_none() => Meaning::Noise(lane),
+            None => Meaning::Dependent,
+            Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(concerns_one_call) => {
+                let (mut event_type, mut values) = take_apart(&events, line);
+                let stamps = [stamp].into_iter().chain(events.iter().skip(1).filter_map(|event| event.stamp));
+                if events.is_empty() || is_structure {
+                    event_type.is_named |= !ties.is_empty();
+                    values.links.extend(ties);
+                }
+                let outline = outline(&events) + candidate.as_ref().map_or("", |candidate| &candidate.name);
+                event_type.outline = (!outline.is_empty()).then(|| FixedState::default().hash_one(outline));
+                (summary.values, summary.times) = (values, stamps.filter_map(moment).collect());
+                Meaning::Compact(lane, event_type)
+            }
+            Some(_) => Meaning::Notable(lane),
+        };
+        summary
+    }
+}
+
+fn concerns_one_call(event: &Event) -> bool {
+    let is_cut = event.facts.body.as_ref().is_some_and(|body| body.more_pages || body.partial);
+    let is_of_a_try = event.what.is_start() || event.what.outcome().is_some();
+    let is_own = is_of_a_try || matches!(event.what, What::CallMentioned | What::OtherRpcSent);
+    is_own && !is_cut && !matches!(event.what, What::SomethingFailed(_))
+}
+
+/// The type, without its outline, and the values of one line's events.
+pub fn take_apart(events: &[Event], line: &str) -> (EventType, Values<String>) {
+    let (mut values, mut names) = (Values::default(), Vec::new());
+    let all_facts = || events.iter().map(|event| &event.facts);
+    for facts in all_facts() {
+        values.links.extend(facts.links().chain(facts.parent.as_deref()).chain(facts.receipt()).map(str::to_owned));
+        values.settings.extend(facts.tags.iter().chain(&facts.trace).cloned());
+        // A value that was cut short equals many others, as does one that is not shown or that a re-plan would change.
+        for Named { name, value } in
+            facts.arguments.iter().filter(|field| cut_start(&field.value).is_none() && field.is_essential())
+        {
+            let name = plain(name);
+            if !names.contains(&name) {
+                names.push(name);
+                values.arguments.push(value.clone());
+            }
+        }
+        let path = facts.request.iter().flat_map(|request| request.path.split('/'));
+        values.mentions.extend(path.filter(|part| part.contains(is_digit)).map(str::to_owned));
+        values.mentions.extend(facts.receipts.iter().skip(1).map(|receipt| receipt.value.clone()));
+    }
+    let framed = all_facts().find(|facts| facts.rpc_id.is_some()).or(all_facts().next());
+    let rpc: Vec<&String> = framed.into_iter().flat_map(|facts| facts.connection.iter().chain(&facts.rpc_id)).collect();
+    values.settings.extend(rpc.iter().copied().cloned());
+    let row = events.iter().find(|event| event.facts.exported);
+    values.mentions.extend(coined_words(line).chain(row.into_iter().flat_map(|_| cells(line))).map(str::to_owned));
+
+    let any = |test: fn(&Event) -> bool| events.iter().any(test);
+    let starts_call = any(|event| event.what == What::CallSent);
+    let is_named = any(|event| event.facts.links().next().is_some() || event.facts.parent.is_some());
+    let rpc_details = if any(|event| event.facts.rpc_id.is_some()) { rpc.len() } else { 0 };
+    let stream =
+        events.first().map(|event| &event.line.stream).filter(|it| !it.is_empty() && (!is_named || rpc_details > 0));
+    let event_type = EventType {
+        outline: None,
+        format: events.first().map_or(0, |event| event.format ^ u64::from(event.line.style)),
+        tool: all_facts().find_map(|facts| facts.tool.clone()),
+        arguments: names,
+        phase: match (starts_call, any(|event| matches!(event.what, What::CallEnded(_)))) {
+            (true, false) => Phase::Opens,
+            (false, true) => Phase::Closes,
+            _ if any(|event| event.what == What::OtherRpcSent) => Phase::OtherRpc,
+            _ => Phase::Neither,
+        },
+        starts_call,
+        has_reference: any(|event| event.what == What::CallSent && event.facts.our_ref.is_some()),
+        is_named,
+        rpc_details,
+        stream: stream.map_or(0, |stream| FixedState::default().hash_one(stream)),
+        has_failed: any(|event| event.what.outcome().is_some_and(|outcome| outcome.cause().is_some())),
+        is_in_utc: events.first().and_then(|event| event.stamp?.absolute()).is_some(),
+        row: row.map(|row| row.stamp.map_or(Span::DAY, |stamp| stamp.precision)),
+    };
+    (event_type, values)
+}
+
+fn is_digit(letter: char) -> bool {
+    letter.is_ascii_digit()
+}
+
+pub fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_')).filter(|word| !word.is_empty())
+}
+
+/// Words with a digit, other than numbers and the parts of a time.
+fn coined_words(line: &str) -> impl Iterator<Item = &str> {
+    let is_figure = |word: &str| word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'T' | b'Z'));
+    words(line).filter(move |word| word.contains(is_digit) && !is_figure(word))
+}
+
+/// A row may hold our reference in any cell, or as any word of one.
+fn cells(row: &str) -> impl Iterator<Item = &str> {
+    let cells = row.split([',', ';', '\t', '|', '"', '\'']).map(str::trim).filter(|cell| !cell.contains(':'));
+    let words = row.split([',', ';', '\t', '|', '"', '\'', ' ', '(', ')', '#']).filter(|word| !word.contains(':'));
+    cells.chain(words).filter(|text| text.contains(|letter| is_digit(letter) || matches!(letter, '-' | '_')))
+}
+
+/// Where a line holds something that reads as a time.
+pub fn times_in(line: &str) -> impl Iterator<Item = Range<usize>> {
+    let after = |from: usize| Stamp::find(&line[from..]).map(|(_, range)| from + range.start..from + range.end);
+    std::iter::successors(after(0), move |found| after(found.end))
+}
+
+/// Only the values named here are taken out, so a difference in any other fact makes another type.
+fn outline(events: &[Event]) -> String {
+    let mut outline = String::new();
+    for event in events {
+        let (mut what, mut facts) = (event.what.clone(), event.facts.clone());
+        let key = if let Key::Sent(key) = &mut facts.key { Some(key) } else { None };
+        let named = facts.ids.iter_mut().chain(&mut facts.our_ref).chain(key).chain(&mut facts.receipts);
+        named.chain(&mut facts.arguments).for_each(|field| field.value.clear());
+        let bare = [&mut facts.parent, &mut facts.trace, &mut facts.rpc_id, &mut facts.connection];
+        bare.into_iter().flatten().chain(&mut facts.tags).for_each(String::clear);
+        facts.duration = facts.duration.map(|_| Span::ZERO);
+        if let Some(request) = &mut facts.request {
+            request.path = request.endpoint().unwrap_or_default();
+        }
+        if let Some(body) = &mut facts.body {
+            body.items = body.items.iter().take(2).map(|_| Facts::default()).collect();
+        }
+        if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = &mut what {
+            failure.text = shape_of(&failure.text).escape_ascii().to_string();
+        }
+        let line = &event.line;
+        _ = write!(outline, "{:?}", (what, event.basis, facts, event.format, line.style, line.hop, line.layout));
+    }
+    outline
+}

@@ -1,0 +1,54 @@
+//! One line goes in, and its records come out, if no other line has a part in them.
+
+use super::files::log::{LineStart, Log};
+use super::inspect;
+use super::record::{Form, Record};
+use super::splitter::Splitter;
+use super::table::Tables;
+
+/// A title and some empty rows may stand above a header.
+const MOST_LINES_ABOVE_HEADER: usize = 12;
+
+/// An entry that is whole by itself, or some spans. Under a table's `header`, one row.
+pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
+    let read = |lines: &[&str]| {
+        let mut found = Vec::new();
+        let mut sink = |record| found.push(record);
+        let mut splitter = Splitter::new(0, None, &mut sink);
+        (1..).zip(lines).for_each(|(number, line)| splitter.push(number, line));
+        splitter.finish().is_empty().then_some(found)
+    };
+    if let Some(header) = header {
+        return read(&[header, text]).filter(|records| matches!(records[..], [Record { form: Form::Row, .. }]));
+    }
+    let records = read(&[text]).filter(|records| !records.is_empty() && !text.starts_with([' ', '\t']))?;
+    let is_whole = |record: &Record| {
+        let is_object = record.text.starts_with("{\"") && record.text.ends_with('}');
+        // A piece of a line that a container runtime split would join its own copy.
+        let is_repeated = |twice: Vec<Record>| twice.len() == 2 && twice[1].text == record.text;
+        (is_object || inspect::starts_entry(&record.text))
+            && (record.text == text || read(&[text, text]).is_some_and(is_repeated))
+    };
+    match &records[..] {
+        [entry @ Record { form: Form::Entry, .. }] => is_whole(entry),
+        spans => spans.iter().all(|span| span.form == Form::Span),
+    }
+    .then_some(records)
+}
+
+/// If a log is one table, its header and where that stands.
+pub fn table_header(log: &Log) -> Option<(LineStart, String)> {
+    let head = log.head();
+    let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).collect();
+    let text = |at: usize| Some(std::str::from_utf8(lines.get(at)?).ok()?.trim_end_matches(['\n', '\r']));
+    // A footer may follow the last row.
+    let late = lines.len() * 3 / 4;
+    let heads_rows = |&at: &usize| {
+        let header = text(at).filter(|header| Tables::default().wants(header));
+        let is_row = |at: usize| header.is_some() && text(at).and_then(|row| lone_records(header, row)).is_some();
+        (is_row(at + 1) || is_row(at + 2)) && is_row(late)
+    };
+    let at = (0..MOST_LINES_ABOVE_HEADER.min(late)).find(heads_rows)?;
+    let offset = lines[..at].iter().map(|line| line.len() as u64).sum();
+    Some((LineStart { number: at as u64 + 1, offset }, text(at)?.to_owned()))
+}
