@@ -89,7 +89,9 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
             !is_as_meant(view, state, usual) && !came_later
         });
         let record = records.entry(receipt).or_insert(SupplierRecord { state: None, fields: None });
-        record.state = if facts.state.is_some() { state } else { record.state.take() };
+        // A lookup in the logs may be older than the export, and what was taken back stays so.
+        record.state =
+            if facts.state.is_some() && record.standing() != Standing::Undone { state } else { record.state.take() };
         record.fields = if is_the_suppliers { Some(facts) } else { record.fields.or(facts.echo()) };
     }
     records

@@ -2,7 +2,8 @@
 
 use crate::base::id::id_type;
 use crate::correlate::tree::{Forest, Node, NodeId};
-use crate::model::event::Facts;
+use crate::model::event::{Facts, Named};
+use crate::model::limits::NEIGHBOURS;
 
 id_type! {
     /// A place in the list of actions, or of their verdicts.
@@ -34,6 +35,11 @@ impl Action {
         self.possible.extend(&other.possible);
         self.facts.ids.clear();
         self.facts.adopt_identity(&other.facts);
+        // A call whose start is lost may show other fields than its arguments.
+        let is_new = |field: &Named| self.facts.arguments.iter().all(|held| held.name != field.name);
+        if other.facts.arguments.iter().all(is_new) && self.roots.len() <= NEIGHBOURS {
+            self.facts.arguments.extend_from_slice(&other.facts.arguments);
+        }
         self.is_bare &= other.is_bare;
     }
 

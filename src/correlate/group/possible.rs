@@ -95,9 +95,20 @@ fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec
     let mut found = Vec::new();
     for root in vague.into_iter().map(|id| &forest[id]) {
         let own = own_facts(root, &actions[owners[&root.id]]);
-        let like = by_tool.get(&own.tool.as_deref()).map_or(&[][..], Vec::as_slice);
-        let here = like.partition_point(|other| began(other) < began(root));
-        let near = like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].iter().filter(|other| {
+        let around = |tool: Option<&str>| {
+            let like = by_tool.get(&tool).map_or(&[][..], Vec::as_slice);
+            let here = like.partition_point(|other| began(other) < began(root));
+            like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].to_vec()
+        };
+        // A record that no call accounts for may be this call's too.
+        let is_orphan = |other: &&Node<'_>| {
+            let has_no_call = owners.get(&other.id).is_some_and(|&at| actions[at].facts.tool.is_none());
+            own.tool.is_some()
+                && has_no_call
+                && forest.nodes(other.id).any(|node| node.level == Level::Record && !node.facts.exported)
+        };
+        let like = around(own.tool.as_deref()).into_iter().chain(around(None).into_iter().filter(is_orphan));
+        let near = like.filter(|other| {
             owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
         });
         let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;

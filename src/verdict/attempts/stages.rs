@@ -46,6 +46,11 @@ impl<'a> ActionView<'_, 'a> {
                     && first.facts.noun == second.facts.noun
                     && first.facts.arguments_match(&second.facts)
             });
+            // A mail makes no record, so the one under it is another of the write's.
+            let is_made_again = is_made_again
+                || (record(one).is_some()
+                    && one.request.is_some_and(|request| self.is_beside_the_write(request))
+                    && done.receipt.is_some());
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
             arguments_differ || is_for_each_item || (is_another_write(done.request, one.request) && !is_made_again)
         };
