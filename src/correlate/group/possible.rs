@@ -100,12 +100,10 @@ fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec
             let here = like.partition_point(|other| began(other) < began(root));
             like[here.saturating_sub(NEIGHBOURS)..like.len().min(here + NEIGHBOURS)].to_vec()
         };
-        // A record that no call accounts for may be this call's too.
+        // A write that no call accounts for may be this call's too.
         let is_orphan = |other: &&Node<'_>| {
             let has_no_call = owners.get(&other.id).is_some_and(|&at| actions[at].facts.tool.is_none());
-            own.tool.is_some()
-                && has_no_call
-                && forest.nodes(other.id).any(|node| node.level == Level::Record && !node.facts.exported)
+            own.tool.is_some() && has_no_call && !other.facts.exported && other.facts.writes() != Some(false)
         };
         let like = around(own.tool.as_deref()).into_iter().chain(around(None).into_iter().filter(is_orphan));
         let near = like.filter(|other| {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::fit;
 use super::parents::{OpenParent, OpenParents};
 use crate::base::time::Span;
-use crate::correlate::choose::keep_preferred;
+use crate::correlate::choose::{differ, keep_preferred};
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome, Request};
-use crate::model::limits::{AFTERMATH, MOST_CANDIDATES};
+use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -139,7 +139,11 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let (Candidate { open, strength, .. }, node) = (candidate, &self.forest[id]);
         let times = node.first().time.zip(open.from.or(open.until));
         let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.axis != theirs.axis);
-        let is_slow = is_later && !open.is_concluded() && node.start.is_none() && !node.is_bare_refusal();
+        let is_slow = is_later
+            && !open.is_concluded()
+            && node.start.is_none()
+            && !node.is_bare_refusal()
+            && !(node.level == Level::Call && differ(&node.facts.rpc_id, &open.known.rpc_id));
         let is_same_record = node.facts.shares_receipt(&open.known)
             || (node.facts.exported && is_later && open.known.receipts.is_empty());
         if strength == Strength::Arguments {
@@ -148,8 +152,10 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         } else if is_slow || is_same_record || (strength == Strength::Id && node.level != Level::Call) {
             return Some(Unplaced { node: id, strength, candidates: vec![candidate] });
         }
+        // A write long before a read is what that read looked for.
+        let is_long_before = !is_later && times.is_some_and(|(mine, theirs)| theirs.at - mine.at > LIKELY_SKEW);
         let is_its_kind = match open.reads {
-            Some(reads) => !reads || node.facts.writes() == Some(true),
+            Some(reads) => !reads || (node.facts.writes() == Some(true) && !is_long_before),
             None => node.facts.writes() != Some(false) && node.facts.arguments_match(&open.known),
         };
         if is_its_kind {
