@@ -68,9 +68,12 @@ impl Indexed {
             keep_last_lines(&mut kept);
             return Ok(Self { evidence: indexer.read_checked(&mut kept, &chosen)?, index: None });
         };
-        store::join_by_order(&mut store, &types, indexer.logs);
+        let held = store::join_by_order(&mut store, &types, indexer.logs);
+        let earliest = if held.is_empty() { vec![] } else { store.earliest_groups() };
         let mut index = Index::of(indexer, store.close(indexer.threads), types, kept);
         index.choose(indexer, windows)?;
+        let held = Vec::from_iter(held.into_iter().map(|id| index.positions[earliest[id as usize] as usize] as usize));
+        index.require(held, Need::Kept);
         index.read(indexer)
     }
 }
@@ -86,7 +89,19 @@ impl Index {
         (0..).zip(&groups.all).for_each(|(at, group)| positions[group.id as usize] = at);
         let (needs, health) = (vec![Need::Skipped; groups.all.len()], vec![Health::Doubtful; groups.patterns.len()]);
         let (owners, searched_references) = (Owners::default(), HashSet::default());
-        Self { store, types, kept, groups, positions, needs, health, lines_read: vec![], owners, searched_references }
+        Self {
+            reads: vec![false; groups.patterns.len()],
+            store,
+            types,
+            kept,
+            groups,
+            positions,
+            needs,
+            health,
+            lines_read: vec![],
+            owners,
+            searched_references,
+        }
     }
 
     fn choose(&mut self, indexer: &Indexer<'_>, mut windows: Vec<Window>) -> Result<()> {
@@ -113,7 +128,7 @@ impl Index {
 
     /// Reads the groups that are needed, and those that could bear on them.
     pub fn read(mut self, indexer: &Indexer<'_>) -> Result<Indexed> {
-        related::keep_look_alikes(&self.groups, &mut self.needs);
+        related::keep_look_alikes(&self.groups, &self.reads, &mut self.needs);
         self.add_samples();
         let lines = self.lines(indexer.threads, |at| self.needs[at] != Need::Skipped);
         self.owners = self.owners_of(&lines);

@@ -21,6 +21,8 @@ pub struct Index {
     pub(super) needs: Vec<Need>,
     /// For each pattern.
     pub(super) health: Vec<Health>,
+    /// For each pattern, whether its samples are reads. Equal reads are no duplicates.
+    pub(super) reads: Vec<bool>,
     /// The lines of the groups that were last read in full, and the group of each.
     pub(super) lines_read: Vec<GroupLine>,
     pub(super) owners: Owners,

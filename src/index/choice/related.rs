@@ -44,7 +44,8 @@ pub fn suspect_neighbours(groups: &Groups, mut windows: Vec<Window>, needs: &mut
 
 /// Keeps the calls that no reference or argument sets apart from a suspect: the one before it, and all within the time of
 /// a retry. Also keeps equal calls that overlap, which may be one call dispatched twice.
-pub fn keep_look_alikes(groups: &Groups, needs: &mut [Need]) {
+/// `reads` says of each pattern whether its calls are reads, of which a failure has just one retry.
+pub fn keep_look_alikes(groups: &Groups, reads: &[bool], needs: &mut [Need]) {
     let classes = Classes::of(groups);
     let mut memory: HashMap<Likeness, Earlier> = HashMap::default();
     let mut forget_at = 1024;
@@ -56,8 +57,8 @@ pub fn keep_look_alikes(groups: &Groups, needs: &mut [Need]) {
             group,
             |comparison| !comparison.are_apart,
             |likeness, comparison| {
-                if let Some(earlier) = memory.get(&likeness.reversed()) {
-                    earlier.meet(at, comparison, &groups.all, needs);
+                if let Some(earlier) = memory.get_mut(&likeness.reversed()) {
+                    earlier.meet(at, comparison, reads[group.pattern as usize], &groups.all, needs);
                 }
                 memory.entry(likeness).or_default().note(at, &groups.all, needs[at]);
             },
@@ -193,18 +194,24 @@ impl<'g> Classes<'g> {
 struct Earlier {
     /// Until when a like call would be a suspect's retry.
     retried_until: Option<Moment>,
+    /// How many suspects are yet to be followed by a like call that is none.
+    unretried: usize,
     /// The group that ends last, of those that are no suspects.
     latest: Option<usize>,
 }
 
 impl Earlier {
-    fn meet(&self, at: usize, comparison: &Comparison, groups: &[Group], needs: &mut [Need]) {
+    fn meet(&mut self, at: usize, comparison: &Comparison, is_read: bool, groups: &[Group], needs: &mut [Need]) {
         let (group, is_suspect) = (&groups[at], needs[at] == Need::Suspect);
         let mut keep = |at: usize| needs[at] = needs[at].max(Need::Kept);
-        if self.retried_until.is_some_and(|until| group.first <= until) {
+        if let Some(until) =
+            self.retried_until.filter(|&until| group.first <= until && (self.unretried > 0 || !is_read))
+        {
             keep(at);
+            let follows_them_all = group.first > until - RETRY_WINDOW;
+            self.unretried = self.unretried.saturating_sub(usize::from(follows_them_all && !is_suspect));
         }
-        let overlaps = |latest: usize| !comparison.shared.is_empty() && group.first <= groups[latest].last;
+        let overlaps = |latest: usize| !is_read && !comparison.shared.is_empty() && group.first <= groups[latest].last;
         if let Some(latest) = self.latest.filter(|&latest| latest != at && (is_suspect || overlaps(latest))) {
             keep(latest);
             keep(at);
@@ -213,6 +220,7 @@ impl Earlier {
 
     fn note(&mut self, at: usize, groups: &[Group], need: Need) {
         if need == Need::Suspect {
+            self.unretried += 1;
             self.retried_until = self.retried_until.max(Some(groups[at].last + RETRY_WINDOW + MARGIN));
         } else if self.latest.is_none_or(|latest| groups[latest].last <= groups[at].last) {
             self.latest = Some(at);

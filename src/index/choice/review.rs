@@ -40,6 +40,7 @@ impl Index {
         let needs_more = self.keep_sought(&query.selection.refs)
             | self.keep_failing(judgement, &results, query)
             | self.keep_twins(&results)
+            | self.doubt_reads(&results, query)
             | self.review_exports(indexer, judgement, &results)?;
         if needs_more || self.add_samples() {
             return Ok(Review::ReadMore);
@@ -73,6 +74,14 @@ impl Index {
         }
         let failing = self.skipped(|group| self.health_of(group) == Health::Failing && is_kept[group.pattern as usize]);
         self.require(failing, Need::Suspect)
+    }
+
+    /// Says whether any pattern that was taken for reads may write after all.
+    fn doubt_reads(&mut self, results: &Results, query: &Query) -> bool {
+        let samples = results.iter().filter(|&(&at, _)| self.needs[at] == Need::Sample);
+        let doubted = samples.filter(|(_, result)| query.strict || !result.only_reads());
+        let patterns = Vec::from_iter(doubted.map(|(&at, _)| self.groups.all[at].pattern as usize));
+        patterns.into_iter().filter(|&pattern| std::mem::take(&mut self.reads[pattern])).count() > 0
     }
 
     fn keep_twins(&mut self, results: &Results) -> bool {

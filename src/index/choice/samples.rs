@@ -54,6 +54,10 @@ impl GroupResult {
         !self.has_failed && self.stands_alone()
     }
 
+    pub fn only_reads(&self) -> bool {
+        self.actions.iter().all(|action| action.1 == Kind::Read)
+    }
+
     /// No other group bears on its verdicts.
     pub fn stands_alone(&self) -> bool {
         !self.is_mixed && !self.is_cleared && !self.is_unplaced && self.actions.iter().all(|action| action.0.is_some())
@@ -103,6 +107,10 @@ pub fn try_patterns(index: &mut Index, indexer: &Indexer<'_>) -> Result<Openings
             assess(&owners, &judgement)
         });
     index.health = health(index, &tried, &results);
+    for (&at, result) in results.iter().filter(|(_, result)| result.is_healthy()) {
+        let pattern = index.groups.all[at].pattern as usize;
+        index.reads[pattern] = index.health[pattern] == Health::Healthy && result.only_reads();
+    }
     index.require(results.iter().filter(|(_, result)| result.is_mixed).map(|(&at, _)| at), Need::Kept);
 
     let is_trusted = |at: usize| index.health_of(&index.groups.all[at]) != Health::Doubtful;

@@ -9,6 +9,8 @@ use crate::input::LineStart;
 
 /// So many lines after a dependent one are kept: the first may be its end.
 const LINES_AFTER: usize = 2;
+/// So many lines after a success may give its receipt.
+const RECEIPT_REACH: u64 = 2;
 
 /// What the first pass found in one log.
 #[derive(Default)]
@@ -45,14 +47,16 @@ pub struct BlockLines {
     owed: Option<usize>,
     /// The last line of each lane since that one. A dependent line may continue any of them.
     tails: Vec<(usize, LineStart)>,
+    /// Those that may give a receipt which one of the last lines of the block before lacks.
+    first_givers: Vec<LineStart>,
+    /// The number of its last line that lacked a receipt, or 0.
+    lacked_receipt: u64,
 }
 
 /// Takes one block after another.
 #[derive(Default)]
 pub struct LineKeeper {
     block: BlockLines,
-    /// The number of the last line that lacked a receipt. The one before the block may have.
-    lacked_receipt: u64,
     /// By lane; see [`BlockLines::tails`].
     tails: Vec<Option<LineStart>>,
     lanes_with_tails: Vec<usize>,
@@ -62,13 +66,17 @@ impl LineKeeper {
     /// Compact events come at random, so nothing here branches on what sets one apart from noise.
     #[inline(always)]
     pub fn add(&mut self, line: LineStart, LineClass { treatment, lane, cue }: LineClass) {
-        let since_lack = select_unpredictable(cue == Cue::MayGiveReceipt, line.number - self.lacked_receipt, u64::MAX);
-        if treatment == Treatment::Dependent || since_lack <= 2 {
+        let since_lack =
+            select_unpredictable(cue == Cue::MayGiveReceipt, line.number - self.block.lacked_receipt, u64::MAX);
+        if since_lack <= RECEIPT_REACH && self.block.lacked_receipt == 0 {
+            self.block.first_givers.push(line);
+        } else if treatment == Treatment::Dependent || since_lack <= RECEIPT_REACH {
             return self.add_dependent(line);
         } else if treatment == Treatment::Idle {
             return;
         }
-        self.lacked_receipt = select_unpredictable(cue == Cue::LacksReceipt, line.number, self.lacked_receipt);
+        self.block.lacked_receipt =
+            select_unpredictable(cue == Cue::LacksReceipt, line.number, self.block.lacked_receipt);
         let is_watched = self.block.owed.map_or(self.block.first_lines.len() < LINES_AFTER, |owed| owed > 0);
         if is_watched || treatment == Treatment::Notable {
             self.watch(line, treatment);
@@ -107,7 +115,6 @@ impl LineKeeper {
     pub fn finish(&mut self, lines: u64) -> BlockLines {
         let tails = self.lanes_with_tails.drain(..).filter_map(|lane| Some((lane, self.tails[lane].take()?)));
         (self.block.tails, self.block.found.lines) = (tails.collect(), lines);
-        self.lacked_receipt = 0;
         std::mem::take(&mut self.block)
     }
 }
@@ -118,6 +125,8 @@ pub struct BlockJoiner {
     found: KeptLines,
     owed: usize,
     tails: HashMap<usize, LineStart>,
+    /// The number of the last line that lacked a receipt.
+    lacked_receipt: Option<u64>,
 }
 
 impl BlockJoiner {
@@ -127,6 +136,12 @@ impl BlockJoiner {
         for &line in block.first_lines.iter().take(self.owed) {
             self.found.pay(&mut self.owed, line.after(origin));
         }
+        for giver in block.first_givers.iter().map(|line| line.after(origin)) {
+            if self.lacked_receipt.is_some_and(|number| giver.number - number <= RECEIPT_REACH) {
+                self.found.kept.extend(self.tails.values().chain([&giver]));
+            }
+        }
+        self.lacked_receipt = (block.lacked_receipt > 0).then_some(origin.number + block.lacked_receipt);
         if let Some(owed) = block.owed {
             self.found.kept.extend(self.tails.drain().map(|(_, tail)| tail));
             self.owed = owed;

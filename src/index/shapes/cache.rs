@@ -8,6 +8,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
+use super::broad;
 use super::learn::{self, Extract, Learned, OwnValue, Template};
 use super::masks::{ByteMask, ByteMasks, MaskChoice};
 use super::minute::Minute;
@@ -20,6 +21,8 @@ use crate::input::LineStart;
 
 /// Learning takes about twice so many parses, so a shape must first be seen this often.
 const SIGHTINGS: usize = 12;
+/// Where its broad shape is known, learning it saves far less.
+const SIGHTINGS_IF_BROAD: usize = 1024;
 const MASK_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
@@ -177,23 +180,47 @@ impl<'a> Shapes<'a> {
         slots[..].clone_into(&mut self.slots);
         slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[slots[slot].range()]));
         self.pinned.clone_from(telling);
-        self.read_by_shape(line, at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
+        self.read_by_shape(line, Some(SIGHTINGS), at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
     }
 
+    /// A broad shape is slower to read by, so it serves only where the narrow ones are too many to learn.
     #[inline(never)]
     fn read_unmasked(&mut self, line: &[u8], fit: MaskChoice, at: LineStart, recorder: &mut Recorder) -> LineClass {
-        self.pinned.clear();
-        // A team's own rule may match any words.
-        if self.parser.parsers.own_files.is_empty()
-            && slots::split_around_texts(line, &mut self.shape, &mut self.slots)
-            && let Some(class) = self.read_by_shape(line, at, recorder)
-        {
+        let is_wordy = broad::is_wordy(line);
+        if let Some(class) = is_wordy.then(|| self.read_broadly(line, Some(SIGHTINGS), at, recorder)).flatten() {
             return class;
         }
         self.pinned.clear();
         slots::split(line, &mut self.shape, &mut self.slots);
         self.consider_mask(line, fit, at);
-        self.read_by_shape(line, at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
+        if !is_wordy && !self.known.contains_key(&self.shape) {
+            let sightings = self.tally();
+            let narrow = (sightings < SIGHTINGS_IF_BROAD).then(|| (self.shape.clone(), self.slots.clone()));
+            if let Some(narrow) = narrow {
+                if let Some(class) = self.read_broadly(line, (sightings == 1).then_some(SIGHTINGS), at, recorder) {
+                    return class;
+                }
+                self.pinned.clear();
+                (self.shape, self.slots) = narrow;
+            }
+            if sightings <= SIGHTINGS || self.learn(line, Some(0)).is_none() {
+                return self.ask(line, at, recorder);
+            }
+        }
+        self.read_by_shape(line, Some(SIGHTINGS), at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
+    }
+
+    fn read_broadly(
+        &mut self,
+        line: &[u8],
+        needed: Option<usize>,
+        at: LineStart,
+        recorder: &mut Recorder,
+    ) -> Option<LineClass> {
+        self.pinned.clear();
+        // A team's own rule may match any words.
+        let differs = self.parser.parsers.own_files.is_empty() && broad::split(line, &mut self.shape, &mut self.slots);
+        differs.then(|| self.read_by_shape(line, needed, at, recorder))?
     }
 
     /// Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
@@ -205,8 +232,15 @@ impl<'a> Shapes<'a> {
         self.masks.insert(line, fit, &self.slots, Masked { class, shape: Arc::clone(shape) });
     }
 
+    /// See [`Self::learn`] for `needed`.
     #[inline(never)]
-    fn read_by_shape(&mut self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> Option<LineClass> {
+    fn read_by_shape(
+        &mut self,
+        line: &[u8],
+        needed: Option<usize>,
+        at: LineStart,
+        recorder: &mut Recorder,
+    ) -> Option<LineClass> {
         loop {
             match self.known.get(&self.shape).map(|shape| &**shape) {
                 Some(Shape::Pinned { telling, number }) => {
@@ -214,7 +248,7 @@ impl<'a> Shapes<'a> {
                     self.pinned.extend(telling);
                 }
                 Some(shape) => return shape.read(line, &self.slots, at, &mut self.minute, recorder),
-                None => self.learn(line)?,
+                None => self.learn(line, needed)?,
             }
         }
     }
@@ -247,12 +281,18 @@ impl<'a> Shapes<'a> {
         class
     }
 
-    /// `None` unless the current shape is known now.
-    fn learn(&mut self, line: &[u8]) -> Option<()> {
+    /// Counts a sighting of the current shape, and says how many there have been.
+    fn tally(&mut self) -> usize {
         let hash = FixedState::default().hash_one(&self.shape);
         let tally = &mut self.tallies[hash as usize % TALLIES];
         *tally = (hash, if tally.0 == hash { tally.1 + 1 } else { 1 });
-        let is_common = tally.1 > SIGHTINGS;
+        tally.1
+    }
+
+    /// `None` unless the current shape is known now. It is learned after the sightings that are `needed`, and without
+    /// those this one does not count.
+    fn learn(&mut self, line: &[u8], needed: Option<usize>) -> Option<()> {
+        let is_common = needed.is_some_and(|needed| self.tally() > needed);
         let key = (self.parser.header.map(str::to_owned), self.shape.clone());
         let mut catalogue = lock(self.catalogue);
         let shape = match (catalogue.shapes.get(&key), std::str::from_utf8(line)) {

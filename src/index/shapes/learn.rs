@@ -19,6 +19,9 @@ const TEXTS: [&str; 2] = [
     "Calling tool create_order with our_ref=A-1234 and request_id=req-5678",
     "ERROR: the call to tool create_order failed with status 503 and timed out",
 ];
+const NAMES: [&str; 3] =
+    ["Calling tool create_order now", "tool call failed and timed out", "order created, it succeeded"];
+const LETTERS: [&str; 2] = ["QzXwVkJhPmRtYbNc", "ToolCallFailedWithTimeoutError"];
 
 pub enum Learned {
     /// The values in these slots bear on the meaning.
@@ -117,13 +120,14 @@ struct Experiment<'e> {
 pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValue], parser: LineParser<'_>) -> Learned {
     let summary = parser.summary(line);
     let is_compact = matches!(summary.meaning, Meaning::Compact(..));
-    let ignores_words = summary.is_structure && matches!(summary.meaning, Meaning::Noise(_));
     let guesses = Guesses::of(&summary, line, slots);
-    let is_text = |slot: &Slot| slot.form == SlotType::Text;
-    if (is_compact && guesses.times.first().is_none_or(|time| time.0 > 0))
-        || (slots.iter().any(is_text) && !ignores_words)
-    {
+    // Only in a known structure is it sure that no word of a text is read.
+    let is_read = |at: &usize| slots[*at].form == SlotType::Text && !summary.is_structure && !pinned.contains(at);
+    let texts: Vec<usize> = (0..slots.len()).filter(is_read).collect();
+    if is_compact && guesses.times.first().is_none_or(|time| time.0 > 0) {
         return Learned::Opaque;
+    } else if !texts.is_empty() {
+        return Learned::Pinned(texts);
     }
     let mut experiment = Experiment { line, slots, parser, summary, guesses, telling: vec![] };
     let variables = experiment.variables(pinned, own_values, is_compact);
@@ -133,9 +137,7 @@ pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValu
         experiment.run(&open, round);
     }
     let Experiment { summary, guesses, mut telling, .. } = experiment;
-    if telling.iter().any(|&slot| is_text(&slots[slot])) {
-        return Learned::Opaque;
-    } else if !telling.is_empty() {
+    if !telling.is_empty() {
         telling.sort_unstable();
         return Learned::Pinned(telling);
     }
@@ -273,6 +275,8 @@ fn usual_probes(value: &str, form: SlotType) -> Vec<String> {
             vec![nudged(value), value.chars().map(|letter| other_digit(letter).unwrap_or(letter)).collect()]
         }
         SlotType::Word => [vec![nudged(value)], all(&WORDS)].concat(),
+        SlotType::Letters => all(&LETTERS),
+        SlotType::Name => all(&NAMES),
         SlotType::Text => all(&TEXTS),
     }
 }

@@ -1,6 +1,7 @@
 //! A line goes in; its class comes out, and its compact event is recorded. Most lines are read by their shape, which is
 //! the text without its numbers, times and ids. The rest go through the parser.
 
+mod broad;
 mod cache;
 mod learn;
 mod masks;

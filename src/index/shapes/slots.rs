@@ -15,6 +15,10 @@ pub enum SlotType {
     Uuid,
     /// Digits and any letters.
     Word,
+    /// Only a broad shape has the rest. This is a random id that happens to have no digit.
+    Letters,
+    /// A few words in quotes, with no digit: a name.
+    Name,
     /// A long JSON string of words, such as a model's prose.
     Text,
 }
@@ -35,9 +39,6 @@ impl Slot {
 /// No text holds this byte, so a shape cannot be mistaken for another.
 const SLOT_MARK: u8 = 0xff;
 const UUID_LENGTH: usize = 36;
-/// A shorter string is likelier to be a message that recurs.
-const SHORTEST_TEXT: usize = 48;
-const FEWEST_SPACES: usize = 8;
 
 // Each byte adds to one of four counts.
 const DIGIT: u64 = 1;
@@ -77,42 +78,23 @@ pub fn shape_of(text: &str) -> Vec<u8> {
     shape
 }
 
-/// As [`split`], but each long text in a JSON line is one slot. Says whether there is one.
-pub fn split_around_texts(line: &[u8], shape: &mut Vec<u8>, slots: &mut Vec<Slot>) -> bool {
-    if !line.starts_with(b"{") || memchr::memchr_iter(b' ', line).nth(FEWEST_SPACES).is_none() {
-        return false;
-    }
-    shape.clear();
-    slots.clear();
-    let is_escaped = |at: usize| line[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
-    let (mut quotes, mut copied) = (memchr::memchr_iter(b'"', line).filter(|&at| !is_escaped(at)), 0);
-    while let Some((start, end)) = quotes.next().map(|open| open + 1).zip(quotes.next()) {
-        let text = &line[start..end];
-        // The reader opens JSON within a string.
-        if text.len() >= SHORTEST_TEXT && text.contains(&b' ') && memchr::memchr(b'{', text).is_none() {
-            add_rest(&line[..start], copied, shape, slots);
-            shape.extend_from_slice(&[SLOT_MARK, SlotType::Text as u8, 0]);
-            slots.push(Slot { start, end, form: SlotType::Text });
-            copied = end;
-        }
-    }
-    if copied > 0 {
-        add_rest(line, copied, shape, slots);
-    }
-    copied > 0
-}
-
+/// Splits what follows the first `copied` bytes.
 #[inline(always)]
-fn add_rest(line: &[u8], mut copied: usize, shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
+pub fn add_rest(line: &[u8], mut copied: usize, shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
     while let Some(digit) = next_digit(line, copied) {
         let letters = line[copied..digit].iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
         let (slot, variety) = slot_at(line, digit - letters);
         shape.extend_from_slice(&line[copied..slot.start]);
-        shape.extend_from_slice(&[SLOT_MARK, slot.form as u8, variety]);
-        slots.push(slot);
+        add_slot(slot, variety, shape, slots);
         copied = slot.end;
     }
     shape.extend_from_slice(&line[copied..]);
+}
+
+#[inline(always)]
+pub fn add_slot(slot: Slot, variety: u8, shape: &mut Vec<u8>, slots: &mut Vec<Slot>) {
+    shape.extend_from_slice(&[SLOT_MARK, slot.form as u8, variety]);
+    slots.push(slot);
 }
 
 /// Makes `shape` the one that the shape with this number has when some of its slots hold these values.
@@ -212,18 +194,6 @@ mod tests {
             ("v2", SlotType::Word),
         ];
         assert_eq!(split_text(line).1, wanted);
-    }
-
-    #[test]
-    fn a_long_text_is_one_slot_unless_it_holds_json() {
-        let shape = |text: &str| {
-            let (line, mut shape) = (format!(r#"{{"n":1,"text":"{text}","id":"a1"}}"#), Vec::new());
-            split_around_texts(line.as_bytes(), &mut shape, &mut Vec::new()).then_some(shape)
-        };
-        let first = shape(r#"I will \"check\" the 2 depots first, and then place the order for you"#);
-        assert!(first.is_some());
-        assert_eq!(first, shape("The catalogue has no such part, so there is nothing that I can order"));
-        assert_eq!(shape(r#"The tool said {\"ok\": false}, so there is nothing that I can order"#), None);
     }
 
     #[test]

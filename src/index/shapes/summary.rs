@@ -121,7 +121,10 @@ impl LineParser<'_> {
             _ if !is_tied && candidate.is_none() => Meaning::Noise(lane),
             None => Meaning::Dependent,
             Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(concerns_one_call) => {
-                let (mut event_type, mut values) = take_apart(&events, line);
+                // A structure's events quote their own parts of it.
+                let parts: Vec<&str> = events.iter().map(|event| event.line.text.as_str()).collect();
+                let (mut event_type, mut values) =
+                    take_apart(&events, &if is_structure { parts.join(" ") } else { line.into() });
                 let stamps = [stamp].into_iter().chain(events.iter().skip(1).filter_map(|event| event.stamp));
                 if events.is_empty() || is_structure {
                     event_type.is_named |= !ties.is_empty();

@@ -21,7 +21,8 @@ struct Ordered {
     rpc_id: u32,
 }
 
-pub fn join_by_order(store: &mut StoreBuilder, types: &EventTypes, logs: &[Log]) {
+/// Returns the groups with an answer that may be that of an earlier call, which was left unanswered.
+pub fn join_by_order(store: &mut StoreBuilder, types: &EventTypes, logs: &[Log]) -> Vec<u32> {
     let types: Vec<&EventType> = types.iter().collect();
     if types.iter().any(|it| it.rpc_details > 0 && !it.is_named) {
         let mut frames = gather(store, &types, logs, |it| it.rpc_details > 0);
@@ -31,8 +32,9 @@ pub fn join_by_order(store: &mut StoreBuilder, types: &EventTypes, logs: &[Log])
     if types.iter().any(|it| it.is_tied_by_time()) && many_have_only_their_time(store, &types) {
         let mut events = gather(store, &types, logs, |it| it.row.is_none());
         events.sort_by_key(|event| event.time);
-        cut_at_quiet_moments(store, &types, &events);
+        return cut_at_quiet_moments(store, &types, &events);
     }
+    vec![]
 }
 
 fn gather(store: &StoreBuilder, types: &[&EventType], logs: &[Log], is_wanted: fn(&EventType) -> bool) -> Vec<Ordered> {
@@ -105,9 +107,10 @@ struct OpenCalls {
     is_latest: bool,
 }
 
-/// A start begins a new group if no writer is in the middle of a call. A call that is never answered holds only the
-/// later calls of its tool, any of whose answers may be its own.
-fn cut_at_quiet_moments(store: &mut StoreBuilder, types: &[&EventType], events: &[Ordered]) {
+/// A start begins a new group if no writer is in the middle of a call. Returns the groups that end a call while
+/// one of its tool from an earlier group is open.
+fn cut_at_quiet_moments(store: &mut StoreBuilder, types: &[&EventType], events: &[Ordered]) -> Vec<u32> {
+    let mut held = Vec::new();
     let writer_of = |event: &Ordered| (event.source, types[event.event_type as usize].stream);
     let ends = events.iter().filter(|event| types[event.event_type as usize].phase == Phase::Closes);
     let ends_calls: foldhash::HashSet<u32> = ends.map(|event| event.source).collect();
@@ -122,8 +125,8 @@ fn cut_at_quiet_moments(store: &mut StoreBuilder, types: &[&EventType], events: 
             let own_tool = &types[calls.event_type as usize].tool;
             let is_same_writer = calls.writer == writer || calls.writer.1 == 0 || writer.1 == 0;
             let may_be_theirs = is_same_writer && (own_tool == tool || own_tool.is_none() || tool.is_none());
-            if may_be_theirs && (tool.is_some() || *phase == Phase::Closes) {
-                store.join(calls.group, event.group);
+            if *phase == Phase::Closes && may_be_theirs && current != Some(calls.group) {
+                held.push(event.group);
             }
             if *phase == Phase::Closes && is_same_writer {
                 (calls.is_latest, calls.count) =
@@ -135,10 +138,11 @@ fn cut_at_quiet_moments(store: &mut StoreBuilder, types: &[&EventType], events: 
             match open.iter_mut().find(|calls| (calls.writer, calls.event_type) == (writer, event.event_type)) {
                 Some(calls) => (calls.count, calls.is_latest) = (calls.count + 1, true),
                 None => {
-                    let (event_type, group) = (event.event_type, event.group);
+                    let (event_type, group) = (event.event_type, current.unwrap_or(event.group));
                     open.push(OpenCalls { writer, event_type, count: 1, group, is_latest: true });
                 }
             }
         }
     }
+    held
 }
