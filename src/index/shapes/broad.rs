@@ -16,18 +16,18 @@ pub fn is_wordy(line: &[u8]) -> bool {
 }
 
 /// Says whether the broad shape differs from the narrow one.
-pub fn split(line: &[u8], shape: &mut Vec<u8>, slots: &mut Vec<Slot>) -> bool {
+pub fn split(line: &[u8], is_row: bool, shape: &mut Vec<u8>, slots: &mut Vec<Slot>) -> bool {
     shape.clear();
     slots.clear();
     let (mut copied, mut searched) = (0, 0);
     loop {
-        let quoted = next_quoted(line, searched);
-        while let Some(slot) = next_letters(&line[..quoted.map_or(line.len(), |slot| slot.start)], searched) {
+        let worded = if is_row { next_cell(line, searched) } else { next_quoted(line, searched) };
+        while let Some(slot) = next_letters(&line[..worded.map_or(line.len(), |slot| slot.start)], searched) {
             slots::add_rest(&line[..slot.start], copied, shape, slots);
             slots::add_slot(slot, 0, shape, slots);
             (copied, searched) = (slot.end, slot.end);
         }
-        let Some(slot) = quoted else { break };
+        let Some(slot) = worded else { break };
         slots::add_rest(&line[..slot.start], copied, shape, slots);
         slots::add_slot(slot, 0, shape, slots);
         (copied, searched) = (slot.end, slot.end + 1);
@@ -62,6 +62,16 @@ fn next_quoted(line: &[u8], from: usize) -> Option<Slot> {
     memchr::memchr2_iter(b'"', b'\'', line.get(from..)?).find_map(|at| value_after(from + at))
 }
 
+/// The next cell of a row that is a name or a mail address.
+fn next_cell(line: &[u8], mut start: usize) -> Option<Slot> {
+    line.get(start..)?.split(|byte| b",;\t|\"".contains(byte)).find_map(|cell| {
+        let slot = Slot { start, end: start + cell.len(), form: SlotType::Name };
+        start = slot.end + 1;
+        let is_worded = cell.trim_ascii().iter().any(|byte| matches!(byte, b' ' | b'@'));
+        (is_worded && !cell.iter().any(u8::is_ascii_digit)).then_some(slot)
+    })
+}
+
 fn next_letters(line: &[u8], mut from: usize) -> Option<Slot> {
     // Any long enough run holds one of the bytes that are looked at.
     while let Some(&byte) = line.get(from + SHORTEST_ID - 1) {
@@ -91,12 +101,13 @@ mod tests {
 
     fn broad_slots(line: &str) -> Vec<(&str, SlotType)> {
         let mut slots = Vec::new();
-        split(line.as_bytes(), &mut Vec::new(), &mut slots);
+        split(line.as_bytes(), line.starts_with("row,"), &mut Vec::new(), &mut slots);
         slots.iter().map(|slot| (&line[slot.range()], slot.form)).collect()
     }
 
     #[test]
-    fn names_are_slots_in_any_quotes() {
+    fn names_are_slots_in_cells_and_in_any_quotes() {
+        assert_eq!(broad_slots("row,Ames & Co,paid"), [("Ames & Co", SlotType::Name)]);
         for line in [r#"{"to":"Ames & Co"}"#, "args {'to': 'Ames & Co'}", r#"{"args":"{\"to\":\"Ames & Co\"}"}"#] {
             assert_eq!(broad_slots(line), [("Ames & Co", SlotType::Name)], "{line}");
         }

@@ -219,7 +219,8 @@ impl<'a> Shapes<'a> {
     ) -> Option<LineClass> {
         self.pinned.clear();
         // A team's own rule may match any words.
-        let differs = self.parser.parsers.own_files.is_empty() && broad::split(line, &mut self.shape, &mut self.slots);
+        let differs = self.parser.parsers.own_files.is_empty()
+            && broad::split(line, self.parser.header.is_some(), &mut self.shape, &mut self.slots);
         differs.then(|| self.read_by_shape(line, needed, at, recorder))?
     }
 

@@ -20,7 +20,7 @@ const TEXTS: [&str; 2] = [
     "ERROR: the call to tool create_order failed with status 503 and timed out",
 ];
 const NAMES: [&str; 3] =
-    ["Calling tool create_order now", "tool call failed and timed out", "order created, it succeeded"];
+    ["Calling tool create_order now", "tool call failed and timed out", "order created and succeeded"];
 const LETTERS: [&str; 2] = ["QzXwVkJhPmRtYbNc", "ToolCallFailedWithTimeoutError"];
 
 pub enum Learned {

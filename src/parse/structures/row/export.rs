@@ -66,7 +66,8 @@ pub fn apply_alone(events: &mut Vec<Event>, vocabulary: &Vocabulary) -> Option<(
     let kind = (columns::kind(cells, vocabulary).map(|cell| cell.value.clone()), columns::is_debit(cells));
     apply(events, vocabulary);
     let row = events.first_mut().filter(|row| row.facts.receipt().is_some())?;
-    // With no call to compare it with, nothing else keeps the kind of row.
+    // With no call to compare it with, its other cells say nothing, but its kind does.
+    row.facts.arguments.clear();
     row.facts.noun = Some(format!("{:?} {kind:?}", row.facts.noun));
     Some(())
 }
