@@ -24,7 +24,7 @@ pub fn present(incident: &Incident, playbook: &Playbook, presentation: &Presenta
     let (file, config) = (presentation.output.as_deref(), &incident.config);
     let (report, healthy) = match presentation.format {
         Format::Markdown | Format::Html => (incident.judge()?, Healthy::default()),
-        _ => incident.judge_failures()?,
+        Format::Text | Format::Json | Format::Csv => incident.judge_failures()?,
     };
     let finish = |mut report: Report| {
         mask::report(&mut report)?;

@@ -25,6 +25,13 @@ fn an_unknown_write() {
 }
 
 #[test]
+fn a_wait_of_a_day_is_not_shown_as_a_bare_time_of_day() {
+    let log = "03:12:01 calling tool send_payout ref=PO-881\n03:12:31 tool send_payout failed: Request timed out\n";
+    assert!(screen(log, &[]).contains("counts only from 03:12:31, 1 day after these logs"));
+    assert!(screen(log, &["--settle", "2m"]).contains("counts only from 03:14:31."));
+}
+
+#[test]
 fn an_escalation() {
     assert_snapshot!(screen(REJECTED, &["--set", "create_label.owner=shipping-oncall", "--set=*.single_request=true"]));
 }

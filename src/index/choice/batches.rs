@@ -10,7 +10,7 @@ use crate::index::indexer::Indexer;
 use crate::index::store::GroupLine;
 use crate::verdict::Judgement;
 
-const FEWEST_GROUPS: usize = 1024;
+const SMALLEST_BATCH: usize = 1024;
 
 /// Some skipped groups, in the order of time.
 pub struct Batch(Vec<usize>);
@@ -21,7 +21,7 @@ pub struct BatchLines(Owners);
 impl Index {
     /// A batch is large enough to be most of what is read for it.
     pub(super) fn batches(groups: &[usize], evidence: &Evidence) -> Vec<Batch> {
-        groups.chunks(FEWEST_GROUPS.max(evidence.lines_read as usize)).map(|groups| Batch(groups.to_vec())).collect()
+        groups.chunks(SMALLEST_BATCH.max(evidence.lines_read as usize)).map(|groups| Batch(groups.to_vec())).collect()
     }
 
     pub fn read_batch(&self, indexer: &Indexer<'_>, Batch(groups): &Batch) -> Result<(Evidence, BatchLines)> {

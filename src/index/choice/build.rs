@@ -90,7 +90,7 @@ impl Index {
         let (needs, health) = (vec![Need::Skipped; groups.all.len()], vec![Health::Doubtful; groups.patterns.len()]);
         let (owners, searched_references) = (Owners::default(), HashSet::default());
         Self {
-            reads: vec![false; groups.patterns.len()],
+            is_read_only: vec![false; groups.patterns.len()],
             store,
             types,
             kept,
@@ -128,7 +128,7 @@ impl Index {
 
     /// Reads the groups that are needed, and those that could bear on them.
     pub fn read(mut self, indexer: &Indexer<'_>) -> Result<Indexed> {
-        related::keep_look_alikes(&self.groups, &self.reads, &mut self.needs);
+        related::keep_look_alikes(&self.groups, &self.is_read_only, &mut self.needs);
         self.add_samples();
         let lines = self.lines(indexer.threads, |at| self.needs[at] != Need::Skipped);
         self.owners = self.owners_of(&lines);

@@ -28,17 +28,17 @@ pub fn enter(
         for line in file.chunk_by(|one, other| Arc::ptr_eq(&one.line, &other.line)) {
             let (place, (own_type, values)) = (line[0].line.place, shapes::take_apart(line, &line[0].line.text));
             let own_type = EventType { outline: Some(0), ..own_type };
-            let (names, twin) = (own_type.argument_hashes(), store::group_at(&store.blocks, place));
+            let (names, scanned_group) = (own_type.argument_hashes(), store::group_at(&store.blocks, place));
             // A line opens or closes one call, however often it is recorded.
             let passive = types.insert_full(EventType { phase: Phase::Neither, ..own_type.clone() }).0 as u32;
-            let mut active = twin.is_none().then(|| types.insert_full(own_type).0 as u32);
+            let mut active = scanned_group.is_none().then(|| types.insert_full(own_type).0 as u32);
             for event in line.iter().filter(|event| !is_inert(event)) {
                 let time = shapes::moment(event.stamp?)?;
                 for time in [time].into_iter().chain(event.facts.duration.map(|took| time - took)) {
                     shapes::record(&mut recorder, &values, &names, |value| value.as_bytes());
                     let at = LineStart { number: place.line, offset: 0 };
                     recorder.event(at, active.take().unwrap_or(passive), (time, time));
-                    scanned.push(twin);
+                    scanned.push(scanned_group);
                 }
                 if event.what == What::EvidenceMissed {
                     windows.push(time - RETRY_WINDOW..=time);
@@ -48,8 +48,10 @@ pub fn enter(
             }
         }
         store.add(log, None, recorder.finish());
-        for (at, twin) in scanned.into_iter().enumerate().filter_map(|(at, twin)| Some((at, twin?))) {
-            store.join(twin, store.blocks[store.blocks.len() - 1].group(at));
+        for (at, scanned_group) in
+            scanned.into_iter().enumerate().filter_map(|(at, scanned_group)| Some((at, scanned_group?)))
+        {
+            store.join(scanned_group, store.blocks[store.blocks.len() - 1].group(at));
         }
     }
     Some(windows)

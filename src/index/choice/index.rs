@@ -22,7 +22,7 @@ pub struct Index {
     /// For each pattern.
     pub(super) health: Vec<Health>,
     /// For each pattern, whether its samples are reads. Equal reads are no duplicates.
-    pub(super) reads: Vec<bool>,
+    pub(super) is_read_only: Vec<bool>,
     /// The lines of the groups that were last read in full, and the group of each.
     pub(super) lines_read: Vec<GroupLine>,
     pub(super) owners: Owners,

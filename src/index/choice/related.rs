@@ -83,7 +83,11 @@ pub fn twins(groups: &Groups, cleared: &[usize], is_healthy: impl Fn(&Group) -> 
             group,
             |_| true,
             |likeness, _| {
-                holders.get_mut(&likeness.reversed()).into_iter().for_each(|found| found.push(at));
+                holders
+                    .get_mut(&likeness.reversed())
+                    .filter(|found| found.last() != Some(&at))
+                    .into_iter()
+                    .for_each(|found| found.push(at));
             },
         );
     }

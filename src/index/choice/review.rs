@@ -40,6 +40,7 @@ impl Index {
         let needs_more = self.keep_sought(&query.selection.refs)
             | self.keep_failing(judgement, &results, query)
             | self.keep_twins(&results)
+            | self.keep_drawn_in(&results)
             | self.doubt_reads(&results, query)
             | self.review_exports(indexer, judgement, &results)?;
         if needs_more || self.add_samples() {
@@ -81,7 +82,15 @@ impl Index {
         let samples = results.iter().filter(|&(&at, _)| self.needs[at] == Need::Sample);
         let doubted = samples.filter(|(_, result)| query.strict || !result.only_reads());
         let patterns = Vec::from_iter(doubted.map(|(&at, _)| self.groups.all[at].pattern as usize));
-        patterns.into_iter().filter(|&pattern| std::mem::take(&mut self.reads[pattern])).count() > 0
+        patterns.into_iter().filter(|&pattern| std::mem::take(&mut self.is_read_only[pattern])).count() > 0
+    }
+
+    /// Lines that make no action alone may still be part of a failed one, as their sample has turned out to be.
+    fn keep_drawn_in(&mut self, results: &Results) -> bool {
+        let failed = results.iter().filter(|&(&at, result)| self.needs[at] == Need::Sample && result.has_failed);
+        let groups = failed.map(|(&at, _)| &self.groups.all[at]).filter(|it| self.health_of(it) == Health::NoCall);
+        let patterns = Vec::from_iter(groups.filter(|it| !self.groups.pattern(it).is_only_rows()).map(|it| it.pattern));
+        !patterns.is_empty() && self.require(self.skipped(|group| patterns.contains(&group.pattern)), Need::Kept)
     }
 
     fn keep_twins(&mut self, results: &Results) -> bool {

@@ -109,7 +109,7 @@ pub fn try_patterns(index: &mut Index, indexer: &Indexer<'_>) -> Result<Openings
     index.health = health(index, &tried, &results);
     for (&at, result) in results.iter().filter(|(_, result)| result.is_healthy()) {
         let pattern = index.groups.all[at].pattern as usize;
-        index.reads[pattern] = index.health[pattern] == Health::Healthy && result.only_reads();
+        index.is_read_only[pattern] = index.health[pattern] == Health::Healthy && result.only_reads();
     }
     index.require(results.iter().filter(|(_, result)| result.is_mixed).map(|(&at, _)| at), Need::Kept);
 

@@ -1,6 +1,6 @@
 //! One action goes in; what a playbook's sentences may quote and test about it comes out.
 
-use crate::base::text::shortened;
+use crate::base::text::{counted, shortened};
 use crate::base::time::{Moment, ReportTime, Span};
 use crate::config::ToolConfig;
 use crate::model::codes::{Coded, Effect, Escalation, FindingCode, Kind};
@@ -27,7 +27,7 @@ pub const PLACEHOLDERS: &[(&str, Getter)] = &[
     ("kept_receipt", |action, _| action.receipt_to_keep().cloned()),
     ("extra_receipts", |action, _| Some(action.reverse.join(", "))),
     ("error", |action, _| action.error.as_deref().map(|error| shortened(error, 160).trim_end_matches('.').into())),
-    ("not_before", |action, _| action.not_before.map(rounded_up)),
+    ("not_before", end_of_wait),
     ("retry_after", |action, _| action.retry_after_ms.map(|millis| Span::millis(millis).to_string())),
     ("attempts_left", |action, _| Some(action.attempts_left.to_string())),
     ("replay_until", |action, _| action.replay_until.map(ReportTime::readable)),
@@ -97,6 +97,15 @@ fn identifiers(action: &ActionReport) -> impl Iterator<Item = String> {
 fn reference(action: &ActionReport) -> Option<String> {
     let key_was_dropped = action.has_finding(FindingCode::KeyNotForwarded);
     identifiers(action).next().filter(|_| action.our_ref.is_some() || !key_was_dropped)
+}
+
+/// With no date, the time of day alone would hide a wait of a day.
+fn end_of_wait(action: &ActionReport, tool: &ToolConfig) -> Option<String> {
+    let (end, days) = (action.not_before?, tool.settle().0 / Span::DAY.0);
+    Some(match end.date().is_none() && action.is_unsettled() && days > 0 {
+        true => format!("{}, {} after these logs", rounded_up(end), counted(days as usize, "day")),
+        false => rounded_up(end),
+    })
 }
 
 /// Cut to the second, the end of a wait would be shown too early.
