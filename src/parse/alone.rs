@@ -23,6 +23,8 @@ pub struct Alone {
     pub candidate: Option<PossibleTool>,
     /// Those of what gives no event: a span that is no call, or words that no rule accounts for.
     pub other_ids: Vec<String>,
+    /// Those of the records that it may take back.
+    pub undone_ids: Vec<String>,
     /// One of the next two lines may give the receipt that it lacks.
     pub lacks_receipt: bool,
     /// It says nothing alone, but would give such a receipt.
@@ -77,6 +79,7 @@ impl Alone {
             self.tools.extend(part.certain_tools().map(str::to_owned));
             self.candidate = part.candidate.take().or(self.candidate.take());
             self.other_ids.append(&mut part.unexplained_ids);
+            self.undone_ids.append(&mut part.undone_ids);
             self.lacks_receipt = part.lacks_receipt();
             if part.statements().is_empty() {
                 part.read_as_record(parsers, known);

@@ -72,14 +72,12 @@ pub fn assess(owners: &Owners, judgement: &Judgement<'_>) -> Results {
         let claimed = action.ambiguous.iter().filter(|_| verdict.class.is_some()).flat_map(|&id| forest.nodes(id));
         let lines = nodes().chain(claimed).flat_map(|node| &node.lines);
         let groups: HashSet<Option<&usize>> = lines.map(|line| owners.get(&line.event.line.place)).collect();
+        // An export may cover any part of the logs.
+        let hops: BTreeSet<Hop> = nodes().filter(|it| !it.facts.exported).map(|it| it.writer.hop).collect();
         for &&group in groups.iter().flatten() {
             let result = results.entry(group).or_default();
             result.verdicts.push(position);
-            result.actions.push((
-                action.facts.tool.clone(),
-                verdict.kind,
-                nodes().map(|node| node.writer.hop).collect(),
-            ));
+            result.actions.push((action.facts.tool.clone(), verdict.kind, hops.clone()));
             result.actions.sort_by(|one, other| (&one.0, &one.2).cmp(&(&other.0, &other.2)));
             result.openings.push(forest[action.roots[0]].first().event.line.place);
             result.has_failed |= verdict.class.is_some() || verdict.is_unconfirmed;

@@ -49,7 +49,7 @@ pub enum Phase {
 impl EventType {
     /// Nothing but its time says which call it belongs to.
     pub fn is_tied_by_time(&self) -> bool {
-        !self.is_named && self.rpc_details == 0 && self.row.is_none()
+        self.outline.is_some() && !self.is_named && self.rpc_details == 0 && self.row.is_none()
     }
 
     pub fn argument_hashes(&self) -> Vec<u32> {

@@ -136,6 +136,13 @@ fn a_line_that_is_not_understood_keeps_a_refusal_from_being_proof() {
 }
 
 #[test]
+fn a_line_that_takes_a_record_back_is_read_with_its_write() {
+    let (mut day, [.., doubled]) = usual_day();
+    day.log(doubled.at + 500_000, SUPPLIER, "info", &format!("payment {} voided", doubled.receipt), vec![]);
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).action(&doubled)["reverse"], serde_json::json!([]));
+}
+
+#[test]
 fn a_healthy_read_that_looks_a_write_up_is_kept() {
     let (mut day, [lost, ..]) = usual_day();
     let lookup = Call { tool: "find_payments", ..day.again(&lost, 900_000) };
