@@ -127,6 +127,7 @@ pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
 
 #[cfg(test)]
 mod tests {
+    use crate::model::codes::Effect;
     use crate::testing::example;
 
     /// Whether a write that only ended counts as failed, and whether as unconfirmed.
@@ -152,5 +153,23 @@ mod tests {
             01:01.0 tool book_van returned call_id=d92a result={"booking_id":"BK-7711"}"#;
         assert_eq!(ended("00:05.0", ""), (true, false));
         assert_eq!(ended("00:01.0", with_receipt), (true, false));
+    }
+
+    #[test]
+    fn an_unfinished_operation_or_a_mock_confirms_nothing() {
+        for (ending, effect) in [
+            (r#"returned result={"id":"op-1","done":false}"#, Effect::Unknown),
+            (r#"returned result={"id":"op-1","done":true}"#, Effect::Executed),
+            (r#"returned result={"id":"T-310","title":"Wash the van","done":false}"#, Effect::Executed),
+            (r#"mock result={"booking_id":"BK-7711"}"#, Effect::Unknown),
+            (r#"returned result={"booking_id":"BK-7711","mock":true}"#, Effect::Unknown),
+        ] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool book_van day=4 call_id=c81f
+                00:01.0 tool book_van call_id=c81f {ending}"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{ending}");
+        }
     }
 }

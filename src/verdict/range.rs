@@ -6,7 +6,8 @@ use super::attempts::Attempt;
 use super::key;
 use super::view::ActionView;
 use crate::base::time::Span;
-use crate::correlate::{Level, NodeId};
+use crate::correlate::{Level, Node, NodeId, Strength};
+use crate::model::codes::Hop;
 use crate::model::event::Key;
 use crate::model::limits::IN_TRANSIT;
 
@@ -53,9 +54,21 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
             .saturating_sub(successes.iter().filter(hides_its_key).filter(|one| *one.key_sent == Key::NotShown).count())
             .max(floor);
     }
+    // By a clock that is known to be off, a success that only its time ties to the call may be another call's.
+    let is_tied_by_a_wrong_clock = |one: &&&Attempt<'_>| {
+        let is_loose = |node: &Node<'_>| node.writer.is_skewed && node.parent.strength() == Some(Strength::Time);
+        one.receipt.is_none() && view.forest.lineage(one.leaf).any(is_loose) && !is_vouched_for(view, one)
+    };
+    least = least.saturating_sub(successes.iter().filter(is_tied_by_a_wrong_clock).count()).max(floor);
     // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
     let proven = || most_in_one_log(view, tries).saturating_sub(replays().count() + void().count());
     (if least > floor { least.min(proven()).max(floor) } else { least }, most)
+}
+
+/// A line of the caller's or the server's own shows the success too.
+fn is_vouched_for(view: &ActionView<'_, '_>, one: &Attempt<'_>) -> bool {
+    let mut only_tries = view.forest.lineage(one.leaf).take_while(|node| node.children.len() < 2);
+    only_tries.any(|node| node.writer.hop != Hop::Supplier && node.succeeded())
 }
 
 /// The successes that are no replay, each receipt counted once.
@@ -128,5 +141,20 @@ mod tests {
     fn successes_with_no_receipt_are_surely_two_only_under_two_keys() {
         assert_eq!(range([("k-5e1c77", "succeeded"); 2]), (1, 2));
         assert_eq!(range([("k-5e1c77", "succeeded"), ("k-90ab12", "succeeded")]), (2, 2));
+    }
+
+    #[test]
+    fn successes_that_only_a_wrong_clock_ties_to_a_call_are_not_surely_two() {
+        let logs = "agent.log
+            01:00.0 calling tool create_order our_ref=REQ-881 call_id=c81f
+            01:30.0 tool create_order timed out call_id=c81f
+            02:00.0 calling tool find_orders our_ref=REQ-881 call_id=d92a
+            02:00.2 tool find_orders succeeded call_id=d92a
+            supplier.log
+            00:45.0 POST /v1/orders status=201
+            00:46.0 POST /v1/orders status=201
+            01:40.1 GET /v1/orders?our_ref=REQ-881 status=200 call_id=d92a";
+        let action = example::actions(logs, "").remove(0);
+        assert_eq!((action.effects_at_least, action.effects_at_most), (1, 2));
     }
 }

@@ -66,8 +66,10 @@ pub type Records<'r> = IndexMap<&'r str, SupplierRecord<'r>>;
 
 /// Later word of a record outranks earlier: an answer, then the supplier's own rows, then a lookup.
 pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &UsualStates) -> Records<'r> {
-    let mut nodes: Vec<&Node<'_>> =
-        view.nodes().filter(|node| node.succeeded() && node.facts.writes() != Some(false)).collect();
+    let mut nodes: Vec<&Node<'_>> = view
+        .nodes()
+        .filter(|node| (node.succeeded() || node.is_record_in_doubt()) && node.facts.writes() != Some(false))
+        .collect();
     nodes.sort_by_key(|node| (node.facts.exported, node.last().moment()));
     // One record, made with no trouble, is the call's effect even if somebody cancels it later.
     let mut receipts = nodes.iter().filter_map(|node| node.facts.receipt());
@@ -218,5 +220,16 @@ mod tests {
             let action = with_records(&["PAY-7710,paid,debit", second]);
             assert!(action.effect != Effect::Duplicated && action.reverse.is_empty(), "{second}");
         }
+    }
+
+    #[test]
+    fn a_bare_200_does_not_outrank_a_declined_record() {
+        let logs = "server.log
+            00:00.0 calling tool create_order sku=A-1 request_id=c81f
+            00:00.4 POST https://shop.example/v1/orders status=200 request_id=c81f
+            supplier.log
+            00:00.3 order PO-7711 created status=declined request_id=c81f";
+        let action = example::action(logs, "");
+        assert_eq!((action.effect, action.step), (Effect::Unknown, Step::Escalate));
     }
 }

@@ -1,7 +1,8 @@
 //! Actions go in with their sure tries, and come out with every other try that may be theirs.
 //!
 //! This is the one place where lost lines and missing ids become doubt. A try may be an action's if its parent is
-//! ambiguous, if it says too little of itself to be told from that action's attempts, or if it names its reference or key.
+//! ambiguous, if it says too little of itself to be told from that action's attempts, if it names its reference or key,
+//! or if it has no call and was sent during one of that action's.
 
 use std::collections::BTreeSet;
 
@@ -12,10 +13,10 @@ use super::attempts::labels;
 use super::trees::Trees;
 use crate::base::time::Moment;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
-use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts, Outcome};
-use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
+use crate::model::event::{Cause, Facts, Outcome, Request};
+use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// For each root, its action.
 type Owners = HashMap<NodeId, ActionId>;
@@ -25,7 +26,8 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
         actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, ActionId(at))));
     let owners: Owners = roots.collect();
     by_ambiguous_parent(actions, &owners, trees);
-    for (at, tree) in [by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest)].concat() {
+    let (like, labelled) = (by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest));
+    for (at, tree) in [like, labelled, by_time(actions, &owners, trees)].concat() {
         actions[at].add_possible(tree);
     }
     for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
@@ -131,6 +133,12 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
     if (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
         return action.roots.clone();
     }
+    // The stray fields of an end line pass for arguments, and tie it to no call that shows its own.
+    let states_intent = |node: &Node<'_>| {
+        let started = || roots().take(NEIGHBOURS).filter(|root| root.start.is_some());
+        let is_tied = || started().next().is_none() || started().any(|root| root.facts.arguments_match(&node.facts));
+        node.facts.states_intent() && (node.start.is_some() || node.facts.our_ref.is_some() || is_tied())
+    };
     let failed_with_no_start = |call: &&Node<'_>| {
         let is_its_own = |node: &&Node<'_>| node.level <= Level::Request || node.facts.shares_id(&call.facts);
         let is_labelled =
@@ -138,7 +146,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
         (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)
             && !call.succeeded()
             && !call.did_not_run()
-            && !forest.nodes(call.id).filter(is_its_own).any(|node| node.facts.states_intent())
+            && !forest.nodes(call.id).filter(is_its_own).any(states_intent)
             && !roots().take(NEIGHBOURS).any(is_labelled)
     };
     roots().filter(failed_with_no_start).map(|call| call.id).collect()
@@ -172,6 +180,47 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
         own.fits_intent(&theirs) && (!own.requests_differ(&theirs) || trees.forest.nodes(other.id).any(may_go_there))
     };
     is_retry && fits()
+}
+
+/// A write that found no call, and that may have run, keeps open each like call during which it could have been sent.
+fn by_time(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let forest = trees.forest;
+    let is_stray = |node: &&Node<'_>| {
+        node.parent == Parent::None
+            && !owners.contains_key(&node.id)
+            && node.facts.writes() == Some(true)
+            && trees.tries_that_may_have_run(node.id) > 0
+    };
+    let strays: Vec<&Node<'_>> = forest.all().filter(is_stray).collect();
+    let writes = actions.iter().filter(|action| !strays.is_empty() && !trees.reads(&action.facts));
+    let mut calls: Vec<&Node<'_>> = writes.flat_map(|action| &action.roots).map(|&root| &forest[root]).collect();
+    calls.sort_by_key(|call| began(call));
+    let mut found = Vec::new();
+    for stray in strays {
+        let here = calls.partition_point(|call| began(call) <= began(stray));
+        let near = &calls[here.saturating_sub(NEIGHBOURS)..calls.len().min(here + NEIGHBOURS)];
+        let senders = near.iter().filter(|call| may_have_sent(call, stray, trees));
+        found.extend(senders.map(|call| (owners[&call.id], stray.id)));
+    }
+    found
+}
+
+fn may_have_sent(call: &Node<'_>, stray: &Node<'_>, trees: Trees<'_, '_>) -> bool {
+    let nodes = || trees.forest.nodes(call.id);
+    let is_skewed = stray.writer.is_skewed || nodes().any(|node| node.writer.is_skewed);
+    let skew = if is_skewed { LIKELY_SKEW } else { TOLERATED_SKEW };
+    let times = began(stray).zip(began(call)).zip(nodes().filter_map(|node| node.last().moment()).max());
+    let is_like = || {
+        let (asked, endpoint) =
+            (trees.forest.identity(call.id), stray.facts.request.as_ref().and_then(Request::endpoint));
+        let makes_it =
+            asked.tool.as_ref().zip(endpoint).and_then(|(tool, made)| trees.tools.vocabulary.makes(tool, &made));
+        let goes_there = |node: &Node<'_>| node.facts.request.is_some() && !node.facts.requests_differ(&stray.facts);
+        asked.fits_intent(&stray.facts)
+            && !asked.ids_differ(&stray.facts)
+            && (makes_it == Some(true) || nodes().any(goes_there))
+    };
+    times.is_some_and(|((sent, from), until)| (from - skew..=until + skew).contains(&sent)) && is_like()
 }
 
 fn began(root: &Node<'_>) -> Option<Moment> {
@@ -236,5 +285,32 @@ mod tests {
             00:04.0 calling tool book_van day=4 call_id=d92a
             00:34.0 tool book_van timed out call_id=d92a";
         assert!(actions(logs).contains(&"book_van unknown 3".to_owned()), "{:?}", actions(logs));
+    }
+
+    #[test]
+    fn the_stray_fields_of_a_failure_do_not_say_whose_it_is() {
+        let logs = "agent.log
+            00:00.0 tool book_van timed out call_id=b70e grund=abgebrochen
+            00:02.0 calling tool book_van day=4 call_id=c81f
+            00:03.0 tool book_van succeeded call_id=c81f booking_id=BK-7710
+            00:04.0 calling tool book_van day=9 call_id=d92a
+            00:05.0 tool book_van succeeded call_id=d92a booking_id=BK-7711";
+        assert_eq!(actions(logs), ["book_van maybe_duplicated 2 BK-7710", "book_van maybe_duplicated 2 BK-7711"]);
+    }
+
+    #[test]
+    fn a_write_that_found_no_call_keeps_a_like_call_open_if_the_clock_is_off() {
+        let with_stray = |path: &str| {
+            actions(&format!(
+                "agent.log
+                01:00.0 calling tool create_order sku=A-1 request_id=c81f
+                01:01.0 tool create_order succeeded order_id=PO-7711 request_id=c81f
+                supplier.log
+                00:20.0 POST {path} status=504
+                00:40.0 POST /v1/orders status=201 request_id=c81f"
+            ))
+        };
+        assert_eq!(with_stray("/v1/orders"), ["create_order maybe_duplicated 2 PO-7711"]);
+        assert_eq!(with_stray("/v1/refunds"), ["create_order executed 1 PO-7711"]);
     }
 }

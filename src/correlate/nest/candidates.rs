@@ -313,4 +313,19 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn equal_arguments_do_not_join_calls_that_began_seconds_apart() {
+        let served_at = |second: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool book_van day=4
+                server.log
+                00:{second}.1 handling tool call tool=book_van day=4
+                00:{second}.9 tool book_van succeeded booking_id=BK-7710"
+            ))
+        };
+        assert_eq!(served_at("00"), ["book_van executed 1 BK-7710"]);
+        assert_eq!(served_at("20"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
 }

@@ -41,7 +41,7 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         || (mine.trace.is_some() && theirs.trace.is_some() && mine.trace != theirs.trace)
     {
         None
-    } else if mine.arguments_match(theirs)
+    } else if (mine.arguments_match(theirs) && !(node.level == Level::Call && began_apart(node, open)))
         || same(&mine.trace, &theirs.trace)
         || same(&mine.rpc_id, &theirs.rpc_id)
         || names_in_path(node, open)

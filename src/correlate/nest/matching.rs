@@ -12,7 +12,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::Outcome;
-use crate::model::limits::{MOST_CANDIDATES, SLACK};
+use crate::model::limits::{MOST_CANDIDATES, SLACK, TOLERATED_SKEW};
 
 struct Matching<'m, 'a> {
     forest: &'m mut Forest<'a>,
@@ -197,14 +197,20 @@ impl Matching<'_, '_> {
         self.taken[chosen.open.position] = true;
         self.guessed[chosen.open.position] |= !rivals.is_empty();
         // Where no log shows the single requests, a record made after its maker answered 5xx may be another try's.
-        let is_after_the_answer = (node.level, outer.level) == (Level::Record, Level::Answer)
+        // So may one made long before, unless an id or the request's start ties the two.
+        let is_apart_from_the_answer = (node.level, outer.level) == (Level::Record, Level::Answer)
             && outer.writer.id == node.writer.id
-            && node.first().order > outer.last().order
             && outer.facts.status >= Some(500)
-            && node.first().since(outer.last()).is_some_and(|gap| gap > SLACK);
+            && match node.first().order > outer.last().order {
+                true => node.first().since(outer.last()) > Some(SLACK),
+                false => {
+                    let is_tied = outer.began().is_some() || node.facts.shares_id(&outer.facts);
+                    !is_tied && outer.last().since(node.first()) > Some(TOLERATED_SKEW)
+                }
+            };
         let call =
             outer.parent.node().filter(|&it| !outer.parent.is_ambiguous() && self.forest[it].level == Level::Call);
-        let to = call.filter(|_| is_after_the_answer).unwrap_or(outer.id);
+        let to = call.filter(|_| is_apart_from_the_answer).unwrap_or(outer.id);
         // A read makes no record, so one with its id was made by another request of its call.
         let is_under_a_read = node.level == Level::Record && !node.facts.exported && chosen.open.reads == Some(true);
         let its_call = self.forest.lineage(outer.id).find(|it| it.level == Level::Call).map(|call| call.id);
@@ -228,5 +234,21 @@ mod tests {
             00:00.5 booking created booking_id=BK-7710 day=4 request_id=c81f
             00:03.9 booking created booking_id=BK-7711 day=4 request_id=c81f";
         assert_eq!(actions(logs), ["create_booking duplicated 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn a_record_long_before_a_server_error_may_be_an_earlier_trys() {
+        let failed_at = |time: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool create_booking day=4
+                00:{time}5 tool create_booking failed status=500
+                supplier.log
+                00:00.2 booking created booking_id=BK-7710 day=4
+                00:{time}0 POST /v1/bookings status=500"
+            ))
+        };
+        assert_eq!(failed_at("00.3"), ["create_booking executed 1 BK-7710"]);
+        assert_eq!(failed_at("04.3"), ["create_booking maybe_duplicated 2 BK-7710"]);
     }
 }

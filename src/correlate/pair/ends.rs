@@ -13,7 +13,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Standing};
-use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW, ROUNDING};
+use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, PROMPT, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -143,6 +143,10 @@ impl<'a> Calls<'a, '_> {
             && match &call.outcome {
                 Some(Outcome::Pending) => {
                     let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+                    let began_before = facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| {
+                        took > gap + call.facts.duration.filter(|_| call.start.is_none()).unwrap_or(Span::ZERO) + PROMPT
+                    });
+                    let is_for_another = is_for_another || began_before;
                     is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
                 }
                 Some(first) if first.gave_up() => is_late_answer(),
@@ -286,5 +290,14 @@ mod tests {
             00:30.0 tool book_van timed out call_id=c81f
             00:34.0 tool book_van succeeded call_id=c81f booking_id=BK-7710";
         assert_eq!(actions(logs), ["book_van executed 1 BK-7710"]);
+    }
+
+    #[test]
+    fn an_end_that_began_before_a_pending_call_does_not_finish_it() {
+        let logs = r#"agent.log
+            00:05.0 calling tool book_van day=4
+            00:05.2 tool book_van returned result={"status":"pending"}
+            00:07.0 tool book_van succeeded booking_id=BK-7710 duration_ms=4500"#;
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
     }
 }

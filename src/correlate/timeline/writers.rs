@@ -44,6 +44,9 @@ pub fn identify<'a>(
                 ends_calls: events
                     .iter()
                     .any(|event| matches!(&event.what, What::CallEnded(end) if end.cause().is_none())),
+                ends_failed_requests: events
+                    .iter()
+                    .any(|event| matches!(&event.what, What::RequestEnded(end) if end.cause().is_some())),
                 is_hop_guessed: told.is_none(),
                 is_skewed: false,
                 is_proxy: is_named_proxy

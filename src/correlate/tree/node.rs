@@ -4,7 +4,7 @@ use super::link::{NodeId, Parent};
 use crate::base::time::Span;
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Confirmed, Facts, Outcome};
+use crate::model::event::{Cause, Confirmed, Facts, Outcome, Standing};
 use crate::model::limits::NEIGHBOURS;
 
 /// What a node is a view of, outermost first.
@@ -132,6 +132,12 @@ impl<'a> Node<'a> {
     /// The supplier turned a request down, and does not say when that request came.
     pub fn is_bare_refusal(&self) -> bool {
         self.writer.hop == Hop::Supplier && self.cause().is_some_and(Cause::refused) && self.began().is_none()
+    }
+
+    /// It names a record, and gives it a state that is no effect's.
+    pub fn is_record_in_doubt(&self) -> bool {
+        let is_in_doubt = self.facts.state.as_ref().is_some_and(|state| state.standing > Standing::Pending);
+        self.level == Level::Record && self.facts.receipt().is_some() && is_in_doubt
     }
 
     /// How the report and `succeeds_with` name an answer that confirms nothing.

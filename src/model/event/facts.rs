@@ -40,6 +40,8 @@ pub struct Body {
     pub items: Vec<Facts>,
     /// It states that nothing was found.
     pub empty: bool,
+    /// It is `{}` or `null`, which a tool that swallows an error returns too.
+    pub is_blank: bool,
     pub more_pages: bool,
     /// It states that its coverage is incomplete.
     pub partial: bool,

@@ -18,6 +18,7 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
 const FORM_FIELDS: usize = 8;
+const TO_DO_TEXTS: [&str; 6] = ["title", "text", "content", "summary", "subject", "description"];
 
 /// A result's payload, with what is known of it.
 struct Payload<'a> {
@@ -307,7 +308,11 @@ impl<'a> Payload<'a> {
         let mut names = self.value.as_object().into_iter().flatten().map(|(name, _)| name);
         let is_polled = names.any(|name| each_word(name).any(|word| word.starts_with("poll") && word != name.as_str()));
         let is_unfinished = self.is_pending() || self.statuses().any(|status| status.eq_ignore_ascii_case("accepted"));
-        (is_a_job || is_polled) && is_unfinished
+        // A new item on a to-do list is not done either, and says what there is to do.
+        let is_not_done = ["done", "finished"].iter().any(|name| self.value[name] == false)
+            && !TO_DO_TEXTS.iter().any(|name| self.value[name].is_string())
+            && list(self.value, self.wording.vocabulary).is_none();
+        is_not_done || ((is_a_job || is_polled) && is_unfinished)
     }
 
     fn has_receipt(&self) -> bool {

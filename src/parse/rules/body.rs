@@ -126,6 +126,7 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             |list| list.iter().take(MAX_ITEMS).map(item).collect(),
         ),
         empty,
+        is_blank: content.is_null() || content.as_object().is_some_and(|members| members.is_empty()),
         more_pages: says(Role::NextPage) || list.is_some_and(|list| list.len() > MAX_ITEMS || is_cut),
         partial: says(Role::Partial)
             || status_senses(content, vocabulary).has(Sense::Partial)

@@ -149,6 +149,7 @@ impl<'a> ActionView<'_, 'a> {
             receipt: outcome_source
                 .facts
                 .receipt()
+                .or_else(|| self.forest[id].facts.receipt().filter(|_| self.forest[id].is_record_in_doubt()))
                 .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)))
                 .map(str::to_owned),
             key: self.key_of(id),

@@ -98,7 +98,10 @@ impl<'a> ActionView<'_, 'a> {
         let is_the_write = match (named, &tried.facts.request) {
             _ if failure.cause.stopped_before_handler() => !names_another_tool && tried.level == Level::Call,
             (Some(named), Some(sent)) if is_own_request => named.may_be(sent) && !self.is_side_step(sent),
-            (None, sent) if is_own_request => !sent.as_ref().is_some_and(|sent| self.is_side_step(sent)),
+            (None, sent) if is_own_request => {
+                let has_lost_its_answer = tried.writer.ends_failed_requests && failure.cause.refused();
+                !has_lost_its_answer && !sent.as_ref().is_some_and(|sent| self.is_side_step(sent))
+            }
             (named, _) => named.is_some_and(|named| self.makes_the_record(named, &failure.text)),
         };
         let checks = [
@@ -269,5 +272,14 @@ mod tests {
             let refusal = format!("00:01.0 tool create_order failed status=422 call_id=c81f error=\"{error}\"");
             assert_eq!(effect(&refusal, "single_request = true"), Effect::Unknown, "{error}");
         }
+    }
+
+    #[test]
+    fn a_refusal_that_names_no_request_does_not_stand_in_for_a_lost_answer() {
+        let sent = "00:00.1 sending POST https://shop.example/v1/orders call_id=c81f\n";
+        let answer = "00:00.2 POST https://shop.example/v1/orders status=429 call_id=c81f\n";
+        let end = "00:00.9 tool create_order failed status=429 call_id=c81f";
+        assert_eq!(effect(&format!("{sent}{end}"), ""), Effect::NotExecuted);
+        assert_eq!(effect(&format!("{sent}{answer}{}{end}", sent.replace("00.1", "00.3")), ""), Effect::Unknown);
     }
 }

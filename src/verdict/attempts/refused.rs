@@ -33,7 +33,8 @@ impl<'a> ActionView<'_, 'a> {
         let passes_on = |inner: &Node<'_>, cause: Cause| {
             let is_own_connect_timeout =
                 inner.cause() == Some(Cause::ConnectTimedOut) && inner.writer.id == call.writer.id;
-            inner.cause() == Some(cause)
+            let statuses_differ = call.facts.status.zip(inner.facts.status).is_some_and(|(told, own)| told != own);
+            (inner.cause() == Some(cause) && !statuses_differ)
                 || (cause == Cause::TimedOut && is_own_connect_timeout)
                 || (call.facts.status.is_some() && inner.facts.status == call.facts.status)
         };
@@ -129,6 +130,22 @@ mod tests {
                 {ending}"
             );
             assert_eq!(example::actions(&logs, "")[0].effect, effect, "{ending}");
+        }
+    }
+
+    #[test]
+    fn an_error_with_another_status_than_the_last_try_comes_from_a_further_one() {
+        for (status, effect) in [(502, Effect::NotExecuted), (500, Effect::Unknown)] {
+            let logs = format!(
+                r#"server.log
+                00:00.0 calling tool create_order call_id=c81f
+                00:00.7 tool create_order failed status={status} call_id=c81f
+                access.log
+                10.0.0.5 - - [04/May/2026:10:00:00 +0000] "POST /v1/orders HTTP/1.1" 502 12 "-" "shop"
+                error.log
+                2026/05/04 10:00:00 [error] 31#31: *2 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{status}");
         }
     }
 }

@@ -138,6 +138,7 @@ impl<'a> LoggedRead<'_, 'a> {
         let accepted = self.view.settings.accepted_fields();
         let in_body = bodies.find_map(|body| match body.doubts.iter().find(|doubt| !doubt.is_accepted(accepted)) {
             _ if body.more_pages || body.partial => Some("not every page was read".to_owned()),
+            _ if body.is_blank => Some("its reply is blank, and not an empty list".to_owned()),
             doubt => doubt.map(ToString::to_string),
         });
         let extent = Extent { records: self.answer().map_or(0, |answer| self.listed(answer).len()), pages: 1 };
@@ -308,6 +309,8 @@ mod tests {
             ("status=200", r#"status=200 response_headers={"link": "</orders?page=2>; rel=next"}"#),
             ("status=200", "status=200 x_cache=HIT"),
             ("\"has_more\":false", "\"has_more\":true"),
+            (r#"{"data":[],"has_more":false}"#, "{}"),
+            (r#"{"data":[],"has_more":false}"#, r#"{"result":null}"#),
             ("\"has_more\":false", "\"code\":500"),
             ("\"has_more\":false", "\"weiter\":\"eyJy\""),
             ("INFO GET https://shop.example/v1/stores/4/orders?our_ref=REQ-881 status=200", "DEBUG pool ready"),
