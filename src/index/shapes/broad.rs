@@ -1,4 +1,5 @@
-//! A line goes in, and its broad shape comes out: one in which names, prose and ids with no digit are slots too.
+//! A line goes in, and its broad shape comes out: one in which names, currencies, prose and ids with no digit are slots
+//! too.
 
 use super::slots::{self, Slot, SlotType};
 
@@ -38,7 +39,7 @@ pub fn split(line: &[u8], is_row: bool, shape: &mut Vec<u8>, slots: &mut Vec<Slo
     copied > 0
 }
 
-/// The next value of a field that is a name or a text. The reader opens JSON within a string, so neither has a brace.
+/// The next value of a field that is a code, a name or a text. The reader opens JSON within a string, so neither has a brace.
 fn next_quoted(line: &[u8], from: usize) -> Option<Slot> {
     let value_after = |quote: usize| {
         let before = line[..quote].strip_suffix(b"\\").unwrap_or(&line[..quote]);
@@ -52,6 +53,7 @@ fn next_quoted(line: &[u8], from: usize) -> Option<Slot> {
         };
         let text = &rest[..length];
         let form = match length >= SHORTEST_TEXT && is_outermost {
+            _ if is_code(text) => SlotType::Code,
             _ if memchr::memchr(b' ', text).is_none() || memchr::memchr(b'{', text).is_some() => return None,
             true => SlotType::Text,
             false if text.iter().any(|byte| byte.is_ascii_digit() || b"\\:=".contains(byte)) => return None,
@@ -62,14 +64,19 @@ fn next_quoted(line: &[u8], from: usize) -> Option<Slot> {
     memchr::memchr2_iter(b'"', b'\'', line.get(from..)?).find_map(|at| value_after(from + at))
 }
 
-/// The next cell of a row that is a name or a mail address.
+/// The next cell of a row that is a code, a name or a mail address.
 fn next_cell(line: &[u8], mut start: usize) -> Option<Slot> {
     line.get(start..)?.split(|byte| b",;\t|\"".contains(byte)).find_map(|cell| {
-        let slot = Slot { start, end: start + cell.len(), form: SlotType::Name };
+        let slot =
+            Slot { start, end: start + cell.len(), form: if is_code(cell) { SlotType::Code } else { SlotType::Name } };
         start = slot.end + 1;
         let is_worded = cell.trim_ascii().iter().any(|byte| matches!(byte, b' ' | b'@'));
-        (is_worded && !cell.iter().any(u8::is_ascii_digit)).then_some(slot)
+        (is_code(cell) || (is_worded && !cell.iter().any(u8::is_ascii_digit))).then_some(slot)
     })
+}
+
+fn is_code(value: &[u8]) -> bool {
+    value.len() == 3 && value.iter().all(u8::is_ascii_uppercase)
 }
 
 fn next_letters(line: &[u8], mut from: usize) -> Option<Slot> {
@@ -107,7 +114,7 @@ mod tests {
 
     #[test]
     fn names_are_slots_in_cells_and_in_any_quotes() {
-        assert_eq!(broad_slots("row,Ames & Co,paid"), [("Ames & Co", SlotType::Name)]);
+        assert_eq!(broad_slots("row,Ames & Co,paid,EUR"), [("Ames & Co", SlotType::Name), ("EUR", SlotType::Code)]);
         for line in [r#"{"to":"Ames & Co"}"#, "args {'to': 'Ames & Co'}", r#"{"args":"{\"to\":\"Ames & Co\"}"}"#] {
             assert_eq!(broad_slots(line), [("Ames & Co", SlotType::Name)], "{line}");
         }

@@ -22,7 +22,7 @@ use crate::input::LineStart;
 /// Learning takes about twice so many parses, so a shape must first be seen this often.
 const SIGHTINGS: usize = 12;
 /// Where its broad shape is known, learning it saves far less.
-const SIGHTINGS_IF_BROAD: usize = 1024;
+const SIGHTINGS_IF_BROAD: usize = 4096;
 const MASK_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;

@@ -21,6 +21,7 @@ const TEXTS: [&str; 2] = [
 ];
 const NAMES: [&str; 3] =
     ["Calling tool create_order now", "tool call failed and timed out", "order created and succeeded"];
+const CODES: [&str; 6] = ["ERR", "WRN", "DBG", "GET", "PUT", "JPY"];
 const LETTERS: [&str; 2] = ["QzXwVkJhPmRtYbNc", "ToolCallFailedWithTimeoutError"];
 
 pub enum Learned {
@@ -276,6 +277,7 @@ fn usual_probes(value: &str, form: SlotType) -> Vec<String> {
         }
         SlotType::Word => [vec![nudged(value)], all(&WORDS)].concat(),
         SlotType::Letters => all(&LETTERS),
+        SlotType::Code => all(&CODES),
         SlotType::Name => all(&NAMES),
         SlotType::Text => all(&TEXTS),
     }

@@ -17,6 +17,8 @@ pub enum SlotType {
     Word,
     /// Only a broad shape has the rest. This is a random id that happens to have no digit.
     Letters,
+    /// Three capitals that fill a field or a cell: a currency.
+    Code,
     /// A few words in quotes, with no digit: a name.
     Name,
     /// A long JSON string of words, such as a model's prose.

@@ -101,6 +101,23 @@ fn a_number_that_changes_a_lines_meaning_is_not_skipped() {
 }
 
 #[test]
+fn words_that_change_a_lines_meaning_are_not_taken_for_one_more_name() {
+    let mut day = Day::with_calls(0, Layout::Json, Ties::IdAndReference);
+    let words = ["Ames", "Birch", "Cole", "Dunn", "Eady", "Frost", "Gale", "Hunt", "Ives", "Judd"];
+    let odd = day.call(1_504_000);
+    for number in 0..300 {
+        let call = if number == 150 { odd.clone() } else { day.call(number as u64 * 10_000) };
+        let payee = format!("{} {}", words[number % 10], words[number / 10 % 10]);
+        let status = if number == 150 { "declined by bank" } else { "paid in full" };
+        day.start(&call);
+        let fields = [("payment_id", &*call.receipt), ("payee", &payee), ("currency", "EUR"), ("status", status)];
+        day.tell(&call, 90, CLIENT, "tool call finished", &fields);
+    }
+    let compared = compare(&day.folder(), &[]);
+    assert_eq!(compared.read_under(40).action(&odd)["effect"], "unknown");
+}
+
+#[test]
 fn a_teams_rule_for_one_number_is_not_skipped() {
     let rule =
         "format = 1\nname = 'ours'\nabout = 'Ours'\n[[rules]]\ncontains = 'load=617617'\nevent = 'startup_failed'";
