@@ -46,7 +46,7 @@ pub fn logs(bytes: &[u8]) {
 
 /// Reads `bytes` as a history or a trace, down to its verdicts. Every other input goes through the index.
 pub fn structures(bytes: &[u8]) {
-    let (config, mode) = (Config::default(), if bytes.len() % 2 == 0 { Mode::Never } else { Mode::Always });
+    let (config, mode) = (Config::default(), if bytes.len().is_multiple_of(2) { Mode::Never } else { Mode::Always });
     let inputs = [Input { origin: pasted(&String::from_utf8_lossy(bytes)), hop: None }];
     let pipeline = EMBEDDED.with(|parsers| Pipeline::read_with(&inputs, &config, Arc::clone(parsers), mode));
     _ = pipeline.and_then(|pipeline| pipeline.judge(&config, &Query::at(NOW)));

@@ -59,7 +59,8 @@ impl Pipeline {
         let is_typed = inputs.iter().any(Input::is_typed);
         let (began, mut progress) = (Instant::now(), Progress::start((!is_typed).then_some(Duration::ZERO)));
         progress.begin("Loading", None);
-        let logs = Log::open_all(inputs, &progress)?;
+        let mut logs = Log::open_all(inputs, &progress)?;
+        mode.prepare(&mut logs, threads)?;
         let began = if is_typed { Instant::now() } else { began };
         if is_typed {
             progress = Progress::start(Some(Duration::ZERO));
@@ -115,10 +116,9 @@ impl Pipeline {
             }
         };
         drop(progress);
-        drop(indexed);
         if self.mode == Mode::Tell {
-            let (read, lines) = (self.lines_read(), report.summary.lines);
-            _ = writeln!(io::stderr(), "sieve: read {read} of {lines} lines in full");
+            let Evidence { lines_read, lines_in_all, .. } = indexed.evidence;
+            _ = writeln!(io::stderr(), "sieve: read {lines_read} of {lines_in_all} lines in full");
         }
         Ok((report, healthy))
     }
@@ -139,6 +139,7 @@ impl Pipeline {
     }
 
     /// How many were read in full, beside any batches.
+    #[cfg(test)]
     pub fn lines_read(&self) -> u64 {
         self.indexed.borrow().evidence.lines_read
     }

@@ -24,7 +24,9 @@ const COST_OF_BYTE: u64 = 4;
 pub struct Evidence {
     pub manifest: Manifest,
     pub parsed: Parsed,
+    /// Each span of a batch that was split counts as a line.
     pub lines_read: u64,
+    pub lines_in_all: u64,
 }
 
 impl Indexer<'_> {
@@ -87,11 +89,12 @@ impl Indexer<'_> {
             Ok(())
         })?;
         reader.push_all(batch, self.threads);
-        let count = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
-            excerpt.as_ref().map_or(file.lines, |excerpt| excerpt.lines.len() as u64)
+        let counts = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
+            excerpt.as_ref().map_or((file.lines, file.lines), |it| (it.lines.len() as u64, it.of_lines))
         };
-        let lines_read = std::iter::zip(&manifest.files, excerpts).map(count).sum();
-        Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read })
+        let add = |sums: (u64, u64), (read, all)| (sums.0 + read, sums.1.saturating_add(all));
+        let (lines_read, lines_in_all) = std::iter::zip(&manifest.files, excerpts).map(counts).fold((0, 0), add);
+        Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read, lines_in_all })
     }
 
     /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::choice::Indexed;
 use super::indexer::Indexer;
+use crate::input::Log;
 
 /// Less than this is read in full sooner than it could be indexed.
 const SMALLEST_INDEXED: u64 = 512 << 10;
@@ -21,10 +22,22 @@ pub enum Mode {
 
 impl Mode {
     pub fn read(self, indexer: &Indexer<'_>) -> Result<Indexed> {
-        let is_small = indexer.logs.iter().map(|log| log.size).sum::<u64>() < SMALLEST_INDEXED;
-        match self == Self::Never || (self == Self::WhenLarge && is_small) {
-            true => Ok(Indexed { evidence: indexer.read_all()?, index: None }),
-            false => Indexed::of(indexer),
+        if self.skips(indexer.logs) {
+            Indexed::of(indexer)
+        } else {
+            Ok(Indexed { evidence: indexer.read_all()?, index: None })
+        }
+    }
+
+    /// Gives the logs the form in which the most can be skipped.
+    pub fn prepare(self, logs: &mut [Log], threads: usize) -> Result<()> {
+        if self.skips(logs) { logs.iter_mut().try_for_each(|log| log.split_batches(threads)) } else { Ok(()) }
+    }
+
+    fn skips(self, logs: &[Log]) -> bool {
+        match self {
+            Self::WhenLarge => logs.iter().map(|log| log.size).sum::<u64>() >= SMALLEST_INDEXED,
+            mode => mode != Self::Never,
         }
     }
 

@@ -24,11 +24,15 @@ pub struct FileRead {
     pub lines: u64,
     pub source: LogId,
     pub stored: Option<Arc<Stored>>,
+    /// If its lines were split, the number of the first piece of each. A place then counts pieces.
+    pub first_lines: Option<Arc<[u64]>>,
 }
 
 impl FileRead {
     /// The name and the line to cite. A stored document is cited as itself.
     pub fn cite(&self, line: u64) -> (&str, u64) {
+        let line =
+            self.first_lines.as_ref().map_or(line, |firsts| firsts.partition_point(|&first| first <= line) as u64);
         let document = self.stored.as_ref().and_then(|stored| stored.documents.get((line as usize).checked_sub(1)?));
         document.map_or((&self.name, line), |document| (document, 1))
     }

@@ -77,8 +77,16 @@ impl InputReader {
         let stored = if let Origin::Stored(stored) = &log.input.origin { Some(Arc::clone(stored)) } else { None };
         stored.iter().flat_map(|stored| &stored.gaps).for_each(|gap| splitter.gap(0, gap.clone()));
         self.manifest.gaps.extend(splitter.finish());
-        let lines = excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines);
-        self.manifest.files.push(FileRead { name: log.name.clone(), lines, source: LogId(log.source()), stored });
+        let (pieces, first_lines) =
+            (excerpt.map_or(lines.count(), |excerpt| excerpt.of_lines), log.first_lines.clone());
+        let lines = first_lines.as_ref().map_or(pieces, |firsts| firsts.len() as u64);
+        self.manifest.files.push(FileRead {
+            name: log.name.clone(),
+            lines,
+            source: LogId(log.source()),
+            stored,
+            first_lines,
+        });
         failure.into_inner().map_or(Ok(()), Err)
     }
 

@@ -138,7 +138,7 @@ pub struct FileReport {
     pub hops: Vec<Hop>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Citation {
     pub file: String,
     pub line: u64,

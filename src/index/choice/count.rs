@@ -121,8 +121,8 @@ fn are_left_out(judgement: &Judgement<'_>, model: &GroupResult, selection: &Sele
 }
 
 /// Whether a value is spelled as an action's id, and is nothing that was read.
-pub fn may_be_id_of_skipped(judgement: &Judgement<'_>, value: &String) -> bool {
-    let (verdicts, named) = (&judgement.verdicts, Selection { refs: vec![value.clone()], ..Selection::default() });
+pub fn may_be_id_of_skipped(judgement: &Judgement<'_>, value: &str) -> bool {
+    let (verdicts, named) = (&judgement.verdicts, Selection { refs: vec![value.to_owned()], ..Selection::default() });
     verdicts.first().is_some_and(|verdict| verdict.id.len() == value.len())
         && value.bytes().all(|byte| byte.is_ascii_hexdigit())
         && !verdicts.iter().any(|verdict| judgement.is_selected(verdict, &named))

@@ -51,6 +51,9 @@ impl LineClass {
     pub const IDLE: Self = Self { treatment: Treatment::Idle, ..Self::DEPENDENT };
 }
 
+/// The header that a shape is under, if any, and the shape.
+type ShapeKey = (Option<String>, Vec<u8>);
+
 /// What all threads have found out.
 #[derive(Default)]
 pub struct Catalogue {
@@ -59,8 +62,8 @@ pub struct Catalogue {
     pub tools: HashSet<String>,
     /// The words of lines that name no tool beyond doubt. Such a line may say more once a word is known to be a tool.
     pub loose_words: HashSet<String>,
-    /// Under each header, if any. `None` while a thread is learning it.
-    shapes: HashMap<(Option<String>, Vec<u8>), Option<Arc<Shape>>>,
+    /// `None` while a thread is learning it.
+    shapes: HashMap<ShapeKey, Option<Arc<Shape>>>,
     shape_bytes: usize,
 }
 

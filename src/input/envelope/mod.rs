@@ -1,6 +1,7 @@
 //! What collectors and log stores put around a line. A prefix, a JSON object or a whole export goes in; the line, its
 //! stream and its time come out.
 
+pub mod batch;
 pub mod content;
 mod detect;
 pub mod document;

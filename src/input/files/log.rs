@@ -12,7 +12,7 @@ use super::lines::Lines;
 use super::origin::{Input, Origin};
 use super::packing::{HEAD, Packing};
 use super::unpack::{self, SMALL_SPOOL, Unpacked};
-use super::{list, rotation};
+use super::{batches, list, rotation};
 use crate::base::encoding;
 use crate::base::progress::Progress;
 use crate::base::threads::{self, lock};
@@ -38,6 +38,8 @@ pub struct Log {
     store: Store,
     /// Why decoding stopped early.
     failure: Option<String>,
+    /// See [`crate::input::FileRead::first_lines`].
+    pub(in crate::input) first_lines: Option<Arc<[u64]>>,
 }
 
 type Spool = Arc<Mutex<SpooledTempFile>>;
@@ -109,7 +111,15 @@ impl Log {
     }
 
     fn open(input: &Arc<Input>, stays_open: bool, spool: &Spool, progress: &Progress) -> Result<Vec<Self>> {
-        let log = |name, size, store, failure| Self { name, input: Arc::clone(input), source: 0, size, store, failure };
+        let log = |name, size, store, failure| Self {
+            name,
+            input: Arc::clone(input),
+            source: 0,
+            size,
+            store,
+            failure,
+            first_lines: None,
+        };
         let name = input.origin.name();
         let raw: Box<dyn Read> = match &input.origin {
             Origin::Path(path) => match in_place(path).map_err(|error| list::unreadable(path, &error))? {
@@ -123,13 +133,26 @@ impl Log {
         };
         let mut copy = lock(spool);
         let start = copy.stream_position()?;
-        let files = unpack::unpack(&name, raw, &mut *copy, progress).with_context(|| {
-            format!("cannot copy {name} to {}; set TMPDIR to a folder with room for it", std::env::temp_dir().display())
-        })?;
+        let files = unpack::unpack(&name, raw, &mut *copy, progress).with_context(|| no_room(&name))?;
         let spooled = |Unpacked { name, range, failure }| {
             log(name, range.end - range.start, Store::Spooled(Arc::clone(spool), start + range.start), failure)
         };
         Ok(files.into_iter().map(spooled).collect())
+    }
+
+    /// If its lines are batches of spans, gives each span a line, so that those of healthy calls can be skipped.
+    pub fn split_batches(&mut self, threads: usize) -> Result<()> {
+        let mut copy = SpooledTempFile::new(SMALL_SPOOL);
+        let mut split = || {
+            let has_batches = batches::has_batches(&mut BufReader::new(self.from(0)))?;
+            let mut lines = BufReader::with_capacity(if has_batches { SMALL_SPOOL } else { 0 }, self.from(0));
+            if has_batches { batches::split(&mut lines, &mut copy, threads) } else { Ok(None) }
+        };
+        if let Some(first_lines) = split().with_context(|| no_room(&self.name))? {
+            (self.size, self.first_lines) = (copy.stream_position()?, Some(first_lines.into()));
+            self.store = Store::Spooled(Arc::new(Mutex::new(copy)), 0);
+        }
+        Ok(())
     }
 
     /// On disk or within an archive.
@@ -226,6 +249,10 @@ impl Log {
             _ => error,
         })
     }
+}
+
+fn no_room(name: &str) -> String {
+    format!("cannot copy {name} to {}; set TMPDIR to a folder with room for it", std::env::temp_dir().display())
 }
 
 /// The file and its size, if its bytes can be used where they lie.

@@ -1,5 +1,6 @@
 //! The first stage: paths, pipes and texts go in, numbered lines come out.
 
+mod batches;
 mod growth;
 pub mod lines;
 mod list;

@@ -99,8 +99,8 @@ impl<'a> Builder<'a> {
     }
 
     fn cite_all(&self, lines: impl IntoIterator<Item = &'a TimedEvent<'a>>) -> Vec<Citation> {
-        let places: indexmap::IndexSet<Place> = lines.into_iter().map(|line| line.event.line.place).collect();
-        places.into_iter().map(|place| self.cite(place)).collect()
+        let cited: indexmap::IndexSet<Citation> = lines.into_iter().map(|it| self.cite(it.event.line.place)).collect();
+        cited.into_iter().collect()
     }
 
     fn quote(&self, event: &Event) -> Quote {

@@ -61,7 +61,7 @@ fn frames_are_paired_though_each_connection_counts_anew() {
 }
 
 #[test]
-fn nested_spans_on_one_line_are_one_event() {
+fn spans_are_skipped_whether_a_line_holds_one_calls_or_a_batch() {
     let spans = |call: u64, at: u64| {
         let nanos = |after: u64| format!("{}000000", 1_778_490_000_000 + at + after);
         let text = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
@@ -77,10 +77,16 @@ fn nested_spans_on_one_line_are_one_event() {
         tool.extend((call != LOST).then(|| text("gen_ai.tool.call.result", &receipt(call))));
         let mut http = vec![text("http.request.method", "POST"), text("url.full", "https://vans.example/bookings")];
         http.extend((call != LOST).then(|| text("http.response.status_code", "201")));
-        let spans = [span(2, id(1, call), "POST", http), span(1, String::new(), "execute_tool book_van", tool)];
-        vec![json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).to_string()]
+        [span(2, id(1, call), "POST", http), span(1, String::new(), "execute_tool book_van", tool)]
     };
-    only_the_lost_call_is_open(&compare(&Folder::new().with("spans.jsonl", log(0..CALLS, spans)), &[]));
+    for calls in [1, 15] {
+        let batch = |first: u64, _| {
+            let spans: Vec<Value> = (first..first + calls).flat_map(|call| spans(call, call * 9_000)).collect();
+            vec![json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).to_string()]
+        };
+        let folder = Folder::new().with("spans.jsonl", log((0..CALLS).step_by(calls as usize), batch));
+        only_the_lost_call_is_open(&compare(&folder, &[]));
+    }
 }
 
 #[test]
