@@ -8,6 +8,7 @@ use crate::base::time::ReportTime;
 use crate::correlate::TimedEvent;
 use crate::model::codes::LookupOrigin;
 use crate::model::report::{ExportCheck, Note, NoteCode, RecordCitation};
+use crate::report::worklist::grouped;
 use crate::verdict::{Control, Coverage, Exports, Verdict, tool_name};
 
 /// How many records a note names. The JSON report lists all.
@@ -63,7 +64,7 @@ impl<'a> Builder<'a> {
         let holds = match held {
             0 => None,
             1 => Some(format!("holds the one confirmed write{of_tools} in its span")),
-            _ => Some(format!("holds all {held} confirmed writes{of_tools} in its span")),
+            _ => Some(format!("holds all {} confirmed writes{of_tools} in its span", grouped(held))),
         };
         let declared = exports.declared.map(|until| format!("is declared complete until {}", ReportTime::from(until)));
         let grounds: Vec<String> = holds.into_iter().chain(declared).collect();
