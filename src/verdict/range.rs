@@ -54,12 +54,15 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
             .saturating_sub(successes.iter().filter(hides_its_key).filter(|one| *one.key_sent == Key::NotShown).count())
             .max(floor);
     }
-    // By a clock that is known to be off, a success that only its time ties to the call may be another call's.
-    let is_tied_by_a_wrong_clock = |one: &&&Attempt<'_>| {
-        let is_loose = |node: &Node<'_>| node.writer.is_skewed && node.parent.strength() == Some(Strength::Time);
+    // A success that is tied by time alone may be another's, if a clock is off, a start is lost or tries have no sure call.
+    let is_loosely_tied = |one: &&&Attempt<'_>| {
+        let root = &view.forest[view.forest.root(one.leaf)];
+        let is_unsure = !view.action.ambiguous.is_empty() || (root.start.is_none() && !root.facts.states_intent());
+        let is_loose =
+            |node: &Node<'_>| node.parent.strength() == Some(Strength::Time) && (node.writer.is_skewed || is_unsure);
         one.receipt.is_none() && view.forest.lineage(one.leaf).any(is_loose) && !is_vouched_for(view, one)
     };
-    least = least.saturating_sub(successes.iter().filter(is_tied_by_a_wrong_clock).count()).max(floor);
+    least = least.saturating_sub(successes.iter().filter(is_loosely_tied).count()).max(floor);
     // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
     let proven = || most_in_one_log(view, tries).saturating_sub(replays().count() + void().count());
     (if least > floor { least.min(proven()).max(floor) } else { least }, most)

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::action::{Action, ActionId};
 use super::trees::Trees;
 use crate::correlate::choose::keep_preferred;
-use crate::correlate::tree::{Level, Node, NodeId, Strength};
+use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::event::{Cause, Facts, Outcome};
 use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW};
 
@@ -111,10 +111,9 @@ impl<'t, 'a> Grouping<'t, 'a> {
             && !previous.facts.ids_differ(&next.facts)
     }
 
-    /// What a call was for. Where its start is lost, the record in its answer or under its id tells.
+    /// What a call was for. Where its start is lost, the record in its answer or under it tells.
     fn asked<'f>(&'f self, action: &'f Action, call: &'f Node<'_>) -> &'f Facts {
-        let is_its_record =
-            |node: &&Node<'_>| node.level == Level::Record && node.parent.strength() == Some(Strength::Id);
+        let is_its_record = |node: &&Node<'_>| node.level == Level::Record;
         let made = || call.facts.echo().or_else(|| Some(&self.trees.forest.nodes(call.id).find(is_its_record)?.facts));
         let is_lost = call.level == Level::Call && call.start.is_none() && action.facts.arguments.is_empty();
         is_lost.then(made).flatten().unwrap_or(&action.facts)
@@ -228,5 +227,16 @@ mod tests {
             00:33.0 supplier responded 201 Created booking_id=BK-7710
             00:36.0 supplier responded 201 Created booking_id=BK-7711";
         assert_eq!(actions(logs), ["book_van duplicated 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn a_call_whose_start_is_lost_does_not_lend_its_record_to_a_call_for_something_else() {
+        let logs = "agent.log
+            00:01.0 tool create_booking timed out duration_ms=1000
+            00:05.0 calling tool create_booking day=4
+            00:35.0 tool create_booking timed out
+            supplier.log
+            00:00.2 booking created booking_id=BK-7710 day=9";
+        assert!(actions(logs).contains(&"create_booking unknown 2".to_owned()), "{:?}", actions(logs));
     }
 }

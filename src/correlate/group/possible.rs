@@ -12,6 +12,7 @@ use super::action::{Action, ActionId};
 use super::attempts::labels;
 use super::trees::Trees;
 use crate::base::time::Moment;
+use crate::correlate::choose::differ;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
@@ -27,7 +28,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     let owners: Owners = roots.collect();
     by_ambiguous_parent(actions, &owners, trees);
     let (like, labelled) = (by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest));
-    for (at, tree) in [like, labelled, by_time(actions, &owners, trees)].concat() {
+    for (at, tree) in [like, labelled, by_time(actions, &owners, trees), by_other_id(&owners, trees)].concat() {
         actions[at].add_possible(tree);
     }
     for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
@@ -112,11 +113,12 @@ fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec
             owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
         });
         let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;
-        if may_have_run(root) {
+        let is_open = may_have_run(root) || (root.start.is_none() && is_slow_refusal(root));
+        if is_open {
             found.extend(near.clone().filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
         }
         // One that is open itself needs no further doubt.
-        if !may_have_run(root) || forest.nodes(root.id).any(Node::succeeded) {
+        if !is_open || forest.nodes(root.id).any(Node::succeeded) {
             found.extend(near.filter(|other| may_have_run(other)).take(1).map(|other| (owners[&root.id], other.id)));
         }
     }
@@ -145,7 +147,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
             |other: &Node<'_>| other.id != call.id && other.facts.shares_reference_or_key(&forest.identity(call.id));
         (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)
             && !call.succeeded()
-            && !call.did_not_run()
+            && (!call.did_not_run() || is_slow_refusal(call))
             && !forest.nodes(call.id).filter(is_its_own).any(states_intent)
             && !roots().take(NEIGHBOURS).any(is_labelled)
     };
@@ -154,7 +156,11 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
 
 /// What a vague root says of itself. A call's action may have taken it in by time alone.
 fn own_facts(root: &Node<'_>, action: &Action) -> Facts {
-    let facts = if root.level == Level::Call && !root.did_not_run() { &root.facts } else { &action.facts };
+    let facts = if root.level == Level::Call && (!root.did_not_run() || is_slow_refusal(root)) {
+        &root.facts
+    } else {
+        &action.facts
+    };
     // A supplier knows nothing of tools, so a word of its own that looks like one names none.
     let tool = facts.tool.clone().filter(|_| root.writer.hop != Hop::Supplier || facts.states_intent());
     Facts { tool, ..facts.clone() }
@@ -210,6 +216,13 @@ fn may_have_sent(call: &Node<'_>, stray: &Node<'_>, trees: Trees<'_, '_>) -> boo
     let is_skewed = stray.writer.is_skewed || nodes().any(|node| node.writer.is_skewed);
     let skew = if is_skewed { LIKELY_SKEW } else { TOLERATED_SKEW };
     let times = began(stray).zip(began(call)).zip(nodes().filter_map(|node| node.last().moment()).max());
+    // A record from after the call's end may as well come from a retry, which has an id of its own.
+    let is_its_late_record = |node: &Node<'_>| {
+        node.level == Level::Record
+            && !node.facts.shares_id(&call.facts)
+            && node.first().since(call.last()) > Some(TOLERATED_SKEW)
+            && node.first().moment().zip(began(stray)).is_some_and(|(made, sent)| (made - sent).abs() <= skew)
+    };
     let is_like = || {
         let (asked, endpoint) =
             (trees.forest.identity(call.id), stray.facts.request.as_ref().and_then(Request::endpoint));
@@ -217,10 +230,28 @@ fn may_have_sent(call: &Node<'_>, stray: &Node<'_>, trees: Trees<'_, '_>) -> boo
             asked.tool.as_ref().zip(endpoint).and_then(|(tool, made)| trees.tools.vocabulary.makes(tool, &made));
         let goes_there = |node: &Node<'_>| node.facts.request.is_some() && !node.facts.requests_differ(&stray.facts);
         asked.fits_intent(&stray.facts)
-            && !asked.ids_differ(&stray.facts)
+            && (!asked.ids_differ(&stray.facts) || nodes().any(is_its_late_record))
             && (makes_it == Some(true) || nodes().any(goes_there))
     };
     times.is_some_and(|((sent, from), until)| (from - skew..=until + skew).contains(&sent)) && is_like()
+}
+
+/// Where one log has lost a call's start and the next its end, the two under different ids may be two calls.
+fn by_other_id(owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let forest = trees.forest;
+    let link = |inner: &Node<'_>| {
+        let outer = &forest[inner.parent.node()?];
+        let is_spliced = outer.start.is_none()
+            && (outer.facts.ids_differ(&inner.facts) || differ(&outer.facts.rpc_id, &inner.facts.rpc_id));
+        let at = *owners.get(&forest.root(inner.id))?;
+        (is_spliced && trees.tries_that_may_have_run(inner.id) > 0).then_some((at, inner.id))
+    };
+    forest.all().filter(|node| node.level == Level::Call && node.outcome.is_none()).filter_map(link).collect()
+}
+
+/// A refusal comes at once, so a call that took seconds over one may have tried before.
+fn is_slow_refusal(call: &Node<'_>) -> bool {
+    call.did_not_run() && call.children.is_empty() && call.took() > Some(TOLERATED_SKEW)
 }
 
 fn began(root: &Node<'_>) -> Option<Moment> {
@@ -312,5 +343,30 @@ mod tests {
         };
         assert_eq!(with_stray("/v1/orders"), ["create_order maybe_duplicated 2 PO-7711"]);
         assert_eq!(with_stray("/v1/refunds"), ["create_order executed 1 PO-7711"]);
+    }
+
+    #[test]
+    fn a_start_and_an_end_under_different_ids_may_be_two_calls() {
+        let served_as = |id: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.4 tool book_van succeeded booking_id=BK-7710 duration_ms=400 request_id=c81f
+                server.log
+                00:00.1 handling tool call tool=book_van day=4 request_id={id}"
+            ))
+        };
+        assert_eq!(served_as("c81f"), ["book_van executed 1 BK-7710"]);
+        assert_eq!(served_as("d92a"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_slow_refusal_whose_start_is_lost_keeps_each_like_call_after_it_open() {
+        let logs = "agent.log
+            00:04.0 tool book_van failed status=422 duration_ms=4000 call_id=b70e
+            00:05.0 calling tool book_van day=4 call_id=c81f
+            00:06.0 tool book_van succeeded call_id=c81f booking_id=BK-7710
+            00:07.0 calling tool book_van day=9 call_id=d92a
+            00:08.0 tool book_van succeeded call_id=d92a booking_id=BK-7711";
+        assert_eq!(actions(logs), ["book_van maybe_duplicated 2 BK-7710", "book_van maybe_duplicated 2 BK-7711"]);
     }
 }

@@ -84,7 +84,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         if !candidates.iter().any(is_firm) {
             let is_outranked = candidates.iter().any(|fitting| fitting.strength == Strength::Arguments);
             if let Some(candidate) = untimely.filter(|candidate| is_firm(candidate) || !is_outranked) {
-                return self.place_untimely(id, candidate);
+                return self.place_untimely(id, candidate, share);
             }
             candidates.extend(self.weigh(node, self.parents.nearby(node, share)).0);
         }
@@ -99,22 +99,13 @@ impl<'p> ParentSearch<'_, 'p, '_> {
     /// The parents that fit, and one that is firmly linked though its time does not fit.
     fn weigh(&self, node: &Node<'_>, parents: Vec<&'p OpenParent>) -> (Vec<Candidate<'p>>, Option<Candidate<'p>>) {
         let (mut fitting, mut untimely) = (Vec::new(), None);
-        // A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
-        let is_second_record = |strength: Strength, open: &OpenParent| {
-            let window =
-                open.until.map(|until| self.forest[open.root].began().unwrap_or(until).at..until.at + AFTERMATH);
-            strength == Strength::Arguments
-                && node.level == Level::Record
-                && !node.facts.exported
-                && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
-        };
         let rank = |one: &Candidate<'_>| (!self.is_a_lookup_of(node, one), one.strength);
         for open in parents {
             let Some(strength) = fit::strength(node, open, self.forest) else { continue };
             if strength < Strength::Id && self.shares_parties && node.facts.parties_differ(&open.known) {
                 continue;
             }
-            let is_firm = || strength >= Strength::Reference || is_second_record(strength, open);
+            let is_firm = || strength >= Strength::Reference || self.is_second_record(node, strength, open);
             match fit::misfit(node, open, self.forest) {
                 Some(misfit) => fitting.push(Candidate { open, strength, misfit }),
                 None if is_firm() && fit::is_same_subject(node, open, self.forest, self.tools) != Some(false) => {
@@ -127,6 +118,21 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         (fitting, untimely)
     }
 
+    /// A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
+    fn is_second_record(&self, node: &Node<'_>, strength: Strength, open: &OpenParent) -> bool {
+        let window = open.until.map(|until| self.forest[open.root].began().unwrap_or(until).at..until.at + AFTERMATH);
+        strength == Strength::Arguments
+            && node.level == Level::Record
+            && !node.facts.exported
+            && window.zip(node.first().moment()).is_some_and(|(window, made)| window.contains(&made))
+    }
+
+    /// Each call whose second record the node may be.
+    fn like_calls(&self, node: &Node<'_>, share: f64) -> Vec<Link> {
+        let each = self.parents.sharing(node, share).into_iter().filter_map(|open| self.weigh(node, vec![open]).1);
+        each.filter(|one| one.strength == Strength::Arguments).map(|one| one.link()).collect()
+    }
+
     /// A lookup names the same reference as the write that it asks about, and returns its record.
     fn is_a_lookup_of(&self, node: &Node<'_>, &Candidate { open, strength, .. }: &Candidate<'_>) -> bool {
         let is_write = node.level == Level::Record || node.facts.writes() == Some(true);
@@ -135,7 +141,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
     }
 
     /// A line that shares an intent with a try, at a time when that try cannot have caused it, is a try of its own.
-    fn place_untimely(&mut self, id: NodeId, candidate: Candidate<'p>) -> Option<Unplaced<'p>> {
+    fn place_untimely(&mut self, id: NodeId, candidate: Candidate<'p>, share: f64) -> Option<Unplaced<'p>> {
         let (Candidate { open, strength, .. }, node) = (candidate, &self.forest[id]);
         let times = node.first().time.zip(open.from.or(open.until));
         let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.axis != theirs.axis);
@@ -147,7 +153,8 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let is_same_record = node.facts.shares_receipt(&open.known)
             || (node.facts.exported && is_later && open.known.receipts.is_empty());
         if strength == Strength::Arguments {
-            self.forest.set_parent(id, Parent::OneOf { links: vec![candidate.link()], guess: None });
+            let links = self.like_calls(node, share);
+            self.forest.set_parent(id, Parent::OneOf { links, guess: None });
             return None;
         } else if is_slow || is_same_record || (strength == Strength::Id && node.level != Level::Call) {
             return Some(Unplaced { node: id, strength, candidates: vec![candidate] });
@@ -327,5 +334,34 @@ mod tests {
         };
         assert_eq!(served_at("00"), ["book_van executed 1 BK-7710"]);
         assert_eq!(served_at("20"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_late_record_keeps_each_like_call_before_it_open() {
+        let logs = "agent.log
+            00:00.0 calling tool create_booking day=4
+            00:01.0 tool create_booking succeeded booking_id=BK-7710
+            00:02.0 calling tool create_booking day=4
+            00:03.0 tool create_booking succeeded booking_id=BK-7711
+            supplier.log
+            00:20.0 booking created booking_id=BK-7712 day=4";
+        assert_eq!(
+            actions(logs),
+            ["create_booking maybe_duplicated 2 BK-7710", "create_booking maybe_duplicated 2 BK-7711"]
+        );
+    }
+
+    #[test]
+    fn a_refusal_does_not_clear_an_earlier_request_that_failed_in_unknown_words() {
+        let logs = r#"server.log
+            00:00.0 calling tool create_order request_id=c81f
+            00:00.1 sending POST https://shop.example/orders request_id=c81f
+            00:00.2 POST https://shop.example/orders failed error="kaputt" request_id=c81f
+            00:00.3 sending POST https://shop.example/orders request_id=c81f
+            00:00.5 POST https://shop.example/orders status=429 request_id=c81f
+            00:00.6 tool create_order failed status=429 request_id=c81f
+            supplier.log
+            00:00.4 POST /orders status=429 request_id=c81f"#;
+        assert_eq!(actions(logs), ["create_order unknown 2"]);
     }
 }

@@ -59,11 +59,11 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
 /// A request that was refused would have come back so. Unless an id rules that out, this refusal is its retry's.
 fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bool {
     let request = &forest[open.node];
-    let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && !cause.is_vague());
+    let is_one_of_several = |outer: &Node<'_>| outer.children.len() > 1 || !outer.announcements.is_empty();
+    let may_have_broken = || request.facts.status.is_none() && forest.lineage(open.node).any(is_one_of_several);
+    let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && (!cause.is_vague() || may_have_broken()));
     // A caller that was told of a refusal got it from another request than the one that broke.
-    let shows_another = |outer: &Node<'_>| {
-        outer.children.len() > 1 || !outer.announcements.is_empty() || outer.cause().is_some_and(Cause::refused)
-    };
+    let shows_another = |outer: &Node<'_>| is_one_of_several(outer) || outer.cause().is_some_and(Cause::refused);
     let is_the_only_one = || !forest.lineage(open.node).any(shows_another);
     let is_named = || node.facts.shares_id(&open.known) && is_the_only_one();
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()

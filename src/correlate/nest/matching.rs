@@ -208,6 +208,9 @@ impl Matching<'_, '_> {
                     !is_tied && outer.last().since(node.first()) > Some(TOLERATED_SKEW)
                 }
             };
+        if is_apart_from_the_answer && outer.parent == Parent::None && node.facts.our_ref.is_some() {
+            return;
+        }
         let call =
             outer.parent.node().filter(|&it| !outer.parent.is_ambiguous() && self.forest[it].level == Level::Call);
         let to = call.filter(|_| is_apart_from_the_answer).unwrap_or(outer.id);

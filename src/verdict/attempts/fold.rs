@@ -244,17 +244,22 @@ impl<'a> ActionView<'_, 'a> {
         }
         let is_named = |receipt: &str| tries.iter().any(|one| one.receipt.as_deref() == Some(receipt));
         if !node.facts.receipts.iter().any(|receipt| is_named(&receipt.value)) {
+            // The receipt is not that of a mail which follows the write.
+            let is_aside = |one: &Attempt<'_>| one.request.is_some_and(|request| self.is_beside_the_write(request));
+            let last_write = tries.iter().rposition(|one| !is_aside(one));
+            let end = last_write.filter(|&at| tries[at].succeeded()).map_or(tries.len(), |at| at + 1);
+            let writes = &mut tries[..end];
             let is_this_write = |one: &&mut Attempt<'_>| one.succeeded() && one.receipt.is_none();
-            let is_several_writes = tries.windows(2).any(|pair| is_another_write(pair[0].request, pair[1].request));
+            let is_several_writes = writes.windows(2).any(|pair| is_another_write(pair[0].request, pair[1].request));
             let unnamed = if is_several_writes {
-                tries.iter_mut().find(is_this_write)
+                writes.iter_mut().find(is_this_write)
             } else {
-                tries.iter_mut().rfind(is_this_write)
+                writes.iter_mut().rfind(is_this_write)
             };
             if let Some(one) = unnamed {
                 one.receipt = node.facts.receipt().map(str::to_owned);
             } else if !is_several_writes && self.holds_another_record(id) {
-                tries.push(self.leaf(id, node));
+                tries.insert(end, self.leaf(id, node));
             }
         }
     }
@@ -322,5 +327,17 @@ mod tests {
     #[test]
     fn a_success_with_no_receipt_over_a_refused_request_is_unknown() {
         assert_eq!(folded(&["status=422"], "succeeded").0, Effect::Unknown);
+    }
+
+    #[test]
+    fn a_mail_after_the_write_does_not_account_for_a_second_receipt() {
+        let logs = "server.log
+            00:00.0 calling tool create_order request_id=c81f
+            00:04.4 POST https://shop.example/orders status=201 request_id=c81f
+            00:04.5 POST https://mail.example/emails status=200 request_id=c81f
+            00:04.6 tool create_order succeeded order_id=PO-7711 request_id=c81f
+            supplier.log
+            00:00.2 order created order_id=PO-7710 request_id=c81f";
+        assert_eq!(example::action(logs, "").effects_at_most, 2);
     }
 }

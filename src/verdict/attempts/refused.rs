@@ -45,11 +45,15 @@ impl<'a> ActionView<'_, 'a> {
         let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= limit));
         // An odd answer counts as a failure, but it is not understood, so it may tell of more.
         let says_it_failed = call.lines.iter().any(|line| line.outcome().and_then(Outcome::cause).is_some());
+        // A proxy goes on to its next upstream, so only its answer shows that a failed try was its last.
+        let may_go_on = |tried: &Node<'_>| {
+            tried.level == Level::ProxyTry && self.forest.lineage(tried.id).all(|outer| outer.facts.status.is_none())
+        };
         match call.cause() {
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
                 cause.did_not_run()
-                    || (cause.is_vague() && says_it_failed && is_prompt())
+                    || (cause.is_vague() && says_it_failed && is_prompt() && !inner().last().is_some_and(may_go_on))
                     || inner().any(|inner| passes_on(inner, cause))
             }
             None => !matches!(outcome_source.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
@@ -147,5 +151,15 @@ mod tests {
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{status}");
         }
+    }
+
+    #[test]
+    fn a_proxys_failed_try_does_not_explain_an_error_with_no_cause() {
+        let logs = r#"server.log
+            00:00.0 calling tool create_order call_id=c81f
+            00:00.7 tool create_order failed error=kaputt call_id=c81f
+            error.log
+            2026/05/04 10:00:00 [error] 31#31: *2 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#;
+        assert_eq!(example::action(logs, "").effect, Effect::Unknown);
     }
 }

@@ -110,6 +110,10 @@ impl<'a> Anchors<'a> {
         let mut shared = self.shared(clock, tools);
         clock.is_anchored = !shared.is_empty();
         shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.axis == theirs.first.axis);
+        // A write may search for its own reference first, long before the lookup that the caller makes.
+        shared.retain(|(token, _, theirs)| {
+            !matches!(token, Token::Intent(value, true) if self.tokens.contains_key(&(Token::Intent(value, false), theirs.first.hop)))
+        });
         let leeway = leeway(&shared);
         let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
         for (token, mine, theirs) in shared {
