@@ -17,7 +17,23 @@ pub fn plain(name: &str) -> String {
 
 /// What is left of a value that a log cut off, if it did.
 pub fn cut_start(value: &str) -> Option<&str> {
-    value.strip_suffix("...").or_else(|| value.strip_suffix('…'))
+    value.strip_suffix("...").or_else(|| value.strip_suffix('…')).map(|start| start.trim_end_matches('…'))
+}
+
+/// A logger has replaced all or part of it: `PO-***4`, `XXXX4012`, `[REDACTED]`.
+pub fn is_masked(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let marks = ["*", "•", "\u{fffd}", "####", "redacted", "masked", "filtered", "scrubbed", "truncated"];
+    // Four of a letter turn up by chance in the middle of random ids.
+    let is_crossed_out = |letters: &str| letters.ends_with("xxxx") || letters.ends_with("XXXX");
+    marks.iter().any(|mark| lower.contains(mark))
+        || value.split(|letter: char| !letter.is_ascii_alphabetic()).any(is_crossed_out)
+        || (value.starts_with(['<', '[']) && value.ends_with(['>', ']']))
+}
+
+/// Masked or shortened, so two different values may look the same, and a search for it finds nothing.
+pub fn is_hidden(value: &str) -> bool {
+    value.contains("...") || value.contains('…') || is_masked(value)
 }
 
 /// A long number as a spreadsheet shows it, without its last digits: `6.02146E+12`.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::named::{Named, is_cut_from, same_id, shared_fields};
+use super::named::{Named, same_id, shared_fields};
 use super::request::Request;
 use super::state::{Standing, State};
+use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::model::caveat::Caveat;
 use crate::model::listing::Doubt;
@@ -163,10 +164,19 @@ impl Facts {
         matches!((&self.tool, &other.tool), (Some(one), Some(other)) if one != other)
     }
 
-    /// A call with two references may be logged under either, so those do not differ. Nor does one that was cut off.
+    /// A call with two references may be logged under either, so those do not differ. One that was cut off is among the
+    /// arguments, and differs from any that starts otherwise.
     pub fn references_differ(&self, other: &Self) -> bool {
-        matches!((self.reference(), other.reference()), (Some(mine), Some(theirs))
-            if !other.carries(mine) && !self.carries(theirs) && !is_cut_from(mine, theirs) && !is_cut_from(theirs, mine))
+        let starts_otherwise = |cut: &Self, whole: &Named| {
+            let namesakes = cut.arguments.iter().filter(|field| field.name == whole.name);
+            namesakes.filter_map(|field| cut_start(&field.value)).any(|start| !whole.value.starts_with(start))
+        };
+        match (&self.our_ref, &other.our_ref) {
+            (Some(mine), Some(theirs)) => !other.carries(&mine.value) && !self.carries(&theirs.value),
+            (None, Some(theirs)) => starts_otherwise(self, theirs),
+            (Some(mine), None) => starts_otherwise(other, mine),
+            (None, None) => false,
+        }
     }
 
     pub fn requests_differ(&self, other: &Self) -> bool {

@@ -50,6 +50,6 @@ pub(super) fn same_id(one: &str, other: &str) -> bool {
     one == other || is_cut_from(one, other) || is_cut_from(other, one)
 }
 
-pub(super) fn is_cut_from(cut: &str, whole: &str) -> bool {
+fn is_cut_from(cut: &str, whole: &str) -> bool {
     cut_start(cut).is_some_and(|start| whole.starts_with(start))
 }

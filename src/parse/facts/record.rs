@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::base::secrets::is_secret_name;
-use crate::base::text::{is_one_of, plain, words};
+use crate::base::text::{is_hidden, is_masked, is_one_of, plain, words};
 use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
 use crate::parse::syntax::line::Line;
@@ -63,7 +63,7 @@ pub fn add_value(facts: &mut Facts, value: &Value, vocabulary: &Vocabulary) {
 pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
     match value.filter(|value| !matches!(value.as_str(), "false" | "missing" | "absent" | "unset")) {
         // A masked key, or a flag that there is one, ties nothing together.
-        Some(value) if value == "true" || value.contains("***") || value.to_ascii_lowercase().contains("redacted") => {}
+        Some(value) if is_placeholder(&value) || is_masked(&value) => {}
         Some(value) if facts.key.value().is_none() => facts.key = Key::Sent(Named { name: name.to_owned(), value }),
         None if facts.key == Key::NotShown => facts.key = Key::Absent,
         _ => {}
@@ -73,13 +73,44 @@ pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
 /// Of several references, the one named as ours stays, and the others are arguments.
 pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
     let rank = |field: &Named| (vocabulary.is(&plain(&field.name), NamePart::Ours), is_ours(&field.name, vocabulary));
-    if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
+    if is_placeholder(&field.value) {
+        return;
+    }
+    if is_hidden(&field.value) {
+        // It ties no calls together, but the digits that are left may set two apart.
+        facts.arguments.extend(field.value.contains(|letter: char| letter.is_ascii_digit()).then_some(field));
+    } else if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
         facts.arguments.push(field);
     } else if facts.our_ref.as_ref().is_none_or(|held| rank(&field) > rank(held)) {
         facts.arguments.extend(facts.our_ref.replace(field));
     } else if facts.reference() != Some(&field.value) {
         facts.arguments.push(field);
     }
+}
+
+/// What stands where an id is yet to be filled in: a word for that, only zeros and signs, or a template's variable.
+fn is_placeholder(value: &str) -> bool {
+    const WORDS: [&str; 16] = [
+        "unknown",
+        "pending",
+        "tbd",
+        "todo",
+        "unavailable",
+        "error",
+        "true",
+        "default",
+        "string",
+        "empty",
+        "hidden",
+        "omitted",
+        "null",
+        "none",
+        "nan",
+        "-1",
+    ];
+    is_one_of(value.trim_matches(['(', ')']), &WORDS)
+        || value.chars().all(|letter| letter == '0' || !letter.is_alphanumeric())
+        || value.starts_with("${")
 }
 
 pub fn is_ours(name: &str, vocabulary: &Vocabulary) -> bool {
@@ -112,7 +143,7 @@ pub fn is_named_as_receipt(field: &Named, subject: &str, vocabulary: &Vocabulary
     receipt_rank(field, subject, vocabulary).map_or_else(is_suppliers_reference, |rank| rank <= 3)
 }
 
-/// A credential, or the id of a request, a tool call or a model's message.
+/// A credential, a value that is not shown whole, or the id of a request, a tool call or a model's message.
 pub fn is_never_a_receipt(field: &Named) -> bool {
     let is_of_a_model = field.value.len() > 20
         && ["msg_0", "resp_", "fc_", "chatcmpl-"].iter().any(|start| field.value.starts_with(start));
@@ -120,8 +151,8 @@ pub fn is_never_a_receipt(field: &Named) -> bool {
     let names_a_trace = words(&field.name)
         .iter()
         .any(|word| ["span", "trace", "log", "attempt", "error", "correlation"].contains(&&**word));
-    let is_a_placeholder = is_one_of(&field.value, &["unknown", "pending", "tbd", "unavailable", "error", "0", "-1"]);
-    is_of_a_model || is_a_placeholder || is_of_a_call || names_a_trace || is_secret_name(&field.name)
+    let names_nothing = is_hidden(&field.value) || is_placeholder(&field.value);
+    is_of_a_model || names_nothing || is_of_a_call || names_a_trace || is_secret_name(&field.name)
 }
 
 /// Lower is likelier.
@@ -206,4 +237,66 @@ pub fn header_caveats(line: &Line) -> Vec<Caveat> {
         said.iter().any(|word| word == "cached") || said.windows(2).any(|pair| pair[0] == "from" && pair[1] == "cache");
     headers.extend(is_cached.then(|| ("cache".to_owned(), Some("hit".to_owned()))));
     headers.into_iter().filter_map(caveat).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    const HIDDEN: [&str; 11] = [
+        "PO-***",
+        "****1234",
+        "XXXXXX",
+        "[REDACTED]",
+        "<masked>",
+        "PO-77...",
+        "PO-77…",
+        "unknown",
+        "(none)",
+        "0000-0000",
+        "${ID}",
+    ];
+
+    fn two_orders(reference: &str, receipts: [&str; 2]) -> String {
+        format!(
+            "agent.log
+            00:00.0 calling tool create_order our_ref={reference} sku=A-1 call_id=c81f
+            00:02.0 tool create_order succeeded order_id={} call_id=c81f
+            03:00.0 calling tool create_order our_ref={reference} sku=A-1 call_id=d92a
+            03:02.0 tool create_order succeeded order_id={} call_id=d92a",
+            receipts[0], receipts[1]
+        )
+    }
+
+    #[test]
+    fn hidden_references_that_look_the_same_make_no_duplicate() {
+        for reference in HIDDEN {
+            let actions = example::actions(&two_orders(reference, ["PO-7701", "PO-7730"]), "");
+            let effects = Vec::from_iter(actions.iter().map(|action| (action.effect, action.our_ref.as_deref())));
+            assert_eq!(effects, [(Effect::Executed, None); 2], "{reference}");
+        }
+    }
+
+    #[test]
+    fn a_reference_that_is_cut_off_still_sets_apart_those_that_start_otherwise() {
+        for (cut, actions) in [("REQ-81...", 1), ("REQ-92...", 2)] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool create_order our_ref={cut} sku=A-1 call_id=c81f
+                00:30.0 tool create_order timed out call_id=c81f
+                00:32.0 calling tool create_order our_ref=REQ-8104 sku=A-1 call_id=d92a
+                00:33.0 tool create_order succeeded order_id=PO-7730 call_id=d92a"
+            );
+            assert_eq!(example::actions(&logs, "").len(), actions, "{cut}");
+        }
+    }
+
+    #[test]
+    fn hidden_receipts_that_look_the_same_make_no_replay() {
+        for receipt in HIDDEN {
+            let action = example::action(&two_orders("REQ-810", [receipt; 2]), "");
+            assert!(action.effect != Effect::Executed && action.receipts.is_empty(), "{receipt}");
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name};
 use crate::parse::vocabulary::{Role, Vocabulary};
 
@@ -93,6 +94,11 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     }
     let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
     let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.']);
+    // Dots after an id and before another field mark a cut. At the end of a sentence they mean "working on it".
+    let is_before_field = || matches!(split_name(text[word_end..].trim_start()), (name, rest) if !name.is_empty() && rest.starts_with('='));
+    if &text[word.len()..word_end] == "..." && looks_like_id(word) && is_before_field() {
+        return (Value::String(text[..word_end].to_owned()), word_end);
+    }
     if runs_on && value::bare(word).is_string() && !word.is_empty() {
         let next_field = text.match_indices(' ').map(|(at, _)| at).find(|&at| {
             let (name, rest) = split_name(&text[at + 1..]);

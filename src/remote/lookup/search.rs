@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::base::text::cut_start;
+use crate::base::text::is_hidden;
 use crate::config::{LiveLookup, Segment, Slot, Source, Template};
 use crate::model::query::Item;
 use crate::model::report::ActionReport;
@@ -123,21 +123,12 @@ impl<'a> Value<'a> {
         // In a path, "." and ".." would lead to another resource.
         match text.filter(|text| !text.trim_matches('.').is_empty()) {
             None => Err(format!("{needs}, which the logs do not show")),
-            Some(text) if is_hidden(text) => Err(format!("{needs}, which the logs show masked or cut off")),
+            Some(text) if is_hidden(text) || mask::is_altered(text) => {
+                Err(format!("{needs}, which the logs show masked or cut off"))
+            }
             Some(text) => Ok(Self { slot, means, field, text }),
         }
     }
-}
-
-/// A search for what is left of a value finds nothing, whatever the supplier holds.
-fn is_hidden(value: &str) -> bool {
-    let lower = value.to_lowercase();
-    let marks =
-        ["*", "•", "…", "...", "\u{fffd}", "xxxx", "####", "redacted", "masked", "filtered", "scrubbed", "truncated"];
-    marks.iter().any(|mark| lower.contains(mark))
-        || cut_start(value).is_some()
-        || mask::is_altered(value)
-        || (value.starts_with(['<', '[']) && value.ends_with(['>', ']']))
 }
 
 fn variable(name: &str) -> Result<String, String> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::lookup::Lookup;
 use super::{replied, write};
-use crate::base::text::{cut_start, each_word, is_one_of, plain, singular};
+use crate::base::text::{each_word, is_hidden, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Request};
@@ -170,7 +170,7 @@ impl<'a> LoggedRead<'_, 'a> {
             one.key_sent.value() == Some(asked)
                 || (one.effective_key() == Some(asked) && self.view.settings.forwards_key == Some(true))
         };
-        if cut_start(asked).is_some() || asked.contains(['*', '•']) || asked.to_lowercase().contains("redacted") {
+        if is_hidden(asked) {
             Some("the logs do not show the whole reference".to_owned())
         } else if let Some(field) = fields().find(narrows) {
             Some(format!(

@@ -192,19 +192,26 @@ mod tests {
 
     /// The effect of a write that timed out at minute 10, beside an export of the confirmed writes of these minutes.
     fn effect(exported: &[u8], settle: &str) -> Effect {
+        effect_of("REQ-810", exported, settle)
+    }
+
+    /// The same, where the log shows the write's reference as `shown`.
+    fn effect_of(shown: &str, exported: &[u8], settle: &str) -> Effect {
         let mut logs = "agent.log\n".to_owned();
         for minute in [1, 10, 20, 30] {
             let ending = if minute == 10 { "timed out".into() } else { format!("succeeded order_id=PO-77{minute:02}") };
-            logs +=
-                &format!("{minute:02}:00.0 calling tool create_order our_ref=REQ-8{minute:02} call_id=c81f{minute}\n");
+            logs += &format!(
+                "{minute:02}:00.0 calling tool create_order our_ref=REQ-8{minute:02} qty={minute} call_id=c81f{minute}\n"
+            );
             logs += &format!("{minute:02}:02.0 tool create_order {ending} call_id=c81f{minute}\n");
         }
+        logs = logs.replace("REQ-810", shown);
         logs += "export.csv\nid,our_ref,status,created_at\n";
         for minute in exported {
             logs += &format!("PO-77{minute:02},REQ-8{minute:02},open,2026-05-04T10:{minute:02}:01Z\n");
         }
         let actions = example::actions(&logs, &format!("settle = '{settle}'"));
-        actions.iter().find(|action| action.our_ref.as_deref() == Some("REQ-810")).unwrap().effect
+        actions.iter().find(|action| action.class.is_some()).unwrap().effect
     }
 
     #[test]
@@ -217,5 +224,12 @@ mod tests {
         assert_eq!(effect(&[1, 30], "2m"), Effect::Unknown);
         assert_eq!(effect(&[20, 30], "2m"), Effect::Unknown);
         assert_eq!(effect(&[1, 20, 30], "25m"), Effect::Unknown);
+    }
+
+    #[test]
+    fn it_clears_no_write_whose_reference_is_masked_or_cut_off() {
+        for shown in ["RMA-9...", "RMA-9…", "REQ-***", "REQ-XXXX0", "[REDACTED]"] {
+            assert_eq!(effect_of(shown, &[1, 20, 30], "2m"), Effect::Unknown, "{shown}");
+        }
     }
 }
