@@ -2,6 +2,7 @@
 
 mod coverage;
 mod proof;
+mod shortened;
 
 pub use coverage::{Control, Coverage};
 pub use proof::Exports;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::coverage::{Control, Coverage};
+use super::shortened::ShortenedRows;
 use crate::base::text::{is_one_of, plain};
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
@@ -29,6 +30,7 @@ pub struct Exports<'a> {
     naming: HashMap<&'a str, Vec<ExportLine<'a>>>,
     /// The receipts that the logs confirm.
     confirmed: HashSet<&'a str>,
+    shortened: ShortenedRows<'a>,
 }
 
 /// One tool's writes that carry a reference.
@@ -75,6 +77,7 @@ impl<'a> Exports<'a> {
             }
         }
         exports.unexplained = unexplained(inputs, actions, files.into_values().flatten());
+        exports.shortened = ShortenedRows::of(&exports.unexplained);
         exports
     }
 
@@ -107,6 +110,9 @@ impl<'a> Exports<'a> {
         let fault = if let Some(row) = self.naming.get(reference).into_iter().flatten().find(is_stray) {
             lookup.evidence.push(row);
             "a row names the reference, and cannot be tied to this call".to_owned()
+        } else if let Some(row) = self.shortened.find(reference, first_open.began) {
+            lookup.evidence.push(row);
+            "a row that no call explains may hold the reference, masked or cut off".to_owned()
         } else if let Some(row) = coverage.rounded {
             lookup.evidence.push(row);
             "a spreadsheet has rounded its references; give the file as it was downloaded".to_owned()
@@ -192,11 +198,11 @@ mod tests {
 
     /// The effect of a write that timed out at minute 10, beside an export of the confirmed writes of these minutes.
     fn effect(exported: &[u8], settle: &str) -> Effect {
-        effect_of("REQ-810", exported, settle)
+        effect_of("REQ-810", exported, "", settle)
     }
 
-    /// The same, where the log shows the write's reference as `shown`.
-    fn effect_of(shown: &str, exported: &[u8], settle: &str) -> Effect {
+    /// The same, where the log shows the write's reference as `shown`, and the export has one more `row`.
+    fn effect_of(shown: &str, exported: &[u8], row: &str, settle: &str) -> Effect {
         let mut logs = "agent.log\n".to_owned();
         for minute in [1, 10, 20, 30] {
             let ending = if minute == 10 { "timed out".into() } else { format!("succeeded order_id=PO-77{minute:02}") };
@@ -210,7 +216,7 @@ mod tests {
         for minute in exported {
             logs += &format!("PO-77{minute:02},REQ-8{minute:02},open,2026-05-04T10:{minute:02}:01Z\n");
         }
-        let actions = example::actions(&logs, &format!("settle = '{settle}'"));
+        let actions = example::actions(&(logs + row), &format!("settle = '{settle}'"));
         actions.iter().find(|action| action.class.is_some()).unwrap().effect
     }
 
@@ -229,7 +235,23 @@ mod tests {
     #[test]
     fn it_clears_no_write_whose_reference_is_masked_or_cut_off() {
         for shown in ["RMA-9...", "RMA-9…", "REQ-***", "REQ-XXXX0", "[REDACTED]"] {
-            assert_eq!(effect_of(shown, &[1, 20, 30], "2m"), Effect::Unknown, "{shown}");
+            assert_eq!(effect_of(shown, &[1, 20, 30], "", "2m"), Effect::Unknown, "{shown}");
+        }
+    }
+
+    #[test]
+    fn a_row_that_may_hold_a_part_of_the_reference_keeps_the_write_open() {
+        for (stored, minute, effect) in [
+            ("REQ-910-AMENDED-20", 10, Effect::Unknown),
+            ("REQ-9...", 10, Effect::Unknown),
+            ("REQ-***", 10, Effect::Unknown),
+            ("[REDACTED]", 10, Effect::Unknown),
+            ("REQ-910-AMENDED-20", 2, Effect::NotExecuted),
+            ("REQ-91", 10, Effect::NotExecuted),
+            ("WEB-***", 10, Effect::NotExecuted),
+        ] {
+            let row = format!("PO-7790,{stored},open,2026-05-04T10:{minute:02}:01Z");
+            assert_eq!(effect_of("REQ-910-AMENDED-2026-05", &[1, 20, 30], &row, "2m"), effect, "{stored} {minute}");
         }
     }
 }
