@@ -178,6 +178,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         () if is_change(view) => Likeness::NotKnown,
         () if is_one_try && shown.len() > 1 && unlike().all(|is_unlike| is_unlike) => Likeness::OneWrite,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
+        () if records::may_be_for_other_intents(view) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,
         () => Likeness::Duplicates,
     }

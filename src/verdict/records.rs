@@ -7,7 +7,8 @@ use super::attempts::{Attempt, Ending};
 use super::kind::tool_name;
 use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
-use crate::base::text::{each_word, plain};
+use crate::base::secrets::is_secret_name;
+use crate::base::text::{each_word, is_hidden, plain};
 use crate::base::time::Stamp;
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::event::{Facts, Named, Standing, State, same_value, shared_fields};
@@ -158,6 +159,16 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
     differing.any(|(field, _)| !is_its_own(field, one)) || is_marked(one, other) || is_marked(other, one)
 }
 
+/// No reference or key ties the calls, and what would tell them apart is masked or cut off.
+pub fn may_be_for_other_intents(view: &ActionView<'_, '_>) -> bool {
+    let (roots, facts) = (&view.action.roots, &view.action.facts);
+    let hides_something =
+        |field: &Named| is_hidden(&field.value) && field.is_essential() && !is_secret_name(&field.name);
+    roots.len() > 1
+        && facts.arguments.iter().any(hides_something)
+        && !roots.iter().all(|&root| view.forest.identity(root).shares_reference_or_key(facts))
+}
+
 /// Whether two records differ in their kind, their party, or in what the call asked for.
 pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
@@ -231,5 +242,25 @@ mod tests {
             00:00.3 order PO-7711 created status=declined request_id=c81f";
         let action = example::action(logs, "");
         assert_eq!((action.effect, action.step), (Effect::Unknown, Step::Escalate));
+    }
+
+    #[test]
+    fn calls_that_only_masked_arguments_make_equal_are_not_reversed() {
+        for (arguments, step, reversals) in [
+            ("customer=[FILTERED] currency=EUR", Step::Escalate, 0),
+            ("iban=DE89*** amount=20", Step::Escalate, 0),
+            ("iban=DE89*** amount=20 our_ref=RMA-61", Step::Reconcile, 1),
+            ("api_key=*** amount=20", Step::Reconcile, 1),
+        ] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool create_payment call_id=c81f {arguments}
+                00:00.2 calling tool create_payment call_id=d92a {arguments}
+                00:02.0 tool create_payment succeeded payment_id=PAY-7701 call_id=c81f
+                00:02.3 tool create_payment succeeded payment_id=PAY-7730 call_id=d92a"
+            );
+            let action = example::action(&logs, "");
+            assert_eq!((action.step, action.reverse.len()), (step, reversals), "{arguments}");
+        }
     }
 }
