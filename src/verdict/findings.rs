@@ -9,7 +9,7 @@ use super::drift::Change;
 use super::established::Established;
 use super::read::Fault;
 use super::view::ActionView;
-use crate::base::text::listed;
+use crate::base::text::{is_masked, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{FindingCode, Hop, Kind};
@@ -235,7 +235,8 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
         };
         let differences = |intent: &Facts| -> Vec<String> {
             let differing = shared_fields(&intent.arguments, &record.arguments)
-                .filter(|(asked, held)| !same_value(&asked.value, &held.value));
+                .filter(|(asked, held)| !same_value(&asked.value, &held.value))
+                .filter(|(asked, held)| !is_masked(&asked.value) && !is_masked(&held.value));
             differing
                 .map(|(asked, held)| format!("{}={} where the call had {}", held.name, held.value, asked.value))
                 .collect()
@@ -375,6 +376,7 @@ mod tests {
             00:35.0 order created order_id=PO-7711 our_ref=REQ-881 quantity=40";
         assert_eq!(findings(logs, ""), [LateSuccess, NoKey]);
         assert_eq!(findings(&format!("{logs}0"), ""), [LateSuccess, NoKey, ReceiptMismatch]);
+        assert_eq!(findings(&logs.replacen("=40", "=***", 1), ""), [LateSuccess, NoKey]);
     }
 
     #[test]
