@@ -74,12 +74,15 @@ impl Scanned {
             return self.copy(name) + length;
         }
         // A span of Rust's `tracing`, whose members are fields of the line: `call{tool=refund id=7}`.
-        let is_span = rest
-            .strip_prefix('{')
-            .map(split_name)
-            .is_some_and(|(field, rest)| !field.is_empty() && rest.starts_with('='));
+        let is_span = rest.strip_prefix('{').is_some_and(starts_assignment);
         self.copy(name) + if is_span { self.copy(" ") } else { 0 }
     }
+}
+
+/// `name=`, with any name.
+fn starts_assignment(text: &str) -> bool {
+    let (name, rest) = split_name(text);
+    !name.is_empty() && rest.starts_with('=')
 }
 
 /// `runs_on` says that an unquoted value may hold spaces, up to the next field.
@@ -95,16 +98,12 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
     let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.']);
     // Dots after an id and before another field mark a cut. At the end of a sentence they mean "working on it".
-    let is_before_field = || matches!(split_name(text[word_end..].trim_start()), (name, rest) if !name.is_empty() && rest.starts_with('='));
-    if &text[word.len()..word_end] == "..." && looks_like_id(word) && is_before_field() {
+    if &text[word.len()..word_end] == "..." && looks_like_id(word) && starts_assignment(text[word_end..].trim_start()) {
         return (Value::String(text[..word_end].to_owned()), word_end);
     }
     if runs_on && value::bare(word).is_string() && !word.is_empty() {
         let next_field = text.match_indices(' ').map(|(at, _)| at).find(|&at| {
-            let (name, rest) = split_name(&text[at + 1..]);
-            !name.is_empty()
-                && rest.starts_with('=')
-                && text[..at].matches('(').count() <= text[..at].matches(')').count()
+            starts_assignment(&text[at + 1..]) && text[..at].matches('(').count() <= text[..at].matches(')').count()
         });
         let end = next_field.unwrap_or(text.len());
         return (Value::String(text[..end].to_owned()), end);
