@@ -120,12 +120,13 @@ impl<'a> Value<'a> {
             Slot::Argument(name) => (name.as_str(), Some(name.as_str()), action.arguments.get(name)),
         };
         let needs = format!("the lookup for {} needs {name}", action.tool);
+        // Here a needless refusal costs only one answer, so crosses count wherever they stand.
+        let may_be_hidden =
+            |text: &str| is_hidden(text) || mask::is_altered(text) || text.to_lowercase().contains("xxxx");
         // In a path, "." and ".." would lead to another resource.
         match text.filter(|text| !text.trim_matches('.').is_empty()) {
             None => Err(format!("{needs}, which the logs do not show")),
-            Some(text) if is_hidden(text) || mask::is_altered(text) => {
-                Err(format!("{needs}, which the logs show masked or cut off"))
-            }
+            Some(text) if may_be_hidden(text) => Err(format!("{needs}, which the logs show masked or cut off")),
             Some(text) => Ok(Self { slot, means, field, text }),
         }
     }

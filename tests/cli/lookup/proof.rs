@@ -60,7 +60,7 @@ fn a_search_by_more_than_the_reference_settles_nothing() {
 #[test]
 fn a_masked_or_cut_reference_is_not_asked_for() {
     let supplier = Supplier::answering(vec![bookings(&[])]);
-    for reference in ["SHIP-***4", "[REDACTED]", "SHIP-20..."] {
+    for reference in ["SHIP-***4", "[REDACTED]", "SHIP-20...", "SHIP-xxxxab12"] {
         let line = json!({"ts": "2026-05-04T10:00:00Z", "msg": "tool call failed", "tool": "book_freight",
                           "our_ref": reference, "error": "request timed out"});
         let action = verdict(&mut lookup_command(&folder(&supplier.url, &line.to_string(), "")));
