@@ -41,6 +41,10 @@ pub fn weigh<'a>(view: &ActionView<'_, 'a>, lookup: &mut Lookup<'a>, attempts: &
             !known.iter().all(is_shown) || (lookup.is_current && lookup.items.len() < most_found),
             "it lacks a record that is known to exist",
         ),
+        (
+            covered.iter().any(|one| one.is_open() && lacks_the_reference(view, one)),
+            "an attempt does not show the reference, so its record may have another",
+        ),
     ];
     let fault = faults.into_iter().find_map(|(applies, fault)| applies.then(|| fault.to_owned()));
     lookup.fault = lookup.fault.take().or(fault);
@@ -53,6 +57,17 @@ pub fn weigh<'a>(view: &ActionView<'_, 'a>, lookup: &mut Lookup<'a>, attempts: &
         let open = covered.iter_mut().filter(|one| one.is_open() && one.stage == 0 && !one.is_pending);
         open.skip(unexplained).for_each(|one| one.ending = Ending::RuledOut);
     }
+}
+
+/// No line of its call gives a reference, though the same log gives one at the start of another of the action's calls.
+fn lacks_the_reference(view: &ActionView<'_, '_>, one: &Attempt<'_>) -> bool {
+    let call = &view.forest[view.forest.root(one.leaf)];
+    let shows_it = |other: &Node<'_>| {
+        other.writer.id == call.writer.id && other.start.is_some_and(|start| start.facts().our_ref.is_some())
+    };
+    call.start.is_some()
+        && view.forest.nodes(call.id).all(|node| node.facts.our_ref.is_none())
+        && view.roots().any(shows_it)
 }
 
 /// Unless the attempt is shown to have begun after the lookup.

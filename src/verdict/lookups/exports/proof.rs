@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::altered::AlteredRows;
 use super::coverage::{Control, Coverage};
-use super::shortened::ShortenedRows;
 use crate::base::text::{is_one_of, plain};
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
@@ -30,7 +30,7 @@ pub struct Exports<'a> {
     naming: HashMap<&'a str, Vec<ExportLine<'a>>>,
     /// The receipts that the logs confirm.
     confirmed: HashSet<&'a str>,
-    shortened: ShortenedRows<'a>,
+    altered: AlteredRows<'a>,
 }
 
 /// One tool's writes that carry a reference.
@@ -77,7 +77,7 @@ impl<'a> Exports<'a> {
             }
         }
         exports.unexplained = unexplained(inputs, actions, files.into_values().flatten());
-        exports.shortened = ShortenedRows::of(&exports.unexplained);
+        exports.altered = AlteredRows::of(&exports.unexplained);
         exports
     }
 
@@ -110,9 +110,9 @@ impl<'a> Exports<'a> {
         let fault = if let Some(row) = self.naming.get(reference).into_iter().flatten().find(is_stray) {
             lookup.evidence.push(row);
             "a row names the reference, and cannot be tied to this call".to_owned()
-        } else if let Some(row) = self.shortened.find(reference, first_open.began) {
+        } else if let Some(row) = self.altered.find(facts, first_open.began) {
             lookup.evidence.push(row);
-            "a row that no call explains may hold the reference, masked or cut off".to_owned()
+            "a row that no call explains may be this write's, with its reference altered or left out".to_owned()
         } else if let Some(row) = coverage.rounded {
             lookup.evidence.push(row);
             "a spreadsheet has rounded its references; give the file as it was downloaded".to_owned()
@@ -212,9 +212,9 @@ mod tests {
             logs += &format!("{minute:02}:02.0 tool create_order {ending} call_id=c81f{minute}\n");
         }
         logs = logs.replace("REQ-810", shown);
-        logs += "export.csv\nid,our_ref,status,created_at\n";
+        logs += "export.csv\nid,our_ref,status,created_at,qty\n";
         for minute in exported {
-            logs += &format!("PO-77{minute:02},REQ-8{minute:02},open,2026-05-04T10:{minute:02}:01Z\n");
+            logs += &format!("PO-77{minute:02},REQ-8{minute:02},open,2026-05-04T10:{minute:02}:01Z,{minute}\n");
         }
         let actions = example::actions(&(logs + row), &format!("settle = '{settle}'"));
         actions.iter().find(|action| action.class.is_some()).unwrap().effect
@@ -250,8 +250,58 @@ mod tests {
             ("REQ-91", 10, Effect::NotExecuted),
             ("WEB-***", 10, Effect::NotExecuted),
         ] {
-            let row = format!("PO-7790,{stored},open,2026-05-04T10:{minute:02}:01Z");
+            let row = format!("PO-7790,{stored},open,2026-05-04T10:{minute:02}:01Z,10");
             assert_eq!(effect_of("REQ-910-AMENDED-2026-05", &[1, 20, 30], &row, "2m"), effect, "{stored} {minute}");
+        }
+    }
+
+    #[test]
+    fn so_does_one_with_the_reference_in_other_characters() {
+        for (sent, stored, effect) in [
+            ("RÉF-910", "REF-910", Effect::Unknown),
+            ("RÉF-910", "RÃ‰F-910", Effect::Unknown),
+            ("MÜL-910", "MUEL-910", Effect::Unknown),
+            ("R&D-910", "R&amp;D-910", Effect::Unknown),
+            ("R&D-910", "R&#38;D-910", Effect::Unknown),
+            ("EU/910", "EU%2F910", Effect::Unknown),
+            ("RÉF-910", "REF-911", Effect::NotExecuted),
+            ("RÉF-910", "WEB-910", Effect::NotExecuted),
+        ] {
+            let row = format!("PO-7790,{stored},open,2026-05-04T10:10:01Z,10");
+            assert_eq!(effect_of(sent, &[1, 20, 30], &row, "2m"), effect, "{sent} {stored}");
+        }
+    }
+
+    #[test]
+    fn so_does_one_with_no_reference_if_it_has_the_writes_time_and_arguments() {
+        for (minute, quantity, effect) in
+            [(10, 10, Effect::Unknown), (10, 11, Effect::NotExecuted), (2, 10, Effect::NotExecuted)]
+        {
+            let row = format!("PO-7790,,open,2026-05-04T10:{minute:02}:01Z,{quantity}");
+            assert_eq!(effect_of("REQ-810", &[1, 20, 30], &row, "2m"), effect, "{minute} {quantity}");
+        }
+    }
+
+    #[test]
+    fn it_rules_out_no_attempt_that_went_without_the_reference_of_its_retry() {
+        for (first, effect) in [
+            ("our_ref=REQ-810", Effect::Executed),
+            ("our_ref=***", Effect::MaybeDuplicated),
+            ("", Effect::MaybeDuplicated),
+        ] {
+            let mut logs = "agent.log\n".to_owned();
+            let mut rows = "export.csv\nid,our_ref,created_at\n".to_owned();
+            for minute in [1, 10, 20] {
+                if minute == 10 {
+                    logs += &format!("09:00.0 calling tool create_order {first} sku=A-1 call_id=b70e\n");
+                    logs += "09:30.0 tool create_order timed out call_id=b70e\n";
+                }
+                let (reference, id) = (format!("REQ-8{minute:02}"), format!("call_id=c81f{minute}"));
+                logs += &format!("{minute:02}:00.0 calling tool create_order our_ref={reference} sku=A-1 {id}\n");
+                logs += &format!("{minute:02}:02.0 tool create_order succeeded order_id=PO-77{minute:02} {id}\n");
+                rows += &format!("PO-77{minute:02},{reference},2026-05-04T10:{minute:02}:01Z\n");
+            }
+            assert_eq!(example::actions(&(logs + &rows), "settle = '2m'")[0].effect, effect, "{first}");
         }
     }
 }
