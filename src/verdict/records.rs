@@ -164,8 +164,11 @@ pub fn may_be_for_other_intents(view: &ActionView<'_, '_>) -> bool {
     let (roots, facts) = (&view.action.roots, &view.action.facts);
     let hides_something =
         |field: &Named| is_hidden(&field.value) && field.is_essential() && !is_secret_name(&field.name);
+    let shows_all =
+        |node: &Node<'_>| node.level == Level::Call && node.start.is_some() && !node.facts.has_more_arguments;
+    let shows_a_part = |root: &Node<'_>| root.facts.has_more_arguments && !view.forest.nodes(root.id).any(shows_all);
     roots.len() > 1
-        && facts.arguments.iter().any(hides_something)
+        && (facts.arguments.iter().any(hides_something) || view.roots().any(shows_a_part))
         && !roots.iter().all(|&root| view.forest.identity(root).shares_reference_or_key(facts))
 }
 
@@ -245,12 +248,16 @@ mod tests {
     }
 
     #[test]
-    fn calls_that_only_masked_arguments_make_equal_are_not_reversed() {
+    fn calls_that_only_masked_or_cut_arguments_make_equal_are_not_reversed() {
         for (arguments, step, reversals) in [
             ("customer=[FILTERED] currency=EUR", Step::Escalate, 0),
             ("iban=DE89*** amount=20", Step::Escalate, 0),
             ("iban=DE89*** amount=20 our_ref=RMA-61", Step::Reconcile, 1),
             ("api_key=*** amount=20", Step::Reconcile, 1),
+            (r#"args={"amount":20,"currency":"EUR"}"#, Step::Reconcile, 1),
+            (r#"args={"amount":20,"currency":"EUR","cust"#, Step::Escalate, 0),
+            (r#"args={"amount":20,"currency":"EUR", ...}"#, Step::Escalate, 0),
+            (r#"args={"amount":20,"seats":[1,2,3,4,5,6,7,8,9]}"#, Step::Escalate, 0),
         ] {
             let logs = format!(
                 "agent.log

@@ -77,6 +77,8 @@ pub struct Facts {
     pub our_ref: Option<Named>,
     pub key: Key,
     pub arguments: Fields,
+    /// The log cut the arguments off, or they are more than are kept.
+    pub has_more_arguments: bool,
     /// Fields that may hold the supplier's id, likeliest first.
     pub receipts: Vec<Named>,
     /// The state of the record that the receipt names.
@@ -262,7 +264,7 @@ impl Facts {
             self.key = other.key.clone();
         }
         if self.arguments.is_empty() {
-            self.arguments = other.arguments.clone();
+            (self.arguments, self.has_more_arguments) = (other.arguments.clone(), other.has_more_arguments);
         }
         if self.parties.is_empty() {
             self.parties.clone_from(&other.parties);

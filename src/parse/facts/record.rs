@@ -57,7 +57,17 @@ pub fn add_fields(facts: &mut Facts, fields: Vec<(String, Option<String>)>, voca
 pub fn add_value(facts: &mut Facts, value: &Value, vocabulary: &Vocabulary) {
     let mut fields = Vec::new();
     flatten("", value, &mut fields);
+    facts.has_more_arguments |= fields.len() > MAX_FIELDS || has_more(value);
     add_fields(facts, fields, vocabulary);
+}
+
+/// Whether it has parts that [`flatten`] does not give.
+fn has_more(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.contains_key(CUT) || members.values().any(has_more),
+        Value::Array(items) => items.len() > LISTED_ITEMS || items.iter().any(has_more),
+        _ => false,
+    }
 }
 
 pub fn add_key(facts: &mut Facts, name: &str, value: Option<String>) {
