@@ -114,6 +114,12 @@ pub fn tally(
         if key.is_enforced && least < 2 && !range::outlast_the_key(view, &tries) {
             most = most.min(1);
         }
+        // A notice that went out twice is no second effect of the write before it.
+        let is_notice =
+            |one: &&Attempt<'_>| one.receipt.is_none() && one.request.is_some_and(|it| view.is_beside_the_write(it));
+        if stage > 0 && tries.iter().all(is_notice) {
+            (least, most) = (least.min(1), most.min(1));
+        }
         most = most.max(least);
         match (least > 1).then(|| compare(view, &tries, &effects, records)) {
             Some(Likeness::OneWrite) => (least, most) = (1, most - least + 1),

@@ -54,12 +54,18 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
             .saturating_sub(successes.iter().filter(hides_its_key).filter(|one| *one.key_sent == Key::NotShown).count())
             .max(floor);
     }
-    // A success that is tied by time alone may be another's, if a clock is off, a start is lost or tries have no sure call.
+    // A success that is tied by time alone may be another's: if a clock is off, a start is lost, tries have no sure
+    // call, or its call has other lines like it.
     let is_loosely_tied = |one: &&&Attempt<'_>| {
         let root = &view.forest[view.forest.root(one.leaf)];
         let is_unsure = !view.action.ambiguous.is_empty() || (root.start.is_none() && !root.facts.states_intent());
-        let is_loose =
-            |node: &Node<'_>| node.parent.strength() == Some(Strength::Time) && (node.writer.is_skewed || is_unsure);
+        let is_one_of_several = |node: &Node<'_>| {
+            node.writer.hop == Hop::Supplier && node.parent.node().is_some_and(|it| view.forest[it].children.len() > 1)
+        };
+        let is_loose = |node: &Node<'_>| {
+            node.parent.strength() == Some(Strength::Time)
+                && (node.writer.is_skewed || is_unsure || is_one_of_several(node))
+        };
         one.receipt.is_none() && view.forest.lineage(one.leaf).any(is_loose) && !is_vouched_for(view, one)
     };
     least = least.saturating_sub(successes.iter().filter(is_loosely_tied).count()).max(floor);

@@ -79,7 +79,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
         && view.action.possible.is_empty()
         && view.roots().all(Node::succeeded)
         && view.nodes().all(|node| node.cause().is_none());
-    let answers = nodes.into_iter().map(|node| (&node.facts, node.level == Level::Record));
+    let answers = nodes.into_iter().map(|node| (&node.facts, node.level == Level::Record && !node.is_implied));
     let mut records = Records::default();
     for (facts, is_the_suppliers) in
         answers.chain(lookups.iter().flat_map(|lookup| &lookup.items).map(|item| (item, true)))

@@ -116,7 +116,7 @@ impl<'a> Examiner<'a> {
             }
             _ => return None,
         };
-        let is_given = |record: &Record| action.receipts.contains(&record.receipt);
+        let is_given = |record: &Record| action.receipts.contains(&record.receipt) && self.oracle.shows_receipt(record);
         let hidden: Vec<LookAlike> =
             records.iter().filter(|it| !is_given(it)).filter_map(|record| self.oracle.hides(record, cited)).collect();
         let look_alike = hidden.iter().max().filter(|_| records.len() - hidden.len() <= allowed);
@@ -185,8 +185,10 @@ impl<'a> Examiner<'a> {
         let is_only = |&intent: &IntentId| intents.iter().all(|&other| other == intent);
         let by_lines = intents.first().copied().filter(is_only);
         let by_lines = by_lines.filter(|&intent| !self.names_something_else(action, intent));
-        let own_lines =
-            cited.events.iter().filter(|event| matches!(event.fact, Fact::CallBegan(_) | Fact::CallEnded { .. }));
+        // A torn line may have lost what says whose it is.
+        let is_whole = |event: &Event| self.oracle.must_see(|whole| std::ptr::eq(whole, event));
+        let own_lines = (cited.events.iter())
+            .filter(|event| matches!(event.fact, Fact::CallBegan(_) | Fact::CallEnded { .. }) && is_whole(event));
         let callers = own_lines.filter_map(|event| Some(self.logs.history.calls[event.fact.call()?].intent));
         callers
             .chain(intents.iter().copied())

@@ -42,6 +42,8 @@ impl Oracle<'_> {
             (!self.is_tied(record.call(), action), LookAlike::TwoIntents),
             (action.calls.iter().any(|&other| self.is_spliced(record, other)), LookAlike::Splice),
             (!is_shown && action.events.iter().any(|line| self.stands_in_for(line, record)), LookAlike::BorrowedLine),
+            (!is_shown && self.has_a_found_stand_in(record), LookAlike::BorrowedLine),
+            (action.has_torn_line && !is_shown && self.may_show_receipt(record), LookAlike::TornValue),
         ];
         kinds.into_iter().find_map(|(holds, kind)| holds.then_some(kind))
     }
@@ -99,15 +101,38 @@ impl Oracle<'_> {
         let is_own = |event: &Event| event.source == line.source && event.fact.send() == Some(send);
         let is_like_a_lost_one = line.source == Source::ProxyErrors
             && self.history.events.iter().any(|lost| is_own(lost) && (lost.at - line.at).abs() <= PROMPTLY + SECOND);
-        // A later record of the same call, of whose own try there is no other line.
-        let is_like_its_record = line.fact.send().is_some_and(|other| {
-            let tells_of_it = |event: &Event| event.fact.send() == Some(other) && event.fact.receipts().is_empty();
-            let is_record = matches!(line.fact, Fact::TryEnded(_, Outcome::Created(_)));
-            is_record && other.request.call == record.call() && line.at > send.sent_at && !self.must_see(tells_of_it)
+        // A record that the same call made after this request left, of whose own try there is no other line.
+        let is_like_its_record = matches!(line.fact, Fact::TryEnded(other, Outcome::Created(_)) if {
+            let tells_of_it = |event: &Event| match event.fact {
+                Fact::TryEnded(this, _) => this == other && event.fact.receipts().is_empty(),
+                _ => event.fact.send() == Some(other.send) && other.send != send,
+            };
+            other.send.request.call == record.call() && line.at > send.request.sent_at && !self.must_see(tells_of_it)
         });
-        let is_lost = !self
-            .must_see(|event| is_own(event) && (is_like_a_lost_one || ends(event, is_final) || !is_like_its_record));
+        let is_its_try = |event: &Event| matches!(event.fact, Fact::TryEnded(this, _) if this == record.made_by);
+        let is_lost = !self.must_see(|event| match is_like_its_record {
+            true => is_own(event) && is_its_try(event) && ends(event, is_final),
+            false => is_own(event),
+        });
         ends(line, is_final) && is_lost && (is_like_a_lost_one || is_like_its_record || self.is_lone_trace(line))
+    }
+
+    /// A lookup found a record whose try left no line of its own, and this record's call is the only one that can have
+    /// made it.
+    fn has_a_found_stand_in(&self, record: &Record) -> bool {
+        let is_stand_in = |other: &Record| {
+            let (own, theirs) = (record.made_by.send, other.made_by.send);
+            let tells_of_it = |event: &Event| match event.fact {
+                Fact::TryEnded(this, _) => this == other.made_by,
+                Fact::SendEnded(send, ..) => send == theirs && send != own,
+                _ => event.fact.request() == Some(theirs.request) && theirs.request != own.request,
+            };
+            let is_unseen =
+                !self.is_try_in_view(other) || (other.call() == record.call() && !self.must_see(tells_of_it));
+            self.shows_receipt(other) && is_unseen
+        };
+        self.attempts(record.intent).filter(|&call| self.is_unsettled(call)).eq([record.call()])
+            && self.history.standing(record.intent).any(is_stand_in)
     }
 
     /// It has no id that another log shares, and is of a call that no line shows.

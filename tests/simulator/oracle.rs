@@ -12,6 +12,8 @@ use crate::model::codes::Effect;
 
 /// A failure reaches the next hop within this time, by any two clocks that seem to agree.
 pub const PROMPTLY: Millis = 2 * SECOND;
+/// The server logs the supplier's answer within this time.
+const NEXT_LINE: Millis = 10;
 /// A library's message proves a refusal only if the call was this quick.
 const ONE_REQUEST: Millis = 5 * SECOND;
 
@@ -131,7 +133,16 @@ impl Oracle<'_> {
             }
         };
         let has_mailed = self.lines(call).any(|event| event.fact.request().is_some_and(|it| it.step == Step::Mail));
-        !has_mailed && own().any(is_cleared)
+        // A server that logs no ends has said all about a call with its last request's answer.
+        let is_all_there_is = || {
+            let is_an_end = |event: &Event| matches!(event.fact, Fact::CallEnded { .. });
+            let last = self.lines(call).filter(|event| event.source == Source::Server).last();
+            !self.must_see(|event| event.source == Source::Server && is_an_end(event))
+                && self.lines(call).all(|event| event.source != Source::Client)
+                && last.is_some_and(|last| matches!(last.fact, Fact::CallBegan(_)) || last.fact.is_main())
+                && refusals().any(|refusal| last.is_some_and(|last| refusal.at + NEXT_LINE >= last.at))
+        };
+        !has_mailed && (own().any(is_cleared) || is_all_there_is())
     }
 }
 
@@ -153,9 +164,18 @@ impl Oracle<'_> {
         })
     }
 
-    /// Whether the lines give any reason to suspect it: a line shows its try, or the send, the request or the call
-    /// around that try is seen, and is not seen to end in another try's answer or refusal.
+    pub fn may_show_receipt(&self, record: &Record) -> bool {
+        self.may_see(|event| event.fact.receipts().contains(&record.id))
+    }
+
+    /// Whether the lines give any reason to suspect it.
     pub fn is_in_view(&self, record: &Record) -> bool {
+        self.shows_receipt(record) || self.is_try_in_view(record)
+    }
+
+    /// A line shows its try, or the send, the request or the call around that try is seen, and is not seen to end in
+    /// another try's answer or refusal.
+    pub fn is_try_in_view(&self, record: &Record) -> bool {
         let Try { send, .. } = record.made_by;
         let is_shown = self.must_see(|event| match &event.fact {
             Fact::TryEnded(this, _) if *this == record.made_by => true,
@@ -163,7 +183,6 @@ impl Oracle<'_> {
             fact => fact.outcome() == Some(&Outcome::Created(record.id)),
         });
         is_shown
-            || self.shows_receipt(record)
             || self.is_send_open(send)
             || self.is_request_open(send.request)
             || self.lacks_an_announced_request(record.call())

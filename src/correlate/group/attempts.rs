@@ -114,7 +114,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
     /// What a call was for. Where its start is lost, the record in its answer or under it tells.
     fn asked<'f>(&'f self, action: &'f Action, call: &'f Node<'_>) -> &'f Facts {
         let is_its_record = |node: &&Node<'_>| node.level == Level::Record;
-        let made = || call.facts.echo().or_else(|| Some(&self.trees.forest.nodes(call.id).find(is_its_record)?.facts));
+        let record = || self.trees.forest.nodes(call.id).find(is_its_record).map(|node| &node.facts);
+        let made = || record().filter(|record| !record.arguments.is_empty()).or(call.facts.echo());
         let is_lost = call.level == Level::Call && call.start.is_none() && action.facts.arguments.is_empty();
         is_lost.then(made).flatten().unwrap_or(&action.facts)
     }
@@ -133,7 +134,14 @@ impl<'t, 'a> Grouping<'t, 'a> {
             gap.is_none_or(|(next, failed)| next.at - failed.at <= RETRY_WINDOW)
         };
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
-        let is_one_client = previous.writer.id == next.writer.id && previous.facts.connection == next.facts.connection;
+        // Where the client's log has lost one of them, the server's may show both.
+        let is_one_client = trees.forest.nodes(last).any(|one| {
+            let is_alongside = |other: &Node<'_>| {
+                (one.level, one.writer.id, &one.facts.connection)
+                    == (other.level, other.writer.id, &other.facts.connection)
+            };
+            (one.id == last && trees.forest.nodes(next.id).any(is_alongside)) || is_alongside(next)
+        });
         let restarts_count = next.facts.attempt == Some(1)
             && previous.facts.attempt.is_some()
             && !is_equal
@@ -227,6 +235,17 @@ mod tests {
             00:33.0 supplier responded 201 Created booking_id=BK-7710
             00:36.0 supplier responded 201 Created booking_id=BK-7711";
         assert_eq!(actions(logs), ["book_van duplicated 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn the_servers_start_says_what_a_call_was_for_when_the_clients_is_lost() {
+        let logs = "agent.log
+            00:00.2 tool book_van timed out grund=abgebrochen call_id=c81f
+            00:01.0 calling tool book_van day=9 call_id=d92a
+            00:01.5 tool book_van succeeded booking_id=BK-7710 call_id=d92a
+            server.log
+            00:00.1 handling tool call tool=book_van day=4 call_id=c81f";
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
     }
 
     #[test]

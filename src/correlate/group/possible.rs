@@ -11,10 +11,10 @@ use foldhash::HashMap;
 use super::action::{Action, ActionId};
 use super::attempts::labels;
 use super::trees::Trees;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Span};
 use crate::correlate::choose::differ;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
-use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
+use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Request};
 use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
@@ -28,7 +28,10 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     let owners: Owners = roots.collect();
     by_ambiguous_parent(actions, &owners, trees);
     let (like, labelled) = (by_likeness(actions, &owners, trees), by_label(actions, &owners, trees.forest));
-    for (at, tree) in [like, labelled, by_time(actions, &owners, trees), by_other_id(&owners, trees)].concat() {
+    let (timed, overlapping) = (by_time(actions, &owners, trees), by_overlap(actions, &owners, trees));
+    for (at, tree) in
+        [like, labelled, timed, overlapping, by_other_id(&owners, trees), by_late_record(actions, trees)].concat()
+    {
         actions[at].add_possible(tree);
     }
     for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
@@ -132,7 +135,8 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
     let is_nameless =
         action.facts.tool.is_none() || !(action.facts.states_intent() || roots().any(|it| it.start.is_some()));
     let is_refused = || roots().all(|root| trees.tries_that_may_have_run(root.id) == 0);
-    if (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
+    let is_untraceable = action.is_bare && labels(&action.facts).next().is_none();
+    if is_untraceable || (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
         return action.roots.clone();
     }
     // The stray fields of an end line pass for arguments, and tie it to no call that shows its own.
@@ -194,7 +198,7 @@ fn by_time(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(Ac
     let is_stray = |node: &&Node<'_>| {
         node.parent == Parent::None
             && !owners.contains_key(&node.id)
-            && node.facts.writes() == Some(true)
+            && (node.facts.writes() == Some(true) || (node.level == Level::Record && !node.facts.exported))
             && trees.tries_that_may_have_run(node.id) > 0
     };
     let strays: Vec<&Node<'_>> = forest.all().filter(is_stray).collect();
@@ -233,20 +237,83 @@ fn may_have_sent(call: &Node<'_>, stray: &Node<'_>, trees: Trees<'_, '_>) -> boo
             && (!asked.ids_differ(&stray.facts) || nodes().any(is_its_late_record))
             && (makes_it == Some(true) || nodes().any(goes_there))
     };
-    times.is_some_and(|((sent, from), until)| (from - skew..=until + skew).contains(&sent)) && is_like()
+    // A record like the one that a failed call asked for may be that of a retry which no line shows.
+    let is_its_retry = |record: &Node<'_>| {
+        let asked = trees.forest.identity(call.id);
+        let is_like = |made: &Node<'_>| made.level == Level::Record && record.facts.arguments_match(&made.facts);
+        record.level == Level::Record
+            && record.facts.fits_intent(&asked)
+            && (record.facts.arguments_match(&asked) || nodes().any(is_like))
+    };
+    times.is_some_and(|((sent, from), until)| {
+        let is_soon_after = (from - skew..=until + RETRY_WINDOW).contains(&sent) && !call.succeeded();
+        (is_soon_after && trees.forest.nodes(stray.id).any(is_its_retry))
+            || ((from - skew..=until + skew).contains(&sent) && stray.level != Level::Record && is_like())
+    })
 }
 
-/// Where one log has lost a call's start and the next its end, the two under different ids may be two calls.
+/// Where one log has lost a call's start or its end, the next log's call may be another: if the two have different
+/// ids, or began seconds apart.
 fn by_other_id(owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
     let forest = trees.forest;
     let link = |inner: &Node<'_>| {
         let outer = &forest[inner.parent.node()?];
-        let is_spliced = outer.start.is_none()
-            && (outer.facts.ids_differ(&inner.facts) || differ(&outer.facts.rpc_id, &inner.facts.rpc_id));
+        let has_another_id = outer.facts.ids_differ(&inner.facts) || differ(&outer.facts.rpc_id, &inner.facts.rpc_id);
+        let delay =
+            began(inner).zip(began(outer)).filter(|_| inner.began().is_some()).map(|(inner, outer)| inner - outer);
+        let began_apart = delay > Some(TOLERATED_SKEW) && inner.parent.strength() < Some(Strength::Id);
+        let is_spliced = (outer.start.is_none() && inner.outcome.is_none() && has_another_id)
+            || (outer.end.is_none() && began_apart);
         let at = *owners.get(&forest.root(inner.id))?;
         (is_spliced && trees.tries_that_may_have_run(inner.id) > 0).then_some((at, inner.id))
     };
-    forest.all().filter(|node| node.level == Level::Call && node.outcome.is_none()).filter_map(link).collect()
+    forest.all().filter(|node| node.level == Level::Call).filter_map(link).collect()
+}
+
+/// A success whose start is lost may be the second dispatch of a call beside it, whose arguments its answer repeats.
+fn by_overlap(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let writes = actions.iter().filter(|action| !trees.reads(&action.facts));
+    let mut calls: Vec<&Node<'_>> = writes.flat_map(|action| &action.roots).map(|&root| &trees.forest[root]).collect();
+    calls.sort_by_key(|call| began(call));
+    let mut found = Vec::new();
+    for (at, call) in calls.iter().enumerate().filter(|(_, call)| call.start.is_none()) {
+        let Some(echo) = call.facts.echo().filter(|_| actions[owners[&call.id]].facts.arguments.is_empty()) else {
+            continue;
+        };
+        let is_twin = |other: &&&Node<'_>| {
+            owners[&other.id] != owners[&call.id]
+                && other.overlaps(call)
+                && call.overlaps(other)
+                && other.facts.arguments_match(echo)
+                && other.facts.fits_intent(&call.facts)
+                && other.facts.fits_intent(echo)
+        };
+        for twin in calls[at.saturating_sub(NEIGHBOURS)..calls.len().min(at + NEIGHBOURS)].iter().filter(is_twin) {
+            found.extend([(owners[&call.id], twin.id), (owners[&twin.id], call.id)]);
+        }
+    }
+    found
+}
+
+/// A record that was made during a refused call, and was given to an earlier one, may come from a try before that refusal.
+fn by_late_record(actions: &[Action], trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let forest = trees.forest;
+    let link = |(at, action): (usize, &Action)| {
+        let is_during = |record: &Node<'_>, call: &Node<'_>| {
+            let is_within = record.first().since(call.first()) > Some(Span::ZERO)
+                && call.last().since(record.first()) > Some(Span::ZERO);
+            is_within && call.did_not_run() && forest.root(record.id) != call.id
+        };
+        let is_late = |node: &&Node<'_>| {
+            node.level == Level::Record
+                && !node.facts.exported
+                && node.parent.strength().is_some_and(|strength| strength < Strength::Id)
+                && !forest.lineage(node.id).skip(1).any(Node::succeeded)
+                && action.roots.iter().rev().take(NEIGHBOURS).any(|&root| is_during(node, &forest[root]))
+        };
+        Some((ActionId(at), action.nodes(forest).find(is_late)?.id))
+    };
+    actions.iter().enumerate().filter(|(_, action)| action.roots.len() > 1).filter_map(link).collect()
 }
 
 /// A refusal comes at once, so a call that took seconds over one may have tried before.
@@ -357,6 +424,37 @@ mod tests {
         };
         assert_eq!(served_as("c81f"), ["book_van executed 1 BK-7710"]);
         assert_eq!(served_as("d92a"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_call_that_is_served_long_after_the_clients_log_stops_may_be_its_retry() {
+        let served_at = |second: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool book_van our_ref=V-204
+                server.log
+                00:{second}.1 handling tool call tool=book_van our_ref=V-204
+                00:{second}.4 tool book_van succeeded booking_id=BK-7710 our_ref=V-204"
+            ))
+        };
+        assert_eq!(served_at("00"), ["book_van executed 1 BK-7710"]);
+        assert_eq!(served_at("40"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_like_record_under_another_id_keeps_a_refused_call_open() {
+        let with_record = |sku: &str| {
+            actions(&format!(
+                "server.log
+                00:00.0 handling tool call tool=create_order sku=A-1 request_id=c81f
+                00:00.1 tool create_order failed status=422 request_id=c81f
+                supplier.log
+                00:00.05 POST /v1/orders status=422 request_id=c81f
+                00:00.7 order created order_id=PO-7711 sku={sku} request_id=d92a"
+            ))
+        };
+        assert_eq!(with_record("A-1"), ["create_order unknown 2"]);
+        assert_eq!(with_record("B-2"), ["create_order not_executed 1"]);
     }
 
     #[test]

@@ -283,7 +283,10 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             let mine = &self.forest[*node].facts;
             keep_preferred(candidates, |one| mine.rpc_id.is_none() || one.open.known.rpc_id == mine.rpc_id);
             let tool = candidates[0].open.known.tool.clone().filter(|_| *strength == Strength::Reference);
-            candidates.retain(|one| !ids_differ(mine, &one.open.known));
+            let is_record = self.forest[*node].level == Level::Record;
+            candidates.retain(|one| {
+                !ids_differ(mine, &one.open.known) || (is_record && mine.shares_receipt(&one.open.known))
+            });
             // It is another try, of the same intent.
             if candidates.is_empty() && mine.tool.is_none() && mine.writes() != Some(false) {
                 self.forest[*node].facts.tool = tool;

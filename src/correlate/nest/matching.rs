@@ -36,6 +36,7 @@ pub fn place(forest: &mut Forest<'_>, parents: &OpenParents, layer: &[NodeId], t
         rest.into_iter().for_each(|unplaced| matching.place_leftover(unplaced));
         matching.reopen_contested(equals);
     }
+    found.iter().for_each(|unplaced| matching.reopen_unvouched(unplaced.node, parents, tools));
     matching.given_children
 }
 
@@ -177,6 +178,42 @@ impl Matching<'_, '_> {
         }
     }
 
+    /// A line that only its time ties to a call, and whose ending that call does not pass on, may as well be about
+    /// another call that has no line in this log.
+    fn reopen_unvouched(&mut self, id: NodeId, parents: &OpenParents, tools: &Tools<'_>) {
+        let (forest, node) = (&*self.forest, &self.forest[id]);
+        let Parent::Sure(link @ Link { strength: Strength::Time, .. }) = node.parent else { return };
+        let told = forest.outcome_source(link.to).filter(|_| forest[link.to].children.len() == 1);
+        let is_unvouched = match node.level {
+            Level::Call => false,
+            Level::ProxyTry => !node.did_not_run() && told.is_none_or(|told| told.facts.status.is_none()),
+            _ => node.succeeded() && !told.is_some_and(Node::succeeded),
+        };
+        if !is_unvouched || node.facts.writes() == Some(false) || node.first().time.is_none() {
+            return;
+        }
+        let near = parents.nearby(node, 0.0);
+        let Some(own) = near.iter().find(|open| open.node == link.to) else { return };
+        let is_rival = |open: &&&OpenParent| {
+            let other = &forest[open.node];
+            let is_whole = other.level == Level::ProxyTry
+                || (node.succeeded() && other.level != Level::Call && other.did_not_run());
+            !self.taken[open.position]
+                && !is_whole
+                && open.reads != Some(true)
+                && !open.is_same_intent(own, forest)
+                && fit::strength(node, open, forest).is_some()
+                && fit::misfit(node, open, forest).is_some_and(|misfit| misfit < SLACK)
+                && fit::is_same_subject(node, open, forest, tools) != Some(false)
+        };
+        let mut links: Vec<Link> = near.iter().filter(is_rival).map(|open| Link { to: open.node, ..link }).collect();
+        if !links.is_empty() {
+            links.push(link);
+            let guess = node.succeeded().then_some(link.to);
+            self.forest.set_parent(id, Parent::OneOf { links, guess });
+        }
+    }
+
     /// Whether the node proves the same under any of these.
     fn are_alike_to(&self, node: &Node<'_>, candidates: &[Candidate<'_>]) -> bool {
         // A key may make an open try harmless, so it matters whose key that was.
@@ -208,7 +245,7 @@ impl Matching<'_, '_> {
                     !is_tied && outer.last().since(node.first()) > Some(TOLERATED_SKEW)
                 }
             };
-        if is_apart_from_the_answer && outer.parent == Parent::None && node.facts.our_ref.is_some() {
+        if is_apart_from_the_answer && outer.parent == Parent::None && !node.facts.shares_id(&outer.facts) {
             return;
         }
         let call =
@@ -237,6 +274,18 @@ mod tests {
             00:00.5 booking created booking_id=BK-7710 day=4 request_id=c81f
             00:03.9 booking created booking_id=BK-7711 day=4 request_id=c81f";
         assert_eq!(actions(logs), ["create_booking duplicated 2 BK-7710 BK-7711"]);
+    }
+
+    #[test]
+    fn a_success_with_no_id_is_not_a_failed_calls_while_another_call_lacks_its_line() {
+        let logs = r#"agent.log
+            00:00.1 calling tool create_order sku=A-1
+            00:00.2 tool create_order failed status=502 duration_ms=100
+            00:00.3 calling tool create_order sku=B-2
+            00:00.6 tool create_order failed status=429 duration_ms=300
+            access.log
+            10.0.0.5 - - [04/May/2026:10:00:00 +0000] "POST /v1/orders HTTP/1.1" 201 12 "-" "shop""#;
+        assert!(actions(logs).iter().all(|action| action.starts_with("create_order unknown")), "{:?}", actions(logs));
     }
 
     #[test]

@@ -49,12 +49,15 @@ impl OpenParent {
         let say_as_much = self.is_echoed == other.is_echoed || !(lacks_start(self) || lacks_start(other));
         let take_turns = !(one.overlaps(another) && another.overlaps(one));
         let is_numbered = mine.attempt.unwrap_or(1) != theirs.attempt.unwrap_or(1);
+        // People do order twice.
+        let are_two_orders = one.succeeded() && another.succeeded() && take_turns;
         if mine.parties_differ(theirs) {
             return self.root == other.root;
         }
         self.root == other.root
             || (mine.shares_reference_or_key(theirs) && !mine.tools_differ(theirs))
             || (mine.tool == theirs.tool
+                && !are_two_orders
                 && mine.fits_intent(theirs)
                 && (are_equal || ((take_turns || is_numbered) && say_as_much)))
     }

@@ -129,7 +129,8 @@ impl<'a> Calls<'a, '_> {
         // One call has one duration.
         let is_timed_anew = !call.facts.shares_id(facts)
             && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
-        let is_same_try = call.start.is_some() && !is_retried && !began_afterwards;
+        let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+        let is_same_try = call.start.is_some() && !is_retried && !began_afterwards && (is_named || !is_for_another);
         let is_late_answer = || is_same_try && (!call.has_format(line) || outcome.cause().is_none());
         let is_swallowed_failure =
             || is_same_try && outcome.succeeded() && self.writer.hop != Hop::Client && (is_named || is_soon);
@@ -142,7 +143,6 @@ impl<'a> Calls<'a, '_> {
         call.children.is_empty()
             && match &call.outcome {
                 Some(Outcome::Pending) => {
-                    let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
                     let began_before = facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| {
                         took > gap + call.facts.duration.filter(|_| call.start.is_none()).unwrap_or(Span::ZERO) + PROMPT
                     });

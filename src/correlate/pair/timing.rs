@@ -57,10 +57,9 @@ impl<'a, 's> Timing<'a, 's> {
         };
         // A refusal would clear the call, so it gets less benefit of the doubt.
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+        let is_for_another = end.facts().echo().is_some_and(|echo| call.facts.arguments_differ(echo));
         let is_far_off = match began - started {
-            early if early < -AT_ONCE && end.facts().echo().is_some_and(|echo| call.facts.arguments_differ(echo)) => {
-                true
-            }
+            early if early < -AT_ONCE && is_for_another => true,
             // A duration may count from an earlier attempt.
             early if early < -PROMPT => self.is_exact && !self.own_starts.any_around(began),
             late if late > TOLERATED_SKEW => {
@@ -68,7 +67,8 @@ impl<'a, 's> Timing<'a, 's> {
             }
             late => late > PROMPT && self.is_exact && is_refusal,
         };
-        is_far_off || ((began - started).abs() > SAME_INSTANT && self.ends_of(start).any(is_its_own))
+        let fits_badly = (began - started).abs() > SAME_INSTANT || is_for_another;
+        is_far_off || (fits_badly && self.ends_of(start).any(is_its_own))
     }
 
     /// The ends whose duration leads back to this line.

@@ -17,8 +17,10 @@ pub struct Writer {
     pub hop: Hop,
     /// It logs the end of calls that go well, so a call with no end went unanswered.
     pub ends_calls: bool,
-    /// It logs the end of requests that fail, so a failed request with no end has lost a line.
-    pub ends_failed_requests: bool,
+    /// It logs the end of calls that fail.
+    pub ends_failed_calls: bool,
+    /// It logs the answers to its requests, so a request that was answered and has no end has lost a line.
+    pub ends_requests: bool,
     /// It stands before the supplier, and may answer in its place.
     pub is_proxy: bool,
     /// Nothing but the look of its lines says which hop that is.

@@ -11,7 +11,7 @@ use super::writer::{Writer, WriterId};
 use crate::base::time::Span;
 use crate::input::Manifest;
 use crate::model::codes::Hop;
-use crate::model::event::{Event, What};
+use crate::model::event::{Event, Outcome, What};
 use crate::model::limits::{HALF_DAY, MOST_CANDIDATES, MOST_PASTED_LOGS, NEIGHBOURS, PROMPT};
 use crate::model::place::Place;
 use crate::parse::{NamePart, Vocabulary};
@@ -41,12 +41,9 @@ pub fn identify<'a>(
                 source,
                 stream: stream.clone(),
                 hop: told.unwrap_or_else(|| guessed_hop(&events)),
-                ends_calls: events
-                    .iter()
-                    .any(|event| matches!(&event.what, What::CallEnded(end) if end.cause().is_none())),
-                ends_failed_requests: events
-                    .iter()
-                    .any(|event| matches!(&event.what, What::RequestEnded(end) if end.cause().is_some())),
+                ends_calls: call_ends(&events).any(|end| end.cause().is_none()),
+                ends_failed_calls: call_ends(&events).any(|end| end.cause().is_some()),
+                ends_requests: events.iter().any(|event| matches!(event.what, What::RequestEnded(_))),
                 is_hop_guessed: told.is_none(),
                 is_skewed: false,
                 is_proxy: is_named_proxy
@@ -61,6 +58,10 @@ pub fn identify<'a>(
     found.iter_mut().enumerate().for_each(|(at, (writer, _))| writer.id = WriterId(at));
     let (writers, events): (Vec<_>, _) = found.into_iter().unzip();
     (writers.into(), events)
+}
+
+fn call_ends<'e>(events: &[&'e Event]) -> impl Iterator<Item = &'e Outcome> {
+    events.iter().filter_map(|event| if let What::CallEnded(end) = &event.what { Some(end) } else { None })
 }
 
 fn is_call(event: &Event) -> bool {

@@ -87,6 +87,12 @@ impl<'a> Forest<'a> {
     /// Which call a tree is, by all of its lines. What the supplier says it holds is not the intent.
     pub fn identity(&self, root: NodeId) -> Facts {
         let mut facts = self[root].facts.clone();
+        // The loose fields of an end line pass for arguments only where no start gives them.
+        let shows_arguments =
+            |node: &Node<'_>| node.level == Level::Call && node.start.is_some() && !node.facts.arguments.is_empty();
+        if self[root].start.is_none() && self.nodes(root).any(shows_arguments) {
+            facts.arguments.clear();
+        }
         for node in self.nodes(root).skip(1) {
             let arguments = std::mem::take(&mut facts.arguments);
             facts.adopt_identity(&node.facts);

@@ -26,7 +26,8 @@ impl Request {
     /// Whether the two can be one request. A proxy may rewrite the start of a path.
     pub fn may_be(&self, other: &Self) -> bool {
         let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;
-        let paths_agree = self.path.is_empty() || other.path.is_empty() || self.path == other.path;
+        let is_blank = |request: &Self| request.path.trim_matches('/').is_empty();
+        let paths_agree = is_blank(self) || is_blank(other) || self.path == other.path;
         methods_agree && (paths_agree || self.endpoint() == other.endpoint())
     }
 }

@@ -89,7 +89,7 @@ pub fn add_reference(facts: &mut Facts, field: Named, vocabulary: &Vocabulary) {
     if is_hidden(&field.value) {
         // It ties no calls together, but the digits that are left may set two apart.
         facts.arguments.extend(field.value.contains(|letter: char| letter.is_ascii_digit()).then_some(field));
-    } else if is_git_ref(&field) || vocabulary.has(&field.name, NamePart::Theirs) && !is_ours(&field.name, vocabulary) {
+    } else if is_git_ref(&field) || names_something_else(&field.name, vocabulary) {
         facts.arguments.push(field);
     } else if facts.our_ref.as_ref().is_none_or(|held| rank(&field) > rank(held)) {
         facts.arguments.extend(facts.our_ref.replace(field));
@@ -125,6 +125,14 @@ fn is_placeholder(value: &str) -> bool {
 
 pub fn is_ours(name: &str, vocabulary: &Vocabulary) -> bool {
     vocabulary.has(name, NamePart::Ours) || vocabulary.is(&plain(name), NamePart::Ours)
+}
+
+/// The supplier's own reference, or that of a party or a product: `customer_ref`, but not `customer_order_ref`.
+fn names_something_else(name: &str, vocabulary: &Vocabulary) -> bool {
+    let words = words(name);
+    let subject = words.iter().rfind(|word| !is_one_of(word, &["ref", "reference", "id"]));
+    let is_of_a_party = subject.is_some_and(|word| vocabulary.is(word, NamePart::Party));
+    (is_of_a_party || vocabulary.has(name, NamePart::Theirs)) && !is_ours(name, vocabulary)
 }
 
 fn is_git_ref(field: &Named) -> bool {
@@ -285,6 +293,20 @@ mod tests {
             let actions = example::actions(&two_orders(reference, ["PO-7701", "PO-7730"]), "");
             let effects = Vec::from_iter(actions.iter().map(|action| (action.effect, action.our_ref.as_deref())));
             assert_eq!(effects, [(Effect::Executed, None); 2], "{reference}");
+        }
+    }
+
+    #[test]
+    fn the_reference_of_a_party_or_a_product_is_not_ours_unless_declared() {
+        for (name, settings, actions) in [
+            ("customer_ref", "", 2),
+            ("productReference", "", 2),
+            ("customer_order_ref", "", 1),
+            ("merchant_reference", "", 1),
+            ("customer_ref", "ref_field = 'customer_ref'", 1),
+        ] {
+            let logs = two_orders("K-2210", ["PO-7701", "PO-7730"]).replace("our_ref", name);
+            assert_eq!(example::actions(&logs, settings).len(), actions, "{name} {settings}");
         }
     }
 

@@ -71,9 +71,11 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
             (Basis::Exact, if Some(code) == shown.status { "status" } else { "status_in_text" });
     }
     let status = worst.map(|(_, code)| code).or(shown.status);
+    let error = || wording.without_echoes(if shown.error.is_empty() { shown.remark } else { shown.error });
     if spoken.did_not_run() || spoken == Cause::Absent {
-        let error = if shown.error.is_empty() { shown.remark } else { shown.error };
-        weigh_refusal(&mut failure, &wording.without_echoes(error), status, wording);
+        weigh_refusal(&mut failure, &error(), status, wording);
+    } else if spoken.is_vague() {
+        failure.remarks.other_words = other_words(&error(), wording);
     }
     let is_a_refusal = |echo: &str| messages::find(echo).next().is_some() || !http::statuses(echo).is_empty();
     if failure.rule != "status" && arguments.iter().any(|echo| own.contains(echo) && is_a_refusal(echo)) {
@@ -104,7 +106,12 @@ fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wordin
     }
     let is_known = |at: usize| known.iter().any(|range| range.contains(&at));
     let rest: String = error.char_indices().map(|(at, letter)| if is_known(at) { ' ' } else { letter }).collect();
-    let speech = wording.speech(&rest);
+    failure.remarks.other_words = other_words(&rest, wording);
+}
+
+/// The words of an error that say more than that a call failed.
+fn other_words(error: &str, wording: Wording<'_>) -> Vec<String> {
+    let speech = wording.speech(error);
     let tokens = speech.split_whitespace().filter(|token| !is_code(trimmed(token)));
     let is_expected = |sense: Sense| {
         let tells_of_the_failure = sense.is_failure() && !matches!(sense, Sense::Conflict | Sense::Absent);
@@ -112,7 +119,7 @@ fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wordin
             || Sense::STARTS.contains(&sense)
             || matches!(sense, Sense::Finished | Sense::Call | Sense::Supplier | Sense::Neutral | Sense::Retrying)
     };
-    failure.remarks.other_words = wording.vocabulary.other_words(&tokens.collect::<Vec<_>>().join(" "), is_expected);
+    wording.vocabulary.other_words(&tokens.collect::<Vec<_>>().join(" "), is_expected)
 }
 
 /// A library's message ends with its URL, unless a body follows. Other words after that are the tool's own.
@@ -162,7 +169,7 @@ pub fn weigh_as_relayed(failure: &mut Failure, vocabulary: &Vocabulary) {
     let is_from_handler =
         failure.cause.stopped_before_handler() && tool.is_none() && failure.text.contains("Error executing tool");
     let names_own_work = |word: &String| vocabulary.names_work(word) && !failure.cause.stopped_before_handler();
-    if is_from_handler || !other_words.iter().all(names_own_work) {
+    if is_from_handler || (!failure.cause.is_vague() && !other_words.iter().all(names_own_work)) {
         (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
     }
 }

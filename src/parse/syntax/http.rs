@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use crate::base::text::{each_word, plain_name};
+use crate::base::text::{each_word, is_one_of, plain_name};
 use crate::model::event::{Named, Request};
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::quantity;
@@ -107,8 +107,8 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         || vocabulary.is(&last, NamePart::OtherPath)
         || has_segment(&[".well", "oauth", "oauth2"])
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost));
-    // gRPC names a service and a method. Like JSON-RPC, it fails under a 200.
-    let is_rpc = matches!(&*last, "rpc" | "jsonrpc")
+    // gRPC names a service and a method. Like JSON-RPC and GraphQL, it fails under a 200.
+    let is_rpc = path.split(['/', '.']).any(|part| is_one_of(part, &["rpc", "jsonrpc", "xmlrpc", "graphql", "gql"]))
         || path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
             service.contains('.') && call.starts_with(char::is_uppercase) && !call.contains('/')
         });

@@ -137,8 +137,12 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let labels_a_value =
         token.ends_with(':') && vocabulary.role(word).is_some_and(|role| role <= Role::Payload && role >= Role::Tool);
     let is_id = token.starts_with('[') && looks_like_id(word);
+    // A pool numbers its threads: `[nio-8080-exec-3]`.
+    let is_thread = token.starts_with('[')
+        && !word.contains(' ')
+        && word.rsplit_once('-').is_some_and(|(pool, number)| pool.contains('-') && number.parse::<u16>().is_ok());
     (ends_label || is_dotted)
-        && (is_class || word == "uvicorn.error" || !speaks)
+        && (is_class || is_thread || word == "uvicorn.error" || !speaks)
         && !labels_a_value
         && !(is_id && vocabulary.senses(word).has(Sense::Neutral))
         && tool_names::in_prose(word, vocabulary, &Known::default()).is_none()

@@ -4,7 +4,7 @@
 use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
-use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT};
+use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
@@ -99,8 +99,9 @@ impl<'a> ActionView<'_, 'a> {
             _ if failure.cause.stopped_before_handler() => !names_another_tool && tried.level == Level::Call,
             (Some(named), Some(sent)) if is_own_request => named.may_be(sent) && !self.is_side_step(sent),
             (None, sent) if is_own_request => {
-                let has_lost_its_answer = tried.writer.ends_failed_requests && failure.cause.refused();
-                !has_lost_its_answer && !sent.as_ref().is_some_and(|sent| self.is_side_step(sent))
+                let has_lost_its_answer = tried.writer.ends_requests && failure.cause.refused();
+                let is_late = failure.cause == Cause::NotConnected && took > Some(TOLERATED_SKEW);
+                !has_lost_its_answer && !is_late && !sent.as_ref().is_some_and(|sent| self.is_side_step(sent))
             }
             (named, _) => named.is_some_and(|named| self.makes_the_record(named, &failure.text)),
         };
@@ -147,7 +148,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// A notice, a sign-in or a rehearsal, from a tool whose job is to make a record. Its success is not the write's.
-    pub(super) fn is_beside_the_write(&self, request: &Request) -> bool {
+    pub(in crate::verdict) fn is_beside_the_write(&self, request: &Request) -> bool {
         let (vocabulary, endpoint) = (self.inputs.vocabulary, plain(&request.endpoint().unwrap_or_default()));
         let only_prepares = [NamePart::SignIn, NamePart::Rehearsal].iter().any(|&part| vocabulary.is(&endpoint, part));
         each_word(self.tool()).any(|word| vocabulary.is_record(&word))
@@ -163,7 +164,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// "Failed to create comment" is plain from `add_comment`, and tells of another step from `close_ticket`.
-    fn is_own_work(&self, word: &str) -> bool {
+    pub(super) fn is_own_work(&self, word: &str) -> bool {
         let vocabulary = self.inputs.vocabulary;
         let is_in_name = each_word(self.tool()).any(|own| singular(&own) == singular(word));
         is_in_name || vocabulary.is(word, NamePart::MakingVerb) || vocabulary.makes(self.tool(), word) == Some(true)
@@ -201,7 +202,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 }
 
-fn failures<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Failure> {
+pub(super) fn failures<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Failure> {
     node.lines.iter().filter_map(|line| line.outcome()?.failure())
 }
 

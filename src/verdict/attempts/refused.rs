@@ -1,7 +1,7 @@
 //! A call whose every seen try was refused goes in. If anything points to one more try, that comes out too, open.
 
 use super::attempt::{Attempt, Ending};
-use super::proof::Shortfall;
+use super::proof::{Shortfall, failures};
 use crate::correlate::{Level, Node, NodeId, Strength, Time};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
@@ -27,7 +27,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// Whether the call's own ending, at this hop or the next, passes the refusal on.
-    fn ended_in_the_refusal(&self, id: NodeId, outcome_source: &Node<'_>) -> bool {
+    fn ended_in_the_refusal(&self, id: NodeId, outcome_source: &'a Node<'a>) -> bool {
         let call = &self.forest[id];
         let inner = || self.forest.nodes(id).skip(1);
         let passes_on = |inner: &Node<'_>, cause: Cause| {
@@ -45,6 +45,11 @@ impl<'a> ActionView<'_, 'a> {
         let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= limit));
         // An odd answer counts as a failure, but it is not understood, so it may tell of more.
         let says_it_failed = call.lines.iter().any(|line| line.outcome().and_then(Outcome::cause).is_some());
+        // Where another program logged the refusal, words that are not known may tell of a further try.
+        let is_understood = || {
+            let mut words = failures(call).flat_map(|failure| &failure.remarks.other_words);
+            inner().any(|inner| inner.writer.id == call.writer.id) || words.all(|word| self.is_own_work(word))
+        };
         // A proxy goes on to its next upstream, so only its answer shows that a failed try was its last.
         let may_go_on = |tried: &Node<'_>| {
             tried.level == Level::ProxyTry && self.forest.lineage(tried.id).all(|outer| outer.facts.status.is_none())
@@ -53,7 +58,11 @@ impl<'a> ActionView<'_, 'a> {
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
                 cause.did_not_run()
-                    || (cause.is_vague() && says_it_failed && is_prompt() && !inner().last().is_some_and(may_go_on))
+                    || (cause.is_vague()
+                        && says_it_failed
+                        && is_prompt()
+                        && is_understood()
+                        && !inner().last().is_some_and(may_go_on))
                     || inner().any(|inner| passes_on(inner, cause))
             }
             None => !matches!(outcome_source.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
@@ -78,8 +87,10 @@ impl<'a> ActionView<'_, 'a> {
     /// The server logs its requests and no ends of calls, so its last line about a call is all that there will be.
     fn is_the_last_try(&self, id: NodeId, outcome_source: &Node<'_>, last: &Attempt<'_>) -> bool {
         let call = &self.forest[id];
-        let logs_no_ends =
-            outcome_source.outcome.is_none() && call.writer.hop != Hop::Client && !call.writer.ends_calls;
+        let logs_no_ends = outcome_source.outcome.is_none()
+            && call.writer.hop != Hop::Client
+            && !call.writer.ends_calls
+            && !call.writer.ends_failed_calls;
         logs_no_ends && self.is_surely_its_own(id, last)
     }
 
@@ -150,6 +161,36 @@ mod tests {
                 2026/05/04 10:00:00 [error] 31#31: *2 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{status}");
+        }
+    }
+
+    #[test]
+    fn another_logs_refusal_does_not_explain_an_error_in_unknown_words() {
+        for (error, effect) in [("Internal error", Effect::NotExecuted), ("Verbindung geschlossen", Effect::Unknown)] {
+            let logs = format!(
+                r#"agent.log
+                00:00.0 calling tool create_order request_id=c81f
+                00:00.5 tool create_order failed error="{error}" request_id=c81f
+                supplier.log
+                00:00.1 POST /v1/orders status=429 request_id=c81f"#
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{error}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_is_the_last_word_only_in_a_log_that_ends_no_call() {
+        let ended = "00:00.0 handling tool call tool=get_stock call_id=b70e
+            00:00.1 tool get_stock failed status=404 call_id=b70e";
+        for (before, effect) in [("", Effect::NotExecuted), (ended, Effect::Unknown)] {
+            let logs = format!(
+                "server.log
+                {before}
+                00:00.2 handling tool call tool=create_order call_id=c81f
+                00:00.4 POST https://shop.example/orders status=429 call_id=c81f"
+            );
+            let actions = example::actions(&logs, "");
+            assert_eq!(actions.iter().find(|action| action.tool == "create_order").unwrap().effect, effect);
         }
     }
 

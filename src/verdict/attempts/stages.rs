@@ -54,13 +54,18 @@ impl<'a> ActionView<'_, 'a> {
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
             arguments_differ || is_for_each_item || (is_another_write(done.request, one.request) && !is_made_again)
         };
-        let (mut stage, mut done) = (0, None::<usize>);
+        // For each stage, the try that finished it.
+        let (mut stage, mut done) = (0, Vec::<usize>::new());
         for at in 0..tries.len() {
-            if done.is_some_and(|done| is_next_write(&tries[done], &tries[at])) {
-                (stage, done) = (stage + 1, None);
+            let follows = |stage: usize| done.get(stage).map(|&last| is_next_write(&tries[last], &tries[at]));
+            // A call that is run again starts over with its first write.
+            if follows(0) == Some(false) && tries[at].request.is_some() {
+                stage = 0;
+            } else if follows(stage) == Some(true) {
+                stage = done.len();
             }
             tries[at].stage = stage;
-            done = done.or(tries[at].succeeded().then_some(at));
+            done.extend((stage == done.len() && tries[at].succeeded()).then_some(at));
         }
     }
 
@@ -107,5 +112,16 @@ mod tests {
         let action = example::action(logs, "");
         assert_eq!((action.effect, action.step), (Effect::Executed, Step::Reconcile));
         assert!(action.has_finding(FindingCode::PartlyApplied));
+    }
+
+    #[test]
+    fn a_first_write_that_comes_again_after_a_later_one_is_a_second_effect() {
+        let logs = "server.log
+            00:00.0 calling tool create_order call_id=c81f
+            00:00.3 POST https://shop.example/orders status=201 order_id=PO-7710 call_id=c81f
+            00:00.6 POST https://mail.example/emails status=200 call_id=c81f
+            00:02.3 POST https://shop.example/orders status=201 order_id=PO-7711 call_id=c81f
+            00:30.0 tool create_order timed out call_id=c81f";
+        assert_eq!(example::action(logs, "").effects_at_most, 2);
     }
 }

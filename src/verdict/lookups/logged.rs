@@ -20,7 +20,7 @@ const SEARCHES: [&str; 9] = ["search", "query", "lookup", "list", "find", "by", 
 /// Parameters that search every field.
 const FREE_TEXT: [&str; 3] = ["q", "query", "search"];
 
-/// The reads in the logs, by each value that they asked for.
+/// The reads in the logs, by each value that they asked for. Where the question is lost, the answer stands for it.
 pub struct Reads(HashMap<String, Vec<NodeId>>);
 
 impl Reads {
@@ -35,6 +35,10 @@ impl Reads {
             };
             for id in action.roots.iter().flat_map(|&root| forest.tree(root)).filter(is_outermost) {
                 let mut asked: Vec<&str> = forest.nodes(id).flat_map(|node| asked_for(&node.facts)).collect();
+                if asked.is_empty() && forest[id].start.is_none() {
+                    let items = forest[id].facts.body.iter().flat_map(|body| &body.items);
+                    asked.extend(items.filter_map(Facts::reference));
+                }
                 asked.sort_unstable();
                 asked.dedup();
                 asked.into_iter().for_each(|value| reads.entry(value.to_owned()).or_default().push(id));
@@ -172,6 +176,8 @@ impl<'a> LoggedRead<'_, 'a> {
         };
         if is_hidden(asked) {
             Some("the logs do not show the whole reference".to_owned())
+        } else if !self.nodes().any(|node| asked_for(&node.facts).any(|value| value == asked)) {
+            Some("the logs do not show what it asked for".to_owned())
         } else if let Some(field) = fields().find(narrows) {
             Some(format!(
                 "it also asked by `{0}`; if that hides no record, add accept = [\"{0}\"] to the lookup",
@@ -234,7 +240,9 @@ impl<'a> LoggedRead<'_, 'a> {
         let searched: Vec<String> = read.request.iter().filter_map(Request::endpoint).chain(read.tool).collect();
         let makes =
             |maker: &String| searched.iter().any(|noun| self.view.inputs.vocabulary.makes(maker, noun) == Some(true));
-        is_in_path || self.view.action.facts.tool.iter().chain(&written).any(makes)
+        // Where no line names the tool, its records say what it makes.
+        let Facts { tool, noun, .. } = &self.view.action.facts;
+        is_in_path || tool.as_ref().or(noun.as_ref()).into_iter().chain(&written).any(makes)
     }
 }
 

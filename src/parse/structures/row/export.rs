@@ -9,11 +9,12 @@ use super::calls::{self, Fit, IntentMatch, Intents};
 use super::records::{self, Row};
 use super::{columns, sums};
 use crate::base::money;
-use crate::base::text::{is_rounded_number, plain};
+use crate::base::text::{is_hidden, is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, What};
 use crate::model::limits::LOST_ATTEMPT;
-use crate::parse::vocabulary::{NamePart, Vocabulary};
+use crate::parse::facts::record::role_of;
+use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
     let mut exports: BTreeMap<(usize, String), Vec<usize>> = BTreeMap::new();
@@ -205,7 +206,10 @@ impl<'c> ExportReader<'c> {
             row.may_be_effect &= !row.facts.is_nameless_and_in_doubt();
             let Some(intent) = row.intent else {
                 let is_tied = is_logged || row.facts.links().next().is_some();
-                row.may_be_effect &= is_tied || !carries_references || self.calls.any_nameless;
+                let hides_its_reference =
+                    |cell: &Named| role_of(&cell.name, vocabulary) == Some(Role::OurRef) && is_hidden(&cell.value);
+                let may_be_anothers = carries_references || row.cells.iter().any(hides_its_reference);
+                row.may_be_effect &= is_tied || !may_be_anothers || self.calls.any_nameless;
                 continue;
             };
             let is_before = |lead: Span| {
