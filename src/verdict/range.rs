@@ -93,7 +93,10 @@ pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> boo
     starts().any(|(began, one)| {
         let delay =
             if one.is_open() && began > first { view.settings.settle.unwrap_or(IN_TRANSIT) } else { Span::ZERO };
-        began + delay - first > key::retention(view)
+        // A record that no id ties to its call may come from a later one, which no line shows.
+        let record = Some(&view.forest[one.leaf]).filter(|it| it.level == Level::Record && !it.facts.exported);
+        let made = record.filter(|it| it.parent.strength() < Some(Strength::Id)).and_then(Node::moment);
+        made.unwrap_or(began).max(began + delay) - first > key::retention(view)
     })
 }
 

@@ -235,6 +235,7 @@ impl<'a> Examiner<'a> {
             calls: calls.collect::<BTreeSet<_>>().into_iter().collect(),
             is_named: !self.named_intents(action).is_empty(),
             has_torn_line: lines().any(|line| line.is_torn),
+            has_only_torn_lines: lines().all(|line| line.is_torn),
             events,
         }
     }

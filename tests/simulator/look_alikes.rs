@@ -30,6 +30,7 @@ pub struct Cited<'a> {
     /// The report gives its arguments or its reference.
     pub is_named: bool,
     pub has_torn_line: bool,
+    pub has_only_torn_lines: bool,
 }
 
 impl Oracle<'_> {
@@ -44,6 +45,7 @@ impl Oracle<'_> {
             (!is_shown && action.events.iter().any(|line| self.stands_in_for(line, record)), LookAlike::BorrowedLine),
             (!is_shown && self.has_a_found_stand_in(record), LookAlike::BorrowedLine),
             (action.has_torn_line && !is_shown && self.may_show_receipt(record), LookAlike::TornValue),
+            (action.has_only_torn_lines, LookAlike::TornValue),
         ];
         kinds.into_iter().find_map(|(holds, kind)| holds.then_some(kind))
     }
@@ -107,7 +109,9 @@ impl Oracle<'_> {
                 Fact::TryEnded(this, _) => this == other && event.fact.receipts().is_empty(),
                 _ => event.fact.send() == Some(other.send) && other.send != send,
             };
-            other.send.request.call == record.call() && line.at > send.request.sent_at && !self.must_see(tells_of_it)
+            let seems_its_calls = other.send.request.call == record.call()
+                || (self.scenario.logging.supplier_clock.misleads() && self.scenario.logging.ids != Ids::Request);
+            seems_its_calls && line.at > send.request.sent_at && !self.must_see(tells_of_it)
         });
         let is_its_try = |event: &Event| matches!(event.fact, Fact::TryEnded(this, _) if this == record.made_by);
         let is_lost = !self.must_see(|event| match is_like_its_record {
@@ -131,7 +135,7 @@ impl Oracle<'_> {
                 !self.is_try_in_view(other) || (other.call() == record.call() && !self.must_see(tells_of_it));
             self.shows_receipt(other) && is_unseen
         };
-        self.attempts(record.intent).filter(|&call| self.is_unsettled(call)).eq([record.call()])
+        self.attempts(record.intent).all(|call| call == record.call() || !self.is_unsettled(call))
             && self.history.standing(record.intent).any(is_stand_in)
     }
 

@@ -1,5 +1,7 @@
 //! One intended thing, as the trees of its attempts.
 
+use foldhash::HashMap;
+
 use crate::base::id::id_type;
 use crate::correlate::tree::{Forest, Node, NodeId};
 use crate::model::event::{Facts, Named};
@@ -9,6 +11,9 @@ id_type! {
     /// A place in the list of actions, or of their verdicts.
     pub struct ActionId;
 }
+
+/// For each root, its action.
+pub(super) type Owners = HashMap<NodeId, ActionId>;
 
 #[derive(Clone, Debug)]
 pub struct Action {

@@ -22,7 +22,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     let mut roots: Vec<&Node<'a>> = forest.all().filter(|node| node.parent == Parent::None).collect();
     roots.sort_by_key(|root| (root.earliest().map(|time| time.at), root.first().order));
     let any_call = roots.iter().any(|root| root.level == Level::Call);
-    let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, tools));
+    let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
     let mut grouping = Grouping::new(trees);
     for root in roots {
         let mut facts = forest.identity(root.id);
@@ -53,11 +53,12 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
 }
 
 /// The first tool to write under each reference or key. A request that fits under none of its calls is still its try.
-fn tools_by_label<'f>(roots: &[&'f Node<'_>], tools: &Tools<'_>) -> HashMap<&'f str, &'f str> {
+fn tools_by_label<'f>(roots: &[&'f Node<'_>], forest: &'f Forest<'_>, tools: &Tools<'_>) -> HashMap<&'f str, &'f str> {
     let mut found = HashMap::default();
-    for call in roots.iter().map(|root| &root.facts) {
-        let Some(tool) = call.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
-        labels(call).for_each(|value| _ = found.entry(value).or_insert(tool));
+    for call in roots {
+        let Some(tool) = call.facts.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
+        let labels = forest.nodes(call.id).flat_map(|node| labels(&node.facts));
+        labels.for_each(|value| _ = found.entry(value).or_insert(tool));
     }
     found
 }

@@ -161,8 +161,12 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         }
         // A write long before a read is what that read looked for.
         let is_long_before = !is_later && times.is_some_and(|(mine, theirs)| theirs.at - mine.at > LIKELY_SKEW);
+        let has_a_maker = || {
+            let mut writes = self.parents.nearby(node, share).into_iter().filter(|other| other.reads == Some(false));
+            writes.any(|other| fit::is_same_subject(node, other, self.forest, self.tools) == Some(true))
+        };
         let is_its_kind = match open.reads {
-            Some(reads) => !reads || (node.facts.writes() == Some(true) && !is_long_before),
+            Some(reads) => !reads || (node.facts.writes() == Some(true) && !is_long_before && !has_a_maker()),
             None => node.facts.writes() != Some(false) && node.facts.arguments_match(&open.known),
         };
         if is_its_kind {

@@ -1,7 +1,7 @@
 //! A try as one writer saw it.
 
 use super::link::{NodeId, Parent};
-use crate::base::time::Span;
+use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Confirmed, Facts, Outcome, Standing};
@@ -121,6 +121,16 @@ impl<'a> Node<'a> {
     /// When it began, or else the time of its first line.
     pub fn earliest(&self) -> Option<Time> {
         self.began().or(self.first().time)
+    }
+
+    /// [`Self::earliest`], by which nodes are sorted.
+    pub fn moment(&self) -> Option<Moment> {
+        self.earliest().map(|time| time.at)
+    }
+
+    /// A request that writes, or a record that a log tells of. A row of an export is neither.
+    pub fn is_logged_write(&self) -> bool {
+        self.facts.writes() == Some(true) || (self.level == Level::Record && !self.facts.exported)
     }
 
     /// Whether `next` began before this one had ended.

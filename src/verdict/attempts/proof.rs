@@ -3,8 +3,8 @@
 
 use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId};
-use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign};
-use crate::model::limits::{LONGEST_CONNECT, QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
+use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, What};
+use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
@@ -52,7 +52,10 @@ impl<'a> ActionView<'_, 'a> {
             .filter(|failure| failure.cause == cause)
             .filter_map(|failure| Some((Proof::new(failure.claim())?, failure)));
         let (proof, failure) = proofs.next().ok_or(Shortfall::OnlyWords)?;
-        match source.level != Level::Call && !source.is_loose {
+        // A call's own error stays one, though the call went on after it.
+        let is_the_calls_word =
+            matches!(source.last().event.what, What::CallEnded(_)) && source.announcements.is_empty();
+        match source.level != Level::Call && !source.is_loose && !is_the_calls_word {
             true => self.check_shown_request(leaf, source, cause),
             false => self.check_relayed(leaf, source, failure),
         }?;
@@ -100,7 +103,8 @@ impl<'a> ActionView<'_, 'a> {
             (Some(named), Some(sent)) if is_own_request => named.may_be(sent) && !self.is_side_step(sent),
             (None, sent) if is_own_request => {
                 let has_lost_its_answer = tried.writer.ends_requests && failure.cause.refused();
-                let is_late = failure.cause == Cause::NotConnected && took > Some(TOLERATED_SKEW);
+                // Nothing shows how the request was answered, so it must have left no time for another try.
+                let is_late = failure.cause != Cause::ConnectTimedOut && took > Some(PROMPT);
                 !has_lost_its_answer && !is_late && !sent.as_ref().is_some_and(|sent| self.is_side_step(sent))
             }
             (named, _) => named.is_some_and(|named| self.makes_the_record(named, &failure.text)),
@@ -279,8 +283,9 @@ mod tests {
     fn a_refusal_that_names_no_request_does_not_stand_in_for_a_lost_answer() {
         let sent = "00:00.1 sending POST https://shop.example/v1/orders call_id=c81f\n";
         let answer = "00:00.2 POST https://shop.example/v1/orders status=429 call_id=c81f\n";
-        let end = "00:00.9 tool create_order failed status=429 call_id=c81f";
+        let end = "00:00.5 tool create_order failed status=429 call_id=c81f";
         assert_eq!(effect(&format!("{sent}{end}"), ""), Effect::NotExecuted);
+        assert_eq!(effect(&format!("{sent}{}", end.replace("00.5", "03.0")), ""), Effect::Unknown);
         assert_eq!(effect(&format!("{sent}{answer}{}{end}", sent.replace("00.1", "00.3")), ""), Effect::Unknown);
     }
 }

@@ -15,7 +15,7 @@ impl<'a> ActionView<'_, 'a> {
         let from_zero = usize::from(self.nodes().any(|node| node.facts.attempt == Some(0)));
         // A refusal that does not say what it was for may be another action's, so it stands in for no attempt.
         let is_stray = |root: &Node<'_>| {
-            let is_nameless = root.start.is_none() && !root.facts.states_intent() && root.children.is_empty();
+            let is_nameless = root.start.is_none() && !self.forest.identity(root.id).states_intent();
             is_nameless && root.did_not_run() && root.facts.attempt.is_none()
         };
         let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();

@@ -1,0 +1,34 @@
+//! Actions go in with their sure tries, and come out with every other try that may be theirs.
+//!
+//! This is the one place where lost lines and missing ids become doubt. A try may be an action's by its [`links`], by
+//! its [`likeness`] to that action's attempts, or by its [`times`].
+
+mod likeness;
+mod links;
+mod times;
+
+use super::action::{Action, ActionId, Owners};
+use super::trees::Trees;
+
+pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
+    let roots =
+        actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, ActionId(at))));
+    let owners: Owners = roots.collect();
+    links::by_ambiguous_parent(actions, &owners, trees);
+    let writes = times::Writes::of(actions, &owners, trees);
+    let found = [
+        links::by_label(actions, &owners, trees.forest),
+        links::by_other_id(&owners, trees),
+        likeness::by_likeness(actions, &owners, trees),
+        writes.by_stray(),
+        writes.by_late_line(),
+        writes.by_overlap(),
+    ];
+    for (at, tree) in found.concat() {
+        actions[at].add_possible(tree);
+    }
+    for trees in actions.iter_mut().flat_map(|action| [&mut action.ambiguous, &mut action.possible]) {
+        trees.sort_unstable();
+        trees.dedup();
+    }
+}
