@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{CallId, Event, Fact, IntentId, Outcome, Purpose, Record, State, reference};
+use super::history::{CallId, Event, Fact, IntentId, Outcome, Purpose, Record, Source, State, reference};
 use super::logs::{Line, Logs};
 use super::look_alikes::{Cited, LookAlike};
 use super::oracle::Oracle;
@@ -228,6 +228,7 @@ impl<'a> Examiner<'a> {
                 || !event.fact.is_main()
                 || self.oracle.is_lone_trace(event)
         };
+        let is_row = |line: &Line<'_>| line.event.is_some_and(|event| event.source == Source::Export);
         let has_calls = events.iter().any(|event| !is_aside(event));
         let calls = events.iter().filter(|event| !has_calls || !is_aside(event)).filter_map(|event| event.fact.call());
         let calls = calls.filter(|&call| self.logs.history.calls[call].purpose != Purpose::Lookup);
@@ -235,7 +236,7 @@ impl<'a> Examiner<'a> {
             calls: calls.collect::<BTreeSet<_>>().into_iter().collect(),
             is_named: !self.named_intents(action).is_empty(),
             has_torn_line: lines().any(|line| line.is_torn),
-            has_only_torn_lines: lines().all(|line| line.is_torn),
+            has_only_torn_lines: lines().any(|line| line.is_torn) && lines().all(|line| line.is_torn || is_row(line)),
             events,
         }
     }

@@ -30,6 +30,7 @@ pub struct Cited<'a> {
     /// The report gives its arguments or its reference.
     pub is_named: bool,
     pub has_torn_line: bool,
+    /// But for the rows of an export.
     pub has_only_torn_lines: bool,
 }
 
