@@ -56,7 +56,7 @@ fn by_its_lines(node: &Node<'_>) -> Option<Confirmed> {
     let is_issued = |value: &str| match node.start {
         // A span holds its result too.
         Some(start) if start.shares_line(node.last()) => !start.facts().carries(value),
-        start => start.is_none_or(|start| !holds_word(&start.event.line.text, value)),
+        start => start.is_none_or(|start| !holds_id(&start.event.line.text, value)),
     };
     let has_receipt = || {
         node.facts.receipts.iter().any(|receipt| is_issued(&receipt.value))
@@ -73,7 +73,7 @@ fn lists_records(node: &Node<'_>) -> bool {
     node.facts.body.as_ref().is_some_and(|body| body.items.len() > 1)
 }
 
-fn holds_word(text: &str, word: &str) -> bool {
+fn holds_id(text: &str, word: &str) -> bool {
     // A short number is in most lines by chance.
     word.len() > 3
         && text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_')).any(|held| held == word)

@@ -64,7 +64,7 @@ fn call_ends<'e>(events: &[&'e Event]) -> impl Iterator<Item = &'e Outcome> {
     events.iter().filter_map(|event| if let What::CallEnded(end) = &event.what { Some(end) } else { None })
 }
 
-fn is_call(event: &Event) -> bool {
+fn is_call_line(event: &Event) -> bool {
     matches!(event.what, What::CallSent | What::CallEnded(_))
 }
 
@@ -98,23 +98,27 @@ fn split_by_named_hop(events: Vec<&Event>) -> Vec<(Option<Hop>, Vec<&Event>)> {
 }
 
 fn told_hop(events: &[&Event], by_name: Option<Hop>) -> Option<Hop> {
-    let has_calls = events.iter().any(|event| is_call(event));
+    let has_calls = events.iter().any(|event| is_call_line(event));
     let is_export = events.iter().any(|event| event.facts.exported);
     // A supplier knows nothing of tools, and an export is the supplier's, whatever the file is called.
     let by_name = by_name.filter(|&hop| if hop == Hop::Supplier { !has_calls } else { !is_export });
-    let by_layout =
-        events.iter().filter(|event| is_call(event) || !has_calls).filter_map(|event| event.line.hop.by_layout).min();
+    let by_layout = events
+        .iter()
+        .filter(|event| is_call_line(event) || !has_calls)
+        .filter_map(|event| event.line.hop.by_layout)
+        .min();
     events[0].line.hop.stated.or(by_layout).or(by_name)
 }
 
 fn guessed_hop(events: &[&Event]) -> Hop {
     let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(|event| test(event));
-    let has_calls = any(&is_call);
+    let has_calls = any(&is_call_line);
     let has_requests = any(&|event| {
         matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::Recorded(_) | What::Listed)
     });
-    let by_wording =
-        commonest(events.iter().filter(|event| is_call(event) || !has_calls).map(|event| event.line.hop.by_wording));
+    let by_wording = commonest(
+        events.iter().filter(|event| is_call_line(event) || !has_calls).map(|event| event.line.hop.by_wording),
+    );
     match (has_calls, has_requests) {
         (true, true) => Hop::Server,
         (true, false) => by_wording.filter(|&hop| hop != Hop::Supplier).unwrap_or(Hop::Client),
@@ -170,7 +174,7 @@ pub fn replicas_with_the_start(writers: &[Writer], events: &[Vec<&Event>]) -> Ha
     let mut by_id: HashMap<(Hop, &str), Vec<(WriterId, &Event)>> = HashMap::default();
     let mut formats: HashMap<WriterId, HashSet<u64>> = HashMap::default();
     for (writer, events) in std::iter::zip(writers, events).filter(|_| writers.len() > 1) {
-        for &event in events.iter().filter(|event| is_call(event)) {
+        for &event in events.iter().filter(|event| is_call_line(event)) {
             formats.entry(writer.id).or_default().insert(event.format);
             let Some(id) = event.facts.ids.first() else { continue };
             by_id.entry((writer.hop, &id.value)).or_default().push((writer.id, event));

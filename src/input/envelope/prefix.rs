@@ -106,7 +106,7 @@ impl Prefixes {
         let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
         let is_path =
             name.starts_with(char::is_alphanumeric) && name.matches('/').count() >= 2 && !name.contains([':', '=']);
-        let certain = is_path || (is_name(name) && inspect::starts_with_stamp(rest));
+        let certain = is_path || (is_source_name(name) && inspect::starts_with_stamp(rest));
         self.named(name, rest, certain)
     }
 
@@ -141,7 +141,7 @@ impl Prefixes {
         let rest = rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?;
         let name = name.split_once('|').filter(|(id, _)| id.parse::<u16>().is_ok()).map_or(name, |(_, name)| name);
         let is_replica = name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(['-', '_', '.']);
-        let certain = is_name(name) && (is_replica || inspect::starts_entry(rest) || !rest.contains(" | "));
+        let certain = is_source_name(name) && (is_replica || inspect::starts_entry(rest) || !rest.contains(" | "));
         self.named(name, rest, certain)
     }
 
@@ -155,7 +155,7 @@ impl Prefixes {
 }
 
 /// The name of a host, a container or a program.
-fn is_name(word: &str) -> bool {
+fn is_source_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@/".contains(&byte))
         && !inspect::is_level(word)
@@ -189,9 +189,9 @@ fn pod(text: &str) -> Option<Prefix<'_>> {
     // Kubernetes draws the generated parts of a name from these characters.
     let generated = |part: &str| part.bytes().all(|byte| b"bcdfghjklmnpqrstvwxz2456789".contains(&byte));
     parts.next().filter(|pod| pod.len() == 5 && generated(pod))?;
-    parts.next().filter(|set| (8..=10).contains(&set.len()) && generated(set) && is_name(name))?;
+    parts.next().filter(|set| (8..=10).contains(&set.len()) && generated(set) && is_source_name(name))?;
     let (container, rest) = after.split_once(' ').unwrap_or((after, ""));
-    Some(match is_name(container) {
+    Some(match is_source_name(container) {
         true => Prefix { rest, stream: format!("{name}/{container}"), ..Prefix::default() },
         false => Prefix { rest: after, stream: name.to_owned(), ..Prefix::default() },
     })
@@ -231,14 +231,14 @@ fn syslog(text: &str, certain: bool) -> Option<Prefix<'_>> {
     let tag = tag.strip_suffix(':')?;
     let (program, process) = tag.strip_suffix(']').and_then(|tag| tag.split_once('[')).unwrap_or((tag, ""));
     let has_pid = process.parse::<u32>().is_ok();
-    let is_host = is_name(host) || host.parse::<std::net::IpAddr>().is_ok();
+    let is_host = is_source_name(host) || host.parse::<std::net::IpAddr>().is_ok();
     let stream = match host {
         // Heroku's `app[web.1]:`.
         "" if has_pid || matches!(program, "app" | "heroku") => if has_pid { program } else { process }.to_owned(),
         _ if is_host && (certain || has_pid || inspect::starts_with_stamp(rest)) => format!("{host} {program}"),
         _ => return None,
     };
-    is_name(program).then(|| Prefix { rest, stream, is_syslog: true, ..Prefix::default() })
+    is_source_name(program).then(|| Prefix { rest, stream, is_syslog: true, ..Prefix::default() })
 }
 
 /// `<134>`, and after it the header of RFC 5424 if there is one.

@@ -68,14 +68,14 @@ impl Header {
         let delimiter = delimiter.filter(|mark| text.contains(*mark))?;
         let columns = cells::split(text, delimiter);
         let (named, odd) =
-            (cells::filled(&columns).count(), cells::filled(&columns).filter(|name| !is_name(name)).count());
+            (cells::filled(&columns).count(), cells::filled(&columns).filter(|name| !is_column_name(name)).count());
         let is_sentence = delimiter == ',' && text.contains(", ");
         let needed = match (odd, is_sentence) {
             (1.., _) => 2 + odd.min(3),
             (0, true) => 2,
             (0, false) => usize::from(named < 4),
         };
-        let may_be_service = |name: &str| !is_known(name) || name.ends_with(|c: char| c.is_ascii_digit());
+        let may_be_service = |name: &str| !is_usual_column(name) || name.ends_with(|c: char| c.is_ascii_digit());
         let may_be_prefix = text
             .split_once(" | ")
             .is_some_and(|(first, _)| delimiter == '|' && !first.contains('|') && may_be_service(first.trim()));
@@ -88,10 +88,10 @@ impl Header {
 }
 
 pub fn known_names(columns: &[String]) -> usize {
-    columns.iter().filter(|name| is_name(name) && is_known(name)).count()
+    columns.iter().filter(|name| is_column_name(name) && is_usual_column(name)).count()
 }
 
-fn is_name(name: &str) -> bool {
+fn is_column_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_alphabetic() || "@_#".contains(c))
         && name.split(' ').count() <= 5
         && !name.replace("::", "").contains([':', '"', '\'', '|'])
@@ -99,7 +99,7 @@ fn is_name(name: &str) -> bool {
         && name.contains('(') == name.contains(')')
 }
 
-fn is_known(name: &str) -> bool {
+fn is_usual_column(name: &str) -> bool {
     // In `ORDERID`, no change of case parts the words.
     let is_two = |word: &str| {
         COLUMN_WORDS.iter().filter_map(|first| word.strip_prefix(first)).any(|rest| COLUMN_WORDS.contains(&rest))

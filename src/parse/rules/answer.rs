@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::body::{self, OPENING_WORDS, list, members};
 use super::cause::{self, Shown, text_of};
-use super::exit;
 use super::objection::{self, Objection};
 use super::payload::{WRAPPERS, innermost, unwrapped};
 use super::wording::{Wording, without_quotes};
+use super::{exit, failed_result};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Failure, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::record;
@@ -168,7 +168,7 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
     }
     match exit::code(&value, vocabulary) {
         Some(0) => return Claim::exact(Outcome::Succeeded, "exit_code"),
-        Some(_) => return failed(&value, facts, wording),
+        Some(_) => return failed_result::read(&value, facts, wording),
         None => {}
     }
     let (body, mut with_body) = (body::read(&value, subject, vocabulary), facts.clone());
@@ -186,7 +186,7 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
     let content = Payload::of(&value, &with_body, subject, wording);
     let rule = RULES.iter().find(|rule| (rule.when)(&content)).unwrap_or(&RULES[RULES.len() - 1]);
     let (outcome, basis, oddity) = match rule.finds {
-        ResultKind::Failed => return failed(&value, facts, wording),
+        ResultKind::Failed => return failed_result::read(&value, facts, wording),
         ResultKind::Odd(why) => (Outcome::Succeeded, Basis::Guess, Some(why)),
         ResultKind::Replayed => (Outcome::Replayed, Basis::Exact, None),
         ResultKind::Pending => (Outcome::Pending, Basis::Exact, None),
@@ -384,35 +384,6 @@ fn is_task_handle(receipt: &Named) -> bool {
     ["job", "operation"].iter().any(|word| receipt.name.to_ascii_lowercase().contains(word))
 }
 
-fn failed(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<Outcome> {
-    if let Some(code) = exit::code(&innermost(content), wording.vocabulary).filter(|&code| code != 0) {
-        let failure = Failure::new(Claim::exact(Cause::Unexplained, "exit_code"), format!("exit code {code}"));
-        return Claim::exact(Outcome::Failed(failure), "exit_code");
-    }
-    let (mut failure, status) =
-        cause::failure(Shown { error: &text_of(content, wording.vocabulary), ..Shown::default() }, wording);
-    failure.remarks.receipts.extend(receipts_in_error(content, wording));
-    // A session of MCP's own fails before there is any result.
-    if failure.cause == Cause::StaleSession {
-        (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
-    }
-    facts.status = status.or(facts.status);
-    facts.request = facts.request.take().or_else(|| http::named_in(&failure.text, wording.vocabulary));
-    Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
-}
-
-/// The ids of records that the body of an error holds.
-pub fn receipts_in_error(content: &Value, wording: Wording<'_>) -> Vec<String> {
-    let mut facts = Facts::default();
-    record::add_value(&mut facts, &innermost(content), wording.vocabulary);
-    let subject = wording.tool.unwrap_or_default();
-    record::lift_receipts(&mut facts, subject, wording.vocabulary);
-    let is_of_a_record = |field: &Named| {
-        record::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
-    };
-    facts.receipts.into_iter().filter(is_of_a_record).map(|field| field.value).collect()
-}
-
 fn protocol_outcome(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Option<Claim<Outcome>> {
     let vocabulary = wording.vocabulary;
     // A search that ran out of time still returns what it has.
@@ -421,7 +392,7 @@ fn protocol_outcome(content: &Value, facts: &mut Facts, wording: Wording<'_>) ->
     // `{"cancelled": true}` is how a tool that cancels succeeds.
     let is_work_done = content.get("cancelled").is_some() && wording.is_done("cancelled");
     if !is_cut_short && !is_work_done && members(content, Role::ErrorFlag, vocabulary).any(is_set) {
-        return Some(failed(content, facts, wording));
+        return Some(failed_result::read(content, facts, wording));
     }
     let task =
         content["task"].get("taskId").or_else(|| content.get("taskId").filter(|_| content["resultType"] == "task"));

@@ -112,7 +112,7 @@ fn weigh_refusal(failure: &mut Failure, error: &str, status: Option<u16>, wordin
 /// The words of an error that say more than that a call failed.
 fn other_words(error: &str, wording: Wording<'_>) -> Vec<String> {
     let speech = wording.speech(error);
-    let tokens = speech.split_whitespace().filter(|token| !is_code(trimmed(token)));
+    let tokens = speech.split_whitespace().filter(|token| !is_technical(trimmed(token)));
     let is_expected = |sense: Sense| {
         let tells_of_the_failure = sense.is_failure() && !matches!(sense, Sense::Conflict | Sense::Absent);
         tells_of_the_failure
@@ -136,7 +136,7 @@ fn explanation(text: &str) -> &str {
 }
 
 /// A class, an address, a field or a tool's name, which says nothing of what was done.
-fn is_code(token: &str) -> bool {
+fn is_technical(token: &str) -> bool {
     let is_class =
         each_word(token).nth(1).is_some() && token.ends_with(char::is_alphabetic) && !token.contains(['-', '\'', '"']);
     token.is_ascii() && (is_class || token.contains(|letter: char| letter.is_ascii_digit() || "./=_".contains(letter)))

@@ -1,7 +1,7 @@
 //! The signals of a line that shows a failure go in; its cause comes out, with whatever else its fields point to.
 
-use super::answer;
 use super::cause::{self, Shown, text_of};
+use super::failed_result;
 use super::signals::Signals;
 use crate::base::text::{each_word, words};
 use crate::model::event::{Basis, Cause, Claim, Outcome, RuleId, Sign};
@@ -41,7 +41,7 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
             failure.cause = Cause::BadReply;
         }
     }
-    failure.remarks.receipts.extend(results().flat_map(|result| answer::receipts_in_error(result, wording)));
+    failure.remarks.receipts.extend(results().flat_map(|result| failed_result::receipts(result, wording)));
     failure.remarks.receipts.extend(line.texts(Role::Receipt).chain(ids_of_what_it_makes(signals)));
     failure.remarks.sign =
         failure.remarks.sign.or_else(|| line.fields.iter().find_map(|field| sign_in(field, signals)));

@@ -10,6 +10,7 @@ pub mod cause;
 mod ending;
 mod exit;
 mod failed_line;
+mod failed_result;
 pub mod general;
 mod messages;
 mod objection;

@@ -4,10 +4,12 @@ use super::quantity;
 use crate::base::text::each_word;
 
 pub fn is_name(word: &str) -> bool {
-    word.starts_with(|letter: char| letter.is_ascii_alphabetic()) && is_identifier(word) && !looks_like_id(word)
+    word.starts_with(|letter: char| letter.is_ascii_alphabetic())
+        && has_only_name_characters(word)
+        && !looks_like_id(word)
 }
 
-fn is_identifier(word: &str) -> bool {
+fn has_only_name_characters(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }
 
@@ -23,15 +25,15 @@ pub fn is_compound(name: &str) -> bool {
 /// `PO-44812`, `ord_8fK2x`, a UUID.
 pub fn looks_like_id(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    if digits == 0 || !is_identifier(word) || !word.contains(char::is_alphabetic) {
+    if digits == 0 || !has_only_name_characters(word) || !word.contains(char::is_alphabetic) {
         return false;
     }
     let ends_in_number = || word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
     let is_code = || word.contains('-') && !word.contains(char::is_lowercase);
     let is_quantity = || quantity::span(word).is_some();
-    (digits >= 3 || ends_in_number() || is_code() || is_random(word)) && !is_quantity()
+    (digits >= 3 || ends_in_number() || is_code() || has_random_tail(word)) && !is_quantity()
 }
 
-fn is_random(word: &str) -> bool {
+fn has_random_tail(word: &str) -> bool {
     word.split_once('_').is_some_and(|(_, tail)| tail.len() >= 6 && tail.contains(char::is_uppercase))
 }

@@ -18,7 +18,7 @@ use super::strings::{self, Edit, Holder};
 use crate::base::memo::Memo;
 use crate::model::event::Event;
 use crate::model::report::{ActionReport, Report};
-use value::{Exempt, is_code, is_placeholder, without_scheme};
+use value::{Exempt, hides_nothing, mixes_letters_and_digits, without_scheme};
 
 pub use crate::base::secrets::is_secret_name;
 pub use value::{MASK, pattern};
@@ -72,7 +72,7 @@ fn known_in(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<String> {
 /// A secret and the pieces of it, such as a cookie's values, that no plain word could be taken for.
 fn telling_parts(secret: &str) -> Vec<String> {
     let pieces = secret.split(|letter: char| letter.is_whitespace() || "\"'\\=:;,&{}[]()".contains(letter));
-    let pieces = pieces.filter(|piece| piece.len() >= 8 && is_code(piece));
+    let pieces = pieces.filter(|piece| piece.len() >= 8 && mixes_letters_and_digits(piece));
     let whole = Some(without_scheme(secret)).filter(|it| it.len() >= 12 || it.contains(|c: char| c.is_ascii_digit()));
     pieces.chain(whole).map(String::from).collect()
 }
@@ -141,7 +141,7 @@ impl Masker {
     fn new(mut secrets: Vec<String>, kept: Exempt) -> Result<Self> {
         secrets.sort_unstable();
         secrets.dedup();
-        secrets.retain(|secret| !kept.contains(secret) && !is_placeholder(secret));
+        secrets.retain(|secret| !kept.contains(secret) && !hides_nothing(secret));
         let mut known = BTreeMap::<Vec<u8>, Vec<String>>::new();
         for spelling in secrets.iter().flat_map(|secret| spellings(without_scheme(secret))) {
             if let Some(start) = spelling.as_bytes().get(..SHORTEST_KNOWN) {
@@ -215,7 +215,7 @@ fn find(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
         [named::in_text(text, kept, tool_is_secret), prose::in_text(text, kept), shaped::likely(text)].concat();
     spans.retain(|span| !is_kept(text, span, kept));
     spans.extend(shaped::certain(text));
-    spans.retain(|span| !is_placeholder(&text[span.clone()]));
+    spans.retain(|span| !hides_nothing(&text[span.clone()]));
     spans
 }
 

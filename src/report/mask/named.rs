@@ -70,7 +70,7 @@ pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usi
             unclaimed = Some(start);
         } else if is_one_of(last, LABELS) && !text[start..].starts_with(['{', '[', '(']) {
             let span = value_at(start, false);
-            if is_label(&text[span.clone()]) && !kept.contains(&text[span.clone()]) {
+            if names_a_secret(&text[span.clone()]) && !kept.contains(&text[span.clone()]) {
                 let earlier = unclaimed.take().filter(|&at| is_one_object(at, start));
                 spans.extend(earlier.map(|at| value_at(at, false)));
                 label = Some(span.end);
@@ -83,7 +83,8 @@ pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usi
 /// The arguments' names are joined with dots, so the two halves of a pair have one parent.
 pub fn in_arguments<'a>(arguments: &[(&'a str, &'a str)], tool_is_secret: bool) -> Vec<&'a str> {
     let split = |name: &'a str| name.rsplit_once('.').unwrap_or(("", name));
-    let labels: Vec<_> = arguments.iter().filter(|(_, value)| is_label(value)).map(|(name, _)| split(name)).collect();
+    let labels: Vec<_> =
+        arguments.iter().filter(|(_, value)| names_a_secret(value)).map(|(name, _)| split(name)).collect();
     let is_secret = |name: &'a str| {
         let (parent, last) = split(name);
         let claims = |&(own, label): &(&str, &str)| {
@@ -111,7 +112,7 @@ fn is_key(name: &str) -> bool {
     KEYS.iter().any(|key| name.ends_with(key)) && !["idem", "dedup", "request"].iter().any(|word| name.contains(word))
 }
 
-fn is_label(value: &str) -> bool {
+fn names_a_secret(value: &str) -> bool {
     value.len() <= 64 && value.split(' ').count() <= 3 && !value.contains(['=', ':']) && is_secret_name(value)
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value::{Exempt, is_code, is_random, place};
+use super::value::{Exempt, is_random, mixes_letters_and_digits, place};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
@@ -49,7 +49,8 @@ fn in_sentence<'a>(sentence: &'a str, kept: &Exempt) -> Vec<&'a str> {
             let is_spoken = follows && is_linked && word.to_lowercase().contains("pass");
             let is_time = value.starts_with(|first: char| first.is_ascii_digit())
                 && (value.contains(':') || value.ends_with("ms"));
-            is_spoken || ((follows || is_linked) && !is_time && (is_code(value) || is_quoted || is_number))
+            is_spoken
+                || ((follows || is_linked) && !is_time && (mixes_letters_and_digits(value) || is_quoted || is_number))
         };
         values.extend(near.filter(|&next| next > at && is_secret).find(is_value).map(bare));
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::value::{is_code, is_random, pattern, place};
+use super::value::{is_random, mixes_letters_and_digits, pattern, place};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
@@ -69,7 +69,7 @@ fn tokens_in(url: &str) -> Vec<&str> {
         // Whoever knows a webhook's address can post to it.
         let is_named = is_hook || is_secret_name(previous) || is_one_of(previous, &["key", "keys"]);
         let is_host = previous == ":";
-        if !is_host && ((is_named && (is_code(part) || part.len() >= 24)) || is_random(part)) {
+        if !is_host && ((is_named && (mixes_letters_and_digits(part) || part.len() >= 24)) || is_random(part)) {
             tokens.push(part);
         }
         (is_hook, previous) = (is_hook || part.to_ascii_lowercase().contains("hook"), part);

@@ -26,13 +26,13 @@ pub fn without_scheme(value: &str) -> &str {
     SCHEMES.iter().find(starts).map_or(value, |scheme| value[scheme.len()..].trim_start())
 }
 
-pub fn is_placeholder(value: &str) -> bool {
+pub fn hides_nothing(value: &str) -> bool {
     let value = without_scheme(value).trim_end_matches('.');
     value.is_empty() || value == MASK || REMARKS.split(' ').any(|remark| remark.eq_ignore_ascii_case(value))
 }
 
 /// Letters and digits together, as no word of a sentence has them.
-pub fn is_code(word: &str) -> bool {
+pub fn mixes_letters_and_digits(word: &str) -> bool {
     word.len() >= 6 && word.contains(|c: char| c.is_ascii_digit()) && word.contains(|c: char| c.is_ascii_alphabetic())
 }
 
@@ -41,7 +41,7 @@ pub fn is_random(word: &str) -> bool {
     let is_prefix = |start: &str| start.len() <= 8 && start.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_run = |run: &str| {
         let is_mixed = run.contains(|c: char| c.is_ascii_uppercase()) && run.contains(|c: char| c.is_ascii_lowercase());
-        is_code(run) && run.len() >= if is_mixed { 16 } else { 28 }
+        mixes_letters_and_digits(run) && run.len() >= if is_mixed { 16 } else { 28 }
     };
     !word.split_once('_').is_some_and(|(start, _)| is_prefix(start))
         && word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_run)

@@ -83,7 +83,7 @@ impl Redactor {
                 .arguments
                 .keys()
                 .filter_map(|name| name.split('.').next())
-                .filter(|it| is_name(it))
+                .filter(|it| is_field_name(it))
                 .for_each(&mut keep);
             let words = action.arguments.values().flat_map(|value| PIECE.find_iter(value)).map(|word| word.as_str());
             let is_telling = |word: &&str| word.len() > 2 && !word.bytes().all(|byte| byte.is_ascii_lowercase());
@@ -124,6 +124,6 @@ impl Edit for Redactor {
     }
 }
 
-fn is_name(name: &str) -> bool {
+fn is_field_name(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }

@@ -120,6 +120,6 @@ impl Call {
 }
 
 /// Whether an id is too long to be a counter's, which starts again in each conversation or each turn.
-pub fn is_random(id: &str) -> bool {
+pub fn is_unique_id(id: &str) -> bool {
     id.len() >= 16 && id.contains(|letter: char| letter.is_ascii_digit() || letter.is_ascii_uppercase())
 }

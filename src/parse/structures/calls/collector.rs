@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::call::{Call, Cited, ListId, RecordContext, is_random};
+use super::call::{Call, Cited, ListId, RecordContext, is_unique_id};
 use super::copies::UniqueCalls;
 use super::events::{self, Placed};
 use super::nesting;
@@ -152,7 +152,7 @@ impl Ids {
         if let Some(id) = call.part.id.as_ref().filter(|id| !is_counter(id)) {
             let users = self.users.entry(id.clone()).or_default();
             // A file in another shape is another view of the same calls.
-            let is_taken = |user: &(usize, u64)| user.0 == file || (user.1 == shape && !is_random(id));
+            let is_taken = |user: &(usize, u64)| user.0 == file || (user.1 == shape && !is_unique_id(id));
             if call.start.is_none() || call.part.span.is_some() || !users.iter().any(is_taken) {
                 users.extend(call.start.as_ref().map(|_| (file, shape)));
                 return named("call_id", id.clone());

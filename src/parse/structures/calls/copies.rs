@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::call::{Call, Cited, ListId, RecordContext, is_random};
+use super::call::{Call, Cited, ListId, RecordContext, is_unique_id};
 use crate::parse::structures::parts::found::Located;
 use crate::parse::structures::parts::part::Kind;
 
@@ -128,7 +128,7 @@ impl UniqueCalls {
                 && earlier.part.fields == call.part.fields
                 && earlier.ends.iter().any(|(end, _)| *end == call.ends[0].0)
         };
-        self.all[at].is_merged = call.part.id.as_deref().is_some_and(is_random)
+        self.all[at].is_merged = call.part.id.as_deref().is_some_and(is_unique_id)
             && known.iter().any(|&earlier| earlier < at && is_repeated(&self.all[earlier]));
     }
 }
@@ -166,7 +166,7 @@ fn is_another_conversation(one: &Call, other: &Call) -> bool {
 
 /// Both have the same id, or none.
 fn is_copy(known: &Call, new: &Call) -> bool {
-    let is_random = new.part.id.as_deref().is_some_and(is_random);
+    let is_unique_id = new.part.id.as_deref().is_some_and(is_unique_id);
     let is_same_record = Arc::ptr_eq(&known.first().origin, &new.first().origin);
     let ends_alike = |test: fn(&Cited, &Cited) -> bool, are_equal: bool| {
         let pairs = known.ends.iter().flat_map(|known| new.ends.iter().map(move |new| (known, new)));
@@ -181,7 +181,7 @@ fn is_copy(known: &Call, new: &Call) -> bool {
     let is_same_list = known.lists.zip(new.lists).is_some_and(|(known, new)| known.1 == new.0)
         && known.listed_shapes.contains(&new.shapes[0]);
     // Another shape may give the arguments after defaults were filled in.
-    let arguments_may_differ = !is_same_shape && new.part.id.is_some() && (is_random || is_same_record);
+    let arguments_may_differ = !is_same_shape && new.part.id.is_some() && (is_unique_id || is_same_record);
     let arguments_differ = known.start.is_some() && known.part.arguments != new.part.arguments;
     let is_next_try = new.part.tool.is_none() && !known.is_open();
     if is_same_list
@@ -195,14 +195,14 @@ fn is_copy(known: &Call, new: &Call) -> bool {
     match new.lists {
         _ if known.start.is_none() => true,
         // A history that was trimmed opens with other words.
-        Some(_) if is_another_conversation(known, new) => is_random && (ends_agree || was_asked_elsewhere),
+        Some(_) if is_another_conversation(known, new) => is_unique_id && (ends_agree || was_asked_elsewhere),
         // A client may clear old results from its history.
-        Some(_) if is_random => true,
+        Some(_) if is_unique_id => true,
         Some(_) => was_asked_elsewhere || (!known.is_open() && !new.is_open() && !ends_conflict),
-        None if is_same_record => !is_same_shape || (is_random && !ends_conflict),
+        None if is_same_record => !is_same_shape || (is_unique_id && !ends_conflict),
         None if known.is_open() => {
-            is_random || (was_asked_elsewhere && new.part.id.is_some() && new.part.kind == Kind::Call)
+            is_unique_id || (was_asked_elsewhere && new.part.id.is_some() && new.part.kind == Kind::Call)
         }
-        None => is_random && (!is_same_shape || ends_agree),
+        None => is_unique_id && (!is_same_shape || ends_agree),
     }
 }

@@ -117,7 +117,7 @@ impl<'c> ExportReader<'c> {
             let rank = |it: &IntentMatch<'_>| (it.fit, !it.is_exact);
             let best = found.iter().min_by_key(|it| rank(it));
             let is_sole = |best: &&IntentMatch<'_>| {
-                found.iter().all(|it| rank(it) > rank(best) || std::ptr::eq(it.intent, best.intent))
+                found.iter().all(|it| rank(it) > rank(best) || it.intent.our_ref == best.intent.our_ref)
             };
             row.intent = best.filter(is_sole).map(|it| it.intent);
             row.may_be_effect &= best.is_none() || row.intent.is_some();
