@@ -99,12 +99,14 @@ pub fn tally(
                 lookup.items.iter().filter(|item| item.receipt().is_none_or(is_an_effect)).count()
             };
             // A record that was found and does not stand may be what a success with no receipt made.
-            let is_unclaimed = |receipt: &&str| {
-                !is_an_effect(receipt) && !named.iter().any(|one| one.receipt.as_deref() == Some(receipt))
-            };
-            let unclaimed = receipts.iter().copied().filter(is_unclaimed).count();
+            let near = view.action.ambiguous.iter().flat_map(|&tree| view.forest.nodes(tree)).chain(view.nodes());
+            let in_doubt = near.filter(|node| node.is_record_in_doubt()).filter_map(|node| node.facts.receipt());
+            let unclaimed: HashSet<&str> = (receipts.iter().copied().filter(|it| !is_an_effect(it)))
+                .chain(in_doubt.filter(|it| !receipts.contains(it)))
+                .filter(|it| !named.iter().any(|one| one.receipt.as_deref() == Some(it)))
+                .collect();
             let nameless = tries.iter().filter(|one| one.succeeded() && one.receipt.is_none()).count();
-            least = least.saturating_sub(unclaimed.min(nameless));
+            least = least.saturating_sub(unclaimed.len().min(nameless));
             least = least.max(effects.len()).max(lookups.iter().map(counted).max().unwrap_or(0));
         } else {
             tally.is_partly_applied |= least == 0;

@@ -178,6 +178,8 @@ impl Oracle<'_> {
     pub fn is_try_in_view(&self, record: &Record) -> bool {
         let Try { send, .. } = record.made_by;
         let is_shown = self.must_see(|event| match &event.fact {
+            // A row gives a receipt, and tells nothing of the try.
+            _ if event.source == Source::Export => false,
             Fact::TryEnded(this, _) if *this == record.made_by => true,
             Fact::SendEnded(own, _, upstream) if *own == send && upstream.len() > 1 && self.lists_tries() => true,
             fact => fact.outcome() == Some(&Outcome::Created(record.id)),

@@ -154,7 +154,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
             // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
             let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
             is_numbered
-                || (is_equal && is_write && (is_one_client || trees.failed(last)))
+                || (is_equal && is_write && (is_one_client || trees.failed(last) || previous.end.is_none()))
                 || (is_bare_refusal && next.outcome.is_none())
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)

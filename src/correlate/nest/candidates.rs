@@ -99,7 +99,8 @@ impl<'p> ParentSearch<'_, 'p, '_> {
     /// The parents that fit, and one that is firmly linked though its time does not fit.
     fn weigh(&self, node: &Node<'_>, parents: Vec<&'p OpenParent>) -> (Vec<Candidate<'p>>, Option<Candidate<'p>>) {
         let (mut fitting, mut untimely) = (Vec::new(), None);
-        let rank = |one: &Candidate<'_>| (!self.is_a_lookup_of(node, one), one.strength);
+        let rank =
+            |one: &Candidate<'_>| (!self.is_a_lookup_of(node, one), one.strength, !self.goes_elsewhere(one.open));
         for open in parents {
             let Some(strength) = fit::strength(node, open, self.forest) else { continue };
             if strength < Strength::Id && self.shares_parties && node.facts.parties_differ(&open.known) {
@@ -236,6 +237,12 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             let further = candidates.split_off(MOST_CANDIDATES);
             candidates.extend(further.into_iter().filter(|one| !one.open.is_concluded()).take(MOST_CANDIDATES / 4));
         }
+    }
+
+    /// It is a request to another endpoint than the one that its tool is named for.
+    fn goes_elsewhere(&self, open: &OpenParent) -> bool {
+        let names = open.known.tool.as_ref().zip(open.known.request.as_ref().and_then(Request::endpoint));
+        names.is_some_and(|(tool, endpoint)| self.tools.vocabulary.makes(tool, &endpoint) != Some(true))
     }
 
     /// Other requests go to the endpoint that this tool is named for.

@@ -3,17 +3,17 @@
 use serde_json::Value;
 
 use super::body::{self, OPENING_WORDS, list, members};
-use super::cause::{self, Shown, text_of};
+use super::cause::text_of;
 use super::objection::{self, Objection};
-use super::payload::{WRAPPERS, innermost, unwrapped};
+use super::payload::{WRAPPERS, unwrapped};
 use super::wording::{Wording, without_quotes};
 use super::{exit, failed_result};
 use crate::base::text::each_word;
-use crate::model::event::{AnswerForm, Basis, Cause, Claim, Facts, Failure, Key, Named, Outcome, RuleId, Standing};
+use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::record;
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
-use crate::parse::syntax::{http, quantity, token};
+use crate::parse::syntax::{quantity, token};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.

@@ -48,9 +48,9 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
                 && (members.contains_key("msg") || members.contains_key("message"));
             // `{"created": 0, "updated": 3}`
             let did_other_work =
-                || members.iter().any(|(name, value)| wording.is_done(name) && says_something(value, wording));
+                || members.iter().any(|(name, value)| wording.is_done(name) && holds_a_remark(value, wording));
             let is_moot = |name: &str| wording.vocabulary.is(&plain(name), NamePart::Effect) && did_other_work();
-            let has_bare_warning = !claims_success && WARNINGS.iter().any(|name| says_something(&value[name], wording));
+            let has_bare_warning = !claims_success && WARNINGS.iter().any(|name| holds_a_remark(&value[name], wording));
             let own = members.iter().filter(|(name, _)| !is_data(name) && !is_moot(name));
             let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
             found
@@ -77,13 +77,13 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let is_rehearsal = |word: &str| vocabulary.is(&plain(word), NamePart::Rehearsal);
     let is_about_it = |word: &Cow<'_, str>| vocabulary.is(word, NamePart::Aspect) || vocabulary.is_record(word);
 
-    let is_telling = |text: &str| {
+    let tells_of_trouble = |text: &str| {
         let senses = wording.senses(text);
         senses.first_failure().is_some() || senses.any(&[Sense::Hedge, Sense::Partial]) || !text.is_ascii()
     };
 
     let doubts = [
-        vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && says_something(value, wording),
+        vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && holds_a_remark(value, wording),
         is_true
             && (is_rehearsal(&joined)
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
@@ -91,7 +91,7 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
         is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),
         status.is_some_and(|code| code >= 400 || code == 207),
-        is_one_of(&joined, &WARNINGS) && says_something(&text_of(value, vocabulary)),
+        is_one_of(&joined, &WARNINGS) && tells_of_trouble(&text_of(value, vocabulary)),
         // `"object": "error"`, `"type": "payment.failed"`
         is_one_of(&joined, &["type", "object", "kind"])
             && text
@@ -133,15 +133,15 @@ fn is_not_known(outcome: &str, wording: Wording<'_>) -> bool {
 }
 
 /// It is neither empty, zero, false nor a word of success.
-fn says_something(value: &Value, wording: Wording<'_>) -> bool {
-    let is_telling = |text: String| {
+fn holds_a_remark(value: &Value, wording: Wording<'_>) -> bool {
+    let says_something = |text: String| {
         let is_praise = wording.vocabulary.senses(&text).within(1).any(&[Sense::Succeeded, Sense::Neutral]);
         !is_praise && !text.bytes().all(|byte| byte == b'0') && !wording.echoes.contains(&text)
     };
     match value {
-        Value::Array(items) => items.iter().any(|item| says_something(item, wording)),
-        Value::Object(members) => members.values().any(|member| says_something(member, wording)),
-        _ => flag(value) != Some(false) && scalar(value).is_some_and(is_telling),
+        Value::Array(items) => items.iter().any(|item| holds_a_remark(item, wording)),
+        Value::Object(members) => members.values().any(|member| holds_a_remark(member, wording)),
+        _ => flag(value) != Some(false) && scalar(value).is_some_and(says_something),
     }
 }
 

@@ -17,7 +17,9 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
     let forest = trees.forest;
     for node in forest.all().filter(|node| node.parent.is_ambiguous()) {
         let (tries, guess) = (trees.tries_that_may_have_run(node.id), node.parent.node());
-        let is_accounted_for = guess.is_some_and(|parent| explains(forest.outcome_source(parent), node));
+        // A request's line does not say how it ended, and its answer's does.
+        let ending = forest.nodes(node.id).find(|inner| inner.outcome.is_some()).unwrap_or(node);
+        let is_accounted_for = guess.is_some_and(|parent| explains(forest.outcome_source(parent), ending));
         for candidate in sure_candidates(forest, node) {
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
@@ -112,6 +114,22 @@ mod tests {
             supplier.log
             00:05.0 booking created booking_id=BK-7710";
         assert_eq!(actions(logs), ["create_booking unknown 1", "create_booking unknown 1"]);
+    }
+
+    #[test]
+    fn a_request_that_timed_out_keeps_open_each_call_that_may_have_sent_it() {
+        let logs = "server.log
+            00:00.0 handling tool call tool=create_order sku=A-1
+            00:00.01 handling tool call tool=create_order sku=B-2
+            00:00.02 sending POST https://shop.example/orders
+            00:00.04 sending POST https://shop.example/orders
+            00:00.06 POST https://shop.example/orders status=422 duration_ms=20
+            00:00.07 tool create_order failed status=422 duration_ms=60
+            00:04.02 POST https://shop.example/orders timed out duration_ms=4000
+            00:04.2 sending POST https://shop.example/orders
+            00:04.3 POST https://shop.example/orders status=201 duration_ms=100
+            00:04.31 tool create_order succeeded order_id=PO-7711 duration_ms=4310";
+        assert!(actions(logs)[0].starts_with("create_order maybe_duplicated"), "{:?}", actions(logs));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 
 use super::clock::{Clock, Skew};
 use crate::base::time::{Moment, Span};
+use crate::correlate::choose::differ;
 use crate::correlate::timeline::time::TimeAxis;
 use crate::correlate::tools::Tools;
 use crate::model::codes::Hop;
@@ -131,7 +132,8 @@ impl<'a> Anchors<'a> {
             let shift = if is_inner { shift } else { -shift };
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
-            let is_same_try = !outer.first.may_be_a_retry && !sent.ids_differ(seen) && !sent.keys_differ(seen);
+            let names_differ = sent.ids_differ(seen) || sent.keys_differ(seen) || differ(&sent.rpc_id, &seen.rpc_id);
+            let is_same_try = !outer.first.may_be_a_retry && !names_differ;
             // A log that shows no ends cannot show that its call was the one that was answered.
             let is_same_try = is_same_try && (shows_ends || !is_inner);
             let is_credible = !matches!(token, Token::Intent(..)) || (is_same_try && leeway.contains(&shift));
