@@ -104,7 +104,7 @@ impl Oracle<'_> {
         let is_own = |event: &Event| event.source == line.source && event.fact.send() == Some(send);
         let is_like_a_lost_one = line.source == Source::ProxyErrors
             && self.history.events.iter().any(|lost| is_own(lost) && (lost.at - line.at).abs() <= PROMPTLY + SECOND);
-        // A record that the same call made after this request left, of whose own try there is no other line.
+        // A record that seems to come from this request, and of whose own try there is no other line.
         let is_like_its_record = matches!(line.fact, Fact::TryEnded(other, Outcome::Created(_)) if {
             let tells_of_it = |event: &Event| match event.fact {
                 Fact::TryEnded(this, _) => this == other && event.fact.receipts().is_empty(),
@@ -112,7 +112,9 @@ impl Oracle<'_> {
             };
             let seems_its_calls = other.send.request.call == record.call()
                 || (self.scenario.logging.supplier_clock.misleads() && self.scenario.logging.ids != Ids::Request);
-            seems_its_calls && line.at > send.request.sent_at && !self.must_see(tells_of_it)
+            let shows_request = |event: &Event| event.source == Source::Server && event.fact.request() == Some(send.request);
+            let may_follow_it = line.at > send.request.sent_at || !self.must_see(shows_request);
+            seems_its_calls && may_follow_it && !self.must_see(tells_of_it)
         });
         let is_its_try = |event: &Event| matches!(event.fact, Fact::TryEnded(this, _) if this == record.made_by);
         let is_lost = !self.must_see(|event| match is_like_its_record {

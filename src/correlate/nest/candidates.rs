@@ -78,7 +78,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         }
         let is_firm = |one: &Candidate<'_>| one.strength >= Strength::Reference;
         let is_its_write = |one: &Candidate<'_>| is_firm(one) && !self.is_a_lookup_of(node, one);
-        if node.facts.exported && candidates.iter().chain(&untimely).any(is_its_write) {
+        if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_its_write) {
             candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
         }
         if !candidates.iter().any(is_firm) {

@@ -146,14 +146,13 @@ pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option
     // A refusal, or an answer under another id, speaks for an unanswered call only if the two began together.
     let needs_proof = was_refused || (open.is_concluded() && has_another_id);
     let is_unproven = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
-    // A call that came later under another id is the retry, and not this call as the server saw it.
-    // A failure may be a refusal, which would clear the call, so it gets less benefit of the doubt.
-    let would_decide = node.cause().is_some() && open.outcome.as_ref().and_then(Outcome::cause).is_none();
+    // A call that came later under another id is the retry, and not this call as the server saw it. A failure that the
+    // caller does not pass on may be a refusal, which would clear the call, so it gets less benefit of the doubt.
+    let told = open.outcome.as_ref().and_then(Outcome::cause);
+    let fails_otherwise = node.cause().is_some_and(|cause| told.is_none_or(|told| told != cause || told.is_vague()));
     let is_its_retry = node.level == Level::Call
         && ((differ(&node.facts.rpc_id, &open.known.rpc_id) && began_apart(node, open))
-            || (has_another_id
-                && (would_decide || (node.did_not_run() && !was_refused))
-                && delay(node, open) > Span::ZERO));
+            || (has_another_id && fails_otherwise && delay(node, open) > Span::ZERO));
     if stale || is_its_retry || is_belated || is_unproven || early.max(late) > TOLERATED_SKEW || after > RETRY_WINDOW {
         return None;
     }

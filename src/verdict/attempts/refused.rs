@@ -55,6 +55,7 @@ impl<'a> ActionView<'_, 'a> {
             tried.level == Level::ProxyTry && self.forest.lineage(tried.id).all(|outer| outer.facts.status.is_none())
         };
         match call.cause() {
+            _ if call.outcome == Some(Outcome::Pending) => false,
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
                 cause.did_not_run()
