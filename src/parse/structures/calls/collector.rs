@@ -35,7 +35,9 @@ impl Collector {
         E: IntoIterator<Item = Event>,
     {
         if self.calls.all.is_empty() && self.unread.is_empty() {
-            return lines.flatten().collect();
+            let mut events = Vec::with_capacity(lines.size_hint().0);
+            events.extend(lines.flatten());
+            return events;
         }
         confirm(&mut self.calls.all);
         nesting::join(&mut self.calls.all);
