@@ -124,7 +124,7 @@ pub struct Summary {
     pub hidden_writes: usize,
     /// Selected writes, whether failed, healthy or hidden.
     pub writes: usize,
-    /// Actions that the filters left out.
+    /// Actions that the filters left out. Each call of a read counts as one.
     pub filtered_out: usize,
     /// Some input was cut short or could not be read.
     pub partial: bool,

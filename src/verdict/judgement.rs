@@ -48,6 +48,11 @@ pub struct Verdict<'a> {
 }
 
 impl Verdict<'_> {
+    /// What it counts for when a filter leaves it out. So a large input's reads need not be matched with their retries.
+    pub fn calls(&self) -> usize {
+        if self.kind == Kind::Read { self.action.roots.len() } else { 1 }
+    }
+
     /// Open or duplicated writes come before everything else, and those that lean one way after the plainly open.
     pub fn urgency(&self) -> Urgency {
         let by_effect = match self.effect {

@@ -50,7 +50,8 @@ impl<'a> Builder<'a> {
         let mut verdicts = std::mem::take(&mut judgement.verdicts);
         let all = verdicts.len();
         let on_exports = self.notes_on_exports(&judgement.exports, &verdicts);
-        verdicts.retain(|verdict| judgement.is_selected(verdict, selection));
+        let left_out = verdicts.extract_if(.., |verdict| !judgement.is_selected(verdict, selection));
+        let filtered_out = left_out.map(|verdict| verdict.calls()).sum();
         verdicts.sort_by_key(|verdict| Reverse(verdict.urgency()));
         let count = |test: &dyn Fn(&Verdict<'_>) -> bool| verdicts.iter().filter(|verdict| test(verdict)).count();
         let mut unread = self.correlation.unplaced.clone();
@@ -64,7 +65,7 @@ impl<'a> Builder<'a> {
             hidden: count(&|verdict| verdict.is_unconfirmed),
             hidden_writes: count(&|verdict| verdict.is_unconfirmed && verdict.kind == Kind::Write),
             writes: count(&|verdict| verdict.kind == Kind::Write),
-            filtered_out: all - verdicts.len(),
+            filtered_out,
             partial: !self.manifest.gaps.is_empty(),
         };
         let is_listed = |verdict: &&Verdict<'_>| verdict.class.is_some() || selection.all || !selection.refs.is_empty();
