@@ -1,12 +1,16 @@
 //! `--format csv`: a report goes in; the worklist comes out, a row for each listed action.
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 
 use rust_decimal::Decimal;
+use tempfile::SpooledTempFile;
 
 use crate::model::report::{ActionReport, Report, TakeActions};
 use crate::report::words::{arguments, one_line};
 use crate::report::worklist;
+
+/// In bytes.
+const MOST_HELD: usize = 8 << 20;
 
 enum Cell {
     Text(fn(&ActionReport) -> Option<String>),
@@ -42,12 +46,17 @@ pub fn write(
     report: &Report,
     more: impl FnOnce(&mut TakeActions<'_>) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(Vec::new());
+    // The first bytes turn on the last row, so a long list waits on the disk.
+    let (mut table, mut is_ascii) = (csv::Writer::from_writer(SpooledTempFile::new(MOST_HELD)), true);
     table.write_record(COLUMNS.iter().map(|(name, _)| name))?;
     let mut add = |actions: &[ActionReport]| {
         for action in actions {
             table.write_record(COLUMNS.iter().map(|(_, cell)| match cell {
-                Cell::Text(text) => as_text(&text(action).unwrap_or_default()),
+                Cell::Text(text) => {
+                    let text = as_text(&text(action).unwrap_or_default());
+                    is_ascii &= text.is_ascii();
+                    text
+                }
                 Cell::Number(number) => number(action).map(|number| number.to_string()).unwrap_or_default(),
             }))?;
         }
@@ -55,10 +64,11 @@ pub fn write(
     };
     add(&report.actions)?;
     more(&mut add)?;
-    let bytes = table.into_inner().map_err(csv::IntoInnerError::into_error)?;
+    let mut rows = table.into_inner().map_err(csv::IntoInnerError::into_error)?;
     // Without a byte order mark, Excel takes the file for its local code page.
-    out.write_all(if bytes.is_ascii() { b"" } else { "\u{feff}".as_bytes() })?;
-    out.write_all(&bytes)
+    out.write_all(if is_ascii { b"" } else { "\u{feff}".as_bytes() })?;
+    rows.rewind()?;
+    io::copy(&mut rows, out).map(drop)
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a formula, or from changing digits as it makes a number.
