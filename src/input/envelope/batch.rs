@@ -1,4 +1,4 @@
-//! A line with a collector's batch of OTLP spans goes in; a line for each span comes out, so that each can be read apart.
+//! A collector's batch of OTLP spans goes in; where each span lies comes out, with the text that makes it a line.
 
 use std::ops::Range;
 
@@ -10,23 +10,32 @@ use super::spans;
 
 const LIST: &[u8] = b"\"spans\":";
 
-/// The lines, each with its end, and how many they are. `None` if the line holds anything but spans.
-pub fn split(line: &[u8]) -> Option<(Vec<u8>, u64)> {
+/// What follows a span on a line of its own.
+pub const CLOSING: &[u8] = b"]}]}]}\n";
+
+/// The spans of one service.
+pub struct Spans {
+    /// What stands before one of them on a line of its own.
+    pub opening: String,
+    pub places: Vec<Range<usize>>,
+}
+
+/// `None` if the line holds anything but spans.
+pub fn split(line: &[u8]) -> Option<Vec<Spans>> {
     let (lists, frame) = take_out_spans(line)?;
     let resources = frame.as_object().filter(|members| members.len() == 1)?.get("resourceSpans")?.as_array()?;
-    let (mut lists, mut lines, mut count) = (lists.into_iter(), Vec::with_capacity(2 * line.len()), 0);
+    let (mut lists, mut found) = (lists.into_iter(), Vec::new());
     for resource in resources {
         let name = json!({"key": "service.name", "value": {"stringValue": spans::service(&resource["resource"])}});
         let opening = format!(r#"{{"resourceSpans":[{{"resource":{{"attributes":[{name}]}},"scopeSpans":[{{"spans":["#);
+        let mut places = Vec::new();
         for scope in resource["scopeSpans"].as_array()? {
             scope.get("spans")?;
-            for span in lists.next()? {
-                [opening.as_bytes(), &line[span], b"]}]}]}\n"].iter().for_each(|part| lines.extend_from_slice(part));
-                count += 1;
-            }
+            places.extend(lists.next()?);
         }
+        found.push(Spans { opening, places });
     }
-    (lists.next().is_none() && count > 0).then_some((lines, count))
+    (lists.next().is_none() && found.iter().any(|spans| !spans.places.is_empty())).then_some(found)
 }
 
 /// Where the spans of each list lie, and the JSON that is left without them.
@@ -56,6 +65,14 @@ fn take_out_spans(line: &[u8]) -> Option<(Vec<Vec<Range<usize>>>, Value)> {
 mod tests {
     use super::*;
 
+    fn lines(batch: &str) -> Option<Vec<String>> {
+        let closing = String::from_utf8_lossy(CLOSING);
+        let of_service = |Spans { opening, places }| {
+            Vec::from_iter(places.into_iter().map(|place| format!("{opening}{}{closing}", &batch[place])))
+        };
+        Some(split(batch.as_bytes())?.into_iter().flat_map(of_service).collect())
+    }
+
     #[test]
     fn each_span_keeps_its_service_wherever_that_is_named() {
         let service = |name| json!({"attributes": [{"key": "service.name", "value": {"stringValue": name}}]});
@@ -67,15 +84,15 @@ mod tests {
         let alone =
             |name, span| json!({"resourceSpans": [{"resource": service(name), "scopeSpans": [{"spans": [span]}]}]});
         let wanted = format!("{}\n{}\n{}\n", alone("agent", &one), alone("agent", &two), alone("shop", &three));
-        assert_eq!(split(batch.to_string().as_bytes()), Some((wanted.into_bytes(), 3)));
+        assert_eq!(lines(&batch.to_string()).unwrap().concat(), wanted);
     }
 
     #[test]
     fn any_other_line_is_left_whole() {
         let spans = r#"[{"scopeSpans":[{"spans":[{"name":"a"},{"name":"b"}]}]}]"#;
         let whole = format!(r#"{{"resourceSpans":{spans}}}"#);
-        assert_eq!(split(whole.as_bytes()).map(|(_, count)| count), Some(2));
-        (0..whole.len()).for_each(|cut| assert_eq!(split(&whole.as_bytes()[..cut]), None));
-        assert_eq!(split(format!(r#"{{"resourceSpans":{spans},"resourceLogs":[]}}"#).as_bytes()), None);
+        assert_eq!(lines(&whole).map(|lines| lines.len()), Some(2));
+        (0..whole.len()).for_each(|cut| assert_eq!(lines(&whole[..cut]), None));
+        assert_eq!(lines(&format!(r#"{{"resourceSpans":{spans},"resourceLogs":[]}}"#)), None);
     }
 }

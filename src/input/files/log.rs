@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
+use super::batches::Split;
 use super::lines::Lines;
 use super::origin::{Input, Origin};
 use super::packing::{HEAD, Packing};
 use super::unpack::{self, SMALL_SPOOL, Unpacked};
-use super::{batches, list, rotation};
+use super::{list, rotation};
 use crate::base::encoding;
 use crate::base::progress::Progress;
 use crate::base::threads::{self, lock};
@@ -36,6 +37,8 @@ pub struct Log {
     source: usize,
     pub size: u64,
     store: Store,
+    /// If there is one, all offsets and the size are those of the split log.
+    split: Option<Split>,
     /// Why decoding stopped early.
     failure: Option<String>,
     /// See [`crate::input::FileRead::first_lines`].
@@ -117,6 +120,7 @@ impl Log {
             source: 0,
             size,
             store,
+            split: None,
             failure,
             first_lines: None,
         };
@@ -142,15 +146,10 @@ impl Log {
 
     /// If its lines are batches of spans, gives each span a line, so that those of healthy calls can be skipped.
     pub fn split_batches(&mut self, threads: usize) -> Result<()> {
-        let mut copy = SpooledTempFile::new(SMALL_SPOOL);
-        let mut split = || {
-            let has_batches = batches::has_batches(&mut BufReader::new(self.from(0)))?;
-            let mut lines = BufReader::with_capacity(if has_batches { SMALL_SPOOL } else { 0 }, self.from(0));
-            if has_batches { batches::split(&mut lines, &mut copy, threads) } else { Ok(None) }
-        };
-        if let Some(first_lines) = split().with_context(|| no_room(&self.name))? {
-            (self.size, self.first_lines) = (copy.stream_position()?, Some(first_lines.into()));
-            self.store = Store::Spooled(Arc::new(Mutex::new(copy)), 0);
+        let split = Split::of(|offset| self.from(offset), self.size, threads);
+        if let Some(mut split) = split.with_context(|| format!("cannot read {}", self.name))? {
+            (self.size, self.first_lines) = (split.size, Some(std::mem::take(&mut split.first_lines).into()));
+            self.split = Some(split);
         }
         Ok(())
     }
@@ -239,6 +238,13 @@ impl Log {
     }
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        match &self.split {
+            Some(split) => split.fill(offset, buffer, |offset, buffer| self.fill_as_stored(offset, buffer)),
+            None => self.fill_as_stored(offset, buffer),
+        }
+    }
+
+    fn fill_as_stored(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let outcome = match &self.store {
             Store::Open(file) => read_shared(file, offset, buffer),
             Store::Closed(path) => read_from(&mut File::open(path)?, offset, buffer),
