@@ -1,6 +1,7 @@
 //! Says what a line means: from its shape where that has been learned, and else by asking the parser.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::Level;
@@ -8,27 +9,30 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::broad;
 use super::learn::{self, Extract, Learned, OwnValue, Template};
 use super::masks::{ByteMask, ByteMasks, MaskChoice};
 use super::minute::Minute;
 use super::newlines::PaddedLine;
-use super::slots::{self, Slot};
+use super::slots::{self, Slot, SlotType};
+use super::split::{Breadth, split};
 use super::summary::{self, Cue, Lane, LineParser, Meaning, Values};
 use crate::base::threads::lock;
 use crate::index::store::{EventTypes, Recorder};
 use crate::input::LineStart;
 
-/// Learning takes about twice so many parses, so a shape must first be seen this often.
+/// Learning takes about so many parses, so a shape must first be seen this often.
 const SIGHTINGS: usize = 12;
-/// Where its broad shape is known, learning it saves far less.
-const SIGHTINGS_IF_BROAD: usize = 4096;
+/// While the shapes are so few, one that comes back is common, unless it has many slots that can take a rare form.
+const FEW_SHAPES: usize = 512;
+const SLOTS_PER_SIGHTING: usize = 4;
+/// Once so many different names have left a shape's meaning as it was, no further one is put to the parser.
+const NAMES_TRIED: isize = 32;
 const MASK_EVERY: u64 = 7;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
 
 /// What the choice of lines to keep needs of a [`Meaning`]. It fits a register.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct LineClass {
     pub treatment: Treatment,
     pub lane: u32,
@@ -85,12 +89,21 @@ enum Shape {
     Pinned {
         telling: Vec<usize>,
         number: usize,
+        /// If those values are names, and none that was tried changed the meaning.
+        usual: Option<Usual>,
     },
     Known {
         class: LineClass,
         event: Option<EventLayout>,
     },
     Opaque,
+}
+
+/// What a shape's lines mean whatever names they hold, as far as is known.
+struct Usual {
+    shape: Arc<Shape>,
+    /// How many different names have borne that out. It is far below zero once any has not.
+    agreed: AtomicIsize,
 }
 
 /// Where the lines of a shape hold their compact event.
@@ -103,6 +116,12 @@ struct EventLayout {
 }
 
 impl Shape {
+    /// As [`Catalogue::class`].
+    fn class(&self) -> (LineClass, Option<u32>) {
+        let Self::Known { class, event } = self else { return (LineClass::DEPENDENT, None) };
+        (*class, event.as_ref().map(|event| event.event_type))
+    }
+
     /// `None` if the shape alone does not tell.
     #[inline(always)]
     fn read(
@@ -179,80 +198,79 @@ impl<'a> Shapes<'a> {
         if let Some(class) = shape.read(line, slots, at, &mut self.minute, recorder) {
             return class;
         }
-        let Shape::Pinned { telling, number } = &**shape else { return self.ask(line, at, recorder) };
+        let Shape::Pinned { telling, number, .. } = &**shape else { return self.ask(line, at, recorder).0 };
         slots[..].clone_into(&mut self.slots);
         slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[slots[slot].range()]));
         self.pinned.clone_from(telling);
-        self.read_by_shape(line, Some(SIGHTINGS), at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
+        let read = self.read_by_shape(line, false, at, recorder);
+        read.map_or_else(|| self.ask(line, at, recorder).0, |(class, _)| class)
     }
 
-    /// A broad shape is slower to read by, so it serves only where the narrow ones are too many to learn.
     #[inline(never)]
     fn read_unmasked(&mut self, line: &[u8], fit: MaskChoice, at: LineStart, recorder: &mut Recorder) -> LineClass {
-        let is_wordy = broad::is_wordy(line);
-        if let Some(class) = is_wordy.then(|| self.read_broadly(line, Some(SIGHTINGS), at, recorder)).flatten() {
-            return class;
-        }
-        self.pinned.clear();
-        slots::split(line, &mut self.shape, &mut self.slots);
-        self.consider_mask(line, fit, at);
-        if !is_wordy && !self.known.contains_key(&self.shape) {
-            let sightings = self.tally();
-            let narrow = (sightings < SIGHTINGS_IF_BROAD).then(|| (self.shape.clone(), self.slots.clone()));
-            if let Some(narrow) = narrow {
-                if let Some(class) = self.read_broadly(line, (sightings == 1).then_some(SIGHTINGS), at, recorder) {
-                    return class;
-                }
-                self.pinned.clear();
-                (self.shape, self.slots) = narrow;
-            }
-            if sightings <= SIGHTINGS || self.learn(line, Some(0)).is_none() {
-                return self.ask(line, at, recorder);
-            }
-        }
-        self.read_by_shape(line, Some(SIGHTINGS), at, recorder).unwrap_or_else(|| self.ask(line, at, recorder))
-    }
-
-    fn read_broadly(
-        &mut self,
-        line: &[u8],
-        needed: Option<usize>,
-        at: LineStart,
-        recorder: &mut Recorder,
-    ) -> Option<LineClass> {
-        self.pinned.clear();
-        // A team's own rule may match any words.
-        let differs = self.parser.parsers.own_files.is_empty()
-            && broad::split(line, self.parser.header.is_some(), &mut self.shape, &mut self.slots);
-        differs.then(|| self.read_by_shape(line, needed, at, recorder))?
-    }
-
-    /// Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
-    fn consider_mask(&mut self, line: &[u8], fit: MaskChoice, at: LineStart) {
-        let is_due = at.number.is_multiple_of(MASK_EVERY)
+        // Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
+        let wants_mask = at.number.is_multiple_of(MASK_EVERY)
             && (at.number.is_multiple_of(MASK_EVERY.pow(2)) || !self.masks.is_taken(fit));
-        let Some(shape) = is_due.then(|| self.known.get(&self.shape)).flatten() else { return };
-        let class = if let Shape::Known { class, .. } = **shape { class } else { LineClass::DEPENDENT };
-        self.masks.insert(line, fit, &self.slots, Masked { class, shape: Arc::clone(shape) });
+        let mut breadth = match self.parser.header {
+            // A team's own rule may match any words.
+            _ if !self.parser.parsers.own_files.is_empty() => Breadth::None,
+            Some(_) => Breadth::Cells,
+            None => Breadth::Texts,
+        };
+        loop {
+            split(line, breadth, &mut self.shape, &mut self.slots);
+            self.pinned.clear();
+            if let Some((class, shape)) = self.read_by_shape(line, wants_mask, at, recorder) {
+                shape.into_iter().for_each(|shape| self.consider_mask(line, fit, shape));
+                return class;
+            } else if !self.slots.iter().any(|slot| slot.form == SlotType::Text) {
+                return self.ask(line, at, recorder).0;
+            }
+            breadth = Breadth::Names;
+        }
     }
 
-    /// See [`Self::learn`] for `needed`.
+    /// A mask holds for one set of names, so those must have been seen before.
+    fn consider_mask(&mut self, line: &[u8], fit: MaskChoice, shape: Arc<Shape>) {
+        let names = self.slots.iter().filter(|slot| slot.form.is_worded()).map(|slot| &line[slot.range()]);
+        let names = names.fold(0, |hash, name| FixedState::with_seed(hash).hash_one(name));
+        if tally(&mut self.tallies, (Arc::as_ptr(&shape), names)) > 1 {
+            self.masks.insert(line, fit, &self.slots, Masked { class: shape.class().0, shape });
+        }
+    }
+
+    /// Goes from the current shape to ever narrower ones. `None` if the parser must be asked.
+    /// For a mask, it also gives the narrowest shape that holds whatever the line's digits are.
     #[inline(never)]
     fn read_by_shape(
         &mut self,
         line: &[u8],
-        needed: Option<usize>,
+        mut wants_mask: bool,
         at: LineStart,
         recorder: &mut Recorder,
-    ) -> Option<LineClass> {
+    ) -> Option<(LineClass, Option<Arc<Shape>>)> {
+        let mut for_mask = None;
         loop {
-            match self.known.get(&self.shape).map(|shape| &**shape) {
-                Some(Shape::Pinned { telling, number }) => {
-                    slots::pin(&mut self.shape, *number, telling.iter().map(|&slot| &line[self.slots[slot].range()]));
-                    self.pinned.extend(telling);
+            let (mut next, mut wider) = (self.known.get(&self.shape), None);
+            while let Some(shape) = next {
+                let Shape::Pinned { telling, number, usual } = &**shape else {
+                    let class = shape.read(line, &self.slots, at, &mut self.minute, recorder)?;
+                    return Some((class, wants_mask.then(|| Arc::clone(shape)).or(for_mask)));
+                };
+                if let Some(usual) = usual.as_ref().filter(|it| it.agreed.load(Ordering::Relaxed) >= NAMES_TRIED) {
+                    next = Some(&usual.shape);
+                    continue;
                 }
-                Some(shape) => return shape.read(line, &self.slots, at, &mut self.minute, recorder),
-                None => self.learn(line, needed)?,
+                let values = telling.iter().map(|&slot| &line[self.slots[slot].range()]);
+                if wants_mask && values.clone().flatten().any(u8::is_ascii_digit) {
+                    (wants_mask, for_mask) = (false, Some(Arc::clone(shape)));
+                }
+                slots::pin(&mut self.shape, *number, values);
+                self.pinned.extend(telling);
+                (next, wider) = (self.known.get(&self.shape), Some(shape));
+            }
+            if let Some(class) = self.learn(line, wider.cloned().as_deref(), at, recorder)? {
+                return Some((class, None));
             }
         }
     }
@@ -261,8 +279,8 @@ impl<'a> Shapes<'a> {
         std::str::from_utf8(line).is_ok_and(|line| self.parser.is_idle(line))
     }
 
-    fn ask(&self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> LineClass {
-        let Ok(line) = std::str::from_utf8(line) else { return LineClass::DEPENDENT };
+    fn ask(&self, line: &[u8], at: LineStart, recorder: &mut Recorder) -> (LineClass, Option<u32>) {
+        let Ok(line) = std::str::from_utf8(line) else { return (LineClass::DEPENDENT, None) };
         let summary = self.parser.summary(line);
         let names = argument_hashes(&summary.meaning);
         let reads_words = !summary.is_structure && self.parser.header.is_none();
@@ -282,51 +300,77 @@ impl<'a> Shapes<'a> {
             record(recorder, &summary.values, &names, |value| value.as_bytes());
             recorder.event(at, event_type, span);
         }
-        class
+        (class, event_type)
     }
 
-    /// Counts a sighting of the current shape, and says how many there have been.
-    fn tally(&mut self) -> usize {
-        let hash = FixedState::default().hash_one(&self.shape);
-        let tally = &mut self.tallies[hash as usize % TALLIES];
-        *tally = (hash, if tally.0 == hash { tally.1 + 1 } else { 1 });
-        tally.1
-    }
-
-    /// `None` unless the current shape is known now. It is learned after the sightings that are `needed`, and without
-    /// those this one does not count.
-    fn learn(&mut self, line: &[u8], needed: Option<usize>) -> Option<()> {
-        let is_common = needed.is_some_and(|needed| self.tally() > needed);
+    /// `None` unless the current shape is known now, or the line was read to find out. Then it gives the line's class.
+    fn learn(
+        &mut self,
+        line: &[u8],
+        wider: Option<&Shape>,
+        at: LineStart,
+        recorder: &mut Recorder,
+    ) -> Option<Option<LineClass>> {
+        let sightings = tally(&mut self.tallies, &self.shape);
         let key = (self.parser.header.map(str::to_owned), self.shape.clone());
         let mut catalogue = lock(self.catalogue);
-        let shape = match (catalogue.shapes.get(&key), std::str::from_utf8(line)) {
-            (Some(Some(shape)), _) => Arc::clone(shape),
-            (None, Ok(line)) if is_common && catalogue.shape_bytes < MOST_SHAPE_BYTES => {
-                catalogue.shape_bytes += line.len();
-                catalogue.shapes.insert(key.clone(), None);
-                let number = catalogue.shapes.len();
-                drop(catalogue);
-                let learned = learn::learn(line, &self.slots, &self.pinned, self.own_values, self.parser);
+        if let Some(shape) = catalogue.shapes.get(&key) {
+            self.known.insert(key.1, Arc::clone(shape.as_ref()?));
+            return Some(None);
+        }
+        let if_few = (self.slots.len() / SLOTS_PER_SIGHTING).clamp(2, SIGHTINGS);
+        let is_common = sightings > if self.known.len() < FEW_SHAPES { if_few } else { SIGHTINGS };
+        let text = std::str::from_utf8(line).ok().filter(|_| catalogue.shape_bytes < MOST_SHAPE_BYTES)?;
+        if let Some(Shape::Pinned { usual: Some(usual), .. }) = wider.filter(|_| !is_common) {
+            drop(catalogue);
+            let found = self.ask(line, at, recorder);
+            if found == usual.shape.class() {
                 let mut catalogue = lock(self.catalogue);
-                let shape = Arc::new(match learned {
-                    Learned::Pinned(telling) => Shape::Pinned { telling, number },
-                    Learned::Opaque => Shape::Opaque,
-                    Learned::Template(template) => {
-                        let Template { meaning, times, values, equal } = *template;
-                        let (names, (class, event_type)) = (argument_hashes(&meaning), catalogue.class(meaning));
-                        let event =
-                            event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
-                        Shape::Known { class, event }
-                    }
-                });
-                catalogue.shapes.insert(key.clone(), Some(Arc::clone(&shape)));
-                shape
+                catalogue.shape_bytes += key.1.len();
+                let is_new = catalogue.shapes.insert(key, Some(Arc::clone(&usual.shape))).is_none();
+                usual.agreed.fetch_add(is_new.into(), Ordering::Relaxed);
+            } else {
+                usual.agreed.store(isize::MIN, Ordering::Relaxed);
             }
-            _ => return None,
+            return Some(Some(found.0));
+        }
+        is_common.then_some(())?;
+        catalogue.shape_bytes += line.len();
+        catalogue.shapes.insert(key.clone(), None);
+        let number = catalogue.shapes.len();
+        drop(catalogue);
+        let learned = learn::learn(text, &self.slots, &self.pinned, self.own_values, self.parser);
+        let mut catalogue = lock(self.catalogue);
+        let shape = match learned {
+            Learned::Pinned(telling) => Shape::Pinned { telling, number, usual: None },
+            Learned::Opaque => Shape::Opaque,
+            Learned::Template(template) => {
+                let Template { meaning, times, values, equal } = *template;
+                let (names, (class, event_type)) = (argument_hashes(&meaning), catalogue.class(meaning));
+                let event = event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
+                let is_name = |at: &usize| {
+                    matches!(self.slots[*at].form, SlotType::Code | SlotType::Name) && !self.pinned.contains(at)
+                };
+                match (Vec::from_iter((0..self.slots.len()).filter(is_name)), Shape::Known { class, event }) {
+                    (telling, shape) if telling.is_empty() => shape,
+                    (telling, shape) => {
+                        let usual = Some(Usual { shape: Arc::new(shape), agreed: AtomicIsize::new(0) });
+                        Shape::Pinned { telling, number, usual }
+                    }
+                }
+            }
         };
-        self.known.insert(key.1, shape);
-        Some(())
+        catalogue.shapes.insert(key, Some(Arc::new(shape)));
+        Some(None)
     }
+}
+
+/// Counts a sighting, and says how many there have been.
+fn tally(tallies: &mut [(u64, usize)], seen: impl Hash) -> usize {
+    let hash = FixedState::default().hash_one(seen);
+    let tally = &mut tallies[hash as usize % TALLIES];
+    *tally = (hash, if tally.0 == hash { tally.1 + 1 } else { 1 });
+    tally.1
 }
 
 fn argument_hashes(meaning: &Meaning) -> Vec<u32> {

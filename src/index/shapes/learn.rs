@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::minute::moment;
 use super::slots::{self, Slot, SlotType};
+use super::split::{Breadth, split};
 use super::summary::{self, LineParser, LineSummary, Meaning, Values};
 use crate::base::time::{Moment, Stamp};
 use crate::config::file;
@@ -15,6 +16,7 @@ use crate::parse::{Known, Parsers};
 const NUMBERS: [&str; 13] = ["0", "1", "2", "7", "20", "50", "200", "202", "404", "429", "503", "32001", "987654"];
 const DECIMALS: [&str; 3] = ["0.0", "1.5", "503.25"];
 const WORDS: [&str; 4] = ["failed503Timeout", "started123", "succeeded200ok", "create123order"];
+const ONE_DIGIT: &str = "QzXwVkJh7PmRtYbNc";
 const TEXTS: [&str; 2] = [
     "Calling tool create_order with our_ref=A-1234 and request_id=req-5678",
     "ERROR: the call to tool create_order failed with status 503 and timed out",
@@ -93,7 +95,7 @@ pub fn own_values(parsers: &Parsers, tools: &Known) -> Result<Vec<OwnValue>> {
     }
     let (mut values, mut shape, mut slots) = (Vec::new(), Vec::new(), Vec::new());
     for line in texts.iter().flat_map(|text| text.lines()).filter(|line| line.len() <= slots::LONGEST_LINE) {
-        slots::split(line.as_bytes(), &mut shape, &mut slots);
+        split(line.as_bytes(), Breadth::None, &mut shape, &mut slots);
         values.extend(slots.iter().map(|slot| (line[slot.range()].to_owned(), slot.form)));
     }
     values.sort_by(|one, other| one.0.cmp(&other.0));
@@ -123,12 +125,9 @@ pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValu
     let is_compact = matches!(summary.meaning, Meaning::Compact(..));
     let guesses = Guesses::of(&summary, line, slots);
     // Only in a known structure is it sure that no word of a text is read.
-    let is_read = |at: &usize| slots[*at].form == SlotType::Text && !summary.is_structure && !pinned.contains(at);
-    let texts: Vec<usize> = (0..slots.len()).filter(is_read).collect();
-    if is_compact && guesses.times.first().is_none_or(|time| time.0 > 0) {
+    let reads_text = !summary.is_structure && slots.iter().any(|slot| slot.form == SlotType::Text);
+    if reads_text || (is_compact && guesses.times.first().is_none_or(|time| time.0 > 0)) {
         return Learned::Opaque;
-    } else if !texts.is_empty() {
-        return Learned::Pinned(texts);
     }
     let mut experiment = Experiment { line, slots, parser, summary, guesses, telling: vec![] };
     let variables = experiment.variables(pinned, own_values, is_compact);
@@ -136,6 +135,10 @@ pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValu
         let is_open = |variable: &&Variable| !experiment.telling.contains(&variable.slots[0]);
         let open: Vec<&Variable> = variables.iter().filter(is_open).filter(|it| round < it.probes.len()).collect();
         experiment.run(&open, round);
+        // What the numbers mean may turn on the message, so they are tried under each.
+        if !experiment.telling.is_empty() && experiment.telling.iter().all(|&at| slots[at].form == SlotType::Name) {
+            break;
+        }
     }
     let Experiment { summary, guesses, mut telling, .. } = experiment;
     if !telling.is_empty() {
@@ -179,6 +182,10 @@ impl Experiment<'_> {
                 probes.push(nudged(value));
             } else {
                 let mut usual = usual_probes(value, slot.form);
+                if slot.form == SlotType::Name && self.parser.header.is_some() {
+                    // A cell with an underscore is never taken for a name.
+                    usual.iter_mut().for_each(|probe| *probe = probe.replace('_', " "));
+                }
                 let turn = variables.len() % usual.len();
                 usual.rotate_left(if slot.form == SlotType::Small { turn } else { 0 });
                 probes.extend(usual);
@@ -187,7 +194,13 @@ impl Experiment<'_> {
             }
             variables.push(Variable { slots: vec![at], probes });
         }
+        variables.sort_by_key(|variable| !self.often_tells(variable));
         variables
+    }
+
+    /// Ids and times seldom do, so one parse can clear them all.
+    fn often_tells(&self, variable: &Variable) -> bool {
+        matches!(self.slots[variable.slots[0]].form, SlotType::Small | SlotType::Code | SlotType::Name)
     }
 
     /// Changes all at once, and halves them for as long as that changes the meaning.
@@ -203,7 +216,9 @@ impl Experiment<'_> {
         } else if let [variable] = variables {
             self.telling.extend(&variable.slots);
         } else {
-            let (first, second) = variables.split_at(variables.len() / 2);
+            let likely = Some(variables.partition_point(|it| self.often_tells(it)));
+            let middle = likely.filter(|count| (1..variables.len()).contains(count)).unwrap_or(variables.len() / 2);
+            let (first, second) = variables.split_at(middle);
             self.run(first, round);
             self.run(second, round);
         }
@@ -274,6 +289,9 @@ fn usual_probes(value: &str, form: SlotType) -> Vec<String> {
         SlotType::Figure => vec![nudged(value), value.replace(|letter: char| letter.is_ascii_digit(), "5")],
         SlotType::Long | SlotType::Hex | SlotType::Uuid => {
             vec![nudged(value), value.chars().map(|letter| other_digit(letter).unwrap_or(letter)).collect()]
+        }
+        SlotType::Word if value.len() >= slots::SHORTEST_ID => {
+            [vec![nudged(value)], all(&WORDS), all(&[ONE_DIGIT])].concat()
         }
         SlotType::Word => [vec![nudged(value)], all(&WORDS)].concat(),
         SlotType::Letters => all(&LETTERS),

@@ -229,7 +229,7 @@ fn place<S: Simd>(simd: S, line: PaddedLine<'_>) -> u16 {
 #[cfg(test)]
 mod tests {
     use super::super::newlines::lines;
-    use super::super::slots::split;
+    use super::super::split::{Breadth, split};
     use super::*;
 
     fn fit(masks: &mut ByteMasks<Vec<u8>>, level: Level, line: &[u8], after: u8) -> MaskChoice {
@@ -240,11 +240,11 @@ mod tests {
 
     #[test]
     fn a_line_fits_only_if_it_splits_alike() {
-        let short = b"10:00:01.120 added /v1 id=ab12cd34 n=17 by 0A1B2C3D-BEEF-4ABC-8DEF-0123456789AB in 3ms";
+        let short = b"10:00:01.120 added /v1 id=ab12cd34 n=17 to='A Co' by 0A1B2C3D-BEEF-4ABC-8DEF-0123456789AB in 3ms";
         let long = [&short[..], &[b' '; 110], b" trace=4bf92f3577b34da6a3ce929d0e0e4736ab"].concat();
         for (line, level) in [(&short[..], Level::baseline()), (short, Level::new()), (&long, Level::new())] {
             let (mut shape, mut slots, mut masks) = (Vec::new(), Vec::new(), ByteMasks::new());
-            split(line, &mut shape, &mut slots);
+            split(line, Breadth::Texts, &mut shape, &mut slots);
             let first = fit(&mut masks, level, line, b'z');
             masks.insert(line, first, &slots, shape.clone());
             let mut fitting = 0;
@@ -253,7 +253,7 @@ mod tests {
                 other[at] = byte;
                 let fit = fit(&mut masks, level, &other, byte);
                 if let Some(mask) = masks.get(fit) {
-                    split(&other, &mut shape, &mut slots);
+                    split(&other, Breadth::Texts, &mut shape, &mut slots);
                     assert_eq!(mask.value, shape, "{}", other.escape_ascii());
                     fitting += 1;
                 }

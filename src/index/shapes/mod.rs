@@ -1,13 +1,13 @@
 //! A line goes in; its class comes out, and its compact event is recorded. Most lines are read by their shape, which is
-//! the text without its numbers, times and ids. The rest go through the parser.
+//! the text without its numbers, times, ids and names. The rest go through the parser.
 
-mod broad;
 mod cache;
 mod learn;
 mod masks;
 mod minute;
 mod newlines;
 mod slots;
+mod split;
 mod summary;
 
 pub use cache::{Catalogue, LineClass, Shapes, Treatment, record};
@@ -15,5 +15,6 @@ pub use learn::own_values;
 pub use masks::MaskChoice;
 pub use minute::moment;
 pub use newlines::{PADDING, PaddedLine, lines};
-pub use slots::{LONGEST_LINE, shape_of};
+pub use slots::LONGEST_LINE;
+pub use split::shape_of;
 pub use summary::{Cue, LineParser, take_apart};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 
 use super::minute::moment;
-use super::slots::shape_of;
+use super::split::shape_of;
 use crate::base::text::{cut_start, plain};
 use crate::base::time::{Moment, Span, Stamp};
 use crate::index::store::{EventType, Phase};
