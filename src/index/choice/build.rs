@@ -1,15 +1,16 @@
 //! Logs go in; their index comes out, with the lines that it first chooses to read.
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::enter::enter;
 use super::index::{Health, Index, Need, Owners};
 use super::related::{self, Window};
 use super::samples::{self, Openings};
+use super::views;
 use crate::base::time::Moment;
 use crate::index::excerpts::Evidence;
-use crate::index::groups::{Group, Groups};
+use crate::index::groups::{Group, Groups, Pattern};
 use crate::index::indexer::Indexer;
 use crate::index::scan::{self, KeptByLog, Scanned};
 use crate::index::shapes::Catalogue;
@@ -69,11 +70,18 @@ impl Indexed {
             return Ok(Self { evidence: indexer.read_checked(&mut kept, &chosen)?, index: None });
         };
         let held = store::join_by_order(&mut store, &types, indexer.logs);
-        let earliest = if held.is_empty() { vec![] } else { store.earliest_groups() };
         let mut index = Index::of(indexer, store.close(indexer.threads), types, kept);
-        index.choose(indexer, windows)?;
-        let held = Vec::from_iter(held.into_iter().map(|id| index.positions[earliest[id as usize] as usize] as usize));
-        index.require(held, Need::Kept);
+        let mut trial = samples::try_patterns(&mut index, indexer)?;
+        let (pairs, split_tools) = views::pair(&index, &trial.views);
+        if !pairs.is_empty() {
+            index.store.join(&pairs, indexer.threads);
+            index = Index::of(indexer, index.store, index.types, index.kept);
+            trial = samples::try_patterns(&mut index, indexer)?;
+        }
+        index.split_tools = split_tools;
+        index.choose(windows, &trial.openings);
+        let held = Vec::from_iter(held.into_iter().map(|id| index.positions[index.store.joined(id) as usize] as usize));
+        index.hold(held);
         index.read(indexer)
     }
 }
@@ -101,14 +109,21 @@ impl Index {
             lines_read: vec![],
             owners,
             searched_references,
+            split_tools: HashSet::default(),
+            held: vec![],
         }
     }
 
-    fn choose(&mut self, indexer: &Indexer<'_>, mut windows: Vec<Window>) -> Result<()> {
-        let openings = samples::try_patterns(self, indexer)?;
+    fn choose(&mut self, mut windows: Vec<Window>, openings: &Openings) {
+        let is_loose = Vec::from_iter(self.groups.patterns.values().map(|pattern| self.is_loose(pattern, openings)));
+        for (health, _) in
+            std::iter::zip(&mut self.health, &is_loose).filter(|it| (*it.0, *it.1) == (Health::FailingReads, true))
+        {
+            *health = Health::Doubtful;
+        }
         let doubtful: Vec<usize> =
             (0..self.needs.len()).filter(|&at| self.health_of(&self.groups.all[at]) == Health::Doubtful).collect();
-        windows.extend(self.loose_windows(&doubtful, &openings));
+        windows.extend(self.loose_windows(&doubtful, &is_loose));
         self.require(doubtful, Need::Suspect);
         related::suspect_neighbours(&self.groups, windows, &mut self.needs);
         self.keep_rows_among_calls(false);
@@ -123,7 +138,26 @@ impl Index {
         let last_groups: Vec<usize> = last_groups.map(|group| self.positions[group as usize] as usize).collect();
         self.require(last_groups, Need::Sample);
         keep_last_lines(&mut self.kept);
-        Ok(())
+    }
+
+    /// Of each pattern's held groups, the first after each suspect and the last show whether the rest need reading.
+    fn hold(&mut self, mut held: Vec<usize>) {
+        held.sort_unstable();
+        held.dedup();
+        let (mut shown, mut last, mut from) = (HashSet::default(), HashMap::default(), 0);
+        for &at in &held {
+            if self.needs[from..=at].contains(&Need::Suspect) {
+                shown.clear();
+            }
+            let pattern = self.groups.all[at].pattern;
+            if self.needs[at] != Need::Suspect && shown.insert(pattern) {
+                self.require([at], Need::Kept);
+            }
+            last.insert(pattern, at);
+            from = at + 1;
+        }
+        self.require(last.into_values(), Need::Kept);
+        self.held = held;
     }
 
     /// Reads the groups that are needed, and those that could bear on them.
@@ -144,22 +178,26 @@ impl Index {
         })
     }
 
-    /// The times of the suspects that may be part of any call: those that lack a call's usual first line, or have a line
-    /// that only its time ties to them.
-    fn loose_windows(&self, suspects: &[usize], openings: &Openings) -> Vec<Window> {
+    /// Whether its groups may be part of any call: they lack a call's usual first line, or only time ties them.
+    fn is_loose(&self, pattern: &Pattern, openings: &Openings) -> bool {
+        let Self { groups, types, .. } = self;
+        let opens =
+            |&(source, at): &(usize, u32)| openings.contains(&(groups.families[source], types[at as usize].format));
+        !pattern.is_only_rows()
+            && (!pattern.events.iter().any(opens)
+                || pattern.types(types).any(|it| it.is_tied_by_time())
+                || self.is_of_split_tool(pattern))
+    }
+
+    /// The times of the suspects whose patterns are loose.
+    fn loose_windows(&self, suspects: &[usize], is_loose: &[bool]) -> Vec<Window> {
         let Self { groups, types, .. } = self;
         let clock = |&(source, event_type): &(usize, u32)| (source, types[event_type as usize].is_in_utc);
         let trusted = std::iter::zip(groups.patterns.values(), &self.health).filter(|it| *it.1 != Health::Doubtful);
         let clocks: HashSet<(usize, bool)> = trusted.flat_map(|(pattern, _)| &pattern.events).map(clock).collect();
         let all_in_utc = clocks.iter().all(|&(_, is_in_utc)| is_in_utc);
-        let is_loose = |group: &&Group| {
-            let pattern = groups.pattern(group);
-            let opens =
-                |&(source, at): &(usize, u32)| openings.contains(&(groups.families[source], types[at as usize].format));
-            !pattern.is_only_rows()
-                && (!pattern.events.iter().any(opens) || pattern.types(types).any(|it| it.is_tied_by_time()))
-        };
-        let loose: Vec<&Group> = suspects.iter().map(|&at| &groups.all[at]).filter(is_loose).collect();
+        let loose =
+            Vec::from_iter(suspects.iter().map(|&at| &groups.all[at]).filter(|it| is_loose[it.pattern as usize]));
         let is_known = |clock: (usize, bool)| clocks.contains(&clock) || (clock.1 && all_in_utc);
         if loose.iter().any(|group| !groups.pattern(group).events.iter().map(clock).any(is_known)) {
             return vec![Moment(i64::MIN / 2)..=Moment(i64::MAX / 2)];

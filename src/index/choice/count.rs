@@ -41,15 +41,20 @@ impl Index {
         for ((samples, skipped), &health) in std::iter::zip(by_pattern, &self.health).filter(|it| !it.0.1.is_empty()) {
             let models: Vec<&GroupResult> = samples.iter().map(|at| results.get(at)).collect::<Option<_>>()?;
             let are_alike = models.iter().all(|model| model.actions == models[0].actions);
-            let model = *models.first()?;
-            if health == Health::Healthy {
+            let model = *models.first().filter(|model| !model.verdicts.is_empty())?;
+            let is_unshown_read = |it: &GroupResult| it.only_reads() && are_left_out(judgement, it, selection);
+            if models.iter().all(|it| it.calls == model.calls && is_unshown_read(it)) {
+                rest.counted.summary.filtered_out += skipped.len() * model.calls;
+            } else if health == Health::FailingReads {
+                return None;
+            } else if health == Health::Healthy {
                 (are_alike && models.iter().all(|model| model.is_healthy())).then_some(())?;
                 for coverage in &mut judgement.exports.coverage {
                     coverage.held_unread += skipped.len() * self.held(coverage, samples[0]);
                 }
                 self.count_healthy(judgement, model, skipped, selection, &mut rest);
             } else if are_alike && are_left_out(judgement, model, selection) {
-                rest.counted.summary.filtered_out += skipped.len() * model.verdicts.len();
+                rest.counted.summary.filtered_out += skipped.len() * model.calls;
             } else {
                 rest.to_judge.extend(skipped);
             }
@@ -113,11 +118,13 @@ impl Index {
 }
 
 /// Whether the selection leaves out every failed call of a pattern, and holds none that they could be attempts of.
-fn are_left_out(judgement: &Judgement<'_>, model: &GroupResult, selection: &Selection) -> bool {
+pub fn are_left_out(judgement: &Judgement<'_>, model: &GroupResult, selection: &Selection) -> bool {
     let by_tool = Selection { tools: selection.tools.clone(), ..Selection::default() };
     let mut selected = judgement.verdicts.iter().filter(|verdict| judgement.is_selected(verdict, selection));
     !model.verdicts.iter().any(|&position| judgement.is_selected(&judgement.verdicts[position], &by_tool))
-        || (!selection.refs.is_empty() && selected.all(|verdict| verdict.action.facts.our_ref.is_some()))
+        || (!selection.refs.is_empty()
+            && !selection.refs.iter().any(|value| may_be_id_of_skipped(judgement, value))
+            && selected.all(|verdict| verdict.action.facts.our_ref.is_some()))
 }
 
 /// Whether a value is spelled as an action's id, and is nothing that was read.

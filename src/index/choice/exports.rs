@@ -3,7 +3,7 @@
 //! A healthy call and its row are one group, and are counted together. A row from long before or after the logs is
 //! skipped, unless it could be an open write's.
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
 use super::index::{Health, Index, Need};
@@ -111,7 +111,8 @@ impl Index {
             let bare = letters_and_digits(reference.as_bytes().to_vec());
             bare[bare.iter().take_while(|&&byte| byte == b'0').count()..].to_vec()
         });
-        let finder = AhoCorasick::new(spellings)?;
+        // Only this kind of search looks at many bytes at a time.
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(spellings)?;
         let tables =
             self.store.blocks.iter().filter(|it| self.kept[it.log].as_ref().is_some_and(|it| it.header.is_some()));
         let found = threads::map(tables, indexer.threads, |block| search(indexer, block, &finder));
@@ -138,11 +139,15 @@ fn search(indexer: &Indexer<'_>, block: &Block, finder: &AhoCorasick) -> Result<
 
 /// In lower case, and with the line ends. It does not branch, since the other bytes come at random.
 fn letters_and_digits(mut text: Vec<u8>) -> Vec<u8> {
+    let kept: [u8; 256] = std::array::from_fn(|byte| match byte as u8 {
+        byte if byte.is_ascii_alphanumeric() || byte == b'\n' => byte.to_ascii_lowercase(),
+        _ => 0,
+    });
     let mut length = 0;
     for at in 0..text.len() {
-        let byte = text[at];
-        text[length] = byte.to_ascii_lowercase();
-        length += usize::from(byte.is_ascii_alphanumeric() | (byte == b'\n'));
+        let byte = kept[usize::from(text[at])];
+        text[length] = byte;
+        length += usize::from(byte != 0);
     }
     text.truncate(length);
     text

@@ -4,7 +4,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use crate::index::excerpts::Evidence;
-use crate::index::groups::{Group, Groups};
+use crate::index::groups::{Group, Groups, Pattern};
 use crate::index::indexer::Indexer;
 use crate::index::scan::KeptByLog;
 use crate::index::store::{EventTypes, GroupLine, Store};
@@ -28,6 +28,10 @@ pub struct Index {
     pub(super) owners: Owners,
     /// Those that the skipped rows of exports have been searched for.
     pub(super) searched_references: HashSet<String>,
+    /// The reads whose hops share no value. See [`super::views`].
+    pub(super) split_tools: HashSet<String>,
+    /// The groups with an answer that may be that of an earlier call, which was left unanswered.
+    pub(super) held: Vec<usize>,
 }
 
 /// The group that each line is part of.
@@ -52,6 +56,8 @@ pub enum Health {
     Healthy,
     /// Its calls are not healthy, but each has a reference that sets it apart from the rest.
     Failing,
+    /// Its reads failed, and any like call may be the retry. They are suspects once a selection shows them.
+    FailingReads,
     /// It makes no action.
     NoCall,
 }
@@ -59,6 +65,10 @@ pub enum Health {
 impl Index {
     pub(super) fn health_of(&self, group: &Group) -> Health {
         self.health[group.pattern as usize]
+    }
+
+    pub(super) fn is_of_split_tool(&self, pattern: &Pattern) -> bool {
+        pattern.types(&self.types).filter_map(|it| it.tool.as_ref()).any(|tool| self.split_tools.contains(tool))
     }
 
     /// Raises the need of each group, and says whether any of them was skipped until now.

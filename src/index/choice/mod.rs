@@ -11,6 +11,7 @@ mod index;
 mod related;
 mod review;
 mod samples;
+mod views;
 
 pub use batches::Batch;
 pub use build::Indexed;

@@ -6,15 +6,16 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use super::index::{Health, Index, Need, Owners};
+use super::views::{Layers, View};
 use crate::base::time::Moment;
 use crate::index::excerpts::Evidence;
 use crate::index::groups::Pattern;
 use crate::index::indexer::Indexer;
-use crate::index::store::GroupLine;
+use crate::index::store::{EventTypes, GroupLine};
 use crate::model::codes::{Escalation, Hop, Kind};
 use crate::model::place::Place;
 use crate::model::query::Query;
-use crate::verdict::{self, Judgement};
+use crate::verdict::{self, Judgement, Verdict};
 
 /// A rarer pattern is simply read in full.
 const FEWEST_GROUPS: usize = 16;
@@ -28,6 +29,13 @@ const BESIDE: usize = 4;
 /// The family of logs and the format of the lines with which calls begin.
 pub type Openings = HashSet<(u32, u64)>;
 
+/// What the samples show, beside the health of each pattern.
+pub struct Trial {
+    pub openings: Openings,
+    /// For each pattern whose groups are healthy reads, or parts of them.
+    pub views: Vec<Option<View>>,
+}
+
 /// How one group fared in a judgement.
 #[derive(Clone, Debug, Default)]
 pub struct GroupResult {
@@ -37,6 +45,8 @@ pub struct GroupResult {
     pub actions: Vec<(Option<String>, Kind, BTreeSet<Hop>)>,
     /// The lines with which they begin.
     pub openings: Vec<Place>,
+    /// How many of them begin in this group. See [`Verdict::calls`].
+    pub calls: usize,
     pub has_failed: bool,
     /// One of them holds other lines too.
     pub is_mixed: bool,
@@ -64,6 +74,7 @@ impl GroupResult {
     }
 }
 
+/// Which healthy read a line belongs to changes nothing, so such a read counts only for the group that begins it.
 pub fn assess(owners: &Owners, judgement: &Judgement<'_>) -> Results {
     let (forest, mut results) = (&judgement.correlation.forest, Results::default());
     for (position, verdict) in judgement.verdicts.iter().enumerate() {
@@ -71,7 +82,15 @@ pub fn assess(owners: &Owners, judgement: &Judgement<'_>) -> Results {
         let nodes = || action.roots.iter().flat_map(|&root| forest.nodes(root));
         let claimed = action.ambiguous.iter().filter(|_| verdict.class.is_some()).flat_map(|&id| forest.nodes(id));
         let lines = nodes().chain(claimed).flat_map(|node| &node.lines);
-        let groups: HashSet<Option<&usize>> = lines.map(|line| owners.get(&line.event.line.place)).collect();
+        let mut groups: HashSet<Option<&usize>> = lines.map(|line| owners.get(&line.event.line.place)).collect();
+        let openers = || {
+            action.roots.iter().take(verdict.calls()).map(|&root| owners.get(&forest[root].first().event.line.place))
+        };
+        openers().flatten().for_each(|&group| results.entry(group).or_default().calls += 1);
+        if is_healthy_read(verdict) {
+            groups.drain().flatten().for_each(|&group| _ = results.entry(group).or_default());
+            groups.extend(openers());
+        }
         // An export may cover any part of the logs.
         let hops: BTreeSet<Hop> = nodes().filter(|it| !it.facts.exported).map(|it| it.writer.hop).collect();
         for &&group in groups.iter().flatten() {
@@ -89,25 +108,50 @@ pub fn assess(owners: &Owners, judgement: &Judgement<'_>) -> Results {
     for &group in judgement.correlation.unplaced.iter().filter_map(|line| owners.get(&line.event.line.place)) {
         results.entry(group).or_default().is_unplaced = true;
     }
+    for (group, layers) in layers(owners, judgement) {
+        if let Some(GroupResult { verdicts, actions, .. }) = results.get_mut(&group)
+            && matches!(verdicts[..], [only] if is_healthy_read(&judgement.verdicts[only]))
+        {
+            actions[0].2 = layers.iter().map(|&(hop, _)| hop).collect();
+        }
+    }
     results
 }
 
+/// For each group, who wrote its own lines.
+fn layers(owners: &Owners, judgement: &Judgement<'_>) -> HashMap<usize, Layers> {
+    let mut layers: HashMap<usize, Layers> = HashMap::default();
+    for node in judgement.correlation.forest.all().filter(|node| !node.facts.exported) {
+        if let Some(&group) = owners.get(&node.first().event.line.place) {
+            layers.entry(group).or_default().insert((node.writer.hop, node.level));
+        }
+    }
+    layers
+}
+
+fn is_healthy_read(verdict: &Verdict<'_>) -> bool {
+    verdict.kind == Kind::Read && verdict.class.is_none() && !verdict.is_unconfirmed && verdict.action.roots.len() == 1
+}
+
 /// Judges samples of the common patterns by themselves, and so finds the health of each.
-pub fn try_patterns(index: &mut Index, indexer: &Indexer<'_>) -> Result<Openings> {
+pub fn try_patterns(index: &mut Index, indexer: &Indexer<'_>) -> Result<Trial> {
     let tried = choose(index);
     index.require(tried.iter().copied(), Need::Sample);
     let lines = index.lines(indexer.threads, |at| index.needs[at] == Need::Sample);
     let Evidence { manifest, parsed, .. } =
         indexer.read_only(&index.kept, &GroupLine::chosen(&lines, indexer.logs.len()))?;
     let (owners, query) = (index.owners_of(&lines), Query::at(Moment::now()));
-    let results =
+    let (results, layers) =
         verdict::judge(&parsed, &manifest, &indexer.parsers.vocabulary, indexer.config, &query, |judgement| {
-            assess(&owners, &judgement)
+            (assess(&owners, &judgement), layers(&owners, &judgement))
         });
     index.health = health(index, &tried, &results);
-    for (&at, result) in results.iter().filter(|(_, result)| result.is_healthy()) {
+    for (&at, result) in &results {
         let pattern = index.groups.all[at].pattern as usize;
-        index.is_read_only[pattern] = index.health[pattern] == Health::Healthy && result.only_reads();
+        index.is_read_only[pattern] |= match index.health[pattern] {
+            Health::Healthy => result.is_healthy() && result.only_reads(),
+            health => health == Health::FailingReads,
+        };
     }
     index.require(results.iter().filter(|(_, result)| result.is_mixed).map(|(&at, _)| at), Need::Kept);
 
@@ -117,14 +161,37 @@ pub fn try_patterns(index: &mut Index, indexer: &Indexer<'_>) -> Result<Openings
     let opening = |line: &GroupLine| {
         (index.groups.families[indexer.logs[line.log].source()], index.types[line.event_type as usize].format)
     };
-    Ok(lines.iter().filter(|line| openings.contains(&line.place())).map(opening).collect())
+    let openings = lines.iter().filter(|line| openings.contains(&line.place())).map(opening).collect();
+    Ok(Trial { openings, views: views(index, &results, &layers) })
+}
+
+fn views(index: &Index, results: &Results, layers: &HashMap<usize, Layers>) -> Vec<Option<View>> {
+    let mut by_pattern: Vec<Vec<usize>> = vec![vec![]; index.health.len()];
+    for &at in layers.keys().filter(|at| !results.get(at).is_some_and(|it| it.is_mixed && it.has_failed)) {
+        by_pattern[index.groups.all[at].pattern as usize].push(at);
+    }
+    let view = |(pattern, samples): (&Pattern, Vec<usize>)| {
+        let is_part = |it: &GroupResult| it.is_healthy() && it.only_reads() && it.calls <= 1;
+        let is_view = !samples.is_empty()
+            && samples.iter().all(|at| results.get(at).map_or(is_bare_read(pattern, &index.types), is_part));
+        is_view.then(|| View {
+            layers: samples.iter().flat_map(|at| &layers[at]).copied().collect(),
+            tool: pattern.types(&index.types).find_map(|it| it.tool.clone()),
+        })
+    };
+    std::iter::zip(index.groups.patterns.values(), by_pattern).map(view).collect()
+}
+
+/// Its groups are requests that only read, with no call.
+fn is_bare_read(pattern: &Pattern, types: &EventTypes) -> bool {
+    pattern.types(types).all(|it| it.is_reading && !it.starts_call && !it.has_failed)
 }
 
 /// The positions of the groups to try.
 fn choose(Index { groups, types, .. }: &Index) -> BTreeSet<usize> {
     let is_worth_trying = |pattern: &Pattern| {
         let fewest = if pattern.types(types).any(|it| it.has_failed) { FEWEST_FAILING } else { FEWEST_GROUPS };
-        pattern.is_plain && pattern.count >= fewest
+        (pattern.is_plain || is_bare_read(pattern, types)) && pattern.count >= fewest
     };
     let common: Vec<bool> = groups.patterns.values().map(is_worth_trying).collect();
     let is_common = |at: &usize| common[groups.all[*at].pattern as usize];
@@ -154,19 +221,22 @@ fn health(index: &Index, tried: &BTreeSet<usize>, results: &Results) -> Vec<Heal
         hops_of_tool.entry(tool).or_default().extend(hops);
     }
     let mut by_pattern: Vec<Vec<Option<&GroupResult>>> = vec![vec![]; groups.patterns.len()];
-    for at in tried {
+    tried.iter().for_each(|at| by_pattern[groups.all[*at].pattern as usize].push(results.get(at)));
+    let of_pattern = |(pattern, mut samples): (&Pattern, Vec<Option<&GroupResult>>)| {
+        let is_failed_read = |it: &GroupResult| it.has_failed && it.only_reads() && it.calls == 1 && !it.is_unplaced;
+        let are_failed_reads = pattern.types(types).any(|it| it.has_failed)
+            && !samples.is_empty()
+            && samples.iter().all(|sample| sample.is_some_and(is_failed_read));
         // Another sample drew it into a failure, which says nothing about its own pattern.
-        if !results.get(at).is_some_and(|result| result.is_mixed && result.has_failed) {
-            by_pattern[groups.all[*at].pattern as usize].push(results.get(at));
-        }
-    }
-    let of_pattern = |(pattern, samples): (&Pattern, &Vec<Option<&GroupResult>>)| {
+        samples.retain(|sample| !sample.is_some_and(|it| it.is_mixed && it.has_failed));
         let says_nothing = pattern.types(types).all(|it| it.outline.is_none());
         let all = |test: &dyn Fn(&GroupResult) -> bool| samples.iter().all(|sample| sample.is_some_and(test));
         // The view that it lacks may be a group of its own.
-        let has_every_hop = |it: &GroupResult| it.actions.iter().all(|(tool, _, hops)| *hops == hops_of_tool[tool]);
+        let has_every_hop =
+            |it: &GroupResult| it.calls > 0 && it.actions.iter().all(|(tool, _, hops)| *hops == hops_of_tool[tool]);
         match samples.first() {
             _ if says_nothing => Health::NoCall,
+            _ if !pattern.is_plain => Health::Doubtful,
             Some(None) if samples.iter().all(Option::is_none) && !pattern.types(types).any(|it| it.starts_call) => {
                 Health::NoCall
             }
@@ -176,10 +246,11 @@ fn health(index: &Index, tried: &BTreeSet<usize>, results: &Results) -> Vec<Heal
             Some(_) if all(&|it| it.has_failed && it.stands_alone()) && can_be_judged_apart(index, pattern) => {
                 Health::Failing
             }
+            _ if are_failed_reads => Health::FailingReads,
             _ => Health::Doubtful,
         }
     };
-    std::iter::zip(groups.patterns.values(), &by_pattern).map(of_pattern).collect()
+    std::iter::zip(groups.patterns.values(), by_pattern).map(of_pattern).collect()
 }
 
 /// A call with no reference may be the retry of any like one, and an export is checked against all calls together.

@@ -199,6 +199,7 @@ pub fn take_apart(events: &[Event], line: &str) -> (EventType, Values<String>) {
         rpc_details,
         stream: stream.map_or(0, |stream| FixedState::default().hash_one(stream)),
         has_failed: any(|event| event.what.outcome().is_some_and(|outcome| outcome.cause().is_some())),
+        is_reading: !events.is_empty() && all_facts().all(|facts| facts.writes() == Some(false)),
         is_in_utc: events.first().and_then(|event| event.stamp?.absolute()).is_some(),
         row: row.map(|row| row.stamp.map_or(Span::DAY, |stamp| stamp.precision)),
     };

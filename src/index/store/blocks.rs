@@ -100,18 +100,29 @@ impl StoreBuilder {
         let links = &self.links;
         let holders = |(block, mentions): (&mut Block, Vec<(Link, u32)>)| block.find_mentioned(&mentions, links);
         let joined = threads::map(std::iter::zip(&mut self.blocks, self.mentions), threads, holders);
-        joined.into_iter().flatten().for_each(|(one, other)| self.links.join(one, other));
+        let mut store = Store { blocks: self.blocks, groups: self.links.groups() as u32, links: self.links };
+        store.join(&joined.concat(), threads);
+        store
+    }
+}
+
+impl Store {
+    /// Afterwards each event is in the earliest of all the groups that its own is joined with.
+    pub fn join(&mut self, pairs: &[(u32, u32)], threads: usize) {
+        pairs.iter().for_each(|&(one, other)| self.links.join(one, other));
         let earliest = self.links.earliest_groups();
         threads::map(&mut self.blocks, threads, |block| {
             if block.events_of(|group| earliest[group as usize] != group).next().is_some() {
                 block.groups = Column::of((0..block.events()).map(|at| earliest[block.group(at) as usize].into()));
             }
         });
-        Store { blocks: self.blocks, groups: earliest.len() as u32, links: self.links }
     }
-}
 
-impl Store {
+    /// The group that this one has become part of.
+    pub fn joined(&mut self, group: u32) -> u32 {
+        self.links.earliest(group)
+    }
+
     /// The group that holds an id, a reference, a key or a receipt.
     pub fn group_of(&mut self, value: &str) -> Option<u32> {
         self.links.group_of(Link::of(value.as_bytes()))

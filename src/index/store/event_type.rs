@@ -30,6 +30,8 @@ pub struct EventType {
     /// A hash of its stream, if it is paired by its order within that.
     pub stream: u64,
     pub has_failed: bool,
+    /// It tells of a request that writes nothing.
+    pub is_reading: bool,
     pub is_in_utc: bool,
     /// For a row of an export, the precision of its time.
     pub row: Option<Span>,

@@ -190,7 +190,7 @@ impl Links {
         }
     }
 
-    fn earliest(&mut self, mut group: u32) -> u32 {
+    pub fn earliest(&mut self, mut group: u32) -> u32 {
         while self.joined[group as usize] != group {
             let above = self.joined[self.joined[group as usize] as usize];
             (self.joined[group as usize], group) = (above, above);

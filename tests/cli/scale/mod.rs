@@ -5,6 +5,7 @@ mod exports;
 mod mixed;
 #[cfg(unix)]
 mod progress;
+mod reads;
 mod storms;
 mod structures;
 
@@ -115,6 +116,44 @@ fn words_that_change_a_lines_meaning_are_not_taken_for_one_more_name() {
     }
     let compared = compare(&day.folder(), &[]);
     assert_eq!(compared.read_under(40).action(&odd)["effect"], "unknown");
+}
+
+#[test]
+fn a_name_that_is_cut_short_is_not_taken_for_one_more_name() {
+    let mut day = Day::with_calls(0, Layout::Json, Ties::Id);
+    for number in 0..300 {
+        let call = day.call(number * 10_000);
+        let (amount, payee) = match number {
+            250 => (7, "Cole Holdings Ltd"),
+            253 => (7, "Cole Holdings..."),
+            _ => (1_000 + number, ["Ames and Sons", "Birch Freight"][number as usize % 2]),
+        };
+        day.tell(&call, 0, CLIENT, "sending tool call", &[("amount", &amount.to_string()), ("payee", payee)]);
+        match number {
+            250 => day.tell(&call, 5_000, CLIENT, "tool call failed", &[("error", "request timed out")]),
+            _ => day.tell(&call, 90, CLIENT, "tool call succeeded", &[("payment_id", &call.receipt)]),
+        }
+    }
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).report["actions"][0]["effect"], "maybe_duplicated");
+}
+
+#[test]
+fn a_call_that_is_never_answered_keeps_later_ones_only_if_it_takes_their_answers() {
+    for (states_duration, percent) in [(true, 40), (false, 101)] {
+        let mut day = Day::with_calls(0, Layout::Prose, Ties::Nothing);
+        for number in 0..900 {
+            let call = Call { amount: 1_000 + number, ..day.call(number * 3_000) };
+            day.start(&call);
+            let answer = [("payment_id", &*call.receipt), ("duration_ms", "90")];
+            if number == 100 {
+                day.tell(&call, 2_000, CLIENT, "tool call failed", &[("error", "request timed out")]);
+            } else {
+                day.tell(&call, 93, SERVER, "tool call completed", &answer[..1 + usize::from(states_duration)]);
+                day.tell(&call, 95, CLIENT, "tool call succeeded", &answer[..1]);
+            }
+        }
+        assert_eq!(compare(&day.folder(), &[]).read_under(percent).report["actions"][0]["effect"], "unknown");
+    }
 }
 
 #[test]
