@@ -93,8 +93,6 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         candidates.sort_by_key(|candidate| candidate.open.position);
         candidates.dedup_by_key(|candidate| candidate.open.position);
         self.narrow(node, strength, &mut candidates);
-        // They are held until the whole layer is placed.
-        candidates.shrink_to_fit();
         (!candidates.is_empty()).then_some(Unplaced { node: id, strength, candidates })
     }
 

@@ -16,7 +16,7 @@ use calls::Calls;
 use timing::Starts;
 
 pub fn into_nodes<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> Forest<'a> {
-    let (mut forest, starts) = (Forest::with_room(timeline.events.len()), Starts::of(&timeline.events));
+    let (mut forest, starts) = (Forest::default(), Starts::of(&timeline.events));
     for lines in timeline.events.chunk_by(|one, other| one.writer == other.writer) {
         let writer = &timeline.writers[lines[0].writer];
         pair_calls(Calls::new(lines, writer, &starts, &mut forest), lines, writer, tools);

@@ -14,11 +14,6 @@ pub struct Forest<'a> {
 }
 
 impl<'a> Forest<'a> {
-    /// Growing would hold a large input's nodes twice, while room that is never used costs nothing.
-    pub fn with_room(nodes: usize) -> Self {
-        Self { nodes: Vec::with_capacity(nodes) }
-    }
-
     pub fn add(&mut self, level: Level, writer: &'a Writer, line: &'a TimedEvent<'a>) -> &mut Node<'a> {
         let id = NodeId(self.nodes.len());
         self.nodes.push(Node::new(id, level, writer, line));

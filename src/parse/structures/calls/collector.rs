@@ -35,9 +35,7 @@ impl Collector {
         E: IntoIterator<Item = Event>,
     {
         if self.calls.all.is_empty() && self.unread.is_empty() {
-            let mut events = Vec::with_capacity(lines.size_hint().0);
-            events.extend(lines.flatten());
-            return events;
+            return lines.flatten().collect();
         }
         confirm(&mut self.calls.all);
         nesting::join(&mut self.calls.all);
