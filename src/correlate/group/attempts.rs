@@ -15,11 +15,8 @@ pub struct Grouping<'t, 'a> {
     by_key: HashMap<GroupKey, Vec<ActionId>>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum GroupKey {
-    Value(String),
-    Tool(Option<String>),
-}
+/// A tool and one of its calls' values, or the tool alone. So other tools' calls never crowd out a retry's first attempt.
+type GroupKey = (Option<String>, Option<String>);
 
 /// Its reference and its key.
 pub fn labels(facts: &Facts) -> impl Iterator<Item = &str> {
@@ -34,8 +31,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
     pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
         let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
-        let keys: Vec<GroupKey> =
-            values.map(|value| GroupKey::Value(value.to_owned())).chain([GroupKey::Tool(facts.tool.clone())]).collect();
+        let values = values.map(|value| Some(value.to_owned())).chain([None]);
+        let keys: Vec<GroupKey> = values.map(|value| (facts.tool.clone(), value)).collect();
         let known = keys.iter().filter_map(|key| self.by_key.get(key));
         let mut earlier: Vec<ActionId> =
             known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();

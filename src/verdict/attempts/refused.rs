@@ -167,7 +167,8 @@ mod tests {
 
     #[test]
     fn another_logs_refusal_does_not_explain_an_error_in_unknown_words() {
-        for (error, effect) in [("Internal error", Effect::NotExecuted), ("Verbindung geschlossen", Effect::Unknown)] {
+        for (error, effect) in [("Unexpected error", Effect::NotExecuted), ("Verbindung geschlossen", Effect::Unknown)]
+        {
             let logs = format!(
                 r#"agent.log
                 00:00.0 calling tool create_order request_id=c81f
