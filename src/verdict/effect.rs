@@ -117,8 +117,7 @@ pub fn tally(
             most = most.min(1);
         }
         // A notice that went out twice is no second effect of the write before it.
-        let is_notice =
-            |one: &&Attempt<'_>| one.receipt.is_none() && one.request.is_some_and(|it| view.is_beside_the_write(it));
+        let is_notice = |one: &&Attempt<'_>| one.receipt.is_none() && view.is_aside(one);
         if stage > 0 && tries.iter().all(is_notice) {
             (least, most) = (least.min(1), most.min(1));
         }

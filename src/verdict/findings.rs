@@ -144,8 +144,11 @@ fn key_not_forwarded<'a>(view: &ActionView<'_, 'a>, established: &Established<'_
 
 fn key_ignored<'a>(_: &ActionView<'_, 'a>, established: &Established<'_, 'a>) -> Detected {
     let [key] = established.key.keys[..] else { return None };
-    let is_one_key =
-        established.tries.iter().filter(|one| one.refusal().is_none()).all(|one| one.effective_key() == Some(key));
+    let has_key = |one: &&Attempt<'_>| one.effective_key() == Some(key);
+    let mut receipts =
+        established.tries.iter().filter(has_key).filter_map(|one| one.receipt.as_ref().filter(|_| one.succeeded()));
+    let is_one_key = receipts.next().is_some_and(|first| receipts.any(|other| other != first))
+        || established.tries.iter().filter(|one| one.refusal().is_none()).all(|one| has_key(&one));
     let lines = established
         .tries
         .iter()

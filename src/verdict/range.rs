@@ -24,7 +24,7 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let void = || tries.iter().filter(|one| one.receipt.is_some() && !one.succeeded());
     let mut keys: HashSet<&str> = named().chain(void()).filter_map(|one| one.effective_key()).collect();
     let (mut least, mut possible) = (receipts, 0);
-    for one in successes.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success()) {
+    for one in successes.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success() && !view.is_aside(one)) {
         let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
         // A replay with no key returns an earlier success, whose receipt it may be the first to show.
         let is_replayed = is_absorbed(one) && least > 0;

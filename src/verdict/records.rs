@@ -183,9 +183,10 @@ pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &S
         each_word(name).any(|word| is_telling(&word))
             || view.action.facts.arguments.iter().any(|asked| plain(&asked.name) == plain(name))
     };
-    one.parties_differ(other)
-        || shared_fields(&one.arguments, &other.arguments)
-            .any(|(one, other)| tells_apart(&one.name) && !same_value(&one.value, &other.value))
+    // A line that is torn off leaves the start of a value.
+    let differ = |one: &str, other: &str| !(same_value(one, other) || one.starts_with(other) || other.starts_with(one));
+    let mut fields = shared_fields(&one.arguments, &other.arguments);
+    one.parties_differ(other) || fields.any(|(one, other)| tells_apart(&one.name) && differ(&one.value, &other.value))
 }
 
 #[cfg(test)]

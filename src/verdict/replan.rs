@@ -147,7 +147,7 @@ impl<'v> MayHaveRun<'v> {
             let is_own_intent = verdicts[at].settings.unique_ref == Some(true) && action.facts.references_differ(facts);
             other != at && is_alike(action) && !goes_elsewhere && !is_own_intent && is_later()
         };
-        let own_place = (first.earliest().map(|time| time.at), at);
+        let own_place = (first.moment(), at);
         let mut found = Vec::new();
         for (shown, calls) in self
             .by_tool

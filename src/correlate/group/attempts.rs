@@ -113,7 +113,12 @@ impl<'t, 'a> Grouping<'t, 'a> {
         let is_its_record = |node: &&Node<'_>| node.level == Level::Record;
         let record = || self.trees.forest.nodes(call.id).find(is_its_record).map(|node| &node.facts);
         let made = || record().filter(|record| !record.arguments.is_empty()).or(call.facts.echo());
-        let is_lost = call.level == Level::Call && call.start.is_none() && action.facts.arguments.is_empty();
+        // With no start at any hop, what passes for its arguments are the stray fields of its end line.
+        let has_start =
+            || action.nodes(self.trees.forest).any(|node| node.level == Level::Call && node.start.is_some());
+        let is_lost = call.level == Level::Call
+            && call.start.is_none()
+            && (action.facts.arguments.is_empty() || (action.roots.len() == 1 && !has_start()));
         is_lost.then(made).flatten().unwrap_or(&action.facts)
     }
 
@@ -132,26 +137,29 @@ impl<'t, 'a> Grouping<'t, 'a> {
         };
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
         // Where the client's log has lost one of them, the server's may show both.
-        let is_one_client = trees.forest.nodes(last).any(|one| {
-            let is_alongside = |other: &Node<'_>| {
-                (one.level, one.writer.id, &one.facts.connection)
-                    == (other.level, other.writer.id, &other.facts.connection)
-            };
-            (one.id == last && trees.forest.nodes(next.id).any(is_alongside)) || is_alongside(next)
-        });
+        let is_one_client = || {
+            trees.forest.nodes(last).any(|one| {
+                let is_alongside = |other: &Node<'_>| {
+                    (one.level, one.writer.id, &one.facts.connection)
+                        == (other.level, other.writer.id, &other.facts.connection)
+                };
+                (one.id == last && trees.forest.nodes(next.id).any(is_alongside)) || is_alongside(next)
+            })
+        };
         let restarts_count = next.facts.attempt == Some(1)
             && previous.facts.attempt.is_some()
             && !is_equal
             && !previous.facts.shares_id(&next.facts);
         let is_answered_later = || {
-            let is_later = |node: &Node<'_>| node.succeeded() && node.last().follows(next.first()) == Some(true);
+            let is_answer = |node: &Node<'_>| node.succeeded() || node.outcome == Some(Outcome::Unconfirmed);
+            let is_later = |node: &Node<'_>| is_answer(node) && node.last().follows(next.first()) == Some(true);
             previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)
         };
         if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
             // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
             let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
             is_numbered
-                || (is_equal && is_write && (is_one_client || trees.failed(last) || previous.end.is_none()))
+                || (is_equal && is_write && (previous.end.is_none() || trees.failed(last) || is_one_client()))
                 || (is_bare_refusal && next.outcome.is_none())
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)

@@ -20,7 +20,7 @@ use trees::Trees;
 /// Adds to `unplaced` the failures that are no action's.
 pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut Vec<&'a TimedEvent<'a>>) -> Vec<Action> {
     let mut roots: Vec<&Node<'a>> = forest.all().filter(|node| node.parent == Parent::None).collect();
-    roots.sort_by_key(|root| (root.earliest().map(|time| time.at), root.first().order));
+    roots.sort_by_key(|root| (root.moment(), root.first().order));
     let any_call = roots.iter().any(|root| root.level == Level::Call);
     let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
     let mut grouping = Grouping::new(trees);

@@ -272,13 +272,14 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         names
     }
 
-    /// A refusal clears a try, so the rest of its writer's lines are asked too whether ids are passed on.
+    /// A refusal or a record closes a try, so the rest of its writer's lines are asked too whether ids are passed on.
     fn ids_carried_by_other_lines(&self, found: &[Unplaced<'_>]) -> Option<(String, String)> {
         let mut nodes = found.iter().filter(|it| it.strength != Strength::Id).map(|it| &self.forest[it.node]);
-        let refusal = nodes.find(|node| node.did_not_run() && !node.facts.ids.is_empty())?;
+        let closing =
+            nodes.find(|node| (node.did_not_run() || node.level == Level::Record) && !node.facts.ids.is_empty())?;
         let mut ids =
-            self.forest.all().filter(|node| node.writer.id == refusal.writer.id).flat_map(|node| &node.facts.ids);
-        let carried = ids.find(|id| self.parents.is_handed_down(id, refusal, self.forest))?;
+            self.forest.all().filter(|node| node.writer.id == closing.writer.id).flat_map(|node| &node.facts.ids);
+        let carried = ids.find(|id| self.parents.is_handed_down(id, closing, self.forest))?;
         Some((carried.name.clone(), carried.name.clone()))
     }
 

@@ -138,17 +138,17 @@ pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option
     let patience = if is_like_write { RETRY_WINDOW } else { AFTERMATH };
     let call_goes_on = call
         .is_some_and(|call| call.end.and_then(|end| end.time).map_or(after < patience, |end| first.at <= latest(end)));
-    let was_refused = open.outcome.as_ref().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+    let told = open.outcome.as_ref().and_then(Outcome::cause);
+    let was_refused = told.is_some_and(Cause::did_not_run);
     let late = if was_refused && call_goes_on { late.min(TOLERATED_SKEW) } else { late };
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.
     let is_belated = node.is_bare_refusal() && open.until.is_some() && after > TOLERATED_SKEW && !call_goes_on;
-    let has_another_id = node.facts.ids_differ(&open.known) || differ(&node.facts.rpc_id, &open.known.rpc_id);
+    let has_another_id = node.facts.names_another_call_than(&open.known);
     // A refusal, or an answer under another id, speaks for an unanswered call only if the two began together.
     let needs_proof = was_refused || (open.is_concluded() && has_another_id);
     let is_unproven = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
     // A call that came later under another id is the retry, and not this call as the server saw it. A failure that the
     // caller does not pass on may be a refusal, which would clear the call, so it gets less benefit of the doubt.
-    let told = open.outcome.as_ref().and_then(Outcome::cause);
     let fails_otherwise = node.cause().is_some_and(|cause| told.is_none_or(|told| told != cause || told.is_vague()));
     let is_its_retry = node.level == Level::Call
         && ((differ(&node.facts.rpc_id, &open.known.rpc_id) && began_apart(node, open))

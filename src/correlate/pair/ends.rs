@@ -129,7 +129,7 @@ impl<'a> Calls<'a, '_> {
         // One call has one duration.
         let is_timed_anew = !call.facts.shares_id(facts)
             && call.facts.duration.zip(facts.duration).is_some_and(|(one, other)| (one - other).abs() > AT_ONCE);
-        let is_for_another = facts.echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+        let is_for_another = facts.answers_other_arguments_than(&call.facts);
         let is_same_try = call.start.is_some() && !is_retried && !began_afterwards && (is_named || !is_for_another);
         let is_late_answer = || is_same_try && (!call.has_format(line) || outcome.cause().is_none());
         let is_swallowed_failure =
@@ -143,10 +143,10 @@ impl<'a> Calls<'a, '_> {
         call.children.is_empty()
             && match &call.outcome {
                 Some(Outcome::Pending) => {
-                    let began_before = facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| {
-                        took > gap + call.facts.duration.filter(|_| call.start.is_none()).unwrap_or(Span::ZERO) + PROMPT
-                    });
-                    let is_for_another = is_for_another || began_before;
+                    let began_before =
+                        facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| took > gap + PROMPT);
+                    let is_next_calls = if call.start.is_some() { began_before } else { call.has_format(line) };
+                    let is_for_another = is_for_another || is_next_calls;
                     is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
                 }
                 Some(first) if first.gave_up() => is_late_answer(),

@@ -57,7 +57,7 @@ impl<'a, 's> Timing<'a, 's> {
         };
         // A refusal would clear the call, so it gets less benefit of the doubt.
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
-        let is_for_another = end.facts().echo().is_some_and(|echo| call.facts.arguments_differ(echo));
+        let is_for_another = end.facts().answers_other_arguments_than(&call.facts);
         let is_far_off = match began - started {
             early if early < -AT_ONCE && is_for_another => true,
             // A duration may count from an earlier attempt.

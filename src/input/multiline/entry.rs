@@ -75,8 +75,10 @@ impl LogEntry {
                 (line.contains(['"', '}']) || length == width) && json::parses(&format!("{json}{line}")) != Parses::No
             }
             None => {
-                let is_own_line =
-                    line.starts_with(['{', '[']) || traceback::exception_class(line).is_some_and(is_qualified_class);
+                // A line that is torn within its time starts like the one above.
+                let is_own_line = line.starts_with(['{', '['])
+                    || text.starts_with(line)
+                    || traceback::exception_class(line).is_some_and(is_qualified_class);
                 SCREEN_WIDTHS.contains(&width) && length <= width && inspect::starts_with_stamp(text) && !is_own_line
             }
         }

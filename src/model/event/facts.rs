@@ -243,6 +243,16 @@ impl Facts {
         !self.may_share_id(other) && shared_fields(&self.ids, &other.ids).next().is_some()
     }
 
+    /// Their ids differ, or their JSON-RPC ids do.
+    pub fn names_another_call_than(&self, other: &Self) -> bool {
+        self.ids_differ(other) || matches!((&self.rpc_id, &other.rpc_id), (Some(one), Some(other)) if one != other)
+    }
+
+    /// The record in this answer has other arguments than the call.
+    pub fn answers_other_arguments_than(&self, call: &Self) -> bool {
+        self.echo().is_some_and(|echo| call.arguments_differ(echo))
+    }
+
     /// They share an id, or one holds the start of the other's long id, as a line that was cut off does.
     pub fn may_share_id(&self, other: &Self) -> bool {
         let is_cut = |cut: &str, whole: &str| whole.len() >= 32 && whole.starts_with(cut);

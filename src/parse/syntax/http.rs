@@ -108,7 +108,9 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         || has_segment(&[".well", "oauth", "oauth2"])
         || host.split(['.', '-', ':']).any(|label| vocabulary.is(label, NamePart::OtherHost));
     // gRPC names a service and a method. Like JSON-RPC and GraphQL, it fails under a 200.
-    let is_rpc = path.split(['/', '.']).any(|part| is_one_of(part, &["rpc", "jsonrpc", "xmlrpc", "graphql", "gql"]))
+    // PostgREST's `/rpc/create_order` does not.
+    let is_rpc = last == "rpc"
+        || path.split(['/', '.']).any(|part| is_one_of(part, &["jsonrpc", "xmlrpc", "graphql", "gql"]))
         || path.trim_start_matches('/').split_once('/').is_some_and(|(service, call)| {
             service.contains('.') && call.starts_with(char::is_uppercase) && !call.contains('/')
         });

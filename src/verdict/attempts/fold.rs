@@ -139,6 +139,11 @@ impl<'a> ActionView<'_, 'a> {
         let is_sent =
             |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
         let line = outcome_source.end.unwrap_or(self.forest[id].last());
+        let request =
+            lineage().filter(|node| node.level != Level::Call).filter_map(|node| node.facts.request.as_ref()).last();
+        // A call's receipt is not that of the mail with which it ended.
+        let ends_with_a_notice =
+            outcome_source.level == Level::Call && request.is_some_and(|it| self.is_beside_the_write(it));
         Attempt {
             ending,
             shortfall: proof.and_then(Result::err),
@@ -150,14 +155,11 @@ impl<'a> ActionView<'_, 'a> {
                 .facts
                 .receipt()
                 .or_else(|| self.forest[id].facts.receipt().filter(|_| self.forest[id].is_record_in_doubt()))
-                .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)))
+                .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)) && !ends_with_a_notice)
                 .map(str::to_owned),
             key: self.key_of(id),
             key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
-            request: lineage()
-                .filter(|node| node.level != Level::Call)
-                .filter_map(|node| node.facts.request.as_ref())
-                .last(),
+            request,
             is_unseen: false,
             is_noted: false,
             is_lookup,
@@ -245,8 +247,7 @@ impl<'a> ActionView<'_, 'a> {
         let is_named = |receipt: &str| tries.iter().any(|one| one.receipt.as_deref() == Some(receipt));
         if !node.facts.receipts.iter().any(|receipt| is_named(&receipt.value)) {
             // The receipt is not that of a mail which follows the write.
-            let is_aside = |one: &Attempt<'_>| one.request.is_some_and(|request| self.is_beside_the_write(request));
-            let last_write = tries.iter().rposition(|one| !is_aside(one));
+            let last_write = tries.iter().rposition(|one| !self.is_aside(one));
             let end = last_write.filter(|&at| tries[at].succeeded()).map_or(tries.len(), |at| at + 1);
             let writes = &mut tries[..end];
             let is_this_write = |one: &&mut Attempt<'_>| one.succeeded() && one.receipt.is_none();

@@ -18,16 +18,18 @@ impl<'a> ActionView<'_, 'a> {
                 })
                 && kinds.is_some_and(|(tool, noun)| self.inputs.vocabulary.makes(tool, noun) == Some(false))
         };
-        let is_aside = |one: &Attempt<'_>| {
-            one.request.is_some_and(|request| self.is_beside_the_write(request))
-                || is_other_record(&self.forest[one.leaf])
-        };
+        let is_aside = |one: &Attempt<'_>| self.is_aside(one) || is_other_record(&self.forest[one.leaf]);
         let is_confirmed = self.forest.nodes(root).any(|node| node.level == Level::Call && node.confirmed.is_some());
         if self.kind == Kind::Write && !is_confirmed && tries.iter().filter(|one| one.succeeded()).all(is_aside) {
             for one in tries.iter_mut().filter(|one| one.succeeded()) {
                 (one.ending, one.receipt) = (Ending::Open(None), None);
             }
         }
+    }
+
+    /// Whether its request is [beside the write](Self::is_beside_the_write).
+    pub(in crate::verdict) fn is_aside(&self, one: &Attempt<'_>) -> bool {
+        one.request.is_some_and(|request| self.is_beside_the_write(request))
     }
 
     pub(super) fn number_stages(&self, tries: &mut [Attempt<'a>]) {
@@ -47,10 +49,8 @@ impl<'a> ActionView<'_, 'a> {
                     && first.facts.arguments_match(&second.facts)
             });
             // A mail makes no record, so the one under it is another of the write's.
-            let is_made_again = is_made_again
-                || (record(one).is_some()
-                    && one.request.is_some_and(|request| self.is_beside_the_write(request))
-                    && done.receipt.is_some());
+            let is_made_again =
+                is_made_again || (record(one).is_some() && self.is_aside(one) && done.receipt.is_some());
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
             arguments_differ || is_for_each_item || (is_another_write(done.request, one.request) && !is_made_again)
         };

@@ -8,7 +8,7 @@ use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::Facts;
-use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
+use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
 pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
@@ -111,14 +111,18 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
         let may_go_there = |node: &Node<'_>| {
             node.level == Level::Record || (node.facts.request.is_some() && !own.requests_differ(&node.facts))
         };
-        own.fits_intent(&theirs) && (!own.requests_differ(&theirs) || trees.forest.nodes(other.id).any(may_go_there))
+        let nodes = || trees.forest.nodes(other.id);
+        let is_stray_record =
+            |node: &Node<'_>| node.level == Level::Record && other.level != Level::Call && own.fits_intent(&node.facts);
+        (own.fits_intent(&theirs) && (!own.requests_differ(&theirs) || nodes().any(may_go_there)))
+            || nodes().any(is_stray_record)
     };
     is_retry && fits()
 }
 
-/// A refusal comes at once, so a call that took seconds over one may have tried before.
+/// No line shows what it did in that time.
 fn is_slow_refusal(call: &Node<'_>) -> bool {
-    call.did_not_run() && call.children.is_empty() && call.took() > Some(TOLERATED_SKEW)
+    call.is_slow_refusal() && call.children.is_empty()
 }
 
 #[cfg(test)]

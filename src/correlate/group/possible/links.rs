@@ -1,17 +1,16 @@
-//! The tries that an action may own by a link: one that fits several parents, names its reference, or is doubtful.
+//! The tries that an action may own by a link: one that fits several parents, or names its reference.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::correlate::choose::differ;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
-use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
+use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::event::{Cause, Outcome};
-use crate::model::limits::TOLERATED_SKEW;
+use crate::model::limits::NEIGHBOURS;
 
 pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees: Trees<'_, '_>) {
     let forest = trees.forest;
@@ -23,7 +22,8 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
         for candidate in sure_candidates(forest, node) {
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
-            let is_closed = forest.outcome_source(candidate).is_some_and(|told| told.succeeded() || told.did_not_run());
+            let is_closed = forest.outcome_source(candidate).is_some_and(|told| told.succeeded() || told.did_not_run())
+                || (node.level == Level::ProxyTry && forest.nodes(candidate).any(Node::succeeded));
             match tries > usize::from(is_accounted_for || (guess.is_some() && !is_closed)) {
                 true => actions[at].add_possible(node.id),
                 false => actions[at].ambiguous.push(node.id),
@@ -61,43 +61,31 @@ fn sure_candidates(forest: &Forest<'_>, node: &Node<'_>) -> BTreeSet<NodeId> {
     sure
 }
 
-/// Where one log has lost a call's start or its end, the next log's call may be another: if the two have different
-/// ids, or began seconds apart.
-pub(super) fn by_other_id(owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
-    let forest = trees.forest;
-    let link = |inner: &Node<'_>| {
-        let outer = &forest[inner.parent.node()?];
-        let has_another_id = outer.facts.ids_differ(&inner.facts) || differ(&outer.facts.rpc_id, &inner.facts.rpc_id);
-        let delay =
-            inner.moment().zip(outer.moment()).filter(|_| inner.began().is_some()).map(|(inner, outer)| inner - outer);
-        let began_apart = delay > Some(TOLERATED_SKEW) && inner.parent.strength() < Some(Strength::Id);
-        let is_spliced = (outer.start.is_none() && inner.outcome.is_none() && has_another_id)
-            || (outer.end.is_none() && began_apart);
-        let at = *owners.get(&forest.root(inner.id))?;
-        (is_spliced && trees.tries_that_may_have_run(inner.id) > 0).then_some((at, inner.id))
-    };
-    forest.all().filter(|node| node.level == Level::Call).filter_map(link).collect()
-}
-
 /// A write that names an action's reference or key may hang elsewhere, by an id, by time or by a guess.
-pub(super) fn by_label(actions: &[Action], owners: &Owners, forest: &Forest<'_>) -> Vec<(ActionId, NodeId)> {
+pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let forest = trees.forest;
+    let only_reads = |action: &Action| action.facts.tool.as_deref().is_some_and(|tool| !(trees.tools.may_write)(tool));
     let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
         _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
-            node.facts.references_differ(&actions[at].facts)
+            node.facts.references_differ(&actions[at].facts) || (only_reads(&actions[at]) && !node.facts.exported)
         }
         _ => node.level == Level::Record,
     };
-    let labelled =
-        forest.all().filter(is_misplaced).flat_map(|node| labels(&node.facts).map(move |label| (label, node)));
-    let misplaced: HashMap<&str, &Node<'_>> = labelled.collect();
-    let link = |(at, action): (usize, &Action)| {
-        let write = labels(&action.facts).find_map(|label| misplaced.get(label))?;
-        let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
-        let is_known = own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts));
-        (!is_known).then_some((ActionId(at), write.id))
-    };
-    actions.iter().enumerate().filter_map(link).collect()
+    let mut misplaced: HashMap<&str, Vec<&Node<'_>>> = HashMap::default();
+    for node in forest.all().filter(is_misplaced) {
+        labels(&node.facts).for_each(|label| misplaced.entry(label).or_default().push(node));
+    }
+    let mut found = Vec::new();
+    for (at, action) in actions.iter().enumerate().filter(|(_, action)| !only_reads(action)) {
+        let is_known = |write: &Node<'_>| {
+            let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
+            own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts))
+        };
+        let writes = labels(&action.facts).find_map(|label| misplaced.get(label)).into_iter().flatten();
+        found.extend(writes.take(NEIGHBOURS).filter(|write| !is_known(write)).map(|write| (ActionId(at), write.id)));
+    }
+    found
 }
 
 #[cfg(test)]
@@ -130,34 +118,5 @@ mod tests {
             00:04.3 POST https://shop.example/orders status=201 duration_ms=100
             00:04.31 tool create_order succeeded order_id=PO-7711 duration_ms=4310";
         assert!(actions(logs)[0].starts_with("create_order maybe_duplicated"), "{:?}", actions(logs));
-    }
-
-    #[test]
-    fn a_start_and_an_end_under_different_ids_may_be_two_calls() {
-        let served_as = |id: &str| {
-            actions(&format!(
-                "agent.log
-                00:00.4 tool book_van succeeded booking_id=BK-7710 duration_ms=400 request_id=c81f
-                server.log
-                00:00.1 handling tool call tool=book_van day=4 request_id={id}"
-            ))
-        };
-        assert_eq!(served_as("c81f"), ["book_van executed 1 BK-7710"]);
-        assert_eq!(served_as("d92a"), ["book_van maybe_duplicated 2 BK-7710"]);
-    }
-
-    #[test]
-    fn a_call_that_is_served_long_after_the_clients_log_stops_may_be_its_retry() {
-        let served_at = |second: &str| {
-            actions(&format!(
-                "agent.log
-                00:00.0 calling tool book_van our_ref=V-204
-                server.log
-                00:{second}.1 handling tool call tool=book_van our_ref=V-204
-                00:{second}.4 tool book_van succeeded booking_id=BK-7710 our_ref=V-204"
-            ))
-        };
-        assert_eq!(served_at("00"), ["book_van executed 1 BK-7710"]);
-        assert_eq!(served_at("40"), ["book_van maybe_duplicated 2 BK-7710"]);
     }
 }

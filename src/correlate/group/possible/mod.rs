@@ -1,8 +1,10 @@
 //! Actions go in with their sure tries, and come out with every other try that may be theirs.
 //!
-//! This is the one place where lost lines and missing ids become doubt. A try may be an action's by its [`links`], by
-//! its [`likeness`] to that action's attempts, or by its [`times`].
+//! Nesting says which lines fit several parents, and this is where that and all other doubt reaches an action. A try may
+//! be an action's by its [`links`], by a link that fails the [`checks`], by its [`likeness`] to that action's attempts,
+//! or by its [`times`].
 
+mod checks;
 mod likeness;
 mod links;
 mod times;
@@ -17,8 +19,8 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     links::by_ambiguous_parent(actions, &owners, trees);
     let writes = times::Writes::of(actions, &owners, trees);
     let found = [
-        links::by_label(actions, &owners, trees.forest),
-        links::by_other_id(&owners, trees),
+        links::by_label(actions, &owners, trees),
+        checks::by_failed_check(actions, &owners, trees),
         likeness::by_likeness(actions, &owners, trees),
         writes.by_stray(),
         writes.by_late_line(),

@@ -87,7 +87,7 @@ impl<'w, 'a> Writes<'w, 'a> {
             && (record.facts.arguments_match(self.intent(call)) || self.trees.forest.nodes(call.id).any(is_like))
     }
 
-    /// A line from after its own call's end, and with no id, may come from the like call that was under way then.
+    /// A line from after its own call's end, and with no id, may come from a like call that had begun by then.
     pub fn by_late_line(&self) -> Vec<(ActionId, NodeId)> {
         let forest = self.trees.forest;
         let is_after = |later: &Node<'_>, earlier: &TimedEvent<'_>| later.last().since(earlier) > Some(Span::ZERO);
@@ -108,7 +108,7 @@ impl<'w, 'a> Writes<'w, 'a> {
                 let may_be_its_call = |call: &&Node<'_>| {
                     let is_another_action = self.owners[&call.id] != self.owners[&own.id];
                     is_after(line, call.first())
-                        && is_after(call, line.last())
+                        && (is_after(call, line.last()) || call.is_slow_refusal())
                         && match is_another_action {
                             true => self.is_like_record(line, call),
                             false => call.did_not_run(),

@@ -10,7 +10,6 @@ use indexmap::IndexMap;
 
 use super::clock::{Clock, Skew};
 use crate::base::time::{Moment, Span};
-use crate::correlate::choose::differ;
 use crate::correlate::timeline::time::TimeAxis;
 use crate::correlate::tools::Tools;
 use crate::model::codes::Hop;
@@ -132,7 +131,7 @@ impl<'a> Anchors<'a> {
             let shift = if is_inner { shift } else { -shift };
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
-            let names_differ = sent.ids_differ(seen) || sent.keys_differ(seen) || differ(&sent.rpc_id, &seen.rpc_id);
+            let names_differ = sent.names_another_call_than(seen) || sent.keys_differ(seen);
             let is_same_try = !outer.first.may_be_a_retry && !names_differ;
             // A log that shows no ends cannot show that its call was the one that was answered.
             let is_same_try = is_same_try && (shows_ends || !is_inner);
