@@ -254,7 +254,10 @@ fn with_arrow_as_answer(prose: &str, tool: Option<&str>, vocabulary: &Vocabulary
         || token::is_url(next)
         || vocabulary.hop_named(next).is_some()
         || vocabulary.senses(next).any(&[Sense::Supplier, Sense::Forwarded, Sense::Started]);
+    // Within brackets it only leads from a name to its value, in a structure that was not read as one.
+    let is_in_brackets = rest.matches([')', ']', '}']).count() > rest.matches(['(', '[', '{']).count();
     if points_onward
+        || is_in_brackets
         || vocabulary.senses(before).has(Sense::Started)
             && !value::opens_structure(rest.trim_start())
             && vocabulary.senses(rest).first_failure().is_none()

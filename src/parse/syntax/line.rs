@@ -71,7 +71,9 @@ impl Line {
                 LineHead { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
             let message = prefix::strip(&prose::with_fields_inline(&text), &mut prefix, vocabulary);
             LineHead { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
-            self.add_message(&message, vocabulary, 0);
+            let (message, extra) = prefix::without_monolog_tail(&text, &message);
+            self.add_message(message, vocabulary, 0);
+            self.add_members("", &extra, vocabulary, 1);
         }
     }
 

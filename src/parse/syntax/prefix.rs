@@ -1,9 +1,12 @@
 //! A line of prose goes in; its time, level and logger come out, apart from its message.
 
+use serde_json::Value;
+
 use super::names::looks_like_id;
 use super::severity::Severity;
 use super::token::trimmed;
 use super::tool_names::{self, Known};
+use super::value::opens_constructor;
 use crate::base::time::Stamp;
 use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
@@ -33,7 +36,12 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         if is_source_place {
             rest = after;
             continue;
-        } else if token.is_empty() || token.contains(['{', '"', '=', '\'']) {
+        } else if in_prefix && token.starts_with('[') && token.contains('=') && !token.contains(['{', '"', '\'']) {
+            // The logger's name may follow its context: `[requestId=a71c] c.m.ToolGateway : ...`
+            message = format!("{message}{token} ");
+            rest = after;
+            continue;
+        } else if token.is_empty() || token.contains(['{', '"', '=', '\'']) || opens_constructor(rest) {
             break;
         }
         let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
@@ -55,6 +63,21 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         rest = after;
     }
     message + rest
+}
+
+/// After `[time] channel.LEVEL:` and a message, Monolog prints a context and its processors' fields, each as `[]` if
+/// empty. Neither is then a result. Returns the message with its context, and those fields.
+pub fn without_monolog_tail<'m>(line: &str, message: &'m str) -> (&'m str, Value) {
+    let label = line.strip_prefix('[').and_then(|line| line.split_once("] ")?.1.split_once(": "));
+    let level = label.and_then(|(label, _)| label.rsplit_once('.')).map(|(_, level)| level);
+    let is_monolog = level.is_some_and(|it| Severity::named(it).is_some() && !it.contains(char::is_lowercase));
+    let start = ["] {\"", "} {\""].iter().filter_map(|joint| Some(message.rfind(joint)? + 1));
+    let fields = || start.clone().find_map(|at| Some((&message[..at], serde_json::from_str(&message[at..]).ok()?)));
+    let empty = message.trim_end().strip_suffix(" []").map(|message| (message, Value::Null));
+    match is_monolog.then(|| empty.or_else(fields)).flatten() {
+        Some((message, extra)) => (message.strip_suffix(" []").unwrap_or(message), extra),
+        None => (message, Value::Null),
+    }
 }
 
 /// `I1225`: the level's initial, then the month and the day.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::parse::syntax::names::looks_like_id;
-use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name};
+use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name, without_sigil};
 use crate::parse::vocabulary::{Role, Vocabulary};
 
 #[derive(Debug, Default)]
@@ -87,7 +87,8 @@ fn starts_assignment(text: &str) -> bool {
 
 /// `runs_on` says that an unquoted value may hold spaces, up to the next field.
 fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
-    if text.starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || text.starts_with("Some(") {
+    let is_wrapped = ["Some(", "Optional(", "Optional[", "<<\""].iter().any(|start| text.starts_with(start));
+    if without_sigil(text).starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || is_wrapped {
         return value::read(text);
     }
     if let Some((inner, _)) =

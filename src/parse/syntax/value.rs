@@ -1,4 +1,4 @@
-//! Reads a structure as any language prints it: JSON, Python, JavaScript, Java, Go or Rust, whole or cut off.
+//! Reads a structure as any language prints it, such as JSON, Python, Java, Go, Elixir or Rust, whole or cut off.
 
 use std::borrow::Cow;
 
@@ -35,12 +35,21 @@ pub fn unpacked(value: &Value) -> Value {
 /// `[INFO]` is not a list.
 pub fn opens_structure(text: &str) -> bool {
     let list = text.strip_prefix('[').map(str::trim_start);
-    text.starts_with('{') || list.is_some_and(|list| list.starts_with(['{', '"', '\'', ']']) || opens_constructor(list))
+    let opens_items = |list: &str| without_sigil(list).starts_with(['{', '"', '\'', ']']) || opens_constructor(list);
+    without_sigil(text).starts_with('{') || list.is_some_and(opens_items)
 }
 
-/// `Name(field=`, `Name[field=`, `Name { field:` or `Name(Inner(`.
+/// From the brace of Elixir's `%{` and `%Order{`, Erlang's `#{`, PowerShell's `@{` and Go's `&{` and `&shop.Order{`.
+pub fn without_sigil(text: &str) -> &str {
+    let after_name = text.strip_prefix(['%', '#', '@', '&']).map(|named| split_name(named).1);
+    after_name.filter(|rest| rest.starts_with('{')).unwrap_or(text)
+}
+
+/// `Name(field=`, `Name[field=`, `Name { field:`, `Name(Inner(`, or PHP's `array ('field' =>`.
 pub fn opens_constructor(text: &str) -> bool {
-    if !text.starts_with(char::is_uppercase) && !text.starts_with("map") {
+    if let Some(members) = text.strip_prefix("array (").or_else(|| text.strip_prefix("Array (")) {
+        return members.trim_start().starts_with(['\'', '[']);
+    } else if !text.starts_with(char::is_uppercase) && !text.starts_with("map") {
         return false;
     }
     let (name, rest) = split_name(text);
@@ -54,7 +63,8 @@ pub fn opens_members(text: &str) -> bool {
     let text = text.trim_start();
     let (name, rest) = split_name(text);
     let wraps = name.starts_with(char::is_uppercase) && (rest.starts_with('(') || rest.starts_with(" {"));
-    text.starts_with('{') || (!name.is_empty() && (wraps || (rest.starts_with(['=', ':']) && !rest.starts_with("://"))))
+    let has_value = (rest.starts_with(['=', ':']) && !rest.starts_with("://")) || rest.starts_with(" -> ");
+    text.starts_with('{') || (!name.is_empty() && (wraps || has_value))
 }
 
 pub fn split_name(text: &str) -> (&str, &str) {
@@ -106,20 +116,33 @@ struct Cursor<'a> {
 
 impl Cursor<'_> {
     fn value(&mut self) -> Value {
-        self.rest = self.rest.trim_start();
+        self.rest = without_sigil(self.rest.trim_start());
         if self.rest.starts_with("b'") || self.rest.starts_with("b\"") {
             self.rest = &self.rest[1..];
         }
         let (name, after) = split_name(self.rest);
-        let wrapper = matches!(name, "Some" | "String" | "Number" | "Bool" | "Object" | "Array" | "Ok");
+        if name == "Optional" && after.starts_with('[') {
+            self.rest = after;
+            return self.members('(');
+        }
+        let wrapper = matches!(name, "Some" | "Optional" | "String" | "Number" | "Bool" | "Object" | "Array" | "Ok");
         if opens_constructor(self.rest) || (wrapper && after.trim_start().starts_with(['(', '{', '['])) {
             self.rest = after.trim_start();
         }
         match self.rest.chars().next() {
             Some(open @ ('{' | '[' | '(')) if self.depth < MAX_DEPTH => self.members(open),
-            Some(quote @ ('"' | '\'' | '`')) => Value::String(self.string(quote)),
-            _ => bare(self.unquoted()),
+            _ => self.quoted().map_or_else(|| bare(without_colon(self.unquoted())), Value::String),
         }
+    }
+
+    /// A string, which Erlang puts between `<<` and `>>`.
+    fn quoted(&mut self) -> Option<String> {
+        let binary = self.rest.strip_prefix("<<").filter(|inside| inside.starts_with('"'));
+        let quote = binary.unwrap_or(self.rest).chars().next().filter(|mark| matches!(mark, '"' | '\'' | '`'))?;
+        self.rest = binary.unwrap_or(self.rest);
+        let text = self.string(quote);
+        self.rest = binary.and(self.rest.strip_prefix(">>")).unwrap_or(self.rest);
+        Some(text)
     }
 
     fn members(&mut self, open: char) -> Value {
@@ -127,7 +150,8 @@ impl Cursor<'_> {
         self.depth += 1;
         let (mut object, mut list) = (Map::with_capacity(if open == '{' { USUAL_MEMBERS } else { 0 }), Vec::new());
         let closed = loop {
-            self.rest = self.rest.trim_start_matches(|letter: char| letter.is_whitespace() || letter == ',');
+            self.rest =
+                self.rest.trim_start_matches(|letter: char| letter.is_whitespace() || matches!(letter, ',' | ';'));
             if self.rest.is_empty() {
                 break false;
             }
@@ -141,7 +165,10 @@ impl Cursor<'_> {
             }
         };
         self.depth -= 1;
-        if open == '{' || !object.is_empty() {
+        if let ('{', true, [Value::String(tag), value]) = (open, closed && object.is_empty(), &mut list[..]) {
+            // A tagged pair of Elixir or Erlang: `{:ok, order}`, `{error, timeout}`.
+            if tag == "ok" { value.take() } else { Value::Object(Map::from_iter([(tag.clone(), value.take())])) }
+        } else if open == '{' || !object.is_empty() {
             if !closed || !list.is_empty() {
                 object.insert(CUT.to_owned(), Value::Null);
             }
@@ -157,16 +184,19 @@ impl Cursor<'_> {
 
     fn key(&mut self) -> Option<String> {
         let start = self.rest;
-        let key = match start.chars().next()? {
-            quote @ ('"' | '\'') => self.string(quote),
-            _ => {
-                let (name, rest) = split_name(start.strip_prefix(':').unwrap_or(start));
-                self.rest = rest;
-                name.to_owned()
-            }
+        // PHP and Lua put a key in brackets.
+        self.rest = start.strip_prefix('[').unwrap_or(start);
+        let key = self.quoted().unwrap_or_else(|| {
+            let (name, rest) = split_name(self.rest.strip_prefix(':').unwrap_or(self.rest));
+            self.rest = rest;
+            name.to_owned()
+        });
+        let after = if start.starts_with('[') { self.rest.strip_prefix(']').unwrap_or_default() } else { self.rest };
+        let rest = after.trim_start();
+        let value = match rest.strip_prefix("=>").or_else(|| after.strip_prefix(" -> ")) {
+            None if is_keyword(start) && !rest.starts_with('=') => Some(rest),
+            value => value.or_else(|| rest.strip_prefix([':', '='])),
         };
-        let rest = self.rest.trim_start();
-        let value = rest.strip_prefix("=>").or_else(|| rest.strip_prefix([':', '=']));
         let value = value.filter(|value| !key.is_empty() && !value.starts_with("//"));
         self.rest = value.unwrap_or(start);
         value.map(|_| key)
@@ -199,7 +229,8 @@ impl Cursor<'_> {
                 '(' | '[' | '{' => open += 1,
                 ')' | ']' | '}' if open > 0 => open -= 1,
                 ')' | ']' | '}' | ',' | '\n' => return open == 0,
-                ' ' if open == 0 => return starts_field(&self.rest[at + 1..]),
+                ' ' if open == 0 => return starts_member(&self.rest[at + 1..]),
+                ';' if open == 0 => return starts_field(self.rest[at + 1..].trim_start()),
                 _ => {}
             }
             false
@@ -214,8 +245,25 @@ impl Cursor<'_> {
 /// `name=`, or Go's `name:value`.
 pub fn starts_field(text: &str) -> bool {
     let (name, rest) = split_name(text);
-    let go_style = rest.strip_prefix(':').is_some_and(|value| value.starts_with(char::is_alphanumeric));
+    let is_value = |value: &str| value.starts_with(char::is_alphanumeric) || value.starts_with("<nil>");
+    let go_style = rest.strip_prefix(':').is_some_and(is_value);
     name.starts_with(char::is_alphabetic) && (rest.starts_with('=') || (go_style && !name.contains('.')))
+}
+
+fn starts_member(text: &str) -> bool {
+    let is_bracketed = || text.strip_prefix('[').is_some_and(|key| split_name(key).1.starts_with("] => "));
+    starts_field(text) || is_keyword(text) || is_bracketed()
+}
+
+/// Clojure's `:name `, with its value after it.
+fn is_keyword(text: &str) -> bool {
+    let Some((name, rest)) = text.strip_prefix(':').map(split_name) else { return false };
+    name.starts_with(char::is_alphabetic) && rest.strip_prefix(' ').is_some_and(|it| !it.starts_with(['}', ']', ')']))
+}
+
+/// A symbol or an atom as its name.
+fn without_colon(word: &str) -> &str {
+    word.strip_prefix(':').filter(|name| name.starts_with(char::is_alphabetic)).unwrap_or(word)
 }
 
 fn escaped(letters: &mut std::str::Chars<'_>) -> Option<char> {
@@ -248,9 +296,29 @@ mod tests {
             "map[sku:A 1 qty:2 rush:true]",
             r#"Some({"sku": String("A 1"), "qty": Number(2), "rush": Bool(true)})"#,
             r#"{:sku=>"A 1", :qty=>2, :rush=>true}"#,
+            r#"%{"sku" => "A 1", "qty" => 2, "rush" => true}"#,
+            r#"%Shop.Order{sku: "A 1", qty: 2, rush: true}"#,
+            r##"#{sku => "A 1",qty => 2,rush => true}"##,
+            "&{sku:A 1 qty:2 rush:true}",
+            "@{sku=A 1; qty=2; rush=True}",
+            r##"#{<<"sku">> => <<"A 1">>,qty => 2,rush => true}"##,
+            r#"{:ok, %{sku: "A 1", qty: 2, rush: true}}"#,
+            r#"{:sku "A 1", :qty 2 :rush true}"#,
+            "Map(sku -> A 1, qty -> 2, rush -> true)",
+            r#"Order(sku: Optional("A 1"), qty: 2, rush: true)"#,
+            "Order[sku=Optional[A 1], qty=2, rush=true]",
+            "array ( 'sku' => 'A 1', 'qty' => 2, 'rush' => true, )",
+            "Array ( [sku] => A 1 [qty] => 2 [rush] => true )",
+            r#"{["sku"] = "A 1", ["qty"] = 2, rush = true}"#,
         ] {
             assert_eq!(read(text), (json!({"sku": "A 1", "qty": 2, "rush": true}), text.len()), "{text}");
         }
+    }
+
+    #[test]
+    fn a_tagged_pair_is_a_field() {
+        assert_eq!(read("{:error, :timeout}").0, json!({"error": "timeout"}));
+        assert_eq!(read(r#"[{reference,<<"A-1">>},{amount,15}]"#).0, json!([{"reference": "A-1"}, {"amount": 15}]));
     }
 
     #[test]
