@@ -29,6 +29,7 @@ pub fn run() -> ExitCode {
         Err(error) if error.use_stderr() => return wrong_usage(&error),
         Err(help) => help.exit(),
     };
+    mask::prepare();
     dispatch(cli).unwrap_or_else(|error| {
         if error.is::<guide::Cancelled>() {
             console::aside("\n");

@@ -66,6 +66,9 @@ pub fn why_not_text(head: &[u8]) -> Option<String> {
 
 /// A run of NULs counts once: a log that was truncated under its writer starts with one.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    let odd = bytes.windows(2).filter(|pair| matches!(pair, [_, 1..=6 | 14..=26 | 28..=31] | [1..=255, 0])).count();
-    odd >= 3 && odd * 25 > bytes.iter().filter(|byte| **byte != 0).count()
+    // Without branches, so that many bytes are tested at once.
+    let is_control = |byte: u8| (byte.wrapping_sub(1) < 6) | ((byte.wrapping_sub(14) < 18) & (byte != 0x1b));
+    let pairs = std::iter::zip(bytes, bytes.get(1..).unwrap_or_default());
+    let odd: u32 = pairs.map(|(&before, &byte)| u32::from(is_control(byte) | ((byte == 0) & (before != 0)))).sum();
+    odd >= 3 && odd as usize * 25 > bytes.iter().filter(|byte| **byte != 0).count()
 }

@@ -40,12 +40,14 @@ pub struct Vocabulary {
     records: HashMap<String, Vec<String>>,
     states: HashMap<String, Standing>,
     known_roles: Memo<Option<Role>>,
+    known_roles_in_parts: Memo<Option<Role>>,
     known_senses: Memo<Senses>,
 }
 
 impl Vocabulary {
     pub fn add(&mut self, additions: &Additions) {
         self.known_roles.forget();
+        self.known_roles_in_parts.forget();
         self.known_senses.forget();
         for (&role, names) in &additions.fields {
             names.iter().for_each(|name| self.add_field(name, role));
@@ -71,6 +73,7 @@ impl Vocabulary {
 
     pub fn add_field(&mut self, name: &str, role: Role) {
         self.known_roles.forget();
+        self.known_roles_in_parts.forget();
         self.roles.insert(plain(name), role);
     }
 
@@ -79,6 +82,11 @@ impl Vocabulary {
             let plain = plain(name);
             self.roles.get(&plain).copied().or_else(|| self.role_by_ending(&plain)).or_else(|| self.role_by_words(name))
         })
+    }
+
+    /// Remembers what a name means within a history, where more names have a role than in a log line.
+    pub fn role_in_a_part(&self, name: &str, work_out: impl FnOnce() -> Option<Role>) -> Option<Role> {
+        self.known_roles_in_parts.answer(name, work_out)
     }
 
     /// Whether the name is listed, and not merely spelled like a reference or a key.

@@ -26,6 +26,12 @@ pub use value::{MASK, pattern};
 /// A shorter value would also match innocent text.
 const SHORTEST_KNOWN: usize = 6;
 
+/// Compiles the patterns on another core while the logs are read. That takes longer than judging a paste.
+pub fn prepare() {
+    _ = std::thread::Builder::new()
+        .spawn(|| secrets_in(r#"GET https://a.example/?token=b {"key":"c"} 4111111111111111"#));
+}
+
 /// Masks every string of the report, whichever field holds it.
 pub fn report(report: &mut Report) -> Result<()> {
     let mut secrets = std::mem::take(&mut report.secrets);

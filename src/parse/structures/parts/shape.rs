@@ -7,7 +7,7 @@ use super::part::{Fields, fields, is_blank};
 use crate::base::text::{each_word, plain, singular, words};
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::path::Node;
-use crate::parse::syntax::value::{flag, scalar, unpacked};
+use crate::parse::syntax::value::{flag, scalar, scalar_text, unpacked};
 use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
 /// With a word of `ASKS` or `ANSWERS`, these make a label that says "tool call".
@@ -196,8 +196,10 @@ impl<'a> Members<'a, '_> {
     fn role(self, name: &str) -> Option<Role> {
         let is_prefix = |word: &&std::borrow::Cow<'_, str>| TOOLS.contains(&&***word) || **word == "call";
         let rest = || words(name).iter().skip_while(is_prefix).map(AsRef::as_ref).collect::<Vec<&str>>().join("_");
-        let listed = RESULTS.contains(&plain(name).as_str()).then_some(Role::Result);
-        listed.or_else(|| self.vocabulary.role(name)).or_else(|| self.vocabulary.role(&rest()))
+        self.vocabulary.role_in_a_part(name, || {
+            let listed = RESULTS.contains(&plain(name).as_str()).then_some(Role::Result);
+            listed.or_else(|| self.vocabulary.role(name)).or_else(|| self.vocabulary.role(&rest()))
+        })
     }
 
     fn with_role(self, role: Role) -> Option<&'a Value> {
@@ -221,7 +223,8 @@ impl<'a> Members<'a, '_> {
     /// An id whose name says that it is a tool call's.
     fn call_id(self) -> Option<&'a Value> {
         let is_own = |name: &str| !["parent", "source", "agent"].iter().any(|word| name.starts_with(word));
-        let ids = || self.iter().filter(|(name, id)| is_own(name) && scalar(id).is_some());
+        let may_be_one = |name: &str| name.trim_end_matches(|it: char| !it.is_alphanumeric()).ends_with(['d', 'D']);
+        let ids = || self.iter().filter(|(name, id)| may_be_one(name) && is_own(name) && scalar_text(id).is_some());
         // Beside a call's id, `tool_id` is the tool's.
         let endings = ["callid", "tooluseid", "toolinvocationid", "toolid"];
         endings.iter().find_map(|end| ids().find(|(name, _)| plain(name).ends_with(end))).map(|(_, id)| id)

@@ -132,7 +132,8 @@ impl<'a> Walk<'a> {
             return parts.into_iter().for_each(|part| self.add(part, node, None, true));
         }
         self.found.is_known |= har::is_entry(node.value);
-        let shape = shape::read(node, vocabulary).filter(|_| is_open && (node.parent.is_none() || !self.names_a_tool));
+        let may_be_a_part = is_open && (node.parent.is_none() || !self.names_a_tool);
+        let shape = may_be_a_part.then(|| shape::read(node, vocabulary)).flatten();
         let (first, unread, offset) = (self.found.parts.len(), self.found.unread.len(), self.offset);
         if shape.as_ref().is_none_or(|shape| shape.may_hold_parts || !shape.is_labelled) {
             let members = node.value.as_object().into_iter().flatten();
