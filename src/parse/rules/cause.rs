@@ -81,7 +81,7 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
     if failure.rule != "status" && arguments.iter().any(|echo| own.contains(echo) && is_a_refusal(echo)) {
         (failure.basis, failure.rule) = (Basis::Guess, "echoed_words");
     }
-    if failure.cause.did_not_run() || failure.cause.is_vague() {
+    if failure.cause.did_not_run() || failure.cause.is_vague() || (spoken == Cause::Unavailable && status.is_none()) {
         failure.remarks.sign = sign(&own, &statuses, wording);
         let receipts = record::receipt_in_prose(&without_quotes(&own), wording.vocabulary).into_iter();
         let is_made = |noun: &str| wording.vocabulary.is_record(noun) || wording.senses(noun).any(&Sense::SUCCESSES);
@@ -218,6 +218,8 @@ pub fn text_of(error: &Value, vocabulary: &Vocabulary) -> String {
         Value::Array(parts) => joined(parts.iter().map(|part| text_of(part, vocabulary))),
         Value::Object(members) => joined(members.iter().map(|(name, value)| match vocabulary.role(name) {
             Some(Role::Status) if value.as_u64().is_some() => format!("status {value}"),
+            // A validator lists its complaints under the name of the field: `"external_id": ["is taken"]`.
+            Some(Role::Key | Role::OurRef) if !is_one_word(value) => text_of(value, vocabulary),
             Some(Role::Arguments | Role::Key | Role::OurRef | Role::Ambient | Role::Time) => String::new(),
             _ if value.is_number() || ["frames", "options", "config", "locals"].contains(&name.as_str()) => {
                 String::new()
@@ -228,6 +230,10 @@ pub fn text_of(error: &Value, vocabulary: &Vocabulary) -> String {
         Value::Bool(_) => String::new(),
         _ => scalar(error).map(|text| prose::without_frames(&text).into_owned()).unwrap_or_default(),
     }
+}
+
+fn is_one_word(value: &Value) -> bool {
+    scalar(value).is_some_and(|text| !text.contains(' '))
 }
 
 /// Joins texts, leaving out each that another already holds.

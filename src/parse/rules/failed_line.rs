@@ -1,14 +1,14 @@
 //! The signals of a line that shows a failure go in; its cause comes out, with whatever else its fields point to.
 
 use super::cause::{self, Shown, text_of};
-use super::failed_result;
 use super::signals::Signals;
-use crate::base::text::{each_word, words};
-use crate::model::event::{Basis, Cause, Claim, Outcome, RuleId, Sign};
+use super::{failed_result, signs};
+use crate::base::text::words;
+use crate::model::event::{Basis, Cause, Claim, Outcome, RuleId};
 use crate::parse::facts::identifiers;
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::{http, prose, quantity, value};
-use crate::parse::vocabulary::{NamePart, Role, Sense};
+use crate::parse::vocabulary::{NamePart, Role};
 
 /// `basis` and `rule` are those of the rule that found the failure, for an error that names no cause.
 pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outcome> {
@@ -43,8 +43,9 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     }
     failure.remarks.receipts.extend(results().flat_map(|result| failed_result::receipts(result, wording)));
     failure.remarks.receipts.extend(line.texts(Role::Receipt).chain(ids_of_what_it_makes(signals)));
-    failure.remarks.sign =
-        failure.remarks.sign.or_else(|| line.fields.iter().find_map(|field| sign_in(field, signals)));
+    let in_fields = || line.fields.iter().find_map(|it| signs::in_field(&it.name, it.role, &it.value, vocabulary));
+    let in_bodies = || results().chain(line.value(Role::Error)).find_map(|body| signs::in_body(body, wording));
+    failure.remarks.sign = failure.remarks.sign.or_else(in_fields).or_else(in_bodies);
     // What a command printed is data.
     if signals.exit_code().is_some_and(|code| code != 0)
         && failure.cause.did_not_run()
@@ -86,19 +87,4 @@ fn ids_of_what_it_makes(signals: &Signals<'_>) -> Vec<String> {
             && name.last().is_some_and(|noun| vocabulary.makes(&maker, noun) == Some(true))
     };
     signals.line.fields.iter().filter(is_its_id).filter_map(|field| value::scalar(&field.value)).collect()
-}
-
-/// `partial=true`, `written=3` or `replayed=true`, beside a failure.
-fn sign_in(field: &Field, signals: &Signals<'_>) -> Option<Sign> {
-    let is_set = field.value == true || field.value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count));
-    match field.role.filter(|_| is_set) {
-        Some(Role::Replayed) => Some(Sign::Exists),
-        Some(Role::Partial) => Some(Sign::EarlierStep),
-        None if field.value == true && signals.vocabulary.senses(&field.name).has(Sense::Pending) => Some(Sign::Exists),
-        _ => {
-            let counts_bytes = each_word(&field.name).any(|word| word == "bytes");
-            let is_work = field.role.is_none() && signals.vocabulary.senses(&field.name).any(&Sense::SUCCESSES);
-            (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
-        }
-    }
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::cause::{self, Shown, text_of};
-use super::exit;
 use super::payload::innermost;
 use super::wording::Wording;
+use super::{exit, signs};
 use crate::model::event::{Basis, Cause, Claim, Facts, Failure, Named, Outcome};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
@@ -18,6 +18,7 @@ pub fn read(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<O
     let (mut failure, status) =
         cause::failure(Shown { error: &text_of(content, wording.vocabulary), ..Shown::default() }, wording);
     failure.remarks.receipts.extend(receipts(content, wording));
+    failure.remarks.sign = failure.remarks.sign.or_else(|| signs::in_body(content, wording));
     // A session of MCP's own fails before there is any result.
     if failure.cause == Cause::StaleSession {
         (failure.basis, failure.rule) = (Basis::Guess, "failure_words");

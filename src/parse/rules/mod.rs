@@ -16,6 +16,7 @@ mod messages;
 mod objection;
 mod payload;
 pub mod signals;
+mod signs;
 mod subject;
 pub mod undoing;
 pub mod wording;

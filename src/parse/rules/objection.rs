@@ -84,6 +84,8 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
 
     let doubts = [
         vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && holds_a_remark(value, wording),
+        // `userErrors`, `validation_failures`
+        vocabulary.is(last, NamePart::Trouble) && value.is_array() && holds_a_remark(value, wording),
         is_true
             && (is_rehearsal(&joined)
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
@@ -162,6 +164,7 @@ mod tests {
             r#"{"id": "VAN-310", "failure_code": "no_driver"}"#,
             r#"{"id": "VAN-310", "Errors": [{"Code": "X"}]}"#,
             r#"{"ok": true, "failedCount": 3}"#,
+            r#"{"data": {"vanBook": {"van": null, "userErrors": [{"message": "No such depot"}]}}}"#,
             r#"{"ok": true, "warnings": ["no answer from the depot"]}"#,
             r#"{"ok": true, "results": [{"status": "ok"}, {"status": "error"}]}"#,
             r#"{"ok": true, "data": {"rc": 2}}"#,

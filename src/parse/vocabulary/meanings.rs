@@ -145,6 +145,8 @@ pub enum NamePart {
     Tag,
     /// Names a field that explains a failure, when there is one.
     Detail,
+    /// In a validator's complaint, it is about the form of a value.
+    Malformed,
     /// Ends the name of something that is not a tool.
     NotTool,
     /// A reference with this word is the supplier's, and so a receipt.

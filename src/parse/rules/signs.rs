@@ -1,0 +1,110 @@
+//! The fields that come with a failure go in; any sign that something was written all the same comes out.
+
+use serde_json::Value;
+
+use super::cause::text_of;
+use super::wording::Wording;
+use crate::base::text::each_word;
+use crate::model::event::Sign;
+use crate::parse::syntax::value::{flag, scalar, unpacked};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
+
+const MAX_DEPTH: usize = 5;
+
+/// `partial=true`, `written=3` or `replayed=true`.
+pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Vocabulary) -> Option<Sign> {
+    let is_set = *value == true || is_a_count(value);
+    match role.filter(|_| is_set) {
+        Some(Role::Replayed) => Some(Sign::Exists),
+        Some(Role::Partial) => Some(Sign::EarlierStep),
+        None if *value == true && vocabulary.senses(name).has(Sense::Pending) => Some(Sign::Exists),
+        _ => {
+            let counts_bytes = each_word(name).any(|word| word == "bytes");
+            let is_work = role.is_none() && vocabulary.senses(name).any(&Sense::SUCCESSES);
+            (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
+        }
+    }
+}
+
+/// The names within an error's body count as well as its words.
+pub fn in_body(body: &Value, wording: Wording<'_>) -> Option<Sign> {
+    within(&unpacked(body), wording, 0)
+}
+
+fn within(value: &Value, wording: Wording<'_>, depth: usize) -> Option<Sign> {
+    let vocabulary = wording.vocabulary;
+    match value {
+        _ if depth > MAX_DEPTH => None,
+        Value::Array(items) => items.iter().find_map(|item| within(item, wording, depth + 1)),
+        Value::Object(members) => {
+            let mut own = members.iter().filter(|(name, _)| vocabulary.role(name) != Some(Role::Arguments));
+            own.find_map(|(name, value)| in_member(name, value, wording).or_else(|| within(value, wording, depth + 1)))
+        }
+        _ => None,
+    }
+}
+
+fn in_member(name: &str, value: &Value, wording: Wording<'_>) -> Option<Sign> {
+    let (vocabulary, role) = (wording.vocabulary, wording.vocabulary.role(name));
+    let is_filled = |list: &Vec<Value>| !list.is_empty();
+    // `"existing_id": "VAN-310"`
+    let names_a_twin = vocabulary.senses(name).has(Sense::Conflict)
+        && role.is_none()
+        && flag(value) != Some(false)
+        && (value.is_object() || scalar(value).is_some_and(|text| !text.is_empty() && text != "0"));
+    // Of a reference or a key, a validator says that it is malformed, or else that it has seen it.
+    let faults_our_reference = matches!(role, Some(Role::Key | Role::OurRef))
+        && value.as_array().is_some_and(is_filled)
+        && !vocabulary.has(&text_of(value, vocabulary), NamePart::Malformed);
+    // `"imported": 18`
+    let is_work = |word: &str| {
+        let stems = [word.strip_suffix("ed"), word.strip_suffix('d')];
+        word.ends_with("ed")
+            && !vocabulary.is(word, NamePart::Trouble)
+            && (wording.is_done(word) || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem)))
+    };
+    let counts_work = (is_a_count(value) || value.as_array().is_some_and(is_filled))
+        && each_word(name).any(|word| is_work(&word))
+        && !vocabulary.has(name, NamePart::Malformed);
+    ((names_a_twin || faults_our_reference).then_some(Sign::Exists))
+        .or(counts_work.then_some(Sign::EarlierStep))
+        .or_else(|| in_field(name, role, value, vocabulary))
+}
+
+fn is_a_count(value: &Value) -> bool {
+    value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::vocabulary::tests::embedded;
+
+    fn sign(body: &str) -> Option<Sign> {
+        in_body(&body.into(), Wording { vocabulary: embedded(), tool: Some("book_van"), echoes: &[] })
+    }
+
+    #[test]
+    fn a_body_may_show_by_its_names_alone_that_something_is_there() {
+        for (body, expected) in [
+            (r#"{"errors": [{"meta": {"existing_id": "VAN-310"}}]}"#, Sign::Exists),
+            (r#"{"duplicate_of": 310}"#, Sign::Exists),
+            (r#"{"errors": {"external_id": [{"error": "vergeben"}]}}"#, Sign::Exists),
+            (r#"{"message": "Row 19 is bad", "imported": 18}"#, Sign::EarlierStep),
+            (r#"{"error": "bad row", "rows_updated": [4, 5]}"#, Sign::EarlierStep),
+        ] {
+            assert_eq!(sign(body), Some(expected), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_plain_complaint_shows_nothing() {
+        for body in [
+            r#"{"errors": {"external_id": ["is too long"], "day": ["vergeben"]}}"#,
+            r#"{"errors": {"reference": ["is invalid"]}, "duplicate": false}"#,
+            r#"{"message": "Row 1 is bad", "imported": 0, "skipped": 40, "failed": 1, "allowed": ["a"], "expected": 3}"#,
+        ] {
+            assert_eq!(sign(body), None, "{body}");
+        }
+    }
+}
