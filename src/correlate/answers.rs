@@ -94,8 +94,29 @@ fn is_slow(node: &Node<'_>) -> bool {
     node.took() >= Some(ODDLY_SLOW)
 }
 
+/// A tool that does not look inside a 200 says that it succeeded, and has no receipt to show.
+fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+    let may_write = |node: &Node<'_>| node.facts.writes() != Some(false);
+    let objects = |node: &&Node<'_>| {
+        node.facts.status.is_some_and(|code| code < 300)
+            && may_write(node)
+            && (oddity(node).is_some() || node.cause().is_some())
+    };
+    let is_bare = |node: &Node<'_>| (node.level == Level::Call || node.is_implied) && node.facts.receipts.is_empty();
+    let successes = |root: NodeId| forest.nodes(root).filter(|node| node.confirmed.is_some() && may_write(node));
+    let roots = forest.all().filter(objects).map(|answer| forest.root(answer.id));
+    let writes = roots.filter(|&root| !forest[root].facts.tool.as_deref().is_some_and(tools.is_read));
+    let bare: Vec<NodeId> =
+        writes.filter(|&root| successes(root).all(is_bare)).flat_map(successes).map(|node| node.id).collect();
+    for id in bare {
+        let text = "said that it succeeded, with no receipt, over an answer that speaks against it".to_owned();
+        (forest[id].outcome, forest[id].confirmed) = (Some(Outcome::failed(Cause::Unexplained, text)), None);
+    }
+}
+
 /// After the hops are joined, since a success at any of them explains a slow or a bare answer.
 pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+    withdraw_bare_successes(forest, tools);
     let is_call = |id: &NodeId| forest[*id].level == Level::Call;
     let kind = |id: NodeId| (forest[id].first().writer, forest[id].facts.tool.as_deref());
     let gives_receipt = |id: &NodeId| forest[*id].confirmed.is_some() && forest[*id].facts.receipt().is_some();
