@@ -1,6 +1,9 @@
 //! Calls go in, in the order of their starts. Each joins the action that it is an attempt of, or begins one.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 use super::action::{Action, ActionId};
 use super::trees::Trees;
@@ -12,11 +15,16 @@ use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS, NEXT_STEP, RETRY_WINDO
 pub struct Grouping<'t, 'a> {
     trees: Trees<'t, 'a>,
     pub actions: Vec<Action>,
-    by_key: HashMap<GroupKey, Vec<ActionId>>,
+    /// By a hash of a tool and one of its calls' values, or of the tool alone.
+    by_key: HashMap<u64, Holders>,
 }
 
-/// A tool and one of its calls' values, or the tool alone. So other tools' calls never crowd out a retry's first attempt.
-type GroupKey = (Option<String>, Option<String>);
+/// Failures are listed apart too, so that no number of healthy calls crowds out a retry's first attempt.
+#[derive(Default)]
+struct Holders {
+    all: Vec<ActionId>,
+    failed: Vec<ActionId>,
+}
 
 /// Its reference and its key.
 pub fn labels(facts: &Facts) -> impl Iterator<Item = &str> {
@@ -31,9 +39,10 @@ impl<'t, 'a> Grouping<'t, 'a> {
     pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
         let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
-        let values = values.map(|value| Some(value.to_owned())).chain([None]);
-        let keys: Vec<GroupKey> = values.map(|value| (facts.tool.clone(), value)).collect();
-        let known = keys.iter().filter_map(|key| self.by_key.get(key));
+        let key = |value: Option<&str>| FixedState::default().hash_one((&facts.tool, value));
+        let keys: Vec<u64> = values.map(Some).chain([None]).map(key).collect();
+        let has_failed = self.trees.failed(call.roots[0]);
+        let known = keys.iter().filter_map(|key| self.by_key.get(key)).flat_map(|it| [&it.all, &it.failed]);
         let mut earlier: Vec<ActionId> =
             known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();
         earlier.sort_unstable();
@@ -52,7 +61,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
                 earlier.iter().for_each(|&at| self.actions[at].add_possible(call.roots[0]));
                 // If it failed and landed, it is no more settled than the actions whose retry it may be.
                 let (trees, root) = (self.trees, call.roots[0]);
-                if trees.failed(root) && trees.forest.nodes(root).any(Node::succeeded) {
+                if has_failed && trees.forest.nodes(root).any(Node::succeeded) {
                     let roots = earlier.iter().flat_map(|&at| self.actions[at].roots.iter().rev().take(NEIGHBOURS));
                     roots
                         .filter(|&&other| trees.tries_that_may_have_run(other) > 0)
@@ -63,7 +72,11 @@ impl<'t, 'a> Grouping<'t, 'a> {
             }
         }
         let at = joined.unwrap_or(ActionId(self.actions.len() - 1));
-        keys.into_iter().for_each(|key| self.by_key.entry(key).or_default().push(at));
+        for key in keys {
+            let holders = self.by_key.entry(key).or_default();
+            holders.all.push(at);
+            holders.failed.extend(has_failed.then_some(at));
+        }
     }
 
     fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
@@ -77,8 +90,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
     /// Whether a shared reference or key makes the call an attempt of the action.
     fn has_its_label(&self, action: &Action, call: &Action) -> bool {
         let (trees, last) = (self.trees, action.last_root());
-        let recent = action.roots.iter().rev().take(NEIGHBOURS).map(|&root| &trees.forest[root].facts);
-        if ![&action.facts].into_iter().chain(recent).any(|facts| facts.shares_reference_or_key(&call.facts)) {
+        let recent = || action.roots.iter().rev().take(NEIGHBOURS).map(|&root| &trees.forest[root].facts);
+        if ![&action.facts].into_iter().chain(recent()).any(|facts| facts.shares_reference_or_key(&call.facts)) {
             return false;
         }
         let is_another_part = action.facts.arguments_differ(&call.facts);
@@ -86,7 +99,10 @@ impl<'t, 'a> Grouping<'t, 'a> {
             return trees.failed(last) && !is_another_part;
         }
         // The action's key may have come from a line that showed no arguments, and was put there by time alone.
-        let has_own_key = trees.forest[last].facts.keys_differ(&call.facts) && call.facts.our_ref.is_none();
+        let is_not_its_source = |root: &Facts| !root.states_intent() || root.keys_differ(&call.facts);
+        let has_own_key = call.facts.our_ref.is_none()
+            && recent().all(is_not_its_source)
+            && recent().any(|root| root.keys_differ(&call.facts));
         let may_have_run = !trees.ending(call.roots[0]).and_then(Outcome::cause).is_some_and(Cause::did_not_run);
         let fails_under_its_key = trees.failed(call.roots[0])
             && may_have_run
@@ -196,6 +212,23 @@ mod tests {
         assert_eq!(two_calls("day=4", "timed out", 9, "day=4"), ONE_ACTION);
         assert_eq!(two_calls("day=4", "timed out", 11, "day=4"), TWO_ACTIONS);
         assert_eq!(two_calls("day=4", "timed out", 9, "day=5"), TWO_ACTIONS);
+    }
+
+    #[test]
+    fn healthy_calls_in_between_do_not_hide_a_failure_from_its_retry() {
+        let call = |second: usize, arguments: &str, end: &str| {
+            let id = format!("call_id=c81f{second}");
+            format!(
+                "00:{second:02}.0 calling tool book_van {arguments} {id}\n00:{second:02}.5 tool book_van {end} {id}\n"
+            )
+        };
+        let booked = |second: usize, arguments: String| {
+            call(second, &arguments, &format!("succeeded booking_id=BK-77{second:02}"))
+        };
+        let others: String = (1..50).map(|second| booked(second, format!("day=4 van=V{second}"))).collect();
+        let (failure, retry) = (call(0, "day=4 van=V0", "timed out"), booked(50, "day=4".to_owned()));
+        let found = actions(&format!("agent.log\n{failure}{others}{retry}"));
+        assert!(found.contains(&"book_van maybe_duplicated 2 BK-7750".to_owned()), "{found:?}");
     }
 
     #[test]
