@@ -82,7 +82,8 @@ impl Oracle<'_> {
             is_call_line && self.lines(other).any(|theirs| slot(mine) == slot(theirs))
         });
         let ids_differ = match self.scenario.logging.ids {
-            Ids::Request => true,
+            // A torn line may have lost its id.
+            Ids::Request => self.lines(own).next().is_some() && self.lines(other).next().is_some(),
             Ids::JsonRpc => {
                 calls[own].rpc_id != calls[other].rpc_id && self.is_call_seen(own) && self.is_call_seen(other)
             }

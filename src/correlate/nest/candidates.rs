@@ -352,6 +352,17 @@ mod tests {
     }
 
     #[test]
+    fn equal_arguments_join_a_call_that_was_served_while_its_caller_waited() {
+        let logs = "agent.log
+            00:00.0 calling tool book_van day=4
+            00:15.0 tool book_van timed out
+            server.log
+            00:13.0 handling tool call tool=book_van day=4
+            00:17.0 tool book_van succeeded booking_id=BK-7710";
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710"]);
+    }
+
+    #[test]
     fn a_late_record_keeps_each_like_call_before_it_open() {
         let logs = "agent.log
             00:00.0 calling tool create_booking day=4

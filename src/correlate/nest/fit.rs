@@ -71,7 +71,10 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
 
 fn began_apart(node: &Node<'_>, open: &OpenParent) -> bool {
     let are_timed = node.began().zip(open.from).is_some_and(|(mine, theirs)| mine.is_own() && mine.axis == theirs.axis);
-    are_timed && !node.writer.is_skewed && delay(node, open) > TOLERATED_SKEW
+    // A server may be slow to take up a call, but its caller sends no retry while it is seen to wait.
+    let waits_until = open.until.filter(|_| open.outcome.as_ref().is_some_and(Outcome::gave_up));
+    let is_awaited = node.began().zip(waits_until).is_some_and(|(mine, theirs)| mine.at < theirs.at);
+    are_timed && !node.writer.is_skewed && delay(node, open) > TOLERATED_SKEW && !(is_awaited && node.succeeded())
 }
 
 fn carries_either(node: &Node<'_>, open: &OpenParent) -> bool {

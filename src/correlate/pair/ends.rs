@@ -145,8 +145,8 @@ impl<'a> Calls<'a, '_> {
                 Some(Outcome::Pending) => {
                     let began_before =
                         facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| took > gap + PROMPT);
-                    let is_next_calls = if call.start.is_some() { began_before } else { call.has_format(line) };
-                    let is_for_another = is_for_another || is_next_calls;
+                    let is_next_calls = call.has_format(line) && facts.rpc_id.is_none();
+                    let is_for_another = is_for_another || began_before || is_next_calls;
                     is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
                 }
                 Some(first) if first.gave_up() => is_late_answer(),

@@ -11,7 +11,7 @@ mod writers;
 pub use event::{EventId, TimedEvent};
 use foldhash::HashMap;
 pub use time::{Time, TimeAxis};
-pub use writer::Writer;
+pub use writer::{Writer, WriterId};
 
 use self::clocks::{Clocks, Skew};
 use super::tools::Tools;

@@ -5,7 +5,7 @@ use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Confirmed, Facts, Outcome, Standing};
-use crate::model::limits::{NEIGHBOURS, TOLERATED_SKEW};
+use crate::model::limits::NEIGHBOURS;
 
 /// What a node is a view of, outermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -137,11 +137,6 @@ impl<'a> Node<'a> {
     pub fn overlaps(&self, next: &Self) -> bool {
         let by_times = || Some(self.end?.time.filter(Time::is_fine)?.at > next.began()?.at);
         self.end.zip(next.start).map_or_else(by_times, |(end, start)| end.follows(start)) == Some(true)
-    }
-
-    /// A refusal comes at once, so a call that took seconds over one may have tried before.
-    pub fn is_slow_refusal(&self) -> bool {
-        self.did_not_run() && self.took() > Some(TOLERATED_SKEW)
     }
 
     /// The supplier turned a request down, and does not say when that request came.

@@ -1,36 +1,63 @@
 //! Nesting gives each line its best place, even where the right one is lost. Here every such link is held to what a
 //! single try looks like. Where a check fails, the two nodes may be two tries.
 
+use foldhash::HashMap;
+
+use crate::correlate::choose::differ;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
+use crate::correlate::timeline::WriterId;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
 use crate::model::event::Outcome;
-use crate::model::limits::{NEIGHBOURS, TOLERATED_SKEW};
+use crate::model::limits::{NEIGHBOURS, SLACK, TOLERATED_SKEW};
 
 /// A node, and the one that it was put under.
 struct Nested<'n, 'a> {
     inner: &'n Node<'a>,
     outer: &'n Node<'a>,
     strength: Strength,
+    /// Between their two logs, at least half of the calls keep their JSON-RPC ids.
+    passes_ids_on: bool,
     action: &'n Action,
     forest: &'n Forest<'a>,
 }
 
-const CHECKS: [fn(&Nested<'_, '_>) -> bool; 5] =
-    [halves_of_two_calls, served_too_late, failure_never_came_back, another_calls_receipt, another_partys_record];
+const CHECKS: [fn(&Nested<'_, '_>) -> bool; 9] = [
+    ids_are_another_calls,
+    served_too_late,
+    fits_only_by_a_shift,
+    failure_never_came_back,
+    answer_came_another_way,
+    older_than_its_request,
+    another_calls_key,
+    another_calls_receipt,
+    another_partys_record,
+];
 
 pub(super) fn by_failed_check(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
-    let forest = trees.forest;
+    let (forest, agreement) = (trees.forest, rpc_id_agreement(trees.forest));
     let doubt = |inner: &Node<'_>| {
         let (strength, outer) = (inner.parent.strength()?, &forest[inner.parent.node()?]);
         let at = *owners.get(&forest.root(inner.id))?;
-        let nested = Nested { inner, outer, strength, action: &actions[at], forest };
+        let passes_ids_on = agreement.get(&(inner.writer.id, outer.writer.id)).is_some_and(|&sum| sum >= 0);
+        let nested = Nested { inner, outer, strength, passes_ids_on, action: &actions[at], forest };
         let fails = !inner.is_implied && CHECKS.iter().any(|check| check(&nested));
         // Of the two tries, the further one is whichever may have run.
         let further = || if trees.tries_that_may_have_run(inner.id) > 0 { inner } else { outer };
         fails.then(further).filter(|further| !further.did_not_run()).map(|further| (at, further.id))
     };
     forest.all().filter_map(doubt).collect()
+}
+
+/// For an inner and an outer writer: how many of their linked calls have one JSON-RPC id, less how many have two.
+fn rpc_id_agreement(forest: &Forest<'_>) -> HashMap<(WriterId, WriterId), isize> {
+    let mut sums = HashMap::default();
+    for (inner, outer) in forest.all().filter_map(|inner| Some((inner, &forest[inner.parent.node()?]))) {
+        if let (Level::Call, Some(mine), Some(theirs)) = (inner.level, &inner.facts.rpc_id, &outer.facts.rpc_id) {
+            *sums.entry((inner.writer.id, outer.writer.id)).or_default() += if mine == theirs { 1 } else { -1 };
+        }
+    }
+    sums
 }
 
 impl Nested<'_, '_> {
@@ -40,35 +67,83 @@ impl Nested<'_, '_> {
     }
 }
 
-/// One log has lost a call's start and the other a call's end, and what is left has different ids.
-fn halves_of_two_calls(&Nested { inner, outer, .. }: &Nested<'_, '_>) -> bool {
-    inner.level == Level::Call
-        && outer.start.is_none()
-        && inner.outcome.is_none()
-        && outer.facts.names_another_call_than(&inner.facts)
+/// The two have different ids, and the logs either pass such ids on or have each lost one half of a call.
+fn ids_are_another_calls(&Nested { inner, outer, strength, passes_ids_on, .. }: &Nested<'_, '_>) -> bool {
+    let (mine, theirs) = (&inner.facts, &outer.facts);
+    let are_halves = outer.start.is_none() && inner.outcome.is_none() && theirs.names_another_call_than(mine);
+    let is_renumbered = differ(&mine.rpc_id, &theirs.rpc_id) && strength < Strength::Id && !mine.shares_receipt(theirs);
+    inner.level == Level::Call && (are_halves || (passes_ids_on && is_renumbered))
 }
 
 /// No id ties the two, the caller never heard this call's answer, and it began when a retry could have.
 fn served_too_late(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> bool {
-    let was_heard = outer.facts.shares_receipt(&inner.facts) || (outer.succeeded() && inner.succeeded());
+    let was_heard = outer.facts.shares_receipt(&inner.facts)
+        || (outer.succeeded() && inner.succeeded())
+        || (outer.did_not_run() && outer.cause() == inner.cause());
     let delay = inner.began().zip(outer.last().time).map(|(began, last_seen)| began.at - last_seen.at);
-    // A shifted clock hides the delay, since the shift was chosen to make the two fit.
-    let is_hidden = outer.end.is_none() && inner.writer.is_skewed && inner.did_not_run();
-    inner.level == Level::Call && strength < Strength::Id && !was_heard && (delay > Some(TOLERATED_SKEW) || is_hidden)
+    let is_over = outer.end.is_some() && outer.facts.names_another_call_than(&inner.facts);
+    let leeway = if is_over { SLACK } else { TOLERATED_SKEW };
+    inner.level == Level::Call && strength < Strength::Id && !was_heard && delay > Some(leeway)
 }
 
-/// An error status travels back at once. A request that did not end with it was sent again.
-fn failure_never_came_back(nested @ &Nested { inner, outer, forest, .. }: &Nested<'_, '_>) -> bool {
-    let ended_otherwise = |told: &Node<'_>| match (told.cause(), told.last().since(inner.last())) {
-        (Some(cause), Some(wait)) if cause.gave_up() => wait > -TOLERATED_SKEW,
-        (Some(_), Some(wait)) => wait > TOLERATED_SKEW && told.facts.status.is_none(),
+/// A clock was shifted to make the two fit, and neither an id nor their ends bear that out.
+fn fits_only_by_a_shift(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> bool {
+    let lacks_its_end = inner.end.is_none() && (inner.writer.ends_calls || inner.writer.ends_failed_calls);
+    inner.level == Level::Call
+        && strength < Strength::Id
+        && (inner.writer.is_skewed || outer.writer.is_skewed)
+        && ((outer.end.is_none() && inner.did_not_run()) || (lacks_its_end && outer.succeeded()))
+}
+
+/// An error travels back at once. Whoever did not end with it was waiting for another try.
+fn failure_never_came_back(nested @ &Nested { inner, outer, strength, forest, .. }: &Nested<'_, '_>) -> bool {
+    let ended_otherwise = |told: &Node<'_>| match (told.level, told.cause(), told.last().since(inner.last())) {
+        (Level::Answer, Some(cause), Some(wait)) if cause.gave_up() => wait > -TOLERATED_SKEW,
+        (Level::Answer, Some(_), Some(wait)) => wait > TOLERATED_SKEW && told.facts.status.is_none(),
+        (Level::Call, Some(cause), Some(wait)) if inner.level == Level::Call && strength < Strength::Id => {
+            wait > TOLERATED_SKEW && !cause.did_not_run()
+        }
         _ => false,
     };
     let would_close = || inner.did_not_run() || forest.nodes(outer.id).any(Node::succeeded);
-    inner.facts.status.is_some()
+    (inner.facts.status.is_some() || inner.level == Level::Call)
         && inner.cause().is_some_and(|cause| !cause.gave_up())
-        && nested.told().is_some_and(|told| told.level == Level::Answer && ended_otherwise(told))
+        && nested.told().is_some_and(ended_otherwise)
         && would_close()
+}
+
+/// The caller got this answer, so it did not come from a try that was given up.
+fn answer_came_another_way(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>) -> bool {
+    let got_it = |above: &Node<'_>| match inner.outcome {
+        Some(Outcome::Pending) => above.outcome == inner.outcome,
+        _ => above.facts.status == inner.facts.status,
+    };
+    inner.facts.status.is_some()
+        && !inner.succeeded()
+        && outer.cause().is_some_and(|cause| cause.gave_up() || outer.level == Level::ProxyTry)
+        && outer.facts.status != inner.facts.status
+        && forest.lineage(outer.id).any(got_it)
+        && forest.nodes(outer.id).any(Node::succeeded)
+}
+
+/// By its own log's clock, the record was there long before the request that it hangs under can have begun.
+fn older_than_its_request(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>) -> bool {
+    // Whoever got this very answer timed the whole request.
+    let leeway = |timer: &Node<'_>| if timer.facts.status == outer.facts.status { SLACK } else { TOLERATED_SKEW };
+    let longest = || forest.lineage(outer.id).find_map(|timer| Some(timer.took()? + leeway(timer)));
+    (inner.level, outer.level) == (Level::Record, Level::Answer)
+        && inner.writer.id == outer.writer.id
+        && !outer.succeeded()
+        && longest().is_some_and(|longest| outer.last().since(inner.last()) > Some(longest))
+}
+
+/// It carries another key than the call that it was put under, and that of another call.
+fn another_calls_key(&Nested { inner, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
+    let mut calls = action.roots.iter().rev().take(NEIGHBOURS).map(|&root| &forest[root].facts);
+    inner.level == Level::Record
+        && strength < Strength::Id
+        && inner.facts.keys_differ(&forest[forest.root(inner.id)].facts)
+        && calls.any(|call| call.key.value() == inner.facts.key.value())
 }
 
 /// It gives the receipt with which another call was answered, and that call had begun by then, or had a new key.
@@ -139,6 +214,39 @@ mod tests {
             supplier.log
             00:00.2 POST /orders status=429 request_id=c81f";
         assert!(actions(logs)[0].starts_with("create_order unknown"), "{:?}", actions(logs));
+    }
+
+    #[test]
+    fn another_json_rpc_id_is_another_call_where_the_logs_pass_them_on() {
+        let other_call_served_as = |id: u8| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool get_stock rpc_id=1
+                00:00.2 tool get_stock succeeded rpc_id=1
+                00:01.0 calling tool book_van our_ref=V-204 rpc_id=2
+                server.log
+                00:00.1 handling tool call tool=get_stock rpc_id={id}
+                00:01.7 handling tool call tool=book_van our_ref=V-204 rpc_id=9
+                00:01.9 tool book_van succeeded booking_id=BK-7710 rpc_id=9"
+            ))
+        };
+        assert_eq!(other_call_served_as(8)[0], "book_van executed 1 BK-7710");
+        assert_eq!(other_call_served_as(1)[0], "book_van maybe_duplicated 2 BK-7710");
+    }
+
+    #[test]
+    fn an_error_that_reached_the_caller_is_not_that_of_the_try_that_timed_out() {
+        let logs = r#"server.log
+            00:00.0 handling tool call tool=create_order request_id=c81f
+            00:03.6 tool create_order failed status=500 request_id=c81f
+            access.log
+            10.0.0.5 - - [04/May/2026:10:00:03 +0000] "POST /v1/orders HTTP/1.1" 504 12 "-" "shop" request_id=c81f
+            error.log
+            2026/05/04 10:00:03 [error] 31#31: *2 upstream timed out (110: Connection timed out) while reading response header from upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1"
+            supplier.log
+            00:00.2 order created order_id=PO-7711 request_id=c81f
+            00:03.5 POST /v1/orders status=500 request_id=c81f"#;
+        assert!(actions(logs)[0].starts_with("create_order maybe_duplicated"), "{:?}", actions(logs));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::Facts;
-use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW};
+use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
 pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
@@ -120,9 +120,9 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
     is_retry && fits()
 }
 
-/// No line shows what it did in that time.
+/// A refusal comes at once, so a call that took seconds over one may have tried before.
 fn is_slow_refusal(call: &Node<'_>) -> bool {
-    call.is_slow_refusal() && call.children.is_empty()
+    call.did_not_run() && call.children.is_empty() && call.took() > Some(TOLERATED_SKEW)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
-use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
 use crate::model::event::{Cause, Outcome};
 use crate::model::limits::NEIGHBOURS;
 
@@ -68,7 +68,10 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
     let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
         _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
-            node.facts.references_differ(&actions[at].facts) || (only_reads(&actions[at]) && !node.facts.exported)
+            let is_guessed = actions[at].is_bare && node.parent.strength() == Some(Strength::Time);
+            node.facts.references_differ(&actions[at].facts)
+                || is_guessed
+                || (only_reads(&actions[at]) && !node.facts.exported)
         }
         _ => node.level == Level::Record,
     };

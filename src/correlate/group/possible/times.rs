@@ -5,8 +5,8 @@ use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::{Level, Node, NodeId, Parent, Strength};
-use crate::model::event::{Facts, Request};
-use crate::model::limits::{LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
+use crate::model::event::{Facts, Outcome, Request, Standing};
+use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 pub(super) struct Writes<'w, 'a> {
     /// The roots of all actions that write, in the order of their starts.
@@ -87,37 +87,61 @@ impl<'w, 'a> Writes<'w, 'a> {
             && (record.facts.arguments_match(self.intent(call)) || self.trees.forest.nodes(call.id).any(is_like))
     }
 
-    /// A line from after its own call's end, and with no id, may come from a like call that had begun by then.
-    pub fn by_late_line(&self) -> Vec<(ActionId, NodeId)> {
-        let forest = self.trees.forest;
-        let is_after = |later: &Node<'_>, earlier: &TimedEvent<'_>| later.last().since(earlier) > Some(Span::ZERO);
+    /// A write with no id, which its own call does not vouch for, may come from a like call that had room for a further try.
+    pub fn by_other_sender(&self) -> Vec<(ActionId, NodeId)> {
         let mut found = Vec::new();
         for own in &self.calls {
-            let is_late = |node: &&Node<'_>| {
-                node.parent.strength().is_some_and(|strength| strength < Strength::Id)
-                    && node.is_logged_write()
-                    && node.began().is_none()
-                    && !node.did_not_run()
-                    && !node.facts.shares_receipt(&own.facts)
-                    && own.end.is_some_and(|end| is_after(node, end))
-                    && !forest
-                        .lineage(node.id)
-                        .any(|outer| outer.writer.id == own.writer.id && is_after(outer, own.last()))
-            };
-            for line in forest.nodes(own.id).filter(is_late) {
-                let may_be_its_call = |call: &&Node<'_>| {
-                    let is_another_action = self.owners[&call.id] != self.owners[&own.id];
-                    is_after(line, call.first())
-                        && (is_after(call, line.last()) || call.is_slow_refusal())
-                        && match is_another_action {
-                            true => self.is_like_record(line, call),
-                            false => call.did_not_run(),
-                        }
-                };
-                found.extend(self.near(line).filter(may_be_its_call).map(|call| (self.owners[&call.id], line.id)));
+            for line in self.trees.forest.nodes(own.id).filter(|line| self.is_unvouched(line, own)) {
+                let senders =
+                    self.near(line).filter(|call| has_room_for(call, line) && self.would_differ(call, own, line));
+                found.extend(senders.map(|call| (self.owners[&call.id], line.id)));
             }
         }
         found
+    }
+
+    fn is_unvouched(&self, line: &Node<'_>, own: &Node<'_>) -> bool {
+        let forest = self.trees.forest;
+        let is_loose = line.parent.strength().is_some_and(|strength| strength < Strength::Id)
+            && line.is_logged_write()
+            && line.began().is_none()
+            && !line.did_not_run()
+            && !line.facts.shares_receipt(&own.facts);
+        let is_late = || {
+            let outlasts_the_call = |outer: &Node<'_>| outer.writer.id == own.writer.id && is_after(outer, own.last());
+            own.end.is_some_and(|end| is_after(line, end)) && !forest.lineage(line.id).any(outlasts_the_call)
+        };
+        // An answer stands for one record.
+        let is_unanswered_record = || {
+            let told = line
+                .parent
+                .node()
+                .filter(|&it| forest[it].children.len() == 1)
+                .and_then(|it| forest.outcome_source(it));
+            let is_answer = |told: &Node<'_>| told.succeeded() || told.outcome == Some(Outcome::Unconfirmed);
+            let is_early = own.start.is_some_and(|start| start.since(line.last()) > Some(SLACK));
+            line.level == Level::Record && (is_early || !told.is_some_and(is_answer))
+        };
+        is_loose && (is_late() || is_unanswered_record())
+    }
+
+    /// Whether a verdict would change if the line were this call's. Within one action, an open call counts in any case.
+    fn would_differ(&self, call: &Node<'_>, own: &Node<'_>, line: &Node<'_>) -> bool {
+        let is_void = |node: &Node<'_>| node.facts.state.as_ref().is_some_and(|it| it.standing > Standing::Pending);
+        let nodes = || self.trees.forest.nodes(call.id);
+        if call.id == own.id
+            || call.facts.keys_differ(&line.facts)
+            || nodes().any(|it| it.facts.shares_receipt(&line.facts))
+        {
+            false
+        } else if self.owners[&call.id] != self.owners[&own.id] {
+            self.is_like_record(line, call)
+        } else {
+            let is_closed =
+                self.trees.tries_that_may_have_run(call.id) == 0 || call.did_not_run() || nodes().any(Node::succeeded);
+            let is_duplicated = !is_void(line) && nodes().any(Node::succeeded) && !nodes().any(is_void);
+            is_closed && !is_duplicated
+        }
     }
 
     /// A call whose start is lost may be the second dispatch of one beside it, whose arguments its answer repeats.
@@ -139,6 +163,17 @@ impl<'w, 'a> Writes<'w, 'a> {
         }
         found
     }
+}
+
+fn is_after(later: &Node<'_>, earlier: &TimedEvent<'_>) -> bool {
+    later.last().since(earlier) > Some(Span::ZERO)
+}
+
+/// The call was under way when the line was written, or had lasted long enough to give up a try that ended only then.
+fn has_room_for(call: &Node<'_>, line: &Node<'_>) -> bool {
+    let was_slow = call.end.is_none() || call.took() > Some(TOLERATED_SKEW);
+    is_after(line, call.first())
+        && (is_after(call, line.last()) || (was_slow && line.last().since(call.last()) <= Some(AFTERMATH)))
 }
 
 #[cfg(test)]
@@ -193,6 +228,23 @@ mod tests {
         };
         assert_eq!(made_at("00:15.0"), ["create_order executed 2 PO-7711"]);
         assert_eq!(made_at("01:10.1"), ["create_order maybe_duplicated 3 PO-7711"]);
+    }
+
+    #[test]
+    fn a_late_record_may_come_from_any_like_call_that_was_slow() {
+        let first_ended_at = |time: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool create_booking day=4
+                {time} tool create_booking succeeded booking_id=BK-7710
+                00:06.0 calling tool create_booking day=4
+                00:36.0 tool create_booking timed out
+                supplier.log
+                00:15.0 booking created booking_id=BK-7711 day=4"
+            ))
+        };
+        assert!(first_ended_at("00:00.3").contains(&"create_booking executed 1 BK-7710".to_owned()));
+        assert!(first_ended_at("00:04.3").contains(&"create_booking maybe_duplicated 2 BK-7710".to_owned()));
     }
 
     #[test]
