@@ -126,7 +126,8 @@ pub fn tally(
             Some(Likeness::OneWrite) => (least, most) = (1, most - least + 1),
             Some(Likeness::NotKnown) => (least, tally.has_unlike_records) = (1, true),
             Some(Likeness::Duplicates) => {
-                let kept = effects.iter().find(|receipt| held.iter().any(|held| held == *receipt)).or(effects.first());
+                let kept =
+                    held.iter().find_map(|held| effects.iter().find(|receipt| *receipt == held)).or(effects.first());
                 tally.keep = tally.keep.take().or(kept.map(|&receipt| receipt.to_owned()));
                 tally
                     .reverse
@@ -154,7 +155,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
     let shown: Vec<&records::SupplierRecord<'_>> =
         effects.iter().filter_map(|&receipt| records.get(receipt)).take(MOST_COMPARED).collect();
     let pairs = || shown.iter().enumerate().flat_map(|(at, one)| shown[..at].iter().map(move |other| (one, other)));
-    let unlike = || pairs().map(|(one, other)| records::are_unlike(view, one, other));
+    let are_parts = || shown.len() > 1 && pairs().all(|(one, other)| records::are_unlike(view, one, other));
     // A record is no try of its own, unless nothing else shows the try.
     let sent = |one: &&&Attempt<'_>| one.refusal().is_none();
     let request = |one: &&Attempt<'_>| {
@@ -169,8 +170,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
                 .zip(other.fields)
                 .is_some_and(|(one, other)| one.arguments_match(other) || one.shares_reference_or_key(other))
         });
-    let differ =
-        || unlike().any(|is_unlike| is_unlike) || pairs().any(|(one, other)| records::may_be_unlike(view, one, other));
+    let differ = || pairs().any(|(one, other)| records::may_be_unlike(view, one, other));
     // A second PUT replaces what the first has put.
     let put_at =
         |one: &&Attempt<'_>| one.request.filter(|it| it.method.as_deref() == Some("PUT")).map(|it| it.path.clone());
@@ -183,7 +183,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
     match () {
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
         () if is_change(view) => Likeness::NotKnown,
-        () if is_one_try && shown.len() > 1 && unlike().all(|is_unlike| is_unlike) => Likeness::OneWrite,
+        () if is_one_try && are_parts() => Likeness::OneWrite,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if records::may_be_for_other_intents(view) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,
@@ -214,4 +214,23 @@ fn caller_holds(view: &ActionView<'_, '_>, root: NodeId) -> bool {
 /// The client's log holds this action, and not this call's success.
 fn is_not_delivered(view: &ActionView<'_, '_>, node: &Node<'_>) -> bool {
     node.writer.hop != Hop::Client && view.roots().any(|root| root.writer.hop == Hop::Client)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::example;
+
+    #[test]
+    fn of_two_records_under_one_call_the_callers_is_kept() {
+        let logs = "server.log
+            00:00.0 calling tool create_order sku=A-1 request_id=c81f
+            00:04.0 POST https://shop.example/orders timed out request_id=c81f
+            00:04.5 POST https://shop.example/orders status=201 request_id=c81f
+            00:04.6 tool create_order succeeded order_id=PO-7711 request_id=c81f
+            supplier.log
+            00:03.9 order created order_id=PO-7710 sku=A-1 request_id=c81f
+            00:04.4 order created order_id=PO-7711 sku=A-1 request_id=c81f";
+        let action = example::action(logs, "");
+        assert_eq!((action.keep.as_deref(), &action.reverse[..]), (Some("PO-7711"), &["PO-7710".to_owned()][..]));
+    }
 }

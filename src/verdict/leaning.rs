@@ -133,6 +133,12 @@ mod tests {
     }
 
     #[test]
+    fn a_refusal_that_says_it_exists_leans_to_executed_and_a_bare_conflict_does_not() {
+        assert_eq!(leaning("failed status=422 error=\"order already exists\""), (Some(Leaning::Executed), None));
+        assert_eq!(leaning("failed status=409"), (None, None));
+    }
+
+    #[test]
     fn a_timeout_or_a_server_error_leans_neither_way() {
         assert_eq!(leaning("timed out"), (None, None));
         assert_eq!(leaning("failed status=500"), (None, None));

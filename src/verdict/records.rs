@@ -139,6 +139,9 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
 
 /// Whether two records differ in any field that is not known to differ between copies of one write.
 pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
+    if tell_apart(view, one, other, |one, other| !same_value(one, other)) {
+        return true;
+    }
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
     let vocabulary = view.inputs.vocabulary;
     let is_its_own = |field: &Named, record: &Facts| {
@@ -172,8 +175,19 @@ pub fn may_be_for_other_intents(view: &ActionView<'_, '_>) -> bool {
         && !roots.iter().all(|&root| view.forest.identity(root).shares_reference_or_key(facts))
 }
 
-/// Whether two records differ in their kind, their party, or in what the call asked for.
+/// The start of a value is no sure difference, since a torn line leaves that.
 pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
+    let is_start = |one: &str, other: &str| one.starts_with(other) || other.starts_with(one);
+    tell_apart(view, one, other, |one, other| !same_value(one, other) && !is_start(one, other))
+}
+
+/// Whether two records differ in their kind, their party, or in what the call asked for.
+fn tell_apart(
+    view: &ActionView<'_, '_>,
+    one: &SupplierRecord<'_>,
+    other: &SupplierRecord<'_>,
+    differ: impl Fn(&str, &str) -> bool,
+) -> bool {
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
     let vocabulary = view.inputs.vocabulary;
     let tells_apart = |name: &str| {
@@ -183,8 +197,6 @@ pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &S
         each_word(name).any(|word| is_telling(&word))
             || view.action.facts.arguments.iter().any(|asked| plain(&asked.name) == plain(name))
     };
-    // A line that is torn off leaves the start of a value.
-    let differ = |one: &str, other: &str| !(same_value(one, other) || one.starts_with(other) || other.starts_with(one));
     let mut fields = shared_fields(&one.arguments, &other.arguments);
     one.parties_differ(other) || fields.any(|(one, other)| tells_apart(&one.name) && differ(&one.value, &other.value))
 }

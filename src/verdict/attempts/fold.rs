@@ -1,11 +1,12 @@
 //! A tree of nodes goes in; the tries that it shows come out, each with how it ended.
 
 use super::attempt::{Attempt, Ending};
+use super::proof::Shortfall;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::Kind;
-use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, What};
+use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, Sign, What};
 use crate::model::limits::{AT_ONCE, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
 
@@ -122,6 +123,8 @@ impl<'a> ActionView<'_, 'a> {
         let is_lookup = self.kind == Kind::Write && self.only_looked_up(id, outcome_source);
         let cause = outcome_source.cause();
         let proof = cause.filter(|cause| cause.did_not_run()).map(|cause| self.prove(id, outcome_source, cause));
+        // A 409 may be any conflict. Another refusal counts as one only by its words.
+        let says_it_exists = cause == Some(Cause::Conflict) && outcome_source.facts.status.is_some_and(|it| it != 409);
         let is_replay = outcome_source.outcome == Some(Outcome::Replayed)
             || is_lookup
             || self
@@ -146,7 +149,7 @@ impl<'a> ActionView<'_, 'a> {
             outcome_source.level == Level::Call && request.is_some_and(|it| self.is_beside_the_write(it));
         Attempt {
             ending,
-            shortfall: proof.and_then(Result::err),
+            shortfall: proof.and_then(Result::err).or(says_it_exists.then_some(Shortfall::PointsToMore(Sign::Exists))),
             leaf: id,
             line,
             began: lineage().find_map(Node::began).or(line.time),

@@ -5,7 +5,7 @@ use super::proof::{Shortfall, failures};
 use crate::correlate::{Level, Node, NodeId, Strength, Time};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
-use crate::model::limits::{QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
+use crate::model::limits::{QUICK_CALL, QUICK_CONNECT, SLACK, TOLERATED_SKEW};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
@@ -45,14 +45,24 @@ impl<'a> ActionView<'_, 'a> {
         let is_prompt = || inner().any(|inner| call.last().since(inner.last()).is_none_or(|gap| gap <= limit));
         // An odd answer counts as a failure, but it is not understood, so it may tell of more.
         let says_it_failed = call.lines.iter().any(|line| line.outcome().and_then(Outcome::cause).is_some());
-        // Where another program logged the refusal, words that are not known may tell of a further try.
+        // Where another program logged the refusal, words that are not known may tell of a further try, if there was time.
         let is_understood = || {
             let mut words = failures(call).flat_map(|failure| &failure.remarks.other_words);
-            inner().any(|inner| inner.writer.id == call.writer.id) || words.all(|word| self.is_own_work(word))
+            let leaves_no_time = |last: &Node<'_>| {
+                last.writer.hop == Hop::Server && call.last().since(last.last()).is_some_and(|gap| gap <= SLACK)
+            };
+            inner().any(|inner| inner.writer.id == call.writer.id)
+                || inner().last().is_some_and(leaves_no_time)
+                || words.all(|word| self.is_own_work(word))
         };
         // A proxy goes on to its next upstream, so only its answer shows that a failed try was its last.
         let may_go_on = |tried: &Node<'_>| {
             tried.level == Level::ProxyTry && self.forest.lineage(tried.id).all(|outer| outer.facts.status.is_none())
+        };
+        // "Service unavailable" is what tools say of a connection that could not be made.
+        let names_the_outage = |cause: Cause| {
+            let last = inner().last().filter(|last| last.cause().is_some_and(Cause::never_sent) && !may_go_on(last));
+            cause == Cause::Unavailable && call.facts.status.is_none() && last.is_some() && is_prompt()
         };
         match call.cause() {
             _ if call.outcome == Some(Outcome::Pending) => false,
@@ -64,6 +74,7 @@ impl<'a> ActionView<'_, 'a> {
                         && is_prompt()
                         && is_understood()
                         && !inner().last().is_some_and(may_go_on))
+                    || names_the_outage(cause)
                     || inner().any(|inner| passes_on(inner, cause))
             }
             None => !matches!(outcome_source.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),
@@ -177,6 +188,28 @@ mod tests {
                 00:00.1 POST /v1/orders status=429 request_id=c81f"#
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{error}");
+        }
+    }
+
+    #[test]
+    fn a_refused_connection_explains_a_prompt_word_of_an_outage_and_no_status() {
+        for (ending, effect) in [
+            ("00:00.5 tool create_order failed: shop unavailable", Effect::NotExecuted),
+            ("00:09.0 tool create_order failed: shop unavailable", Effect::Unknown),
+            ("00:00.5 tool create_order failed: could not reach the shop", Effect::NotExecuted),
+            ("00:01.5 tool create_order failed: Verbindung geschlossen", Effect::Unknown),
+            ("00:00.5 tool create_order failed: 503 Service Unavailable", Effect::Unknown),
+            ("00:00.5 tool create_order failed: order was created, but mail is unavailable", Effect::Unknown),
+        ] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool create_order sku=A-1
+                {ending}
+                server.log
+                00:00.1 handling tool call tool=create_order sku=A-1
+                00:00.4 POST https://shop.example/orders failed: connect ECONNREFUSED 192.0.2.10:443"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{ending}");
         }
     }
 
