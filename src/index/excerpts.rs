@@ -8,7 +8,7 @@ use super::scan::{KeptByLog, KeptLines};
 use super::store::Chosen;
 use crate::base::memory;
 use crate::input::{self, Excerpt, FileRead, LineStart, Manifest, Record};
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 use crate::parse::{Parsed, Reader};
 
 /// Batches start small, because most tools are first named early, and that spoils the rest of a batch.
@@ -105,7 +105,10 @@ impl Indexer<'_> {
             let header = kept.header.as_ref().map(|(_, header)| header.as_str());
             for line in kept.checks.iter().filter(|_| (excerpt.lines.len() as u64) < excerpt.of_lines) {
                 let alone = input::lone_records(header, &self.logs[file].line_at(line.offset)?);
-                checks.insert(Place { file, line: line.number }, alone.and_then(|mut records| records.pop()));
+                checks.insert(
+                    Place { file: FileId(file), line: line.number },
+                    alone.and_then(|mut records| records.pop()),
+                );
             }
         }
         Ok(checks)

@@ -5,6 +5,7 @@ use super::inspect;
 use super::record::{Form, Record};
 use super::splitter::Splitter;
 use super::table::Tables;
+use crate::model::place::FileId;
 
 /// A title and some empty rows may stand above a header.
 const MOST_LINES_ABOVE_HEADER: usize = 12;
@@ -14,7 +15,7 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
     let read = |lines: &[&str]| {
         let mut found = Vec::new();
         let mut sink = |record| found.push(record);
-        let mut splitter = Splitter::new(0, None, &mut sink);
+        let mut splitter = Splitter::new(FileId(0), None, &mut sink);
         (1..).zip(lines).for_each(|(number, line)| splitter.push(number, line));
         splitter.finish().is_empty().then_some(found)
     };

@@ -12,6 +12,7 @@ use super::manifest::{FileRead, LogId, Manifest};
 use super::record::Record;
 use super::splitter::Splitter;
 use crate::base::progress::Progress;
+use crate::model::place::FileId;
 
 /// Hands every record to `sink`, file by file, in the order in which each file holds them.
 pub fn read(inputs: &[Input], sink: &mut dyn FnMut(Record)) -> anyhow::Result<Manifest> {
@@ -58,7 +59,7 @@ impl InputReader {
             }
         };
         let in_file = |number| excerpt.map_or(number, |excerpt| excerpt.number_in_file(number));
-        let mut splitter = Splitter::new(self.manifest.files.len(), log.input.hop, sink);
+        let mut splitter = Splitter::new(FileId(self.manifest.files.len()), log.input.hop, sink);
         self.any_content |= excerpt.is_some_and(|excerpt| excerpt.of_lines > excerpt.lines.len() as u64);
         while let Some(piece) = lines.next_piece().filter(|_| failure.get().is_none()) {
             match piece {

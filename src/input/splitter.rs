@@ -26,7 +26,7 @@ use super::paste::headings::{self, Headings};
 use super::record::{Form, MAX_RECORD, Record};
 use super::table::{TableItem, Tables};
 use crate::model::codes::Hop;
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 
 const MAX_ENVELOPES: u8 = 16;
 const MAX_PREFIXES: usize = 8;
@@ -38,7 +38,7 @@ const DOCKER_CUT: usize = 16_000;
 
 /// Reads the lines of one file.
 pub struct Splitter<'a> {
-    file: usize,
+    file: FileId,
     hop: Option<Hop>,
     sink: &'a mut dyn FnMut(Record),
     gaps: Vec<InputGap>,
@@ -58,7 +58,7 @@ pub struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(file: usize, hop: Option<Hop>, sink: &'a mut dyn FnMut(Record)) -> Self {
+    pub fn new(file: FileId, hop: Option<Hop>, sink: &'a mut dyn FnMut(Record)) -> Self {
         Self {
             file,
             hop,

@@ -8,7 +8,7 @@ use crate::base::time::{Span, Stamp};
 use crate::input::{Form, Record};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Event, Facts, HopClues, Outcome, SourceLine, What};
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 use crate::parse::facts::identifiers;
 use crate::parse::facts::{speaker, tool};
 use crate::parse::layouts::layout::{Forced, Ruling};
@@ -123,7 +123,7 @@ impl ParsedRecord {
         self.record.place
     }
 
-    pub fn file(&self) -> usize {
+    pub fn file(&self) -> FileId {
         self.record.place.file
     }
 
@@ -160,7 +160,7 @@ impl ParsedRecord {
     }
 
     /// A broken row of an export may be the very record that a write made, so it is kept.
-    pub fn follow_export(&mut self, export: &mut Option<(usize, String)>) {
+    pub fn follow_export(&mut self, export: &mut Option<(FileId, String)>) {
         let is_within =
             export.as_ref().is_some_and(|(file, stream)| (*file, &**stream) == (self.file(), self.stream()));
         match self.statements.first() {

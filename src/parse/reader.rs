@@ -13,12 +13,13 @@ use crate::base::threads;
 use crate::base::time::Stamp;
 use crate::input::{Form, Record};
 use crate::model::event::Event;
+use crate::model::place::FileId;
 
 pub struct Parsed {
     /// In the order of the lines.
     pub events: Vec<Event>,
     /// The time of each stream's last line, even one that is noise.
-    pub last_times: Vec<(usize, String, Stamp)>,
+    pub last_times: Vec<(FileId, String, Stamp)>,
     /// Those that some line names beyond doubt.
     pub tools: Known,
     /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
@@ -32,14 +33,14 @@ pub struct Reader<'a> {
     kept: Vec<ParsedRecord>,
     known: Known,
     /// By file and stream: the entry that a traceback would explain, and the last time seen.
-    latest: HashMap<(usize, String), (Option<usize>, Option<Stamp>)>,
+    latest: HashMap<(FileId, String), (Option<usize>, Option<Stamp>)>,
     structures: Collector,
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     undone_ids: HashSet<String>,
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
-    export: Option<(usize, String)>,
+    export: Option<(FileId, String)>,
     held: (u64, u64),
 }
 

@@ -16,7 +16,7 @@ use crate::index::scan::{self, KeptByLog, Scanned};
 use crate::index::shapes::Catalogue;
 use crate::index::store::{self, EventTypes, GroupLine, Store, StoreBuilder};
 use crate::model::limits::RETRY_WINDOW;
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 use crate::parse::Known;
 
 /// Unless compact events outnumber the kept lines by this much, too little could be skipped to repay the search.
@@ -132,7 +132,7 @@ impl Index {
         let first_calls: Vec<usize> = (0..self.needs.len()).filter(is_call).take(FEWEST_KEPT).collect();
         self.require(first_calls, Need::Sample);
         let last_lines = self.kept.iter().enumerate().flat_map(|(file, lines)| {
-            lines.iter().flat_map(|lines| &lines.last).map(move |line| Place { file, line: line.number })
+            lines.iter().flat_map(|lines| &lines.last).map(move |line| Place { file: FileId(file), line: line.number })
         });
         let last_groups = last_lines.filter_map(|place| store::group_at(&self.store.blocks, place));
         let last_groups: Vec<usize> = last_groups.map(|group| self.positions[group as usize] as usize).collect();

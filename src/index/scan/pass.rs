@@ -15,6 +15,7 @@ use crate::index::shapes::{
 };
 use crate::index::store::{Recorder, Recording, StoreBuilder};
 use crate::input::{self, LineStart, Log};
+use crate::model::place::FileId;
 use crate::parse::Known;
 
 /// It fits a core's cache.
@@ -59,7 +60,7 @@ pub fn scan(indexer: &Indexer<'_>, known_tools: &Known) -> Result<Scanned> {
     let (mut store, mut failure) = (StoreBuilder::new(), None);
     threads::in_order(&jobs, indexer.threads, worker, |(log, range), block| match (block, &mut joiners[*log]) {
         (Ok((lines, recording)), Some(joiner)) => {
-            store.add(*log, Some(joiner.add(range.start, lines)), recording);
+            store.add(FileId(*log), Some(joiner.add(range.start, lines)), recording);
             store.foresee(range, logs[*log].size);
             progress.advance(range.end - range.start);
         }

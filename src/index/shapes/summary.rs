@@ -13,7 +13,7 @@ use crate::base::time::{Moment, Span, Stamp};
 use crate::index::store::{EventType, Phase};
 use crate::input::{self, Form, Record};
 use crate::model::event::{Event, Facts, Key, Named, Outcome, What};
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 use crate::parse::{self, Alone, Known, Parsers};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +93,7 @@ pub struct LineParser<'a> {
 impl LineParser<'_> {
     /// Whether a line is mere words, which give no event and can be no part of a JSON value.
     pub fn is_idle(self, line: &str) -> bool {
-        let (place, text) = (Place { file: 0, line: 1 }, line.into());
+        let (place, text) = (Place { file: FileId(0), line: 1 }, line.into());
         let record = Record { place, lines: 1, hop: None, stream: String::new(), time: None, form: Form::Entry, text };
         self.header.is_none()
             && !line.contains(['"', ',', '{', '['])

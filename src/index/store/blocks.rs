@@ -7,7 +7,7 @@ use super::columns::{Columns, Recording};
 use super::links::{Link, Links, MOST_GROUPS};
 use crate::base::threads;
 use crate::input::LineStart;
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 
 /// So many links are added in the time that one takes to come from memory.
 const LOOKAHEAD: usize = 48;
@@ -28,7 +28,7 @@ pub struct StoreBuilder {
 
 /// The events of one stretch of a log.
 pub struct Block {
-    pub log: usize,
+    pub log: FileId,
     /// `None` for the events of lines that were read in full, whose numbers count from the log's start.
     origin: Option<LineStart>,
     pub columns: Columns,
@@ -53,7 +53,7 @@ impl StoreBuilder {
         self.blocks.iter().map(Block::events).sum()
     }
 
-    pub fn add(&mut self, log: usize, origin: Option<LineStart>, recording: Recording) {
+    pub fn add(&mut self, log: FileId, origin: Option<LineStart>, recording: Recording) {
         let Recording { columns, links, link_ends, mentions } = recording;
         let events = link_ends.len();
         self.has_overflowed |= self.links.groups() + events > MOST_GROUPS / 2;
@@ -152,7 +152,7 @@ pub fn group_at(blocks: &[Block], place: Place) -> Option<u32> {
 
 #[derive(Clone, Copy)]
 pub struct GroupLine {
-    pub log: usize,
+    pub log: FileId,
     pub start: LineStart,
     pub group: u32,
     pub event_type: u32,

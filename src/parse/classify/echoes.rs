@@ -4,6 +4,7 @@
 use foldhash::{HashMap, HashMapExt};
 
 use crate::model::event::{Facts, What};
+use crate::model::place::FileId;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::syntax::tool_names::Known;
@@ -12,13 +13,13 @@ use crate::parse::syntax::tool_names::Known;
 #[derive(PartialEq, Eq, Hash)]
 enum Tie {
     Link(String),
-    RpcId(usize, String),
-    Tool(usize, String),
-    File(usize),
+    RpcId(FileId, String),
+    Tool(FileId, String),
+    File(FileId),
 }
 
 /// Strongest first.
-fn ties(file: usize, facts: &Facts) -> impl Iterator<Item = Tie> {
+fn ties(file: FileId, facts: &Facts) -> impl Iterator<Item = Tie> {
     let links = facts.links().map(|link| Tie::Link(link.to_owned()));
     let rpc_id = facts.rpc_id.clone().map(|id| Tie::RpcId(file, id));
     links.chain(rpc_id).chain(facts.tool.clone().map(|tool| Tie::Tool(file, tool))).chain([Tie::File(file)])

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::model::event::{Basis, Facts, Outcome, What};
 use crate::model::limits::AT_ONCE;
+use crate::model::place::FileId;
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::ParsedRecord;
@@ -12,7 +13,7 @@ use crate::parse::statement::Statement;
 use crate::parse::syntax::tool_names::Known;
 
 /// A file, and a log statement within it.
-type FormatKey = (usize, u64);
+type FormatKey = (FileId, u64);
 
 /// For each line whose role is a guess: whether it behaves like the other role.
 type Votes = Vec<(usize, bool)>;
@@ -118,7 +119,7 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
 
 /// An end follows a start in another format, and brings a receipt or a value that is not the arguments.
 fn votes_for_end(kept: &[ParsedRecord], known: &Known, parsers: &Parsers) -> Votes {
-    let mut latest_starts: HashMap<(usize, &str), &Statement> = HashMap::new();
+    let mut latest_starts: HashMap<(FileId, &str), &Statement> = HashMap::new();
     let (mut opening_formats, mut votes) = (HashSet::default(), Votes::new());
     for (at, parsed) in kept.iter().enumerate() {
         let [statement @ Statement { what: What::CallSent | What::CallMentioned, .. }] = parsed.statements() else {

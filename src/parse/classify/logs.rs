@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::base::text::each_word;
 use crate::model::event::{Basis, Event, Outcome, What};
-use crate::model::place::Place;
+use crate::model::place::{FileId, Place};
 use crate::parse::syntax::tool_names::holds_word;
 use crate::parse::vocabulary::Vocabulary;
 
@@ -13,11 +13,11 @@ use crate::parse::vocabulary::Vocabulary;
 const LONGEST_EXCERPT: u64 = 60;
 
 /// A file, and a stream within it.
-type LogKey<'e> = (usize, &'e str);
+type LogKey<'e> = (FileId, &'e str);
 
 /// The last line of each file.
 #[derive(Default)]
-pub struct LineCounts(HashMap<usize, u64>);
+pub struct LineCounts(HashMap<FileId, u64>);
 
 impl LineCounts {
     pub fn note(&mut self, place: Place) {

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use crate::base::text::words;
 use crate::base::threads;
 use crate::model::event::{Basis, Event, Facts, Key, Named, Outcome, Sign, What};
+use crate::model::place::FileId;
 use crate::parse::facts::record::is_ours;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
@@ -65,7 +66,7 @@ fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
 fn ids(events: &[Event]) -> HashSet<String> {
     let mut ids: HashSet<String> =
         events.iter().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
-    let mut files: HashMap<&String, (usize, bool)> = HashMap::new();
+    let mut files: HashMap<&String, (FileId, bool)> = HashMap::new();
     for event in events {
         for tag in event.facts.tags.iter().filter(|tag| tag.len() >= 5 && tag.parse::<u32>().is_err()) {
             let (first, is_shared) = files.entry(tag).or_insert((event.line.place.file, false));

@@ -8,6 +8,7 @@ use super::events::{self, Placed};
 use super::nesting;
 use crate::input::Record;
 use crate::model::event::{Event, Named, Outcome, What};
+use crate::model::place::FileId;
 use crate::parse::facts::identifiers::is_counter;
 use crate::parse::structures::parts::found::Found;
 use crate::parse::structures::parts::part::Kind;
@@ -54,7 +55,7 @@ impl Collector {
                 .map(|it| &it.origin)
         };
         let taken: HashSet<usize> = origins().filter(|origin| !origin.is_known).map(|origin| origin.position).collect();
-        let mut keys: HashMap<usize, HashSet<&str>> = HashMap::default();
+        let mut keys: HashMap<FileId, HashSet<&str>> = HashMap::default();
         for origin in origins().filter(|origin| !origin.is_log_line) {
             keys.entry(origin.place.file).or_default().extend(origin.keys.iter().map(String::as_str));
         }
@@ -87,9 +88,9 @@ fn confirm(calls: &mut [Call]) {
     let is_answered = |call: &&Call| {
         call.start.as_ref().zip(call.ends.first()).is_some_and(|(start, (_, end))| start.order != end.order)
     };
-    let answered: HashSet<(usize, u64)> =
+    let answered: HashSet<(FileId, u64)> =
         calls.iter().filter(is_answered).map(|call| (file(call), call.shapes[0])).collect();
-    let marked: HashSet<usize> = calls.iter().filter(|call| call.is_sure && call.start.is_some()).map(file).collect();
+    let marked: HashSet<FileId> = calls.iter().filter(|call| call.is_sure && call.start.is_some()).map(file).collect();
     for call in calls {
         let is_confirmed =
             call.start.is_some() && answered.contains(&(file(call), call.shapes[0])) && !marked.contains(&file(call));
@@ -118,7 +119,7 @@ fn streams(calls: &[&Call], same_lists: &[(ListId, ListId)]) -> Vec<String> {
     let list = |call: &Call| call.lists.map(|(list, _)| first_of(&earlier, list));
     let loose: HashSet<ListId> =
         calls.iter().filter(|call| call.is_loose || call.opening.is_none()).filter_map(|call| list(call)).collect();
-    let mut numbers: HashMap<usize, HashMap<_, usize>> = HashMap::default();
+    let mut numbers: HashMap<FileId, HashMap<_, usize>> = HashMap::default();
     let mut streams = Vec::with_capacity(calls.len());
     for call in calls {
         let (origin, list) = (&call.first().origin, list(call).filter(|list| !loose.contains(list)));
@@ -141,7 +142,7 @@ fn streams(calls: &[&Call], same_lists: &[(ListId, ListId)]) -> Vec<String> {
 #[derive(Default)]
 struct Ids {
     /// The files and the shapes that have used each id.
-    users: HashMap<String, Vec<(usize, u64)>>,
+    users: HashMap<String, Vec<(FileId, u64)>>,
     count: usize,
 }
 
@@ -152,7 +153,7 @@ impl Ids {
         if let Some(id) = call.part.id.as_ref().filter(|id| !is_counter(id)) {
             let users = self.users.entry(id.clone()).or_default();
             // A file in another shape is another view of the same calls.
-            let is_taken = |user: &(usize, u64)| user.0 == file || (user.1 == shape && !is_unique_id(id));
+            let is_taken = |user: &(FileId, u64)| user.0 == file || (user.1 == shape && !is_unique_id(id));
             if call.start.is_none() || call.part.span.is_some() || !users.iter().any(is_taken) {
                 users.extend(call.start.as_ref().map(|_| (file, shape)));
                 return named("call_id", id.clone());
@@ -205,7 +206,7 @@ fn worth_telling<'a, 'e, I: Iterator<Item = &'e Event>>(unread: &'a [Cited], eve
         return vec![];
     }
     let calls = || events().filter(|event| matches!(event.what, What::CallSent | What::CallEnded(_) | What::Unread));
-    let files: HashSet<usize> = calls().map(|event| event.line.place.file).collect();
+    let files: HashSet<FileId> = calls().map(|event| event.line.place.file).collect();
     let ids: HashSet<&str> = calls().flat_map(|event| &event.facts.ids).map(|id| id.value.as_str()).collect();
     let mut told = HashSet::default();
     let is_news = |cited: &&Cited| {

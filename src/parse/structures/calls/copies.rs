@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::call::{Call, Cited, ListId, RecordContext, is_unique_id};
+use crate::model::place::FileId;
 use crate::parse::structures::parts::found::Located;
 use crate::parse::structures::parts::part::Kind;
 
@@ -27,7 +28,7 @@ pub struct UniqueCalls {
     /// Lists of messages that share a call, and so are one conversation.
     pub same_lists: Vec<(ListId, ListId)>,
     /// By file and stream.
-    by_name: HashMap<(usize, String, Name), Vec<usize>>,
+    by_name: HashMap<(FileId, String, Name), Vec<usize>>,
     parts: usize,
     lists: usize,
 }

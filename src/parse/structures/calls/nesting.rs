@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::call::Call;
 use crate::model::codes::Hop;
+use crate::model::place::FileId;
 use crate::parse::structures::parts::part::Kind;
 
 /// Past this many, a trace's parents run in a circle.
@@ -93,7 +94,7 @@ fn join_nested_calls(calls: &mut [Call], by_span: &HashMap<String, usize>) {
 
 /// Each tool span takes in one copy of its call from a history. A copy that is left over is a call whose span is missing.
 fn join_copies(calls: &mut [Call]) {
-    let mut groups: HashMap<(usize, String), (Vec<usize>, Vec<usize>)> = HashMap::default();
+    let mut groups: HashMap<(FileId, String), (Vec<usize>, Vec<usize>)> = HashMap::default();
     for (at, call) in calls.iter().enumerate().filter(|(_, call)| call.part.kind == Kind::Call && !call.is_merged) {
         let tool = call.part.tool.as_deref().and_then(|tool| tool.rsplit("__").next()).unwrap_or_default();
         let by_id = call.part.id.iter().map(|id| format!("id {id}"));

@@ -13,11 +13,12 @@ use crate::base::text::{is_hidden, is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, What};
 use crate::model::limits::LOST_ATTEMPT;
+use crate::model::place::FileId;
 use crate::parse::facts::record::role_of;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
-    let mut exports: BTreeMap<(usize, String), Vec<usize>> = BTreeMap::new();
+    let mut exports: BTreeMap<(FileId, String), Vec<usize>> = BTreeMap::new();
     for (at, event) in events.iter().enumerate().filter(|(_, event)| event.facts.exported) {
         exports.entry((event.line.place.file, event.line.stream.clone())).or_default().push(at);
     }

@@ -6,6 +6,7 @@ use crate::base::text::is_rounded_number;
 use crate::base::time::{Moment, Span};
 use crate::correlate::{Action, Forest, Node, NodeId, Time, TimeAxis, TimedEvent};
 use crate::model::event::Standing;
+use crate::model::place::FileId;
 
 /// A write that the logs alone confirm.
 #[derive(Clone, Copy)]
@@ -41,7 +42,7 @@ impl<'a> Control<'a> {
 pub struct Coverage<'a> {
     pub tool: String,
     /// The files that hold the rows.
-    pub files: Vec<usize>,
+    pub files: Vec<FileId>,
     /// A row whose reference has lost its last digits, and so may be any write's.
     pub rounded: Option<&'a TimedEvent<'a>>,
     /// Oldest first.
@@ -71,7 +72,7 @@ impl<'a> Coverage<'a> {
         let (held, absent): (Vec<_>, Vec<_>) = controls.into_iter().partition(|control| {
             references.contains(control.reference) && !(shows_receipts && has_receipt(control) == Some(false))
         });
-        let mut files: Vec<usize> = rows.iter().map(|row| row.event.line.place.file).collect();
+        let mut files: Vec<FileId> = rows.iter().map(|row| row.event.line.place.file).collect();
         files.sort_unstable();
         files.dedup();
         let span = span(rows, &held);

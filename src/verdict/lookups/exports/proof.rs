@@ -11,6 +11,7 @@ use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
 use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
 use crate::model::event::Named;
+use crate::model::place::FileId;
 use crate::parse::NamePart;
 use crate::verdict::attempts::Attempt;
 use crate::verdict::lookups::lookup::Lookup;
@@ -45,7 +46,7 @@ impl<'a> Exports<'a> {
     pub fn of(inputs: &Inputs<'_, 'a>, actions: &[Action]) -> Self {
         let declared = inputs.query.complete_until.map(|until| Time::utc(until.min(inputs.query.now)));
         let mut exports = Self { declared, ..Self::default() };
-        let mut files: BTreeMap<(usize, &str), Vec<ExportLine<'a>>> = BTreeMap::new();
+        let mut files: BTreeMap<(FileId, &str), Vec<ExportLine<'a>>> = BTreeMap::new();
         for row in inputs.timeline.events.iter().filter(|line| line.facts().exported) {
             files.entry((row.event.line.place.file, &row.event.line.stream)).or_default().push(row);
             let names = row.facts().mentions.iter().map(String::as_str).chain(row.facts().reference());
