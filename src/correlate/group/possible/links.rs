@@ -65,13 +65,16 @@ fn sure_candidates(forest: &Forest<'_>, node: &Node<'_>) -> BTreeSet<NodeId> {
 pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
     let forest = trees.forest;
     let only_reads = |action: &Action| action.facts.tool.as_deref().is_some_and(|tool| !(trees.tools.may_write)(tool));
+    // A write that was put under a read makes its tool look like one that writes.
+    let is_named_a_read =
+        |action: &Action| action.facts.tool.as_deref().is_some_and(|tool| trees.tools.vocabulary.reads_by_name(tool));
     let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
         _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
             let is_guessed = actions[at].is_bare && node.parent.strength() == Some(Strength::Time);
             node.facts.references_differ(&actions[at].facts)
                 || is_guessed
-                || (only_reads(&actions[at]) && !node.facts.exported)
+                || ((only_reads(&actions[at]) || is_named_a_read(&actions[at])) && !node.facts.exported)
         }
         _ => node.level == Level::Record,
     };

@@ -70,6 +70,11 @@ impl<'a> Anchors<'a> {
         appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
     }
 
+    /// A write may search for its own reference first, long before the lookup that the caller makes.
+    fn may_be_a_writes_search(&self, token: Token<'a>, hop: Hop) -> bool {
+        matches!(token, Token::Intent(value, true) if self.tokens.contains_key(&(Token::Intent(value, false), hop)))
+    }
+
     /// The shift that most linked lines agree on, and the axis that it leads to.
     pub fn zone(&self, clock: &Clock<'a>, is_given: bool, tools: &Tools<'_>) -> Option<(Span, TimeAxis)> {
         let step = if is_given || clock.stated.1 { Span::DAY } else { ZONE_STEP };
@@ -84,7 +89,8 @@ impl<'a> Anchors<'a> {
                 *votes.entry((shift, theirs.axis)).or_default() += 1;
             }
         };
-        let shared = self.shared(clock, tools);
+        let mut shared = self.shared(clock, tools);
+        shared.retain(|(token, _, theirs)| !self.may_be_a_writes_search(*token, theirs.first.hop));
         for (_, mine, theirs) in &shared {
             vote(mine.first, theirs.first, LIKELY_SKEW, ZONE_STEP - LIKELY_SKEW);
         }
@@ -110,10 +116,7 @@ impl<'a> Anchors<'a> {
         let mut shared = self.shared(clock, tools);
         clock.is_anchored = !shared.is_empty();
         shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.axis == theirs.first.axis);
-        // A write may search for its own reference first, long before the lookup that the caller makes.
-        shared.retain(|(token, _, theirs)| {
-            !matches!(token, Token::Intent(value, true) if self.tokens.contains_key(&(Token::Intent(value, false), theirs.first.hop)))
-        });
+        shared.retain(|(token, _, theirs)| !self.may_be_a_writes_search(*token, theirs.first.hop));
         let leeway = leeway(&shared);
         let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
         for (token, mine, theirs) in shared {
