@@ -80,7 +80,8 @@ fn served_too_late(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> b
     let was_heard = outer.facts.shares_receipt(&inner.facts)
         || (outer.succeeded() && inner.succeeded())
         || (outer.did_not_run() && outer.cause() == inner.cause());
-    let delay = inner.began().zip(outer.last().time).map(|(began, last_seen)| began.at - last_seen.at);
+    let times = inner.began().zip(outer.last().time).filter(|(began, last_seen)| began.axis == last_seen.axis);
+    let delay = times.map(|(began, last_seen)| began.at - last_seen.at);
     let is_over = outer.end.is_some() && outer.facts.names_another_call_than(&inner.facts);
     let leeway = if is_over { SLACK } else { TOLERATED_SKEW };
     inner.level == Level::Call && strength < Strength::Id && !was_heard && delay > Some(leeway)
