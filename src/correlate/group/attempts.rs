@@ -167,8 +167,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
             && !is_equal
             && !previous.facts.shares_id(&next.facts);
         let is_answered_later = || {
-            let is_answer = |node: &Node<'_>| node.succeeded() || node.outcome == Some(Outcome::Unconfirmed);
-            let is_later = |node: &Node<'_>| is_answer(node) && node.last().follows(next.first()) == Some(true);
+            let is_later = |node: &Node<'_>| node.was_answered() && node.last().follows(next.first()) == Some(true);
             previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)
         };
         if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {

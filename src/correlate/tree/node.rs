@@ -108,6 +108,11 @@ impl<'a> Node<'a> {
         self.outcome.as_ref().is_some_and(Outcome::succeeded)
     }
 
+    /// It was answered with no failure, whether or not that confirms a write.
+    pub fn was_answered(&self) -> bool {
+        self.succeeded() || self.outcome == Some(Outcome::Unconfirmed)
+    }
+
     pub fn took(&self) -> Option<Span> {
         self.end.zip(self.start).and_then(|(end, start)| end.since(start)).max(self.end.and(self.facts.duration))
     }

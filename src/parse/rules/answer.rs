@@ -7,7 +7,7 @@ use super::cause::text_of;
 use super::objection::{self, Objection};
 use super::payload::{WRAPPERS, unwrapped};
 use super::wording::{Wording, without_quotes};
-use super::{exit, failed_result};
+use super::{exit, failed_result, signs};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::record;
@@ -323,8 +323,7 @@ impl<'a> Payload<'a> {
 
     /// `{"deleted": true}`, `{"sent": 3}`
     fn flags_work_done(&self) -> bool {
-        let is_set =
-            |value: &Value| *value == true || value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count));
+        let is_set = |value: &Value| *value == true || signs::is_a_count(value);
         let is_done = |name: &str| name == "sent" || (self.wording.states_success(name) && self.wording.is_plain(name));
         self.value.as_object().into_iter().flatten().any(|(name, value)| is_set(value) && is_done(name))
     }

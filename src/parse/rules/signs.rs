@@ -71,7 +71,7 @@ fn in_member(name: &str, value: &Value, wording: Wording<'_>) -> Option<Sign> {
         .or_else(|| in_field(name, role, value, vocabulary))
 }
 
-fn is_a_count(value: &Value) -> bool {
+pub fn is_a_count(value: &Value) -> bool {
     value.as_u64().is_some_and(|count| (1..1_000_000).contains(&count))
 }
 

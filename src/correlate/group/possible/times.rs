@@ -5,7 +5,7 @@ use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::{Level, Node, NodeId, Parent, Strength};
-use crate::model::event::{Facts, Outcome, Request, Standing};
+use crate::model::event::{Facts, Request, Standing};
 use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 pub(super) struct Writes<'w, 'a> {
@@ -118,9 +118,8 @@ impl<'w, 'a> Writes<'w, 'a> {
                 .node()
                 .filter(|&it| forest[it].children.len() == 1)
                 .and_then(|it| forest.outcome_source(it));
-            let is_answer = |told: &Node<'_>| told.succeeded() || told.outcome == Some(Outcome::Unconfirmed);
             let is_early = own.start.is_some_and(|start| start.since(line.last()) > Some(SLACK));
-            line.level == Level::Record && (is_early || !told.is_some_and(is_answer))
+            line.level == Level::Record && (is_early || !told.is_some_and(Node::was_answered))
         };
         is_loose && (is_late() || is_unanswered_record())
     }
