@@ -46,6 +46,16 @@ impl Money {
         (!ones.is_empty() && !others.is_empty()).then_some(is_same)
     }
 
+    /// Whether two texts spell one sum, in one unit and with one sign.
+    pub fn are_equal(one: &str, other: &str) -> bool {
+        let others = Self::readings(other);
+        let is_equal = |one: &Self, other: &Self| {
+            one.value == other.value
+                && one.currency.as_ref().zip(other.currency.as_ref()).is_none_or(|(one, other)| one == other)
+        };
+        Self::readings(one).iter().any(|one| others.iter().any(|other| is_equal(one, other)))
+    }
+
     /// The powers of ten that could turn `other` into `one`, nearest first: 2 if `one` is in cents.
     pub fn shifts(one: &str, other: &str) -> Vec<i8> {
         let (ones, others) = (Self::readings(one), Self::readings(other));

@@ -5,7 +5,8 @@ use foldhash::HashSet;
 
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
-use crate::model::event::{Cause, Claim, Confirmed, Outcome, Standing, State};
+use crate::base::text::each_word;
+use crate::model::event::{Cause, Claim, Confirmed, Failure, Outcome, Standing, State};
 use crate::model::limits::ODDLY_SLOW;
 use crate::parse::{NamePart, Sense};
 
@@ -94,15 +95,38 @@ fn is_slow(node: &Node<'_>) -> bool {
     node.took() >= Some(ODDLY_SLOW)
 }
 
-/// A tool that does not look inside a 200 says that it succeeded, and has no receipt to show.
+/// Whether the node shows a 200's body that speaks against it, or is a call whose error may be such a body.
+fn objects_to_a_200(node: &Node<'_>, forest: &Forest<'_>, tools: &Tools<'_>) -> bool {
+    // "Declined" is a supplier's word, and "failed" anyone's.
+    let is_a_verdict = |word: &str| {
+        tools.vocabulary.state(word).standing == Standing::NeverTookEffect && word.ends_with("ed") && word != "failed"
+    };
+    let is_its_only_failure =
+        || forest.nodes(node.id).all(|inner| inner.level == Level::Call || inner.cause().is_none());
+    let may_be_a_body = |failure: &Failure| match failure.cause {
+        Cause::Absent | Cause::Rejected | Cause::RateLimited => true,
+        Cause::Unexplained if each_word(&failure.text).any(|word| is_a_verdict(&word)) => true,
+        cause => failure.remarks.is_structured && !cause.gave_up(),
+    };
+    match node.facts.status {
+        Some(code) => code < 300 && (oddity(node).is_some() || node.cause().is_some()),
+        None if node.level == Level::Call && !node.children.is_empty() => {
+            let is_odd = oddity(node).is_some() && node.facts.body.is_some();
+            (is_odd || node.outcome.as_ref().and_then(Outcome::failure).is_some_and(may_be_a_body))
+                && is_its_only_failure()
+        }
+        None => false,
+    }
+}
+
+/// Some suppliers fail under a 200. A line that does not look inside it tells of a success, and has no receipt to show.
 fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let may_write = |node: &Node<'_>| node.facts.writes() != Some(false);
-    let objects = |node: &&Node<'_>| {
-        node.facts.status.is_some_and(|code| code < 300)
-            && may_write(node)
-            && (oddity(node).is_some() || node.cause().is_some())
+    let objects = |node: &&Node<'_>| may_write(node) && objects_to_a_200(node, forest, tools);
+    let is_bare = |node: &Node<'_>| {
+        let hides_its_body = node.facts.status == Some(200) && node.facts.body.is_none();
+        (node.level == Level::Call || node.is_implied || hides_its_body) && node.facts.receipts.is_empty()
     };
-    let is_bare = |node: &Node<'_>| (node.level == Level::Call || node.is_implied) && node.facts.receipts.is_empty();
     let successes = |root: NodeId| forest.nodes(root).filter(|node| node.confirmed.is_some() && may_write(node));
     let roots = forest.all().filter(objects).map(|answer| forest.root(answer.id));
     let writes = roots.filter(|&root| !forest[root].facts.tool.as_deref().is_some_and(tools.is_read));
@@ -174,6 +198,26 @@ mod tests {
             01:01.0 tool book_van returned call_id=d92a result={"booking_id":"BK-7711"}"#;
         assert_eq!(ended("00:05.0", ""), (true, false));
         assert_eq!(ended("00:01.0", with_receipt), (true, false));
+    }
+
+    #[test]
+    fn a_200_with_no_body_shown_proves_nothing_beside_a_result_that_may_be_that_body() {
+        for (status, ending, effect) in [
+            (200, r#"returned {"ok":false,"error":"no_depot"}"#, Effect::Unknown),
+            (200, r#"returned {"vans":[{"status":"5","error-text":"Internal Error"}]}"#, Effect::Unknown),
+            (200, "failed: card declined", Effect::Unknown),
+            (200, "failed: database is locked", Effect::Executed),
+            (200, "timed out", Effect::Executed),
+            (201, r#"returned {"ok":false,"error":"no_depot"}"#, Effect::Executed),
+        ] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool book_van day=4
+                00:00.4 POST https://vans.example/bookings status={status}
+                00:00.5 tool book_van {ending}"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{status} {ending}");
+        }
     }
 
     #[test]

@@ -45,7 +45,9 @@ pub fn parse_alone(records: Vec<Record>, parsers: &Parsers, known: &Known) -> Op
             alone.note_structure(&mut found)?;
             collector.add(whole.record(), *found, 0);
         }
-        if !alone.is_structure {
+        if whole.has_objecting_detail(parsers) {
+            return None;
+        } else if !alone.is_structure {
             alone.read_words(whole, parsers, known);
         }
     }
@@ -83,7 +85,7 @@ impl Alone {
             self.lacks_receipt = part.lacks_receipt();
             if part.statements().is_empty() {
                 part.read_as_record(parsers, known);
-                self.may_give_receipt = !part.statements().is_empty();
+                self.may_give_receipt = !part.statements().is_empty() || part.detail.is_some();
             } else {
                 self.events.extend(part.into_events(parsers));
             }

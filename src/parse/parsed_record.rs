@@ -14,16 +14,20 @@ use crate::parse::facts::{speaker, tool};
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::signals::is_worded;
-use crate::parse::rules::{general, undoing};
+use crate::parse::rules::{answer, general, undoing};
 use crate::parse::statement::Statement;
 use crate::parse::structures::frame;
 use crate::parse::structures::parts::find;
 use crate::parse::structures::parts::found::Found;
 use crate::parse::structures::row;
-use crate::parse::syntax::line::Line;
+use crate::parse::syntax::dump::{self, Detail};
+use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
 use crate::parse::vocabulary::{Role, Sense};
+
+/// An HTTP client's log has up to so many lines of headers between an answer's status and its body.
+const DETAIL_REACH: u64 = 32;
 
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
@@ -41,6 +45,10 @@ pub struct ParsedRecord {
     record: Record,
     /// The traceback that follows it.
     trace: Option<String>,
+    /// The headers and the body of its request or its answer, which later lines hold.
+    details: Vec<Field>,
+    /// What it may add to a request or an answer above it.
+    pub detail: Option<Box<Detail>>,
     statements: Vec<Statement>,
     layout: Option<usize>,
     hop_by_layout: Option<Hop>,
@@ -79,6 +87,8 @@ impl ParsedRecord {
             structure,
             record,
             trace: None,
+            details: vec![],
+            detail: None,
             statements: vec![],
             layout: None,
             hop_by_layout: None,
@@ -148,6 +158,38 @@ impl ParsedRecord {
         self.statements.iter().any(lacks)
     }
 
+    /// Takes a later line for the headers or the body of its request or its answer. Returns whether it did.
+    pub fn take_detail(&mut self, later: &Self, parsers: &Parsers, known: &Known) -> bool {
+        let is_near = self.is_above(later, DETAIL_REACH) && self.stream() == later.stream();
+        let Some((statement, detail)) = self.statements.first().zip(later.detail.as_deref()).filter(|_| is_near) else {
+            return false;
+        };
+        let is_an_answer = matches!(statement.what, What::RequestEnded(_)) && statement.facts.status.is_some();
+        let has_body = statement.facts.body.is_some() || self.details.iter().any(|it| it.role == Some(Role::Result));
+        // In a log of JSON lines, an object with no time is an entry all the same.
+        let is_an_entry = later.text().starts_with('{') && self.text().starts_with('{');
+        match detail {
+            Detail::Body(body) if is_an_answer && !has_body && !is_an_entry => {
+                self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
+            }
+            Detail::Headers(headers) if is_an_answer || statement.what == What::RequestSent => {
+                self.details.extend_from_slice(headers);
+            }
+            _ => return false,
+        }
+        self.read(parsers, known);
+        true
+    }
+
+    /// It may be a header or a body that speaks against the success of an answer above it.
+    pub fn has_objecting_detail(&self, parsers: &Parsers) -> bool {
+        match self.detail.as_deref() {
+            Some(Detail::Headers(headers)) => headers.iter().any(|header| header.role == Some(Role::Error)),
+            Some(Detail::Body(body)) => answer::objects(body, &parsers.vocabulary),
+            None => false,
+        }
+    }
+
     pub fn read_as_record(&mut self, parsers: &Parsers, known: &Known) {
         if self.statements.is_empty() && self.is_general() {
             self.statements.extend(general::as_record(
@@ -175,8 +217,12 @@ impl ParsedRecord {
     }
 
     pub fn is_just_above(&self, next: &Self) -> bool {
+        self.is_above(next, 2)
+    }
+
+    fn is_above(&self, next: &Self, lines: u64) -> bool {
         let (mine, theirs) = (self.record.place, next.record.place);
-        mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= 2
+        mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= lines
     }
 
     pub fn text(&self) -> &str {
@@ -253,7 +299,21 @@ impl ParsedRecord {
         }
         if self.layout.is_none() {
             let ruling = Ruling { event: self.forced, ..Ruling::default() };
-            self.read_line(Line::read(&self.record.text, vocabulary), &ruling, parsers, known);
+            let unquoted = dump::unquoted(&self.record.text);
+            let mut line = Line::read(unquoted.as_deref().unwrap_or(&self.record.text), vocabulary);
+            if self.record.form == Form::Entry {
+                line.name_leading_fields();
+                self.detail = dump::detail(&self.record.text, &line, vocabulary).map(Box::new);
+            }
+            self.read_line(line, &ruling, parsers, known);
+            // A line that names a call or a request is no part of another.
+            let stands_alone = |it: &Statement| {
+                it.facts.tool.is_some()
+                    || it.facts.request.is_some()
+                    || it.facts.rpc_id.is_some()
+                    || !it.facts.ids.is_empty() && matches!(it.what, What::CallEnded(_))
+            };
+            self.detail = self.detail.take().filter(|_| !self.statements.iter().any(stands_alone));
         }
     }
 
@@ -272,6 +332,7 @@ impl ParsedRecord {
         if let Some(trace) = &self.trace {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }
+        line.fields.extend_from_slice(&self.details);
         self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
         let names =
             line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::classify::{echoes, formats, logs, speakers, values};
+use super::classify::{echoes, formats, helpers, logs, speakers, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::rules::undoing;
@@ -13,6 +13,7 @@ use crate::base::threads;
 use crate::base::time::Stamp;
 use crate::input::{Form, Record};
 use crate::model::event::Event;
+use crate::model::limits::NEIGHBOURS;
 use crate::model::place::FileId;
 
 pub struct Parsed {
@@ -42,6 +43,8 @@ pub struct Reader<'a> {
     /// The file and stream of the last row of an export.
     export: Option<(FileId, String)>,
     held: (u64, u64),
+    /// Some line may be a body that speaks against the answer above it, whichever call that is for.
+    has_objections: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -57,6 +60,7 @@ impl<'a> Reader<'a> {
             sizes: logs::LineCounts::default(),
             export: None,
             held: (0, 0),
+            has_objections: false,
         }
     }
 
@@ -93,6 +97,12 @@ impl<'a> Reader<'a> {
         if let Some(parts) = parsed.as_start_and_end(self.parsers, &self.known) {
             return parts.map(|part| self.push(part))[0];
         }
+        self.has_objections |= parsed.has_objecting_detail(self.parsers);
+        let mut above = self.kept.iter_mut().rev().take(NEIGHBOURS).filter(|_| parsed.detail.is_some());
+        let above = above.find(|above| !above.statements().is_empty());
+        if above.is_some_and(|above| above.take_detail(&parsed, self.parsers, &self.known)) {
+            return true;
+        }
         if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
             parsed.read_as_record(self.parsers, &self.known);
         }
@@ -123,12 +133,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self, threads: usize) -> Parsed {
-        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
+        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers) || self.has_objections;
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
+        helpers::apply(&mut events);
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);

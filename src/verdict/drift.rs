@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::kind::Kinds;
 use crate::correlate::{Action, Forest, NodeId, Time};
-use crate::model::event::Cause;
+use crate::model::event::{Cause, NUMERAL};
 use crate::model::place::Place;
 
 type PathTypes = BTreeMap<String, &'static str>;
@@ -72,9 +72,10 @@ fn change_point(tool: &str, responses: &[Response<'_>], forest: &Forest<'_>) -> 
             paths.iter().filter(|path| !is_inner(path)).map(|&path| path.clone()).collect::<Vec<_>>()
         };
         let retyped = always.iter().filter_map(|(path, &was)| {
-            let now = *response.shape.get(path).filter(|&&now| {
-                now != was && ![now, was].contains(&"null") && !(now.ends_with("array") && was.ends_with("array"))
-            })?;
+            let now = *response
+                .shape
+                .get(path)
+                .filter(|&&now| !may_be_one_type(now, was) && ![now, was].contains(&"null"))?;
             all_later(&|shape| shape.get(path) != Some(&was)).then(|| (path.clone(), was, now))
         });
         let node = &forest[response.node];
@@ -103,10 +104,17 @@ fn change_point(tool: &str, responses: &[Response<'_>], forest: &Forest<'_>) -> 
         {
             growth.get_or_insert((at, change));
         }
-        always.retain(|path, kind| response.shape.get(path).map_or(!lacks(response.shape, path), |now| now == kind));
+        always.retain(|path, kind| {
+            response.shape.get(path).map_or(!lacks(response.shape, path), |now| may_be_one_type(now, kind))
+        });
         ever.extend(response.shape.clone());
     }
     growth
+}
+
+fn may_be_one_type(one: &str, other: &str) -> bool {
+    let are_within = |types: [&str; 2]| types.contains(&one) && types.contains(&other);
+    one == other || [["array", "empty array"], [NUMERAL, "number"], [NUMERAL, "string"]].into_iter().any(are_within)
 }
 
 fn is_under(path: &str, outer: &str) -> bool {
@@ -156,6 +164,7 @@ mod tests {
             (r#"{"sku":"A-1"}"#, Some(Class::Unrecoverable)),
             (r#"{"sku":"A-1","stock":"40"}"#, Some(Class::Unrecoverable)),
             (r#"{"sku":"A-1","stock":40,"bin":7}"#, None),
+            (r#"{"sku":"A-1","stock":19.90}"#, None),
         ] {
             let mut logs = "agent.log\n".to_owned();
             for (minute, result) in [usual, usual, last].iter().enumerate() {

@@ -11,7 +11,7 @@ use super::records::{self, Records};
 use super::view::ActionView;
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::{Effect, Hop, Kind};
-use crate::model::event::{self, Outcome, State};
+use crate::model::event::{self, Outcome, State, same_value};
 
 /// Records are compared in pairs, so a storm of them is cut short.
 const MOST_COMPARED: usize = 16;
@@ -180,10 +180,13 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         .nodes()
         .flat_map(|node| &node.lines)
         .any(|line| line.facts().may_be_undone && line.facts().receipt().is_some_and(|it| effects.contains(&it)));
+    let mut references = view.nodes().filter(|node| node.succeeded()).filter_map(|node| node.facts.reference());
+    let are_for_two_intents = references.next().is_some_and(|first| references.any(|other| !same_value(first, other)));
     match () {
+        () if are_for_two_intents => Likeness::NotKnown,
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
-        () if is_change(view) => Likeness::NotKnown,
         () if is_one_try && are_parts() => Likeness::OneWrite,
+        () if is_change(view) => Likeness::NotKnown,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if records::may_be_for_other_intents(view) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,

@@ -9,6 +9,7 @@ use super::drift::Change;
 use super::established::Established;
 use super::read::Fault;
 use super::view::ActionView;
+use crate::base::money::Money;
 use crate::base::text::{is_masked, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
@@ -216,7 +217,7 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
             .map(|record| (record, Some(node.last())))
     });
     let looked_up = established.lookups.iter().flat_map(|lookup| lookup.items.iter().map(|item| (item, lookup.line)));
-    // Unlike records under one try are its parts, and only one of them need be what was asked for.
+    // Differing records under one try are its parts, and only one of them need be what was asked for.
     let is_as_asked = |record: &Facts| record.arguments_match(&view.action.facts);
     let records: Vec<_> = in_logs
         .chain(looked_up)
@@ -239,6 +240,7 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
         let differences = |intent: &Facts| -> Vec<String> {
             let differing = shared_fields(&intent.arguments, &record.arguments)
                 .filter(|(asked, held)| !same_value(&asked.value, &held.value))
+                .filter(|(asked, held)| !Money::are_equal(&asked.value, &held.value))
                 .filter(|(asked, held)| !is_masked(&asked.value) && !is_masked(&held.value));
             differing
                 .map(|(asked, held)| format!("{}={} where the call had {}", held.name, held.value, asked.value))
@@ -283,7 +285,10 @@ fn futile_retry<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>
     let call = |one: &Attempt<'_>| &view.forest[view.forest.root(one.leaf)];
     let lasting = |one: &Attempt<'_>| {
         let has_drifted = view.drifted.contains_key(&view.forest.root(one.leaf)) && call(one).cause().is_some();
-        one.cause().or(call(one).cause()).filter(|cause| cause.lasts()).or(has_drifted.then_some(Cause::BadReply))
+        one.cause()
+            .or(call(one).cause())
+            .filter(|cause| cause.is_permanent())
+            .or(has_drifted.then_some(Cause::BadReply))
     };
     let pair = established.tries.windows(2).find(|pair| {
         lasting(&pair[0]).is_some()

@@ -9,6 +9,7 @@ use crate::base::text::{each_word, is_one_of, words};
 use crate::config::Config;
 use crate::correlate::{Action, Forest, Level, Node};
 use crate::model::codes::{Kind, KindRule};
+use crate::model::event::Facts;
 use crate::model::event::{Declaration, Event, Named, What};
 use crate::parse::{NamePart, Vocabulary};
 
@@ -107,8 +108,8 @@ impl<'a> Kinds<'a> {
             let (kind, rule) = self.presume(tool);
             let any = |test: &dyn Fn(&Node<'_>) -> bool| action.nodes(forest).any(test);
             let only_looks = || any(&|node| node.facts.writes() == Some(false));
-            let has_own_key =
-                || action.facts.key.value().is_some_and(|key| !written_keys.contains(key)) && !tool.contains("key");
+            let is_own = |facts: &Facts| facts.key.value().is_some_and(|key| !written_keys.contains(key));
+            let has_own_key = || any(&|node| is_own(&node.facts)) && !tool.contains("key");
             let has_record = || {
                 any(&|node| node.level == Level::Record && !node.facts.exported && node.facts.shares_id(&action.facts))
             };

@@ -50,7 +50,7 @@ fn of_write<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tally)
     let no_effect = if tally.least == 0 { "no attempt ran" } else { "the attempts that failed did not run" };
     let mut reasons = vec![reason(no_effect, line), reason("a write looks for no evidence", None)];
     Some((
-        passing_or_lasting(view, !cause.lasts(), format!("the write {}", cause.phrase()), line, &mut reasons),
+        passing_or_lasting(view, !cause.is_permanent(), format!("the write {}", cause.phrase()), line, &mut reasons),
         reasons,
     ))
 }
@@ -129,9 +129,11 @@ fn of_read<'a>(view: &ActionView<'_, 'a>, fault: Fault, line: &'a TimedEvent<'a>
             reasons.push(reason("the read completed, and what was needed is not there", line));
             return (Class::MissingEvidence, reasons);
         }
-        Fault::Failed(cause) => (!cause.lasts() && cause != Cause::Unexplained, format!("the read {}", cause.phrase())),
+        Fault::Failed(cause) => {
+            (!cause.is_permanent() && cause != Cause::Unexplained, format!("the read {}", cause.phrase()))
+        }
         Fault::ShownAsEmpty(cause) => {
-            (!cause.lasts(), format!("the read {}, and the client was handed an empty result", cause.phrase()))
+            (!cause.is_permanent(), format!("the read {}, and the client was handed an empty result", cause.phrase()))
         }
         Fault::Unanswered => (true, "the read got no answer".to_owned()),
         Fault::Partial => (true, "the read was cut short".to_owned()),

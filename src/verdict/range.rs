@@ -105,7 +105,11 @@ fn most_in_one_log(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> usize {
     let mut shown: HashMap<_, HashSet<NodeId>> = HashMap::default();
     for one in tries.iter().filter(|one| one.succeeded() || one.receipt.is_some()) {
         let mut logs = HashSet::default();
-        for node in view.forest.lineage(one.leaf).filter(|node| node.succeeded() && !node.is_implied) {
+        // The answer to a mail shows no write, though its call's receipt does.
+        let shows_it = |node: &&Node<'_>| {
+            node.succeeded() && !node.is_implied && (node.level != Level::Answer || !view.is_aside(one))
+        };
+        for node in view.forest.lineage(one.leaf).filter(shows_it) {
             let log = (node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported);
             shown.entry(log).or_default().extend(logs.insert(log).then_some(node.id));
         }

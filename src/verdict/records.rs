@@ -7,6 +7,7 @@ use super::attempts::{Attempt, Ending};
 use super::kind::tool_name;
 use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
+use crate::base::money::Money;
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{each_word, is_hidden, plain};
 use crate::base::time::Stamp;
@@ -139,7 +140,7 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
 
 /// Whether two records differ in any field that is not known to differ between copies of one write.
 pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
-    if tell_apart(view, one, other, |one, other| !same_value(one, other)) {
+    if tell_apart(view, one, other, differ) {
         return true;
     }
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
@@ -158,7 +159,7 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
         record.arguments.iter().any(|field| vocabulary.has(&field.name, NamePart::Undone) && !is_shared(field))
     };
     let mut differing =
-        shared_fields(&one.arguments, &other.arguments).filter(|(one, other)| !same_value(&one.value, &other.value));
+        shared_fields(&one.arguments, &other.arguments).filter(|(one, other)| differ(&one.value, &other.value));
     differing.any(|(field, _)| !is_its_own(field, one)) || is_marked(one, other) || is_marked(other, one)
 }
 
@@ -178,7 +179,11 @@ pub fn may_be_for_other_intents(view: &ActionView<'_, '_>) -> bool {
 /// The start of a value is no sure difference, since a torn line leaves that.
 pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
     let is_start = |one: &str, other: &str| one.starts_with(other) || other.starts_with(one);
-    tell_apart(view, one, other, |one, other| !same_value(one, other) && !is_start(one, other))
+    tell_apart(view, one, other, |one, other| differ(one, other) && !is_start(one, other))
+}
+
+fn differ(one: &str, other: &str) -> bool {
+    !same_value(one, other) && !Money::are_equal(one, other)
 }
 
 /// Whether two records differ in their kind, their party, or in what the call asked for.

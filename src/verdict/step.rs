@@ -77,8 +77,8 @@ pub fn plan(
         .lookups
         .last()
         .is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
-    let lasts =
-        class == Class::Unrecoverable || established.tries.last().and_then(Attempt::refusal).is_some_and(Cause::lasts);
+    let lasts = class == Class::Unrecoverable
+        || established.tries.last().and_then(Attempt::refusal).is_some_and(Cause::is_permanent);
     let has_state = |standing| tally.states.values().any(|state| state.standing == standing);
     let has_unknown_state = has_state(Standing::NotKnown);
     let would_reverse_unfinished = effect == Effect::Duplicated && has_state(Standing::Pending);

@@ -47,21 +47,27 @@ impl<'t, 'a> Grouping<'t, 'a> {
             known.flat_map(|actions| actions.iter().rev().take(NEIGHBOURS)).copied().collect();
         earlier.sort_unstable();
         earlier.dedup();
-        earlier.retain(|&at| self.is_same_work(&actions[at].facts, facts));
+        earlier.retain(|&at| self.is_same_work(&actions[at].facts, facts) || self.is_next_step(&actions[at], &call));
         let mut labelled: Vec<ActionId> =
             earlier.iter().copied().filter(|&at| self.has_its_label(&actions[at], &call)).collect();
         keep_preferred(&mut labelled, |&at| !actions[at].facts.arguments_differ(facts));
         earlier.retain(|&at| self.is_next_write(&actions[at], &call) || self.is_repeat(&actions[at], &call));
         keep_preferred(&mut earlier, |&at| actions[at].facts.arguments_match(facts));
         let fits_all = |at: ActionId| earlier.iter().all(|&other| actions[other].facts.fits_intent(&actions[at].facts));
-        let joined = labelled.last().or(earlier.last().filter(|&&at| fits_all(at))).copied();
+        let (trees, root) = (self.trees, call.roots[0]);
+        let landed_and_failed = has_failed && trees.forest.nodes(root).any(Node::succeeded);
+        // Its effect would count as the action's, though no line says what it was for.
+        let is_unexplained = |at: ActionId| {
+            let shown = self.asked(&call, &trees.forest[root]);
+            landed_and_failed && !shown.states_intent() && actions[at].facts.states_intent()
+        };
+        let joined = labelled.last().or(earlier.last().filter(|&&at| fits_all(at) && !is_unexplained(at))).copied();
         match joined {
             Some(at) => self.actions[at].absorb(&call),
             None => {
                 earlier.iter().for_each(|&at| self.actions[at].add_possible(call.roots[0]));
                 // If it failed and landed, it is no more settled than the actions whose retry it may be.
-                let (trees, root) = (self.trees, call.roots[0]);
-                if has_failed && trees.forest.nodes(root).any(Node::succeeded) {
+                if landed_and_failed {
                     let roots = earlier.iter().flat_map(|&at| self.actions[at].roots.iter().rev().take(NEIGHBOURS));
                     roots
                         .filter(|&&other| trees.tries_that_may_have_run(other) > 0)
@@ -109,6 +115,17 @@ impl<'t, 'a> Grouping<'t, 'a> {
             && call.facts.key.value().is_some()
             && !action.facts.keys_differ(&call.facts);
         !is_another_part || (!has_own_key && (trees.failed(last) || fails_under_its_key))
+    }
+
+    /// Where no line names the tool, a write that follows a success under its reference or id is the same call's.
+    fn is_next_step(&self, action: &Action, call: &Action) -> bool {
+        let (previous, next) = (&self.trees.forest[action.last_root()], &self.trees.forest[call.roots[0]]);
+        let (mine, theirs) = (&action.facts, &call.facts);
+        let are_writes = [mine, theirs].iter().all(|facts| facts.tool.is_none() && facts.writes() == Some(true));
+        are_writes
+            && mine.shares_reference_or_key(theirs)
+            && !self.trees.failed(previous.id)
+            && next.first().since(previous.last()).is_some_and(|gap| gap <= NEXT_STEP)
     }
 
     /// Where no line shows the call, two of its requests in quick succession are still one call's.

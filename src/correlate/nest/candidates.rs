@@ -10,7 +10,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome, Request};
-use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES};
+use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -187,7 +187,9 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let facts = &node.facts;
         keep_preferred(candidates, is_own);
         keep_preferred(candidates, |one| node.level == Level::Request && is_own(one) && one.is_on_time());
-        keep_preferred(candidates, |one| fit::is_timed_from(node, &self.forest[one.open.node]));
+        let timing_error = |one: &Candidate<'_>| fit::timing_error(node, &self.forest[one.open.node]);
+        let least_error = candidates.iter().filter_map(timing_error).min().filter(|&error| error <= SAME_INSTANT);
+        keep_preferred(candidates, |one| least_error.is_some() && timing_error(one) == least_error);
         keep_preferred(candidates, |one| {
             !facts.tags.is_empty() && own_lineage(one).any(|it| it.facts.tags == facts.tags)
         });

@@ -8,7 +8,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
-use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SAME_INSTANT, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
@@ -175,12 +175,11 @@ fn is_its_receipt(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bo
             || is_later())
 }
 
-/// Whether an answer's duration leads back to the very line with which its writer sent this request.
-pub fn is_timed_from(answer: &Node<'_>, request: &Node<'_>) -> bool {
-    let starts = answer.began().zip(request.began()).filter(|_| answer.level == Level::Answer);
-    request.level == Level::Request
-        && answer.writer.id == request.writer.id
-        && starts.is_some_and(|(mine, theirs)| (mine.at - theirs.at).abs() <= SAME_INSTANT)
+/// By how much an answer's duration misses the line with which its writer sent this request.
+pub fn timing_error(answer: &Node<'_>, request: &Node<'_>) -> Option<Span> {
+    let is_pair =
+        (answer.level, request.level) == (Level::Answer, Level::Request) && answer.writer.id == request.writer.id;
+    answer.began().zip(request.began()).filter(|_| is_pair).map(|(mine, theirs)| (mine.at - theirs.at).abs())
 }
 
 /// A parent that does not say why it failed agrees with any failure, and so claims none.

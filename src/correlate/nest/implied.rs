@@ -8,7 +8,9 @@ pub fn add_last_try(forest: &mut Forest<'_>, id: NodeId) -> Option<NodeId> {
     let (parent, last) = (&forest[id], &forest[forest.sure_children(id).next_back()?]);
     // A proxy logs the tries that failed. Its last one explains only a gateway error that follows at once.
     let outlives_its_tries = |told: &Node<'_>| {
-        let broke = told.cause().is_some_and(|cause| !cause.gave_up());
+        // After a long wait, an error in unknown words is as likely a timeout.
+        let is_slow = told.took() > Some(TOLERATED_SKEW);
+        let broke = told.cause().is_some_and(|cause| !(cause.gave_up() || (cause.is_vague() && is_slow)));
         let is_gateway_error = told.facts.status.map_or(broke, |status| matches!(status, 502 | 504));
         let is_prompt = told.last().since(last.last()).is_none_or(|gap| gap <= TOLERATED_SKEW);
         last.level == Level::ProxyTry && (last.last().shares_line(parent.last()) || !(is_gateway_error && is_prompt))

@@ -12,7 +12,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::Outcome;
-use crate::model::limits::{MOST_CANDIDATES, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{MOST_CANDIDATES, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 
 struct Matching<'m, 'a> {
     forest: &'m mut Forest<'a>,
@@ -74,9 +74,10 @@ impl Matching<'_, '_> {
             if self.taken[best.open.position] || node.parent != Parent::None {
                 continue;
             }
+            let may_be_a_further_one = self.is_sent_with_another(equals, index);
             let is_as_good = |one: &&Candidate<'_>| {
                 let at = one.open.position;
-                (!self.taken[at] || (self.guessed[at] && node.level != Level::Call))
+                (!self.taken[at] || (self.guessed[at] && node.level != Level::Call) || may_be_a_further_one)
                     && one.misfit <= misfit
                     && fit::delay(node, one.open) <= delay
                     && fit::agrees(node, one.open)
@@ -87,6 +88,16 @@ impl Matching<'_, '_> {
                 && rivals.iter().any(|rival| rival.open.reads != Some(true));
             self.attach(node.id, best, if is_guess { &rivals } else { &[] });
         }
+    }
+
+    /// Of two requests that leave at one instant, either may be a further one of a call that has had its first.
+    fn is_sent_with_another(&self, equals: &[Unplaced<'_>], index: usize) -> bool {
+        let node = &self.forest[equals[index].node];
+        let next = equals.get(index + 1).map(|next| &self.forest[next.node]);
+        node.level == Level::Request
+            && equals[index].strength == Strength::Time
+            && node.first().time.is_some_and(|time| time.is_fine())
+            && next.and_then(|next| next.first().since(node.first())).is_some_and(|gap| gap <= SAME_INSTANT)
     }
 
     /// Under a parent that has no node yet, and whose ending leaves room for this one.
@@ -248,8 +259,12 @@ impl Matching<'_, '_> {
         if is_apart_from_the_answer && outer.parent == Parent::None && !node.facts.shares_id(&outer.facts) {
             return;
         }
-        let call =
-            outer.parent.node().filter(|&it| !outer.parent.is_ambiguous() && self.forest[it].level == Level::Call);
+        // A log that breaks off at a request shows no further ones either.
+        let is_cut_off = |request: &&Node<'_>| {
+            request.level == Level::Request && self.forest.lineage(request.id).all(|above| above.end.is_none())
+        };
+        let above = self.forest.lineage(outer.id).take_while(|_| !outer.parent.is_ambiguous()).skip(1);
+        let call = { above }.find(|it| !is_cut_off(it)).filter(|it| it.level == Level::Call).map(|call| call.id);
         let to = call.filter(|_| is_apart_from_the_answer).unwrap_or(outer.id);
         // A read makes no record, so one with its id was made by another request of its call.
         let is_under_a_read = node.level == Level::Record && !node.facts.exported && chosen.open.reads == Some(true);

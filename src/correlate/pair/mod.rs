@@ -6,6 +6,7 @@ mod requests;
 mod same_call;
 mod starts;
 mod timing;
+mod unnamed;
 
 use super::timeline::{TimedEvent, Timeline, Writer};
 use super::tools::Tools;

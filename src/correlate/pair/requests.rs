@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::same_call::{announces_retry, is_about_a_request};
+use super::unnamed::{OpenRequests, Sender};
 use crate::correlate::choose::differ;
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
@@ -13,8 +14,12 @@ use crate::model::limits::{ECHO, NEIGHBOURS};
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
     // Since the last announcement of a retry, across which no line repeats another.
     let mut nodes: Vec<NodeId> = Vec::new();
+    let mut open = OpenRequests::default();
     for (at, line) in lines.iter().enumerate() {
+        let sender = open.note(line.event);
+        let is_a_success = line.outcome().is_some_and(Outcome::succeeded);
         let level = match line.event.what {
+            _ if is_a_success && sender.is_some_and(|sender| sender != Sender::Supplier) => continue,
             What::RequestSent => Level::Request,
             What::RequestEnded(_) => Level::Answer,
             What::CallEnded(_) if is_about_a_request(lines, at, writer) => Level::Answer,
@@ -27,7 +32,8 @@ pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut
             }
             _ => continue,
         };
-        let is_loose = matches!(line.event.what, What::SomethingFailed(_)) && !announces_retry(lines, at);
+        let is_unnamed = matches!(line.event.what, What::SomethingFailed(_)) || sender == Some(Sender::NotKnown);
+        let is_loose = is_unnamed && !announces_retry(lines, at);
         let reach = if line.time.is_some_and(|time| time.is_own()) { NEIGHBOURS } else { 1 };
         let is_after_its_start = |node: &&Node<'_>| node.level >= level || !node.facts.fits_intent(line.facts());
         let mut recent = nodes.iter().rev().take(reach).map(|&id| &forest[id]).take_while(is_after_its_start);

@@ -3,7 +3,7 @@
 use crate::correlate::choose::differ;
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Outcome, What};
+use crate::model::event::{Facts, Outcome, UNNAMED_ANSWER, What};
 use crate::model::limits::{NEIGHBOURS, SAMPLE};
 
 /// Whether nothing shown speaks against the two being one call.
@@ -23,8 +23,22 @@ pub fn announces_retry(lines: &[TimedEvent<'_>], at: usize) -> bool {
     lines.get(at + 1).is_some_and(|next| next.event.what == What::RetryAnnounced && next.shares_line(&lines[at]))
 }
 
-/// A server that names its tool, a failure and a retry on one line has not ended the call: it repeats a request.
+/// Whether a line that names a tool and an ending is about one request of the call, which goes on.
 pub fn is_about_a_request(lines: &[TimedEvent<'_>], at: usize, writer: &Writer) -> bool {
+    answers_a_request(lines, at) || repeats_a_request(lines, at, writer)
+}
+
+/// "Received response", where the call's line before it sent a request.
+fn answers_a_request(lines: &[TimedEvent<'_>], at: usize) -> bool {
+    let mut earlier = lines[..at].iter().rev().take(SAMPLE);
+    lines[at].event.rule == UNNAMED_ANSWER
+        && earlier.find(|line| may_be_one(line.facts(), lines[at].facts())).is_some_and(|line| {
+            line.event.what == What::RequestSent && line.facts().request.as_ref().is_some_and(|it| !it.is_rpc)
+        })
+}
+
+/// A server tells of a failure and a retry on one line, and the tool is not called again.
+fn repeats_a_request(lines: &[TimedEvent<'_>], at: usize, writer: &Writer) -> bool {
     let line = &lines[at];
     let is_like = |next: &&TimedEvent<'_>| {
         matches!(next.event.what, What::CallSent | What::CallEnded(_)) && may_be_one(line.facts(), next.facts())

@@ -145,7 +145,7 @@ impl LineParser<'_> {
 fn concerns_one_call(event: &Event) -> bool {
     let is_cut = event.facts.body.as_ref().is_some_and(|body| body.more_pages || body.partial);
     let is_of_a_try = event.what.is_start() || event.what.outcome().is_some();
-    let is_own = is_of_a_try || matches!(event.what, What::CallMentioned | What::OtherRpcSent);
+    let is_own = is_of_a_try || matches!(event.what, What::CallMentioned | What::OtherRpcSent | What::OtherRequestSent);
     is_own && !is_cut && !matches!(event.what, What::SomethingFailed(_))
 }
 

@@ -19,6 +19,7 @@ impl Display for Event {
             What::SomethingFailed(_) => "something_failed",
             What::RetryAnnounced => "retry_announced",
             What::OtherRpcSent => "other_rpc_sent",
+            What::OtherRequestSent => "other_request_sent",
             What::EvidenceMissed => "evidence_missed",
             What::StartupFailed => "startup_failed",
             What::Declared(_) => "declared",

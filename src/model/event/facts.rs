@@ -34,6 +34,9 @@ impl Key {
     }
 }
 
+/// In a [`Body::shape`], the type of a value that may be a number or a string.
+pub const NUMERAL: &str = "numeral";
+
 /// What a successful answer held.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Body {

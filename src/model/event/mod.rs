@@ -11,7 +11,7 @@ mod state;
 use std::sync::Arc;
 
 pub use claim::{Basis, Claim, Confirmed, RuleId};
-pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS};
+pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS, NUMERAL};
 pub use named::{Named, same_value, shared_fields};
 pub use outcome::{Cause, Failure, Outcome, Remarks, Sign};
 pub use request::Request;
@@ -20,6 +20,9 @@ pub use state::{Standing, State};
 use crate::base::time::Stamp;
 use crate::model::codes::Hop;
 use crate::model::place::Place;
+
+/// The rule for an HTTP answer that names no request, as `Response 200` does.
+pub const UNNAMED_ANSWER: RuleId = "unnamed_answer";
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -41,9 +44,7 @@ impl Event {
     pub fn claim(&self) -> Claim<&What> {
         Claim::new(&self.what, self.basis, self.rule)
     }
-}
 
-impl Event {
     pub fn line_id(&self) -> LineId {
         LineId(Arc::as_ptr(&self.line).addr())
     }
@@ -99,6 +100,8 @@ pub enum What {
     RetryAnnounced,
     /// A JSON-RPC request that calls no tool. Its answer must not be taken for a call's.
     OtherRpcSent,
+    /// A request for a token, to a model, or that carries MCP. Its answer must not be taken for the supplier's.
+    OtherRequestSent,
     /// Work was turned down for lack of evidence.
     EvidenceMissed,
     StartupFailed,

@@ -42,6 +42,8 @@ pub struct Remarks {
     pub receipts: Vec<String>,
     /// The tool that an SDK's refusal names.
     pub tool: Option<String>,
+    /// It came as an object or a list, as the body of a supplier's answer does.
+    pub is_structured: bool,
 }
 
 /// Something that points to more than one refused request.
@@ -127,7 +129,7 @@ impl Cause {
     }
 
     /// Whether repeating it unchanged must fail again.
-    pub fn lasts(self) -> bool {
+    pub fn is_permanent(self) -> bool {
         matches!(self, Self::Absent | Self::NotFound | Self::Rejected | Self::NotDispatched | Self::BadReply)
     }
 

@@ -12,6 +12,8 @@ pub struct Request {
     pub path: String,
     /// Whether the method and the path make it a write, if they say.
     pub writes: Option<bool>,
+    /// Its status says nothing of how the call that it carries ended.
+    pub is_rpc: bool,
 }
 
 impl Request {

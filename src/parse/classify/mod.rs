@@ -2,6 +2,7 @@
 
 pub mod echoes;
 pub mod formats;
+pub mod helpers;
 pub mod logs;
 pub mod speakers;
 pub mod values;

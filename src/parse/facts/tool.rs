@@ -1,12 +1,14 @@
 //! A line goes in; the tool that it names comes out.
 
-use crate::base::text::words;
+use crate::base::text::{is_one_of, words};
 use crate::model::event::Basis;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::is_compound;
 use crate::parse::syntax::severity::Severity;
-use crate::parse::syntax::token::trimmed;
-use crate::parse::syntax::tool_names::{Known, Mention, has_verb, in_prose, is_event, unqualified};
+use crate::parse::syntax::token::{is_url, trimmed};
+use crate::parse::syntax::tool_names::{
+    Known, Mention, has_verb, in_prose, is_a_free_word, is_event, is_in_parts, is_verb_or_record, unqualified,
+};
 use crate::parse::syntax::value::{CUT, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -24,8 +26,7 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         let name = scalar(&held.value)?;
         let joined =
             if held.name == "name" && line.level != Severity::Unstated { name.clone() } else { name.replace('.', "_") };
-        let certain =
-            known.contains(&name) || (is_compound(&joined) && !is_event(&joined, vocabulary) && speaks_of_a_call());
+        let certain = known.contains(&name) || (has_a_tools_form(&joined, vocabulary) && speaks_of_a_call());
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
         (certain && !is_program || has_verb(&joined, vocabulary)).then(|| field(&name, certain))
     });
@@ -37,11 +38,20 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
     let in_label = line.logger.split([' ', '.', ':', '/']).find(|name| known.contains(*name) && is_compound(name));
     let named =
         named.or_else(|| Some(field({ unlabelled }.find(|name| known.contains(*name) && is_compound(name))?, true)));
+    // "tool call started", with the tool in a field of the team's own naming.
+    let is_the_only_name = || {
+        let values = line.fields.iter().filter(|field| field.role.is_none()).filter_map(|field| field.value.as_str());
+        let mut names = values.filter(|name| name.contains('_') && is_compound(name) && !is_event(name, vocabulary));
+        let says_so = line.prose.starts_with("tool call ") && vocabulary.senses(&line.prose).any(&Sense::STARTS);
+        names.next().filter(|_| says_so && names.next().is_none()).map(|name| field(name, true))
+    };
+    let named = named.or_else(is_the_only_name);
     let takes_arguments = |name: &&String| {
         is_compound(name)
             && !is_event(name, vocabulary)
             && vocabulary.role(name).is_none()
             && !vocabulary.has(name, NamePart::NotTool)
+            && words(name).last().is_none_or(|last| vocabulary.role(last) != Some(Role::Arguments))
     };
     let applied =
         line.applied.iter().find(takes_arguments).map(|name| Mention::spoken(unqualified(name), known.contains(name)));
@@ -52,6 +62,10 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         (Some(named), Some(spoken)) if spoken.certain && !named.certain => Some(spoken),
         (named, spoken) => named.or(spoken),
     }
+}
+
+fn has_a_tools_form(name: &str, vocabulary: &Vocabulary) -> bool {
+    if is_compound(name) { !is_event(name, vocabulary) } else { is_verb_or_record(name, vocabulary) }
 }
 
 /// "Error calling tool refund: ...", in a field or in a result that is flagged as an error.
@@ -92,5 +106,23 @@ pub fn candidate(line: &Line, vocabulary: &Vocabulary) -> Option<String> {
         .filter_map(|field| field.value.as_str())
         .filter(|name| has_verb(name, vocabulary));
     let heads = line.prose.split_whitespace().take(4).chain(line.logger.split_whitespace().next_back()).map(trimmed);
-    in_fields.chain(heads).chain(unlabelled).find(|name| has_the_form(name)).map(str::to_owned)
+    let by_form = in_fields.chain(heads).chain(unlabelled).find(|name| has_the_form(name));
+    by_form.or_else(|| called_with_a_reference(line, vocabulary)).map(str::to_owned)
+}
+
+/// Beside our reference and no request, less is asked of the name: `calling order`, `CALL | billing.charge`.
+fn called_with_a_reference<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<&'l str> {
+    let is_of_a_request = || line.value(Role::Url).is_some() || line.prose.split(' ').any(is_url);
+    line.value(Role::OurRef).filter(|_| !is_of_a_request())?;
+    let tokens: Vec<&str> =
+        line.prose.split_whitespace().map(trimmed).filter(|word| !word.is_empty()).take(8).collect();
+    let is_the_name = |pair: &&[&str]| {
+        let is_called = is_one_of(pair[0], &["calling", "invoking", "call"]);
+        let is_kebab = pair[1].contains('-')
+            && is_compound(pair[1])
+            && pair[1].split('-').all(|it| is_a_free_word(it, vocabulary));
+        is_in_parts(pair[1], vocabulary) || is_kebab || (is_called && is_verb_or_record(pair[1], vocabulary))
+    };
+    // A program's name stands first, so the last is taken.
+    tokens.windows(2).rfind(is_the_name).map(|pair| pair[1])
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::base::text::{plain, words};
-use crate::model::event::{Body, Facts, Standing, State};
+use crate::model::event::{Body, Facts, NUMERAL, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
-use crate::parse::syntax::value::{CUT, scalar};
+use crate::parse::syntax::value::{self, CUT, scalar};
 use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
 
 /// A word further into a plain text is part of the content.
@@ -160,6 +160,8 @@ fn add_shape(path: &str, value: &Value, shape: &mut BTreeMap<String, &'static st
         Value::Null => "null",
         Value::Bool(_) => "boolean",
         Value::Number(_) => "number",
+        // `19.90` is kept as it is spelled, so its quotes are not known.
+        Value::String(text) if text.parse::<Number>().is_ok() && value::bare(text).is_string() => NUMERAL,
         Value::String(_) => "string",
         Value::Array(items) if items.is_empty() => "empty array",
         Value::Array(items) => {

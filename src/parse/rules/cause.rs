@@ -72,7 +72,9 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
     }
     let status = worst.map(|(_, code)| code).or(shown.status);
     let error = || wording.without_echoes(if shown.error.is_empty() { shown.remark } else { shown.error });
-    if spoken.did_not_run() || spoken == Cause::Absent {
+    let is_a_message =
+        || spoken == Cause::Unexplained && status.is_none() && messages::find(&error()).any(|it| it.tool.is_some());
+    if spoken.did_not_run() || spoken == Cause::Absent || is_a_message() {
         weigh_refusal(&mut failure, &error(), status, wording);
     } else if spoken.is_vague() {
         failure.remarks.other_words = other_words(&error(), wording);
@@ -243,4 +245,20 @@ pub fn joined(texts: impl Iterator<Item = String>) -> String {
         text if text.contains(&all) => text.to_owned(),
         text => format!("{all}: {text}"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::vocabulary::tests::embedded;
+
+    /// A message is looked for only where its words already suggest such a cause, so it needs a phrase too.
+    #[test]
+    fn each_librarys_message_proves_its_cause() {
+        for (sample, cause) in messages::samples() {
+            let wording = Wording { vocabulary: embedded(), tool: None, echoes: &[] };
+            let (failure, _) = failure(Shown { error: sample, ..Shown::default() }, wording);
+            assert_eq!((failure.cause, failure.basis), (cause, Basis::Exact), "{sample}");
+        }
+    }
 }

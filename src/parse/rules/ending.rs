@@ -140,7 +140,8 @@ impl Evidence<'_, '_> {
 
     /// An RPC fails under a 200.
     fn hides_its_outcome(&self) -> bool {
-        self.line.exchange.as_ref().is_some_and(|it| it.is_rpc) && self.result.is_none_or(|it| it.basis == Basis::Guess)
+        self.line.exchange.as_ref().is_some_and(|it| it.request.is_rpc)
+            && self.result.is_none_or(|it| it.basis == Basis::Guess)
     }
 
     /// Among the line's own fields, and the query of its request. Beside a receipt, a state is the record's.
@@ -381,7 +382,10 @@ pub fn add_receipts(signals: &mut Signals<'_>) {
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
-    facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value));
+    // An id before the tool's name is the call's.
+    let head = facts.tool.as_deref().and_then(|tool| line.prose.split_once(tool)).map_or("", |(head, _)| head);
+    let is_the_calls = |id: &Named| head.contains(&id.value) && !vocabulary.is_record(&id.name);
+    facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value) && !is_the_calls(receipt));
     facts.noun = noun;
 }
 

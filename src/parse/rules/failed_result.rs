@@ -19,6 +19,7 @@ pub fn read(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<O
         cause::failure(Shown { error: &text_of(content, wording.vocabulary), ..Shown::default() }, wording);
     failure.remarks.receipts.extend(receipts(content, wording));
     failure.remarks.sign = failure.remarks.sign.or_else(|| signs::in_body(content, wording));
+    failure.remarks.is_structured = is_structured(content);
     // A session of MCP's own fails before there is any result.
     if failure.cause == Cause::StaleSession {
         (failure.basis, failure.rule) = (Basis::Guess, "failure_words");
@@ -26,6 +27,10 @@ pub fn read(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<O
     facts.status = status.or(facts.status);
     facts.request = facts.request.take().or_else(|| http::named_in(&failure.text, wording.vocabulary));
     Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
+}
+
+pub fn is_structured(content: &Value) -> bool {
+    matches!(innermost(content), Value::Object(_) | Value::Array(_))
 }
 
 /// The ids of records that the body of an error holds.

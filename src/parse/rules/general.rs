@@ -7,17 +7,20 @@ use super::wording::without_values;
 use super::{ending, subject};
 use crate::base::text::plain;
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Outcome, What};
+use crate::model::event::{Basis, Claim, Facts, Outcome, UNNAMED_ANSWER, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::{Field, Line};
-use crate::parse::syntax::token;
 use crate::parse::syntax::tool_names::Known;
 use crate::parse::syntax::value::scalar;
+use crate::parse::syntax::{dump, token};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known) -> Vec<Statement> {
+    if ruling.event.is_none() && dump::lists_headers(line) {
+        return vec![];
+    }
     let mut line = Signals::of(line, ruling, vocabulary, known);
     let outcome = ending::read(&mut line);
     if outcome.is_none() {
@@ -147,6 +150,16 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
             *outcome = Outcome::Unconfirmed;
         }
         _ => {}
+    }
+    let may_be_anothers = match claim.value {
+        What::RequestEnded(_) => {
+            line.ruling.event.is_none() && !line.has_link() && line.tool.is_none() && line.facts.receipts.is_empty()
+        }
+        What::CallEnded(_) => true,
+        _ => false,
+    };
+    if may_be_anothers && line.is_unnamed_answer() {
+        claim.rule = UNNAMED_ANSWER;
     }
     let senses = &line.senses;
     let hop = match claim.value {

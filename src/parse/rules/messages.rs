@@ -17,7 +17,7 @@ struct Message {
     sample: &'static str,
 }
 
-const MESSAGES: [Message; 13] = [
+const MESSAGES: &[Message] = &[
     Message {
         name: "connect_timeout",
         cause: Cause::ConnectTimedOut,
@@ -29,6 +29,12 @@ const MESSAGES: [Message; 13] = [
         cause: Cause::NotConnected,
         pattern: r"ECONNREFUSED|(<urlopen error \[Errno \d+\] )?connection ?refused(Error)?|No connection could be made because the target machine actively refused it|All connection attempts failed|Failed to establish a new connection|\bhttp(x|core)\.ConnectError|\bConnectException|Connect call failed|(Failed to connect to|Cannot connect to host) \S+( port |:)\d+|client error \(Connect\)|tcp connect error",
         sample: "dial tcp 192.0.2.1:443: connect: connection refused",
+    },
+    Message {
+        name: "curl_not_connected",
+        cause: Cause::NotConnected,
+        pattern: r"cURL error [67]: [^()]*\(see \S+\)",
+        sample: "cURL error 7: Failed to connect (see https://curl.example/errors.html)",
     },
     Message {
         name: "no_route",
@@ -61,6 +67,12 @@ const MESSAGES: [Message; 13] = [
         sample: "rpc error: code = PermissionDenied desc = no access",
     },
     Message {
+        name: "status_sentence",
+        cause: Cause::Rejected,
+        pattern: r"Client error: `\w+ \S+` resulted in a `4|Client request\(\w+ \S+\) invalid: 4",
+        sample: "Client error: `POST https://vans.example/bookings` resulted in a `403 Forbidden` response",
+    },
+    Message {
         name: "status_line",
         cause: Cause::RateLimited,
         pattern: r"\bToo Many Requests\W*$",
@@ -88,7 +100,7 @@ const MESSAGES: [Message; 13] = [
         name: "sdk_invalid_arguments",
         cause: Cause::NotDispatched,
         pattern: r"\d+ validation errors? for (call\[|\b)(?<tool>\w+)(Arguments\b|\]).*",
-        sample: "Error executing tool book_van: 1 validation error for book_vanArguments",
+        sample: "Error executing tool book_van: 1 validation error for book_vanArguments\nday\n  Field required",
     },
     Message {
         name: "sdk_stale_session",
@@ -114,7 +126,7 @@ pub fn find(text: &str) -> impl Iterator<Item = MessageMatch> {
         let mut builder = RegexBuilder::new(pattern);
         builder.unicode(false).case_insensitive(true).dot_matches_new_line(true).build().expect("a valid pattern")
     };
-    std::iter::zip(&MESSAGES, &COMPILED).filter_map(move |(message, regex)| {
+    std::iter::zip(MESSAGES, &COMPILED).filter_map(move |(message, regex)| {
         let regex = regex.get_or_init(|| compile(message.pattern));
         let tool = regex.captures(text.as_bytes())?.name("tool").and_then(|name| text.get(name.range()));
         let ranges = regex.find_iter(text.as_bytes()).map(|found| found.range()).collect();
@@ -123,12 +135,17 @@ pub fn find(text: &str) -> impl Iterator<Item = MessageMatch> {
 }
 
 #[cfg(test)]
+pub fn samples() -> impl Iterator<Item = (&'static str, Cause)> {
+    MESSAGES.iter().map(|message| (message.sample, message.cause))
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_sample_is_its_own_message() {
-        for message in &MESSAGES {
+        for message in MESSAGES {
             assert_eq!(find(message.sample).next().map(|found| found.rule), Some(message.name));
         }
     }

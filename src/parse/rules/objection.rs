@@ -30,7 +30,7 @@ pub enum Objection {
     Doubt,
 }
 
-/// The gravest within a result. The items of a list count only if it `claims_success`, since a search may list failures.
+/// The gravest within a result. A search may list records of failures, so those count only if it `claims_success`.
 pub fn in_result(result: &Value, claims_success: bool, wording: Wording<'_>) -> Option<Objection> {
     within(result, claims_success, wording, 0)
 }
@@ -39,7 +39,10 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
     let deeper = |inner: &Value| within(inner, claims_success, wording, depth + 1);
     match value {
         _ if depth > MAX_DEPTH => None,
-        Value::Array(items) if claims_success => items.iter().take(MAX_ITEMS).filter_map(deeper).max(),
+        Value::Array(items) => {
+            let is_record = |item: &Value| item.as_object().is_some_and(|members| members.keys().any(is_an_id));
+            items.iter().take(MAX_ITEMS).filter(|item| claims_success || !is_record(item)).filter_map(deeper).max()
+        }
         Value::Object(members) => {
             let is_data =
                 |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
@@ -111,8 +114,6 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
 
 /// A new record may well be `approved: false`, or in a state of its own. With no record, that is the whole answer.
 fn is_a_bare_no(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
-    let is_an_id =
-        |name: &String| words(name).last().is_some_and(|last| is_one_of(last, &["id", "number", "reference"]));
     let says_no = |(name, value): (&String, &Value)| match value.get("code").unwrap_or(value) {
         Value::Bool(false) => {
             wording.vocabulary.senses(name).any(&[Sense::Succeeded, Sense::Created])
@@ -124,6 +125,10 @@ fn is_a_bare_no(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
         word => scalar(word).is_some_and(|word| word.starts_with(char::is_alphabetic) && is_not_known(&word, wording)),
     };
     members.iter().any(says_no) && !members.keys().any(is_an_id)
+}
+
+fn is_an_id(name: impl AsRef<str>) -> bool {
+    words(name.as_ref()).last().is_some_and(|last| is_one_of(last, &["id", "number", "reference"]))
 }
 
 fn is_not_known(outcome: &str, wording: Wording<'_>) -> bool {

@@ -53,6 +53,8 @@ impl<'a> Signals<'a> {
         let wording = Wording { vocabulary, tool: name, echoes: &echoes };
         let speech = Wording { echoes: &[], ..wording }.speech(&format!("{statement}{}", wording.without_echoes(rest)));
         let exchange = http::with_method(&line.prose, vocabulary).or_else(|| http::in_fields(line, vocabulary));
+        let answered = || http::answer_status(&line.prose).and_then(|_| http::without_method(&line.prose, vocabulary));
+        let exchange = exchange.or_else(answered);
         let mut facts = Facts { tool: name.map(str::to_owned), ..identifiers::identity(line, vocabulary) };
         if let Some(exchange) = exchange.as_ref().filter(|exchange| !exchange.incidental) {
             facts.request = Some(exchange.request.clone());
@@ -97,6 +99,13 @@ impl<'a> Signals<'a> {
 
     pub fn has_method(&self) -> bool {
         self.facts.request.as_ref().is_some_and(|request| request.method.is_some())
+    }
+
+    /// It is an HTTP client's line for an answer, and does not say to which request.
+    pub fn is_unnamed_answer(&self) -> bool {
+        let is_named = self.exchange.is_some() || self.speaks_of_a_call();
+        let is_of_http = self.facts.status.is_some() || self.line.prose.contains("HTTP");
+        !is_named && is_of_http && http::after_answer_opening(&self.line.prose).is_some()
     }
 
     pub fn has_arguments(&self) -> bool {
@@ -237,6 +246,7 @@ fn status(line: &Line, facts: &Facts, wording: Wording<'_>) -> Option<u16> {
     let has_method = facts.request.as_ref().is_some_and(|request| request.method.is_some());
     let mut cells = line.prose.split('|').map(str::trim).filter(|_| has_method);
     http::status_in_fields(line)
+        .or_else(|| http::answer_status(&line.prose))
         .or_else(|| http::statuses(&wording.without_echoes(&line.prose)).first().copied())
         .or_else(|| token::status_code(&unnamed.find(|text| token::is_common_status(text))?))
         .or_else(|| token::status_code(cells.find(|cell| token::is_common_status(cell))?))

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::signals::Signals;
 use crate::model::event::{Cause, Outcome, RuleId, What};
+use crate::parse::syntax::http::Exchange;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::vocabulary::{Role, Sense};
 
@@ -13,7 +14,7 @@ struct EndRule {
 }
 
 /// What ended. The first that holds decides, and a line that meets none says nothing.
-const ENDS: [EndRule; 8] = [
+const ENDS: [EndRule; 9] = [
     // "Rejected the draft: missing evidence"
     EndRule {
         when: |line, _| line.senses.has(Sense::EvidenceMissed) && !line.names_a_tool() && line.facts.request.is_none(),
@@ -35,6 +36,11 @@ const ENDS: [EndRule; 8] = [
             let is_tied = line.has_method() || line.has_link() || line.tool.is_some();
             line.is_about_the_supplier() && (shows_result || is_tied || outcome.cause().is_some())
         },
+        gives: What::RequestEnded,
+    },
+    // "Response 201 CREATED"
+    EndRule {
+        when: |line, _| line.is_unnamed_answer() && line.tool.is_none() && !line.has_link(),
         gives: What::RequestEnded,
     },
     // "tool book_van failed", "#31 << ok {...}"
@@ -121,6 +127,10 @@ pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
     if is_an_errand && line.facts.status.is_some() && outcome.cause().is_none() && line.facts.body.is_none() {
         return None;
     }
+    let is_interim = line.facts.status.is_some_and(|code| code < 200);
+    if is_interim || (line.tool.is_none() && line.line.structures.iter().any(is_a_models_message)) {
+        return None;
+    }
     if is_beside_the_point(line) {
         let has_failed = outcome.cause().is_some();
         return match line.names_a_tool() {
@@ -132,6 +142,15 @@ pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
 }
 
 pub fn of_start(line: &Signals<'_>) -> (RuleId, &'static [What]) {
+    // With no host, a request that carries MCP is the server's own traffic.
+    let is_outbound = |it: &Exchange| {
+        it.incidental
+            && it.request.method.is_some()
+            && (!it.request.host.is_empty() || (!it.carries_mcp && line.line.prose.contains(" HTTP/")))
+    };
+    if is_beside_the_point(line) && line.exchange.as_ref().is_some_and(is_outbound) {
+        return ("other_request", &[What::OtherRequestSent]);
+    }
     let rule = STARTS.iter().find(|rule| (rule.when)(line)).filter(|_| !is_beside_the_point(line));
     rule.map_or(("retry_words", &[]), |rule| (rule.name, rule.gives))
 }
@@ -147,6 +166,10 @@ pub fn is_beside_the_point(line: &Signals<'_>) -> bool {
     } else {
         (incidental && !line.line.prose.contains("tools/call")) || (unrelated && !is_linked && !line.has_method())
     }
+}
+
+fn is_a_models_message(structure: &Value) -> bool {
+    structure["role"] == "assistant" || structure["choices"][0]["message"]["role"] == "assistant"
 }
 
 fn made_a_record(line: &Signals<'_>, outcome: &Outcome) -> bool {

@@ -19,8 +19,6 @@ pub struct Exchange {
     /// It carries MCP, fetches a token or calls a model, so it is not the supplier's.
     pub incidental: bool,
     pub carries_mcp: bool,
-    /// Its status says nothing of how the call that it carries ended.
-    pub is_rpc: bool,
 }
 
 pub fn in_fields(line: &Line, vocabulary: &Vocabulary) -> Option<Exchange> {
@@ -60,9 +58,9 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
         return None;
     }
     let tokens: Vec<&str> = text
-        .split([' ', '\n', '\t', '|'])
+        .split([' ', '\n', '\t', '|', '('])
         .map(trimmed)
-        .filter(|word| !matches!(*word, "" | "->" | "→" | "to" | "request" | "for" | "on"))
+        .filter(|word| !matches!(*word, "" | "->" | "→" | "to" | "request" | "Request" | "for" | "on"))
         .collect();
     tokens.windows(2).find_map(|pair| {
         let method = method(&pair[0].to_ascii_uppercase())?;
@@ -71,12 +69,33 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
     })
 }
 
+/// The other words of a line that opens as an HTTP client's report of an answer: `<-- 201 Created`, `Got response`.
+pub fn after_answer_opening(prose: &str) -> Option<impl Iterator<Item = &str>> {
+    let is_lead = |word: &&str| is_one_of(word, &["received", "got", "http", "outbound", "outgoing"]);
+    let mut words = prose.split_whitespace().skip_while(is_lead);
+    let opening = words.next()?;
+    let is_arrow = opening.starts_with('<') && opening.bytes().all(|mark| b"<-".contains(&mark));
+    (is_arrow || opening.starts_with("HTTP/") || is_one_of(trimmed(opening), &["response"])).then(|| words.map(trimmed))
+}
+
+/// The status that such a line goes on with.
+pub fn answer_status(prose: &str) -> Option<u16> {
+    let is_passed = |word: &str| {
+        let is_label = word.starts_with("HTTP/") || is_one_of(word, &["status", "code", "headers", "after", "-", ""]);
+        is_label || (word.ends_with('s') && quantity::span(word).is_some())
+    };
+    status_code(after_answer_opening(prose)?.find(|word| !is_passed(word))?)
+}
+
 /// A URL with no method before it.
-fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
+pub fn without_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
     let words = || text.split_whitespace().map(|word| trimmed(word.strip_prefix("url=").unwrap_or(word)));
     // urllib3 gives the path alone.
     let labelled = || words().skip_while(|word| *word != "url").nth(1).filter(|word| is_url(word));
-    let url = words().find(|word| word.starts_with("http") && is_url(word)).or_else(labelled)?;
+    let is_advice = |before: &str| is_one_of(before, &["see", "check", "visit", "type"]);
+    let mut addresses = std::iter::once("").chain(words()).zip(words());
+    let named = addresses.find(|(before, word)| word.starts_with("http") && is_url(word) && !is_advice(before));
+    let url = named.map(|(_, url)| url).or_else(labelled)?;
     Some(exchange(None, url, vocabulary))
 }
 
@@ -118,11 +137,16 @@ fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchang
         METHODS[3..].contains(&method) && !(method == "POST" && vocabulary.is(&last, NamePart::SearchPath))
     });
     Exchange {
-        request: Request { method: method.map(str::to_owned), host: host.to_owned(), path: path.to_owned(), writes },
+        request: Request {
+            method: method.map(str::to_owned),
+            host: host.to_owned(),
+            path: path.to_owned(),
+            writes,
+            is_rpc,
+        },
         query,
         incidental,
         carries_mcp,
-        is_rpc,
     }
 }
 

@@ -6,7 +6,7 @@ use super::prefix::{self, LineHead};
 use super::severity::Severity;
 use super::token;
 use super::tool_names::{self, Known};
-use crate::base::time::Stamp;
+use crate::base::time::{Span, Stamp};
 use crate::parse::syntax::prose;
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, scalar, scalar_text};
@@ -39,6 +39,8 @@ pub struct Line {
     /// It ends in a colon, so what it announces is on other lines.
     pub is_heading: bool,
     pub is_json: bool,
+    /// It has no time of its own within, and no words around it.
+    pub is_only_a_structure: bool,
     /// Arguments of the call that hold words of the vocabulary. Where the line repeats one, those words are data.
     pub echoes: Vec<String>,
 }
@@ -64,6 +66,7 @@ impl Line {
             self.is_json = true;
             self.add_members("", &object, vocabulary, 0);
             self.structures.push(object);
+            self.is_only_a_structure = self.stamp.is_none() && self.level == Severity::Unstated;
         } else {
             self.is_heading = text.ends_with(':');
             self.tags.extend(crate::parse::syntax::tags::in_prefix(&text, vocabulary));
@@ -72,6 +75,7 @@ impl Line {
             let message = prefix::strip(&prose::with_fields_inline(&text), &mut prefix, vocabulary);
             LineHead { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
             let (message, extra) = prefix::without_monolog_tail(&text, &message);
+            self.is_only_a_structure = value::opens_structure(message.trim_start_matches([' ', ':', 'b', '\'']));
             self.add_message(message, vocabulary, 0);
             self.add_members("", &extra, vocabulary, 1);
         }
@@ -130,6 +134,9 @@ impl Line {
             }
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
             (Some(Role::Logger), Some(text)) if token::is_url(&text) => Some(Role::Url),
+            (Some(Role::Context), Some(text)) if text.len() == 3 && token::is_common_status(&text) => {
+                Some(Role::Status)
+            }
             (Some(Role::Result), Some(text))
                 if name.to_ascii_lowercase().starts_with("res")
                     && text.len() == 3
@@ -140,7 +147,7 @@ impl Line {
             _ => role,
         };
         let value = match role {
-            Some(Role::Arguments | Role::Result | Role::Payload | Role::Context) if value.is_string() => {
+            Some(Role::Arguments | Role::Result | Role::Payload | Role::Context | Role::Count) if value.is_string() => {
                 value::unpacked(&value)
             }
             _ => value,
@@ -161,6 +168,24 @@ impl Line {
                 self.add_message(&prose::without_frames(&text), vocabulary, depth);
             }
             _ => self.push(name, role, value),
+        }
+    }
+
+    /// Whatever their names, a first field that holds a time is the line's, and so is an early one that holds a level.
+    pub fn name_leading_fields(&mut self) {
+        let first = |line: &Self| line.fields.first().filter(|it| it.role.is_none()).and_then(|it| scalar(&it.value));
+        // A record's own date may stand first too, but a record has no message.
+        let is_an_entry = !self.prose.trim().is_empty()
+            || self.fields.iter().any(|it| it.role == Some(Role::Url) || it.role == Some(Role::Tool));
+        let time = first(self).filter(|_| self.stamp.is_none() && is_an_entry).and_then(|text| Stamp::parse(&text));
+        if let Some(stamp) = time.filter(|stamp| stamp.precision <= Span::seconds(1)) {
+            self.stamp = Some(stamp);
+            self.fields.remove(0);
+        }
+        let word = first(self).filter(|text| self.stamp.is_some() && text.starts_with(char::is_alphabetic));
+        if let Some(level) = word.and_then(|word| Severity::named(&word)).filter(|_| self.level == Severity::Unstated) {
+            self.level = level;
+            self.fields.remove(0);
         }
     }
 

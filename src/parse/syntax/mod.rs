@@ -1,5 +1,6 @@
 //! Text goes in; a line's time, prose and fields come out. Nothing here decides whether a line is about a call.
 
+pub mod dump;
 pub mod http;
 pub mod line;
 pub mod names;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::quantity::span;
@@ -16,6 +16,10 @@ const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// `copies: 30,`
 static LISTED_FIELD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u) ([a-z][A-Za-z_]*): ([!-+\--~]+)(?:,|$)").expect("a valid pattern"));
+
+/// `[copies:30]`. A logger's `[module:21]` is in the prefix of every line, and seldom twice.
+static BRACKETED_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\[([a-z][a-z_-]+): ?([^\[\]{}":][^\[\]{}"]*)\]"#).expect("a valid pattern"));
 
 /// Drops stack frames and the source code that they quote: `timeout=30` in a frame is no timeout.
 pub fn without_frames(text: &str) -> Cow<'_, str> {
@@ -38,7 +42,7 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
 
-/// Rewrites other ways to set fields apart: LTSV, bars, and `name: value` in a list or on a line of its own.
+/// Rewrites other ways to set fields apart: LTSV, brackets, bars, and `name: value` in a list or on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let is_label =
         |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '_');
@@ -46,6 +50,12 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let labelled: Option<Vec<(&str, &str)>> = text.contains('\t').then(cells).flatten();
     if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
+    } else if text.contains("] [") && BRACKETED_FIELD.find_iter(text).nth(1).is_some() {
+        let field = |found: &Captures<'_>| match &found[2] {
+            request if request.contains("://") => format!("{} {request}", &found[1]),
+            value => format!("{}={value:?}", &found[1]),
+        };
+        return BRACKETED_FIELD.replace_all(text, field);
     } else if text.matches('|').count() > 2 && !text.contains(['{', '\n']) {
         return Cow::Owned(text.replace('|', " | "));
     }
@@ -123,7 +133,7 @@ pub fn lift_labelled(prose: &str, vocabulary: &Vocabulary) -> (String, Vec<(Stri
             };
             if let Some(written) = written {
                 // "retry" stays, since it also announces one.
-                let from = if label.eq_ignore_ascii_case("retry") { at } else { at - width };
+                let from = if label.eq_ignore_ascii_case("retry") && written != "0" { at } else { at - width };
                 tokens[from..=at].fill("");
                 fields.push((label, Value::from(written)));
                 break;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::names::{is_compound, is_name};
 use super::token::trimmed;
-use crate::base::text::{each_word, words};
+use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::Basis;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -54,7 +54,10 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                     && !is_outcome(verb, vocabulary)
             })
         };
-        if has_dot && (known.contains(word) || is_dotted_tool()) {
+        // "Running tool rent.collect", `tool "flights/book"`
+        let is_named_whole =
+            || label.is_some_and(|label| is_one_of(trimmed(label), &["tool"])) && is_in_parts(word, vocabulary);
+        if word.contains(['.', '/']) && (known.contains(word) || is_dotted_tool() || is_named_whole()) {
             return Some(Mention { basis: basis(), ..Mention::spoken(word, true) });
         }
         // `args:('collect_rent',`
@@ -62,10 +65,31 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         if let Some(name) = within.find(|name| *name != word && known.contains(*name) && is_compound(name)) {
             return Some(Mention::spoken(name, true));
         }
+        // "got order (c81f)", "Server got a donate call"
+        let is_the_subject = || {
+            let is_before_call = tokens.get(at + 1).is_some_and(|next| is_one_of(trimmed(next), &["call", "tool"]));
+            at == 0 || is_before_call || (at == 1 && is_one_of(trimmed(tokens[0]), &["got", "received", "handling"]))
+        };
         let quoted = token.starts_with(['\'', '"', '`', '‘', '“']);
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
             let compound = is_compound(name);
-            let is_plain_tool = || after_tool() && (quoted || is_verb_or_record(name, vocabulary));
+            // "Calling tool weather with ..."
+            let is_called = || {
+                let is_started = at >= 2 && MARKERS.contains(&&*tokens[at - 2].to_ascii_lowercase());
+                let is_followed = tokens.get(at + 1).is_none_or(|next| is_one_of(trimmed(next), &BEFORE_ARGUMENTS));
+                is_started && is_followed && is_a_free_word(name, vocabulary)
+            };
+            // "the donate tool"
+            let is_before_tool = || {
+                let around =
+                    |at: usize, word: &str| tokens.get(at).is_some_and(|it| trimmed(it).eq_ignore_ascii_case(word));
+                at > 0
+                    && around(at - 1, "the")
+                    && around(at + 1, "tool")
+                    && (quoted || is_verb_or_record(name, vocabulary))
+            };
+            let is_plain_tool =
+                || (after_tool() && (quoted || is_verb_or_record(name, vocabulary) || is_called())) || is_before_tool();
             // `[tool-3] com.acme.BillingClient`
             let is_class = || has_dot && vocabulary.has(name, NamePart::NotTool) && !has_verb(name, vocabulary);
             let is_marked = || match compound {
@@ -77,13 +101,14 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                 }
                 false => is_plain_tool() && name == word,
             };
-            if (known.contains(name) && (compound || after_marker() || quoted || at == 0)) || is_marked() {
+            if (known.contains(name) && (compound || after_marker() || quoted || is_the_subject())) || is_marked() {
                 return Some(Mention { basis: basis(), ..Mention::spoken(name, true) });
             }
             let stem = without_outcome(name, vocabulary);
             if likely.is_none()
                 && compound
                 && word.matches('.').count() < 2
+                && (!word.contains("::") || holds_word(word, &["tool", "tools", "handlers"]))
                 && has_verb(stem, vocabulary)
                 && !vocabulary.senses(stem).has(Sense::Unrelated)
             {
@@ -106,6 +131,8 @@ pub fn holds_word(token: &str, wanted: &[&str]) -> bool {
 const LONGEST_LABEL: usize = 4;
 
 const FILE_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".ts", ".go", ".rs", ".java", ".cs", ".log"];
+
+const BEFORE_ARGUMENTS: [&str; 5] = ["with", "args", "arguments", "params", "input"];
 
 /// Words after which a name is a tool's.
 const MARKERS: [&str; 16] = [
@@ -135,10 +162,31 @@ pub fn unqualified(name: &str) -> &str {
     name.rsplit("__").next().filter(|last| !last.is_empty()).unwrap_or(name)
 }
 
-fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
+/// `billing.charge` or `flights/book`, and no class, event or method of MCP's.
+pub fn is_in_parts(name: &str, vocabulary: &Vocabulary) -> bool {
+    let parts: Vec<&str> = name.split(['.', '/']).collect();
+    let is_free =
+        |part: &&str| is_name(part) && !vocabulary.has(part, NamePart::NotTool) && !is_event(part, vocabulary);
+    let has_work = || parts.iter().any(|part| each_word(part).any(|word| is_verb(&word, vocabulary)));
+    (2..=3).contains(&parts.len())
+        && parts.iter().all(is_free)
+        && !FILE_ENDINGS.iter().any(|it| name.ends_with(it))
+        && has_work()
+}
+
+pub fn is_verb_or_record(word: &str, vocabulary: &Vocabulary) -> bool {
     is_verb(word, vocabulary)
         && !vocabulary.senses(word).any(&[Sense::Started, Sense::Call, Sense::Sent, Sense::Cancelled])
         || vocabulary.is_record(word) && word != "call" && word != "request"
+}
+
+/// It is none of the words that describe a call: "calling tool again", "running tool handler".
+pub fn is_a_free_word(word: &str, vocabulary: &Vocabulary) -> bool {
+    let describes = [NamePart::NotTool, NamePart::Qualifier, NamePart::Particle, NamePart::Client, NamePart::Server];
+    !["ly", "ed", "ing"].iter().any(|ending| word.ends_with(ending))
+        && !describes.iter().any(|&part| vocabulary.is(word, part))
+        && vocabulary.role(word).is_none()
+        && !vocabulary.other_words(word, |_| true).is_empty()
 }
 
 fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {

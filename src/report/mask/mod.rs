@@ -217,8 +217,8 @@ fn find(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     if text.len() < 13 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) {
         return vec![];
     }
-    let mut spans =
-        [named::in_text(text, kept, tool_is_secret), prose::in_text(text, kept), shaped::likely(text)].concat();
+    let by_name = [named::in_text(text, kept, tool_is_secret), named::in_elements(text, kept)].concat();
+    let mut spans = [by_name, prose::in_text(text, kept), shaped::likely(text)].concat();
     spans.retain(|span| !is_kept(text, span, kept));
     spans.extend(shaped::certain(text));
     spans.retain(|span| !hides_nothing(&text[span.clone()]));

@@ -34,6 +34,30 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// An element's opening tag. JSON and HTML escape its brackets.
+static OPENING_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x)
+        (?:<|&lt;|\\+u003[cC]) (?:[A-Za-z0-9_-]+:)? (?<name>[A-Za-z][A-Za-z0-9_-]*)
+        (?:\x20[^<>]*?)? (?:>|&gt;|\\+u003[eE])",
+    )
+});
+
+/// The content of each XML element that is named as a secret.
+pub fn in_elements(text: &str, kept: &Exempt) -> Vec<Range<usize>> {
+    let content = |start: usize| {
+        let rest = &text[start..];
+        let from = if rest.starts_with("<![CDATA[") { rest.find("]]>").unwrap_or(rest.len()) } else { 0 };
+        let ends = ["<", "&lt;", "\\u003", "\n"].iter().filter_map(|end| rest[from..].find(end));
+        start..start + ends.min().map_or(rest.len(), |end| from + end)
+    };
+    let tags =
+        OPENING_TAG.captures_iter(text).filter(|tag| is_secret_name(&tag["name"]) && !kept.contains(&tag["name"]));
+    // `<token>` with no end is a placeholder.
+    let closed = tags.filter(|tag| text.matches(&tag["name"]).nth(1).is_some() || tag[0].contains([':', ' ']));
+    closed.map(|tag| content(tag.get_match().end())).collect()
+}
+
 /// `tool_is_secret` says that the text is about a tool whose own name holds a secret's word.
 pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     let (mut spans, mut done) = (Vec::new(), 0);

@@ -3,7 +3,7 @@
 
 use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId};
-use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, What};
+use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
 use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
@@ -53,8 +53,9 @@ impl<'a> ActionView<'_, 'a> {
             .filter_map(|failure| Some((Proof::new(failure.claim())?, failure)));
         let (proof, failure) = proofs.next().ok_or(Shortfall::OnlyWords)?;
         // A call's own error stays one, though the call went on after it.
+        let end = source.last().event;
         let is_the_calls_word =
-            matches!(source.last().event.what, What::CallEnded(_)) && source.announcements.is_empty();
+            matches!(end.what, What::CallEnded(_)) && end.rule != UNNAMED_ANSWER && source.announcements.is_empty();
         match source.level != Level::Call && !source.is_loose && !is_the_calls_word {
             true => self.check_shown_request(leaf, source, cause),
             false => self.check_relayed(leaf, source, failure),

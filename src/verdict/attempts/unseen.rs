@@ -57,9 +57,8 @@ impl<'a> ActionView<'_, 'a> {
                         end.writer == announcement.writer && is_after(end) && !node.cause().is_some_and(Cause::is_vague)
                     })
             };
-            // A retry within a request that is answered only once: the first try's end is not shown.
-            let is_within = self.forest[id].outcome.is_none() && self.forest[id].level == Level::Request
-                || self.forest[id].end.is_some_and(is_after);
+            // A retry within a call or a request that ends only once: the first try's end is not shown.
+            let is_within = self.forest[id].end.is_none_or(is_after);
             let failed_before = self.nodes().any(|node| {
                 node.cause().is_some() && !is_after(node.last()) && node.last().follows(announcement).is_some()
             });

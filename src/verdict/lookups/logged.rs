@@ -1,5 +1,7 @@
 //! Finds the reads in the logs that asked the supplier about a write, and what keeps each from being conclusive.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use super::lookup::Lookup;
@@ -120,10 +122,12 @@ impl<'a> LoggedRead<'_, 'a> {
     /// One hop may have cut off the reply that another gives in full.
     fn answer(&self) -> Option<&'a Node<'a>> {
         let answers = || self.nodes().filter(|node| node.succeeded());
-        let lists_ours =
-            |node: &&Node<'_>| node.facts.body.iter().flat_map(|body| &body.items).any(|item| item.carries(self.asked));
+        let ours = |node: &Node<'_>| {
+            node.facts.body.iter().flat_map(|body| &body.items).filter(|item| item.carries(self.asked)).count()
+        };
         let shows_any = |node: &&Node<'_>| node.facts.body.is_some() || node.facts.receipt().is_some();
-        answers().find(lists_ours).or_else(|| answers().find(shows_any))
+        let fullest = answers().filter(|node| ours(node) > 0).min_by_key(|node| Reverse(ours(node)));
+        fullest.or_else(|| answers().find(shows_any))
     }
 
     fn listed(&self, answer: &Node<'_>) -> Vec<Facts> {

@@ -100,20 +100,20 @@ fn fits_only_by_a_shift(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>)
 fn failure_never_came_back(nested @ &Nested { inner, outer, strength, forest, .. }: &Nested<'_, '_>) -> bool {
     let ended_otherwise = |told: &Node<'_>| match (told.level, told.cause(), told.last().since(inner.last())) {
         (Level::Answer, Some(cause), Some(wait)) if cause.gave_up() => wait > -TOLERATED_SKEW,
-        (Level::Answer, Some(_), Some(wait)) => wait > TOLERATED_SKEW && told.facts.status.is_none(),
+        (Level::Answer, Some(_), Some(wait)) => wait > TOLERATED_SKEW && told.facts.status != inner.facts.status,
         (Level::Call, Some(cause), Some(wait)) if inner.level == Level::Call && strength < Strength::Id => {
             wait > TOLERATED_SKEW && !cause.did_not_run()
         }
         _ => false,
     };
-    let would_close = || inner.did_not_run() || forest.nodes(outer.id).any(Node::succeeded);
+    let would_close = || forest.nodes(inner.id).any(Node::did_not_run) || forest.nodes(outer.id).any(Node::succeeded);
     (inner.facts.status.is_some() || inner.level == Level::Call)
         && inner.cause().is_some_and(|cause| !cause.gave_up())
         && nested.told().is_some_and(ended_otherwise)
         && would_close()
 }
 
-/// The caller got this answer, so it did not come from a try that was given up.
+/// The caller got this answer, so it did not come from a try that ended otherwise.
 fn answer_came_another_way(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>) -> bool {
     let got_it = |above: &Node<'_>| match inner.outcome {
         Some(Outcome::Pending) => above.outcome == inner.outcome,
@@ -121,7 +121,8 @@ fn answer_came_another_way(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>
     };
     inner.facts.status.is_some()
         && !inner.succeeded()
-        && outer.cause().is_some_and(|cause| cause.gave_up() || outer.level == Level::ProxyTry)
+        && outer.cause().is_some()
+        && outer.level != Level::Call
         && outer.facts.status != inner.facts.status
         && forest.lineage(outer.id).any(got_it)
         && forest.nodes(outer.id).any(Node::succeeded)
@@ -148,18 +149,19 @@ fn another_calls_key(&Nested { inner, strength, action, forest, .. }: &Nested<'_
 }
 
 /// It gives the receipt with which another call was answered, and that call had begun by then, or had a new key.
-fn another_calls_receipt(nested @ &Nested { inner, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
+fn another_calls_receipt(&Nested { inner, outer, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
+    let was_given_it =
+        |node: &Node<'_>| node.outcome == Some(Outcome::Succeeded) && node.facts.shares_receipt(&inner.facts);
     let own = forest.root(inner.id);
     let may_have_made_it = |call: &Node<'_>| {
         call.id != own
-            && call.outcome == Some(Outcome::Succeeded)
-            && call.facts.shares_receipt(&inner.facts)
+            && forest.nodes(call.id).any(|node| node.level == Level::Call && was_given_it(node))
             && (inner.last().follows(call.first()) == Some(true) || call.facts.keys_differ(&forest[own].facts))
             && !forest.nodes(call.id).any(|node| (node.writer.id, node.level) == (inner.writer.id, inner.level))
     };
     strength < Strength::Id
         && inner.succeeded()
-        && !nested.told().is_some_and(Node::succeeded)
+        && !forest.lineage(outer.id).any(|above| above.facts.shares_receipt(&inner.facts))
         && action.roots.iter().rev().take(NEIGHBOURS).any(|&root| may_have_made_it(&forest[root]))
 }
 

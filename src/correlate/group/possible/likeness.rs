@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 
+use crate::correlate::choose::differ;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::Facts;
-use crate::model::limits::{ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
+use crate::model::limits::{AT_ONCE, ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
 pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
@@ -70,7 +71,12 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
         node.facts.states_intent() && (node.start.is_some() || node.facts.our_ref.is_some() || is_tied())
     };
     let failed_with_no_start = |call: &&Node<'_>| {
-        let is_its_own = |node: &&Node<'_>| node.level <= Level::Request || node.facts.shares_id(&call.facts);
+        let is_its_own = |node: &&Node<'_>| {
+            let began_apart = node.level == Level::Call
+                && node.began().zip(call.began()).is_some_and(|(one, other)| (one.at - other.at).abs() > AT_ONCE);
+            (node.level <= Level::Request && !began_apart && !differ(&node.facts.rpc_id, &call.facts.rpc_id))
+                || node.facts.shares_id(&call.facts)
+        };
         let is_labelled =
             |other: &Node<'_>| other.id != call.id && other.facts.shares_reference_or_key(&forest.identity(call.id));
         (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)

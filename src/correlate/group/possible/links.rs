@@ -14,6 +14,7 @@ use crate::model::limits::NEIGHBOURS;
 
 pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees: Trees<'_, '_>) {
     let forest = trees.forest;
+    let has_written = |node: &Node<'_>| node.succeeded() && node.facts.writes() != Some(false);
     for node in forest.all().filter(|node| node.parent.is_ambiguous()) {
         let (tries, guess) = (trees.tries_that_may_have_run(node.id), node.parent.node());
         // A request's line does not say how it ended, and its answer's does.
@@ -23,7 +24,7 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
             let is_closed = forest.outcome_source(candidate).is_some_and(|told| told.succeeded() || told.did_not_run())
-                || (node.level == Level::ProxyTry && forest.nodes(candidate).any(Node::succeeded));
+                || (node.cause().is_some() && node.level != Level::Call && forest.nodes(candidate).any(has_written));
             match tries > usize::from(is_accounted_for || (guess.is_some() && !is_closed)) {
                 true => actions[at].add_possible(node.id),
                 false => actions[at].ambiguous.push(node.id),

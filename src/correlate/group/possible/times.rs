@@ -74,7 +74,9 @@ impl<'w, 'a> Writes<'w, 'a> {
                 && (makes_it == Some(true) || nodes().any(goes_there))
         };
         // A record like the one that a failed call asked for may be that of a retry which no line shows.
-        let may_be_its_retry = !call.succeeded() && (from - skew..=until + RETRY_WINDOW).contains(&sent);
+        // If that call has a record of its own, it may as well be the retry.
+        let lead = if nodes().any(|node| node.level == Level::Record) { RETRY_WINDOW } else { skew };
+        let may_be_its_retry = !call.succeeded() && (from - lead..=until + RETRY_WINDOW).contains(&sent);
         (may_be_its_retry && forest.nodes(stray.id).any(|record| self.is_like_record(record, call)))
             || ((from - skew..=until + skew).contains(&sent) && stray.level != Level::Record && is_like())
     }
@@ -152,7 +154,7 @@ impl<'w, 'a> Writes<'w, 'a> {
                 self.owners[&other.id] != self.owners[&call.id]
                     && other.overlaps(call)
                     && call.overlaps(other)
-                    && other.facts.arguments_match(echo)
+                    && [&other.facts].into_iter().chain(other.facts.echo()).any(|asked| asked.arguments_match(echo))
                     && other.facts.fits_intent(&call.facts)
                     && other.facts.fits_intent(echo)
             };

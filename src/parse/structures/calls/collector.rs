@@ -197,7 +197,9 @@ fn is_a_message(event: &Event, keys: &HashSet<&str>, vocabulary: &Vocabulary) ->
     let is_of_a_call =
         member_roles(&record, vocabulary).any(|role| matches!(role, Role::Tool | Role::Url | Role::Level));
     let is_alike = 2 * members.keys().filter(|name| keys.contains(name.as_str())).count() > members.len();
-    is_alike && !is_of_a_call && !matches!(event.what, What::Declared(_)) && event.line.layout.is_none()
+    let ends_a_call =
+        matches!(event.what, What::CallEnded(_)) && event.facts.tool.is_some() && !event.facts.ids.is_empty();
+    is_alike && !is_of_a_call && !ends_a_call && !matches!(event.what, What::Declared(_)) && event.line.layout.is_none()
 }
 
 /// The first of each shape, unless its call was read elsewhere or its file's lines gave calls.

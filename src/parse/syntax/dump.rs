@@ -1,0 +1,79 @@
+//! A line of an HTTP client's debug log goes in. Out comes what it shows of the request or the answer above it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::line::{Field, Line};
+use crate::base::text::{each_word, is_one_of, words};
+use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
+
+/// All that a line may say before a body.
+const BODY_LABELS: [&str; 10] =
+    ["response", "body", "api", "http", "raw", "content", "data", "payload", "received", "b"];
+
+/// Bytes as they crossed the wire, in quotes after their direction: Apache's, `http.client`'s and `Net::HTTP`'s.
+static QUOTED_BYTES: LazyLock<Regex> = LazyLock::new(|| {
+    let apache = r#"http-outgoing-\d+ (?:>>|<<) "(?<apache>.*?)(?:\[\\r\]\[\\n\])*"$"#;
+    let escaped = r#"^(?:send:|reply:|<-|->) b?["'](?<escaped>.*?)\\r\\n"#;
+    Regex::new(&format!("(?s){apache}|{escaped}")).expect("a valid pattern")
+});
+
+static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)(?:^|[ "'])(?<name>[A-Za-z]+(?:-[A-Za-z]+)+)["']? ?: ["']?(?<value>[!#-&(-+\--Z^-z]+)"#)
+        .expect("a valid pattern")
+});
+
+/// What one line adds to a request or to its answer.
+#[derive(Clone, Debug)]
+pub enum Detail {
+    Headers(Vec<Field>),
+    Body(Value),
+}
+
+/// The line with the first line of the quoted bytes in place of the quotation, if it quotes any.
+pub fn unquoted(text: &str) -> Option<String> {
+    let may_quote = text.contains("http-outgoing-") || text.contains("\\r\\n");
+    let found = may_quote.then(|| QUOTED_BYTES.captures(text))??;
+    let bytes = found.name("apache").or(found.name("escaped"))?.as_str();
+    Some(format!("{}{bytes}", &text[..found.get_match().start()]))
+}
+
+/// Whether the line lists headers, and so tells of no call or request of its own.
+pub fn lists_headers(line: &Line) -> bool {
+    let mut said = each_word(&line.prose).skip_while(|word| is_one_of(word, &["request", "response"]));
+    said.next().is_some_and(|word| word == "headers") && said.next().is_none()
+}
+
+/// `text` is the whole line.
+pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail> {
+    let headers = || Some(telling_headers(text, vocabulary)).filter(|found| !found.is_empty()).map(Detail::Headers);
+    if lists_headers(line) { headers() } else { body(line).map(Detail::Body).or_else(headers) }
+}
+
+/// A structure with nothing but a label beside it.
+fn body(line: &Line) -> Option<Value> {
+    let named = line.value(Role::Payload).or(line.value(Role::Result)).filter(|it| it.is_object() || it.is_array());
+    match &line.structures[..] {
+        // Members such as `message` have been read as the line's own words.
+        [whole] if line.is_only_a_structure => Some(whole.clone()),
+        _ => named.or(line.structures.first().filter(|_| !line.is_json)).filter(|_| is_a_label(&line.prose)).cloned(),
+    }
+}
+
+fn is_a_label(text: &str) -> bool {
+    each_word(text).all(|word| is_one_of(&word, &BODY_LABELS))
+}
+
+/// Those that give a key, a replay, a wait or an error.
+fn telling_headers(text: &str, vocabulary: &Vocabulary) -> Vec<Field> {
+    let field = |found: regex::Captures<'_>| {
+        let is_an_error = words(&found["name"]).last().is_some_and(|last| vocabulary.is(last, NamePart::Trouble));
+        let role =
+            vocabulary.role(&found["name"]).filter(|it| matches!(it, Role::Key | Role::Replayed | Role::RetryAfter));
+        let role = role.or(is_an_error.then_some(Role::Error))?;
+        Some(Field { name: found["name"].to_owned(), role: Some(role), value: found["value"].into() })
+    };
+    HEADER.captures_iter(text).filter_map(field).collect()
+}
