@@ -260,10 +260,14 @@ impl ParsedRecord {
     }
 
     pub fn look_again(&mut self, parsers: &Parsers, known: &Known) {
-        let mut names =
-            self.record.text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-' | '.'));
+        let mut names = self
+            .record
+            .text
+            .split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '-' | '.' | '/'));
         let holds_tool = |name: &str| {
-            known.contains(name) || (name.contains('.') && name.split('.').any(|part| known.contains(part)))
+            known.contains(name)
+                || name.split('/').any(|part| known.contains(part))
+                || name.split(['.', '/']).any(|part| known.contains(part))
         };
         if self.certain_tools().next().is_none()
             && self.may_say_more
@@ -396,6 +400,7 @@ impl ParsedRecord {
             && (self.is_alarm
                 || !statements.is_empty()
                 || self.candidate.is_some()
+                || line.value(Role::Status).is_some()
                 || senses.any(&Sense::STARTS)
                 || senses.any(&[Sense::Finished, Sense::Succeeded]));
         if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, parsers) {

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         }
         self.has_objections |= parsed.has_objecting_detail(self.parsers);
         let mut above = self.kept.iter_mut().rev().take(NEIGHBOURS).filter(|_| parsed.detail.is_some());
-        let above = above.find(|above| !above.statements().is_empty());
+        let above = above.find(|above| above.statements().iter().any(|statement| !statement.facts.is_unworded));
         if above.is_some_and(|above| above.take_detail(&parsed, self.parsers, &self.known)) {
             return true;
         }

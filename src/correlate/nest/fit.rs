@@ -33,7 +33,8 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     let outer = &forest[open.node];
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
-    if is_another_request || mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
+    let is_another_call = node.level == Level::Call && mine.ids_differ(theirs) && mine.parties_differ(theirs);
+    if is_another_request || is_another_call || mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
         None
     } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, open) {
         Some(Strength::Reference)

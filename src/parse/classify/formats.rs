@@ -11,6 +11,7 @@ use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::statement::Statement;
 use crate::parse::syntax::tool_names::Known;
+use crate::parse::vocabulary::Vocabulary;
 
 /// A file, and a log statement within it.
 type FormatKey = (FileId, u64);
@@ -20,7 +21,7 @@ type Votes = Vec<(usize, bool)>;
 
 /// Says whether a format's lines disagree, so that more lines of other calls might decide it otherwise.
 pub fn apply(kept: &mut [ParsedRecord], known: &mut Known, parsers: &Parsers) -> bool {
-    known.extend(unworded_tools(kept));
+    known.extend(unworded_tools(kept, &parsers.vocabulary));
     kept.iter_mut().for_each(|parsed| parsed.look_again(parsers, known));
     let starts = votes_for_start(kept);
     let is_split = decide(&starts, Forced::CallSent, kept, known, parsers);
@@ -42,9 +43,13 @@ fn decide(votes: &Votes, role: Forced, kept: &mut [ParsedRecord], known: &Known,
 }
 
 /// A name with no verb that we know is a tool if it heads lines about calls or requests that no other tool claims.
-fn unworded_tools(kept: &[ParsedRecord]) -> Vec<String> {
+fn unworded_tools(kept: &[ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
     let named = || kept.iter().flat_map(ParsedRecord::statements).filter(|statement| statement.facts.tool.is_some());
-    let claimed: HashSet<&str> = named().flat_map(|statement| statement.facts.links()).collect();
+    // A lookup names the reference of another tool's write.
+    let is_a_lookup = |facts: &Facts| facts.tool.as_ref().is_some_and(|tool| vocabulary.reads_by_name(tool));
+    let links = named()
+        .flat_map(|it| it.facts.links().filter(|&link| !is_a_lookup(&it.facts) || it.facts.reference() != Some(link)));
+    let claimed: HashSet<&str> = links.collect();
     let any_tool = named().next().is_some();
     let mut verdicts: HashMap<&str, Option<bool>> = HashMap::new();
     for candidate in kept.iter().filter_map(|parsed| parsed.candidate.as_ref()) {

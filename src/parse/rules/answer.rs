@@ -6,7 +6,7 @@ use super::body::{self, OPENING_WORDS, list, members};
 use super::cause::text_of;
 use super::objection::{self, Objection};
 use super::payload::{WRAPPERS, unwrapped};
-use super::wording::{Wording, without_quotes};
+use super::wording::{Wording, stems, without_quotes};
 use super::{exit, failed_result, signs};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
@@ -344,14 +344,7 @@ impl<'a> Payload<'a> {
         // "Successfully connected" is about a step. What succeeded must be the call, or some work.
         let vocabulary = self.wording.vocabulary;
         let is_work = |word: &str| {
-            let stems = [
-                word.strip_suffix("ed"),
-                word.strip_suffix('d'),
-                word.strip_suffix("ed").and_then(|it| it.get(..it.len().checked_sub(1)?)),
-            ];
-            (vocabulary.senses(word).has(Sense::Created)
-                || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem))
-                || word.strip_suffix("ied").is_some_and(|stem| vocabulary.names_work(&format!("{stem}y"))))
+            (vocabulary.senses(word).has(Sense::Created) || stems(word).any(|stem| vocabulary.names_work(&stem)))
                 && !vocabulary.is(word, NamePart::Unsure)
         };
         let names_work = || {

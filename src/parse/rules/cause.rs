@@ -13,7 +13,7 @@ use crate::parse::facts::record;
 use crate::parse::syntax::http;
 use crate::parse::syntax::prose;
 use crate::parse::syntax::quantity;
-use crate::parse::syntax::token::trimmed;
+use crate::parse::syntax::token::{is_url, trimmed};
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
 
@@ -147,8 +147,12 @@ fn is_technical(token: &str) -> bool {
 fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
     let senses = wording.senses(text);
     let is_foreign = || without_quotes(text).contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii());
+    // From `convert_lead`: "cannot reference converted lead", but not "cannot be converted".
+    let said = words(text);
+    let is_done_already =
+        !senses.has(Sense::Not) && said.windows(2).any(|it| it[0] != "be" && wording.is_its_verb_done(&it[1]));
     let signs = [
-        (senses.any(&[Sense::Conflict, Sense::Earlier, Sense::Pending]), Sign::Exists),
+        (senses.any(&[Sense::Conflict, Sense::Earlier, Sense::Pending]) || is_done_already, Sign::Exists),
         (senses.has(Sense::Hedge), Sign::Hedge),
         (
             senses.any(&[Sense::Contrast, Sense::Partial, Sense::LaterStep])
@@ -227,9 +231,14 @@ pub fn text_of(error: &Value, vocabulary: &Vocabulary) -> String {
                 String::new()
             }
             _ if name == "type" && value == "text" => String::new(),
+            // RFC 9457 names the problem by a URL.
+            _ if name == "type" && value.as_str().is_some_and(is_url) => {
+                value.as_str().and_then(|url| url.rsplit(['/', '#']).next()).unwrap_or_default().to_owned()
+            }
             _ => text_of(value, vocabulary),
         })),
         Value::Bool(_) => String::new(),
+        Value::String(xml) if xml.starts_with('<') && xml.ends_with('>') => xml.replace('<', " <").replace('>', "> "),
         _ => scalar(error).map(|text| prose::without_frames(&text).into_owned()).unwrap_or_default(),
     }
 }

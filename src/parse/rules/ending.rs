@@ -252,6 +252,11 @@ fn reports_an_end(signals: &Signals<'_>) -> bool {
     }
     let has_arguments = line.value(Role::Arguments).is_some();
     let has_value = signals.has_result() || facts.duration.is_some();
+    // Some logs draw a request as an arrow in either direction.
+    let has_end_word = || signals.vocabulary.senses(&signals.speech.replace('<', " ")).any(&Sense::ENDS);
+    if signals.has_method() && !has_value && !has_end_word() {
+        return false;
+    }
     // "Call accepted" and "call issued" are starts.
     let only_created = senses.has(Sense::Created) && !senses.without(Sense::Created).any(&Sense::ENDS) && !has_value;
     let is_of_the_call = has_arguments

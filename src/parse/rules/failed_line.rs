@@ -55,6 +55,7 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
         (failure.cause, failure.basis, failure.rule) = (Cause::Unexplained, Basis::Exact, "exit_code");
     }
 
+    let is_an_answer = signals.is_unnamed_answer() && results().next().is_some();
     let facts = &mut signals.facts;
     facts.status = status;
     let (_, labelled) = prose::lift_labelled(&error, vocabulary);
@@ -66,7 +67,9 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     let seconds = |text: &str| quantity::span(text).or_else(|| quantity::span(&format!("{text}s")));
     facts.retry_after = (quantity::asked_wait(&line.prose).or(quantity::asked_wait(&error)).or(facts.retry_after))
         .or_else(|| seconds(asked_wait?.1.as_str()?));
-    facts.request = facts.request.take().or_else(|| http::named_in(&format!("{remark} {error}"), vocabulary));
+    // An answer's body may link to a page about the error.
+    let named = || http::named_in(&format!("{remark} {error}"), vocabulary).filter(|_| !is_an_answer);
+    facts.request = facts.request.take().or_else(named);
     identifiers::add_arguments(facts, line, false, vocabulary);
     if line.value(Role::Arguments).is_none() {
         facts.arguments.retain(|field| !vocabulary.has(&field.name, NamePart::Detail));

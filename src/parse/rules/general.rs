@@ -136,7 +136,9 @@ fn is_about_a_step(line: &Signals<'_>, outcome: &Outcome) -> bool {
 
 fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
     match &mut claim.value {
-        What::CallEnded(Outcome::Failed(failure)) | What::SomethingFailed(Outcome::Failed(failure)) => {
+        What::CallEnded(Outcome::Failed(failure)) | What::SomethingFailed(Outcome::Failed(failure))
+            if !line.is_unnamed_answer() =>
+        {
             cause::weigh_as_relayed(failure, line.vocabulary);
             (claim.basis, claim.rule) = (failure.basis, failure.rule);
         }
@@ -152,9 +154,7 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
         _ => {}
     }
     let may_be_anothers = match claim.value {
-        What::RequestEnded(_) => {
-            line.ruling.event.is_none() && !line.has_link() && line.tool.is_none() && line.facts.receipts.is_empty()
-        }
+        What::RequestEnded(_) => line.ruling.event.is_none() && !line.has_link() && line.tool.is_none(),
         What::CallEnded(_) => true,
         _ => false,
     };

@@ -151,8 +151,15 @@ impl<'a> Signals<'a> {
                 || (self.speech.contains("timeout ") && self.line.level <= Severity::Info));
         let is_replay = senses.has(Sense::Replayed) || (is_calm && senses.any(&Sense::ENDS));
         let tool_cancels = is_calm && self.wording().is_done("cancelled") && !senses.has(Sense::Call);
-        let unwanted =
-            [(names_a_limit, Sense::TimedOut), (is_replay, Sense::Conflict), (tool_cancels, Sense::Cancelled)];
+        // "SSL established"
+        let names_a_protocol =
+            is_calm && senses.has(Sense::Network) && each_word(&self.speech).any(|word| word == "ssl" || word == "tls");
+        let unwanted = [
+            (names_a_limit, Sense::TimedOut),
+            (is_replay, Sense::Conflict),
+            (tool_cancels, Sense::Cancelled),
+            (names_a_protocol, Sense::Network),
+        ];
         unwanted
             .iter()
             .filter(|(applies, _)| *applies)

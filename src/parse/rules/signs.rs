@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::cause::text_of;
-use super::wording::Wording;
-use crate::base::text::each_word;
+use super::wording::{Wording, stems};
+use crate::base::text::{each_word, is_one_of};
 use crate::model::event::Sign;
 use crate::parse::syntax::value::{flag, scalar, unpacked};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
@@ -58,10 +58,9 @@ fn in_member(name: &str, value: &Value, wording: Wording<'_>) -> Option<Sign> {
         && !vocabulary.has(&text_of(value, vocabulary), NamePart::Malformed);
     // `"imported": 18`
     let is_work = |word: &str| {
-        let stems = [word.strip_suffix("ed"), word.strip_suffix('d')];
-        word.ends_with("ed")
-            && !vocabulary.is(word, NamePart::Trouble)
-            && (wording.is_done(word) || stems.into_iter().flatten().any(|stem| vocabulary.names_work(stem)))
+        let is_over = is_one_of(word, &["completed", "finished"]);
+        !vocabulary.is(word, NamePart::Trouble)
+            && (is_over || wording.is_done(word) || stems(word).any(|stem| vocabulary.names_work(&stem)))
     };
     let counts_work = (is_a_count(value) || value.as_array().is_some_and(is_filled))
         && each_word(name).any(|word| is_work(&word))

@@ -72,11 +72,15 @@ impl Wording<'_> {
 
     /// The past tense of a verb that changes a record: `updated`, `cancelled`.
     pub fn is_done(&self, word: &str) -> bool {
-        let Some(stem) = word.strip_suffix("ed").filter(|stem| stem.len() > 2 && stem.is_ascii()) else { return false };
         let is_own_verb = |verb: &str| self.tool.is_some_and(|tool| each_word(tool).any(|word| word == verb));
         let is_plain = self.vocabulary.senses(word).is_empty();
         let is_verb = |verb: &str| self.vocabulary.is(verb, NamePart::ChangingVerb) && (is_plain || is_own_verb(verb));
-        [stem, &word[..word.len() - 1], &stem[..stem.len() - 1]].into_iter().any(is_verb)
+        stems(word).any(|stem| is_verb(&stem))
+    }
+
+    /// The past tense of the verb that the tool's name starts with.
+    pub fn is_its_verb_done(&self, word: &str) -> bool {
+        self.tool.and_then(|tool| each_word(tool).next()).is_some_and(|verb| stems(word).any(|stem| stem == verb))
     }
 
     /// Whether every word is expected in a plain statement about a call or the record that it makes.
@@ -113,6 +117,13 @@ impl Wording<'_> {
         let end = if tokens.len() > FORM_WORDS { " ..." } else { "" };
         tokens[..tokens.len().min(FORM_WORDS)].join(" ") + end
     }
+}
+
+/// The verbs whose past tense the word may be: `booked`, `saved`, `shipped`, `copied`.
+pub fn stems(word: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let stem = word.strip_suffix("ed").filter(|stem| stem.len() > 2 && stem.is_ascii());
+    let plain = stem.into_iter().flat_map(|stem| [stem, &word[..=stem.len()], &stem[..stem.len() - 1]]);
+    plain.map(Cow::from).chain(word.strip_suffix("ied").map(|stem| format!("{stem}y").into()))
 }
 
 pub fn without_quotes(text: &str) -> Cow<'_, str> {

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::line::{Field, Line};
+use super::token::trimmed;
 use crate::base::text::{each_word, is_one_of, words};
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
@@ -49,7 +50,11 @@ pub fn lists_headers(line: &Line) -> bool {
 /// `text` is the whole line.
 pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail> {
     let headers = || Some(telling_headers(text, vocabulary)).filter(|found| !found.is_empty()).map(Detail::Headers);
-    if lists_headers(line) { headers() } else { body(line).map(Detail::Body).or_else(headers) }
+    if lists_headers(line) {
+        headers()
+    } else {
+        body(line).or_else(|| text_body(text, line)).map(Detail::Body).or_else(headers)
+    }
 }
 
 /// A structure with nothing but a label beside it.
@@ -62,8 +67,19 @@ fn body(line: &Line) -> Option<Value> {
     }
 }
 
+/// XML, or a form.
+fn text_body(text: &str, line: &Line) -> Option<Value> {
+    let prose = line.prose.trim().trim_start_matches("b'").trim_end_matches('\'');
+    let is_xml = prose.starts_with('<') && prose.ends_with('>') && prose.contains("</");
+    let last = || {
+        text.rsplit(' ').next().map(trimmed).filter(|word| !word.contains('/') && word.matches(['=', '&']).count() > 4)
+    };
+    let form = || last().filter(|form| form.contains('&') && is_a_label(prose)).map(|form| form.replace('&', " "));
+    is_xml.then(|| prose.to_owned()).or_else(form).map(Value::from)
+}
+
 fn is_a_label(text: &str) -> bool {
-    each_word(text).all(|word| is_one_of(&word, &BODY_LABELS))
+    each_word(text).all(|word| !word.contains(char::is_alphabetic) || is_one_of(&word, &BODY_LABELS))
 }
 
 /// Those that give a key, a replay, a wait or an error.

@@ -62,10 +62,14 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
         .map(trimmed)
         .filter(|word| !matches!(*word, "" | "->" | "→" | "to" | "request" | "Request" | "for" | "on"))
         .collect();
-    tokens.windows(2).find_map(|pair| {
+    tokens.windows(2).enumerate().find_map(|(at, pair)| {
         let method = method(&pair[0].to_ascii_uppercase())?;
         let is_hostless = pair[0] == method && pair[1].contains('/') && !pair[1].starts_with("HTTP");
-        (is_url(pair[1]) || is_hostless).then(|| exchange(Some(method), pair[1], vocabulary))
+        // urllib3 puts the origin before the method.
+        let is_origin = |word: &&&str| word.split_once("://").is_some_and(|(_, host)| !host.contains('/'));
+        let origin = tokens[..at].last().filter(is_origin).filter(|_| pair[1].starts_with('/'));
+        let origin = origin.map_or("", |origin| origin.trim_end_matches(":443"));
+        (is_url(pair[1]) || is_hostless).then(|| exchange(Some(method), &format!("{origin}{}", pair[1]), vocabulary))
     })
 }
 

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
+use super::names::looks_like_id;
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
+use super::tags;
 use super::token;
 use super::tool_names::{self, Known};
 use crate::base::time::{Span, Stamp};
@@ -69,10 +71,11 @@ impl Line {
             self.is_only_a_structure = self.stamp.is_none() && self.level == Severity::Unstated;
         } else {
             self.is_heading = text.ends_with(':');
-            self.tags.extend(crate::parse::syntax::tags::in_prefix(&text, vocabulary));
+            let inline = prose::with_fields_inline(&text);
+            self.tags.extend(tags::in_prefix(if text.contains("] [") { &inline } else { &text }, vocabulary));
             let mut prefix =
                 LineHead { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
-            let message = prefix::strip(&prose::with_fields_inline(&text), &mut prefix, vocabulary);
+            let message = prefix::strip(&inline, &mut prefix, vocabulary);
             LineHead { stamp: self.stamp, level: self.level, logger: self.logger } = prefix;
             let (message, extra) = prefix::without_monolog_tail(&text, &message);
             self.is_only_a_structure = value::opens_structure(message.trim_start_matches([' ', ':', 'b', '\'']));
@@ -132,6 +135,7 @@ impl Line {
             {
                 Some(Role::CallId)
             }
+            (Some(Role::Payload), Some(text)) if name.starts_with("req") && looks_like_id(&text) => Some(Role::CallId),
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
             (Some(Role::Logger), Some(text)) if token::is_url(&text) => Some(Role::Url),
             (Some(Role::Context), Some(text)) if text.len() == 3 && token::is_common_status(&text) => {

@@ -33,7 +33,8 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         let word = trimmed(token).trim();
         let is_source_place =
             token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
-        if is_source_place {
+        // Ruby opens with the level's initial: `I, [`.
+        if is_source_place || (position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,")) {
             rest = after;
             continue;
         } else if in_prefix && token.starts_with('[') && token.contains('=') && !token.contains(['{', '"', '\'']) {
@@ -132,7 +133,7 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let word = trimmed(token).trim();
     if !word.contains(char::is_alphabetic) {
         let is_status = word.len() == 3 && word.parse::<u16>().is_ok();
-        return word.chars().all(|letter| letter.is_ascii_digit() || "-.: ".contains(letter)) && !is_status;
+        return word.chars().all(|letter| letter.is_ascii_digit() || "-.:# ".contains(letter)) && !is_status;
     }
     let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
     // `module:function:21`

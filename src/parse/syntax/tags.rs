@@ -9,7 +9,8 @@ const HEAD_WORDS: usize = 12;
 
 pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
     let head = text.split(['\n', '"', '\'']).next().unwrap_or_default();
-    let tokens: Vec<&str> = head.split_whitespace().take(HEAD_WORDS).collect();
+    let tokens: Vec<&str> =
+        head.split_whitespace().flat_map(|token| token.split_inclusive(']')).take(HEAD_WORDS).collect();
     let tag = |(at, token): (usize, &&str)| {
         let word = trimmed(token).trim_matches(['<', '>']);
         let label = at.checked_sub(1).map(|at| trimmed(tokens[at]).to_ascii_lowercase());

@@ -1,6 +1,7 @@
 //! Adds the tries that no line shows, and that another line proves.
 
 use super::attempt::Attempt;
+use super::proof::Shortfall;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::Hop;
 use crate::model::event::Cause;
@@ -18,8 +19,14 @@ impl<'a> ActionView<'_, 'a> {
             let is_nameless = root.start.is_none() && !self.forest.identity(root.id).states_intent();
             is_nameless && root.did_not_run() && root.facts.attempt.is_none()
         };
-        let calls = self.roots().filter(|root| !(self.action.facts.states_intent() && is_stray(root))).count();
-        let seen = |&root: &NodeId| self.forest[root].start.map_or(tries.len(), |_| calls);
+        // Later calls make up for no earlier one. Calls that overlap may be logged in either order.
+        let seen = |&root: &NodeId| {
+            let is_later =
+                |other: &Node<'_>| self.forest[root].end.is_some_and(|end| other.first().follows(end) == Some(true));
+            self.roots()
+                .filter(|other| !(is_later(other) || self.action.facts.states_intent() && is_stray(other)))
+                .count()
+        };
         let numbered =
             self.action.roots.iter().flat_map(|root| self.forest.tree(*root).into_iter().map(move |id| (root, id)));
         let shortfalls = numbered.filter_map(|(root, id)| {
@@ -32,6 +39,16 @@ impl<'a> ActionView<'_, 'a> {
         });
         if let Some((missing, id)) = shortfalls.max() {
             tries.splice(0..0, vec![self.unseen(id, self.forest[id].first()); missing.min(MOST_UNSEEN)]);
+        }
+    }
+
+    /// A proxy goes on to its next upstream and logs only the tries that fail, so a failed try alone clears no write.
+    pub(super) fn add_next_upstream(&self, root: NodeId, tries: &mut Vec<Attempt<'a>>) {
+        let tried = &self.forest[root];
+        let is_alone =
+            self.roots().all(|root| root.level == Level::ProxyTry) && self.action.roots.last() == Some(&root);
+        if is_alone && tried.did_not_run() && tried.facts.status.is_none() && tried.facts.writes() == Some(true) {
+            tries.push(Attempt { shortfall: Some(Shortfall::CallGoesOn), ..self.unseen(root, tried.last()) });
         }
     }
 

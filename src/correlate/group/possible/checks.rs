@@ -3,13 +3,14 @@
 
 use foldhash::HashMap;
 
+use crate::base::time::Span;
 use crate::correlate::choose::differ;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::WriterId;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
 use crate::model::event::Outcome;
-use crate::model::limits::{NEIGHBOURS, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{NEIGHBOURS, PROMPT, SLACK, TOLERATED_SKEW};
 
 /// A node, and the one that it was put under.
 struct Nested<'n, 'a> {
@@ -150,14 +151,22 @@ fn another_calls_key(&Nested { inner, strength, action, forest, .. }: &Nested<'_
 
 /// It gives the receipt with which another call was answered, and that call had begun by then, or had a new key.
 fn another_calls_receipt(&Nested { inner, outer, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
-    let was_given_it =
-        |node: &Node<'_>| node.outcome == Some(Outcome::Succeeded) && node.facts.shares_receipt(&inner.facts);
+    // A replay gives an earlier call's receipt too, unless the record came only after its own call began.
+    let was_given_it = |node: &Node<'_>, call: &Node<'_>| {
+        let may_be_its_own = || inner.last().since(call.first()).is_some_and(|gap| (Span::ZERO..PROMPT).contains(&gap));
+        node.facts.shares_receipt(&inner.facts)
+            && ((node.level == Level::Call && node.outcome == Some(Outcome::Succeeded))
+                || (node.succeeded() && may_be_its_own()))
+    };
+    let is_its_own_record = |node: &Node<'_>| {
+        (node.writer.id, node.level) == (inner.writer.id, inner.level) && node.outcome != Some(Outcome::Replayed)
+    };
     let own = forest.root(inner.id);
     let may_have_made_it = |call: &Node<'_>| {
         call.id != own
-            && forest.nodes(call.id).any(|node| node.level == Level::Call && was_given_it(node))
+            && forest.nodes(call.id).any(|node| was_given_it(node, call))
             && (inner.last().follows(call.first()) == Some(true) || call.facts.keys_differ(&forest[own].facts))
-            && !forest.nodes(call.id).any(|node| (node.writer.id, node.level) == (inner.writer.id, inner.level))
+            && !forest.nodes(call.id).any(is_its_own_record)
     };
     strength < Strength::Id
         && inner.succeeded()
