@@ -22,6 +22,10 @@ pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             continue;
         }
         node.confirmed = by_its_lines(node).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
+        let start = node.start.filter(|start| node.level == Level::Call && !start.shares_line(node.last()));
+        node.facts
+            .receipts
+            .retain(|receipt| start.is_none_or(|start| !holds_id(&start.event.line.text, &receipt.value)));
         let reads = match node.level {
             Level::Call => node.facts.tool.as_deref().is_some_and(tools.is_read),
             _ => node.facts.writes() == Some(false) || node.found_nothing(),

@@ -168,7 +168,10 @@ impl ParsedRecord {
         let has_body = statement.facts.body.is_some() || self.details.iter().any(|it| it.role == Some(Role::Result));
         // In a log of JSON lines, an object with no time is an entry all the same.
         let is_an_entry = later.text().starts_with('{') && self.text().starts_with('{');
+        let is_anothers =
+            |it: &Statement| it.facts.ids_differ(&statement.facts) || it.facts.tools_differ(&statement.facts);
         match detail {
+            _ if later.statements.iter().any(is_anothers) => return false,
             Detail::Body(body) if is_an_answer && !has_body && !is_an_entry => {
                 self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
             }
@@ -309,15 +312,16 @@ impl ParsedRecord {
                 line.name_leading_fields();
                 self.detail = dump::detail(&self.record.text, &line, vocabulary).map(Box::new);
             }
+            let says_body = self.detail.is_some() && line.prose.to_ascii_lowercase().contains("body");
             self.read_line(line, &ruling, parsers, known);
-            // A line that names a call or a request is no part of another.
+            // A line that names a call or a request is no part of another, unless it says so.
             let stands_alone = |it: &Statement| {
                 it.facts.tool.is_some()
                     || it.facts.request.is_some()
                     || it.facts.rpc_id.is_some()
                     || !it.facts.ids.is_empty() && matches!(it.what, What::CallEnded(_))
             };
-            self.detail = self.detail.take().filter(|_| !self.statements.iter().any(stands_alone));
+            self.detail = self.detail.take().filter(|_| says_body || !self.statements.iter().any(stands_alone));
         }
     }
 

@@ -7,7 +7,7 @@ use super::range;
 use super::view::ActionView;
 use crate::base::time::Span;
 use crate::correlate::Time;
-use crate::model::codes::{Class, Effect, Escalation, FindingCode, LookupOutcome, Step};
+use crate::model::codes::{Class, Effect, Escalation, FindingCode, Kind, LookupOutcome, Step};
 use crate::model::event::{Cause, Standing};
 use crate::model::limits::DEFAULT_MAX_ATTEMPTS;
 
@@ -55,11 +55,13 @@ pub fn plan(
             .max_by_key(|time| time.at)
             .map(|time| later(time, settings.settle()))
     };
+    // The pages that a read got are no attempts that it has spent.
+    let spent = established.tries.iter().filter(|one| view.kind == Kind::Write || !one.succeeded()).count().max(1);
     let mut plan = Plan {
         step: Step::None,
         escalation: None,
         safe_to_retry: matches!(effect, Effect::None | Effect::NotExecuted) || may_replay,
-        attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(established.tries.len()),
+        attempts_left: settings.max_attempts.unwrap_or(DEFAULT_MAX_ATTEMPTS).saturating_sub(spent),
         retry_after: asked_wait.map(|(wait, _)| wait),
         not_before: if is_open {
             settled_at().filter(|_| !established.tries.iter().any(|one| one.is_pending))

@@ -26,15 +26,21 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         let is_in_a_call = node.level == Level::Record && forest[open.root].level == Level::Call;
         return (!kinds_differ || is_under_call || is_in_a_call).then_some(Strength::Id);
     }
-    // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup.
+    // A write under a tool that is named like a read is what proves the name wrong. A read under a write is a lookup,
+    // unless its line names the tool.
     let is_own_write =
         reads == Some(false) && is_under_call && (node.level != Level::Record || mine.shares_receipt(theirs));
+    let is_own_read = is_under_call && mine.tool.is_some() && node.writer.id == forest[open.node].writer.id;
     // A supplier gives each request one id.
     let outer = &forest[open.node];
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
     let is_another_call = node.level == Level::Call && mine.ids_differ(theirs) && mine.parties_differ(theirs);
-    if is_another_request || is_another_call || mine.references_differ(theirs) || (kinds_differ && !is_own_write) {
+    if is_another_request
+        || is_another_call
+        || mine.references_differ(theirs)
+        || (kinds_differ && !is_own_write && !is_own_read)
+    {
         None
     } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, open) {
         Some(Strength::Reference)

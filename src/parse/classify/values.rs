@@ -51,12 +51,11 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
 fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
     let is_sought = facts.ids.is_empty() && facts.parent.is_none() && facts.body.is_none() && !ids.is_empty();
     let in_text = tokens(text).take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
-    let mut found = facts.tags.iter().map(String::as_str).chain(in_text).filter(|word| ids.contains(*word));
-    if let Some(id) =
-        found.next().filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id))
-    {
-        facts.ids.push(Named { name: "tag".to_owned(), value: id.to_owned() });
-    }
+    let in_fields =
+        facts.arguments.iter().chain(&facts.receipts).filter(|_| is_sought).map(|field| field.value.as_str());
+    let found = facts.tags.iter().map(String::as_str).chain(in_text).chain(in_fields).find(|word| ids.contains(*word));
+    let found = found.filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id));
+    facts.ids.extend(found.map(|id| Named { name: "tag".to_owned(), value: id.to_owned() }));
     let is_id = |field: &Named| facts.ids.iter().any(|id| id.value == field.value);
     facts.arguments.retain(|field| !is_id(field));
     facts.receipts.retain(|field| !is_id(field));

@@ -7,6 +7,7 @@ use crate::base::time::Span;
 use crate::model::event::{Facts, Key, Named};
 use crate::parse::facts::record;
 use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::quantity;
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
@@ -30,6 +31,14 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             }
             (None | Some(Role::MaybeTool | Role::Ambient), Some(text)) if is_tag(full_name, &text, vocabulary) => {
                 facts.tags.push(text)
+            }
+            // Beside the arguments, `job=j-701` is no record.
+            (None, Some(text))
+                if vocabulary.is(name, NamePart::Tag)
+                    && looks_like_id(&text)
+                    && line.value(Role::Arguments).is_some() =>
+            {
+                facts.ids.push(named(text))
             }
             (Some(Role::Trace), Some(text)) => facts.trace = Some(trace_id(&text)),
             (Some(Role::Connection), Some(text)) => facts.connection = facts.connection.or(Some(text)),

@@ -46,11 +46,14 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         names.next().filter(|_| says_so && names.next().is_none()).map(|name| field(name, true))
     };
     let named = named.or_else(is_the_only_name);
+    // `schedule_service(plate=...)`
+    let opens_with_making =
+        |name: &str| name.split_once('_').is_some_and(|(verb, _)| vocabulary.is(verb, NamePart::MakingVerb));
     let takes_arguments = |name: &&String| {
         is_compound(name)
             && !is_event(name, vocabulary)
             && vocabulary.role(name).is_none()
-            && !vocabulary.has(name, NamePart::NotTool)
+            && (!vocabulary.has(name, NamePart::NotTool) || opens_with_making(name))
             && words(name).last().is_none_or(|last| vocabulary.role(last) != Some(Role::Arguments))
     };
     let applied =

@@ -61,7 +61,11 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
     }
     let numbers_the_next = announces && line.senses.first(&[Sense::Retrying]) < line.senses.first_failure();
     let mut statements = earlier_proxy_tries(&line, &claims);
+    let ends_a_call = claims.iter().any(|claim| matches!(claim.value, What::CallEnded(_)));
     statements.extend(claims.into_iter().map(|claim| statement(&line, claim)));
+    if ends_a_call && ruling.event.is_none() {
+        statements.extend(listed_requests(&line, known));
+    }
     for Statement { what, facts, .. } in &mut statements {
         if is_retry && !matches!(what, What::Recorded(_)) {
             facts.attempt = facts.attempt.max(Some(2));
@@ -122,6 +126,17 @@ fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statem
         earlier
     };
     statuses.into_iter().filter_map(token::status_code).map(tried).collect()
+}
+
+/// One line for a whole call may list its requests: `"upstream": [{"method": "POST", "path": "/vans", "status": 500}]`.
+fn listed_requests(line: &Signals<'_>, known: &Known) -> Vec<Statement> {
+    let lists =
+        line.line.fields.iter().filter(|field| matches!(field.role, None | Some(Role::Context | Role::Attempt)));
+    let items = lists.filter_map(|field| field.value.as_array()).flatten().filter(|item| item.is_object());
+    let told = items
+        .flat_map(|item| read(&Line::of_object(item, line.vocabulary), &Ruling::default(), line.vocabulary, known));
+    let is_a_request = |it: &Statement| matches!(it.what, What::RequestEnded(_)) && it.facts.writes().is_some();
+    told.filter(is_a_request).map(|request| Statement { stamp: line.line.stamp, ..request }).collect()
 }
 
 /// "Lock released ok" and "job finished successfully" name something other than the call or its record.

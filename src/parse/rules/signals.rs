@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::cause::{self, text_of};
 use super::exit;
 use super::wording::{Wording, without_values};
-use crate::base::text::{each_word, words};
+use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::{Basis, Facts};
 use crate::parse::facts::tool;
 use crate::parse::facts::{identifiers, record};
@@ -103,6 +103,14 @@ impl<'a> Signals<'a> {
 
     /// It is an HTTP client's line for an answer, and does not say to which request.
     pub fn is_unnamed_answer(&self) -> bool {
+        // "book_van: depot answered 429"
+        let is_relayed = || {
+            let said = words(&self.speech);
+            matches!(&said[..], [_, verb, code, ..] if is_one_of(verb, &["answered", "replied", "responded"]) && code == "#")
+        };
+        if self.exchange.is_none() && self.facts.status.is_some() && !self.senses.has(Sense::Call) && is_relayed() {
+            return self.tool.is_some();
+        }
         let is_named = self.exchange.is_some() || self.speaks_of_a_call();
         let is_of_http = self.facts.status.is_some() || self.line.prose.contains("HTTP");
         !is_named && is_of_http && http::after_answer_opening(&self.line.prose).is_some()

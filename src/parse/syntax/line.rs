@@ -72,7 +72,8 @@ impl Line {
         } else {
             self.is_heading = text.ends_with(':');
             let inline = prose::with_fields_inline(&text);
-            self.tags.extend(tags::in_prefix(if text.contains("] [") { &inline } else { &text }, vocabulary));
+            self.tags
+                .extend(tags::in_prefix(if prose::has_bracketed_fields(&text) { &inline } else { &text }, vocabulary));
             let mut prefix =
                 LineHead { stamp: self.stamp, level: self.level, logger: std::mem::take(&mut self.logger) };
             let message = prefix::strip(&inline, &mut prefix, vocabulary);

@@ -17,7 +17,7 @@ const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 static LISTED_FIELD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u) ([a-z][A-Za-z_]*): ([!-+\--~]+)(?:,|$)").expect("a valid pattern"));
 
-/// `[copies:30]`. A logger's `[module:21]` is in the prefix of every line, and seldom twice.
+/// `[copies:30]`.
 static BRACKETED_FIELD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\[([a-z][a-z_-]+): ?([^\[\]{}":][^\[\]{}"]*)\]"#).expect("a valid pattern"));
 
@@ -42,6 +42,14 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
 
+/// A logger's own `[module:21]` stands alone, so one is a field only if it names whom the call is for.
+pub fn has_bracketed_fields(text: &str) -> bool {
+    let names_a_party =
+        || ["[tenant:", "[user:", "[org:", "[account:", "[customer:"].iter().any(|it| text.contains(it));
+    text.contains("] ")
+        && (names_a_party() || (text.contains("] [") && BRACKETED_FIELD.find_iter(text).nth(1).is_some()))
+}
+
 /// Rewrites other ways to set fields apart: LTSV, brackets, bars, and `name: value` in a list or on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let is_label =
@@ -50,7 +58,7 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let labelled: Option<Vec<(&str, &str)>> = text.contains('\t').then(cells).flatten();
     if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
-    } else if text.contains("] [") && BRACKETED_FIELD.find_iter(text).nth(1).is_some() {
+    } else if has_bracketed_fields(text) {
         let field = |found: &Captures<'_>| match &found[2] {
             request if request.contains("://") => format!("{} {request}", &found[1]),
             value => format!("{}={value:?}", &found[1]),

@@ -91,7 +91,10 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
             let is_plain_tool =
                 || (after_tool() && (quoted || is_verb_or_record(name, vocabulary) || is_called())) || is_before_tool();
             // `[tool-3] com.acme.BillingClient`
-            let is_class = || has_dot && vocabulary.has(name, NamePart::NotTool) && !has_verb(name, vocabulary);
+            let is_class = || {
+                let is_a_module = word.split('.').all(|part| part.starts_with(char::is_uppercase));
+                has_dot && (is_a_module || vocabulary.has(name, NamePart::NotTool)) && !has_verb(name, vocabulary)
+            };
             let is_marked = || match compound {
                 true => {
                     after_marker()

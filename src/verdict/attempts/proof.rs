@@ -154,10 +154,17 @@ impl<'a> ActionView<'_, 'a> {
 
     /// A notice, a sign-in or a rehearsal, from a tool whose job is to make a record. Its success is not the write's.
     pub(in crate::verdict) fn is_beside_the_write(&self, request: &Request) -> bool {
-        let (vocabulary, endpoint) = (self.inputs.vocabulary, plain(&request.endpoint().unwrap_or_default()));
-        let only_prepares = [NamePart::SignIn, NamePart::Rehearsal].iter().any(|&part| vocabulary.is(&endpoint, part));
+        let vocabulary = self.inputs.vocabulary;
+        let only_prepares = |word: &str| {
+            (vocabulary.is(word, NamePart::SignIn) || vocabulary.is(word, NamePart::Rehearsal))
+                && !plain(self.tool()).contains(word)
+        };
+        let (endpoint, last) =
+            (request.endpoint().unwrap_or_default(), request.path.rsplit('/').next().unwrap_or_default());
         each_word(self.tool()).any(|word| vocabulary.is_record(&word))
-            && (self.is_side_step(request) || (only_prepares && !plain(self.tool()).contains(&endpoint)))
+            && (self.is_side_step(request)
+                || only_prepares(&plain(&endpoint))
+                || each_word(last).any(|word| only_prepares(&word)))
     }
 
     pub(super) fn sends_one_request(&self) -> bool {
@@ -180,8 +187,10 @@ impl<'a> ActionView<'_, 'a> {
         let vocabulary = self.inputs.vocabulary;
         let tells_someone = |name: &str| each_word(name).any(|word| vocabulary.is(&singular(&word), NamePart::Notice));
         let endpoint = request.endpoint().unwrap_or_default();
+        // A webhook's path is a name that someone chose.
+        let is_a_hook = each_word(&request.host).next().is_some_and(|label| singular(&label).ends_with("hook"));
         let is_its_job = tells_someone(self.tool())
-            || vocabulary.makes(self.tool(), &endpoint) == Some(true)
+            || (vocabulary.makes(self.tool(), &endpoint) == Some(true) && !is_a_hook)
             || each_word(self.tool())
                 .next()
                 .is_some_and(|verb| verb == "send" && vocabulary.makes(self.tool(), "payment") != Some(true));

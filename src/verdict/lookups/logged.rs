@@ -62,6 +62,12 @@ impl Reads {
         reads.sort_by_key(|read| (read.root().first().moment(), read.root().first().order));
         reads.dedup_by_key(|read| read.id);
         reads.retain(|read| read.root().last().follows(view.first_line()) != Some(false));
+        // What a call reads before its first write is no effect of that write.
+        let is_too_soon = |read: &LoggedRead<'_, '_>, one: &Attempt<'_>| {
+            let mut sent = view.forest.lineage(one.leaf).filter(|node| node.level == Level::Request);
+            !one.is_unseen && sent.any(|request| request.first().follows(read.root().last()) == Some(true))
+        };
+        reads.retain(|read| !attempts.iter().all(|one| is_too_soon(read, one)));
         let searches = reads.iter().filter(|read| !write::is_change(view) && read.is_of_the_kind_written());
         searches.filter_map(|read| read.lookup(attempts)).collect()
     }
