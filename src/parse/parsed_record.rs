@@ -167,7 +167,7 @@ impl ParsedRecord {
         let is_an_answer = matches!(statement.what, What::RequestEnded(_)) && statement.facts.status.is_some();
         let has_body = statement.facts.body.is_some() || self.details.iter().any(|it| it.role == Some(Role::Result));
         // In a log of JSON lines, an object with no time is an entry all the same.
-        let is_an_entry = later.text().starts_with('{') && self.text().starts_with('{');
+        let is_an_entry = later.stamp.is_none() && later.text().starts_with('{') && self.text().starts_with('{');
         let is_anothers =
             |it: &Statement| it.facts.ids_differ(&statement.facts) || it.facts.tools_differ(&statement.facts);
         match detail {

@@ -9,8 +9,8 @@ use crate::correlate::choose::{differ, keep_preferred};
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Outcome, Request};
-use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT};
+use crate::model::event::{Cause, Facts, Outcome, Request};
+use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT, TOLERATED_SKEW};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -227,6 +227,13 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             });
         }
         if node.is_loose && strength == Strength::Time {
+            // Long after its own log has ended the call, it is about something else.
+            let is_over = |call: &Node<'_>| {
+                call.level == Level::Call
+                    && call.end.and_then(|end| node.first().since(end)) > Some(TOLERATED_SKEW)
+                    && !call.cause().is_some_and(Cause::gave_up)
+            };
+            candidates.retain(|one| !own_lineage(one).any(is_over));
             candidates.retain(|Candidate { open, .. }| {
                 !open.is_concluded()
                     || fit::agrees(node, open)

@@ -163,6 +163,13 @@ impl<'a> Calls<'a, '_> {
             self.forest[id].outcome = None;
             return self.add_line(id, line);
         }
+        // "Succeeded" may say only that the tool returned, and the result that follows at once what it returned.
+        let is_its_result = outcome.failure().is_some_and(|failure| failure.remarks.is_structured)
+            && line.since(before.last()).is_some_and(|gap| gap <= AT_ONCE);
+        if is_its_result && before.succeeded() && before.facts.receipts.is_empty() && before.facts.body.is_none() {
+            self.forest[id].outcome = None;
+            return self.add_line(id, line);
+        }
         // A server that fails and then answers has swallowed the failure of a request.
         let is_swallowed = self.writer.hop != Hop::Client
             && outcome.succeeded()

@@ -102,12 +102,13 @@ impl Prefixes {
 
     /// `aws logs tail` puts the log stream between its time and the line.
     fn log_stream<'a>(&mut self, stamp: &str, text: &'a str) -> Option<Prefix<'a>> {
-        stamp.strip_suffix("+00:00").filter(|time| time.ends_with("000") || !time.contains('.'))?;
+        let time = stamp.strip_suffix("+00:00")?;
         let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
         let is_path =
             name.starts_with(char::is_alphanumeric) && name.matches('/').count() >= 2 && !name.contains([':', '=']);
         let certain = is_path || (is_source_name(name) && inspect::starts_with_stamp(rest));
-        self.named(name, rest, certain)
+        let is_in_milliseconds = time.ends_with("000") || !time.contains('.');
+        (is_in_milliseconds || is_path).then(|| self.named(name, rest, certain))?
     }
 
     /// `server.log:12:`, `server.log:`, `12:`, and the same with `-` on lines of context.

@@ -109,7 +109,9 @@ impl LogEntry {
         // Under a sentence, indented lines are a quoted log; under a list item, further items.
         let is_typed = inspect::is_prose(text) && traceback::exception_class(text).is_none();
         let is_item = next.starts_with("- ") || next.starts_with("> ");
-        !is_typed && !is_item && (!next.starts_with("{\"") || text.ends_with([':', ']']))
+        // Next.js indents each line of its access log.
+        let is_a_request = ["GET /", "POST /"].iter().any(|start| next.starts_with(start)) && !text.ends_with(':');
+        !is_typed && !is_item && !is_a_request && (!next.starts_with("{\"") || text.ends_with([':', ']']))
     }
 
     fn is_in_dump(&mut self, text: &str) -> bool {

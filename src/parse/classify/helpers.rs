@@ -1,38 +1,68 @@
 //! All events go in. A name that only looks like a tool's comes out as none where it stands within another tool's call:
-//! `post_credit` in a retry's warning, or `bank_request` on the call's own request.
+//! a function that the tool retries, or the supplier's own name for an operation.
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::event::{Basis, Event, What};
+use crate::base::time::Stamp;
+use crate::model::event::{Basis, Event, Facts, What};
+use crate::model::limits::NEXT_STEP;
 use crate::model::place::FileId;
 
-pub fn apply(events: &mut [Event]) {
-    let is_stated = |event: &&Event| event.tool_basis > Basis::Guess;
-    let stated: HashSet<String> = events.iter().filter(is_stated).filter_map(|it| it.facts.tool.clone()).collect();
-    let starts = events.iter().filter(|event| event.what == What::CallSent).filter(is_stated);
-    let their_ids: HashSet<String> = starts.flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
-    let mut is_in_a_call: HashMap<FileId, bool> = HashMap::default();
-    let started: HashSet<String> =
-        events.iter().filter(|event| event.what == What::CallSent).filter_map(|it| it.facts.tool.clone()).collect();
-    for Event { what, facts, line, .. } in events {
-        let Some(tool) = &facts.tool else { continue };
-        if stated.contains(tool) || started.contains(tool) {
-            if matches!(what, What::CallSent | What::CallEnded(_)) {
-                is_in_a_call.insert(line.place.file, *what == What::CallSent && stated.contains(tool));
-            }
-            continue;
-        }
-        let is_within = match facts.links().next() {
-            Some(_) => facts.ids.iter().any(|id| their_ids.contains(&id.value)),
-            None => is_in_a_call.get(&line.place.file) == Some(&true) && facts.rpc_id.is_none(),
-        };
-        match what {
-            What::CallEnded(end) if is_within && end.cause().is_some() => *what = What::SomethingFailed(end.clone()),
-            What::RequestSent | What::RequestEnded(_) | What::RetryAnnounced if is_within => {}
-            _ => continue,
-        }
-        facts.tool = None;
+/// A log's latest call of a tool that some line calls a tool.
+struct OpenCall {
+    facts: Facts,
+    began: Option<Stamp>,
+}
+
+impl OpenCall {
+    /// Whether a start in other words is a step of this call, and no call beside it.
+    fn has_step(&self, event: &Event) -> bool {
+        let gap = event.stamp.zip(self.began).map(|(step, call)| step.since_midnight - call.since_midnight);
+        let is_tied = self.facts.shares_id(&event.facts) || gap.is_some_and(|gap| gap.abs() <= NEXT_STEP);
+        is_tied && event.rule != "call_with_arguments" && self.fits(&event.facts)
     }
+
+    fn fits(&self, facts: &Facts) -> bool {
+        let is_new = |link: &str| self.facts.links().all(|own| own != link);
+        facts.rpc_id.is_none() && !self.facts.ids_differ(facts) && !facts.reference().is_some_and(is_new)
+    }
+}
+
+pub fn apply(events: &mut Vec<Event>) {
+    let stated = events.iter().filter(|event| event.tool_basis > Basis::Guess);
+    let mut tools: HashSet<String> = stated.filter_map(|event| event.facts.tool.clone()).collect();
+    if events.iter().filter_map(|event| event.facts.tool.as_ref()).all(|tool| tools.contains(tool)) {
+        return;
+    }
+    let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
+    let their_ids: HashSet<String> = starts.flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
+    let mut open: HashMap<(FileId, String), OpenCall> = HashMap::default();
+    events.retain_mut(|event| {
+        let Some(tool) = event.facts.tool.clone() else { return true };
+        let log = (event.line.place.file, event.line.stream.clone());
+        if tools.contains(&tool) {
+            match event.what {
+                What::CallSent => _ = open.insert(log, OpenCall { facts: event.facts.clone(), began: event.stamp }),
+                What::CallEnded(_) => _ = open.remove(&log),
+                _ => {}
+            }
+            return true;
+        }
+        let has_their_id = event.facts.ids.iter().any(|id| their_ids.contains(&id.value));
+        let is_within = has_their_id || open.get(&log).is_some_and(|call| call.fits(&event.facts));
+        match &event.what {
+            What::CallSent | What::CallMentioned if open.get(&log).is_some_and(|call| call.has_step(event)) => {
+                return false;
+            }
+            What::CallSent => _ = tools.insert(tool),
+            What::CallEnded(end) if is_within && end.cause().is_some() => {
+                (event.what, event.facts.tool) = (What::SomethingFailed(end.clone()), None);
+            }
+            What::RequestSent | What::RequestEnded(_) | What::RetryAnnounced if is_within => event.facts.tool = None,
+            _ => {}
+        }
+        true
+    });
 }
 
 #[cfg(test)]
@@ -59,5 +89,15 @@ mod tests {
             00:00.3 POST https://vans.example/bookings status=429 call_id=c81f
             00:00.4 tool book_van failed status=429 call_id=c81f";
         assert_eq!(example::action(logs, "").effect, Effect::NotExecuted);
+    }
+
+    #[test]
+    fn nor_is_the_suppliers_operation_unless_it_has_arguments_of_its_own() {
+        let tools = |second: &str| {
+            let logs = format!("server.log\n00:00.0 calling tool book_van our_ref=MOVE-81\n00:00.1 {second}");
+            example::actions(&logs, "").into_iter().map(|action| action.tool).collect::<Vec<_>>()
+        };
+        assert_eq!(tools("calling depot.v1.Vans/CreateBooking for MOVE-81"), ["book_van"]);
+        assert_eq!(tools(r#"calling send_invoice with {"day":4}"#).len(), 2);
     }
 }

@@ -7,8 +7,9 @@ use crate::base::time::Span;
 use crate::model::event::{Facts, Key, Named};
 use crate::parse::facts::record;
 use crate::parse::syntax::line::{Field, Line};
-use crate::parse::syntax::names::looks_like_id;
+use crate::parse::syntax::names::{is_a_models_call_id, looks_like_id};
 use crate::parse::syntax::quantity;
+use crate::parse::syntax::token::trimmed;
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
@@ -54,6 +55,10 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
             _ => {}
         }
     }
+    // A model's id for a call needs no label.
+    let mut words = line.prose.split_whitespace().map(trimmed).filter(|_| facts.ids.is_empty());
+    let spoken = words.find(|word| is_a_models_call_id(word) && looks_like_id(word));
+    facts.ids.extend(spoken.map(|id| Named { name: "call_id".to_owned(), value: id.to_owned() }));
     let is_header = |field: &Field| {
         field
             .name

@@ -8,7 +8,7 @@ use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
-use crate::parse::syntax::token::trimmed;
+use crate::parse::syntax::token::{is_url, trimmed};
 use crate::parse::syntax::value::{CUT, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -224,9 +224,13 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
         let is_number = word.parse::<u64>().is_ok() && (token.starts_with('#') || (introduced && word.len() > 3));
         let is_prefixed = introduced
             && word.split_once(['_', '-']).is_some_and(|(_, tail)| tail.len() > 3 && tail.contains(char::is_uppercase));
-        let is_aside =
-            matches!(before.as_str(), "for" | "to" | "by" | "from" | "on" | "of" | "x") || token.starts_with('[');
-        if (looks_like_id(word) || is_number || is_prefixed) && !is_aside && !word.starts_with("HTTP") {
+        let is_a_link = |word: &str| matches!(word, "for" | "to" | "by" | "from" | "on" | "of" | "x");
+        // "for account AC-81", and an access log's quoted columns.
+        let is_a_partys = at >= 2 && is_a_link(tokens[at - 2]) && vocabulary.is(&before, NamePart::Party);
+        let is_a_column = token.starts_with('"') && at > 0 && tokens[at - 1].ends_with('"');
+        let is_aside = is_a_link(&before) || is_a_partys || is_a_column || token.starts_with('[');
+        if (looks_like_id(word) || is_number || is_prefixed) && !is_aside && !word.starts_with("HTTP") && !is_url(word)
+        {
             found.push((
                 !introduced || vocabulary.is(&before, NamePart::Party),
                 Named { name: before, value: word.to_owned() },

@@ -27,6 +27,10 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
         ending::place_id(&mut line, false);
         identifiers::add_arguments(&mut line.facts, line.line, true, vocabulary);
     }
+    let is_of_a_request = matches!(ruling.event, Some(Forced::RequestEnded | Forced::RetryAnnounced));
+    if is_of_a_request && line.exchange.as_ref().is_some_and(|it| it.incidental && !it.carries_mcp) {
+        return vec![];
+    }
     let mut claims: Vec<Claim<What>> = match (ruling.event, outcome) {
         (Some(forced), Some(Claim { value, basis, rule })) => {
             forced.what(Some(value)).map(|what| Claim::new(what, basis, rule)).into_iter().collect()
@@ -146,7 +150,12 @@ fn is_about_a_step(line: &Signals<'_>, outcome: &Outcome) -> bool {
     let is_only_words = line.facts.status.is_none() && line.facts.body.is_none() && line.flagged_failure().is_none();
     let others = || vocabulary.other_words(&without_values(&line.speech), |_| true);
     let names_the_job = || vocabulary.has(&line.speech, NamePart::Handle);
-    *outcome == Outcome::Succeeded && is_only_words && (names_the_job() || others().iter().any(is_a_step))
+    // "AMQP.Basic.publish returned :ok"
+    let names_a_function =
+        || line.speech.split(' ').next().is_some_and(|first| first.trim_end_matches('.').contains('.'));
+    *outcome == Outcome::Succeeded
+        && is_only_words
+        && (names_the_job() || names_a_function() || others().iter().any(is_a_step))
 }
 
 fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {

@@ -63,7 +63,7 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "grpc_refusal",
         cause: Cause::Rejected,
-        pattern: r"(code = |StatusCode\.|\b\d\d? |StatusRuntimeException: )(Invalid_?Argument|Permission_?Denied|Unauthenticated|Failed_?Precondition|Out_?Of_?Range)\b.*",
+        pattern: r"(code = |status: |StatusCode\.|\b\d\d? |StatusRuntimeException: )(Invalid_?Argument|Permission_?Denied|Unauthenticated|Failed_?Precondition|Out_?Of_?Range)\b.*",
         sample: "rpc error: code = PermissionDenied desc = no access",
     },
     Message {

@@ -19,10 +19,11 @@ pub fn innermost(content: &Value) -> Value {
 pub fn unwrapped(content: &Value) -> Option<Value> {
     let present = |name: &str| content.get(name).filter(|inner| !inner.is_null());
     let is_block = |block: &Value| {
-        block["text"].is_string()
-            && (block["type"] == "text"
-                || block["block_type"] == "text"
-                || block.as_object().is_some_and(|members| members.len() == 1))
+        let is_typed = block["type"] == "text" || block["block_type"] == "text";
+        let is_sole = block.as_object().is_some_and(|members| members.len() == 1);
+        // Java prints a string without quotes, so JSON in one has been read already.
+        (block["text"].is_string() && (is_typed || is_sole))
+            || (is_typed && (block["text"].is_object() || block["text"].is_array()))
     };
     if let Some(blocks) = content.as_array().filter(|blocks| !blocks.is_empty()) {
         let texts: Vec<Value> =

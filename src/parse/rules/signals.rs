@@ -167,6 +167,7 @@ impl<'a> Signals<'a> {
             (is_replay, Sense::Conflict),
             (tool_cancels, Sense::Cancelled),
             (names_a_protocol, Sense::Network),
+            (is_calm && self.line.prose.trim_end_matches('.').ends_with(" code 0"), Sense::Broken),
         ];
         unwanted
             .iter()

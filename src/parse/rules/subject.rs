@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::signals::Signals;
+use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Cause, Outcome, RuleId, What};
 use crate::parse::syntax::http::Exchange;
 use crate::parse::syntax::severity::Severity;
@@ -76,7 +77,9 @@ const ENDS: [EndRule; 9] = [
     },
     // "our_ref=MOVE-81 receipt=VAN-310"
     EndRule {
-        when: |line, outcome| outcome.cause().is_none() && line.has_link() && line.facts.receipt().is_some(),
+        when: |line, outcome| {
+            outcome.cause().is_none() && line.has_link() && line.facts.receipt().is_some() && !only_found(line)
+        },
         gives: What::Recorded,
     },
 ];
@@ -162,7 +165,7 @@ pub fn is_beside_the_point(line: &Signals<'_>) -> bool {
     let unrelated = line.senses.any(&[Sense::Unrelated, Sense::Startup])
         || line.vocabulary.senses(&line.line.logger).has(Sense::Unrelated);
     if line.names_a_tool() || (line.tool.is_some() && is_linked) {
-        (incidental || unrelated) && !line.speaks_of_a_call()
+        (incidental || unrelated) && !line.speaks_of_a_call() && line.line.value(Role::Arguments).is_none()
     } else {
         (incidental && !line.line.prose.contains("tools/call")) || (unrelated && !is_linked && !line.has_method())
     }
@@ -173,7 +176,12 @@ fn is_a_models_message(structure: &Value) -> bool {
 }
 
 fn made_a_record(line: &Signals<'_>, outcome: &Outcome) -> bool {
-    line.senses.any(&[Sense::Created, Sense::Replayed]) && outcome.succeeded()
+    (line.senses.has(Sense::Replayed) || (line.senses.has(Sense::Created) && !only_found(line))) && outcome.succeeded()
+}
+
+/// "Found epic OPS-88, created last week"
+fn only_found(line: &Signals<'_>) -> bool {
+    each_word(&line.speech).next().is_some_and(|word| is_one_of(&word, &["found", "loaded", "fetched", "retrieved"]))
 }
 
 fn is_bare_answer(line: &Signals<'_>, outcome: &Outcome) -> bool {

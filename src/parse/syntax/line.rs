@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::names::looks_like_id;
+use super::names::{is_a_models_call_id, looks_like_id};
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
 use super::tags;
@@ -126,11 +126,7 @@ impl Line {
         let role = role_of_path(name, vocabulary);
         // Some names are used for two things, and the value tells which.
         let role = match (role, scalar_text(&value)) {
-            (None | Some(Role::Id), Some(text))
-                if text.starts_with("toolu_") || (text.starts_with("call_") && text.len() > 16) =>
-            {
-                Some(Role::CallId)
-            }
+            (None | Some(Role::Id), Some(text)) if is_a_models_call_id(&text) => Some(Role::CallId),
             (Some(Role::Context), Some(text))
                 if text.len() >= 8 && text.chars().all(|letter| letter.is_ascii_hexdigit()) =>
             {

@@ -34,6 +34,10 @@ pub fn looks_like_id(word: &str) -> bool {
     (digits >= 3 || ends_in_number() || is_code() || has_random_tail(word)) && !is_quantity()
 }
 
+pub fn is_a_models_call_id(word: &str) -> bool {
+    word.starts_with("toolu_") || (word.starts_with("call_") && word.len() > 16)
+}
+
 fn has_random_tail(word: &str) -> bool {
     word.split_once('_').is_some_and(|(_, tail)| tail.len() >= 6 && tail.contains(char::is_uppercase))
 }

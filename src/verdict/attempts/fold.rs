@@ -54,6 +54,8 @@ impl<'a> ActionView<'_, 'a> {
             {
                 told
             }
+            // A line that only sounds like a record explains no failure.
+            (Some(Outcome::Unconfirmed), Some(told)) if node.level == Level::Record && told.cause().is_some() => told,
             (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
             (Some(Outcome::Failed(own)), Some(told))
                 if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) =>
