@@ -94,6 +94,13 @@ pub fn names_a_sum(name: &str) -> bool {
     has(&["amount", "amt", "total", "gross", "price", "cost", "sum", "value"]) && !has(&["currency", "id", "count"])
 }
 
+/// `amount` and `amount_in_cents`.
+pub fn differ_in_unit_only(one: &str, other: &str) -> bool {
+    let is_unit = |word: &str| ["in", "cents", "pence", "minor", "unit", "units"].contains(&word);
+    let without_unit = |name| each_word(name).filter(|word| !is_unit(word));
+    !each_word(one).eq(each_word(other)) && without_unit(one).eq(without_unit(other))
+}
+
 /// `None` unless the digits before `mark` are grouped in threes, or in twos and a last three as in India.
 fn number(digits: &str, mark: char) -> Option<Decimal> {
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));

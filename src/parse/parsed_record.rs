@@ -172,6 +172,10 @@ impl ParsedRecord {
             |it: &Statement| it.facts.ids_differ(&statement.facts) || it.facts.tools_differ(&statement.facts);
         match detail {
             _ if later.statements.iter().any(is_anothers) => return false,
+            Detail::Arguments(arguments) if self.lacks_arguments() && self.is_just_above(later) => {
+                let (name, role) = ("arguments".to_owned(), Some(Role::Arguments));
+                self.details.push(Field { name, role, value: arguments.clone() });
+            }
             Detail::Body(body) if is_an_answer && !has_body && !is_an_entry => {
                 self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
             }
@@ -184,12 +188,23 @@ impl ParsedRecord {
         true
     }
 
+    fn lacks_arguments(&self) -> bool {
+        let is_a_start = |it: &Statement| matches!(it.what, What::CallSent | What::RequestSent);
+        matches!(&self.statements[..], [only] if is_a_start(only) && !only.facts.states_intent())
+    }
+
+    /// It starts a call, and a later line gave the arguments.
+    pub fn has_later_arguments(&self) -> bool {
+        self.details.iter().any(|detail| detail.role == Some(Role::Arguments))
+            && self.statements.iter().any(|statement| statement.what == What::CallSent)
+    }
+
     /// It may be a header or a body that speaks against the success of an answer above it.
     pub fn has_objecting_detail(&self, parsers: &Parsers) -> bool {
         match self.detail.as_deref() {
             Some(Detail::Headers(headers)) => headers.iter().any(|header| header.role == Some(Role::Error)),
             Some(Detail::Body(body)) => answer::objects(body, &parsers.vocabulary),
-            None => false,
+            Some(Detail::Arguments(_)) | None => false,
         }
     }
 

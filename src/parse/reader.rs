@@ -133,7 +133,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self, threads: usize) -> Parsed {
-        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers) || self.has_objections;
+        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers)
+            || self.has_objections
+            || self.kept.iter().any(ParsedRecord::has_later_arguments);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));

@@ -9,12 +9,12 @@ use super::drift::Change;
 use super::established::Established;
 use super::read::Fault;
 use super::view::ActionView;
-use crate::base::money::Money;
+use crate::base::money::{self, Money};
 use crate::base::text::{is_masked, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{FindingCode, Hop, Kind};
-use crate::model::event::{Cause, Facts, same_value, shared_fields};
+use crate::model::event::{Cause, Facts, Named, same_value, shared_fields};
 use crate::model::place::Place;
 
 pub struct Finding {
@@ -243,6 +243,7 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
                 .filter(|(asked, held)| !Money::are_equal(&asked.value, &held.value))
                 .filter(|(asked, held)| !is_masked(&asked.value) && !is_masked(&held.value));
             differing
+                .chain(unlike_sums(&intent.arguments, &record.arguments))
                 .map(|(asked, held)| format!("{}={} where the call had {}", held.name, held.value, asked.value))
                 .collect()
         };
@@ -251,6 +252,17 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
             format!("{} has {}.", record.receipt().unwrap_or("The record"), listed(&fewest)),
             line.into_iter().chain([view.first_line()]),
         )
+    })
+}
+
+/// Sums whose names differ only in the unit, as `amount` and `amount_cents`, and that no unit makes equal.
+fn unlike_sums<'f>(asked: &'f [Named], held: &'f [Named]) -> impl Iterator<Item = (&'f Named, &'f Named)> {
+    let sums = |fields: &'f [Named]| {
+        fields.iter().filter(|it| money::names_a_sum(&it.name) && Money::parse(&it.value).is_some())
+    };
+    let pairs = sums(asked).flat_map(move |one| sums(held).map(move |other| (one, other)));
+    pairs.filter(|(one, other)| {
+        money::differ_in_unit_only(&one.name, &other.name) && Money::shifts(&one.value, &other.value).is_empty()
     })
 }
 

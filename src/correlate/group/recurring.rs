@@ -17,12 +17,17 @@ pub fn split(action: Action, trees: Trees<'_, '_>) -> Vec<Action> {
         let gap = forest[next].earliest().zip(forest[one].last().time);
         gap.is_none_or(|(next, last)| next.at - last.at <= RECURRENCE)
     };
-    let landed = |&root: &NodeId| forest[root].level == Level::Call && forest.nodes(root).any(Node::succeeded);
+    let is_a_call = |&root: &NodeId| forest[root].level == Level::Call;
+    let is_only_a_record = |root: &NodeId| !is_a_call(root) && !trees.failed(*root);
+    let landed = |root: &NodeId| is_a_call(root) && forest.nodes(*root).any(Node::succeeded);
     let mut parts: Vec<Vec<NodeId>> = Vec::new();
     for later in action.roots.chunk_by(is_near) {
         let is_over = |earlier: &[NodeId]| {
             let is_done = |&root: &NodeId| landed(&root) && !trees.failed(root);
-            earlier.iter().any(is_done) && later.iter().any(landed) && keys(earlier).is_disjoint(&keys(later))
+            // A record that was made before the call is not its effect.
+            let are_old_records = earlier.iter().all(is_only_a_record) && later.iter().any(is_a_call);
+            (are_old_records || (earlier.iter().any(is_done) && later.iter().any(landed)))
+                && keys(earlier).is_disjoint(&keys(later))
         };
         match parts.last_mut().filter(|earlier| !is_over(earlier)) {
             Some(earlier) => earlier.extend(later),

@@ -1,12 +1,15 @@
 //! A layer's answers go in. One whose request has no line comes out under its call, and under no other request.
 
 use std::collections::BTreeSet;
+use std::collections::btree_set::Range;
 
 use super::matching;
 use super::parents::OpenParents;
+use crate::base::time::{Moment, Span};
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
+use crate::model::limits::AT_ONCE;
 use crate::model::limits::SAME_INSTANT;
 
 /// The layer without the answers whose duration leads back to no request, where most do lead back to one.
@@ -15,9 +18,18 @@ pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -
     let sent: BTreeSet<_> = requests.filter_map(|node| Some((node.writer.id, node.began()?.at))).collect();
     let has_request = |&id: &NodeId| {
         let (writer, began) = (forest[id].writer.id, forest[id].began().filter(|_| is_our_answer(&forest[id]))?.at);
-        Some(sent.range((writer, began - SAME_INSTANT)..=(writer, began + SAME_INSTANT)).next().is_some())
+        Some(near(&sent, (writer, began), SAME_INSTANT).next().is_some())
     };
-    let found: Vec<Option<bool>> = layer.iter().map(has_request).collect();
+    let answered: BTreeSet<_> =
+        layer.iter().filter_map(|&id| Some((forest[id].writer.id, forest[id].began()?.at))).collect();
+    // A timer may start a little apart from the line, so a request that no answer claims exactly may still be its own.
+    let has_free_request = |id: NodeId| {
+        let Some(began) = forest[id].began() else { return false };
+        near(&sent, (forest[id].writer.id, began.at), AT_ONCE)
+            .any(|&sent| near(&answered, sent, SAME_INSTANT).next().is_none())
+    };
+    let found: Vec<Option<bool>> =
+        layer.iter().map(|id| has_request(id).filter(|&has| has || !has_free_request(*id))).collect();
     let count = |wanted: bool| found.iter().filter(|&&has| has == Some(wanted)).count();
     let are_exact = count(true) >= count(false);
     std::iter::zip(layer, &found).filter(|(_, has)| !are_exact || **has != Some(false)).map(|(&id, _)| id).collect()
@@ -34,6 +46,14 @@ pub fn place(forest: &mut Forest<'_>, placed: &[NodeId], layer: &[NodeId], tools
     let innermost = placed.iter().copied().filter(|&id| is_call(id) && !forest.sure_children(id).any(is_call));
     let calls = OpenParents::of(forest, innermost, tools);
     matching::place(forest, &calls, &strays, tools)
+}
+
+fn near<W: Ord + Copy>(
+    starts: &BTreeSet<(W, Moment)>,
+    (writer, at): (W, Moment),
+    within: Span,
+) -> Range<'_, (W, Moment)> {
+    starts.range((writer, at - within)..=(writer, at + within))
 }
 
 fn is_our_answer(node: &Node<'_>) -> bool {

@@ -1,5 +1,6 @@
 //! A paste's lines go in. They come out without quote marks and code fences, each with the heading above it.
 
+use crate::base::text::is_one_of;
 use crate::input::inspect;
 
 const FENCES: [&str; 2] = ["```", "~~~"];
@@ -72,7 +73,10 @@ impl Headings {
 
     /// Takes note of a line that continues nothing, and says whether it was a heading.
     pub fn read(&mut self, text: &str) -> bool {
-        let marked = file_banner(text).or(text.strip_prefix("$ ")).or_else(|| self.marked_title(text));
+        let marked = file_banner(text)
+            .or(text.strip_prefix("$ "))
+            .or_else(|| typed_query(text))
+            .or_else(|| self.marked_title(text));
         let prose =
             (inspect::is_prose(text) && between_marks(text).is_none()).then(|| text.trim_matches([':', '*', '_', ' ']));
         let title = marked.or(prose.filter(|title| self.announces_log(title, text.ends_with(':'))));
@@ -153,4 +157,14 @@ fn between_marks(text: &str) -> Option<&str> {
 
 fn words(title: &str) -> Vec<String> {
     title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// What was asked at the prompt of a database's client.
+pub fn typed_query(text: &str) -> Option<&str> {
+    let (prompt, typed) = text.split_once(' ')?;
+    let is_a_query = || {
+        let verb = typed.split(' ').next().unwrap_or_default();
+        typed.starts_with('\\') || is_one_of(verb, &["select", "with", "table"])
+    };
+    (prompt.len() > 2 && prompt.ends_with(['>', '#']) && is_a_query()).then_some(typed)
 }

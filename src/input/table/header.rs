@@ -1,6 +1,8 @@
 //! A line goes in. If it can head a table, its separator and its columns come out.
 
-use super::cells;
+use std::ops::Range;
+
+use super::{aligned, cells};
 use crate::base::text::each_word;
 use crate::input::inspect;
 
@@ -49,6 +51,8 @@ const COLUMN_WORDS: [&str; 36] = [
 pub struct Header {
     pub delimiter: char,
     pub columns: Vec<String>,
+    /// Where the names stand, if the delimiter is a space.
+    pub places: Vec<Range<usize>>,
     /// It may as well be a line under Compose's `api-1  | `.
     pub may_be_prefix: bool,
 }
@@ -65,7 +69,7 @@ impl Header {
             return None;
         }
         let delimiter = ['│', '|', '\t', ';', ','].into_iter().max_by_key(|mark| text.matches(*mark).count());
-        let delimiter = delimiter.filter(|mark| text.contains(*mark))?;
+        let Some(delimiter) = delimiter.filter(|mark| text.contains(*mark)) else { return Self::aligned(text) };
         let columns = cells::split(text, delimiter);
         let (named, odd) =
             (cells::filled(&columns).count(), cells::filled(&columns).filter(|name| !is_column_name(name)).count());
@@ -83,7 +87,21 @@ impl Header {
             && odd * 5 <= named
             && known_names(&columns) >= needed
             && !inspect::starts_entry(text.trim_start_matches("level")))
-        .then_some(Self { delimiter, columns, may_be_prefix })
+        .then_some(Self { delimiter, columns, places: Vec::new(), may_be_prefix })
+    }
+
+    /// Loggers pad their fields with spaces too, so more is asked of such a header.
+    fn aligned(text: &str) -> Option<Self> {
+        if !text.trim().contains("  ") || text.contains(|c: char| c.is_ascii_digit() || c == ':') {
+            return None;
+        }
+        let (columns, places) = aligned::cells(text);
+        let is_short = |name: &String| is_column_name(name) && name.split(' ').count() <= 3;
+        (columns.len() >= 3
+            && columns.iter().all(is_short)
+            && known_names(&columns) >= 2
+            && !inspect::starts_entry(text))
+        .then_some(Self { delimiter: ' ', columns, places, may_be_prefix: false })
     }
 }
 

@@ -1,11 +1,16 @@
-//! Finds tables among lines: CSV and its relatives, and the drawn tables of psql, MySQL and Markdown.
+//! Finds tables among lines: CSV and its relatives, and the tables that psql, MySQL, Markdown and terminals print.
 //!
 //! Lines go in. Rows come out as objects, and all other lines as they were.
 
+mod aligned;
 mod cells;
 mod header;
+mod vertical;
+
+use std::ops::Range;
 
 use self::header::Header;
+use self::vertical::VerticalRow;
 use super::envelope::document;
 use super::inspect;
 use super::json::Object;
@@ -24,11 +29,14 @@ pub struct Tables {
     table: Option<OpenTable>,
     /// The start of a row, up to a line end within a quoted cell.
     open_row: Option<(u64, String)>,
+    vertical: Option<VerticalRow>,
 }
 
 struct OpenTable {
     delimiter: char,
     columns: Vec<String>,
+    /// Where the names stand, if the delimiter is a space.
+    places: Vec<Range<usize>>,
     /// The header's line, until a row proves that it is one.
     unproven: Option<(u64, String)>,
     /// The header may be a line under Compose's `api-1  | `, until a rule is drawn below it.
@@ -40,11 +48,11 @@ struct OpenTable {
 impl Tables {
     /// Whether [`Self::offer`] could do anything but give the line back.
     pub fn wants(&self, text: &str) -> bool {
-        self.table.is_some() || Header::of(text).is_some()
+        self.is_open() || Header::of(text).is_some() || VerticalRow::under(0, text).is_some()
     }
 
     pub fn is_open(&self) -> bool {
-        self.table.is_some()
+        self.table.is_some() || self.vertical.is_some()
     }
 
     /// A spreadsheet that opened a file as one column saves each line as a quoted cell. This is the line.
@@ -60,6 +68,22 @@ impl Tables {
     }
 
     pub fn offer(&mut self, number: u64, text: &str) -> Vec<TableItem> {
+        if self.vertical.as_mut().is_some_and(|row| row.add(text)) {
+            return Vec::new();
+        }
+        let next = VerticalRow::under(number, text).filter(|_| !self.is_in_cell());
+        if next.is_none() && self.vertical.is_none() {
+            return self.offer_row(number, text);
+        }
+        let mut found = self.end();
+        match next {
+            Some(row) => self.vertical = Some(row),
+            None => found.extend(self.offer_row(number, text)),
+        }
+        found
+    }
+
+    fn offer_row(&mut self, number: u64, text: &str) -> Vec<TableItem> {
         let Some(table) = &mut self.table else {
             self.table = OpenTable::under(number, text);
             return if self.table.is_some() { Vec::new() } else { vec![TableItem::Text(number, text.to_owned())] };
@@ -74,9 +98,10 @@ impl Tables {
             self.open_row = Some((number, text));
             return if is_too_long { self.end() } else { Vec::new() };
         }
-        let cells = cells::split(&text, table.delimiter);
+        let cells = table.cells(&text);
         table.awaits_rule &= !inspect::is_border(&text);
-        let is_filler = cells.iter().all(String::is_empty) || inspect::is_border(&text) || cells == table.columns;
+        let is_blank = cells.iter().all(String::is_empty) && (!cells.is_empty() || table.places.is_empty());
+        let is_filler = is_blank || inspect::is_border(&text) || cells == table.columns;
         if is_filler && !table.awaits_rule {
             return Vec::new();
         }
@@ -104,6 +129,7 @@ impl Tables {
         let table = self.table.take().filter(|table| !document::is_log_table(table.columns.iter()));
         let header = table.and_then(|table| table.unproven);
         let mut found: Vec<_> = header.into_iter().map(|(number, text)| TableItem::Text(number, text)).collect();
+        found.extend(self.vertical.take().map(|row| TableItem::Row(row.number, row.fields)));
         if let Some((number, text)) = self.open_row.take() {
             found.push(TableItem::Unclosed(number));
             found.extend(numbered(number, &text));
@@ -119,14 +145,18 @@ fn numbered(first: u64, text: &str) -> impl Iterator<Item = TableItem> {
 impl OpenTable {
     /// The table that `text` would start.
     fn under(number: u64, text: &str) -> Option<Self> {
-        let Header { delimiter, columns, may_be_prefix } = Header::of(text)?;
+        let Header { delimiter, columns, places, may_be_prefix } = Header::of(text)?;
         let unproven = Some((number, text.to_owned()));
-        Some(Self { delimiter, columns, unproven, awaits_rule: may_be_prefix, misfits: 0 })
+        Some(Self { delimiter, columns, places, unproven, awaits_rule: may_be_prefix, misfits: 0 })
+    }
+
+    fn cells(&self, text: &str) -> Vec<String> {
+        if self.places.is_empty() { cells::split(text, self.delimiter) } else { aligned::under(&self.places, text) }
     }
 
     /// Whether a quoted cell is open at the end of `text`. A quote opens one only at a cell's start.
     fn ends_in_cell(&self, text: &str, mut quoted: bool) -> bool {
-        if !quoted && (matches!(self.delimiter, '|' | '│') || text.starts_with(['{', '['])) {
+        if !quoted && (matches!(self.delimiter, '|' | '│' | ' ') || text.starts_with(['{', '['])) {
             return false;
         }
         let mut may_open = !quoted;

@@ -285,7 +285,10 @@ fn reports_an_end(signals: &Signals<'_>) -> bool {
             let is_reply = senses.last(&[Sense::Received, Sense::Sent]) == start_at && senses.has(Sense::Finished);
             let is_timed_reply =
                 facts.duration.is_some() && senses.last(&[Sense::Received]) == start_at && !has_arguments;
-            end_at > start_at || is_reply || is_timed_reply
+            // In "payout created state=processing", the word that sounds like a start is the record's.
+            let said = || signals.vocabulary.senses(&line.prose);
+            let is_made = signals.tool.is_none() && said().has(Sense::Created) && !said().any(&Sense::STARTS);
+            end_at > start_at || is_reply || is_timed_reply || is_made
         }
     }
 }

@@ -111,7 +111,10 @@ impl<'a> Signals<'a> {
         if self.exchange.is_none() && self.facts.status.is_some() && !self.senses.has(Sense::Call) && is_relayed() {
             return self.tool.is_some();
         }
-        let is_named = self.exchange.is_some() || self.speaks_of_a_call();
+        // A tool may tag each of its lines with its name.
+        let is_tagged = self.tool.as_ref().is_some_and(|tool| self.line.prose.contains(&format!("[{}]", tool.name)));
+        let is_named =
+            self.exchange.is_some() || self.senses.has(Sense::Call) || (self.speaks_of_a_call() && !is_tagged);
         let is_of_http = self.facts.status.is_some() || self.line.prose.contains("HTTP");
         !is_named && is_of_http && http::after_answer_opening(&self.line.prose).is_some()
     }

@@ -11,6 +11,11 @@ use crate::parse::syntax::token;
 use crate::parse::syntax::token::trimmed;
 use crate::parse::vocabulary::{NamePart, Sense, Senses, Vocabulary};
 
+/// A tally of no failures. After any other word the nought may be a call's number, as in "attempt 0 failed".
+static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:, | with |\()0 (?:errors?|failed|failures?|timed out|timeouts?)\b").expect("a valid pattern")
+});
+
 /// The most words of an answer that its form keeps.
 const FORM_WORDS: usize = 12;
 
@@ -49,6 +54,7 @@ impl Wording<'_> {
             word.len() >= 16 && word.chars().filter(char::is_ascii_digit).count() >= 4 && looks_like_id(word)
         };
         let text = self.without_echoes(text);
+        let text = if text.contains("0 ") { NONE_FAILED.replace_all(&text, "") } else { Cow::Borrowed(&*text) };
         let kept =
             text.split_whitespace().filter(|token| !token::is_url(trimmed(token)) && !is_long_id(trimmed(token)));
         let text = kept.collect::<Vec<_>>().join(" ");

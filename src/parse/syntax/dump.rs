@@ -1,4 +1,4 @@
-//! A line of an HTTP client's debug log goes in. Out comes what it shows of the request or the answer above it.
+//! A line goes in. Out comes what it adds to the call, the request or the answer above it.
 
 use std::sync::LazyLock;
 
@@ -26,9 +26,9 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// What one line adds to a request or to its answer.
 #[derive(Clone, Debug)]
 pub enum Detail {
+    Arguments(Value),
     Headers(Vec<Field>),
     Body(Value),
 }
@@ -52,9 +52,20 @@ pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail
     let headers = || Some(telling_headers(text, vocabulary)).filter(|found| !found.is_empty()).map(Detail::Headers);
     if lists_headers(line) {
         headers()
+    } else if let Some(arguments) = arguments(line, vocabulary) {
+        Some(Detail::Arguments(arguments.clone()))
     } else {
         body(line).or_else(|| text_body(text, line)).map(Detail::Body).or_else(headers)
     }
+}
+
+/// "With arguments: {...}"
+fn arguments<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<&'l Value> {
+    let names_them = |word: &str| vocabulary.role(word) == Some(Role::Arguments);
+    let labelled = || line.value(Role::Payload).filter(|_| each_word(&line.prose).any(|word| names_them(&word)));
+    let says_no_more = || each_word(&line.prose).all(|word| is_one_of(&word, &["with", "tool"]) || names_them(&word));
+    let found = line.value(Role::Arguments).or_else(labelled);
+    found.filter(|value| value.is_object() && line.value(Role::Tool).is_none() && says_no_more())
 }
 
 /// A structure with nothing but a label beside it.

@@ -75,17 +75,24 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
 
 /// The other words of a line that opens as an HTTP client's report of an answer: `<-- 201 Created`, `Got response`.
 pub fn after_answer_opening(prose: &str) -> Option<impl Iterator<Item = &str>> {
-    let is_lead = |word: &&str| is_one_of(word, &["received", "got", "http", "outbound", "outgoing"]);
-    let mut words = prose.split_whitespace().skip_while(is_lead);
-    let opening = words.next()?;
-    let is_arrow = opening.starts_with('<') && opening.bytes().all(|mark| b"<-".contains(&mark));
-    (is_arrow || opening.starts_with("HTTP/") || is_one_of(trimmed(opening), &["response"])).then(|| words.map(trimmed))
+    let is_arrow = |word: &str| word.starts_with('<') && word.bytes().all(|mark| b"<-".contains(&mark));
+    let is_lead = |word: &&str| {
+        let is_a_mark = !word.contains(char::is_alphanumeric) && !word.contains(['<', '>', '→']);
+        let is_a_tag = word.starts_with('[') && word.ends_with(']');
+        is_a_mark || is_a_tag || is_one_of(word, &["received", "got", "completed", "http", "outbound", "outgoing"])
+    };
+    let words = prose.split_whitespace().skip_while(is_lead);
+    let (opening, next) = (words.clone().next()?, words.clone().nth(1).unwrap_or_default());
+    let is_labelled = is_arrow(opening) || opening.starts_with("HTTP/") || is_one_of(trimmed(opening), &["response"]);
+    let has_reason = is_common_status(opening) && next.starts_with(char::is_uppercase) && method(next).is_none();
+    (is_labelled || has_reason).then(|| words.skip(usize::from(is_labelled)).map(trimmed))
 }
 
 /// The status that such a line goes on with.
 pub fn answer_status(prose: &str) -> Option<u16> {
     let is_passed = |word: &str| {
-        let is_label = word.starts_with("HTTP/") || is_one_of(word, &["status", "code", "headers", "after", "-", ""]);
+        let is_label =
+            word.starts_with("HTTP/") || is_one_of(word, &["http", "status", "code", "headers", "after", "-", ""]);
         is_label || (word.ends_with('s') && quantity::span(word).is_some())
     };
     status_code(after_answer_opening(prose)?.find(|word| !is_passed(word))?)

@@ -8,6 +8,7 @@ use super::severity::Severity;
 use super::tags;
 use super::token;
 use super::tool_names::{self, Known};
+use crate::base::text::each_word;
 use crate::base::time::{Span, Stamp};
 use crate::parse::syntax::prose;
 use crate::parse::syntax::scan::scan;
@@ -178,10 +179,14 @@ impl Line {
         // A record's own date may stand first too, but a record has no message.
         let is_an_entry = !self.prose.trim().is_empty()
             || self.fields.iter().any(|it| it.role == Some(Role::Url) || it.role == Some(Role::Tool));
-        let time = first(self).filter(|_| self.stamp.is_none() && is_an_entry).and_then(|text| Stamp::parse(&text));
+        // The entry's own id may stand before it.
+        let has_id = self.fields.first().is_some_and(|it| each_word(&it.name).last().is_some_and(|last| last == "id"));
+        let at = usize::from(has_id);
+        let time = self.fields.get(at).filter(|it| it.role.is_none() && self.stamp.is_none() && is_an_entry);
+        let time = time.and_then(|it| Stamp::parse(&scalar(&it.value)?));
         if let Some(stamp) = time.filter(|stamp| stamp.precision <= Span::seconds(1)) {
             self.stamp = Some(stamp);
-            self.fields.remove(0);
+            self.fields.remove(at);
         }
         let word = first(self).filter(|text| self.stamp.is_some() && text.starts_with(char::is_alphabetic));
         if let Some(level) = word.and_then(|word| Severity::named(&word)).filter(|_| self.level == Severity::Unstated) {

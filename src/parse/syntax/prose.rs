@@ -50,6 +50,13 @@ pub fn has_bracketed_fields(text: &str) -> bool {
         && (names_a_party() || (text.contains("] [") && BRACKETED_FIELD.find_iter(text).nth(1).is_some()))
 }
 
+/// Rust's `tracing` opens each line with its span, whose own name says nothing of the line: `call_tool{tool="book"}:`.
+static TOOL_SPAN: LazyLock<Regex> = LazyLock::new(|| {
+    let field = r#"[\w.]+="?[\w.:/-]+"?"#;
+    Regex::new(&format!(r#"(?-u) \w+\{{(?<fields>(?:{field} )*tool(?:[._]name)?="?[\w./-]+"?(?: {field})*)\}}: "#))
+        .expect("the pattern is valid")
+});
+
 /// Rewrites other ways to set fields apart: LTSV, brackets, bars, and `name: value` in a list or on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let is_label =
@@ -58,6 +65,8 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let labelled: Option<Vec<(&str, &str)>> = text.contains('\t').then(cells).flatten();
     if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
+    } else if let Some(span) = text.contains("}:").then(|| TOOL_SPAN.captures(text)).flatten() {
+        return text.replacen(&span[0], &format!(" [{}] ", span["fields"].replace('"', "")), 1).into();
     } else if has_bracketed_fields(text) {
         let field = |found: &Captures<'_>| match &found[2] {
             request if request.contains("://") => format!("{} {request}", &found[1]),
