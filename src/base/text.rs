@@ -166,6 +166,12 @@ pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> Strin
     format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
+/// Whether two ids open with the same letters, as `PO-7` and `po-81`. So do two that open with none.
+pub fn is_of_one_series(one: &str, other: &str) -> bool {
+    let prefix = |id: &'_ str| id.bytes().take_while(u8::is_ascii_alphabetic).count();
+    one[..prefix(one)].eq_ignore_ascii_case(&other[..prefix(other)])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -268,7 +268,9 @@ impl<'a> Splitter<'a> {
         } else if self.headings.read(text) {
             (self.prefixes, self.order) = Default::default();
             self.entries.close_all();
-            if headings::file_banner(text).or_else(|| headings::typed_query(text)).is_none() {
+            // Of what a person types, only a request can tell of a write.
+            let command = headings::typed(text).filter(|command| !command.contains("://"));
+            if headings::file_banner(text).or(command).is_none() {
                 self.entries.add_whole(self.outer_line(line.number, text.to_owned()), Form::Entry);
             }
         } else {

@@ -85,5 +85,7 @@ pub const SAMPLE: usize = 200;
 pub const INDEXED_ARGUMENTS: usize = 8;
 /// More logs than this are not pasted one under the other with no heading.
 pub const MOST_PASTED_LOGS: usize = 4;
+/// One record that fits no call may be from before our own logs start. This many show that others write there too.
+pub const OTHERS_RECORDS: usize = 2;
 /// No supplier's field for a reference is taken to be smaller, so a shorter value that starts like ours is another's.
 pub const SHORTEST_REFERENCE_FIELD: usize = 12;

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::classify::{echoes, formats, helpers, logs, speakers, values};
+use super::classify::{echoes, formats, helpers, logs, speakers, updates, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::rules::undoing;
@@ -145,6 +145,7 @@ impl<'a> Reader<'a> {
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);
+        updates::apply(&mut events);
         undoing::mark(&self.undone_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =

@@ -176,10 +176,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         |one: &&Attempt<'_>| one.request.filter(|it| it.method.as_deref() == Some("PUT")).map(|it| it.path.clone());
     let places: HashSet<_> = tries.iter().filter(|one| one.succeeded()).map(put_at).collect();
     let is_one_put = places.len() == 1 && !places.contains(&None);
-    let may_be_undone = view
-        .nodes()
-        .flat_map(|node| &node.lines)
-        .any(|line| line.facts().may_be_undone && line.facts().receipt().is_some_and(|it| effects.contains(&it)));
+    let may_be_undone = view.may_be_undone(|receipt| effects.contains(&receipt));
     let mut references = view.nodes().filter(|node| node.succeeded()).filter_map(|node| node.facts.reference());
     let are_for_two_intents = references.next().is_some_and(|first| references.any(|other| !same_value(first, other)));
     match () {

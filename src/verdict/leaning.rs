@@ -40,6 +40,9 @@ pub fn of<'a>(
     if let Some(state) =
         tally.states.values().find(|state| state.standing == Standing::NotKnown).filter(|_| tally.least == 0)
     {
+        if view.may_be_undone(|_| true) {
+            return None;
+        }
         let because = format!(
             "It probably went through: a record exists, but what its state \"{}\" means is not known.",
             state.word

@@ -98,6 +98,11 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
             if facts.state.is_some() && record.standing() != Standing::Undone { state } else { record.state.take() };
         record.fields = if is_the_suppliers { Some(facts) } else { record.fields.or(facts.echo()) };
     }
+    // Nobody is told to book a record that the caller never held, and that some line takes back.
+    if records.len() == 1 && view.may_be_undone(|_| true) && !view.roots().any(Node::succeeded) {
+        let in_doubt = State { word: "perhaps taken back".to_owned(), standing: Standing::NotKnown };
+        records.values_mut().filter(|it| it.is_an_effect()).for_each(|it| it.state = Some(in_doubt.clone()));
+    }
     records
 }
 

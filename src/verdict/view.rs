@@ -46,6 +46,12 @@ impl<'a> ActionView<'_, 'a> {
         self.action.nodes(self.forest)
     }
 
+    /// Whether some line may take back one of its records, among those that count.
+    pub fn may_be_undone(&self, counts: impl Fn(&str) -> bool) -> bool {
+        let mut lines = self.nodes().flat_map(|node| &node.lines);
+        lines.any(|line| line.facts().may_be_undone && line.facts().receipt().is_some_and(&counts))
+    }
+
     pub fn first_line(&self) -> &'a TimedEvent<'a> {
         self.forest[self.action.roots[0]].first()
     }

@@ -12,8 +12,10 @@ use foldhash::HashMap;
 use super::timeline::TimedEvent;
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, Parent};
+use crate::base::text::is_of_one_series;
 use crate::model::codes::Hop;
 use crate::model::event::Request;
+use crate::model::limits::MOST_CANDIDATES;
 use attempts::{Grouping, labels};
 use trees::Trees;
 
@@ -23,6 +25,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     roots.sort_by_key(|root| (root.moment(), root.first().order));
     let any_call = roots.iter().any(|root| root.level == Level::Call);
     let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
+    let series = series_of_references(&roots, forest);
     let mut grouping = Grouping::new(trees);
     for root in roots {
         let mut facts = forest.identity(root.id);
@@ -38,7 +41,12 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         let is_lookup = facts.writes() == Some(false) && !root.is_loose;
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
         let is_stray_refusal = any_call && root.is_bare_refusal() && root.children.is_empty();
-        if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
+        let is_ours = |reference: &str| series.iter().any(|ours| is_of_one_series(ours, reference));
+        let is_anothers =
+            root.writer.hop == Hop::Supplier && !series.is_empty() && facts.reference().is_some_and(|it| !is_ours(it));
+        if is_bare && is_anothers && (root.is_loose || root.is_record_in_doubt()) {
+            unplaced.extend(root.is_loose.then(|| root.last()));
+        } else if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
             let is_ours = root.writer.hop != Hop::Supplier && !root.is_loose;
             let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
             unplaced.extend(forest.nodes(root.id).find(|node| node.cause().is_some() && is_worrying).map(Node::last));
@@ -50,6 +58,20 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         grouping.actions.into_iter().flat_map(|action| recurring::split(action, trees)).collect();
     possible::add(&mut actions, trees);
     actions
+}
+
+/// One reference of each series that the calls use. None if there are too many to tell another's by.
+fn series_of_references<'f>(roots: &[&'f Node<'_>], forest: &'f Forest<'_>) -> Vec<&'f str> {
+    let calls = roots.iter().filter(|root| root.level == Level::Call).flat_map(|call| forest.nodes(call.id));
+    let mut found: Vec<&str> = Vec::new();
+    for reference in calls.filter_map(|node| node.facts.reference()) {
+        if found.len() > MOST_CANDIDATES {
+            return Vec::new();
+        } else if !found.iter().any(|known| is_of_one_series(known, reference)) {
+            found.push(reference);
+        }
+    }
+    found
 }
 
 /// The first tool to write under each reference or key. A request that fits under none of its calls is still its try.

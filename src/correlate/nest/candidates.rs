@@ -10,6 +10,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Request};
+use crate::model::limits::OTHERS_RECORDS;
 use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT, TOLERATED_SKEW};
 
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ struct ParentSearch<'s, 'p, 'a> {
     tools: &'s Tools<'s>,
     /// The kinds of record that the layer writes.
     endpoints: BTreeSet<String>,
-    /// The layer names parties as the parents do. A deeper hop may name only its own service account.
+    /// The layer names parties as the parents do, or serves several. A deeper hop may name only its own service account.
     shares_parties: bool,
 }
 
@@ -55,13 +56,22 @@ pub fn find<'p>(
 ) -> Vec<Unplaced<'p>> {
     let writes = layer.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
     let endpoints = writes.filter_map(Request::endpoint).collect();
-    let parties: BTreeSet<&str> =
-        parents.all.iter().flat_map(|open| &open.known.parties).map(|it| &*it.value).collect();
-    let shares_parties = layer.iter().flat_map(|&id| &forest[id].facts.parties).any(|it| parties.contains(&*it.value));
+    let parties: BTreeSet<&str> = parents
+        .all
+        .iter()
+        .flat_map(|open| open.known.parties.iter().chain(&open.known.arguments))
+        .map(|it| &*it.value)
+        .collect();
+    let named = || layer.iter().flat_map(|&id| &forest[id].facts.parties);
+    let tenants = || named().filter(|it| !it.name.starts_with("user"));
+    let has_several =
+        tenants().next().is_some_and(|one| tenants().any(|it| it.name == one.name && it.value != one.value));
+    let shares_parties = has_several || named().any(|it| parties.contains(&*it.value));
     let mut search = ParentSearch { forest, parents, tools, endpoints, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
     let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
     search.drop_contradicted(&mut found);
+    search.doubt_nameless_records(layer, &mut found);
     found
 }
 
@@ -187,6 +197,13 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let facts = &node.facts;
         keep_preferred(candidates, is_own);
         keep_preferred(candidates, |one| node.level == Level::Request && is_own(one) && one.is_on_time());
+        // A handler that was cancelled may run on. One that has failed by itself seldom does.
+        let has_failed_earlier = |call: &Node<'_>| {
+            call.level == Level::Call
+                && call.cause().is_some_and(|cause| cause != Cause::Cancelled)
+                && call.end.and_then(|end| node.first().since(end)) > Some(TOLERATED_SKEW)
+        };
+        keep_preferred(candidates, |one| node.level != Level::Request || !own_lineage(one).any(has_failed_earlier));
         let timing_error = |one: &Candidate<'_>| fit::timing_error(node, &self.forest[one.open.node]);
         let least_error = candidates.iter().filter_map(timing_error).min().filter(|&error| error <= SAME_INSTANT);
         keep_preferred(candidates, |one| least_error.is_some() && timing_error(one) == least_error);
@@ -265,6 +282,22 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let is_first_view =
             |open: &OpenParent| open.known.request.is_none() && open.known.tool == self.parents.all[0].known.tool;
         self.parents.all.len() <= MOST_CANDIDATES && self.parents.all.iter().all(is_first_view)
+    }
+
+    /// In a log that holds other people's records, time alone does not make one ours.
+    fn doubt_nameless_records(&mut self, layer: &[NodeId], found: &mut Vec<Unplaced<'p>>) {
+        let is_nameless = |node: &Node<'_>| {
+            node.level == Level::Record && !node.facts.states_intent() && node.facts.links().next().is_none()
+        };
+        let placed = found.iter().filter(|it| is_nameless(&self.forest[it.node])).count();
+        if layer.iter().filter(|&&id| is_nameless(&self.forest[id])).count() < placed + OTHERS_RECORDS {
+            return;
+        }
+        let is_by_time = |it: &mut Unplaced<'_>| it.strength == Strength::Time && is_nameless(&self.forest[it.node]);
+        for Unplaced { node, candidates, .. } in found.extract_if(.., is_by_time).collect::<Vec<_>>() {
+            let links = candidates.iter().map(Candidate::link).collect();
+            self.forest.set_parent(node, Parent::OneOf { links, guess: None });
+        }
     }
 
     /// The names under which the layer and the parents give the same ids.

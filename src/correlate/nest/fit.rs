@@ -35,7 +35,9 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     let outer = &forest[open.node];
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
-    let is_another_call = node.level == Level::Call && mine.ids_differ(theirs) && mine.parties_differ(theirs);
+    let is_another_call = node.level == Level::Call
+        && mine.ids_differ(theirs)
+        && (mine.parties_differ(theirs) || mine.keys_differ(theirs));
     if is_another_request
         || is_another_call
         || mine.references_differ(theirs)

@@ -1,6 +1,9 @@
 //! A paste's lines go in. They come out without quote marks and code fences, each with the heading above it.
 
-use crate::base::text::is_one_of;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::input::inspect;
 
 const FENCES: [&str; 2] = ["```", "~~~"];
@@ -73,10 +76,7 @@ impl Headings {
 
     /// Takes note of a line that continues nothing, and says whether it was a heading.
     pub fn read(&mut self, text: &str) -> bool {
-        let marked = file_banner(text)
-            .or(text.strip_prefix("$ "))
-            .or_else(|| typed_query(text))
-            .or_else(|| self.marked_title(text));
+        let marked = file_banner(text).or_else(|| typed(text)).or_else(|| self.marked_title(text));
         let prose =
             (inspect::is_prose(text) && between_marks(text).is_none()).then(|| text.trim_matches([':', '*', '_', ' ']));
         let title = marked.or(prose.filter(|title| self.announces_log(title, text.ends_with(':'))));
@@ -159,12 +159,14 @@ fn words(title: &str) -> Vec<String> {
     title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-/// What was asked at the prompt of a database's client.
-pub fn typed_query(text: &str) -> Option<&str> {
-    let (prompt, typed) = text.split_once(' ')?;
-    let is_a_query = || {
-        let verb = typed.split(' ').next().unwrap_or_default();
-        typed.starts_with('\\') || is_one_of(verb, &["select", "with", "table"])
-    };
-    (prompt.len() > 2 && prompt.ends_with(['>', '#']) && is_a_query()).then_some(typed)
+/// What was typed at the prompt of a shell, or asked at that of a database's client.
+pub fn typed(text: &str) -> Option<&str> {
+    static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
+        let shell = r"(?:[$❯]|\[?[\w.-]+@[\w.-]+[: ][^\s$#%]* ?[$#%]) ";
+        let client = r"[\w.:\[\]=()-]{2,40}[>#] (?<query>(?i:select|with|table) |[\\.][a-z])";
+        Regex::new(&format!("^(?:{shell}|{client})")).expect("the pattern is valid")
+    });
+    let found =
+        (!text.starts_with(|first: char| first == '{' || first.is_ascii_digit())).then(|| PROMPT.captures(text))??;
+    Some(&text[found.name("query").map_or(found.get_match().end(), |query| query.start())..])
 }

@@ -48,7 +48,7 @@ struct OpenTable {
 impl Tables {
     /// Whether [`Self::offer`] could do anything but give the line back.
     pub fn wants(&self, text: &str) -> bool {
-        self.is_open() || Header::of(text).is_some() || VerticalRow::under(0, text).is_some()
+        self.is_open() || Header::of(text).is_some() || VerticalRow::starting(0, text).is_some()
     }
 
     pub fn is_open(&self) -> bool {
@@ -71,13 +71,13 @@ impl Tables {
         if self.vertical.as_mut().is_some_and(|row| row.add(text)) {
             return Vec::new();
         }
-        let next = VerticalRow::under(number, text).filter(|_| !self.is_in_cell());
-        if next.is_none() && self.vertical.is_none() {
-            return self.offer_row(number, text);
-        }
-        let mut found = self.end();
-        match next {
-            Some(row) => self.vertical = Some(row),
+        let mut found = if self.vertical.is_some() { self.end() } else { Vec::new() };
+        let is_a_row = |table: &OpenTable| self.is_in_cell() || table.fits(&table.cells(text), text);
+        match VerticalRow::starting(number, text).filter(|_| !self.table.as_ref().is_some_and(is_a_row)) {
+            Some(row) => {
+                found.extend(self.end());
+                self.vertical = Some(row);
+            }
             None => found.extend(self.offer_row(number, text)),
         }
         found
@@ -129,7 +129,11 @@ impl Tables {
         let table = self.table.take().filter(|table| !document::is_log_table(table.columns.iter()));
         let header = table.and_then(|table| table.unproven);
         let mut found: Vec<_> = header.into_iter().map(|(number, text)| TableItem::Text(number, text)).collect();
-        found.extend(self.vertical.take().map(|row| TableItem::Row(row.number, row.fields)));
+        match self.vertical.take().map(|row| (row.number, row.finish())) {
+            Some((number, Ok(row))) => found.push(TableItem::Row(number, row)),
+            Some((number, Err(text))) => found.extend(numbered(number, &text)),
+            None => {}
+        }
         if let Some((number, text)) = self.open_row.take() {
             found.push(TableItem::Unclosed(number));
             found.extend(numbered(number, &text));

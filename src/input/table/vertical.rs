@@ -1,38 +1,93 @@
-//! Rows that are printed one field to a line, as by psql's `\x` and MySQL's `\G`. Lines go in, and rows come out.
+//! Rows that are printed one field to a line. Lines go in, and a row comes out, or else the same lines.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::header;
 use crate::input::json::Object;
+use crate::input::record::MAX_RECORD;
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:[+┌├]?[-─]\[ RECORD \d+ \][-+─┬┼┐┤]*|\*+ \d+\. row \*+)\s*$").expect("the pattern is valid")
 });
 static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[|│]? *(?<name>[\pL_][\w ]*?)(?: +[|│]|:)(?: +(?<value>.*?))?[ |│]*$").expect("the pattern is valid")
+    let pattern = r"^[|│]? *(?<name>[A-Za-z_][\w ]*?)(?: +[|│=]|:)(?: +(?<value>.*?))?[ |│]*$";
+    Regex::new(pattern).expect("the pattern is valid")
 });
 
+#[derive(Clone, Copy)]
+enum Style {
+    /// Under a numbered heading, as by psql's `\x` and MySQL's `\G`.
+    Headed,
+    /// SQLite's `-line`, with each `=` at this place.
+    Aligned(usize),
+    /// An item of a YAML list.
+    Yaml,
+}
+
 pub struct VerticalRow {
-    /// The line of its heading.
+    /// That of its first line.
     pub number: u64,
-    pub fields: Object,
+    style: Style,
+    text: String,
 }
 
 impl VerticalRow {
-    /// The row that `text` heads.
-    pub fn under(number: u64, text: &str) -> Option<Self> {
-        let is_heading = text.starts_with(['-', '*', '+', '─', '┌', '├']) && HEADING.is_match(text);
-        is_heading.then(|| Self { number, fields: Object::new() })
+    /// The row that `text` may start.
+    pub fn starting(number: u64, text: &str) -> Option<Self> {
+        let is_a_name = |name: &str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_');
+        let style = match text.strip_prefix("- ") {
+            Some(item) => item.split_once(':').filter(|(name, _)| is_a_name(name)).map(|_| Style::Yaml)?,
+            None if text.starts_with(['-', '*', '+', '─', '┌', '├']) => {
+                HEADING.is_match(text).then_some(Style::Headed)?
+            }
+            None => Style::Aligned(sign_place(text)?),
+        };
+        Some(Self { number, style, text: text.to_owned() })
     }
 
-    /// Says whether `text` was a further field.
+    /// Says whether `text` was a further line of it.
     pub fn add(&mut self, text: &str) -> bool {
-        let Some(field) = FIELD.captures(text).filter(|field| !self.fields.contains_key(&field["name"])) else {
-            return false;
-        };
-        let value = field.name("value").map_or("", |value| value.as_str());
-        self.fields.insert(field["name"].to_owned(), value.into());
-        true
+        let fits = self.text.len() < MAX_RECORD
+            && match self.style {
+                Style::Headed => FIELD.is_match(text),
+                Style::Aligned(place) => sign_place(text) == Some(place),
+                Style::Yaml => text.starts_with("  "),
+            };
+        if fits {
+            self.text.extend(["\n", text]);
+        }
+        fits
     }
+
+    /// Its fields, or its lines if they make no row.
+    pub fn finish(self) -> Result<Object, String> {
+        let fields = self.text.lines().filter_map(|line| FIELD.captures(line));
+        let listed = || fields.map(|it| (it["name"].to_owned(), it.name("value").map_or("", |it| it.as_str()).into()));
+        // Code and settings have such lines too.
+        let is_a_row =
+            |row: &Object| row.len() >= 3 && header::known_names(&row.keys().cloned().collect::<Vec<_>>()) > 0;
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let row = match self.style {
+            Style::Headed => Some(listed().collect()),
+            Style::Aligned(_) => {
+                let is_set_right = self.text.lines().any(|line| indent(line) != indent(&self.text));
+                Some(listed().collect()).filter(|row| is_set_right && is_a_row(row))
+            }
+            Style::Yaml => {
+                let options = serde_saphyr::options! { strict_booleans: true };
+                let items = serde_saphyr::from_str_with_options::<Vec<Object>>(&self.text, options);
+                items.ok().and_then(|mut items| items.pop()).filter(is_a_row)
+            }
+        };
+        row.ok_or(self.text)
+    }
+}
+
+/// Where the `=` of `name = value` stands.
+fn sign_place(text: &str) -> Option<usize> {
+    let name = text.trim_start_matches(' ');
+    let rest = name.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+    (rest.len() < name.len() && (rest.starts_with(" = ") || rest == " =")).then_some(text.len() - rest.len())
 }

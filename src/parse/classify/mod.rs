@@ -5,4 +5,5 @@ pub mod formats;
 pub mod helpers;
 pub mod logs;
 pub mod speakers;
+pub mod updates;
 pub mod values;

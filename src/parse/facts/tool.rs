@@ -18,6 +18,11 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
     if let Some(name) = line.texts(Role::Tool).find(|name| is_whole_name(name)) {
         return Some(Mention { basis: Basis::Exact, ..field(&name, true) });
     }
+    // In an audit trail, `action` is what the actor did to the resource.
+    let has_part = |part: &str| line.structures.last().is_some_and(|entry| entry[part].is_object());
+    if has_part("actor") && (has_part("resource") || has_part("target")) && line.value(Role::Arguments).is_none() {
+        return None;
+    }
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
     // Beside a level, `name` is more often the logger's, so it comes last.
     let (plain, others): (Vec<_>, Vec<_>) = line.all(Role::MaybeTool).partition(|field| field.name == "name");

@@ -64,13 +64,15 @@ const RULES: &[Rule] = rules! {
     "failure_in_a_field", Guess, EndKind::Failed, "WARN tool=book_van why=timeout",
         |it| it.line.is_alarm() && it.line.flagged_failure().is_none() && it.line.has_failure_in_a_field();
     "failure_words", Guess, EndKind::Failed, "tool book_van timed out",
-        |it| says_failed(it.line) && it.line.flagged_failure().is_none();
+        |it| says_failed(it.line) && it.line.flagged_failure().is_none() && !it.line.is_only_a_record();
     "error_level", Guess, EndKind::Failed, "ERROR tool=book_van Abbruch",
         |it| is_bare_error(it.line);
     "no_ending", Guess, EndKind::NoEnding, "calling tool book_van",
-        |it| it.line.ruling.event.is_none() && !reports_an_end(it.line);
+        |it| it.line.ruling.event.is_none() && !reports_an_end(it.line) && !it.line.is_only_a_record();
     "result", Exact, EndKind::AsTheResult, r#"tool=book_van succeeded result={"ok": false}"#,
         |it| it.result.is_some_and(|result| result.value != Outcome::Succeeded) || it.is_odd_result();
+    "record", Exact, EndKind::Succeeded, r#"{"id": "VAN-310", "our_ref": "MOVE-81", "status": "open", "created": 1}"#,
+        |it| it.line.is_only_a_record() && !it.line.facts.receipts.is_empty();
     "outcome_not_shown", Exact, EndKind::Unconfirmed, "Tool book_van returned:",
         |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.hides_its_outcome();
     "no_reply_sent", Exact, EndKind::Unclear, "POST /v1/vans status=0 duration=20",

@@ -7,7 +7,7 @@ use super::wording::without_values;
 use super::{ending, subject};
 use crate::base::text::plain;
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Outcome, UNNAMED_ANSWER, What};
+use crate::model::event::{Basis, Claim, Facts, Outcome, Standing, State, UNNAMED_ANSWER, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
@@ -51,6 +51,11 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
             whats.iter().map(|what| Claim::new(what.clone(), basis(what), rule)).collect()
         }
     };
+    if let Some(state) =
+        new_state(&line).filter(|_| claims.iter().all(|it| matches!(it.value, What::SomethingFailed(_))))
+    {
+        line.facts.state = Some(state);
+    }
     let announces = line.senses.has(Sense::Retrying)
         || line.line.flag(Role::WillRetry) == Some(true)
         || (line.line.flag(Role::WillRetry).is_none() && claims.iter().any(|claim| plans_a_retry(&line, &claim.value)));
@@ -78,6 +83,13 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
         }
     }
     statements
+}
+
+/// The state in a calm line's field, if it is that of a record which does not stand.
+fn new_state(line: &Signals<'_>) -> Option<State> {
+    let is_calm = !line.is_alarm() && line.error.is_empty() && line.tool.is_none() && line.facts.status.is_none();
+    let mut states = line.line.texts(Role::Status).filter(|_| is_calm).map(|word| line.vocabulary.state(&word));
+    states.find(|state| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone))
 }
 
 /// Its error promises one, or a field says when it will be.

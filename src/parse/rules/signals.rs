@@ -119,6 +119,22 @@ impl<'a> Signals<'a> {
         !is_named && is_of_http && http::after_answer_opening(&self.line.prose).is_some()
     }
 
+    /// It is a record as an API gives it, and no entry of a log: `jq -c` prints a list so.
+    pub fn is_only_a_record(&self) -> bool {
+        let line = self.line;
+        let is_dated = |record: &Value| {
+            record.as_object().is_some_and(|fields| fields.keys().any(|name| name.starts_with("created")))
+        };
+        let has_id = || line.fields.first().is_some_and(|first| first.name.to_ascii_lowercase().ends_with("id"));
+        (line.is_json && line.prose.is_empty() && line.level == Severity::Unstated && self.error.is_empty())
+            && (self.tool.is_none()
+                && self.exchange.is_none()
+                && self.facts.our_ref.is_some()
+                && self.facts.ids.is_empty())
+            && has_id()
+            && line.structures.last().is_some_and(is_dated)
+    }
+
     pub fn has_arguments(&self) -> bool {
         self.line.value(Role::Arguments).or(self.line.value(Role::Payload)).is_some_and(Value::is_object)
     }

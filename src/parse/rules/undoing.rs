@@ -1,5 +1,5 @@
 //! Finds the records that some line takes back, such as "payment PAY-7 voided" or a call of `cancel_order`. That is a
-//! guess, so it changes no record's state. It only keeps a verdict from advising a reversal.
+//! guess, so it closes no try. It only keeps a verdict from advising to reverse such a record, or to book it.
 
 use foldhash::HashSet;
 

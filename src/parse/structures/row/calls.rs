@@ -38,6 +38,7 @@ pub struct Intent {
     /// Those that are not named as reads.
     pub tools: Vec<String>,
     pub arguments: Vec<Named>,
+    pub parties: Vec<Named>,
     pub first: Option<Stamp>,
 }
 
@@ -84,12 +85,16 @@ impl Intents {
             calls.argument_names.extend(facts.arguments.iter().map(|field| plain(&field.name)));
             calls.any_nameless |= *what == What::CallSent && tool.is_some() && facts.our_ref.is_none();
             let Some(our_ref) = facts.our_ref.as_ref().filter(|field| !field.value.is_empty()) else { continue };
-            let new = || Intent { our_ref: our_ref.clone(), tools: vec![], arguments: vec![], first: None };
+            let new =
+                || Intent { our_ref: our_ref.clone(), tools: vec![], arguments: vec![], parties: vec![], first: None };
             let intent = calls.intents.entry(our_ref.value.clone()).or_insert_with(new);
             intent.tools.extend(tool.filter(|tool| !intent.tools.contains(tool)).cloned());
             let is_sent = !what.outcome().is_some_and(|outcome| outcome.succeeded()) || facts.tool.is_some();
             if is_sent && intent.arguments.len() < MOST_ARGUMENTS {
                 intent.arguments.extend(facts.arguments.iter().cloned());
+                intent.parties.extend(
+                    facts.parties.iter().filter(|it| !intent.parties.contains(it)).cloned().collect::<Vec<_>>(),
+                );
             }
             let dated = intent.first.into_iter().chain(*stamp).filter(|stamp| stamp.wall().is_some());
             intent.first = dated.min_by_key(|stamp| stamp.absolute().or(stamp.wall()));

@@ -27,6 +27,20 @@ const AGENT_FIELDS: [&str; 9] = [
     "parentrunid",
 ];
 
+/// DynamoDB, MongoDB and Firestore wrap each value in an object that names its type.
+const TYPE_MARKS: [&str; 10] = [
+    "S",
+    "N",
+    "BOOL",
+    "$oid",
+    "$date",
+    "$numberDecimal",
+    "$numberLong",
+    "stringValue",
+    "integerValue",
+    "timestampValue",
+];
+
 /// `None` when the row is a log entry, a message, a span or a run, for the other readers.
 pub(in crate::parse) fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let is_request = line.text(Role::Method).is_some() && line.text(Role::Url).is_some();
@@ -35,7 +49,10 @@ pub(in crate::parse) fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) 
     }
     let mut fields = Vec::new();
     record::flatten("", row, &mut fields);
-    let cell = |(name, value): (String, Option<String>)| Some(Named { name, value: unguarded(&value?)?.to_owned() });
+    let cell = |(name, value): (String, Option<String>)| {
+        let untyped = TYPE_MARKS.iter().find_map(|mark| name.strip_suffix(mark)?.strip_suffix('.'));
+        Some(Named { name: untyped.unwrap_or(&name).to_owned(), value: unguarded(&value?)?.to_owned() })
+    };
     let cells: Vec<Named> = fields.into_iter().filter_map(cell).collect();
     let stamp = columns::made_at(&cells);
     let named = columns::by_name(&cells, "", vocabulary);

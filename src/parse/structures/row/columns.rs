@@ -13,6 +13,7 @@ const MAKING_WORDS: [&str; 8] =
     ["created", "creation", "create", "placed", "submitted", "initiated", "inserted", "opened"];
 /// A record is made no later than any of these.
 const LATER_WORDS: [&str; 8] = ["updated", "modified", "paid", "posted", "processed", "completed", "sent", "booked"];
+const EXPLAINING_WORDS: [&str; 8] = ["reason", "description", "note", "memo", "comment", "type", "previous", "#"];
 /// The column holds the id of another record.
 const POINTER_WORDS: [&str; 6] = ["reference", "parent", "original", "related", "linked", "source"];
 
@@ -91,7 +92,11 @@ pub fn state(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
     let undone = stated().map(|(_, state)| state).filter(|state| state.standing == Standing::Undone);
     let main = stated().min_by_key(|(rank, _)| *rank).map(|(_, state)| state);
     let main = main.filter(|state| !matches!(status_code(&state.word), Some(200 | 201)));
-    undone.chain(marked).next().or(main)
+    // With no column of a known name, one that holds just `Declined` is the status, unless it gives a reason.
+    let unnamed =
+        cells.iter().filter(|cell| !has_word(&cell.name, &EXPLAINING_WORDS)).map(|it| vocabulary.state(&it.value));
+    let mut bad = unnamed.filter(|state| matches!(state.standing, Standing::Undone | Standing::NeverTookEffect));
+    undone.chain(marked).next().or(main).or_else(|| bad.next())
 }
 
 /// The cell that says what kind of record it is.

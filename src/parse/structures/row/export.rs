@@ -7,8 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, Fit, IntentMatch, Intents};
 use super::records::{self, Row};
+use super::tenants;
 use super::{columns, sums};
 use crate::base::money;
+use crate::base::text::is_of_one_series;
 use crate::base::text::{is_hidden, is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, What};
@@ -91,6 +93,7 @@ impl<'c> ExportReader<'c> {
         let id_column = self.choose_receipts(&mut rows);
         let mut rows = records::join_line_items(rows, id_column.as_deref());
         self.set_others_apart(&mut rows);
+        tenants::set_others_apart(&mut rows, self.vocabulary);
         records::drop_companions(&mut rows, self.vocabulary);
         sums::respell_all(&mut rows);
         rows.iter_mut().for_each(|row| self.keep_comparable(row));
@@ -110,7 +113,14 @@ impl<'c> ExportReader<'c> {
         for (row, mut found) in rows.iter_mut().zip(all) {
             let mut mentions: Vec<String> = found.iter().map(|it| it.intent.our_ref.value.clone()).collect();
             // Another letter case is another id where both occur, and a row's own reference outranks its remarks.
-            let own = row.cells.iter().find(|cell| own_columns.contains(&cell.name)).cloned();
+            let is_another_of_ours = |cell: &Named| {
+                role_of(&cell.name, self.vocabulary) == Some(Role::OurRef)
+                    && found
+                        .iter()
+                        .any(|it| it.fit == Fit::Word && is_of_one_series(&it.intent.our_ref.value, &cell.value))
+            };
+            let own =
+                row.cells.iter().find(|cell| own_columns.contains(&cell.name) || is_another_of_ours(cell)).cloned();
             let weakest = if own.is_some() { Fit::OwnColumn } else { Fit::Word };
             found.retain(|it| {
                 it.fit <= weakest && (it.is_exact || !spelled_exactly.contains(&*it.intent.our_ref.value))

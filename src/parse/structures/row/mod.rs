@@ -9,6 +9,7 @@ mod columns;
 mod export;
 mod records;
 mod sums;
+mod tenants;
 #[cfg(test)]
 mod tests;
 
