@@ -20,6 +20,7 @@ use crate::parse::structures::frame;
 use crate::parse::structures::parts::find;
 use crate::parse::structures::parts::found::Found;
 use crate::parse::structures::row;
+use crate::parse::structures::webhook;
 use crate::parse::syntax::dump::{self, Detail};
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::severity::Severity;
@@ -230,6 +231,13 @@ impl ParsedRecord {
         }
     }
 
+    /// The record that it tells of, if the `next` line rolls a transaction back.
+    pub fn rolled_back_by(&self, next: &Self) -> Option<String> {
+        let made = self.statements.iter().find(|statement| matches!(statement.what, What::Recorded(_)))?;
+        let is_undone = self.is_just_above(next) && !made.facts.exported && undoing::rolls_back(next.text());
+        made.facts.receipt().filter(|_| is_undone).map(str::to_owned)
+    }
+
     pub fn drop_successes(&mut self) {
         self.statements.retain(|statement| !statement.what.outcome().is_some_and(Outcome::succeeded));
     }
@@ -364,7 +372,11 @@ impl ParsedRecord {
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
         let item = line.structures.first().filter(|_| self.record.form == Form::Row);
         let as_row = || row::read(item?, &line, vocabulary);
-        let framed = if ruling.event.is_none() { frame::read(&line, vocabulary).or_else(as_row) } else { None };
+        let framed = if ruling.event.is_none() {
+            frame::read(&line, vocabulary).or_else(as_row).or_else(|| webhook::read(&line, vocabulary))
+        } else {
+            None
+        };
         let is_framed = framed.is_some();
         let mut statements = framed.unwrap_or_else(|| general::read(&line, ruling, vocabulary, known));
         if !is_framed && item.is_some_and(|item| row::is_the_agents(item, vocabulary)) {

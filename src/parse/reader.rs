@@ -106,6 +106,7 @@ impl<'a> Reader<'a> {
         if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
             parsed.read_as_record(self.parsers, &self.known);
         }
+        self.undone_ids.extend(self.kept.last().and_then(|above| above.rolled_back_by(&parsed)));
         parsed.follow_export(&mut self.export);
         let (explained, last_time) = self.latest.entry((parsed.file(), parsed.stream().to_owned())).or_default();
         parsed.time_above = *last_time;

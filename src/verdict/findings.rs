@@ -241,6 +241,11 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
             let differing = shared_fields(&intent.arguments, &record.arguments)
                 .filter(|(asked, held)| !same_value(&asked.value, &held.value))
                 .filter(|(asked, held)| !Money::are_equal(&asked.value, &held.value))
+                // An export's unit is known from its other rows. A lone record may count in cents.
+                .filter(|(asked, held)| {
+                    let may_be_cents = !record.exported && money::names_a_sum(&held.name);
+                    !may_be_cents || Money::may_be_same(&asked.value, &held.value) != Some(true)
+                })
                 .filter(|(asked, held)| !is_masked(&asked.value) && !is_masked(&held.value));
             differing
                 .chain(unlike_sums(&intent.arguments, &record.arguments))

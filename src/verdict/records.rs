@@ -161,7 +161,10 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
     };
     let is_marked = |record: &Facts, twin: &Facts| {
         let is_shared = |field: &Named| twin.arguments.iter().any(|it| it.name == field.name);
-        record.arguments.iter().any(|field| vocabulary.has(&field.name, NamePart::Undone) && !is_shared(field))
+        // In one export, any cell that only one of them fills may be such a mark.
+        let may_mark =
+            |field: &Named| (record.exported && twin.exported) || vocabulary.has(&field.name, NamePart::Undone);
+        record.arguments.iter().any(|field| may_mark(field) && !is_shared(field))
     };
     let mut differing =
         shared_fields(&one.arguments, &other.arguments).filter(|(one, other)| differ(&one.value, &other.value));

@@ -42,8 +42,9 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
         let is_stray_refusal = any_call && root.is_bare_refusal() && root.children.is_empty();
         let is_ours = |reference: &str| series.iter().any(|ours| is_of_one_series(ours, reference));
-        let is_anothers =
-            root.writer.hop == Hop::Supplier && !series.is_empty() && facts.reference().is_some_and(|it| !is_ours(it));
+        let is_anothers = (root.writer.hop == Hop::Supplier || root.level == Level::Record)
+            && !series.is_empty()
+            && facts.reference().is_some_and(|it| !is_ours(it));
         if is_bare && is_anothers && (root.is_loose || root.is_record_in_doubt()) {
             unplaced.extend(root.is_loose.then(|| root.last()));
         } else if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {

@@ -1,12 +1,36 @@
-//! Events go in. A line that gives a new state for a record which its own log made comes out as word of that record,
-//! and no longer as a failed try: "shipment updated shipment_id=SHP-7 status=cancelled".
+//! Events go in. A later line about a record that its own log made comes out as word of that record, and no further try.
 
 use foldhash::HashMap;
 
-use crate::model::event::{Basis, Event, Named, Outcome, What};
+use crate::model::event::{Basis, Event, Named, Outcome, Standing, What};
 use crate::model::place::FileId;
+use crate::parse::structures::webhook;
 
-pub fn apply(events: &mut [Event]) {
+pub fn apply(events: &mut Vec<Event>) {
+    read_new_states(events);
+    join_webhooks(events);
+}
+
+/// A record that goes from pending to paid is announced at each step, and each step may be delivered twice.
+fn join_webhooks(events: &mut Vec<Event>) {
+    let mut first: HashMap<(FileId, String), usize> = HashMap::default();
+    let mut is_kept = vec![true; events.len()];
+    for at in 0..events.len() {
+        let Event { facts, line, rule, .. } = &events[at];
+        let stands = facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending);
+        let Some(receipt) = facts.receipt().filter(|_| *rule == webhook::RULE) else { continue };
+        let made_at = *first.entry((line.place.file, receipt.to_owned())).or_insert(at);
+        if made_at < at && stands {
+            events[made_at].facts.state = events[at].facts.state.take();
+            is_kept[at] = false;
+        }
+    }
+    let mut is_kept = is_kept.into_iter();
+    events.retain(|_| is_kept.next() == Some(true));
+}
+
+/// "shipment updated shipment_id=SHP-7 status=cancelled"
+fn read_new_states(events: &mut [Event]) {
     let is_an_update = |event: &Event| matches!(event.what, What::SomethingFailed(_)) && event.facts.state.is_some();
     if !events.iter().any(is_an_update) {
         return;

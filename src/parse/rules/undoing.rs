@@ -40,8 +40,12 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
     tokens.filter(is_id).filter(|id| !is_its_own(id)).map(str::to_owned).collect()
 }
 
+pub fn rolls_back(text: &str) -> bool {
+    ["ROLLBACK", "olled back", "olling back"].iter().any(|words| text.contains(words))
+}
+
 pub fn mark(ids: &HashSet<String>, events: &mut [Event]) {
     for Event { facts, .. } in events.iter_mut().filter(|_| !ids.is_empty()) {
-        facts.may_be_undone = facts.receipt().is_some_and(|receipt| ids.contains(receipt));
+        facts.may_be_undone |= facts.receipt().is_some_and(|receipt| ids.contains(receipt));
     }
 }

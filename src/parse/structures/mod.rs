@@ -5,3 +5,4 @@ pub mod calls;
 pub mod frame;
 pub mod parts;
 pub mod row;
+pub mod webhook;

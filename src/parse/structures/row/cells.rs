@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::columns;
+use super::{columns, state};
 use crate::base::money;
 use crate::base::text::{is_one_of, plain};
 use crate::base::time::Stamp;
@@ -47,19 +47,31 @@ pub(in crate::parse) fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) 
     if line.text(Role::Tool).is_some() || is_request || is_the_agents(row, vocabulary) {
         return None;
     }
-    let mut fields = Vec::new();
-    record::flatten("", row, &mut fields);
-    let cell = |(name, value): (String, Option<String>)| {
-        let untyped = TYPE_MARKS.iter().find_map(|mark| name.strip_suffix(mark)?.strip_suffix('.'));
-        Some(Named { name: untyped.unwrap_or(&name).to_owned(), value: unguarded(&value?)?.to_owned() })
-    };
-    let cells: Vec<Named> = fields.into_iter().filter_map(cell).collect();
+    let cells = cells(row);
     let stamp = columns::made_at(&cells);
     let named = columns::by_name(&cells, "", vocabulary);
     let is_identified = !named.receipts.is_empty() || named.our_ref.is_some() || named.key.value().is_some();
     let is_booked = stamp.is_some() && cells.iter().any(|cell| money::names_a_sum(&cell.name));
     (is_identified || is_booked)
         .then(|| vec![statement(What::Recorded(Outcome::Succeeded), cells, stamp.or(line.stamp))])
+}
+
+/// For a record that is no part of an export.
+pub(in crate::parse) fn facts_of(record: &Value, noun: &str, vocabulary: &Vocabulary) -> Facts {
+    let cells = cells(record);
+    let mut facts = columns::by_name(&cells, noun, vocabulary);
+    facts.arguments.retain(|cell| !columns::has_word(&cell.name, &["status", "state"]));
+    Facts { state: state::of(&cells, vocabulary), noun: Some(noun.to_owned()), ..facts }
+}
+
+fn cells(row: &Value) -> Vec<Named> {
+    let mut fields = Vec::new();
+    record::flatten("", row, &mut fields);
+    let cell = |(name, value): (String, Option<String>)| {
+        let untyped = TYPE_MARKS.iter().find_map(|mark| name.strip_suffix(mark)?.strip_suffix('.'));
+        Some(Named { name: untyped.unwrap_or(&name).to_owned(), value: unguarded(&value?)?.to_owned() })
+    };
+    fields.into_iter().filter_map(cell).collect()
 }
 
 /// A line among an export's rows that could not be read as one.

@@ -1,24 +1,56 @@
-//! A record's cells go in; when it was made, its state, its kind and its ids come out, by the names of their columns.
+//! A record's cells go in; when it was made, its kind and its ids come out, by the names of their columns.
+
+use foldhash::HashSet;
 
 use crate::base::money;
 use crate::base::text::{each_word, is_one_of, plain, words};
 use crate::base::time::{Day, Moment, Span, Stamp};
-use crate::model::event::{Facts, Named, Standing, State};
+use crate::model::event::{Facts, Named};
 use crate::parse::facts::record;
-use crate::parse::syntax::token::status_code;
 use crate::parse::vocabulary::Vocabulary;
 
-const TIME_WORDS: [&str; 7] = ["date", "time", "datetime", "timestamp", "ts", "at", "on"];
-const MAKING_WORDS: [&str; 8] =
-    ["created", "creation", "create", "placed", "submitted", "initiated", "inserted", "opened"];
+const TIME_WORDS: [&str; 9] = ["date", "time", "datetime", "timestamp", "ts", "at", "on", "datum", "fecha"];
+const MAKING_WORDS: [&str; 18] = [
+    "created",
+    "createdon",
+    "creation",
+    "create",
+    "placed",
+    "submitted",
+    "initiated",
+    "inserted",
+    "opened",
+    "erstellt",
+    "erfasst",
+    "angelegt",
+    "créé",
+    "créée",
+    "création",
+    "creado",
+    "creación",
+    "alta",
+];
 /// A record is made no later than any of these.
 const LATER_WORDS: [&str; 8] = ["updated", "modified", "paid", "posted", "processed", "completed", "sent", "booked"];
-const EXPLAINING_WORDS: [&str; 8] = ["reason", "description", "note", "memo", "comment", "type", "previous", "#"];
+const OTHER_NAMES: [(&str, &[&str]); 2] = [
+    ("amount", &["betrag", "montant", "importe", "importo", "bedrag", "amount.value"]),
+    ("currency", &["währung", "devise", "moneda", "valuta", "ccy", "amount.currency"]),
+];
 /// The column holds the id of another record.
 const POINTER_WORDS: [&str; 6] = ["reference", "parent", "original", "related", "linked", "source"];
 
 pub fn has_word(name: &str, list: &[&str]) -> bool {
     each_word(name).any(|word| list.contains(&&*word))
+}
+
+/// Gives a sum and a currency the usual names under which the calls sent them, so that the two are compared.
+pub fn name_as_sent(cells: &mut [Named], sent: &HashSet<String>) {
+    for cell in cells {
+        let usual = OTHER_NAMES.iter().find(|(_, others)| others.contains(&&*cell.name.to_lowercase()));
+        if let Some((name, _)) = usual.filter(|(name, _)| sent.contains(*name)) {
+            (*name).clone_into(&mut cell.name);
+        }
+    }
 }
 
 pub fn is_time(name: &str) -> bool {
@@ -64,41 +96,6 @@ fn serial(text: &str) -> Option<Stamp> {
     Some(Stamp { offset: None, ..Stamp::utc(made, precision) })
 }
 
-/// By the main status column, unless another column shows that the record was taken back.
-pub fn state(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
-    let has_address =
-        cells.iter().any(|cell| !cell.name.contains('.') && has_word(&cell.name, &["city", "zip", "postcode"]));
-    let rank = |cell: &Named| {
-        let mut name = words(&cell.name);
-        name.pop_if(|last| cell.name.contains('.') && is_one_of(last, &["name", "value"]));
-        let depth = cell.name.matches('.').count();
-        match (&*name.pop()?, name.is_empty()) {
-            _ if name.iter().any(|word| is_one_of(word, &["#", "lineitem", "item", "line"])) => None,
-            ("status", true) => Some((0, 0)),
-            ("state" | "outcome" | "result", true) if !has_address => Some((1, 0)),
-            ("status", false) => Some((2, depth)),
-            ("state", false) if name.iter().all(|word| vocabulary.is_record(word)) => Some((2, depth)),
-            _ => None,
-        }
-    };
-    let stated = || cells.iter().filter_map(|cell| Some((rank(cell)?, vocabulary.state(&cell.value))));
-    // `Cancelled at` with a date in it, or `voided` with a yes.
-    let marked = cells.iter().filter_map(|cell| {
-        let state = vocabulary.state(&each_word(&cell.name).find(|word| word != "is")?);
-        let is_dated = || is_time(&cell.name) && Stamp::parse(&cell.value).or(Stamp::typed(&cell.value)).is_some();
-        let is_bad = matches!(state.standing, Standing::Undone | Standing::NeverTookEffect);
-        (is_bad && (is_one_of(&cell.value, &["true", "yes"]) || is_dated())).then_some(state)
-    });
-    let undone = stated().map(|(_, state)| state).filter(|state| state.standing == Standing::Undone);
-    let main = stated().min_by_key(|(rank, _)| *rank).map(|(_, state)| state);
-    let main = main.filter(|state| !matches!(status_code(&state.word), Some(200 | 201)));
-    // With no column of a known name, one that holds just `Declined` is the status, unless it gives a reason.
-    let unnamed =
-        cells.iter().filter(|cell| !has_word(&cell.name, &EXPLAINING_WORDS)).map(|it| vocabulary.state(&it.value));
-    let mut bad = unnamed.filter(|state| matches!(state.standing, Standing::Undone | Standing::NeverTookEffect));
-    undone.chain(marked).next().or(main).or_else(|| bad.next())
-}
-
 /// The cell that says what kind of record it is.
 pub fn kind<'c>(cells: &'c [Named], vocabulary: &Vocabulary) -> Option<&'c Named> {
     cells.iter().find(|cell| {
@@ -129,30 +126,4 @@ pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts
     record::add_fields(&mut facts, fields.collect(), vocabulary);
     record::lift_receipts(&mut facts, subject, vocabulary);
     facts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::Config;
-    use crate::parse::Parsers;
-
-    #[test]
-    fn the_state_is_the_records_own() {
-        let vocabulary = Parsers::load(&[], &Config::default()).unwrap().vocabulary;
-        for (row, standing) in [
-            ("Status=Declined", Some(Standing::NeverTookEffect)),
-            ("Status=Abgelehnt", Some(Standing::NotKnown)),
-            ("Financial Status=paid;Fulfillment Status=unfulfilled;Lineitem status=cancelled", Some(Standing::Stands)),
-            ("Email status=failed;Status=pending", Some(Standing::Pending)),
-            ("Financial Status=paid;Cancelled at=2026-05-12 11:30:36", Some(Standing::Undone)),
-            ("is_voided=true", Some(Standing::Undone)),
-            ("voided=false;Billing State=NV", None),
-        ] {
-            let pairs = row.split(';').filter_map(|cell| cell.split_once('='));
-            let cells: Vec<Named> =
-                pairs.map(|(name, value)| Named { name: name.into(), value: value.into() }).collect();
-            assert_eq!(state(&cells, &vocabulary).map(|state| state.standing), standing, "{row}");
-        }
-    }
 }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, Fit, IntentMatch, Intents};
 use super::records::{self, Row};
+use super::state;
 use super::tenants;
 use super::{columns, sums};
 use crate::base::money;
@@ -33,7 +34,8 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary) {
         let mut rows = Vec::new();
         for at in places {
             let Event { facts, stamp, what, .. } = &mut events[at];
-            let cells = std::mem::take(&mut facts.arguments);
+            let mut cells = std::mem::take(&mut facts.arguments);
+            columns::name_as_sent(&mut cells, &calls.argument_names);
             if *what == What::Listed {
                 let mentions: Vec<_> =
                     calls.find(&cells, vocabulary).iter().map(|it| it.intent.our_ref.value.clone()).collect();
@@ -78,7 +80,7 @@ pub fn apply_alone(events: &mut Vec<Event>, vocabulary: &Vocabulary) -> Option<(
 
 /// Gives a record that a lookup found its state, and its sums as `call` wrote them.
 pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
-    item.state = item.state.take().or_else(|| columns::state(&item.arguments, vocabulary));
+    item.state = item.state.take().or_else(|| state::of(&item.arguments, vocabulary));
     sums::respell(&mut item.arguments, &call.arguments);
 }
 
@@ -94,6 +96,7 @@ impl<'c> ExportReader<'c> {
         let mut rows = records::join_line_items(rows, id_column.as_deref());
         self.set_others_apart(&mut rows);
         tenants::set_others_apart(&mut rows, self.vocabulary);
+        records::mark_reversed(&mut rows, self.vocabulary);
         records::drop_companions(&mut rows, self.vocabulary);
         sums::respell_all(&mut rows);
         rows.iter_mut().for_each(|row| self.keep_comparable(row));
@@ -145,7 +148,7 @@ impl<'c> ExportReader<'c> {
                 our_ref,
                 key: if named.key.value().is_some() { named.key.clone() } else { earlier.key },
                 ids: earlier.ids,
-                state: columns::state(&row.cells, self.vocabulary),
+                state: state::of(&row.cells, self.vocabulary),
                 noun,
                 mentions,
                 exported: true,

@@ -8,11 +8,12 @@ mod cells;
 mod columns;
 mod export;
 mod records;
+mod state;
 mod sums;
 mod tenants;
 #[cfg(test)]
 mod tests;
 
-pub(in crate::parse) use cells::{broken, is_the_agents, read};
+pub(in crate::parse) use cells::{broken, facts_of, is_the_agents, read};
 pub use columns::made_at;
 pub use export::{apply, apply_alone, read_item};

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 
 use super::calls::Intent;
 use super::columns;
+use super::state;
 use crate::base::time::Stamp;
 use crate::model::event::{Facts, Named, Standing};
 use crate::parse::vocabulary::Vocabulary;
@@ -37,9 +38,19 @@ impl Row<'_> {
         let differs = |own: &Named| item.facts.arguments.iter().any(|it| it.name == own.name && it.value != own.value);
         self.facts.arguments.retain(|own| !differs(own));
         // Rows with one id may be the tries of one payment, or its history.
-        let weight = |row: &Self| row.facts.state.as_ref().map(|it| (it.standing != Standing::Undone, it.standing));
-        if weight(&item).is_some_and(|theirs| weight(self).is_none_or(|own| theirs < own)) {
-            self.facts.state = item.facts.state;
+        let is_before = |one: &Self, other: &Self| {
+            one.stamp.zip(other.stamp).is_some_and(|(one, other)| one.is_surely_before(other))
+        };
+        let standings = self.facts.state.as_ref().zip(item.facts.state.as_ref());
+        let takes_over = match standings.map(|(own, theirs)| (own.standing, theirs.standing)) {
+            None => item.facts.state.is_some(),
+            Some((Standing::Undone, _)) => false,
+            Some((own, theirs)) => {
+                theirs == Standing::Undone || is_before(self, &item) || (theirs < own && !is_before(&item, self))
+            }
+        };
+        if takes_over {
+            (self.facts.state, self.stamp) = (item.facts.state, item.stamp);
         }
         self.facts.mentions.extend(item.facts.mentions);
         if self.intent.is_none() && item.intent.is_some() {
@@ -94,6 +105,21 @@ pub fn drop_companions(rows: &mut Vec<Row<'_>>, vocabulary: &Vocabulary) {
         companions.extend(group.iter().filter(|row| is_companion(row) && !takes_back(row)).map(|row| row.at));
     }
     rows.retain(|row| !companions.contains(&row.at));
+}
+
+/// Marks each record that a reversing row names.
+pub fn mark_reversed(rows: &mut [Row<'_>], vocabulary: &Vocabulary) {
+    let reverses = |row: &&Row<'_>| {
+        row.kind(vocabulary).0.is_some_and(|kind| columns::has_word(kind, &TAKING_BACK))
+            || (row.kind(vocabulary).1 && row.cells.iter().any(|cell| state::says_undone(&cell.value)))
+    };
+    let named = rows.iter().filter(reverses).flat_map(|row| {
+        row.cells.iter().filter(|cell| Some(&*cell.value) != row.facts.receipt()).map(|cell| cell.value.clone())
+    });
+    let named: HashSet<String> = named.collect();
+    for row in rows {
+        row.facts.may_be_undone = row.facts.receipt().is_some_and(|receipt| named.contains(receipt));
+    }
 }
 
 /// It keeps a reference with very many rows linear.

@@ -1,0 +1,25 @@
+//! A line goes in. If it holds a supplier's event about a record, as a webhook delivers it, that record comes out.
+
+use serde_json::Value;
+
+use super::row;
+use crate::base::time::Stamp;
+use crate::model::event::{Claim, Outcome, RuleId, What};
+use crate::parse::statement::Statement;
+use crate::parse::syntax::line::Line;
+use crate::parse::syntax::value::scalar;
+use crate::parse::vocabulary::Vocabulary;
+
+pub const RULE: RuleId = "webhook";
+
+/// `{"type": "refund.failed", "data": {"object": {...}}}`, alone or as a member of a log entry.
+pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
+    let members = line.structures.iter().flat_map(|entry| entry.as_object().into_iter().flat_map(|it| it.values()));
+    let is_an_event = |event: &&Value| event["data"]["object"]["id"].is_string();
+    let event = line.structures.iter().chain(members).find(is_an_event)?;
+    let (noun, _) = event["type"].as_str()?.rsplit_once('.').filter(|(noun, _)| vocabulary.is_record(noun))?;
+    let facts = row::facts_of(&event["data"]["object"], noun, vocabulary);
+    let stamp = line.stamp.or_else(|| Stamp::parse(&scalar(&event["created"])?));
+    let claim = Claim::exact(What::Recorded(Outcome::Succeeded), RULE);
+    facts.receipt().is_some().then(|| vec![Statement::new(claim, facts, stamp, &RULE)])
+}
