@@ -268,9 +268,7 @@ impl<'a> Splitter<'a> {
         } else if self.headings.read(text) {
             (self.prefixes, self.order) = Default::default();
             self.entries.close_all();
-            // Of what a person types, only a request can tell of a write.
-            let command = headings::typed(text).filter(|command| !command.contains("://"));
-            if headings::file_banner(text).or(command).is_none() {
+            if headings::file_banner(text).is_none() && !headings::asks_for_a_list(text) {
                 self.entries.add_whole(self.outer_line(line.number, text.to_owned()), Form::Entry);
             }
         } else {

@@ -36,7 +36,7 @@ pub const SAME_INSTANT: Span = Span::millis(5);
 pub const AT_ONCE: Span = Span::millis(100);
 /// A timeout fires up to this much after its setting, or 2% of it if that is more.
 pub const TIMER_DRIFT: Span = Span::millis(150);
-/// Where one parent fits exactly, another may be off by this much and still be a candidate.
+/// Two lines about one step lie this close, on one clock. A wider gap leaves room for another try or another parent.
 pub const SLACK: Span = Span::millis(250);
 /// A hop usually passes a call or an answer on within this time.
 pub const PROMPT: Span = Span::millis(500);

@@ -131,7 +131,7 @@ fn records_that_differ_in_a_field_not_known_to_be_harmless_are_not_reversed() {
         ("Belegnummer", "10023", "10024", true),
         ("iban", "DE110001", "DE220002", false),
         ("instalment", "1", "2", false),
-        ("refunded", "true", "false", false),
+        ("on_hold", "true", "false", false),
         ("reversed_by", "PAY-7790", "", false),
     ] {
         let export = format!(

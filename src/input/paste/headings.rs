@@ -1,9 +1,11 @@
 //! A paste's lines go in. They come out without quote marks and code fences, each with the heading above it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::text::each_word;
 use crate::input::inspect;
 
 const FENCES: [&str; 2] = ["```", "~~~"];
@@ -159,11 +161,17 @@ fn words(title: &str) -> Vec<String> {
     title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
+/// A person typed it to list records, so it tells of no call.
+pub fn asks_for_a_list(text: &str) -> bool {
+    let lists = |word: Cow<'_, str>| ["select", "list", "get", "scan", "find"].contains(&&*word);
+    typed(text).is_some_and(|command| !command.contains("://") && each_word(command).any(lists))
+}
+
 /// What was typed at the prompt of a shell, or asked at that of a database's client.
-pub fn typed(text: &str) -> Option<&str> {
+fn typed(text: &str) -> Option<&str> {
     static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
-        let shell = r"(?:[$❯]|\[?[\w.-]+@[\w.-]+[: ][^\s$#%]* ?[$#%]) ";
-        let client = r"[\w.:\[\]=()-]{2,40}[>#] (?<query>(?i:select|with|table) |[\\.][a-z])";
+        let shell = r"(?:[$❯]|\[?[[:word:].-]+@[[:word:].-]+[: ][^\s$#%]* ?[$#%]) ";
+        let client = r"[[:word:].:\[\]=()-]{2,40}[>#] (?<query>(?i:select|with|table) |[\\.][a-z])";
         Regex::new(&format!("^(?:{shell}|{client})")).expect("the pattern is valid")
     });
     let found =

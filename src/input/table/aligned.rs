@@ -21,21 +21,22 @@ pub fn cells(text: &str) -> (Vec<String>, Vec<Range<usize>>) {
 /// One cell for each of a header's `names`, or none if the line does not follow them.
 pub fn under(names: &[Range<usize>], text: &str) -> Vec<String> {
     let (found, places) = cells(text);
-    if found.len() == names.len() {
-        return found;
-    }
-    // Whether it is set left or right, a cell overlaps its own name. The last may hold wide spaces.
-    let mut row = vec![String::new(); names.len()];
-    for (cell, place) in found.into_iter().zip(places) {
-        let is_in_last = names.last().is_some_and(|last| last.start <= place.start);
-        let mut columns = (0..names.len()).filter(|&at| place.start < names[at].end && names[at].start < place.end);
+    // A paste may have lost its alignment.
+    by_place(names, &found, places).or((found.len() == names.len()).then_some(found)).unwrap_or_default()
+}
+
+/// Whether it is set left or right, a cell overlaps its own name. The last may hold wide spaces.
+fn by_place(names: &[Range<usize>], found: &[String], places: Vec<Range<usize>>) -> Option<Vec<String>> {
+    let (mut row, last) = (vec![String::new(); names.len()], names.len().checked_sub(1)?);
+    for (cell, place) in found.iter().zip(places) {
+        let mut columns = (0..=last).filter(|&at| place.start < names[at].end && names[at].start < place.end);
         match (columns.next(), columns.next()) {
-            _ if is_in_last => row[names.len() - 1] = format!("{} {cell}", row[names.len() - 1]).trim().to_owned(),
-            (Some(at), None) if row[at].is_empty() => row[at] = cell,
-            _ => return Vec::new(),
+            _ if names[last].start <= place.start => row[last] = format!("{} {cell}", row[last]).trim().to_owned(),
+            (Some(at), None) if row[at].is_empty() => row[at].clone_from(cell),
+            _ => return None,
         }
     }
-    if super::cells::filled(&row).count() * 2 > names.len() { row } else { Vec::new() }
+    (super::cells::filled(&row).count() * 2 > names.len()).then_some(row)
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:[+┌├]?[-─]\[ RECORD \d+ \][-+─┬┼┐┤]*|\*+ \d+\. row \*+)\s*$").expect("the pattern is valid")
 });
 static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^[|│]? *(?<name>[A-Za-z_][\w ]*?)(?: +[|│=]|:)(?: +(?<value>.*?))?[ |│]*$";
+    let pattern = r"^[|│]? *(?<name>[A-Za-z_][\w ]*?)(?<sign> +[|│=]|:)(?: +(?<value>.*?))?[ |│]*$";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -51,7 +51,12 @@ impl VerticalRow {
     pub fn add(&mut self, text: &str) -> bool {
         let fits = self.text.len() < MAX_RECORD
             && match self.style {
-                Style::Headed => FIELD.is_match(text),
+                // The signs stand in one column, which a log line below the last field does not keep to.
+                Style::Headed => {
+                    let place = |line: &str| Some(line[..FIELD.captures(line)?.name("sign")?.end()].chars().count());
+                    let first = self.text.lines().nth(1).unwrap_or(text);
+                    place(text).is_some() && place(text) == place(first)
+                }
                 Style::Aligned(place) => sign_place(text) == Some(place),
                 Style::Yaml => text.starts_with("  "),
             };
@@ -90,4 +95,24 @@ fn sign_place(text: &str) -> Option<usize> {
     let name = text.trim_start_matches(' ');
     let rest = name.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
     (rest.len() < name.len() && (rest.starts_with(" = ") || rest == " =")).then_some(text.len() - rest.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_line_below_the_last_field_is_no_field() {
+        let mut row = VerticalRow::starting(1, "*************** 1. row ***************").unwrap();
+        assert!(row.add("       id: VAN-310") && row.add("reference: MOVE-81"));
+        assert!(!row.add("ERROR: tool book_van timed out"));
+        assert_eq!(row.finish().unwrap()["reference"], "MOVE-81");
+    }
+
+    #[test]
+    fn assignments_make_no_row() {
+        let mut row = VerticalRow::starting(1, "    name = a").unwrap();
+        assert!(row.add("    path = b") && row.add("    type = c"));
+        assert!(row.finish().is_err());
+    }
 }

@@ -17,10 +17,10 @@ fn join_webhooks(events: &mut Vec<Event>) {
     let mut is_kept = vec![true; events.len()];
     for at in 0..events.len() {
         let Event { facts, line, rule, .. } = &events[at];
-        let stands = facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending);
+        let stands = |at: usize| events[at].facts.state.as_ref().is_none_or(|it| it.standing <= Standing::Pending);
         let Some(receipt) = facts.receipt().filter(|_| *rule == webhook::RULE) else { continue };
         let made_at = *first.entry((line.place.file, receipt.to_owned())).or_insert(at);
-        if made_at < at && stands {
+        if made_at < at && stands(made_at) && stands(at) {
             events[made_at].facts.state = events[at].facts.state.take();
             is_kept[at] = false;
         }

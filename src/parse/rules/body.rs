@@ -83,6 +83,9 @@ pub fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<V
 
 /// `subject` is the words for what was done.
 pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
+    // OData 2 wraps every answer.
+    let is_wrapped = content.as_object().is_some_and(|members| members.len() == 1) && content["d"].is_object();
+    let content = if is_wrapped { &content["d"] } else { content };
     let item = |value: &Value| {
         let mut facts = Facts::default();
         record::add_value(&mut facts, value, vocabulary);

@@ -75,6 +75,7 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let text = scalar(value).filter(|text| !wording.echoes.contains(text));
     let (is_true, is_false) = (flag(value) == Some(true), flag(value) == Some(false));
     let is_outcome = is_one_of(last, &["status", "state", "outcome", "result", "decision"])
+        || is_one_of(&joined, &["statut", "estado", "resultado", "zustand", "ergebnis"])
         || is_one_of(&joined, &["resultcode", "statuscode", "httpcode", "responsecode", "grpccode"]);
     let status = text.as_deref().filter(|_| is_outcome).and_then(status_code);
     let is_rehearsal = |word: &str| vocabulary.is(&plain(word), NamePart::Rehearsal);

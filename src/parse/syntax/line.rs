@@ -246,7 +246,10 @@ fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> 
     match role {
         Some(Role::Error) => false,
         Some(Role::Arguments) => names_a_call(object, vocabulary) || (has(&[Role::Arguments]) && has(&[Role::Method])),
-        Some(Role::Result) => is_http || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context])),
+        // A record has a status and metadata too.
+        Some(Role::Result) => {
+            is_http || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context]) && !has(&[Role::Id]))
+        }
         Some(Role::Payload) => is_http || names_a_call(object, vocabulary) || has(&[Role::Tool, Role::Arguments]),
         _ => true,
     }

@@ -133,6 +133,8 @@ impl<'a> ActionView<'_, 'a> {
                 return Err(Shortfall::NamesARecord);
             } else if let Some(sign) = failure.remarks.sign.filter(|&sign| sign != Sign::SeveralTries || is_only_try) {
                 return Err(Shortfall::PointsToMore(sign));
+            } else if failure.cause == Cause::Conflict && is_only_try {
+                return Err(Shortfall::PointsToMore(Sign::Exists));
             }
         }
         Ok(())

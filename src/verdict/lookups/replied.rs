@@ -32,7 +32,7 @@ pub fn lookup<'a>(view: &ActionView<'_, 'a>, reply: &Reply, attempts: &[Attempt<
     }
 }
 
-/// A lookup that found these records. One that was made before the call is not its effect.
+/// A lookup that found these records. One that was made before the call, or for another account, is not its effect.
 pub fn with_items<'a>(
     view: &ActionView<'_, 'a>,
     origin: LookupOrigin,
@@ -48,10 +48,17 @@ pub fn with_items<'a>(
         row::made_at(&item.arguments).zip(called).is_some_and(|(made, called)| made.is_surely_before(called))
             && !view.nodes().any(|node| node.facts.shares_receipt(item))
     };
-    let (older, mut items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_older);
+    let is_anothers = |item: &Facts| {
+        row::is_anothers(item, &view.action.facts, view.inputs.vocabulary)
+            && !view.nodes().any(|node| node.facts.shares_receipt(item))
+    };
+    let (older, items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_older);
+    let (others, mut items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_anothers);
     items.iter_mut().for_each(|item| row::read_item(item, &view.action.facts, view.inputs.vocabulary));
     let name = |item: &Facts| item.receipt().unwrap_or("a record").to_owned();
     let fault = older.first().map(|item| format!("{} carries the reference, and is older than the call", name(item)));
+    let fault =
+        fault.or(others.first().map(|item| format!("{} carries the reference, and is another account's", name(item))));
     let in_doubt = items.iter().find(|item| item.is_nameless_and_in_doubt()).and_then(|item| item.state.clone());
     items.retain(|item| !item.is_nameless_and_in_doubt());
     let in_doubt = in_doubt.map(|state| format!("a record with no id is {}", state.word));

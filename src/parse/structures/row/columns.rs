@@ -10,7 +10,7 @@ use crate::parse::facts::record;
 use crate::parse::vocabulary::Vocabulary;
 
 const TIME_WORDS: [&str; 9] = ["date", "time", "datetime", "timestamp", "ts", "at", "on", "datum", "fecha"];
-const MAKING_WORDS: [&str; 18] = [
+const MAKING_WORDS: [&str; 19] = [
     "created",
     "createdon",
     "creation",
@@ -28,6 +28,7 @@ const MAKING_WORDS: [&str; 18] = [
     "création",
     "creado",
     "creación",
+    "creacion",
     "alta",
 ];
 /// A record is made no later than any of these.
@@ -72,8 +73,12 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
             name.split('.').any(|part| part.parse::<usize>().is_ok() || is_one_of(part, &["customer", "user"]));
         kinds.iter().position(|&is| is && !is_of_a_part).map(|rank| (rank, name.matches('.').count()))
     };
-    let dated =
-        |cell: &Named| Stamp::parse(&cell.value).or_else(|| Stamp::typed(&cell.value)).or_else(|| serial(&cell.value));
+    let dated = |cell: &Named| {
+        Stamp::parse(&cell.value)
+            .or_else(|| Stamp::typed(&cell.value))
+            .or_else(|| serial(&cell.value))
+            .or_else(|| odata(&cell.value))
+    };
     let stamps = cells.iter().filter_map(|cell| Some((rank(&cell.name)?, dated(cell)?, cell)));
     let (_, mut stamp, cell) = stamps.min_by_key(|&(rank, stamp, _)| (stamp.day == Day::Unstated, rank))?;
     if stamp.precision == Span::DAY {
@@ -86,6 +91,11 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
         .chain(zone.map(|cell| &cell.value))
         .any(|text| has_word(text, &["utc", "gmt"]) && !text.contains(|letter: char| letter.is_ascii_digit()));
     Some(Stamp { offset: stamp.offset.or(is_utc.then_some(Span::ZERO)), ..stamp })
+}
+
+/// `/Date(1770028797160+0000)/`
+fn odata(text: &str) -> Option<Stamp> {
+    Stamp::parse(text.split_once("Date(")?.1.split(['+', ')']).next()?)
 }
 
 /// A spreadsheet's days since the end of 1899, for the years 2000 to 2099.

@@ -14,7 +14,7 @@ use crate::base::money;
 use crate::base::text::is_of_one_series;
 use crate::base::text::{is_hidden, is_rounded_number, plain};
 use crate::base::time::{Span, Stamp};
-use crate::model::event::{Event, Facts, Named, What};
+use crate::model::event::{Event, Facts, Named, Standing, What};
 use crate::model::limits::LOST_ATTEMPT;
 use crate::model::place::FileId;
 use crate::parse::facts::record::role_of;
@@ -80,7 +80,9 @@ pub fn apply_alone(events: &mut Vec<Event>, vocabulary: &Vocabulary) -> Option<(
 
 /// Gives a record that a lookup found its state, and its sums as `call` wrote them.
 pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
-    item.state = item.state.take().or_else(|| state::of(&item.arguments, vocabulary));
+    let by_cells = state::of(&item.arguments, vocabulary);
+    let is_taken_back = by_cells.as_ref().is_some_and(|state| state.standing == Standing::Undone);
+    item.state = item.state.take().filter(|_| !is_taken_back).or(by_cells);
     sums::respell(&mut item.arguments, &call.arguments);
 }
 

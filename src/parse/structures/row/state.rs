@@ -26,12 +26,13 @@ const STATUS_STEMS: [&str; 12] = [
     "resultcode",
 ];
 /// Parts of names for a column that is set once a record is taken back. English words are in the vocabulary.
-const UNDOING_STEMS: [&str; 8] = ["refunded", "storn", "lösch", "loesch", "loekz", "annul", "anula", "supprim"];
+const UNDOING_STEMS: [&str; 9] =
+    ["refunded", "deletioncode", "storn", "lösch", "loesch", "loekz", "annul", "anula", "supprim"];
 /// Likewise, for one that is set while a record is not in force.
 const DOUBTING_STEMS: [&str; 5] = ["draft", "entwurf", "brouillon", "borrador", "failure"];
 /// The column says what may be done, or by when.
 const PERMITTING_STEMS: [&str; 5] = ["able", "bar", "frist", "limit", "délai"];
-const YES: [&str; 10] = ["true", "yes", "y", "1", "x", "ja", "wahr", "oui", "vrai", "sí"];
+const YES: [&str; 11] = ["true", "t", "yes", "y", "1", "x", "ja", "wahr", "oui", "vrai", "sí"];
 const NO: [&str; 9] = ["false", "no", "n", "0", "nein", "falsch", "non", "faux", "-"];
 const EXPLAINING_WORDS: [&str; 7] = ["reason", "description", "note", "memo", "comment", "type", "#"];
 const FORMER_WORDS: [&str; 5] = ["old", "from", "previous", "prior", "before"];
@@ -123,13 +124,13 @@ mod tests {
         let vocabulary = Parsers::load(&[], &Config::default()).unwrap().vocabulary;
         for (row, standing) in [
             ("Status=Declined", Some(Standing::NeverTookEffect)),
-            ("Status=Abgelehnt", Some(Standing::NotKnown)),
+            ("Status=Gesperrt", Some(Standing::NotKnown)),
             ("Financial Status=paid;Fulfillment Status=unfulfilled;Lineitem status=cancelled", Some(Standing::Stands)),
             ("Email status=failed;Status=pending", Some(Standing::Pending)),
             ("Financial Status=paid;Cancelled at=2026-05-12 11:30:36", Some(Standing::Undone)),
             ("is_voided=true", Some(Standing::Undone)),
-            ("Statut=Rejeté", Some(Standing::NotKnown)),
-            ("Estado del envío=Anulado", Some(Standing::NotKnown)),
+            ("Statut=Suspendu", Some(Standing::NotKnown)),
+            ("Estado del envío=Devuelto", Some(Standing::NotKnown)),
             ("docstatus=2", Some(Standing::NotKnown)),
             ("phase=Declined", Some(Standing::NeverTookEffect)),
             ("old_value=failed;new_value=paid", Some(Standing::Stands)),

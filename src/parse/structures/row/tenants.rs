@@ -4,18 +4,29 @@ use foldhash::{HashMap, HashSet};
 
 use super::records::Row;
 use crate::base::text::{each_word, is_hidden, plain};
-use crate::model::event::shared_fields;
+use crate::model::event::{Facts, shared_fields};
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 /// Each of these has references of its own. An `account` or a `user` may as well be the one who is paid.
 const TENANTS: [&str; 4] = ["tenant", "org", "organization", "workspace"];
 
+/// For a record that a lookup found. An API gives a field back as it was sent.
+pub fn is_anothers(item: &Facts, call: &Facts, vocabulary: &Vocabulary) -> bool {
+    let twins = [&call.arguments, &call.parties].map(|sent| shared_fields(sent, &item.arguments));
+    let mut callers = twins.into_iter().flatten().filter(|(sent, _)| names_the_caller(&sent.name, vocabulary));
+    callers.any(|(sent, held)| {
+        !is_hidden(&sent.value) && !is_hidden(&held.value) && plain(&sent.value) != plain(&held.value)
+    })
+}
+
+/// Our reference on another customer's record is a mismatch, which a person has to see.
+fn names_the_caller(name: &str, vocabulary: &Vocabulary) -> bool {
+    each_word(name).any(|word| word != "customer" && vocabulary.is(&word, NamePart::Caller))
+}
+
 pub fn set_others_apart(rows: &mut [Row<'_>], vocabulary: &Vocabulary) {
-    // Our reference on another customer's record is a mismatch, which a person has to see.
-    let names_the_caller =
-        |name: &str| each_word(name).any(|word| word != "customer" && vocabulary.is(&word, NamePart::Caller));
     let mut columns: HashMap<String, HashSet<String>> = HashMap::default();
-    for cell in rows.iter().flat_map(|row| &row.cells).filter(|cell| names_the_caller(&cell.name)) {
+    for cell in rows.iter().flat_map(|row| &row.cells).filter(|cell| names_the_caller(&cell.name, vocabulary)) {
         columns.entry(cell.name.clone()).or_default().insert(plain(&cell.value));
     }
     for row in rows.iter_mut().filter(|_| !columns.is_empty()) {
