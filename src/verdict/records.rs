@@ -154,6 +154,7 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
         let is_serial = field.value.len() > 3 && field.value.bytes().filter(u8::is_ascii_digit).count() > 2;
         let is_a_period = field.value.len() <= 7 && field.value.starts_with("20") && field.value.contains(['-', '/']);
         !vocabulary.has(&field.name, NamePart::Address)
+            && !field.is_a_flag()
             && (vocabulary.has(&field.name, NamePart::PerRecord)
                 || (is_serial && !is_a_period && !field.value.contains(' '))
                 || Stamp::parse(&field.value).is_some()

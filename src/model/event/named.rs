@@ -10,6 +10,10 @@ pub struct Named {
 }
 
 impl Named {
+    pub fn is_a_flag(&self) -> bool {
+        ["true", "false", "yes", "no"].iter().any(|word| self.value.eq_ignore_ascii_case(word))
+    }
+
     /// It is neither a time nor a free text.
     pub fn is_essential(&self) -> bool {
         let is_remark = |word: &str| {

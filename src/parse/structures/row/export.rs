@@ -257,7 +257,11 @@ impl<'c> ExportReader<'c> {
             let is_state = columns::has_word(&cell.name, &["status", "state"]);
             let may_tell_apart = || {
                 let has = |part| self.vocabulary.has(&cell.name, part);
-                is_ours && (!has(NamePart::PerRecord) || has(NamePart::Undone) || has(NamePart::Address))
+                is_ours
+                    && (!has(NamePart::PerRecord)
+                        || cell.is_a_flag()
+                        || has(NamePart::Undone)
+                        || has(NamePart::Address))
             };
             (is_sent || is_party || money::names_a_sum(&cell.name) || may_tell_apart())
                 && !is_state
