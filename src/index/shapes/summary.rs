@@ -12,7 +12,7 @@ use crate::base::text::{cut_start, plain};
 use crate::base::time::{Moment, Span, Stamp};
 use crate::index::store::{EventType, Phase};
 use crate::input::{self, Form, Record};
-use crate::model::event::{Event, Facts, Key, Named, Outcome, What};
+use crate::model::event::{Event, Facts, Key, NUMERAL, Named, Outcome, What};
 use crate::model::place::{FileId, Place};
 use crate::parse::{self, Alone, Known, Parsers};
 
@@ -250,6 +250,8 @@ fn outline(events: &[Event]) -> String {
         }
         if let Some(body) = &mut facts.body {
             body.items = body.items.iter().take(2).map(|_| Facts::default()).collect();
+            // A sum that happens to end in a nought is no new form of answer.
+            body.shape.values_mut().filter(|kind| **kind == NUMERAL).for_each(|kind| *kind = "string");
         }
         if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = &mut what {
             failure.text = shape_of(&failure.text).escape_ascii().to_string();
@@ -258,4 +260,24 @@ fn outline(events: &[Event]) -> String {
         _ = write!(outline, "{:?}", (what, event.basis, facts, event.format, line.style, line.hop, line.layout));
     }
     outline
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn the_digits_of_a_sum_change_no_outline() {
+        let parsers = Parsers::load(&[], &Config::default()).unwrap();
+        let outline_with = |amount: &str| {
+            let line = format!(
+                r#"{{"level":"info","tool":"book_van","ok":true,"result":{{"id":"VAN-310","amount":{amount}}}}}"#
+            );
+            let records = input::lone_records(None, &line).unwrap();
+            outline(&parse::parse_alone(records, &parsers, &Default::default()).unwrap().events)
+        };
+        assert_eq!(outline_with(r#""19.90""#), outline_with(r#""19.95""#));
+        assert_ne!(outline_with("19.95"), outline_with(r#""19.95""#));
+    }
 }
