@@ -132,7 +132,10 @@ pub fn is_debit(cells: &[Named]) -> bool {
 /// The reference, the key and the likely receipts. `subject` is the word for the kind of record.
 pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts {
     let mut facts = Facts::default();
-    let fields = cells.iter().filter(|cell| !is_time(&cell.name)).map(|it| (it.name.clone(), Some(it.value.clone())));
+    let fields = cells
+        .iter()
+        .filter(|cell| !is_time(&cell.name) || cell.is_a_flag())
+        .map(|it| (it.name.clone(), Some(it.value.clone())));
     record::add_fields(&mut facts, fields.collect(), vocabulary);
     record::lift_receipts(&mut facts, subject, vocabulary);
     facts
