@@ -3,7 +3,7 @@
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Facts, Outcome, Standing, State};
+use crate::model::event::{Facts, Outcome, State};
 
 #[derive(Clone, Copy)]
 pub struct Trees<'t, 'a> {
@@ -41,9 +41,8 @@ impl<'t> Trees<'t, '_> {
     /// Its caller has a reason to try again: an error, no answer, or a record that does not stand.
     pub fn failed(self, root: NodeId) -> bool {
         let call = &self.forest[root].facts;
-        let is_no_effect = |state: &State| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone);
         self.ending(root).is_none_or(|outcome| !outcome.succeeded() && *outcome != Outcome::Unconfirmed)
-            || (call.state.as_ref().is_some_and(is_no_effect) && !self.reads(call))
+            || (call.state.as_ref().is_some_and(State::is_no_effect) && !self.reads(call))
     }
 
     /// How many of its tries may have had an effect.

@@ -21,3 +21,10 @@ pub struct State {
     pub word: String,
     pub standing: Standing,
 }
+
+impl State {
+    /// The record never took effect, or was taken back.
+    pub fn is_no_effect(&self) -> bool {
+        matches!(self.standing, Standing::NeverTookEffect | Standing::Undone)
+    }
+}

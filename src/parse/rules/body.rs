@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Number, Value};
 
 use crate::base::text::{plain, words};
-use crate::model::event::{Body, Facts, NUMERAL, Standing, State};
+use crate::model::event::{Body, Facts, NUMERAL, State};
 use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
@@ -58,7 +58,7 @@ fn state_marked_by(name: &str, value: &str, vocabulary: &Vocabulary) -> Option<S
     let is_dated = words.pop_if(|last| last == "at").is_some() && value != "0";
     words.retain(|word| word != "is");
     let state = Some(words).filter(|_| is_dated || value == "true").map(|words| vocabulary.state(&words.join(" ")))?;
-    matches!(state.standing, Standing::Undone | Standing::NeverTookEffect).then_some(state)
+    state.is_no_effect().then_some(state)
 }
 
 pub fn members<'a>(object: &'a Value, role: Role, vocabulary: &'a Vocabulary) -> impl Iterator<Item = &'a Value> {

@@ -8,7 +8,7 @@ use super::failed_line;
 use super::objection::{self, Objection};
 use super::signals::Signals;
 use crate::base::text::{each_word, is_one_of};
-use crate::model::event::{AnswerForm, Basis, Body, Claim, Facts, Named, Outcome, RuleId, Standing};
+use crate::model::event::{AnswerForm, Basis, Body, Claim, Facts, Named, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, record};
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
@@ -356,8 +356,7 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
         .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
     let named = line.line.fields.iter().filter(|field| field.role.is_none() && names_a_state(field));
     let mut named = named.filter_map(|field| Some(line.vocabulary.state(field.value.as_str()?)));
-    let own_state =
-        named.find(|state| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone)).or(own_state);
+    let own_state = named.find(State::is_no_effect).or(own_state);
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
 }

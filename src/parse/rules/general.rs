@@ -7,7 +7,7 @@ use super::wording::without_values;
 use super::{ending, subject};
 use crate::base::text::plain;
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Outcome, Standing, State, UNNAMED_ANSWER, What};
+use crate::model::event::{Basis, Claim, Facts, Outcome, State, UNNAMED_ANSWER, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
@@ -89,7 +89,7 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
 fn new_state(line: &Signals<'_>) -> Option<State> {
     let is_calm = !line.is_alarm() && line.error.is_empty() && line.tool.is_none() && line.facts.status.is_none();
     let mut states = line.line.texts(Role::Status).filter(|_| is_calm).map(|word| line.vocabulary.state(&word));
-    states.find(|state| matches!(state.standing, Standing::NeverTookEffect | Standing::Undone))
+    states.find(State::is_no_effect)
 }
 
 /// Its error promises one, or a field says when it will be.

@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use crate::base::text::each_word;
-use crate::model::event::{Event, Standing};
+use crate::model::event::Event;
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
@@ -20,8 +20,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
                 .any(|it| it.method.as_deref() == Some("DELETE") || it.endpoint().is_some_and(|last| undoes(&last)))
     };
     let says_so = || {
-        let is_dead =
-            |word: String| matches!(vocabulary.state(&word).standing, Standing::Undone | Standing::NeverTookEffect);
+        let is_dead = |word: String| vocabulary.state(&word).is_no_effect();
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
         let is_calm = statements.iter().all(|it| it.facts.tool.is_none());

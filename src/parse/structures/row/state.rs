@@ -53,17 +53,13 @@ pub fn of(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
 
     undone
         .find(|state| state.standing == Standing::Undone)
-        .or_else(|| marks().find(is_dead))
+        .or_else(|| marks().find(State::is_no_effect))
         .or(main.filter(|state| !matches!(status_code(&state.word), Some(200 | 201))))
-        .or_else(|| unnamed.filter(is_dead).chain(marks()).next())
+        .or_else(|| unnamed.filter(State::is_no_effect).chain(marks()).next())
 }
 
 pub fn says_undone(text: &str) -> bool {
     has_stem(text, &UNDOING_STEMS) && !has_stem(text, &PERMITTING_STEMS)
-}
-
-fn is_dead(state: &State) -> bool {
-    matches!(state.standing, Standing::Undone | Standing::NeverTookEffect)
 }
 
 fn has_stem(name: &str, stems: &[&str]) -> bool {
@@ -104,7 +100,7 @@ fn mark(Named { name, value }: &Named, vocabulary: &Vocabulary) -> Option<State>
     let named = vocabulary.state(&each_word(name).find(|word| word != "is")?);
     let with = |standing| Some(State { word: format!("{name}={value}"), standing });
     match () {
-        () if is_dead(&named) && (is_yes || (is_time(name) && is_dated())) => Some(named),
+        () if named.is_no_effect() && (is_yes || (is_time(name) && is_dated())) => Some(named),
         () if says_undone(name) && !has_word(name, &["amount"]) && (is_yes || is_dated() || value == "L") => {
             with(Standing::Undone)
         }
