@@ -1,0 +1,177 @@
+//! A record's text goes in. A parser file's rule, a known structure or the general rules read it into statements.
+
+use serde_json::Value;
+
+use super::{ParsedRecord, PossibleTool};
+use crate::base::time::{Span, Stamp};
+use crate::input::Form;
+use crate::model::codes::Hop;
+use crate::model::event::{Basis, Claim, Facts, Outcome, What};
+use crate::parse::facts::{identifiers, speaker, tool};
+use crate::parse::layouts::layout::{Forced, Ruling};
+use crate::parse::layouts::parsers::Parsers;
+use crate::parse::rules::signals::is_worded;
+use crate::parse::rules::{general, undoing};
+use crate::parse::statement::Statement;
+use crate::parse::structures::{frame, row, webhook};
+use crate::parse::syntax::dump;
+use crate::parse::syntax::line::Line;
+use crate::parse::syntax::severity::Severity;
+use crate::parse::syntax::tool_names::Known;
+use crate::parse::vocabulary::{Role, Sense};
+
+impl ParsedRecord {
+    pub(super) fn read(&mut self, parsers: &Parsers, known: &Known) {
+        let vocabulary = &parsers.vocabulary;
+        self.statements.clear();
+        for (index, rule) in parsers.rules_for(&self.record.text) {
+            let lines = rule.apply(&self.record.text, vocabulary);
+            if lines.is_empty() {
+                continue;
+            }
+            let ruling = rule.ruling();
+            (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(parsers.layouts[index].hop));
+            lines.into_iter().for_each(|line| self.read_line(line, &ruling, parsers, known));
+            if !ruling.read_on {
+                return;
+            }
+        }
+        if self.layout.is_none() {
+            let ruling = Ruling { event: self.forced, ..Ruling::default() };
+            let unquoted = dump::unquoted(&self.record.text);
+            let mut line = Line::read(unquoted.as_deref().unwrap_or(&self.record.text), vocabulary);
+            if self.record.form == Form::Entry {
+                line.name_leading_fields();
+                self.detail = dump::detail(&self.record.text, &line, vocabulary).map(Box::new);
+            }
+            let says_body = self.detail.is_some() && line.prose.to_ascii_lowercase().contains("body");
+            self.read_line(line, &ruling, parsers, known);
+            // A line that names a call or a request is no part of another, unless it says so.
+            let stands_alone = |it: &Statement| {
+                it.facts.tool.is_some()
+                    || it.facts.request.is_some()
+                    || it.facts.rpc_id.is_some()
+                    || !it.facts.ids.is_empty() && matches!(it.what, What::CallEnded(_))
+            };
+            self.detail = self.detail.take().filter(|_| says_body || !self.statements.iter().any(stands_alone));
+        }
+    }
+
+    fn read_line(&mut self, mut line: Line, ruling: &Ruling, parsers: &Parsers, known: &Known) {
+        let vocabulary = &parsers.vocabulary;
+        let is_timed_at_start = ruling.timed_at_start || line.stamp.is_none() && line.started.is_some();
+        // A rule's line may give both ends of a try, and no duration.
+        let ends = line.started.zip(line.stamp).filter(|_| self.layout.is_some() && !is_timed_at_start);
+        let lasted = ends.and_then(|(start, end)| Some(end.absolute()? - start.absolute()?));
+        line.stamp = line.stamp.or(line.started);
+        self.stamp = line.stamp.or(self.stamp);
+        if ruling.event == Some(Forced::Noise) {
+            return;
+        }
+        line.echoes.clone_from(&self.echoes);
+        if let Some(trace) = &self.trace {
+            line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
+        }
+        line.fields.extend_from_slice(&self.details);
+        self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
+        let names =
+            line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
+        let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
+        self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
+        self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
+        let item = line.structures.first().filter(|_| self.record.form == Form::Row);
+        let as_row = || row::read(item?, &line, vocabulary);
+        let framed = if ruling.event.is_none() {
+            frame::read(&line, vocabulary).or_else(as_row).or_else(|| webhook::read(&line, vocabulary))
+        } else {
+            None
+        };
+        let is_framed = framed.is_some();
+        let mut statements = framed.unwrap_or_else(|| general::read(&line, ruling, vocabulary, known));
+        if !is_framed && item.is_some_and(|item| row::is_the_agents(item, vocabulary)) {
+            statements.retain(|statement| !matches!(statement.what, What::Recorded(_)));
+        }
+        for statement in statements.iter_mut().filter(|statement| statement.what.outcome().is_some()) {
+            statement.facts.duration = statement.facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
+        }
+        for statement in statements.iter_mut().filter(|statement| is_timed_at_start && !statement.what.is_start()) {
+            let later = |stamp: Stamp| Stamp {
+                since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(),
+                ..stamp
+            };
+            statement.stamp = statement.stamp.map(later);
+        }
+        let senses = vocabulary.senses(&line.prose);
+        let failed = statements
+            .iter()
+            .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
+        if statements.iter().any(|statement| statement.what == What::CallSent) {
+            let arguments =
+                statements.iter().flat_map(|statement| &statement.facts.arguments).map(|field| field.value.clone());
+            self.echoes = arguments.chain(line.texts(Role::Error)).filter(|text| is_worded(text, vocabulary)).collect();
+        }
+        let is_a_step = |it: &Statement| {
+            it.what == What::CallEnded(Outcome::Unconfirmed) && it.basis == Basis::Stated && it.facts.tool.is_none()
+        };
+        let says_nothing = !is_framed && statements.iter().all(|it| it.what == What::CallMentioned || is_a_step(it));
+        self.unexplained_ids = if says_nothing { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
+        self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
+        self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
+        self.has_named_arguments = line.value(Role::Arguments).is_some();
+        let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
+        self.candidate = (!is_framed && !names_a_tool && self.layout.is_none())
+            .then(|| tool::candidate(&line, vocabulary))
+            .flatten()
+            .map(|name| {
+                let facts = identifiers::identity(&line, vocabulary);
+                let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
+                let is_at_work = has_request
+                    || (senses.any(&Sense::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
+                    || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
+                PossibleTool {
+                    name,
+                    ids: facts.ids.iter().map(|id| id.value.clone()).collect(),
+                    links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),
+                    is_at_work,
+                }
+            });
+        self.is_alarm = !is_framed && (failed || line.level >= Severity::Warning || senses.first_failure().is_some());
+        self.may_say_more = !is_framed
+            && (self.is_alarm
+                || !statements.is_empty()
+                || self.candidate.is_some()
+                || line.value(Role::Status).is_some()
+                || senses.any(&Sense::STARTS)
+                || senses.any(&[Sense::Finished, Sense::Succeeded]));
+        if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, parsers) {
+            statements.push(Statement::new(
+                Claim::guess(What::Unread, "failure_words"),
+                Facts::default(),
+                line.stamp,
+                &(),
+            ));
+        }
+        // Most lines make one statement, and a list that grows by itself makes room for four.
+        self.statements.reserve_exact(statements.len());
+        self.statements.extend(statements);
+    }
+
+    fn looks_like_a_failed_call(&self, line: &Line, parsers: &Parsers) -> bool {
+        let is_chat = line.stamp.is_none() && line.level == Severity::Unstated && line.fields.is_empty();
+        if line.level < Severity::Unstated || is_chat {
+            return false;
+        }
+        // A field's name, such as `idempotency_key`, is no failure word.
+        let said = line
+            .fields
+            .iter()
+            .filter(|field| field.role != Some(Role::Arguments))
+            .filter_map(|field| field.value.as_str())
+            .fold(line.prose.clone(), |all, value| all + " " + value);
+        let is_trouble = line.level == Severity::Error || parsers.vocabulary.senses(&said).first_failure().is_some();
+        is_trouble && {
+            let senses = parsers.vocabulary.senses(&self.record.text);
+            senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
+        }
+    }
+}
