@@ -57,8 +57,8 @@ const OUTCOMES: &str = "status statuscode code message msg result coverage";
 const GOOD: &[&str] = &["ok", "success", "succeeded", "complete", "completed", "full", "200", "0"];
 const BAD: &[&str] = &["error", "fail", "failed", "failure", "unavailable"];
 
-/// `list` must be a part of `reply`. The worst doubt comes first.
-pub fn doubts(reply: &Value, list: &Value, extent: Extent) -> Vec<Doubt> {
+/// `list` is the field that holds the records, named as a [`Doubt`] names one. The worst doubt comes first.
+pub fn doubts(reply: &Value, list: &str, extent: Extent) -> Vec<Doubt> {
     let mut fields = Vec::new();
     add_fields("", reply, list, &mut fields);
     let says_last = fields.iter().any(|(_, name, value)| is_in(MORE, name) && *value == false);
@@ -123,13 +123,13 @@ pub fn is_set(value: &Value) -> bool {
 }
 
 /// Adds each field's path, plain name and value. An object is opened, unless its own name decides.
-fn add_fields<'a>(path: &str, object: &'a Value, list: &Value, fields: &mut Vec<(String, String, &'a Value)>) {
+fn add_fields<'a>(path: &str, object: &'a Value, list: &str, fields: &mut Vec<(String, String, &'a Value)>) {
     for (written, value) in object.as_object().into_iter().flatten() {
         let path = if path.is_empty() { written.clone() } else { format!("{path}.{written}") };
         let name = plain(written.rsplit('.').next().unwrap_or_default());
         let decides = ["sort pageable ratelimit shards", ERRORS, MORE].iter().any(|names| is_in(names, &name));
         match value {
-            _ if std::ptr::eq(value, list) => {}
+            _ if path == list => {}
             Value::Object(_) if !decides && !name.starts_with("next") => add_fields(&path, value, list, fields),
             _ => fields.push((path, name, value)),
         }
@@ -181,7 +181,7 @@ mod tests {
 
     fn doubted(mut reply: Value) -> Vec<String> {
         reply["orders"] = json!([]);
-        let doubts = doubts(&reply, &reply["orders"], Extent { records: 0, pages: 1 });
+        let doubts = doubts(&reply, "orders", Extent { records: 0, pages: 1 });
         doubts.into_iter().map(|doubt| doubt.field).collect()
     }
 

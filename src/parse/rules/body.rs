@@ -68,17 +68,19 @@ pub fn members<'a>(object: &'a Value, role: Role, vocabulary: &'a Vocabulary) ->
 
 /// The records of a list, or of an object that is only a list's wrapper.
 pub fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<Value>> {
-    if members(content, Role::Id, vocabulary).next().is_some() {
-        return None;
-    }
-    let members = content.as_object().into_iter().flatten();
-    let lists = members
-        .filter(|(name, _)| !["errors", "warnings"].contains(&name.as_str()))
-        .filter_map(|(_, value)| value.as_array());
-    let has_own_id = content.as_object().into_iter().flatten().any(|(name, value)| {
-        vocabulary.role(name).is_none() && name.to_ascii_lowercase().ends_with("id") && value.is_string()
-    });
-    content.as_array().or_else(|| lists.max_by_key(|list| list.len()).filter(|_| !has_own_id))
+    content.as_array().or_else(|| Some(wrapped_list(content, vocabulary)?.1))
+}
+
+/// The longest list of an object that has no id of its own, with its name.
+fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a str, &'a Vec<Value>)> {
+    let members = content.as_object()?;
+    let is_an_id = |(name, value): (&String, &Value)| match vocabulary.role(name) {
+        None => name.to_ascii_lowercase().ends_with("id") && value.is_string(),
+        role => role == Some(Role::Id),
+    };
+    let lists = members.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_array()?)));
+    let longest = lists.filter(|(name, _)| !["errors", "warnings"].contains(name)).max_by_key(|(_, list)| list.len());
+    longest.filter(|_| !members.iter().any(is_an_id))
 }
 
 /// `subject` is the words for what was done.
@@ -136,23 +138,18 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             || content["complete"] == false
             || content["timed_out"] == true,
         shape,
-        doubts: match list {
-            Some(list) => doubts(content, list).unwrap_or_default(),
+        doubts: match wrapped_list(content, vocabulary) {
+            Some((name, list)) => listing::doubts(content, name, Extent { records: list.len(), pages: 1 }),
             None if counts_none => doubts_beside_a_count(content, vocabulary),
             None => vec![],
         },
     }
 }
 
-fn doubts(content: &Value, list: &Vec<Value>) -> Option<Vec<Doubt>> {
-    let is_list = |value: &&Value| value.as_array().is_some_and(|items| std::ptr::eq(items, list));
-    let holder = content.as_object()?.values().find(is_list)?;
-    Some(listing::doubts(content, holder, Extent { records: list.len(), pages: 1 }))
-}
-
 /// `{"found": false}` says that there is nothing, as an empty list does.
 fn doubts_beside_a_count(content: &Value, vocabulary: &Vocabulary) -> Vec<Doubt> {
-    let count = members(content, Role::Count, vocabulary).next().unwrap_or(content);
+    let mut names = content.as_object().into_iter().flat_map(|members| members.keys());
+    let count = names.find(|name| vocabulary.role(name) == Some(Role::Count)).map_or("", String::as_str);
     let mut doubts = listing::doubts(content, count, Extent { records: 0, pages: 1 });
     doubts.retain(|doubt| vocabulary.role(&doubt.field) != Some(Role::OurRef));
     doubts

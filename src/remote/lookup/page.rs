@@ -25,13 +25,14 @@ impl Page {
             Some(body) => (body, lookup.items.as_ref().map_or(Some(body), |items| items.find(body))),
             None => (&no_records, Some(&no_records)),
         };
-        let (list, records) = match list {
-            Some(list @ Value::Array(records)) => (list, records.as_slice()),
-            Some(record) if receipt(record, lookup).is_some() => (record, std::slice::from_ref(record)),
+        let records = match list {
+            Some(Value::Array(records)) => records.as_slice(),
+            Some(record) if receipt(record, lookup).is_some() => std::slice::from_ref(record),
             _ => return Err(no_list(body, lookup)),
         };
         let extent = Extent { records: before.records + records.len(), pages: before.pages + 1 };
-        let mut doubts = if std::ptr::eq(body, list) { vec![] } else { listing::doubts(body, list, extent) };
+        let field = lookup.items.as_ref().map(|items| items.dotted()).filter(|field| !field.is_empty());
+        let mut doubts = field.map_or_else(Vec::new, |field| listing::doubts(body, &field, extent));
         doubts.retain(|doubt| !doubt.is_accepted(&lookup.accept) && !is_paging(doubt, lookup));
         if let Some(doubt) = doubts.first().filter(|doubt| doubt.sign == FieldHint::Failed && records.is_empty()) {
             return Err(doubt.to_string());
