@@ -55,11 +55,9 @@ impl<'t, 'a> Grouping<'t, 'a> {
         keep_preferred(&mut earlier, |&at| actions[at].facts.arguments_match(facts));
         let fits_all = |at: ActionId| earlier.iter().all(|&other| actions[other].facts.fits_intent(&actions[at].facts));
         let (trees, root) = (self.trees, call.roots[0]);
-        let landed_and_failed = has_failed && trees.forest.nodes(root).any(Node::succeeded);
-        // Its effect would count as the action's, though no line says what it was for.
+        let landed_and_failed = trees.landed_and_failed(root);
         let is_unexplained = |at: ActionId| {
-            let shown = self.asked(&call, &trees.forest[root]);
-            landed_and_failed && !shown.states_intent() && actions[at].facts.states_intent()
+            self.has_unexplained_effect(&call, &actions[at]) || self.has_unexplained_effect(&actions[at], &call)
         };
         let joined = labelled.last().or(earlier.last().filter(|&&at| fits_all(at) && !is_unexplained(at))).copied();
         match joined {
@@ -83,6 +81,14 @@ impl<'t, 'a> Grouping<'t, 'a> {
             holders.all.push(at);
             holders.failed.extend(has_failed.then_some(at));
         }
+    }
+
+    /// Its effect would count as the other's, though no line says what it was for.
+    fn has_unexplained_effect(&self, action: &Action, other: &Action) -> bool {
+        let last = action.last_root();
+        other.facts.states_intent()
+            && self.trees.landed_and_failed(last)
+            && !self.asked(action, &self.trees.forest[last]).states_intent()
     }
 
     fn is_same_work(&self, one: &Facts, other: &Facts) -> bool {
@@ -187,7 +193,13 @@ impl<'t, 'a> Grouping<'t, 'a> {
             let is_later = |node: &Node<'_>| node.was_answered() && node.last().follows(next.first()) == Some(true);
             previous.level == Level::Call && previous.end.is_none() && trees.forest.nodes(last).any(is_later)
         };
-        if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
+        // Two hops' views of one call stay apart where a clock is off, and nothing shows by how much.
+        let is_its_view = previous.writer.hop != next.writer.hop
+            && call.facts.tool.is_some()
+            && previous.facts.shares_id(&next.facts);
+        if is_its_view && is_write {
+            true
+        } else if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
             // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
             let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
             is_numbered

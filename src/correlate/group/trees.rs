@@ -45,6 +45,10 @@ impl<'t> Trees<'t, '_> {
             || (call.state.as_ref().is_some_and(State::is_no_effect) && !self.reads(call))
     }
 
+    pub fn landed_and_failed(self, root: NodeId) -> bool {
+        self.failed(root) && self.forest.nodes(root).any(Node::succeeded)
+    }
+
     /// How many of its tries may have had an effect.
     pub fn tries_that_may_have_run(self, root: NodeId) -> usize {
         let is_write = |node: &Node<'_>| node.facts.writes() != Some(false);

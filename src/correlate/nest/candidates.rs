@@ -56,23 +56,29 @@ pub fn find<'p>(
 ) -> Vec<Unplaced<'p>> {
     let writes = layer.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
     let endpoints = writes.filter_map(Request::endpoint).collect();
-    let parties: BTreeSet<&str> = parents
-        .all
-        .iter()
-        .flat_map(|open| open.known.parties.iter().chain(&open.known.arguments))
-        .map(|it| &*it.value)
-        .collect();
-    let named = || layer.iter().flat_map(|&id| &forest[id].facts.parties);
-    let tenants = || named().filter(|it| !it.name.starts_with("user"));
-    let has_several =
-        tenants().next().is_some_and(|one| tenants().any(|it| it.name == one.name && it.value != one.value));
-    let shares_parties = has_several || named().any(|it| parties.contains(&*it.value));
+    let shares_parties = shares_parties(forest, parents, layer);
     let mut search = ParentSearch { forest, parents, tools, endpoints, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
     let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
     search.drop_contradicted(&mut found);
-    search.doubt_nameless_records(layer, &mut found);
+    search.doubt_others_successes(layer, &mut found);
     found
+}
+
+fn shares_parties(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> bool {
+    let named = || layer.iter().flat_map(|&id| &forest[id].facts.parties);
+    let tenants = || named().filter(|it| !it.name.starts_with("user"));
+    let serves_several =
+        tenants().next().is_some_and(|one| tenants().any(|it| it.name == one.name && it.value != one.value));
+    let values: BTreeSet<&str> = named().map(|it| &*it.value).collect();
+    let mut sent = parents.all.iter().flat_map(|open| open.known.parties.iter().chain(&open.known.arguments));
+    serves_several || (!values.is_empty() && sent.any(|it| values.contains(&*it.value)))
+}
+
+/// How the node's own writer ended the call, if it did so well before the node's first line.
+fn earlier_end<'n>(call: &'n Node<'_>, node: &Node<'_>) -> Option<&'n Outcome> {
+    let is_earlier = call.end.and_then(|end| node.first().since(end)) > Some(TOLERATED_SKEW);
+    call.outcome.as_ref().filter(|_| call.level == Level::Call && is_earlier)
 }
 
 impl<'p> ParentSearch<'_, 'p, '_> {
@@ -91,12 +97,19 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_its_write) {
             candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
         }
+        // The requests of one call may all have its id.
+        let is_a_write_with_its_id =
+            |one: &Candidate<'_>| one.strength == Strength::Id && one.open.reads == Some(false);
+        if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_a_write_with_its_id) {
+            candidates.retain(|one| one.open.reads != Some(true));
+        }
         if !candidates.iter().any(is_firm) {
             let is_outranked = candidates.iter().any(|fitting| fitting.strength == Strength::Arguments);
-            if let Some(candidate) = untimely.filter(|candidate| is_firm(candidate) || !is_outranked) {
+            candidates.extend(self.weigh(node, self.parents.nearby(node, share)).0);
+            let has_its_call = |like: &Candidate<'_>| candidates.iter().any(|one| self.is_under_way(node, one, like));
+            if let Some(candidate) = untimely.filter(|one| !has_its_call(one) && (is_firm(one) || !is_outranked)) {
                 return self.place_untimely(id, candidate, share);
             }
-            candidates.extend(self.weigh(node, self.parents.nearby(node, share)).0);
         }
         let strength = candidates.iter().map(|candidate| candidate.strength).max()?;
         candidates.retain(|candidate| candidate.strength == strength);
@@ -127,6 +140,19 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             }
         }
         (fitting, untimely)
+    }
+
+    /// The node's own writer has this call under way. It has the node's JSON-RPC id, or it is `like` the call that
+    /// shares the node's key, and has lost the line that would show its own.
+    fn is_under_way(&self, node: &Node<'_>, one: &Candidate<'_>, like: &Candidate<'_>) -> bool {
+        let (call, known) = (&self.forest[one.open.node], &one.open.known);
+        let is_named = node.facts.rpc_id.is_some() && node.facts.rpc_id == known.rpc_id;
+        let hides_its_key = call.start.is_none()
+            && call.began().is_some()
+            && known.key.value().is_none()
+            && known.fits_intent(&like.open.known)
+            && !node.facts.names_another_call_than(known);
+        call.writer.id == node.writer.id && one.is_on_time() && (is_named || hides_its_key)
     }
 
     /// A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
@@ -198,11 +224,8 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         keep_preferred(candidates, is_own);
         keep_preferred(candidates, |one| node.level == Level::Request && is_own(one) && one.is_on_time());
         // A handler that was cancelled may run on. One that has failed by itself seldom does.
-        let has_failed_earlier = |call: &Node<'_>| {
-            call.level == Level::Call
-                && call.cause().is_some_and(|cause| cause != Cause::Cancelled)
-                && call.end.and_then(|end| node.first().since(end)) > Some(TOLERATED_SKEW)
-        };
+        let has_failed_earlier =
+            |call: &Node<'_>| earlier_end(call, node).and_then(Outcome::cause).is_some_and(|it| it != Cause::Cancelled);
         keep_preferred(candidates, |one| node.level != Level::Request || !own_lineage(one).any(has_failed_earlier));
         let timing_error = |one: &Candidate<'_>| fit::timing_error(node, &self.forest[one.open.node]);
         let least_error = candidates.iter().filter_map(timing_error).min().filter(|&error| error <= SAME_INSTANT);
@@ -245,11 +268,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         }
         if node.is_loose && strength == Strength::Time {
             // Long after its own log has ended the call, it is about something else.
-            let is_over = |call: &Node<'_>| {
-                call.level == Level::Call
-                    && call.end.and_then(|end| node.first().since(end)) > Some(TOLERATED_SKEW)
-                    && !call.cause().is_some_and(Cause::gave_up)
-            };
+            let is_over = |call: &Node<'_>| earlier_end(call, node).is_some_and(|end| !end.gave_up());
             candidates.retain(|one| !own_lineage(one).any(is_over));
             candidates.retain(|Candidate { open, .. }| {
                 !open.is_concluded()
@@ -284,17 +303,23 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         self.parents.all.len() <= MOST_CANDIDATES && self.parents.all.iter().all(is_first_view)
     }
 
-    /// In a log that holds other people's records, time alone does not make one ours.
-    fn doubt_nameless_records(&mut self, layer: &[NodeId], found: &mut Vec<Unplaced<'p>>) {
+    /// Time alone does not make a success ours in a log that holds other people's records, nor one of another kind.
+    fn doubt_others_successes(&mut self, layer: &[NodeId], found: &mut Vec<Unplaced<'p>>) {
         let is_nameless = |node: &Node<'_>| {
             node.level == Level::Record && !node.facts.states_intent() && node.facts.links().next().is_none()
         };
         let placed = found.iter().filter(|it| is_nameless(&self.forest[it.node])).count();
-        if layer.iter().filter(|&&id| is_nameless(&self.forest[id])).count() < placed + OTHERS_RECORDS {
-            return;
-        }
-        let is_by_time = |it: &mut Unplaced<'_>| it.strength == Strength::Time && is_nameless(&self.forest[it.node]);
-        for Unplaced { node, candidates, .. } in found.extract_if(.., is_by_time).collect::<Vec<_>>() {
+        let serves_others =
+            layer.iter().filter(|&&id| is_nameless(&self.forest[id])).count() >= placed + OTHERS_RECORDS;
+        let may_be_anothers = |it: &mut Unplaced<'_>| {
+            let node = &self.forest[it.node];
+            let is_unlike =
+                |one: &Candidate<'_>| fit::is_same_subject(node, one.open, self.forest, self.tools) == Some(false);
+            let is_of_another_kind =
+                || node.writer.hop == Hop::Supplier && node.succeeded() && it.candidates.iter().all(is_unlike);
+            it.strength == Strength::Time && ((serves_others && is_nameless(node)) || is_of_another_kind())
+        };
+        for Unplaced { node, candidates, .. } in found.extract_if(.., may_be_anothers).collect::<Vec<_>>() {
             let links = candidates.iter().map(Candidate::link).collect();
             self.forest.set_parent(node, Parent::OneOf { links, guess: None });
         }

@@ -31,8 +31,7 @@ pub struct Calls<'a, 'f> {
     pub asked_by_server: HashSet<Rpc<'a>>,
     /// Where each connection last began anew.
     restarts: HashMap<Option<&'a str>, EventId>,
-    /// Where the last end that holds each value stands.
-    pub last_ends: HashMap<&'a str, EventId>,
+    pub last_ends: HashMap<&'a str, LastEnd>,
     /// For each JSON-RPC id, where the last answer stands that follows another end with no request between them.
     spare_answers: HashMap<&'a str, EventId>,
     pub started_tools: HashSet<Option<&'a str>>,
@@ -41,6 +40,28 @@ pub struct Calls<'a, 'f> {
     pub timing: Timing<'a, 'f>,
     /// Calls whose ends may have been swapped.
     pub confusable: Vec<Vec<NodeId>>,
+}
+
+/// Where the last end that holds some value stands, and the last start with that value before it.
+pub struct LastEnd {
+    pub at: EventId,
+    pub start: Option<EventId>,
+}
+
+fn last_ends<'a>(lines: &'a [TimedEvent<'a>]) -> HashMap<&'a str, LastEnd> {
+    let (mut starts, mut ends) = (HashMap::default(), HashMap::default());
+    for line in lines {
+        let named =
+            values(line.facts()).chain(line.owner.and_then(Facts::reference)).chain(line.facts().rpc_id.as_deref());
+        match line.event.what {
+            What::CallSent => starts.extend(named.map(|value| (value, line.order))),
+            What::CallEnded(_) => {
+                ends.extend(named.map(|value| (value, LastEnd { at: line.order, start: starts.get(value).copied() })));
+            }
+            _ => {}
+        }
+    }
+    ends
 }
 
 pub fn values(facts: &Facts) -> impl Iterator<Item = &str> {
@@ -71,12 +92,6 @@ impl<'a, 'f> Calls<'a, 'f> {
         starts: &'f Starts,
         forest: &'f mut Forest<'a>,
     ) -> Self {
-        let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
-        let named = |line: &'a TimedEvent<'a>| {
-            let values =
-                values(line.facts()).chain(line.owner.and_then(Facts::reference)).chain(line.facts().rpc_id.as_deref());
-            values.map(move |value| (value, line.order))
-        };
         let sent = lines.iter().filter(|line| line.event.what == What::CallSent);
         Self {
             forest,
@@ -87,7 +102,7 @@ impl<'a, 'f> Calls<'a, 'f> {
             by_rpc: HashMap::default(),
             asked_by_server: HashSet::default(),
             restarts: HashMap::default(),
-            last_ends: ends.flat_map(named).collect(),
+            last_ends: last_ends(lines),
             spare_answers: spare_answers(lines),
             started_tools: sent.map(|line| line.facts().tool.as_deref()).collect(),
             announced: None,

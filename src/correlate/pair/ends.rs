@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::calls::{Calls, rpc};
+use super::calls::{Calls, LastEnd, rpc};
 use super::same_call::may_be_one;
 use crate::base::time::Span;
 use crate::correlate::choose::{differ, keep_preferred};
@@ -105,7 +105,8 @@ impl<'a> Calls<'a, '_> {
             let call = &forest[id].facts;
             let own =
                 call.ids.iter().chain(&call.our_ref).map(|field| field.value.as_str()).chain(call.rpc_id.as_deref());
-            own.filter_map(|value| self.last_ends.get(value)).all(|&end| end <= line.order)
+            let is_its_own = |end: &LastEnd| end.at > line.order && end.start <= Some(forest[id].last().order);
+            !own.filter_map(|value| self.last_ends.get(value)).any(is_its_own)
         });
         let is_one_intent = open.iter().all(|&id| forest[id].facts.fits_intent(&forest[open[0]].facts));
         let is_first = facts.in_order

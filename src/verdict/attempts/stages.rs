@@ -64,6 +64,12 @@ impl<'a> ActionView<'_, 'a> {
             } else if follows(stage) == Some(true) {
                 stage = done.len();
             }
+            // A notice makes no record, so one that follows it is of the write before it, or of the first.
+            let is_notice = |&last: &usize| self.is_aside(&tries[last]);
+            let follows_a_notice = done.get(stage).map_or_else(|| done.iter().all(is_notice), is_notice);
+            if follows_a_notice && tries[at].receipt.is_some() && !self.is_aside(&tries[at]) {
+                stage = done[..stage].iter().rposition(|last| !is_notice(last)).unwrap_or(0);
+            }
             tries[at].stage = stage;
             done.extend((stage == done.len() && tries[at].succeeded()).then_some(at));
         }

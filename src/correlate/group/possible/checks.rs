@@ -71,7 +71,9 @@ impl Nested<'_, '_> {
 /// The two have different ids, and the logs either pass such ids on or have each lost one half of a call.
 fn ids_are_another_calls(&Nested { inner, outer, strength, passes_ids_on, .. }: &Nested<'_, '_>) -> bool {
     let (mine, theirs) = (&inner.facts, &outer.facts);
-    let are_halves = outer.start.is_none() && inner.outcome.is_none() && theirs.names_another_call_than(mine);
+    let lacks_the_start = outer.start.is_none() && inner.outcome.is_none();
+    let lacks_the_end = outer.outcome.is_none() && inner.start.is_none() && strength < Strength::Reference;
+    let are_halves = (lacks_the_start || lacks_the_end) && theirs.names_another_call_than(mine);
     let is_renumbered = differ(&mine.rpc_id, &theirs.rpc_id) && strength < Strength::Id && !mine.shares_receipt(theirs);
     inner.level == Level::Call && (are_halves || (passes_ids_on && is_renumbered))
 }

@@ -37,13 +37,14 @@ impl<'w, 'a> Writes<'w, 'a> {
     pub fn by_stray(&self) -> Vec<(ActionId, NodeId)> {
         let is_stray = |node: &&Node<'_>| {
             node.parent == Parent::None
-                && !self.owners.contains_key(&node.id)
+                && self.owners.get(&node.id).is_none_or(|&at| self.actions[at].is_bare)
                 && node.is_logged_write()
                 && self.trees.tries_that_may_have_run(node.id) > 0
         };
         let mut found = Vec::new();
         for stray in self.trees.forest.all().filter(is_stray) {
-            let senders = self.near(stray).filter(|call| self.may_have_sent(call, stray));
+            let is_apart = |call: &&Node<'_>| self.owners.get(&stray.id) != Some(&self.owners[&call.id]);
+            let senders = self.near(stray).filter(is_apart).filter(|call| self.may_have_sent(call, stray));
             found.extend(senders.map(|call| (self.owners[&call.id], stray.id)));
         }
         found
@@ -81,12 +82,22 @@ impl<'w, 'a> Writes<'w, 'a> {
             || ((from - skew..=until + skew).contains(&sent) && stray.level != Level::Record && is_like())
     }
 
-    /// It is a record of what the call asked for, or like the one that it made.
+    /// It is a record of what the call asked for or, where no line says that, of its tool's kind. Or it is like the
+    /// one that the call made.
     fn is_like_record(&self, record: &Node<'_>, call: &Node<'_>) -> bool {
         let is_like = |made: &Node<'_>| made.level == Level::Record && record.facts.arguments_match(&made.facts);
+        let intent = self.intent(call);
+        let is_its_kind =
+            |(tool, noun): (&String, &String)| self.trees.tools.vocabulary.makes(tool, noun) == Some(true);
+        let may_be_asked_for = match intent.states_intent() {
+            true => record.facts.arguments_match(intent),
+            false => {
+                call.start.is_none() && intent.tool.as_ref().zip(record.facts.noun.as_ref()).is_some_and(is_its_kind)
+            }
+        };
         record.level == Level::Record
-            && record.facts.fits_intent(self.intent(call))
-            && (record.facts.arguments_match(self.intent(call)) || self.trees.forest.nodes(call.id).any(is_like))
+            && record.facts.fits_intent(intent)
+            && (may_be_asked_for || self.trees.forest.nodes(call.id).any(is_like))
     }
 
     /// A write with no id, which its own call does not vouch for, may come from a like call that had room for a further try.
