@@ -51,6 +51,12 @@ pub fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
+/// A flag that is spelled as a word, as programs and spreadsheets write it.
+pub fn yes_or_no(word: &str) -> Option<bool> {
+    let is_yes = is_one_of(word, &["true", "yes", "ja", "wahr", "oui", "vrai", "sí"]);
+    (is_yes || is_one_of(word, &["false", "no", "nein", "falsch", "non", "faux"])).then_some(is_yes)
+}
+
 /// Splits prose and identifiers alike into lower-case words. A number becomes `#`.
 /// `=` and arrows are words too, because they change what their neighbours mean.
 pub fn words(text: &str) -> Vec<Cow<'_, str>> {

@@ -138,7 +138,7 @@ pub fn tally(
         (tally.least, tally.most) = (tally.least.max(least), tally.most.max(most));
     }
     // A record that does not stand leaves it to a person whether to write again.
-    let has_unknown_state = tally.states.values().any(|state| state.standing == event::Standing::NotKnown);
+    let has_unknown_state = tally.states.values().any(|state| state.standing.is_open());
     tally.most = tally.most.max(tally.least + usize::from(has_unknown_state || tally.has_only_doubtful_records()));
     tally
 }

@@ -8,13 +8,14 @@ use super::attempts::Attempt;
 use super::drift::Change;
 use super::established::Established;
 use super::read::Fault;
+use super::records;
 use super::view::ActionView;
 use crate::base::money::{self, Money};
 use crate::base::text::{is_masked, listed};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{FindingCode, Hop, Kind};
-use crate::model::event::{Cause, Facts, Named, same_value, shared_fields};
+use crate::model::event::{Cause, Facts, Named, shared_fields};
 use crate::model::place::Place;
 
 pub struct Finding {
@@ -239,8 +240,7 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
         };
         let differences = |intent: &Facts| -> Vec<String> {
             let differing = shared_fields(&intent.arguments, &record.arguments)
-                .filter(|(asked, held)| !same_value(&asked.value, &held.value))
-                .filter(|(asked, held)| !Money::are_equal(&asked.value, &held.value))
+                .filter(|(asked, held)| records::differ(&asked.value, &held.value))
                 // An export's unit is known from its other rows. A lone record may count in cents.
                 .filter(|(asked, held)| {
                     let may_be_cents = !record.exported && money::names_a_sum(&held.name);
@@ -262,12 +262,12 @@ fn receipt_mismatch<'a>(view: &ActionView<'_, 'a>, established: &Established<'_,
 
 /// Sums whose names differ only in the unit, as `amount` and `amount_cents`, and that no unit makes equal.
 fn unlike_sums<'f>(asked: &'f [Named], held: &'f [Named]) -> impl Iterator<Item = (&'f Named, &'f Named)> {
-    let sums = |fields: &'f [Named]| {
-        fields.iter().filter(|it| money::names_a_sum(&it.name) && Money::parse(&it.value).is_some())
-    };
+    let sums = |fields: &'f [Named]| fields.iter().filter(|it| money::names_a_sum(&it.name));
     let pairs = sums(asked).flat_map(move |one| sums(held).map(move |other| (one, other)));
     pairs.filter(|(one, other)| {
-        money::differ_in_unit_only(&one.name, &other.name) && Money::shifts(&one.value, &other.value).is_empty()
+        money::differ_in_unit_only(&one.name, &other.name)
+            && [one, other].iter().all(|it| Money::parse(&it.value).is_some())
+            && Money::shifts(&one.value, &other.value).is_empty()
     })
 }
 

@@ -27,6 +27,9 @@ pub fn of<'a>(
     key: &KeyStatus<'_>,
     tally: &Tally,
 ) -> Option<Lean<'a>> {
+    if view.may_be_undone(|receipt| tally.states.contains_key(receipt)) {
+        return None;
+    }
     let open = || tries.iter().filter(|one| one.is_open());
     let last = open().next_back().filter(|_| tally.most > tally.least && tally.least < 2)?;
     // With one effect known, what leans is whether it was the only one.
@@ -40,9 +43,6 @@ pub fn of<'a>(
     if let Some(state) =
         tally.states.values().find(|state| state.standing == Standing::NotKnown).filter(|_| tally.least == 0)
     {
-        if view.may_be_undone(|_| true) {
-            return None;
-        }
         let because = format!(
             "It probably went through: a record exists, but what its state \"{}\" means is not known.",
             state.word

@@ -100,8 +100,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     }
     // Nobody is told to book a record that the caller never held, and that some line takes back.
     if records.len() == 1 && view.may_be_undone(|_| true) && !view.roots().any(Node::succeeded) {
-        let in_doubt = State { word: "perhaps taken back".to_owned(), standing: Standing::NotKnown };
-        records.values_mut().filter(|it| it.is_an_effect()).for_each(|it| it.state = Some(in_doubt.clone()));
+        records.values_mut().filter(|it| it.is_an_effect()).for_each(|it| it.state = Some(State::perhaps_undone()));
     }
     records
 }
@@ -137,7 +136,7 @@ pub fn apply(records: &Records<'_>, tries: &mut [Attempt<'_>]) {
     for one in tries.iter_mut().filter(|one| one.succeeded()) {
         match one.receipt.as_deref().and_then(|receipt| records.get(receipt)).map(SupplierRecord::standing) {
             Some(Standing::NeverTookEffect | Standing::Undone) => one.ending = Ending::Void,
-            Some(Standing::NotKnown) => one.ending = Ending::Open(None),
+            Some(standing) if standing.is_open() => one.ending = Ending::Open(None),
             _ => {}
         }
     }
@@ -191,7 +190,8 @@ pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &S
     tell_apart(view, one, other, |one, other| differ(one, other) && !is_start(one, other))
 }
 
-fn differ(one: &str, other: &str) -> bool {
+/// In more than their spelling.
+pub fn differ(one: &str, other: &str) -> bool {
     !same_value(one, other) && !Money::are_equal(one, other)
 }
 

@@ -81,9 +81,9 @@ pub fn plan(
         .is_some_and(|lookup| lookup.is_current && lookup.outcome == LookupOutcome::CouldNotLook);
     let lasts = class == Class::Unrecoverable
         || established.tries.last().and_then(Attempt::refusal).is_some_and(Cause::is_permanent);
-    let has_state = |standing| tally.states.values().any(|state| state.standing == standing);
-    let has_unknown_state = has_state(Standing::NotKnown);
-    let would_reverse_unfinished = effect == Effect::Duplicated && has_state(Standing::Pending);
+    let standings = || tally.states.values().map(|state| state.standing);
+    let has_unknown_state = standings().any(Standing::is_open);
+    let would_reverse_unfinished = effect == Effect::Duplicated && standings().any(|it| it == Standing::Pending);
     let table = [
         (findings.iter().any(|finding| finding.code == FindingCode::ReceiptMismatch), Err(Escalation::ReceiptMismatch)),
         (

@@ -1,6 +1,6 @@
 //! A field with its value, and when two values count as the same.
 
-use crate::base::text::{cut_start, is_one_of, plain_name, words};
+use crate::base::text::{cut_start, is_one_of, plain_name, words, yes_or_no};
 use crate::base::time::Stamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub struct Named {
 
 impl Named {
     pub fn is_a_flag(&self) -> bool {
-        ["true", "false", "yes", "no"].iter().any(|word| self.value.eq_ignore_ascii_case(word))
+        yes_or_no(&self.value).is_some()
     }
 
     /// It is neither a time nor a free text.

@@ -13,6 +13,16 @@ pub enum Standing {
     /// An effect that has been taken back.
     Undone,
     NotKnown,
+    /// Its own state is an effect's, and some other line may take it back.
+    #[serde(skip)]
+    PerhapsUndone,
+}
+
+impl Standing {
+    /// It may be an effect or none, so only a person can tell.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::NotKnown | Self::PerhapsUndone)
+    }
 }
 
 /// A record's state, in the supplier's own word. A record that gives none stands.
@@ -23,6 +33,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn perhaps_undone() -> Self {
+        Self { word: "perhaps taken back".to_owned(), standing: Standing::PerhapsUndone }
+    }
+
     /// The record never took effect, or was taken back.
     pub fn is_no_effect(&self) -> bool {
         matches!(self.standing, Standing::NeverTookEffect | Standing::Undone)

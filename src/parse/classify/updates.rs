@@ -13,6 +13,9 @@ pub fn apply(events: &mut Vec<Event>) {
 
 /// A record that goes from pending to paid is announced at each step, and each step may be delivered twice.
 fn join_webhooks(events: &mut Vec<Event>) {
+    if events.iter().all(|event| event.rule != webhook::RULE) {
+        return;
+    }
     let mut first: HashMap<(FileId, String), usize> = HashMap::default();
     let mut is_kept = vec![true; events.len()];
     for at in 0..events.len() {

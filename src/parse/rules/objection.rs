@@ -10,6 +10,7 @@ use super::exit;
 use super::wording::Wording;
 use crate::base::text::{is_one_of, plain, words};
 use crate::model::event::Standing;
+use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::token::status_code;
 use crate::parse::syntax::value::{flag, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Sense};
@@ -46,9 +47,6 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
         Value::Object(members) => {
             let is_data =
                 |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
-            // `{"code": 50012, "msg": "..."}`, in any language.
-            let has_fault_code = value["code"].as_i64().is_some_and(|code| !(0..=299).contains(&code))
-                && (members.contains_key("msg") || members.contains_key("message"));
             // `{"created": 0, "updated": 3}`
             let did_other_work =
                 || members.iter().any(|(name, value)| wording.is_done(name) && holds_a_remark(value, wording));
@@ -56,12 +54,8 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
             let has_bare_warning = !claims_success && WARNINGS.iter().any(|name| holds_a_remark(&value[name], wording));
             let own = members.iter().filter(|(name, _)| !is_data(name) && !is_moot(name));
             let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
-            found
-                .chain(
-                    (has_fault_code || (depth == 0 && (has_bare_warning || is_a_bare_no(members, wording))))
-                        .then_some(Objection::Doubt),
-                )
-                .max()
+            let is_refusal = depth == 0 && (has_bare_warning || is_a_bare_no(members, wording));
+            found.chain((is_an_error_message(members) || is_refusal).then_some(Objection::Doubt)).max()
         }
         _ => None,
     }
@@ -75,8 +69,8 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let text = scalar(value).filter(|text| !wording.echoes.contains(text));
     let (is_true, is_false) = (flag(value) == Some(true), flag(value) == Some(false));
     let is_outcome = is_one_of(last, &["status", "state", "outcome", "result", "decision"])
-        || is_one_of(&joined, &["statut", "estado", "resultado", "zustand", "ergebnis"])
-        || is_one_of(&joined, &["resultcode", "statuscode", "httpcode", "responsecode", "grpccode"]);
+        || vocabulary.is(&joined, NamePart::StatusStem)
+        || is_one_of(&joined, &["statuscode", "httpcode", "grpccode"]);
     let status = text.as_deref().filter(|_| is_outcome).and_then(status_code);
     let is_rehearsal = |word: &str| vocabulary.is(&plain(word), NamePart::Rehearsal);
     let is_about_it = |word: &Cow<'_, str>| vocabulary.is(word, NamePart::Aspect) || vocabulary.is_record(word);
@@ -111,6 +105,18 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let is_unfinished = status == Some(202)
         || (is_true && (joined == "async" || is_one_of(&joined, &["queued", "enqueued", "deferred"])));
     doubts.contains(&true).then_some(Objection::Doubt).or(is_unfinished.then_some(Objection::Unfinished))
+}
+
+/// A message, in any language, with a code or a level that marks a fault: `{"code": 50012, "msg": "..."}`.
+fn is_an_error_message(members: &Map<String, Value>) -> bool {
+    let marks_a_fault = |(name, value): (&String, &Value)| match value {
+        Value::Number(code) => name == "code" && code.as_i64().is_some_and(|code| !(0..=299).contains(&code)),
+        Value::String(level) if is_one_of(name, &["type", "severity", "severitycode"]) => {
+            level == "E" || Severity::named(level) == Some(Severity::Error)
+        }
+        _ => false,
+    };
+    members.keys().any(|name| is_one_of(name, &["msg", "message"])) && members.iter().any(marks_a_fault)
 }
 
 /// A new record may well be `approved: false`, or in a state of its own. With no record, that is the whole answer.

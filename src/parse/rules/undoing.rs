@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use crate::base::text::each_word;
-use crate::model::event::Event;
+use crate::model::event::{Event, Outcome, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
@@ -41,6 +41,13 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
 
 pub fn rolls_back(text: &str) -> bool {
     ["ROLLBACK", "olled back", "olling back"].iter().any(|words| text.contains(words))
+}
+
+/// A program's rollback undoes its own records, and none that a request was answered with.
+pub fn not_answered_with(mut ids: HashSet<String>, events: &[Event]) -> HashSet<String> {
+    let answers = events.iter().filter(|event| event.what == What::RequestEnded(Outcome::Succeeded));
+    answers.filter_map(|answer| answer.facts.receipt()).for_each(|receipt| _ = ids.remove(receipt));
+    ids
 }
 
 pub fn mark(ids: &HashSet<String>, events: &mut [Event]) {

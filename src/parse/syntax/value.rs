@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use crate::base::text::is_one_of;
+use crate::base::text::{is_one_of, yes_or_no};
 
 const MAX_DEPTH: usize = 48;
 const USUAL_MEMBERS: usize = 7;
@@ -102,10 +102,10 @@ pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
 }
 
 pub fn flag(value: &Value) -> Option<bool> {
-    match scalar(value)?.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "1" => Some(true),
-        "false" | "no" | "0" => Some(false),
-        _ => None,
+    match scalar(value)?.as_str() {
+        "1" => Some(true),
+        "0" => Some(false),
+        word => yes_or_no(word),
     }
 }
 

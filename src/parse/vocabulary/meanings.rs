@@ -193,6 +193,14 @@ pub enum NamePart {
     UndoingVerb,
     /// Says that a record was taken back.
     Undone,
+    /// Starts or ends another name for a status column. Many languages and schemas join their words.
+    StatusStem,
+    /// Stands within the name of a column that is set once a record is taken back.
+    UndoingStem,
+    /// Likewise, for one that is set while a record is not in force.
+    DoubtingStem,
+    /// Within such a name, says that the column tells what may be done, or by when.
+    PermittingStem,
     /// Names a field in which two copies of one record differ anyway: an id, a time, a link.
     PerRecord,
     /// Names a field that says where a record goes.

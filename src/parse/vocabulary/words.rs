@@ -36,6 +36,7 @@ pub struct Vocabulary {
     /// By first word, longest first.
     phrases: HashMap<String, Vec<(Vec<String>, Sense)>>,
     names: HashMap<String, Vec<NamePart>>,
+    by_part: BTreeMap<NamePart, Vec<String>>,
     /// A noun's kinds, each named by the first word of its list.
     records: HashMap<String, Vec<String>>,
     states: HashMap<String, Standing>,
@@ -62,6 +63,7 @@ impl Vocabulary {
         }
         for (&part, names) in &additions.names {
             names.iter().for_each(|name| self.names.entry(plain(name)).or_default().push(part));
+            self.by_part.entry(part).or_default().extend(names.iter().map(|name| plain(name)));
         }
         for (&standing, words) in &additions.states {
             self.states.extend(words.iter().map(|word| (plain(word), standing)));
@@ -177,6 +179,11 @@ impl Vocabulary {
     /// Whether any word of the name is such a part.
     pub fn has(&self, name: &str, part: NamePart) -> bool {
         each_word(name).any(|word| self.is(&word, part))
+    }
+
+    /// All that are listed as such a part, to look for within a word.
+    pub fn stems(&self, part: NamePart) -> impl Iterator<Item = &str> {
+        self.by_part.get(&part).into_iter().flatten().map(String::as_str)
     }
 
     /// Whether its only verb, standing where a verb stands, is a plain read verb. In `get_order`, "order" is a noun.

@@ -62,7 +62,10 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
 
 /// `RF-1 is "declined"`
 fn states(verdict: &Verdict<'_>) -> String {
-    let states = verdict.tally.states.iter().take(6).map(|(receipt, state)| format!("{receipt} is \"{}\"", state.word));
+    let states = verdict.tally.states.iter().take(6).map(|(receipt, state)| match state.standing {
+        Standing::PerhapsUndone => format!("another line may take {receipt} back"),
+        _ => format!("{receipt} is \"{}\"", state.word),
+    });
     states.collect::<Vec<_>>().join(", ")
 }
 

@@ -111,7 +111,7 @@ pub fn drop_companions(rows: &mut Vec<Row<'_>>, vocabulary: &Vocabulary) {
 pub fn mark_reversed(rows: &mut [Row<'_>], vocabulary: &Vocabulary) {
     let reverses = |row: &&Row<'_>| {
         row.kind(vocabulary).0.is_some_and(|kind| columns::has_word(kind, &TAKING_BACK))
-            || (row.kind(vocabulary).1 && row.cells.iter().any(|cell| state::says_undone(&cell.value)))
+            || (row.kind(vocabulary).1 && row.cells.iter().any(|cell| state::says_undone(&cell.value, vocabulary)))
     };
     let named = rows.iter().filter(reverses).flat_map(|row| {
         row.cells.iter().filter(|cell| Some(&*cell.value) != row.facts.receipt()).map(|cell| cell.value.clone())

@@ -4,36 +4,12 @@
 //! or leaves the write open.
 
 use super::columns::{has_word, is_time};
-use crate::base::text::{each_word, is_one_of, words};
+use crate::base::text::{each_word, is_one_of, words, yes_or_no};
 use crate::base::time::Stamp;
 use crate::model::event::{Named, Standing, State};
 use crate::parse::syntax::token::status_code;
-use crate::parse::vocabulary::Vocabulary;
+use crate::parse::vocabulary::{NamePart, Vocabulary};
 
-/// Parts of other names for a status column, since many languages and schemas join their words.
-const STATUS_STEMS: [&str; 12] = [
-    "status",
-    "statecode",
-    "statut",
-    "état",
-    "etat",
-    "estado",
-    "situaci",
-    "stato",
-    "zustand",
-    "phase",
-    "responsecode",
-    "resultcode",
-];
-/// Parts of names for a column that is set once a record is taken back. English words are in the vocabulary.
-const UNDOING_STEMS: [&str; 9] =
-    ["refunded", "deletioncode", "storn", "lösch", "loesch", "loekz", "annul", "anula", "supprim"];
-/// Likewise, for one that is set while a record is not in force.
-const DOUBTING_STEMS: [&str; 5] = ["draft", "entwurf", "brouillon", "borrador", "failure"];
-/// The column says what may be done, or by when.
-const PERMITTING_STEMS: [&str; 5] = ["able", "bar", "frist", "limit", "délai"];
-const YES: [&str; 11] = ["true", "t", "yes", "y", "1", "x", "ja", "wahr", "oui", "vrai", "sí"];
-const NO: [&str; 9] = ["false", "no", "n", "0", "nein", "falsch", "non", "faux", "-"];
 const EXPLAINING_WORDS: [&str; 7] = ["reason", "description", "note", "memo", "comment", "type", "#"];
 const FORMER_WORDS: [&str; 5] = ["old", "from", "previous", "prior", "before"];
 
@@ -58,13 +34,13 @@ pub fn of(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
         .or_else(|| unnamed.filter(State::is_no_effect).chain(marks()).next())
 }
 
-pub fn says_undone(text: &str) -> bool {
-    has_stem(text, &UNDOING_STEMS) && !has_stem(text, &PERMITTING_STEMS)
+pub fn says_undone(text: &str, vocabulary: &Vocabulary) -> bool {
+    has_stem(text, NamePart::UndoingStem, vocabulary) && !has_stem(text, NamePart::PermittingStem, vocabulary)
 }
 
-fn has_stem(name: &str, stems: &[&str]) -> bool {
+fn has_stem(name: &str, part: NamePart, vocabulary: &Vocabulary) -> bool {
     let joined: String = name.to_lowercase().chars().filter(|letter| letter.is_alphabetic()).collect();
-    stems.iter().any(|stem| joined.contains(stem))
+    vocabulary.stems(part).any(|stem| joined.contains(stem))
 }
 
 /// How surely the column holds the record's own state, surest first.
@@ -75,8 +51,9 @@ fn rank(cell: &Named, has_address: bool, vocabulary: &Vocabulary) -> Option<(u8,
     let is_a_code =
         || cell.value.split(' ').count() <= 3 && Stamp::parse(&cell.value).or(Stamp::typed(&cell.value)).is_none();
     let is_named_otherwise = || {
-        let opens_with_a_stem =
-            |word: &str| STATUS_STEMS.iter().any(|stem| word.starts_with(stem) || word.ends_with(stem));
+        let opens_with_a_stem = |word: &str| {
+            vocabulary.stems(NamePart::StatusStem).any(|stem| word.starts_with(stem) || word.ends_with(stem))
+        };
         let whole = cell.name.to_lowercase().replace(['_', ' '], "");
         let is_named = whole == "newvalue" || opens_with_a_stem(&whole) || has_word(&cell.name, &["sts"]);
         is_named && !has_word(&cell.name, &EXPLAINING_WORDS) && !has_word(&cell.name, &["url", "message", "id"])
@@ -96,15 +73,21 @@ fn rank(cell: &Named, has_address: bool, vocabulary: &Vocabulary) -> Option<(u8,
 /// `Cancelled at` with a date in it, `voided` with a yes, or `Storniert` with any mark.
 fn mark(Named { name, value }: &Named, vocabulary: &Vocabulary) -> Option<State> {
     let is_dated = || Stamp::parse(value).or(Stamp::typed(value)).is_some();
-    let (is_yes, is_no) = (is_one_of(value, &YES), is_one_of(value, &NO));
+    let is_yes = yes_or_no(value) == Some(true) || is_one_of(value, &["1", "t", "y", "x"]);
+    let is_no = yes_or_no(value) == Some(false) || is_one_of(value, &["0", "f", "n", "-"]);
     let named = vocabulary.state(&each_word(name).find(|word| word != "is")?);
     let with = |standing| Some(State { word: format!("{name}={value}"), standing });
     match () {
         () if named.is_no_effect() && (is_yes || (is_time(name) && is_dated())) => Some(named),
-        () if says_undone(name) && !has_word(name, &["amount"]) && (is_yes || is_dated() || value == "L") => {
+        () if says_undone(name, vocabulary)
+            && !has_word(name, &["amount"])
+            && (is_yes || is_dated() || value == "L") =>
+        {
             with(Standing::Undone)
         }
-        () if has_stem(name, &DOUBTING_STEMS) && !is_no && !has_word(name, &["id", "url"]) => with(Standing::NotKnown),
+        () if has_stem(name, NamePart::DoubtingStem, vocabulary) && !is_no && !has_word(name, &["id", "url"]) => {
+            with(Standing::NotKnown)
+        }
         () => None,
     }
 }
