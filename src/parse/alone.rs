@@ -13,6 +13,42 @@ use crate::parse::structures::parts::found::Found;
 use crate::parse::structures::row;
 use crate::parse::syntax::tool_names::Known;
 
+/// How a line bears on the lines near it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cue {
+    #[default]
+    None,
+    /// It says nothing alone, but would give the receipt that a success just above it lacks.
+    MayGiveReceipt,
+    /// It may be the headers, the body or the arguments of the last event above it.
+    MayBeDetail,
+    /// It gives an event to which no later line can add.
+    IsWhole,
+    TakesDetail,
+    /// It takes a detail, or a receipt from one of the next lines.
+    LacksReceipt,
+}
+
+impl Cue {
+    #[inline(always)]
+    pub fn is_an_events(self) -> bool {
+        self >= Self::IsWhole
+    }
+
+    fn of(record: &mut ParsedRecord, parsers: &Parsers, known: &Known) -> Self {
+        match () {
+            () if record.detail.is_some() => Self::MayBeDetail,
+            () if record.lacks_receipt() => Self::LacksReceipt,
+            () if record.takes_headers() || record.lacks_arguments() => Self::TakesDetail,
+            () if !record.statements().is_empty() => Self::IsWhole,
+            () => {
+                record.read_as_record(parsers, known);
+                if record.statements().is_empty() { Self::None } else { Self::MayGiveReceipt }
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Alone {
     pub events: Vec<Event>,
@@ -25,10 +61,7 @@ pub struct Alone {
     pub other_ids: Vec<String>,
     /// Those of the records that it may take back.
     pub undone_ids: Vec<String>,
-    /// One of the next two lines may give the receipt that it lacks.
-    pub lacks_receipt: bool,
-    /// It says nothing alone, but would give such a receipt.
-    pub may_give_receipt: bool,
+    pub cue: Cue,
     /// Its structure is known, so none of its words is read.
     pub is_structure: bool,
 }
@@ -45,9 +78,7 @@ pub fn parse_alone(records: Vec<Record>, parsers: &Parsers, known: &Known) -> Op
             alone.note_structure(&mut found)?;
             collector.add(whole.record(), *found, 0);
         }
-        if whole.has_objecting_detail(parsers) {
-            return None;
-        } else if !alone.is_structure {
+        if !alone.is_structure {
             alone.read_words(whole, parsers, known);
         }
     }
@@ -82,11 +113,9 @@ impl Alone {
             self.candidate = part.candidate.take().or(self.candidate.take());
             self.other_ids.append(&mut part.unexplained_ids);
             self.undone_ids.append(&mut part.undone_ids);
-            self.lacks_receipt = part.lacks_receipt();
-            if part.statements().is_empty() {
-                part.read_as_record(parsers, known);
-                self.may_give_receipt = !part.statements().is_empty() || part.detail.is_some();
-            } else {
+            let speaks_alone = !part.statements().is_empty();
+            self.cue = Cue::of(&mut part, parsers, known);
+            if speaks_alone {
                 self.events.extend(part.into_events(parsers));
             }
         }

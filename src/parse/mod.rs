@@ -16,9 +16,10 @@ mod structures;
 mod syntax;
 mod vocabulary;
 
-pub use alone::{Alone, parse_alone};
+pub use alone::{Alone, Cue, parse_alone};
 pub use layouts::layout::{Layout, Timer};
 pub use layouts::parsers::Parsers;
+pub use parsed_record::{DETAIL_REACH, NEXT_LINES};
 pub use reader::{Parsed, Reader};
 pub use structures::row;
 pub use syntax::tool_names::Known;

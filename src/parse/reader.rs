@@ -45,8 +45,6 @@ pub struct Reader<'a> {
     /// The file and stream of the last row of an export.
     export: Option<(FileId, String)>,
     held: (u64, u64),
-    /// Some line may be a body that speaks against the answer above it, whichever call that is for.
-    has_objections: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -63,7 +61,6 @@ impl<'a> Reader<'a> {
             sizes: logs::LineCounts::default(),
             export: None,
             held: (0, 0),
-            has_objections: false,
         }
     }
 
@@ -100,7 +97,6 @@ impl<'a> Reader<'a> {
         if let Some(parts) = parsed.as_start_and_end(self.parsers, &self.known) {
             return parts.map(|part| self.push(part))[0];
         }
-        self.has_objections |= parsed.has_objecting_detail(self.parsers);
         let mut above = self.kept.iter_mut().rev().take(NEIGHBOURS).filter(|_| parsed.detail.is_some());
         let above = above.find(|above| above.statements().iter().any(|statement| !statement.facts.is_unworded));
         if above.is_some_and(|above| above.take_detail(&parsed, self.parsers, &self.known)) {
@@ -137,9 +133,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self, threads: usize) -> Parsed {
-        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers)
-            || self.has_objections
-            || self.kept.iter().any(ParsedRecord::has_later_arguments);
+        let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));

@@ -97,12 +97,6 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_its_write) {
             candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
         }
-        // The requests of one call may all have its id.
-        let is_a_write_with_its_id =
-            |one: &Candidate<'_>| one.strength == Strength::Id && one.open.reads == Some(false);
-        if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_a_write_with_its_id) {
-            candidates.retain(|one| one.open.reads != Some(true));
-        }
         if !candidates.iter().any(is_firm) {
             let is_outranked = candidates.iter().any(|fitting| fitting.strength == Strength::Arguments);
             candidates.extend(self.weigh(node, self.parents.nearby(node, share)).0);

@@ -4,13 +4,35 @@ use std::hint::select_unpredictable;
 
 use foldhash::HashMap;
 
-use crate::index::shapes::{Cue, LineClass, Treatment};
+use crate::index::shapes::{LineClass, Treatment};
 use crate::input::LineStart;
+use crate::parse::{Cue, DETAIL_REACH, NEXT_LINES};
 
 /// So many lines after a dependent one are kept: the first may be its end.
 const LINES_AFTER: usize = 2;
-/// So many lines after a success may give its receipt.
-const RECEIPT_REACH: u64 = 2;
+
+/// The latest line that gave an event. Only it can be added to by a later line.
+#[derive(Clone, Copy)]
+struct LastEvent {
+    number: u64,
+    cue: Cue,
+}
+
+impl Default for LastEvent {
+    /// What stands before a block is not known, so it may await anything.
+    fn default() -> Self {
+        Self { number: 0, cue: Cue::LacksReceipt }
+    }
+}
+
+impl LastEvent {
+    #[inline(always)]
+    fn awaits(self, line: LineStart, cue: Cue) -> bool {
+        let (gap, lacks_receipt) = (line.number - self.number, self.cue == Cue::LacksReceipt);
+        (lacks_receipt & (cue == Cue::MayGiveReceipt) & (gap <= NEXT_LINES))
+            | ((lacks_receipt | (self.cue == Cue::TakesDetail)) & (cue == Cue::MayBeDetail) & (gap <= DETAIL_REACH))
+    }
+}
 
 /// What the first pass found in one log.
 #[derive(Default)]
@@ -47,10 +69,9 @@ pub struct BlockLines {
     owed: Option<usize>,
     /// The last line of each lane since that one. A dependent line may continue any of them.
     tails: Vec<(usize, LineStart)>,
-    /// Those that may give a receipt which one of the last lines of the block before lacks.
-    first_givers: Vec<LineStart>,
-    /// The number of its last line that lacked a receipt, or 0.
-    lacked_receipt: u64,
+    /// Those that the last event of the block before may await.
+    first_additions: Vec<(LineStart, Cue)>,
+    last_event: LastEvent,
 }
 
 /// Takes one block after another.
@@ -66,17 +87,17 @@ impl LineKeeper {
     /// Compact events come at random, so nothing here branches on what sets one apart from noise.
     #[inline(always)]
     pub fn add(&mut self, line: LineStart, LineClass { treatment, lane, cue }: LineClass) {
-        let since_lack =
-            select_unpredictable(cue == Cue::MayGiveReceipt, line.number - self.block.lacked_receipt, u64::MAX);
-        if since_lack <= RECEIPT_REACH && self.block.lacked_receipt == 0 {
-            self.block.first_givers.push(line);
-        } else if treatment == Treatment::Dependent || since_lack <= RECEIPT_REACH {
+        let last_event = self.block.last_event;
+        let is_awaited = last_event.awaits(line, cue);
+        if is_awaited && last_event.number == 0 {
+            self.block.first_additions.push((line, cue));
+        } else if treatment == Treatment::Dependent || is_awaited {
             return self.add_dependent(line);
         } else if treatment == Treatment::Idle {
             return;
         }
-        self.block.lacked_receipt =
-            select_unpredictable(cue == Cue::LacksReceipt, line.number, self.block.lacked_receipt);
+        self.block.last_event =
+            select_unpredictable(cue.is_an_events(), LastEvent { number: line.number, cue }, last_event);
         let is_watched = self.block.owed.map_or(self.block.first_lines.len() < LINES_AFTER, |owed| owed > 0);
         if is_watched || treatment == Treatment::Notable {
             self.watch(line, treatment);
@@ -125,8 +146,7 @@ pub struct BlockJoiner {
     found: KeptLines,
     owed: usize,
     tails: HashMap<usize, LineStart>,
-    /// The number of the last line that lacked a receipt.
-    lacked_receipt: Option<u64>,
+    last_event: Option<LastEvent>,
 }
 
 impl BlockJoiner {
@@ -136,12 +156,14 @@ impl BlockJoiner {
         for &line in block.first_lines.iter().take(self.owed) {
             self.found.pay(&mut self.owed, line.after(origin));
         }
-        for giver in block.first_givers.iter().map(|line| line.after(origin)) {
-            if self.lacked_receipt.is_some_and(|number| giver.number - number <= RECEIPT_REACH) {
-                self.found.kept.extend(self.tails.values().chain([&giver]));
+        for (line, cue) in block.first_additions.iter().map(|&(line, cue)| (line.after(origin), cue)) {
+            if self.last_event.is_some_and(|event| event.awaits(line, cue)) {
+                self.found.kept.extend(self.tails.values().chain([&line]));
             }
         }
-        self.lacked_receipt = (block.lacked_receipt > 0).then_some(origin.number + block.lacked_receipt);
+        if block.last_event.number > 0 {
+            self.last_event = Some(LastEvent { number: origin.number + block.last_event.number, ..block.last_event });
+        }
         if let Some(owed) = block.owed {
             self.found.kept.extend(self.tails.drain().map(|(_, tail)| tail));
             self.owed = owed;

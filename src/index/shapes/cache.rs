@@ -15,10 +15,11 @@ use super::minute::Minute;
 use super::newlines::PaddedLine;
 use super::slots::{self, Slot, SlotType};
 use super::split::{Breadth, split};
-use super::summary::{self, Cue, Lane, LineParser, Meaning, Values};
+use super::summary::{self, Lane, LineParser, Meaning, Values};
 use crate::base::threads::lock;
 use crate::index::store::{EventTypes, Recorder};
 use crate::input::LineStart;
+use crate::parse::Cue;
 
 /// Learning takes about so many parses, so a shape must first be seen this often.
 const SIGHTINGS: usize = 12;

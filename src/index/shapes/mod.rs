@@ -17,4 +17,4 @@ pub use minute::moment;
 pub use newlines::{PADDING, PaddedLine, lines};
 pub use slots::LONGEST_LINE;
 pub use split::shape_of;
-pub use summary::{Cue, LineParser, take_apart};
+pub use summary::{LineParser, take_apart};

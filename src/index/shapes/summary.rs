@@ -14,7 +14,7 @@ use crate::index::store::{EventType, Phase};
 use crate::input::{self, Form, Record};
 use crate::model::event::{Event, Facts, Key, NUMERAL, Named, Outcome, What};
 use crate::model::place::{FileId, Place};
-use crate::parse::{self, Alone, Known, Parsers};
+use crate::parse::{self, Alone, Cue, Known, Parsers};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Meaning {
@@ -35,14 +35,6 @@ pub struct Lane {
     pub is_timed: bool,
     pub lends_time: bool,
     pub cue: Cue,
-}
-
-/// How a line bears on the lines next to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cue {
-    None,
-    LacksReceipt,
-    MayGiveReceipt,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -106,12 +98,7 @@ impl LineParser<'_> {
         let Some(records) = input::lone_records(self.header, line) else { return summary };
         let (stream, lends_time) = (records[0].stream.clone(), input::lends_time(&records[0].text));
         let Some(alone) = parse::parse_alone(records, self.parsers, self.known_tools) else { return summary };
-        let Alone { events, stamp, tools, candidate, other_ids, undone_ids, is_structure, .. } = alone;
-        let cue = match (alone.lacks_receipt, alone.may_give_receipt) {
-            (true, _) => Cue::LacksReceipt,
-            (_, true) => Cue::MayGiveReceipt,
-            _ => Cue::None,
-        };
+        let Alone { events, stamp, tools, candidate, other_ids, undone_ids, cue, is_structure } = alone;
         let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
         let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
         let ties = candidate.as_ref().map_or(other_ids, |candidate| candidate.links.clone());

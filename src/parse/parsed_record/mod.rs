@@ -19,6 +19,8 @@ use crate::parse::syntax::dump::Detail;
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::tool_names::Known;
 
+pub use neighbours::{DETAIL_REACH, NEXT_LINES};
+
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
 pub struct PossibleTool {

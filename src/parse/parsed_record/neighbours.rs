@@ -4,7 +4,7 @@ use super::ParsedRecord;
 use crate::model::event::{Outcome, What};
 use crate::model::place::FileId;
 use crate::parse::layouts::parsers::Parsers;
-use crate::parse::rules::{answer, general, undoing};
+use crate::parse::rules::{general, undoing};
 use crate::parse::statement::Statement;
 use crate::parse::structures::row;
 use crate::parse::syntax::dump::Detail;
@@ -13,7 +13,9 @@ use crate::parse::syntax::tool_names::Known;
 use crate::parse::vocabulary::Role;
 
 /// An HTTP client's log has up to so many lines of headers between an answer's status and its body.
-const DETAIL_REACH: u64 = 32;
+pub const DETAIL_REACH: u64 = 32;
+/// A line's receipt, its arguments or its rollback stands within so many lines of it.
+pub const NEXT_LINES: u64 = 2;
 
 impl ParsedRecord {
     pub fn explain(&mut self, trace: &str, parsers: &Parsers, known: &Known) {
@@ -38,7 +40,6 @@ impl ParsedRecord {
         let Some((statement, detail)) = self.statements.first().zip(later.detail.as_deref()).filter(|_| is_near) else {
             return false;
         };
-        let is_an_answer = matches!(statement.what, What::RequestEnded(_)) && statement.facts.status.is_some();
         let has_body = statement.facts.body.is_some() || self.details.iter().any(|it| it.role == Some(Role::Result));
         // In a log of JSON lines, an object with no time is an entry all the same.
         let is_an_entry = later.stamp.is_none() && later.text().starts_with('{') && self.text().starts_with('{');
@@ -50,10 +51,10 @@ impl ParsedRecord {
                 let (name, role) = ("arguments".to_owned(), Some(Role::Arguments));
                 self.details.push(Field { name, role, value: arguments.clone() });
             }
-            Detail::Body(body) if is_an_answer && !has_body && !is_an_entry => {
+            Detail::Body(body) if is_an_answer(statement) && !has_body && !is_an_entry => {
                 self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
             }
-            Detail::Headers(headers) if is_an_answer || statement.what == What::RequestSent => {
+            Detail::Headers(headers) if self.takes_headers() => {
                 self.details.extend_from_slice(headers);
             }
             _ => return false,
@@ -62,24 +63,13 @@ impl ParsedRecord {
         true
     }
 
-    fn lacks_arguments(&self) -> bool {
+    pub fn takes_headers(&self) -> bool {
+        self.statements.first().is_some_and(|first| is_an_answer(first) || first.what == What::RequestSent)
+    }
+
+    pub fn lacks_arguments(&self) -> bool {
         let is_a_start = |it: &Statement| matches!(it.what, What::CallSent | What::RequestSent);
         matches!(&self.statements[..], [only] if is_a_start(only) && !only.facts.states_intent())
-    }
-
-    /// It starts a call, and a later line gave the arguments.
-    pub fn has_later_arguments(&self) -> bool {
-        self.details.iter().any(|detail| detail.role == Some(Role::Arguments))
-            && self.statements.iter().any(|statement| statement.what == What::CallSent)
-    }
-
-    /// It may be a header or a body that speaks against the success of an answer above it.
-    pub fn has_objecting_detail(&self, parsers: &Parsers) -> bool {
-        match self.detail.as_deref() {
-            Some(Detail::Headers(headers)) => headers.iter().any(|header| header.role == Some(Role::Error)),
-            Some(Detail::Body(body)) => answer::objects(body, &parsers.vocabulary),
-            Some(Detail::Arguments(_)) | None => false,
-        }
     }
 
     pub fn read_as_record(&mut self, parsers: &Parsers, known: &Known) {
@@ -112,11 +102,15 @@ impl ParsedRecord {
     }
 
     pub fn is_just_above(&self, next: &Self) -> bool {
-        self.is_above(next, 2)
+        self.is_above(next, NEXT_LINES)
     }
 
     fn is_above(&self, next: &Self, lines: u64) -> bool {
         let (mine, theirs) = (self.record.place, next.record.place);
         mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= lines
     }
+}
+
+fn is_an_answer(statement: &Statement) -> bool {
+    matches!(statement.what, What::RequestEnded(_)) && statement.facts.status.is_some()
 }

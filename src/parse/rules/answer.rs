@@ -14,7 +14,7 @@ use crate::parse::facts::record;
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
 use crate::parse::syntax::{quantity, token};
-use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
 const FORM_FIELDS: usize = 8;
@@ -195,15 +195,6 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
     let answer_form = (basis == Basis::Guess).then(|| Box::new(AnswerForm { form: content.form(), oddity }));
     *facts = Facts { answer_form, ..with_body };
     Claim::new(outcome, basis, rule.name)
-}
-
-/// Whether a body, under a 200, would be other than a plain success.
-pub fn objects(body: &Value, vocabulary: &Vocabulary) -> bool {
-    let (wording, mut facts) = (Wording { vocabulary, tool: None, echoes: &[] }, Facts::default());
-    let outcome = read(body, &mut facts, "", wording).value;
-    !outcome.succeeded()
-        || facts.answer_form.is_some_and(|answer| answer.oddity.is_some())
-        || facts.state.is_some_and(|state| state.standing > Standing::Pending)
 }
 
 impl<'a> Payload<'a> {

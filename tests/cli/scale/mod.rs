@@ -270,6 +270,21 @@ fn a_receipt_on_the_line_after_a_success_is_kept() {
 }
 
 #[test]
+fn a_body_some_lines_below_its_status_is_read_with_its_own_call_only() {
+    for (body, effect) in [(r#"{"id":"PAY-90417"}"#, "executed"), (r#"{"success":false}"#, "unknown")] {
+        let mut day = Day::new(Layout::Logfmt, Ties::IdAndReference);
+        let call = day.call(1_001_700);
+        day.timed_out(&call);
+        day.tell(&call, 21_000, SUPPLIER, "served", &[("method", "POST"), ("path", "/payments"), ("status", "200")]);
+        (1..6).for_each(|after| day.log(1_022_700 + after, SUPPLIER, "debug", "heartbeat", vec![]));
+        day.raw(1_022_706, SUPPLIER, &format!("2026-05-11T09:17:02.706Z DEBUG response body: {body}"));
+        let compared = compare(&day.folder(), &[]);
+        let action = compared.read_under(40).action(&call);
+        assert_eq!((&action["effect"], action["receipts"][0] == "PAY-90417"), (&effect.into(), effect == "executed"));
+    }
+}
+
+#[test]
 fn a_line_that_most_calls_show_to_be_a_start_is_one() {
     let mut day = Day::with_calls(0, Layout::Prose, Ties::IdAndReference);
     let calls: Vec<Call> = (0..600).map(|number| day.call(number * 5_000)).collect();
