@@ -7,7 +7,7 @@ use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
 use crate::base::text::each_word;
 use crate::model::event::{Cause, Claim, Confirmed, Failure, Outcome, Standing, State};
-use crate::model::limits::ODDLY_SLOW;
+use crate::model::limits::{ODDLY_SLOW, TOLERATED_SKEW};
 use crate::parse::{NamePart, Sense};
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
@@ -159,8 +159,10 @@ pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
         {
             return None;
         }
-        let is_explained = node.level != Level::Call
-            || forest.nodes(root).any(|other| other.confirmed.is_some() || other.cause().is_some());
+        // A slow call that ended before the success came had stopped waiting for it.
+        let came_in_time = |other: &Node<'_>| !is_slow(node) || other.last().since(node.last()) <= Some(TOLERATED_SKEW);
+        let explains = |other: &Node<'_>| (other.confirmed.is_some() && came_in_time(other)) || other.cause().is_some();
+        let is_explained = node.level != Level::Call || forest.nodes(root).any(explains);
         let lacks_receipt =
             node.facts.answer_form.is_some() && node.facts.tool.is_some() && with_receipts.contains(&kind(id));
         let by_comparison =

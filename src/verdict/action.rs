@@ -41,7 +41,7 @@ fn verdict_as<'a>(
         records::Records::default()
     };
     records::apply(&records, &mut tries);
-    let key = key::KeyStatus::of(&view, &tries, &context.forwarding);
+    let key = key::KeyStatus::of(&view, &tries, &context.forwarding, context.ignores_keys.contains(tool_name(&action)));
     let tally = effect::tally(&view, &tries, &lookups, &records, &key);
     drop(records);
     let effect = tally.effect(kind);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::drift::Change;
 use super::kind::tool_name;
@@ -18,6 +18,8 @@ pub struct Context<'c, 'a> {
     pub lookups: lookups::LookupIndex<'c, 'a>,
     pub usual_states: records::UsualStates,
     pub forwarding: key::Forwarding,
+    /// By tool. What the logs show outranks `dedupes`.
+    pub ignores_keys: HashSet<String>,
     pub inputs: &'c Inputs<'c, 'a>,
     drifted: HashMap<NodeId, Arc<Change>>,
     missed: HashMap<NodeId, EventId>,
@@ -36,6 +38,7 @@ impl<'c, 'a> Context<'c, 'a> {
             lookups: lookups::LookupIndex::of(inputs, actions),
             usual_states: records::UsualStates::of(inputs.forest, actions),
             forwarding: key::Forwarding::of(inputs.forest, actions),
+            ignores_keys: key::tools_that_ignore_keys(inputs, actions),
             inputs,
             drifted,
             missed: read::missed(inputs.timeline, inputs.forest, actions),

@@ -1,16 +1,16 @@
 //! An action's tries go in; whether an idempotency key makes a repeat harmless comes out.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::attempts::Attempt;
 use super::kind::tool_name;
 use super::lookups::write_requests;
-use super::view::ActionView;
+use super::view::{ActionView, Inputs};
 use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Level, Node, Time};
 use crate::model::codes::Kind;
-use crate::model::event::{Key, same_value};
+use crate::model::event::{Key, Standing, same_value};
 use crate::model::limits::DEFAULT_RETENTION;
 
 pub fn retention(view: &ActionView<'_, '_>) -> Span {
@@ -45,6 +45,29 @@ impl Forwarding {
     }
 }
 
+/// The tools whose supplier answered two calls under one key, within its retention, with two records that stand.
+pub fn tools_that_ignore_keys(inputs: &Inputs<'_, '_>, actions: &[Action]) -> HashSet<String> {
+    let (forest, mut tools) = (inputs.forest, HashSet::default());
+    for action in actions.iter().filter(|action| action.roots.len() > 1 && action.facts.key.value().is_some()) {
+        let stands = |node: &&Node<'_>| {
+            node.confirmed.is_some()
+                && node.facts.receipt().is_some()
+                && node.facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending)
+        };
+        let under_its_key = action.roots.iter().filter(|&&root| forest[root].facts.key == action.facts.key);
+        let made: Vec<&Node<'_>> = under_its_key.filter_map(|&root| forest.nodes(root).find(stands)).collect();
+        let retention = || inputs.config.tool(tool_name(action)).key_retention.unwrap_or(DEFAULT_RETENTION);
+        let is_ignored = |pair: &[&Node<'_>]| {
+            pair[0].facts.is_another_record_than(&pair[1].facts)
+                && pair[1].last().since(forest[action.roots[0]].first()).is_none_or(|gap| gap <= retention())
+        };
+        if made.windows(2).any(is_ignored) {
+            tools.insert(tool_name(action).to_owned());
+        }
+    }
+    tools
+}
+
 #[derive(Default)]
 pub struct KeyStatus<'a> {
     /// Every key that the action shows, in the order first seen.
@@ -60,7 +83,7 @@ pub struct KeyStatus<'a> {
 }
 
 impl<'a> KeyStatus<'a> {
-    pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], forwarding: &Forwarding) -> Self {
+    pub fn of(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], forwarding: &Forwarding, is_ignored: bool) -> Self {
         let keys: indexmap::IndexSet<&str> = tries.iter().filter_map(|one| one.key).collect();
         let mut status = Self { keys: keys.into_iter().collect(), ..Self::default() };
         if view.kind == Kind::Read || view.settings.dedupes != Some(true) || status.keys.is_empty() {
@@ -89,8 +112,8 @@ impl<'a> KeyStatus<'a> {
             live.iter().all(|one| one.key.is_some() && one.key == first.key && one.key_forwarded() != Some(false));
         // The repeat must carry the whole key, which a log that cut it off cannot give.
         let is_whole = first.key.is_some_and(|key| cut_start(key).is_none());
-        let would_hold =
-            one_key && is_whole && has_one_supplier(view) && retries.iter().all(|&is_late| is_late == Some(false));
+        let is_in_time = retries.iter().all(|&is_late| is_late == Some(false));
+        let would_hold = one_key && is_whole && has_one_supplier(view) && is_in_time && !is_ignored;
         let is_seen = live.iter().all(|one| one.key_forwarded() == Some(true)).then_some(true);
         let is_forwarded = forwarding.0.get(tool_name(view.action)).copied().or(is_seen).or(view.settings.forwards_key);
         status.is_enforced = would_hold && is_forwarded == Some(true);

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::correlate::{Action, Forest, Level, Node};
 use crate::model::codes::{Kind, KindRule};
 use crate::model::event::Facts;
-use crate::model::event::{Declaration, Event, Named, What};
+use crate::model::event::{Declaration, Event, Named, Outcome, What};
 use crate::parse::{NamePart, Vocabulary};
 
 /// With one of these in its name, a sum is what a search goes by.
@@ -111,7 +111,12 @@ impl<'a> Kinds<'a> {
             let is_own = |facts: &Facts| facts.key.value().is_some_and(|key| !written_keys.contains(key));
             let has_own_key = || any(&|node| is_own(&node.facts)) && !tool.contains("key");
             let has_record = || {
-                any(&|node| node.level == Level::Record && !node.facts.exported && node.facts.shares_id(&action.facts))
+                // "Served from cache" names none.
+                let is_cached =
+                    |node: &Node<'_>| node.outcome == Some(Outcome::Replayed) && node.facts.receipts.is_empty();
+                let is_logged =
+                    |node: &Node<'_>| node.level == Level::Record && !node.facts.exported && !is_cached(node);
+                any(&|node| is_logged(node) && node.facts.shares_id(&action.facts))
             };
             let shown_by = match () {
                 () if matches!(rule, KindRule::Config | KindRule::HttpMethod) => continue,

@@ -145,7 +145,11 @@ impl<'v> MayHaveRun<'v> {
             let is_later = || goes_on_after(action, first, forest);
             let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
             let is_own_intent = verdicts[at].settings.unique_ref == Some(true) && action.facts.references_differ(facts);
-            other != at && is_alike(action) && !goes_elsewhere && !is_own_intent && is_later()
+            // An agent plans again once it has heard of the failure. Before that, other words are another intent.
+            let is_beside_it = || {
+                action.facts.arguments_differ(facts) && action.roots.iter().all(|&root| first.overlaps(&forest[root]))
+            };
+            other != at && is_alike(action) && !goes_elsewhere && !is_own_intent && is_later() && !is_beside_it()
         };
         let own_place = (first.moment(), at);
         let mut found = Vec::new();

@@ -28,6 +28,7 @@ pub fn into_nodes<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> Forest<'
 }
 
 fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer: &Writer, tools: &Tools<'_>) {
+    let mut loose = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         match &line.event.what {
             What::CallSent => calls.start(line),
@@ -35,10 +36,15 @@ fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer:
             What::CallEnded(outcome) if !same_call::is_about_a_request(lines, at, writer) => calls.end(line, outcome),
             What::OtherRpcSent => calls.other_rpc(line),
             What::RetryAnnounced => calls.announced = Some(line.order),
+            What::SomethingFailed(_) if writer.hop == Hop::Client => {
+                match calls.whose_timer_fired(line, &lines[at + 1..]) {
+                    Some(call) => calls.add_line(call, line),
+                    None => loose.push(line),
+                }
+            }
             _ => {}
         }
     }
-    let is_loose = |line: &&TimedEvent<'_>| matches!(line.event.what, What::SomethingFailed(_));
-    lines.iter().filter(|_| writer.hop == Hop::Client).filter(is_loose).for_each(|line| calls.loose_end(line));
+    loose.into_iter().for_each(|line| calls.loose_end(line));
     calls.doubt_swapped_ends(tools);
 }

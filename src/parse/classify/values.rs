@@ -4,9 +4,10 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::base::text::words;
 use crate::base::threads;
-use crate::model::event::{Basis, Event, Facts, Key, Named, Outcome, Sign, What};
+use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What};
 use crate::model::place::FileId;
 use crate::parse::facts::record::is_ours;
+use crate::parse::rules::wording::Wording;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary, threads: usize) {
@@ -21,12 +22,29 @@ pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary, threads: usize) {
         if !event.what.is_start() || facts.tool.is_none() {
             sent.find_ours_in(&event.line.text, facts);
         }
+        let names_only_the_call =
+            !facts.receipts.is_empty() && facts.receipts.iter().all(|receipt| sent.ids.contains(&receipt.value));
         find_ids_in(&event.line.text, &ids, facts);
         sent.drop_false_receipts(facts);
+        if names_only_the_call {
+            read_state_as_outcome(facts, vocabulary);
+        }
     });
     let names_our_call =
         |facts: &Facts| !facts.receipts.is_empty() && (facts.our_ref.is_some() || !facts.ids.is_empty());
     events.retain(|event| !event.facts.is_unworded || names_our_call(&event.facts));
+}
+
+/// Beside the call's own id, a status is no record's. It tells how the call ended, and may do so in an unknown word.
+fn read_state_as_outcome(facts: &mut Facts, vocabulary: &Vocabulary) {
+    let wording = Wording { vocabulary, tool: facts.tool.as_deref(), echoes: &[] };
+    let is_odd = |state: &mut State| {
+        state.standing != Standing::Stands && !wording.is_done(&state.word) && !wording.is_its_verb_done(&state.word)
+    };
+    if let Some(state) = facts.state.take_if(is_odd) {
+        let (form, oddity) = (format!("status={}", state.word), Some("its outcome is not one of success"));
+        facts.answer_form = Some(Box::new(AnswerForm { form, oddity }));
+    }
 }
 
 /// A refusal does not clear a call that has a line which was not understood, or which sounds like a step that is done.

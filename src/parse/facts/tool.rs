@@ -79,8 +79,8 @@ fn has_a_tools_form(name: &str, vocabulary: &Vocabulary) -> bool {
 /// "Error calling tool refund: ...", in a field or in a result that is flagged as an error.
 fn in_error(line: &Line, vocabulary: &Vocabulary) -> Option<Mention> {
     let flagged = line.all(Role::Result).filter(|result| result.value["isError"] == true);
-    let mut errors =
-        line.texts(Role::Error).chain(flagged.filter_map(|result| scalar(&result.value["content"][0]["text"])));
+    let told = line.all(Role::Error).filter_map(|error| scalar(error.value.get("message").unwrap_or(&error.value)));
+    let mut errors = told.chain(flagged.filter_map(|result| scalar(&result.value["content"][0]["text"])));
     errors.find_map(|error| in_prose(&error, vocabulary, &Known::default()).filter(|tool| tool.basis == Basis::Stated))
 }
 

@@ -167,7 +167,8 @@ impl Evidence<'_, '_> {
         let is_a_field = |value: &str| !line.line.prose.contains(value);
         line.facts.receipts.iter().any(|receipt| match is_a_field(&receipt.value) {
             true => record::is_named_as_receipt(receipt, &subject, line.vocabulary),
-            false => line.wording().is_plain(&line.speech),
+            // An id that opens the line may be the message's own code.
+            false => !receipt.name.is_empty() && line.wording().is_plain(&line.speech),
         })
     }
 }

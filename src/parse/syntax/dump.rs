@@ -63,7 +63,8 @@ pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail
 fn arguments<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<&'l Value> {
     let names_them = |word: &str| vocabulary.role(word) == Some(Role::Arguments);
     let labelled = || line.value(Role::Payload).filter(|_| each_word(&line.prose).any(|word| names_them(&word)));
-    let says_no_more = || each_word(&line.prose).all(|word| is_one_of(&word, &["with", "tool"]) || names_them(&word));
+    let says_no_more =
+        || each_word(&line.prose).all(|word| is_one_of(&word, &["with", "tool", "action"]) || names_them(&word));
     let found = line.value(Role::Arguments).or_else(labelled);
     found.filter(|value| value.is_object() && line.value(Role::Tool).is_none() && says_no_more())
 }

@@ -122,6 +122,8 @@ fn method(word: &str) -> Option<&'static str> {
 
 fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchange {
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
+    // What follows a `#` is never sent.
+    let query = query.split('#').next().unwrap_or_default();
     let address = address.split_once("://").map_or(address, |(_, address)| address);
     let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
     let query: Vec<Named> = (query.split('&').filter_map(|pair| pair.split_once('=')))

@@ -34,7 +34,11 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         let is_source_place =
             token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
         // Ruby opens with the level's initial: `I, [`.
-        if is_source_place || (position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,")) {
+        if in_prefix && names_a_thread(token) {
+            prefix.logger = format!("{} {}", prefix.logger, token.split('[').next().unwrap_or_default());
+            rest = after;
+            continue;
+        } else if is_source_place || (position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,")) {
             rest = after;
             continue;
         } else if in_prefix && token.starts_with('[') && token.contains('=') && !token.contains(['{', '"', '\'']) {
@@ -79,6 +83,12 @@ pub fn without_monolog_tail<'m>(line: &str, message: &'m str) -> (&'m str, Value
         Some((message, extra)) => (message.strip_suffix(" []").unwrap_or(message), extra),
         None => (message, Value::Null),
     }
+}
+
+/// A program with its process and thread, as Apple's systems log it: `Shop[812:40190]`.
+fn names_a_thread(token: &str) -> bool {
+    let ids = token.strip_suffix(']').and_then(|token| token.split_once('[')?.1.split_once(':'));
+    ids.is_some_and(|(process, thread)| process.parse::<u32>().is_ok() && u64::from_str_radix(thread, 16).is_ok())
 }
 
 /// `I1225`: the level's initial, then the month and the day.

@@ -97,7 +97,7 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
         return (value::bare(inner), inner.len() + 2);
     }
     let word_end = text.find(char::is_whitespace).unwrap_or(text.len());
-    let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.']);
+    let word = text[..word_end].trim_end_matches([',', ';', ')', ']', '}', ':', '.', '\'']);
     // Dots after an id and before another field mark a cut. At the end of a sentence they mean "working on it".
     if &text[word.len()..word_end] == "..." && looks_like_id(word) && starts_assignment(text[word_end..].trim_start()) {
         return (Value::String(text[..word_end].to_owned()), word_end);

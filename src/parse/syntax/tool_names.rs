@@ -55,8 +55,8 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
             })
         };
         // "Running tool rent.collect", `tool "flights/book"`
-        let is_named_whole =
-            || label.is_some_and(|label| is_one_of(trimmed(label), &["tool"])) && is_in_parts(word, vocabulary);
+        let follows_the_word_tool = || label.is_some_and(|label| is_one_of(trimmed(label), &["tool"]));
+        let is_named_whole = || follows_the_word_tool() && is_in_parts(word, vocabulary);
         if word.contains(['.', '/']) && (known.contains(word) || is_dotted_tool() || is_named_whole()) {
             return Some(Mention { basis: basis(), ..Mention::spoken(word, true) });
         }
@@ -99,7 +99,7 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                 true => {
                     after_marker()
                         && !is_class()
-                        && !is_event(name, vocabulary)
+                        && (!is_event(name, vocabulary) || (quoted && name == word && follows_the_word_tool()))
                         && vocabulary.role(name) != Some(Role::CallId)
                 }
                 false => is_plain_tool() && name == word,

@@ -9,7 +9,7 @@ use super::{replied, write};
 use crate::base::text::{each_word, is_hidden, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
-use crate::model::event::{Facts, Named, Request};
+use crate::model::event::{Facts, Named, Outcome, Request};
 use crate::model::listing::{self, Extent};
 use crate::verdict::attempts::Attempt;
 use crate::verdict::kind::Kinds;
@@ -214,7 +214,9 @@ impl<'a> LoggedRead<'_, 'a> {
             }
         });
         let is_fresh_answer = |node: &Node<'_>| {
-            node.level != Level::Call && node.succeeded() && node.facts.status.is_none_or(|status| status == 200)
+            node.level != Level::Call
+                && node.outcome == Some(Outcome::Succeeded)
+                && node.facts.status.is_none_or(|status| status == 200)
         };
         if let Some((_, request)) = elsewhere.or_else(|| reads().find(|(_, asked)| self.lists_something_else(asked))) {
             Some(format!("it asked {}{}, and the write was not seen to go there", request.host, request.path))
