@@ -12,6 +12,7 @@ mod examples;
 mod group;
 mod nest;
 mod pair;
+mod steps;
 mod timeline;
 mod tools;
 mod tree;
@@ -33,6 +34,7 @@ pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlat
     let mut forest = pair::into_nodes(timeline, tools);
     answers::confirm(&mut forest, tools);
     nest::into_trees(&mut forest, tools);
+    steps::doubt(&mut forest, tools);
     answers::fail_odd(&mut forest, tools);
     let mut unplaced = timeline.events.iter().filter(|line| line.event.what == What::Unread).collect();
     let actions = group::into_actions(&forest, tools, &mut unplaced);

@@ -39,8 +39,6 @@ pub struct Reader<'a> {
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     undone_ids: HashSet<String>,
-    /// Those of the records whose next line rolls a transaction back.
-    rolled_back_ids: HashSet<String>,
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
     export: Option<(FileId, String)>,
@@ -57,7 +55,6 @@ impl<'a> Reader<'a> {
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
             undone_ids: HashSet::default(),
-            rolled_back_ids: HashSet::default(),
             sizes: logs::LineCounts::default(),
             export: None,
             held: (0, 0),
@@ -105,7 +102,11 @@ impl<'a> Reader<'a> {
         if self.kept.last().is_some_and(|above| above.is_just_above(&parsed) && above.lacks_receipt()) {
             parsed.read_as_record(self.parsers, &self.known);
         }
-        self.rolled_back_ids.extend(self.kept.last().and_then(|above| above.rolled_back_by(&parsed)));
+        // A program's rollback does not undo the record with which its request has just been answered.
+        let is_answered =
+            matches!(&self.kept[..], [.., answer, record] if answer.lacks_receipt() && answer.is_just_above(record));
+        self.undone_ids
+            .extend(self.kept.last().filter(|_| !is_answered).and_then(|above| above.rolled_back_by(&parsed)));
         parsed.follow_export(&mut self.export);
         let (explained, last_time) = self.latest.entry((parsed.file(), parsed.stream().to_owned())).or_default();
         parsed.time_above = *last_time;
@@ -144,7 +145,6 @@ impl<'a> Reader<'a> {
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);
         updates::apply(&mut events);
-        self.undone_ids.extend(undoing::not_answered_with(self.rolled_back_ids, &events));
         undoing::mark(&self.undone_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =

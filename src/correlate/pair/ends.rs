@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::calls::{Calls, LastEnd, rpc};
-use super::same_call::may_be_one;
 use crate::base::time::Span;
 use crate::correlate::choose::{differ, keep_preferred};
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts, Outcome, Standing, What};
-use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, ODDLY_SLOW, PROMPT, RETRY_WINDOW, ROUNDING};
+use crate::model::event::{Cause, Facts, Outcome, Standing};
+use crate::model::limits::{AT_ONCE, ECHO, PROMPT, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -193,49 +192,6 @@ impl<'a> Calls<'a, '_> {
         self.forest.set_parent(inner, Parent::Sure(Link { to: id, strength: Strength::Id }));
     }
 
-    /// A timeout that names no call is that of the one open call which has waited whole seconds, as a timer does.
-    /// Its answer may still come. `None` if one of the `later` lines ends a call at once, and so says which.
-    pub fn whose_timer_fired(&self, line: &TimedEvent<'_>, later: &[TimedEvent<'_>]) -> Option<NodeId> {
-        line.time.filter(|time| time.is_fine() && line.outcome().and_then(Outcome::cause) == Some(Cause::TimedOut))?;
-        let mut next =
-            later.iter().take(NEIGHBOURS).take_while(|next| next.since(line).is_none_or(|gap| gap <= AT_ONCE));
-        if next.any(|next| matches!(next.event.what, What::CallEnded(_))) {
-            return None;
-        }
-        let is_due = |waited: Span| waited >= ODDLY_SLOW && Span(waited.0 % Span::seconds(1).0) <= AT_ONCE;
-        let open = self.open.iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
-        let mut due =
-            open.filter(|call| may_be_one(&call.facts, line.facts()) && line.since(call.first()).is_some_and(is_due));
-        due.next().filter(|_| due.next().is_none()).map(|call| call.id)
-    }
-
-    /// A failure that names no call ends one only if nothing else does. It may be about anything, so it refuses nothing.
-    pub fn loose_end(&mut self, line: &'a TimedEvent<'a>) {
-        let before = self.all.partition_point(|&id| self.forest[id].first().order < line.order);
-        let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
-        let recent = || calls.clone().filter(|call| may_be_one(&call.facts, line.facts()));
-        let is_explained = |call: &&Node<'_>| {
-            let is_next_to_it = line.order == call.last().order.next() || line.order.next() == call.last().order;
-            call.cause().is_some_and(Cause::is_vague)
-                && line.since(call.last()).map_or(is_next_to_it, |gap| gap.abs() <= ECHO)
-        };
-        let Some(call) = recent().find(|call| call.outcome.is_none()).or_else(|| recent().find(is_explained)) else {
-            return;
-        };
-        let is_linked = call.facts.shares_id(line.facts()) || call.facts.shares_reference_or_key(line.facts());
-        let is_adjacent = line.event.line.place.line.abs_diff(call.first().event.line.place.line) <= 3;
-        let is_the_servers =
-            line.outcome().and_then(Outcome::cause).is_some_and(Cause::stopped_before_handler) && is_adjacent;
-        let (id, is_trusted) = (call.id, is_linked || is_the_servers || call.outcome.is_some());
-        self.add_line(id, line);
-        if let Some(Outcome::Failed(failure)) = &mut self.forest[id].outcome
-            && failure.cause.did_not_run()
-            && !is_trusted
-        {
-            failure.cause = Cause::Unexplained;
-        }
-    }
-
     /// Where writes ended differently and nothing says which was which, none is known to have ended either way.
     pub fn doubt_swapped_ends(self, tools: &Tools<'_>) {
         let ending = |call: &Node<'_>| {
@@ -292,8 +248,6 @@ fn repeats_its_end(call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome, no
 #[cfg(test)]
 mod tests {
     use crate::correlate::examples::actions;
-    use crate::model::codes::Step;
-    use crate::testing::example;
 
     const TWO_CALLS: &str = "agent.log\n00:00.0 calling tool book_van day=4\n00:01.0 calling tool book_van day=9\n";
 
@@ -325,19 +279,5 @@ mod tests {
             00:05.2 tool book_van returned result={"status":"pending"}
             00:07.0 tool book_van succeeded booking_id=BK-7710 duration_ms=4500"#;
         assert_eq!(actions(logs), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
-    }
-
-    #[test]
-    fn a_timeout_that_names_no_call_ends_the_one_whose_timer_is_due() {
-        let timed_out_at = |time: &str| {
-            let logs = format!(
-                "agent.log
-                00:00.0 calling tool book_van our_ref=V-204
-                00:{time} ERROR TimeoutError: the operation timed out
-                00:19.7 tool book_van succeeded booking_id=BK-7710 our_ref=V-204"
-            );
-            example::actions(&logs, "")[0].step
-        };
-        assert_eq!([timed_out_at("15.0"), timed_out_at("15.6")], [Step::Reconcile, Step::None]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod ends;
+mod loose;
 mod requests;
 mod same_call;
 mod starts;

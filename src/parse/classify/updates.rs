@@ -1,14 +1,36 @@
 //! Events go in. A later line about a record that its own log made comes out as word of that record, and no further try.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::event::{Basis, Event, Named, Outcome, Standing, What};
 use crate::model::place::FileId;
 use crate::parse::structures::webhook;
 
 pub fn apply(events: &mut Vec<Event>) {
+    respell_receipts(events);
     read_new_states(events);
     join_webhooks(events);
+}
+
+/// One record may be named by its id and by an address that ends in it, or by a UUID in either letter case.
+fn respell_receipts(events: &mut [Event]) {
+    let plainer = |receipt: &str| match receipt.rsplit_once('/').filter(|_| receipt.contains("://")) {
+        Some((_, last)) => Some(last.to_owned()),
+        None => (is_uuid(receipt) && receipt.contains(char::is_uppercase)).then(|| receipt.to_ascii_lowercase()),
+    };
+    let receipts = || events.iter().filter_map(|event| event.facts.receipt());
+    let wanted: HashSet<String> = receipts().filter_map(plainer).collect();
+    let shown: HashSet<String> = receipts().filter(|&receipt| wanted.contains(receipt)).map(str::to_owned).collect();
+    for receipt in events.iter_mut().filter(|_| !shown.is_empty()).filter_map(|event| event.facts.receipts.first_mut())
+    {
+        if let Some(spelling) = plainer(&receipt.value).filter(|spelling| shown.contains(spelling)) {
+            receipt.value = spelling;
+        }
+    }
+}
+
+fn is_uuid(id: &str) -> bool {
+    id.len() == 36 && id.matches('-').count() == 4 && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
 /// A record that goes from pending to paid is announced at each step, and each step may be delivered twice.

@@ -16,9 +16,10 @@ use crate::parse::statement::Statement;
 use crate::parse::structures::{frame, row, webhook};
 use crate::parse::syntax::dump;
 use crate::parse::syntax::line::Line;
+use crate::parse::syntax::names::is_compound;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
-use crate::parse::vocabulary::{Role, Sense};
+use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
 impl ParsedRecord {
     pub(super) fn read(&mut self, parsers: &Parsers, known: &Known) {
@@ -65,7 +66,7 @@ impl ParsedRecord {
         let lasted = ends.and_then(|(start, end)| Some(end.absolute()? - start.absolute()?));
         line.stamp = line.stamp.or(line.started);
         self.stamp = line.stamp.or(self.stamp);
-        if ruling.event == Some(Forced::Noise) {
+        if ruling.event == Some(Forced::Noise) || (ruling.event.is_none() && is_a_persons_question(&line, vocabulary)) {
             return;
         }
         line.echoes.clone_from(&self.echoes);
@@ -157,8 +158,7 @@ impl ParsedRecord {
     }
 
     fn looks_like_a_failed_call(&self, line: &Line, parsers: &Parsers) -> bool {
-        let is_chat = line.stamp.is_none() && line.level == Severity::Unstated && line.fields.is_empty();
-        if line.level < Severity::Unstated || is_chat {
+        if line.level < Severity::Unstated || is_chat(line) {
             return false;
         }
         // A field's name, such as `idempotency_key`, is no failure word.
@@ -174,4 +174,17 @@ impl ParsedRecord {
             senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
         }
     }
+}
+
+/// No program's log line is so bare.
+fn is_chat(line: &Line) -> bool {
+    line.stamp.is_none() && line.level == Severity::Unstated && line.fields.is_empty()
+}
+
+/// "Why do my tools time out?", above a paste. One that spells a tool's name, or is an error's, may be all there is.
+fn is_a_persons_question(line: &Line, vocabulary: &Vocabulary) -> bool {
+    is_chat(line)
+        && line.prose.trim_end().ends_with('?')
+        && !line.prose.contains(':')
+        && tool::find(line, vocabulary, &Known::default()).is_none_or(|tool| !is_compound(&tool.name))
 }

@@ -53,7 +53,7 @@ pub fn is_a_state(name: &str, text: &str) -> bool {
 }
 
 /// `canceled_at` with a time in it, or `is_voided` with a yes.
-fn state_marked_by(name: &str, value: &str, vocabulary: &Vocabulary) -> Option<State> {
+pub fn state_marked_by(name: &str, value: &str, vocabulary: &Vocabulary) -> Option<State> {
     let mut words = words(name);
     let is_dated = words.pop_if(|last| last == "at").is_some() && value != "0";
     words.retain(|word| word != "is");

@@ -357,7 +357,11 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
         .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
     let named = line.line.fields.iter().filter(|field| field.role.is_none() && names_a_state(field));
     let mut named = named.filter_map(|field| Some(line.vocabulary.state(field.value.as_str()?)));
-    let own_state = named.find(State::is_no_effect).or(own_state);
+    let marked = |field: &Field| body::state_marked_by(&field.name, &value::scalar(&field.value)?, line.vocabulary);
+    let own_state = named
+        .find(State::is_no_effect)
+        .or_else(|| line.line.fields.iter().filter(|it| it.role.is_none()).find_map(marked))
+        .or(own_state);
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
 }
@@ -379,8 +383,12 @@ pub fn place_id(line: &mut Signals<'_>, may_have_succeeded: bool) {
 }
 
 pub fn add_receipts(signals: &mut Signals<'_>) {
-    let (line, vocabulary, subject, noun) =
-        (signals.line, signals.vocabulary, signals.subject(), signals.spoken_record());
+    let (line, vocabulary, subject, noun) = (
+        signals.line,
+        signals.vocabulary,
+        signals.subject(),
+        signals.spoken_bookkeeping().or_else(|| signals.spoken_record()),
+    );
     let (facts, mut loose) = (&mut signals.facts, Facts::default());
     identifiers::add_loose_fields(&mut loose, line, vocabulary);
     loose

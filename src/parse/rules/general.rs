@@ -5,9 +5,9 @@ use super::cause::{self, Shown};
 use super::signals::Signals;
 use super::wording::without_values;
 use super::{ending, subject};
-use crate::base::text::plain;
+use crate::base::text::{each_word, plain};
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Outcome, State, UNNAMED_ANSWER, What};
+use crate::model::event::{Basis, Claim, Facts, Named, Outcome, State, UNNAMED_ANSWER, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
@@ -170,6 +170,21 @@ fn is_about_a_step(line: &Signals<'_>, outcome: &Outcome) -> bool {
         && (names_the_job() || names_a_function() || others().iter().any(is_a_step))
 }
 
+/// "Signature OK" and "payment validated successfully" do not say that anything was made, and nothing names their id as
+/// a record's, as "confirmed PO-7" does.
+fn only_passed_a_check(line: &Signals<'_>) -> bool {
+    let vocabulary = line.vocabulary;
+    let names_a_record = |id: &Named| {
+        vocabulary.role(&id.name).is_some()
+            || vocabulary.senses(&id.name).any(&Sense::SUCCESSES)
+            || each_word(&id.name).any(|word| vocabulary.is_record(&word))
+    };
+    line.senses.any(&[Sense::Succeeded, Sense::Finished])
+        && !line.senses.has(Sense::Created)
+        && !line.wording().is_plain(&line.speech)
+        && !line.facts.receipts.iter().any(names_a_record)
+}
+
 fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
     match &mut claim.value {
         What::CallEnded(Outcome::Failed(failure)) | What::SomethingFailed(Outcome::Failed(failure))
@@ -186,6 +201,9 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
                 && !line.senses.has(Sense::Call) =>
         {
             *outcome = Outcome::Unconfirmed;
+        }
+        What::Recorded(Outcome::Succeeded) if line.ruling.event.is_none() && only_passed_a_check(line) => {
+            (claim.basis, claim.rule) = (Basis::Guess, "step_succeeded");
         }
         _ => {}
     }

@@ -239,6 +239,12 @@ impl<'a> Signals<'a> {
         each_word(&self.speech).find(|word| is_record(word)).map(String::from)
     }
 
+    /// What the line says was made, where that is only a step on the way to a record: "outbox entry stored".
+    pub fn spoken_bookkeeping(&self) -> Option<String> {
+        let subject = each_word(&self.speech).take(self.senses.first(&Sense::SUCCESSES)?);
+        subject.into_iter().find(|word| self.vocabulary.is(word, NamePart::Bookkeeping)).map(String::from)
+    }
+
     /// The words for what was done: the endpoint, the message or the tool.
     pub fn subject(&self) -> String {
         let endpoint = self.facts.request.as_ref().and_then(|request| request.endpoint());

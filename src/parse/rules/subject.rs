@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::signals::Signals;
 use crate::base::text::{each_word, is_one_of};
-use crate::model::event::{Cause, Outcome, RuleId, What};
+use crate::model::event::{Body, Cause, Outcome, RuleId, What};
 use crate::parse::syntax::http::Exchange;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::vocabulary::{Role, Sense};
@@ -32,8 +32,11 @@ const ENDS: [EndRule; 9] = [
     // "supplier responded 201", but not "supplier catalogue loaded"
     EndRule {
         when: |line, outcome| {
-            let shows_result =
-                line.facts.status.is_some() || line.facts.receipt().is_some() || line.facts.body.is_some();
+            // A lone word, as in `result=success`, may be about anything.
+            let has_data = |body: &Body| body.empty || !body.shape.is_empty() || body.items.len() > 1;
+            let shows_result = line.facts.status.is_some()
+                || line.facts.receipt().is_some()
+                || line.facts.body.as_deref().is_some_and(has_data);
             let is_tied = line.has_method() || line.has_link() || line.tool.is_some();
             line.is_about_the_supplier() && (shows_result || is_tied || outcome.cause().is_some())
         },

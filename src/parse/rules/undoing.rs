@@ -3,12 +3,15 @@
 
 use foldhash::HashSet;
 
-use crate::base::text::each_word;
-use crate::model::event::{Event, Outcome, What};
+use crate::base::text::{each_word, is_one_of};
+use crate::model::event::Event;
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
+
+/// Beside a status, these say what became of a record.
+const CHANGE_FIELDS: [&str; 5] = ["action", "to", "new", "new_state", "to_state"];
 
 /// The ids that the line may take back.
 pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocabulary) -> Vec<String> {
@@ -24,7 +27,10 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
         let is_calm = statements.iter().all(|it| it.facts.tool.is_none());
-        (is_calm && line.texts(Role::Status).any(is_dead))
+        // `action=order.cancelled`, `from=processing to=failed`
+        let changes = line.fields.iter().filter(|field| is_one_of(&field.name, &CHANGE_FIELDS));
+        let mut new_states = changes.filter_map(|field| Some(each_word(field.value.as_str()?).last()?.into_owned()));
+        (is_calm && (line.texts(Role::Status).any(is_dead) || new_states.any(is_dead)))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
@@ -41,13 +47,6 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
 
 pub fn rolls_back(text: &str) -> bool {
     ["ROLLBACK", "olled back", "olling back"].iter().any(|words| text.contains(words))
-}
-
-/// A program's rollback undoes its own records, and none that a request was answered with.
-pub fn not_answered_with(mut ids: HashSet<String>, events: &[Event]) -> HashSet<String> {
-    let answers = events.iter().filter(|event| event.what == What::RequestEnded(Outcome::Succeeded));
-    answers.filter_map(|answer| answer.facts.receipt()).for_each(|receipt| _ = ids.remove(receipt));
-    ids
 }
 
 pub fn mark(ids: &HashSet<String>, events: &mut [Event]) {

@@ -12,14 +12,20 @@ use crate::parse::vocabulary::Vocabulary;
 
 pub const RULE: RuleId = "webhook";
 
-/// `{"type": "refund.failed", "data": {"object": {...}}}`, alone or as a member of a log entry.
+/// `{"type": "refund.failed", "data": {...}}`, alone or as a member of a log entry.
 pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let members = line.structures.iter().flat_map(|entry| entry.as_object().into_iter().flat_map(|it| it.values()));
-    let is_an_event = |event: &&Value| event["data"]["object"]["id"].is_string();
-    let event = line.structures.iter().chain(members).find(is_an_event)?;
-    let (noun, _) = event["type"].as_str()?.rsplit_once('.').filter(|(noun, _)| vocabulary.is_record(noun))?;
-    let facts = row::facts_of(&event["data"]["object"], noun, vocabulary);
+    let (event, record) = line.structures.iter().chain(members).find_map(|event| Some((event, record(event)?)))?;
+    let name = event["type"].as_str().or(event["event"].as_str())?;
+    let (noun, change) = name.rsplit_once('.').filter(|(noun, _)| vocabulary.is_record(noun))?;
+    let mut facts = row::facts_of(record, noun, vocabulary);
+    facts.state = facts.state.or_else(|| Some(vocabulary.state(change)).filter(|_| change != "updated"));
     let stamp = line.stamp.or_else(|| Stamp::parse(&scalar(&event["created"])?));
     let claim = Claim::exact(What::Recorded(Outcome::Succeeded), RULE);
     facts.receipt().is_some().then(|| vec![Statement::new(claim, facts, stamp, &RULE)])
+}
+
+/// Stripe wraps it once more.
+fn record(event: &Value) -> Option<&Value> {
+    [&event["data"]["object"], &event["data"]].into_iter().find(|record| record["id"].is_string())
 }

@@ -35,7 +35,11 @@ pub fn looks_like_id(word: &str) -> bool {
 }
 
 pub fn is_a_models_call_id(word: &str) -> bool {
-    word.starts_with("toolu_") || (word.starts_with("call_") && word.len() > 16)
+    word.starts_with("toolu_") || (word.starts_with("call_") && (word.len() > 16 || is_random(&word[5..])))
+}
+
+fn is_random(tail: &str) -> bool {
+    tail.contains(char::is_uppercase) && tail.contains(char::is_numeric) && !tail.contains('_')
 }
 
 fn has_random_tail(word: &str) -> bool {

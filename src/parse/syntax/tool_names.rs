@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::names::{is_compound, is_name};
+use super::names::{is_a_models_call_id, is_compound, is_name};
 use super::token::trimmed;
 use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::Basis;
@@ -29,12 +29,20 @@ impl Mention {
 
 pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
     let tokens: Vec<&str> = prose.split_whitespace().collect();
+    // `[1:chain:AgentExecutor > 6:tool:book_van]`
+    let mut labelled = tokens.iter().filter_map(|token| trimmed(token).split_once("tool:"));
+    let is_a_tool = |&(before, name): &(&str, &str)| {
+        !before.ends_with(char::is_alphabetic) && is_name(name) && is_compound(name) && !is_event(name, vocabulary)
+    };
+    if let Some((_, name)) = labelled.find(is_a_tool) {
+        return Some(Mention { basis: Basis::Stated, ..Mention::spoken(unqualified(name), true) });
+    }
     let mut likely = None;
     for (at, token) in tokens.iter().enumerate() {
         let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
         let has_dot = word.contains('.');
         let is_file = has_dot && FILE_ENDINGS.iter().any(|ending| word.contains(ending));
-        if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file {
+        if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file || is_a_models_call_id(word) {
             continue;
         }
         // "Tool #1: refund"

@@ -187,6 +187,8 @@ pub enum NamePart {
     SignIn,
     /// Names an id that stands for work in progress, or for the agent's own state: `job_id`.
     Handle,
+    /// Names what a program saves on its way to the write: `draft`, `outbox`.
+    Bookkeeping,
     /// Labels what the model or the user said.
     Speaker,
     /// Starts the name of a tool or an endpoint that takes a record back.

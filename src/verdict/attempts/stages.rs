@@ -7,20 +7,13 @@ use crate::model::event::{LISTED_ITEMS, Request};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
-    /// Where nothing but a notice, a sign-in or a record of another kind succeeded, the write itself is not shown to have.
+    /// Where nothing but a notice or a sign-in succeeded, the write itself is not shown to have.
     pub(super) fn reopen_side_steps(&self, root: NodeId, tries: &mut [Attempt<'a>]) {
-        // The caller's own log tells of its tickets and checkpoints too.
-        let is_other_record = |record: &Node<'_>| {
-            let kinds = self.action.facts.tool.as_ref().zip(record.facts.noun.as_ref());
-            record.level == Level::Record
-                && record.parent.node().is_some_and(|id| {
-                    self.forest[id].level == Level::Call && self.forest[id].writer.id == record.writer.id
-                })
-                && kinds.is_some_and(|(tool, noun)| self.inputs.vocabulary.makes(tool, noun) == Some(false))
-        };
-        let is_aside = |one: &Attempt<'_>| self.is_aside(one) || is_other_record(&self.forest[one.leaf]);
         let is_confirmed = self.forest.nodes(root).any(|node| node.level == Level::Call && node.confirmed.is_some());
-        if self.kind == Kind::Write && !is_confirmed && tries.iter().filter(|one| one.succeeded()).all(is_aside) {
+        if self.kind == Kind::Write
+            && !is_confirmed
+            && tries.iter().filter(|one| one.succeeded()).all(|one| self.is_aside(one))
+        {
             for one in tries.iter_mut().filter(|one| one.succeeded()) {
                 (one.ending, one.receipt) = (Ending::Open(None), None);
             }

@@ -219,7 +219,7 @@ impl<'c> ExportReader<'c> {
         let kinds: HashSet<String> = kinds.collect();
         for row in rows {
             let is_logged = row.facts.receipt().is_some_and(|receipt| self.calls.receipts.contains(receipt));
-            row.may_be_effect &= !row.facts.is_nameless_and_in_doubt();
+            row.may_be_effect &= !row.facts.is_nameless_and_in_doubt() && !row.audits_something_else(vocabulary);
             let Some(intent) = row.intent else {
                 let is_tied = is_logged || row.facts.links().next().is_some();
                 let hides_its_reference =

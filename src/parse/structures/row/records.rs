@@ -1,14 +1,17 @@
 //! Takes an export's rows, and leaves one for each record: line items are joined, and companion rows left out.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::calls::Intent;
 use super::columns;
 use super::state;
+use crate::base::text::{each_word, is_one_of};
 use crate::base::time::Stamp;
 use crate::model::event::{Facts, Named, Standing};
-use crate::parse::vocabulary::Vocabulary;
+use crate::parse::vocabulary::{Sense, Vocabulary};
 
 pub struct Row<'c> {
     /// The place of its event.
@@ -32,6 +35,14 @@ impl Row<'_> {
     pub fn is_made_by_its_tool(&self, vocabulary: &Vocabulary) -> Option<bool> {
         let noun = columns::noun(self.kind(vocabulary).0?, vocabulary)?;
         self.intent?.tools.iter().filter_map(|tool| vocabulary.makes(tool, &noun)).max()
+    }
+
+    /// It has no id of a record, and says that someone did something other than write one, such as sign in.
+    pub fn audits_something_else(&self, vocabulary: &Vocabulary) -> bool {
+        let writes = |word: Cow<'_, str>| vocabulary.names_work(&word) || vocabulary.senses(&word).has(Sense::Created);
+        let mut actions =
+            self.cells.iter().filter(|cell| is_one_of(&cell.name, &["action", "activity", "event", "operation"]));
+        self.facts.receipts.is_empty() && actions.any(|cell| !each_word(&cell.value).any(writes))
     }
 
     fn join(&mut self, item: Self) {
