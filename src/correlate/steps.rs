@@ -12,28 +12,26 @@ use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome};
 use crate::parse::NamePart;
 
+/// How well a logged record stands for the write, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// The words say that the tool makes its kind, or some call was answered with one.
+    Own,
+    /// A supplier has its own words, such as a waybill for `ship_parcel`.
+    Unknown,
+    OtherKind,
+    /// Its line gives no id.
+    Nameless,
+    /// Programs make such things beside any write, so it proves none.
+    Bookkeeping,
+}
+
 pub fn doubt(forest: &mut Forest<'_>, tools: &Tools<'_>) {
-    let first_writes = first_writes(forest);
-    let usual: HashSet<_> = forest.all().filter(|node| was_returned(node, forest)).map(|it| kind(it, forest)).collect();
-    let is_step = |node: &&Node<'_>| match node.level {
-        _ if node.confirmed.is_none() || node.facts.exported => false,
-        Level::Record => {
-            (is_of_another_kind(node, forest, tools) || precedes_the_request(node, &first_writes))
-                && !usual.contains(&kind(node, forest))
-        }
-        Level::Answer => is_another_requests_200(node, forest, tools),
-        _ => false,
-    };
-    let steps: HashSet<NodeId> = forest.all().filter(is_step).map(|node| node.id).collect();
-    let is_beside_the_write = |&id: &NodeId| {
-        let is_the_write = |other: &Node<'_>| {
-            other.level != Level::Call && other.confirmed.is_some() && other.facts.receipt().is_some()
-        };
-        forest.nodes(forest.root(id)).any(|other| !steps.contains(&other.id) && is_the_write(other))
-    };
-    let aside: Vec<NodeId> =
-        steps.iter().copied().filter(|&id| forest.is_leaf(id)).filter(is_beside_the_write).collect();
-    for &id in &steps {
+    let ranked = rank_records(forest, tools);
+    let stray_200s = forest.all().filter(|node| is_another_requests_200(node, forest, tools)).map(|node| node.id);
+    let steps = ranked.iter().filter(|(_, rank)| *rank == Rank::Bookkeeping).map(|&(id, _)| id);
+    let (doubted, aside): (Vec<NodeId>, _) = (steps.chain(stray_200s).collect(), beside_the_write(&ranked, forest));
+    for id in doubted {
         (forest[id].outcome, forest[id].confirmed) = (Some(Outcome::Unconfirmed), None);
         forest[id].facts.receipts.clear();
     }
@@ -44,26 +42,71 @@ pub fn doubt(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     }
 }
 
+fn rank_records(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<(NodeId, Rank)> {
+    let records = || forest.all().filter(|node| node.level == Level::Record && !node.facts.exported);
+    let was_returned =
+        |record: &&Node<'_>| forest.lineage(record.id).skip(1).any(|outer| outer.facts.shares_receipt(&record.facts));
+    let usual: HashSet<_> = records().filter(was_returned).map(|record| kind(record, forest)).collect();
+    let first_writes = first_writes(forest);
+    let calls = forest.all().filter_map(|call| call.facts.reference().zip(call.facts.tool.as_deref()));
+    let writers_of: HashMap<&str, &str> = calls.filter(|(_, tool)| (tools.may_write)(tool)).collect();
+    let rank = |record: &Node<'_>| {
+        let (vocabulary, kind @ [tool, noun, id_name]) = (tools.vocabulary, kind(record, forest));
+        let tool = tool.or_else(|| writers_of.get(record.facts.reference()?).copied());
+        let is_made = |name: &str| vocabulary.makes(tool?, name);
+        let id_noun = id_name.and_then(|name| each_word(name).filter(|word| word != "id").last());
+        let is_bookkeeping = |word: &str| vocabulary.is(word, NamePart::Bookkeeping) && is_made(word) != Some(true);
+        let is_a_step = tool.is_some() && noun.into_iter().chain(id_noun.as_deref()).any(is_bookkeeping);
+        match [noun, id_name].into_iter().flatten().filter_map(is_made).max() {
+            _ if usual.contains(&kind) => Rank::Own,
+            _ if is_a_step || precedes_the_request(record, &first_writes) => Rank::Bookkeeping,
+            _ if record.facts.receipts.is_empty() => Rank::Nameless,
+            Some(true) => Rank::Own,
+            // The caller's own log tells of its tickets and checkpoints too.
+            Some(false) if forest.lineage(record.id).nth(1).is_some_and(|call| is_own_call(call, record)) => {
+                Rank::Bookkeeping
+            }
+            Some(false) => Rank::OtherKind,
+            None => Rank::Unknown,
+        }
+    };
+    records().filter(|record| record.cause().is_none()).map(|record| (record.id, rank(record))).collect()
+}
+
+fn is_own_call(outer: &Node<'_>, record: &Node<'_>) -> bool {
+    outer.level == Level::Call && outer.writer.id == record.writer.id
+}
+
+/// The records that are no try of their own, since their log names the write's record under the same intent.
+fn beside_the_write(ranked: &[(NodeId, Rank)], forest: &Forest<'_>) -> Vec<NodeId> {
+    let intent = |id: NodeId| {
+        let reference = forest.lineage(id).find_map(|outer| outer.facts.reference());
+        (forest[id].writer.id, reference.ok_or(forest.root(id)))
+    };
+    let mut best: HashMap<_, (Rank, NodeId)> = HashMap::default();
+    for &(id, rank) in ranked.iter().filter(|&&(id, rank)| rank < Rank::Nameless && forest[id].confirmed.is_some()) {
+        best.entry(intent(id)).and_modify(|held| *held = (rank, id).min(*held)).or_insert((rank, id));
+    }
+    let is_aside = |&&(id, rank): &&(NodeId, Rank)| {
+        let (record, Some(&(best_rank, main))) = (&forest[id], best.get(&intent(id))) else { return false };
+        let is_outranked = rank >= Rank::Nameless || (rank, best_rank) == (Rank::OtherKind, Rank::Own);
+        let is_like_it =
+            forest[main].has_format(record.first()) || record.facts.is_another_record_than(&forest[main].facts);
+        is_outranked && !is_like_it && forest.is_leaf(id)
+    };
+    ranked.iter().filter(is_aside).map(|&(id, _)| id).collect()
+}
+
 fn tool<'n>(node: &'n Node<'_>, forest: &'n Forest<'_>) -> Option<&'n str> {
     forest.lineage(node.id).find_map(|outer| outer.facts.tool.as_deref())
 }
 
 /// Its call's tool, its noun and the name of its id.
 fn kind<'n>(record: &'n Node<'_>, forest: &'n Forest<'_>) -> [Option<&'n str>; 3] {
-    [tool(record, forest), record.facts.noun.as_deref(), record.facts.receipts.first().map(|id| id.name.as_str())]
-}
-
-/// A call or a request was answered with this record, so it is of a kind that the tool makes, whatever the words.
-fn was_returned(node: &Node<'_>, forest: &Forest<'_>) -> bool {
-    node.level == Level::Record && forest.lineage(node.id).skip(1).any(|outer| outer.facts.shares_receipt(&node.facts))
-}
-
-fn is_of_another_kind(record: &Node<'_>, forest: &Forest<'_>, tools: &Tools<'_>) -> bool {
-    let [Some(tool), noun, id_name] = kind(record, forest) else { return false };
-    let is_bookkeeping =
-        |noun: &str| tools.vocabulary.is(noun, NamePart::Bookkeeping) && !each_word(tool).any(|word| word == noun);
-    let is_made = [noun, id_name].into_iter().flatten().filter_map(|name| tools.vocabulary.makes(tool, name)).max();
-    noun.is_some_and(is_bookkeeping) || is_made == Some(false)
+    // A node takes in the lines that follow it at once, and those may be about other things.
+    let own =
+        record.lines.iter().map(|line| line.facts()).find(|facts| facts.receipt().is_some()).unwrap_or(&record.facts);
+    [tool(record, forest), own.noun.as_deref(), own.receipts.first().map(|id| id.name.as_str())]
 }
 
 /// For a writer and an id, a reference or a key: where it first sent a write with that.
@@ -88,7 +131,9 @@ fn is_another_requests_200(answer: &Node<'_>, forest: &Forest<'_>, tools: &Tools
     };
     let endpoint = || answer.facts.request.as_ref()?.endpoint();
     let is_its_endpoint = || tools.vocabulary.makes(tool(call, forest)?, &endpoint()?);
-    answer.parent.strength() == Some(Strength::Time)
+    answer.level == Level::Answer
+        && answer.succeeded()
+        && answer.parent.strength() == Some(Strength::Time)
         && (answer.facts.status, answer.facts.writes()) == (Some(200), Some(true))
         && answer.facts.receipts.is_empty()
         && answer.children.is_empty()
@@ -118,6 +163,18 @@ mod tests {
             let then_the_order = format!("{step}\n00:40.0 order created order_id=SO-7710 our_ref=W-204");
             assert_eq!(timed_out(&then_the_order), ["create_order executed 1 SO-7710"], "{step}");
         }
+    }
+
+    #[test]
+    fn a_supplier_may_have_its_own_word_and_only_like_records_are_duplicates() {
+        let with = |second: &str| {
+            timed_out(&format!(
+                "supplier.log\n00:01.0 docket DK-881 created our_ref=W-204\n00:09.0 {second} our_ref=W-204"
+            ))
+        };
+        assert_eq!(with("ledger entry posted entry_id=LE-5512"), ["create_order executed 1 DK-881"]);
+        assert_eq!(with("docket DK-882 created"), ["create_order duplicated 2 DK-881 DK-882"]);
+        assert_eq!(with("waybill WB-5512 created"), ["create_order maybe_duplicated 2 DK-881 WB-5512"]);
     }
 
     #[test]

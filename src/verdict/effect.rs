@@ -176,6 +176,8 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         |one: &&Attempt<'_>| one.request.filter(|it| it.method.as_deref() == Some("PUT")).map(|it| it.path.clone());
     let places: HashSet<_> = tries.iter().filter(|one| one.succeeded()).map(put_at).collect();
     let is_one_put = places.len() == 1 && !places.contains(&None);
+    // `HOLD-7` and `FOL-81` are things of two kinds.
+    let is_one_series = effects.windows(2).all(|pair| event::series(pair[0]) == event::series(pair[1]));
     let may_be_undone = view.may_be_undone(|receipt| effects.contains(&receipt));
     let mut references = view.nodes().filter(|node| node.succeeded()).filter_map(|node| node.facts.reference());
     let are_for_two_intents = references.next().is_some_and(|first| references.any(|other| !same_value(first, other)));
@@ -183,7 +185,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         () if are_for_two_intents => Likeness::NotKnown,
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
         () if is_one_try && are_parts() => Likeness::OneWrite,
-        () if is_change(view) => Likeness::NotKnown,
+        () if is_change(view) || !is_one_series => Likeness::NotKnown,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if records::may_be_for_other_intents(view) => Likeness::NotKnown,
         () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,

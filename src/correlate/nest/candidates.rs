@@ -175,7 +175,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
     fn place_untimely(&mut self, id: NodeId, candidate: Candidate<'p>, share: f64) -> Option<Unplaced<'p>> {
         let (Candidate { open, strength, .. }, node) = (candidate, &self.forest[id]);
         let times = node.first().time.zip(open.from.or(open.until));
-        let is_later = times.is_none_or(|(mine, theirs)| mine.at > theirs.at || mine.axis != theirs.axis);
+        let is_later = times.is_none_or(|(mine, theirs)| mine.may_follow(theirs));
         let is_slow = is_later
             && !open.is_concluded()
             && node.start.is_none()

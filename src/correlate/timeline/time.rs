@@ -35,6 +35,13 @@ impl Time {
         self.precision < Span::seconds(1)
     }
 
+    /// Two clocks that nothing relates may be in any two zones.
+    pub fn may_follow(self, other: Self) -> bool {
+        let is_undated = [self.basis, other.basis].contains(&TimeBasis::TimeOfDay);
+        self.at > other.at
+            || (self.axis != other.axis && (is_undated || other.at - self.at <= WIDEST_ZONE + WIDEST_ZONE))
+    }
+
     /// The least time that can have passed since `earlier`, if the logs prove any.
     pub fn at_least_since(self, earlier: Self) -> Option<Span> {
         let blur = if earlier.precision > Span::seconds(1) { earlier.precision } else { Span::ZERO };

@@ -314,7 +314,7 @@ impl Facts {
 }
 
 /// The letters that a receipt starts with, up to a separator.
-fn series(receipt: &str) -> &str {
+pub fn series(receipt: &str) -> &str {
     let prefix = receipt.split_once(['-', '_']).map_or("", |(prefix, _)| prefix);
     if prefix.bytes().all(|byte| byte.is_ascii_alphabetic()) { prefix } else { "" }
 }

@@ -11,7 +11,7 @@ mod state;
 use std::sync::Arc;
 
 pub use claim::{Basis, Claim, Confirmed, RuleId};
-pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS, NUMERAL};
+pub use facts::{AnswerForm, Body, Facts, Key, LISTED_ITEMS, NUMERAL, series};
 pub use named::{Named, same_value, shared_fields};
 pub use outcome::{Cause, Failure, Outcome, Remarks, Sign};
 pub use request::Request;

@@ -396,7 +396,10 @@ pub fn add_receipts(signals: &mut Signals<'_>) {
         .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
     record::lift_receipts(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
-    let spoken = if facts.body.is_none() { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
+    // A structure after the words may be only the logger's context.
+    let has_result = facts.body.is_some()
+        && (facts.tool.is_some() || line.value(Role::Result).is_some() || !facts.receipts.is_empty());
+    let spoken = if !has_result { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
     facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));

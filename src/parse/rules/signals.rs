@@ -1,11 +1,13 @@
 //! A line goes in; all that can be known before deciding what it says comes out.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::cause::{self, text_of};
 use super::exit;
 use super::wording::{Wording, without_values};
-use crate::base::text::{each_word, is_one_of, words};
+use crate::base::text::{each_word, is_one_of, singular, words};
 use crate::model::event::{Basis, Facts};
 use crate::parse::facts::tool;
 use crate::parse::facts::{identifiers, record};
@@ -233,16 +235,22 @@ impl<'a> Signals<'a> {
         says_supplier || (!self.speaks_of_a_call() && shows_request) || method_at.is_some_and(leads)
     }
 
-    /// The first kind of record that the line speaks of.
+    /// The first kind of record that the line speaks of. An "event order" is an order.
     pub fn spoken_record(&self) -> Option<String> {
         let is_record = |word: &str| self.vocabulary.is_record(word) && word != "call" && word != "request";
-        each_word(&self.speech).find(|word| is_record(word)).map(String::from)
+        let records = each_word(&self.speech).filter(|word| is_record(word));
+        records.min_by_key(|word| self.vocabulary.is(word, NamePart::Bookkeeping)).map(String::from)
     }
 
     /// What the line says was made, where that is only a step on the way to a record: "outbox entry stored".
     pub fn spoken_bookkeeping(&self) -> Option<String> {
-        let subject = each_word(&self.speech).take(self.senses.first(&Sense::SUCCESSES)?);
-        subject.into_iter().find(|word| self.vocabulary.is(word, NamePart::Bookkeeping)).map(String::from)
+        let speech = without_values(&self.speech);
+        let verb = self.vocabulary.senses(&speech).first(&Sense::SUCCESSES).filter(|&at| at > 0).unwrap_or(usize::MAX);
+        let is_telling = |word: &Cow<'_, str>| word != "#" && !self.vocabulary.is(word, NamePart::Filler);
+        let subject: Vec<_> =
+            each_word(&speech).take(verb).take_while(|word| word != "for").filter(is_telling).collect();
+        let ends = subject.first().into_iter().chain(subject.last());
+        ends.map(|word| singular(word)).find(|word| self.vocabulary.is(word, NamePart::Bookkeeping)).map(String::from)
     }
 
     /// The words for what was done: the endpoint, the message or the tool.

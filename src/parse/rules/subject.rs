@@ -182,9 +182,10 @@ fn made_a_record(line: &Signals<'_>, outcome: &Outcome) -> bool {
     (line.senses.has(Sense::Replayed) || (line.senses.has(Sense::Created) && !only_found(line))) && outcome.succeeded()
 }
 
-/// "Found epic OPS-88, created last week"
+/// "Found epic OPS-88, created last week", "original receipt SR-7 found"
 fn only_found(line: &Signals<'_>) -> bool {
-    each_word(&line.speech).next().is_some_and(|word| is_one_of(&word, &["found", "loaded", "fetched", "retrieved"]))
+    let reach = line.vocabulary.senses(&line.line.prose).first(&[Sense::Created]).map_or(usize::MAX, |at| at.min(1));
+    each_word(&line.speech).take(reach).any(|word| is_one_of(&word, &["found", "loaded", "fetched", "retrieved"]))
 }
 
 fn is_bare_answer(line: &Signals<'_>, outcome: &Outcome) -> bool {

@@ -3,11 +3,13 @@
 
 use foldhash::HashSet;
 
+use super::body;
 use crate::base::text::{each_word, is_one_of};
-use crate::model::event::Event;
+use crate::model::event::{Event, Standing};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
+use crate::parse::syntax::severity::Severity;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 /// Beside a status, these say what became of a record.
@@ -30,7 +32,17 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
         // `action=order.cancelled`, `from=processing to=failed`
         let changes = line.fields.iter().filter(|field| is_one_of(&field.name, &CHANGE_FIELDS));
         let mut new_states = changes.filter_map(|field| Some(each_word(field.value.as_str()?).last()?.into_owned()));
-        (is_calm && (line.texts(Role::Status).any(is_dead) || new_states.any(is_dead)))
+        let mut contexts = line.all(Role::Payload).filter_map(|payload| body::state(&payload.value, vocabulary));
+        // A state that is not known may be a bad one, if it comes with a warning.
+        let is_odd = |word: String| {
+            let is_alarm = statements.is_empty() && line.level >= Severity::Warning;
+            is_alarm && body::is_a_state("status", &word) && vocabulary.state(&word).standing == Standing::NotKnown
+        };
+        line.texts(Role::Status).any(is_odd)
+            || (is_calm
+                && (line.texts(Role::Status).any(is_dead)
+                    || contexts.any(|state| state.is_no_effect())
+                    || new_states.any(is_dead)))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
