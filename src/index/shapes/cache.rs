@@ -107,6 +107,19 @@ struct Usual {
     agreed: AtomicIsize,
 }
 
+impl Usual {
+    /// Takes in what the parser `found` in a line with new names, whose narrower shape is `key`.
+    fn compare(&self, found: (LineClass, Option<u32>), key: ShapeKey, catalogue: &Mutex<Catalogue>) {
+        if found != self.shape.class() {
+            return self.agreed.store(isize::MIN, Ordering::Relaxed);
+        }
+        let mut catalogue = lock(catalogue);
+        catalogue.shape_bytes += key.1.len();
+        let is_new = catalogue.shapes.insert(key, Some(Arc::clone(&self.shape))).is_none();
+        self.agreed.fetch_add(is_new.into(), Ordering::Relaxed);
+    }
+}
+
 /// Where the lines of a shape hold their compact event.
 struct EventLayout {
     event_type: u32,
@@ -270,8 +283,10 @@ impl<'a> Shapes<'a> {
                 self.pinned.extend(telling);
                 (next, wider) = (self.known.get(&self.shape), Some(shape));
             }
-            if let Some(class) = self.learn(line, wider.cloned().as_deref(), at, recorder)? {
-                return Some((class, None));
+            match self.meet(line, wider.cloned().as_deref(), at, recorder) {
+                Meeting::Learned => {}
+                Meeting::Read(class) => return Some((class, None)),
+                Meeting::NotYet => return None,
             }
         }
     }
@@ -304,66 +319,68 @@ impl<'a> Shapes<'a> {
         (class, event_type)
     }
 
-    /// `None` unless the current shape is known now, or the line was read to find out. Then it gives the line's class.
-    fn learn(
-        &mut self,
-        line: &[u8],
-        wider: Option<&Shape>,
-        at: LineStart,
-        recorder: &mut Recorder,
-    ) -> Option<Option<LineClass>> {
+    /// Deals with the current shape, which this thread does not know.
+    fn meet(&mut self, line: &[u8], wider: Option<&Shape>, at: LineStart, recorder: &mut Recorder) -> Meeting {
         let sightings = tally(&mut self.tallies, &self.shape);
         let key = (self.parser.header.map(str::to_owned), self.shape.clone());
         let mut catalogue = lock(self.catalogue);
         if let Some(shape) = catalogue.shapes.get(&key) {
-            self.known.insert(key.1, Arc::clone(shape.as_ref()?));
-            return Some(None);
+            let Some(shape) = shape else { return Meeting::NotYet };
+            self.known.insert(key.1, Arc::clone(shape));
+            return Meeting::Learned;
         }
         let if_few = (self.slots.len() / SLOTS_PER_SIGHTING).clamp(2, SIGHTINGS);
         let is_common = sightings > if self.known.len() < FEW_SHAPES { if_few } else { SIGHTINGS };
-        let text = std::str::from_utf8(line).ok().filter(|_| catalogue.shape_bytes < MOST_SHAPE_BYTES)?;
-        if let Some(Shape::Pinned { usual: Some(usual), .. }) = wider.filter(|_| !is_common) {
-            drop(catalogue);
-            let found = self.ask(line, at, recorder);
-            if found == usual.shape.class() {
-                let mut catalogue = lock(self.catalogue);
-                catalogue.shape_bytes += key.1.len();
-                let is_new = catalogue.shapes.insert(key, Some(Arc::clone(&usual.shape))).is_none();
-                usual.agreed.fetch_add(is_new.into(), Ordering::Relaxed);
-            } else {
-                usual.agreed.store(isize::MIN, Ordering::Relaxed);
+        let text = std::str::from_utf8(line).ok().filter(|_| catalogue.shape_bytes < MOST_SHAPE_BYTES);
+        match (text, wider) {
+            (Some(text), _) if is_common => {
+                catalogue.shape_bytes += line.len();
+                catalogue.shapes.insert(key.clone(), None);
+                let number = catalogue.shapes.len();
+                drop(catalogue);
+                let shape = Arc::new(self.learn(text, number));
+                lock(self.catalogue).shapes.insert(key, Some(shape));
+                Meeting::Learned
             }
-            return Some(Some(found.0));
+            (Some(_), Some(Shape::Pinned { usual: Some(usual), .. })) => {
+                drop(catalogue);
+                let found = self.ask(line, at, recorder);
+                usual.compare(found, key, self.catalogue);
+                Meeting::Read(found.0)
+            }
+            _ => Meeting::NotYet,
         }
-        is_common.then_some(())?;
-        catalogue.shape_bytes += line.len();
-        catalogue.shapes.insert(key.clone(), None);
-        let number = catalogue.shapes.len();
-        drop(catalogue);
-        let learned = learn::learn(text, &self.slots, &self.pinned, self.own_values, self.parser);
-        let mut catalogue = lock(self.catalogue);
-        let shape = match learned {
-            Learned::Pinned(telling) => Shape::Pinned { telling, number, usual: None },
-            Learned::Opaque => Shape::Opaque,
-            Learned::Template(template) => {
-                let Template { meaning, times, values, equal } = *template;
-                let (names, (class, event_type)) = (argument_hashes(&meaning), catalogue.class(meaning));
-                let event = event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
-                let is_name = |at: &usize| {
-                    matches!(self.slots[*at].form, SlotType::Code | SlotType::Name) && !self.pinned.contains(at)
-                };
-                match (Vec::from_iter((0..self.slots.len()).filter(is_name)), Shape::Known { class, event }) {
-                    (telling, shape) if telling.is_empty() => shape,
-                    (telling, shape) => {
-                        let usual = Some(Usual { shape: Arc::new(shape), agreed: AtomicIsize::new(0) });
-                        Shape::Pinned { telling, number, usual }
-                    }
-                }
-            }
-        };
-        catalogue.shapes.insert(key, Some(Arc::new(shape)));
-        Some(None)
     }
+
+    /// The current shape, by experiments on one of its lines. `number` is its own among all shapes.
+    fn learn(&self, line: &str, number: usize) -> Shape {
+        let Template { meaning, times, values, equal } =
+            match learn::learn(line, &self.slots, &self.pinned, self.own_values, self.parser) {
+                Learned::Pinned(telling) => return Shape::Pinned { telling, number, usual: None },
+                Learned::Opaque => return Shape::Opaque,
+                Learned::Template(template) => *template,
+            };
+        let (names, (class, event_type)) = (argument_hashes(&meaning), lock(self.catalogue).class(meaning));
+        let event = event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
+        let is_name =
+            |at: &usize| matches!(self.slots[*at].form, SlotType::Code | SlotType::Name) && !self.pinned.contains(at);
+        match (Vec::from_iter((0..self.slots.len()).filter(is_name)), Shape::Known { class, event }) {
+            (telling, shape) if telling.is_empty() => shape,
+            (telling, shape) => {
+                let usual = Some(Usual { shape: Arc::new(shape), agreed: AtomicIsize::new(0) });
+                Shape::Pinned { telling, number, usual }
+            }
+        }
+    }
+}
+
+/// What came of a shape that a thread did not know.
+enum Meeting {
+    Learned,
+    /// The parser read the line, to try its names.
+    Read(LineClass),
+    /// It is too rare, or another thread is learning it.
+    NotYet,
 }
 
 /// Counts a sighting, and says how many there have been.
