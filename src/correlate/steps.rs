@@ -77,7 +77,7 @@ fn is_own_call(outer: &Node<'_>, record: &Node<'_>) -> bool {
     outer.level == Level::Call && outer.writer.id == record.writer.id
 }
 
-/// The records that are no try of their own, since their log names the write's record under the same intent.
+/// The records that are no try of their own, since their call shows the write, or their log names its record.
 fn beside_the_write(ranked: &[(NodeId, Rank)], forest: &Forest<'_>) -> Vec<NodeId> {
     let intent = |id: NodeId| {
         let reference = forest.lineage(id).find_map(|outer| outer.facts.reference());
@@ -88,7 +88,14 @@ fn beside_the_write(ranked: &[(NodeId, Rank)], forest: &Forest<'_>) -> Vec<NodeI
         best.entry(intent(id)).and_modify(|held| *held = (rank, id).min(*held)).or_insert((rank, id));
     }
     let is_aside = |&&(id, rank): &&(NodeId, Rank)| {
-        let (record, Some(&(best_rank, main))) = (&forest[id], best.get(&intent(id))) else { return false };
+        let shows_the_write = |node: &Node<'_>| {
+            node.level != Level::Record && node.confirmed.is_some() && node.facts.writes() != Some(false)
+        };
+        let (record, Some(&(best_rank, main))) = (&forest[id], best.get(&intent(id))) else {
+            return rank == Rank::Bookkeeping
+                && forest.is_leaf(id)
+                && forest.nodes(forest.root(id)).any(shows_the_write);
+        };
         let is_outranked = rank >= Rank::Nameless || (rank, best_rank) == (Rank::OtherKind, Rank::Own);
         let is_like_it =
             forest[main].has_format(record.first()) || record.facts.is_another_record_than(&forest[main].facts);

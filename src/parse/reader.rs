@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
-        helpers::apply(&mut events);
+        self.unexplained_ids.extend(helpers::apply(&mut events));
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);

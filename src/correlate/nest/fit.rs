@@ -13,7 +13,8 @@ use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKE
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
     let (mine, theirs) = (&node.facts, &open.known);
-    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) {
+    let parent = &forest[open.node];
+    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) || answers_another_host(node, parent) {
         return None;
     }
     let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
@@ -63,6 +64,16 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         let began_apart = node.level == Level::Call && began_apart(node, open);
         (!is_foreign && !began_apart && !open.has_guessed_child).then_some(Strength::Time)
     }
+}
+
+/// Within one log, an answer from one host is not that to a request for another.
+fn answers_another_host(answer: &Node<'_>, request: &Node<'_>) -> bool {
+    let hosts =
+        answer.facts.request.as_ref().zip(request.facts.request.as_ref()).map(|(one, other)| [&one.host, &other.host]);
+    (answer.level, request.level) == (Level::Answer, Level::Request)
+        && answer.writer.id == request.writer.id
+        && answer.facts.requests_differ(&request.facts)
+        && hosts.is_some_and(|[one, other]| !one.is_empty() && !other.is_empty() && one != other)
 }
 
 /// A request that was refused would have come back so. Unless an id rules that out, this refusal is its retry's.

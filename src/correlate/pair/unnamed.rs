@@ -2,6 +2,8 @@
 //!
 //! Many HTTP clients log a request on one line, and only `Response 200` on a later one.
 
+use foldhash::HashSet;
+
 use crate::model::event::{Event, UNNAMED_ANSWER, What};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,9 +22,25 @@ pub struct OpenRequests {
     /// Of all that were sent since none was open.
     has_rpc: bool,
     has_other: bool,
+    /// The ids under which the last request went to a model or for a token.
+    on_errands: HashSet<String>,
 }
 
 impl OpenRequests {
+    /// Takes in the next event. Says whether it names no request, and its id shows that it answers such an errand.
+    pub fn answers_an_errand(&mut self, event: &Event) -> bool {
+        let mut ids = event.facts.ids.iter().map(|id| &id.value);
+        match event.what {
+            What::OtherRequestSent => self.on_errands.extend(ids.cloned()),
+            What::RequestSent => ids.for_each(|id| _ = self.on_errands.remove(id)),
+            What::RequestEnded(_) if event.facts.request.is_none() && event.facts.status != Some(201) => {
+                return ids.any(|id| self.on_errands.remove(id)) && event.facts.receipts.is_empty();
+            }
+            _ => {}
+        }
+        false
+    }
+
     /// Takes in the next event. If it is an answer that names no request, says who sent it.
     pub fn note(&mut self, event: &Event) -> Option<Sender> {
         let sender = match self {
@@ -39,7 +57,7 @@ impl OpenRequests {
                 self.has_other |= event.what == What::OtherRequestSent;
             }
             What::RequestEnded(_) if self.count > 1 => self.count -= 1,
-            What::RequestEnded(_) => *self = Self::default(),
+            What::RequestEnded(_) => (self.count, self.has_rpc, self.has_other) = (0, false, false),
             _ => {}
         }
         (event.rule == UNNAMED_ANSWER && event.facts.tool.is_none()).then_some(sender)

@@ -22,18 +22,24 @@ impl OpenCall {
         is_tied && event.rule != "call_with_arguments" && self.fits(&event.facts)
     }
 
+    fn is_named_by(&self, facts: &Facts) -> bool {
+        self.fits(facts) && (self.facts.shares_id(facts) || self.facts.shares_reference_or_key(facts))
+    }
+
     fn fits(&self, facts: &Facts) -> bool {
         let is_new = |link: &str| self.facts.links().all(|own| own != link);
         facts.rpc_id.is_none() && !self.facts.ids_differ(facts) && !facts.reference().is_some_and(is_new)
     }
 }
 
-pub fn apply(events: &mut Vec<Event>) {
+/// Returns the ids and references of the calls in which such a step was done, and may have written something.
+pub fn apply(events: &mut Vec<Event>) -> Vec<String> {
     let stated = events.iter().filter(|event| event.tool_basis > Basis::Guess);
     let mut tools: HashSet<String> = stated.filter_map(|event| event.facts.tool.clone()).collect();
     if events.iter().filter_map(|event| event.facts.tool.as_ref()).all(|tool| tools.contains(tool)) {
-        return;
+        return vec![];
     }
+    let mut with_steps = Vec::new();
     let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
     let their_ids: HashSet<String> = starts.flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
     let mut open: HashMap<(FileId, String), OpenCall> = HashMap::default();
@@ -58,11 +64,16 @@ pub fn apply(events: &mut Vec<Event>) {
             What::CallEnded(end) if is_within && end.cause().is_some() => {
                 (event.what, event.facts.tool) = (What::SomethingFailed(end.clone()), None);
             }
+            What::CallEnded(_) if open.get(&log).is_some_and(|call| call.is_named_by(&event.facts)) => {
+                with_steps.extend(event.facts.links().map(str::to_owned));
+                return false;
+            }
             What::RequestSent | What::RequestEnded(_) | What::RetryAnnounced if is_within => event.facts.tool = None,
             _ => {}
         }
         true
     });
+    with_steps
 }
 
 #[cfg(test)]

@@ -53,7 +53,7 @@ pub fn mark_refusals_beside(mut unexplained_ids: HashSet<String>, events: &mut [
     unexplained_ids.extend(steps.flat_map(|step| &step.facts.ids).map(|id| id.value.clone()));
     for Event { what, facts, .. } in events {
         if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = what
-            && facts.ids.iter().any(|id| unexplained_ids.contains(&id.value))
+            && facts.links().any(|link| unexplained_ids.contains(link))
         {
             failure.remarks.sign.get_or_insert(Sign::UnreadLine);
         }

@@ -248,7 +248,9 @@ fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> 
         Some(Role::Arguments) => names_a_call(object, vocabulary) || (has(&[Role::Arguments]) && has(&[Role::Method])),
         // A record has a status and metadata too.
         Some(Role::Result) => {
-            is_http || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context]) && !has(&[Role::Id]))
+            // A logger's context, after a message that ends in "response".
+            let is_context = object["status"].is_u64() && has(&[Role::CallId]);
+            is_http || is_context || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context]) && !has(&[Role::Id]))
         }
         Some(Role::Payload) => is_http || names_a_call(object, vocabulary) || has(&[Role::Tool, Role::Arguments]),
         _ => true,

@@ -122,6 +122,10 @@ impl<'a> ActionView<'_, 'a> {
     /// Nothing that any hop says about this try points to more than the refusal.
     fn check_nothing_more(&self, leaf: NodeId, source: &'a Node<'a>) -> Result<(), Shortfall> {
         let is_only_try = self.forest.lineage(leaf).all(|node| node.children.len() < 2);
+        // After a refusal, a tool may hand the write to a queue.
+        if self.forest[leaf].level == Level::Record && self.forest[leaf].outcome == Some(Outcome::Unconfirmed) {
+            return Err(Shortfall::PointsToMore(Sign::UnreadLine));
+        }
         for failure in self.forest.lineage(leaf).chain([source]).flat_map(failures) {
             let was_sent = |value: &String| {
                 self.nodes().any(|node| {
@@ -187,7 +191,10 @@ impl<'a> ActionView<'_, 'a> {
     /// A mail or a chat notice, from a tool whose job is not to send one.
     fn is_side_step(&self, request: &Request) -> bool {
         let vocabulary = self.inputs.vocabulary;
-        let tells_someone = |name: &str| each_word(name).any(|word| vocabulary.is(&singular(&word), NamePart::Notice));
+        let tells_someone = |name: &str| {
+            each_word(name)
+                .any(|word| [singular(&word), word.clone()].iter().any(|it| vocabulary.is(it, NamePart::Notice)))
+        };
         let endpoint = request.endpoint().unwrap_or_default();
         // A webhook's path is a name that someone chose.
         let is_a_hook = each_word(&request.host).next().is_some_and(|label| singular(&label).ends_with("hook"));
