@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::same_call::may_be_one;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
@@ -13,7 +13,8 @@ use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_
 pub struct Timing<'a, 's> {
     /// Each end that has a duration, by when that says its call began.
     ends: Vec<(Moment, &'a TimedEvent<'a>)>,
-    own_starts: Starts,
+    /// Each start, by its time.
+    own_starts: Vec<(Moment, &'a TimedEvent<'a>)>,
     all_starts: &'s Starts,
     /// Most of its durations lead back to a start line exactly.
     is_exact: bool,
@@ -37,8 +38,10 @@ impl<'a, 's> Timing<'a, 's> {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
         let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
         ends.sort_by_key(|&(began, _)| began);
-        let mut timing = Self { ends, own_starts: Starts::of(lines), all_starts, is_exact: false };
         let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
+        let mut own_starts: Vec<_> = starts.clone().filter_map(|line| Some((fine_time(line)?, line))).collect();
+        own_starts.sort_by_key(|&(began, _)| began);
+        let mut timing = Self { ends, own_starts, all_starts, is_exact: false };
         timing.is_exact =
             2 * starts.filter(|start| timing.ends_of(start).next().is_some()).count() >= timing.ends.len();
         timing
@@ -58,10 +61,11 @@ impl<'a, 's> Timing<'a, 's> {
         // A refusal would clear the call, so it gets less benefit of the doubt.
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
         let is_for_another = end.facts().answers_other_arguments_than(&call.facts);
+        let is_an_attempt = |other: &TimedEvent<'_>| !other.facts().arguments_differ(&call.facts);
         let is_far_off = match began - started {
             early if early < -AT_ONCE && is_for_another => true,
             // A duration may count from an earlier attempt.
-            early if early < -PROMPT => self.is_exact && !self.own_starts.any_around(began),
+            early if early < -PROMPT => self.is_exact && !around(&self.own_starts, began, AT_ONCE).any(is_an_attempt),
             late if late > TOLERATED_SKEW => {
                 self.is_exact || call.writer.hop == Hop::Client || self.all_starts.any_around(began)
             }
@@ -73,12 +77,17 @@ impl<'a, 's> Timing<'a, 's> {
 
     /// The ends whose duration leads back to this line.
     fn ends_of(&self, start: &TimedEvent<'_>) -> impl Iterator<Item = &'a TimedEvent<'a>> {
-        let near = fine_time(start).map_or(&[][..], |at| {
-            let first = self.ends.partition_point(|&(began, _)| began < at - SAME_INSTANT);
-            &self.ends[first..self.ends.partition_point(|&(began, _)| began <= at + SAME_INSTANT)]
-        });
-        near.iter().take(NEIGHBOURS).map(|&(_, line)| line)
+        fine_time(start).into_iter().flat_map(|at| around(&self.ends, at, SAME_INSTANT))
     }
+}
+
+fn around<'a>(
+    sorted: &[(Moment, &'a TimedEvent<'a>)],
+    at: Moment,
+    margin: Span,
+) -> impl Iterator<Item = &'a TimedEvent<'a>> {
+    let later = &sorted[sorted.partition_point(|&(began, _)| began < at - margin)..];
+    later.iter().take(NEIGHBOURS).take_while(move |&&(began, _)| began <= at + margin).map(|&(_, line)| line)
 }
 
 fn is_told_twice(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {
