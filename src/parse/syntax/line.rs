@@ -112,6 +112,10 @@ impl Line {
 
     fn add_members(&mut self, path: &str, object: &Value, vocabulary: &Vocabulary, depth: usize) {
         let is_call = names_a_call(object, vocabulary);
+        // Loggers number their levels in many ways. GELF is known by its message, and uses syslog's numbers.
+        if let Some(number) = object["level"].as_u64().filter(|_| object["short_message"].is_string()) {
+            self.level = Severity::of_syslog(number);
+        }
         for (name, value) in object.as_object().into_iter().flatten().filter(|(name, _)| *name != value::CUT) {
             if is_call && name == "name" {
                 self.push(name, Some(Role::Tool), value.clone());

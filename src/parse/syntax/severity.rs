@@ -11,6 +11,15 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub fn of_syslog(number: u64) -> Self {
+        match number {
+            ..=3 => Self::Error,
+            4 => Self::Warning,
+            5 | 6 => Self::Info,
+            7.. => Self::Debug,
+        }
+    }
+
     pub fn named(word: &str) -> Option<Self> {
         Some(match word.to_ascii_lowercase().as_str() {
             "trace" | "trce" | "trc" | "debug" | "dbug" | "dbg" | "verbose" | "vrb" | "fine" | "10" | "20" => {
