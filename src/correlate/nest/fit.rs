@@ -13,14 +13,14 @@ use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKE
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
     let (mine, theirs) = (&node.facts, &open.known);
-    let parent = &forest[open.node];
-    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) || answers_another_host(node, parent) {
+    let outer = &forest[open.node];
+    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) || answers_another_host(node, outer) {
         return None;
     }
     let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
     let reads = mine.writes().map(|writes| !writes).or((node.level == Level::Record).then_some(false));
     let kinds_differ = node.level != Level::Call && reads.zip(open.reads).is_some_and(|(mine, theirs)| mine != theirs);
-    let is_under_call = forest[open.node].level == Level::Call;
+    let is_under_call = outer.level == Level::Call;
     let same = |one: &Option<String>, other: &Option<String>| one.is_some() && one == other;
     if is_child || (mine.shares_id(theirs) && (!mine.references_differ(theirs) || node.level != Level::Call)) {
         // A record under a read with no call would pass for what that read found.
@@ -31,9 +31,8 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     // unless its line names the tool.
     let is_own_write =
         reads == Some(false) && is_under_call && (node.level != Level::Record || mine.shares_receipt(theirs));
-    let is_own_read = is_under_call && mine.tool.is_some() && node.writer.id == forest[open.node].writer.id;
+    let is_own_read = is_under_call && mine.tool.is_some() && node.writer.id == outer.writer.id;
     // A supplier gives each request one id.
-    let outer = &forest[open.node];
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
     let is_another_call = node.level == Level::Call
@@ -86,8 +85,8 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
     let shows_another = |outer: &Node<'_>| is_one_of_several(outer) || outer.cause().is_some_and(Cause::refused);
     let is_the_only_one = || !forest.lineage(open.node).any(shows_another);
     // A proxy that turns a refusal into another status does so at once. If it waited, it tried again.
-    let is_answered_later = request.facts.status.is_some() && request.last().since(node.last()) > Some(PROMPT);
-    let is_named = || node.facts.shares_id(&open.known) && is_the_only_one() && !is_answered_later;
+    let is_answered_later = || request.facts.status.is_some() && request.last().since(node.last()) > Some(PROMPT);
+    let is_named = || node.facts.shares_id(&open.known) && is_the_only_one() && !is_answered_later();
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
 }
 

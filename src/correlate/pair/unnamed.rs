@@ -23,18 +23,18 @@ pub struct OpenRequests {
     has_rpc: bool,
     has_other: bool,
     /// The ids under which the last request went to a model or for a token.
-    on_errands: HashSet<String>,
+    other_request_ids: HashSet<String>,
 }
 
 impl OpenRequests {
-    /// Takes in the next event. Says whether it names no request, and its id shows that it answers such an errand.
-    pub fn answers_an_errand(&mut self, event: &Event) -> bool {
+    /// Takes in the next event. Says whether it names no request, and its id shows that it answers such a one.
+    pub fn answers_other_request(&mut self, event: &Event) -> bool {
         let mut ids = event.facts.ids.iter().map(|id| &id.value);
         match event.what {
-            What::OtherRequestSent => self.on_errands.extend(ids.cloned()),
-            What::RequestSent => ids.for_each(|id| _ = self.on_errands.remove(id)),
+            What::OtherRequestSent => self.other_request_ids.extend(ids.cloned()),
+            What::RequestSent => ids.for_each(|id| _ = self.other_request_ids.remove(id)),
             What::RequestEnded(_) if event.facts.request.is_none() && event.facts.status != Some(201) => {
-                return ids.any(|id| self.on_errands.remove(id)) && event.facts.receipts.is_empty();
+                return ids.any(|id| self.other_request_ids.remove(id)) && event.facts.receipts.is_empty();
             }
             _ => {}
         }
