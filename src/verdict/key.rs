@@ -10,7 +10,7 @@ use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Level, Node, Time};
 use crate::model::codes::Kind;
-use crate::model::event::{Key, Standing, same_value};
+use crate::model::event::{Key, same_value};
 use crate::model::limits::DEFAULT_RETENTION;
 
 pub fn retention(view: &ActionView<'_, '_>) -> Span {
@@ -49,11 +49,8 @@ impl Forwarding {
 pub fn tools_that_ignore_keys(inputs: &Inputs<'_, '_>, actions: &[Action]) -> HashSet<String> {
     let (forest, mut tools) = (inputs.forest, HashSet::default());
     for action in actions.iter().filter(|action| action.roots.len() > 1 && action.facts.key.value().is_some()) {
-        let stands = |node: &&Node<'_>| {
-            node.confirmed.is_some()
-                && node.facts.receipt().is_some()
-                && node.facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending)
-        };
+        let stands =
+            |node: &&Node<'_>| node.confirmed.is_some() && node.facts.receipt().is_some() && node.facts.is_an_effect();
         let under_its_key = action.roots.iter().filter(|&&root| forest[root].facts.key == action.facts.key);
         let made: Vec<&Node<'_>> = under_its_key.filter_map(|&root| forest.nodes(root).find(stands)).collect();
         let retention = || inputs.config.tool(tool_name(action)).key_retention.unwrap_or(DEFAULT_RETENTION);

@@ -224,6 +224,11 @@ impl Facts {
             || differ(&self.arguments, &other.parties)
     }
 
+    /// Its record stands or is pending, as one with no state is taken to.
+    pub fn is_an_effect(&self) -> bool {
+        self.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending)
+    }
+
     /// Some arguments are shown on both, and all of those are equal.
     pub fn arguments_match(&self, other: &Self) -> bool {
         shared_fields(&self.arguments, &other.arguments).next().is_some() && !self.arguments_differ(other)

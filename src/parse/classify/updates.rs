@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::event::{Basis, Event, Named, Outcome, Standing, What};
+use crate::model::event::{Basis, Event, Named, Outcome, What};
 use crate::model::place::FileId;
 use crate::parse::structures::webhook;
 
@@ -42,7 +42,7 @@ fn join_webhooks(events: &mut Vec<Event>) {
     let mut is_kept = vec![true; events.len()];
     for at in 0..events.len() {
         let Event { facts, line, rule, .. } = &events[at];
-        let stands = |at: usize| events[at].facts.state.as_ref().is_none_or(|it| it.standing <= Standing::Pending);
+        let stands = |at: usize| events[at].facts.is_an_effect();
         let Some(receipt) = facts.receipt().filter(|_| *rule == webhook::RULE) else { continue };
         let made_at = *first.entry((line.place.file, receipt.to_owned())).or_insert(at);
         if made_at < at && stands(made_at) && stands(at) {

@@ -13,7 +13,7 @@ use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::time::TimeAxis;
 use crate::correlate::tools::Tools;
 use crate::model::codes::Hop;
-use crate::model::event::{Event, Outcome, Standing, What};
+use crate::model::event::{Event, Outcome, What};
 use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEXT_STEP, SAMPLE, TOLERATED_SKEW, WIDEST_ZONE, ZONE_STEP};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -125,7 +125,7 @@ impl<'a> Anchors<'a> {
             let sent = Some(outer.first).filter(|mark| mark.event.what.is_start());
             let answered = outer.succeeded.filter(|answer| {
                 // A record that was declined is followed by another try under the same reference.
-                let stands = answer.event.facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending);
+                let stands = answer.event.facts.is_an_effect();
                 !matches!(token, Token::Intent(..)) || (stands && inner.first.event.what.is_start())
             });
             let too_early = sent.and_then(|sent| Some((violation(sent, inner.first)?, sent)));

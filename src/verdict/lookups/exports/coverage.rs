@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use crate::base::text::is_rounded_number;
 use crate::base::time::{Moment, Span};
 use crate::correlate::{Action, Forest, Node, NodeId, Time, TimeAxis, TimedEvent};
-use crate::model::event::Standing;
 use crate::model::place::FileId;
 
 /// A write that the logs alone confirm.
@@ -24,7 +23,7 @@ impl<'a> Control<'a> {
         let nodes = || action.nodes(forest).filter(|node| !node.facts.exported);
         let Some(reference) = nodes().find_map(|node| node.facts.reference()) else { return vec![] };
         let confirms = |node: &&Node<'_>| {
-            let stands = node.facts.state.as_ref().is_none_or(|state| state.standing <= Standing::Pending);
+            let stands = node.facts.is_an_effect();
             node.succeeded() && stands && !node.facts.exported && node.facts.writes() != Some(false)
         };
         // A replay confirms the record of an earlier attempt.
