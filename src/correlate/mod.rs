@@ -7,6 +7,7 @@
 //! 5. [`group`] gathers the trees of one intent into an action, and adds the tries that may be its own.
 
 mod answers;
+mod by_time;
 mod choose;
 #[cfg(test)]
 mod examples;

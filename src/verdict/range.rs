@@ -46,8 +46,8 @@ pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
     let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
     // Where the start of its call is lost, a success may have had the key of any other.
     let hides_its_key = |one: &&&Attempt<'_>| {
-        one.effective_key().is_none()
-            && view.forest.lineage(one.leaf).all(|node| node.level != Level::Call || node.start.is_none())
+        let call = view.forest.lineage(one.leaf).find(|node| node.level == Level::Call);
+        one.effective_key().is_none() && call.is_none_or(|call| call.start.is_none())
     };
     if !keys.is_empty() {
         least = least
@@ -102,7 +102,7 @@ pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> boo
 
 /// Two logs may each show the same success, placed under different tries, so only as many are certain as one log shows.
 fn most_in_one_log(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> usize {
-    let mut shown: HashMap<_, HashSet<NodeId>> = HashMap::default();
+    let mut shown: HashMap<_, HashSet<Result<&str, NodeId>>> = HashMap::default();
     for one in tries.iter().filter(|one| one.succeeded() || one.receipt.is_some()) {
         let mut logs = HashSet::default();
         // The answer to a mail shows no write, though its call's receipt does.
@@ -111,7 +111,7 @@ fn most_in_one_log(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> usize {
         };
         for node in view.forest.lineage(one.leaf).filter(shows_it) {
             let log = (node.writer.hop, node.level, node.writer.is_proxy, node.facts.exported);
-            shown.entry(log).or_default().extend(logs.insert(log).then_some(node.id));
+            shown.entry(log).or_default().extend(logs.insert(log).then_some(node.facts.receipt().ok_or(node.id)));
         }
     }
     shown.values().map(HashSet::len).max().unwrap_or(0)

@@ -3,7 +3,10 @@
 
 use super::history::{CallId, Event, Fact, Outcome, Record, Source};
 use super::oracle::{Oracle, PROMPTLY, ends, is_final};
-use super::scenario::{Ids, Keys, SECOND};
+use super::scenario::{Ids, Keys, Millis, SECOND};
+
+/// A duration in whole milliseconds leads back to its start this nearly.
+const ROUNDING: Millis = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LookAlike {
@@ -43,6 +46,7 @@ impl Oracle<'_> {
             (!is_shown && self.export_passes_controls(record.intent), LookAlike::RowMissing),
             (!self.is_tied(record.call(), action), LookAlike::TwoIntents),
             (action.calls.iter().any(|&other| self.is_spliced(record, other)), LookAlike::Splice),
+            ((0..self.history.calls.len()).any(|other| self.ends_for(record.call(), other)), LookAlike::Splice),
             (!is_shown && action.events.iter().any(|line| self.stands_in_for(line, record)), LookAlike::BorrowedLine),
             (!is_shown && self.has_a_found_stand_in(record), LookAlike::BorrowedLine),
             (action.has_torn_line && !is_shown && self.may_show_receipt(record), LookAlike::TornValue),
@@ -83,7 +87,7 @@ impl Oracle<'_> {
         });
         let ids_differ = match self.scenario.logging.ids {
             // A torn line may have lost its id.
-            Ids::Request => self.lines(own).next().is_some() && self.lines(other).next().is_some(),
+            Ids::Request => self.lines(own).any(|mine| self.lines(other).any(|theirs| self.share_ids(mine, theirs))),
             Ids::JsonRpc => {
                 calls[own].rpc_id != calls[other].rpc_id && self.is_call_seen(own) && self.is_call_seen(other)
             }
@@ -99,6 +103,27 @@ impl Oracle<'_> {
             && !(ids_differ || is_told_twice || has_two_receipts || (are_both_named && intents_differ))
     }
 
+    /// Whether two lines' logs are seen to use the same request ids. Each hop may as well have ids of its own.
+    fn share_ids(&self, one: &Event, other: &Event) -> bool {
+        let is_in = |call: CallId, source: Source| self.lines(call).any(|line| line.source == source);
+        (0..self.history.calls.len()).any(|call| is_in(call, one.source) && is_in(call, other.source))
+    }
+
+    /// All that is left of the call is a failure with no id, which fits the start of another whose own end is lost.
+    fn ends_for(&self, own: CallId, other: CallId) -> bool {
+        let (mine, theirs) = (&self.history.calls[own], &self.history.calls[other]);
+        let is_an_end = |line: &Event| matches!(line.fact, Fact::CallEnded { .. });
+        let fits = |end: &Event| {
+            let mut beside = self.lines(other).filter(|line| line.source == end.source).peekable();
+            is_an_end(end) && ends(end, Outcome::is_error) && beside.peek().is_some() && !beside.any(is_an_end)
+        };
+        self.scenario.logging.ids == Ids::None
+            && self.scenario.intents[mine.intent].tool == self.scenario.intents[theirs.intent].tool
+            && (mine.sent_at - theirs.sent_at).abs() <= ROUNDING
+            && self.lines(own).next().is_some()
+            && self.lines(own).all(fits)
+    }
+
     /// The line settles another try, and could as well be about the record's, whose own line in that log is lost.
     fn stands_in_for(&self, line: &Event, record: &Record) -> bool {
         let send = record.made_by.send;
@@ -111,7 +136,9 @@ impl Oracle<'_> {
                 Fact::TryEnded(this, _) => this == other && event.fact.receipts().is_empty(),
                 _ => event.fact.send() == Some(other.send) && other.send != send,
             };
-            let seems_its_calls = other.send.request.call == record.call()
+            let call = other.send.request.call;
+            let seems_its_calls = call == record.call()
+                || (self.history.calls[call].intent == record.intent && self.is_refused(call))
                 || (self.scenario.logging.supplier_clock.misleads() && self.scenario.logging.ids != Ids::Request);
             let shows_request = |event: &Event| event.source == Source::Server && event.fact.request() == Some(send.request);
             let may_follow_it = line.at > send.request.sent_at || !self.must_see(shows_request);

@@ -106,7 +106,8 @@ impl<'t, 'a> Grouping<'t, 'a> {
         if ![&action.facts].into_iter().chain(recent()).any(|facts| facts.shares_reference_or_key(&call.facts)) {
             return false;
         }
-        let is_another_part = action.facts.arguments_differ(&call.facts);
+        let is_its_twin = |root: &Facts| root.shares_reference_or_key(&call.facts) && root.arguments_match(&call.facts);
+        let is_another_part = action.facts.arguments_differ(&call.facts) && !recent().any(is_its_twin);
         if trees.reads(&call.facts) {
             return trees.failed(last) && !is_another_part;
         }
@@ -176,13 +177,13 @@ impl<'t, 'a> Grouping<'t, 'a> {
         };
         let is_numbered = next.facts.attempt.is_some_and(|number| number > previous.facts.attempt.unwrap_or(1));
         // Where the client's log has lost one of them, the server's may show both.
-        let is_one_client = || {
-            trees.forest.nodes(last).any(|one| {
+        let is_one_client = |root: NodeId| {
+            trees.forest.nodes(root).any(|one| {
                 let is_alongside = |other: &Node<'_>| {
                     (one.level, one.writer.id, &one.facts.connection)
                         == (other.level, other.writer.id, &other.facts.connection)
                 };
-                (one.id == last && trees.forest.nodes(next.id).any(is_alongside)) || is_alongside(next)
+                (one.id == root && trees.forest.nodes(next.id).any(is_alongside)) || is_alongside(next)
             })
         };
         let restarts_count = next.facts.attempt == Some(1)
@@ -203,7 +204,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
             // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
             let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
             is_numbered
-                || (is_equal && is_write && (previous.end.is_none() || trees.failed(last) || is_one_client()))
+                || (is_equal && is_write && (previous.end.is_none() || trees.failed(last) || is_one_client(last)))
                 || (is_bare_refusal && next.outcome.is_none())
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)
@@ -211,8 +212,9 @@ impl<'t, 'a> Grouping<'t, 'a> {
             is_numbered || (is_write && is_soon_after(last) && trees.failed(next.id) && call.facts.tool.is_some())
         } else {
             let mut recent = action.roots.iter().rev().take(NEIGHBOURS);
-            let follows_failure = recent.any(|&root| trees.failed(root) && is_soon_after(root));
-            is_write && is_equal && (follows_failure || is_numbered)
+            let was_unanswered = |root: NodeId| trees.forest[root].overlaps(next) && is_one_client(root);
+            let has_a_reason = recent.any(|&root| (trees.failed(root) && is_soon_after(root)) || was_unanswered(root));
+            is_write && is_equal && (has_a_reason || is_numbered)
         }
     }
 }

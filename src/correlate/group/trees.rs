@@ -1,7 +1,7 @@
 //! A whole tree goes in; how it ended for its caller, and whether it may have written, comes out.
 
 use crate::correlate::tools::Tools;
-use crate::correlate::tree::{Forest, Node, NodeId};
+use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome, State};
 
@@ -23,7 +23,11 @@ impl<'t> Trees<'t, '_> {
     pub fn ending(self, root: NodeId) -> Option<&'t Outcome> {
         let node = &self.forest[root];
         let inner = || self.ending(self.forest.sure_children(root).next_back()?);
+        let lacks_its_end = node.level == Level::Call && node.writer.ends_calls;
+        let is_own_answer = |inner: &Node<'_>| inner.writer.id == node.writer.id && inner.outcome.is_some();
         match &node.outcome {
+            // A success that only a deeper hop shows did not reach the caller.
+            None if lacks_its_end && !self.forest.nodes(root).any(is_own_answer) => None,
             None if node.writer.hop != Hop::Client => inner(),
             Some(Outcome::Unconfirmed) => inner().or(node.outcome.as_ref()),
             Some(_) if node.found_nothing() => {

@@ -10,8 +10,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Request};
-use crate::model::limits::OTHERS_RECORDS;
-use crate::model::limits::{AFTERMATH, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, AT_ONCE, LIKELY_SKEW, MOST_CANDIDATES, OTHERS_RECORDS, SLACK, TOLERATED_SKEW};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -105,6 +104,13 @@ impl<'p> ParentSearch<'_, 'p, '_> {
                 return self.place_untimely(id, candidate, share);
             }
         }
+        let is_barely_timely = |one: &Candidate<'_>| one.strength == Strength::Reference && one.misfit > SLACK;
+        if node.level == Level::Call && candidates.iter().any(is_barely_timely) {
+            let near = self.weigh(node, self.parents.nearby(node, share)).0;
+            let has_its_call = |like: &Candidate<'_>| near.iter().any(|one| self.is_under_way(node, one, like));
+            candidates.extend(near.iter().filter(|one| !is_firm(one)));
+            candidates.retain(|like| !(is_barely_timely(like) && has_its_call(like)));
+        }
         let strength = candidates.iter().map(|candidate| candidate.strength).max()?;
         candidates.retain(|candidate| candidate.strength == strength);
         candidates.sort_by_key(|candidate| candidate.open.position);
@@ -136,8 +142,8 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         (fitting, untimely)
     }
 
-    /// The node's own writer has this call under way. It has the node's JSON-RPC id, or it is `like` the call that
-    /// shares the node's key, and has lost the line that would show its own.
+    /// This call is under way at the node's time. It has the node's JSON-RPC id, or it is `like` the call that shares
+    /// the node's key, and has lost the line that would show its own.
     fn is_under_way(&self, node: &Node<'_>, one: &Candidate<'_>, like: &Candidate<'_>) -> bool {
         let (call, known) = (&self.forest[one.open.node], &one.open.known);
         let is_named = node.facts.rpc_id.is_some() && node.facts.rpc_id == known.rpc_id;
@@ -146,7 +152,9 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             && known.key.value().is_none()
             && known.fits_intent(&like.open.known)
             && !node.facts.names_another_call_than(known);
-        call.writer.id == node.writer.id && one.is_on_time() && (is_named || hides_its_key)
+        let began_together = node.level == Level::Call && fit::delay(node, one.open) == Span::ZERO;
+        let is_own = call.writer.id == node.writer.id;
+        one.is_on_time() && ((is_own && is_named) || ((is_own || began_together) && hides_its_key))
     }
 
     /// A record like the one that a call made, during it or soon after, may be a proxy's or a server's other try.
@@ -216,13 +224,16 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let is_read = |one: &Candidate<'_>| one.open.reads == Some(true);
         let facts = &node.facts;
         keep_preferred(candidates, is_own);
-        keep_preferred(candidates, |one| node.level == Level::Request && is_own(one) && one.is_on_time());
+        let is_under_a_call = |one: &Candidate<'_>| self.forest[one.open.node].level == Level::Call;
+        let is_sent =
+            node.level == Level::Request || (node.began().is_some() && candidates.iter().all(is_under_a_call));
+        keep_preferred(candidates, |one| is_sent && is_own(one) && one.is_on_time());
         // A handler that was cancelled may run on. One that has failed by itself seldom does.
         let has_failed_earlier =
             |call: &Node<'_>| earlier_end(call, node).and_then(Outcome::cause).is_some_and(|it| it != Cause::Cancelled);
         keep_preferred(candidates, |one| node.level != Level::Request || !own_lineage(one).any(has_failed_earlier));
         let timing_error = |one: &Candidate<'_>| fit::timing_error(node, &self.forest[one.open.node]);
-        let least_error = candidates.iter().filter_map(timing_error).min().filter(|&error| error <= SAME_INSTANT);
+        let least_error = candidates.iter().filter_map(timing_error).min().filter(|&error| error <= AT_ONCE);
         keep_preferred(candidates, |one| least_error.is_some() && timing_error(one) == least_error);
         keep_preferred(candidates, |one| {
             !facts.tags.is_empty() && own_lineage(one).any(|it| it.facts.tags == facts.tags)

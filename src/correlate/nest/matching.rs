@@ -12,7 +12,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::Outcome;
-use crate::model::limits::{MOST_CANDIDATES, SAME_INSTANT, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{ECHO, MOST_CANDIDATES, NEIGHBOURS, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 
 struct Matching<'m, 'a> {
     forest: &'m mut Forest<'a>,
@@ -74,12 +74,13 @@ impl Matching<'_, '_> {
             if self.taken[best.open.position] || node.parent != Parent::None {
                 continue;
             }
-            let may_be_a_further_one = self.is_sent_with_another(equals, index);
+            let may_be_a_retry = equals[index].strength < Strength::Id && self.follows_an_announcement(node);
+            let may_be_a_further_one = may_be_a_retry || self.is_sent_with_another(equals, index);
             let is_as_good = |one: &&Candidate<'_>| {
                 let at = one.open.position;
                 (!self.taken[at] || (self.guessed[at] && node.level != Level::Call) || may_be_a_further_one)
                     && one.misfit <= misfit
-                    && fit::delay(node, one.open) <= delay
+                    && (fit::delay(node, one.open) <= delay || may_be_a_retry)
                     && fit::agrees(node, one.open)
             };
             let rivals: Vec<Candidate<'_>> = candidates.iter().filter(is_as_good).copied().collect();
@@ -88,6 +89,14 @@ impl Matching<'_, '_> {
                 && rivals.iter().any(|rival| rival.open.reads != Some(true));
             self.attach(node.id, best, if is_guess { &rivals } else { &[] });
         }
+    }
+
+    /// A request that leaves soon after a retry was announced may be that retry, whichever call has just begun.
+    fn follows_an_announcement(&self, request: &Node<'_>) -> bool {
+        let earlier = self.forest.before(request.id).take(NEIGHBOURS).filter(|it| it.writer.id == request.writer.id);
+        let mut announcements = earlier.flat_map(|node| &node.announcements);
+        request.level == Level::Request
+            && announcements.any(|line| request.first().since(line).is_some_and(|gap| gap <= ECHO))
     }
 
     /// Of two requests that leave at one instant, either may be a further one of a call that has had its first.

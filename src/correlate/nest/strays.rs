@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::matching;
 use super::parents::OpenParents;
-use crate::base::time::{Moment, Span};
-use crate::correlate::timeline::WriterId;
+use crate::base::time::Span;
+use crate::correlate::by_time::ByTime;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
@@ -14,14 +14,14 @@ use crate::model::limits::{AT_ONCE, SAME_INSTANT};
 /// The layer without the answers whose duration leads back to no request, where most do lead back to one.
 pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> Vec<NodeId> {
     let requests = parents.all.iter().map(|open| &forest[open.node]).filter(|node| node.level == Level::Request);
-    let (sent, answered) = (ByStart::of(requests), ByStart::of(layer.iter().map(|&id| &forest[id])));
+    let (sent, answered) = (by_start(requests), by_start(layer.iter().map(|&id| &forest[id])));
     let has_request = |&id: &NodeId| {
         let answer = Some(&forest[id]).filter(|node| is_our_answer(node) && node.began().is_some())?;
-        Some(sent.beside(answer, SAME_INSTANT).next().is_some())
+        Some(beside(&sent, answer, SAME_INSTANT).next().is_some())
     };
     // A timer may start a little apart from the line, so a request that no answer claims exactly may still be its own.
     let has_free_request = |id: NodeId| {
-        sent.beside(&forest[id], AT_ONCE).any(|request| answered.beside(request, SAME_INSTANT).next().is_none())
+        beside(&sent, &forest[id], AT_ONCE).any(|request| beside(&answered, request, SAME_INSTANT).next().is_none())
     };
     let found: Vec<Option<bool>> =
         layer.iter().map(|id| has_request(id).filter(|&has| has || !has_free_request(*id))).collect();
@@ -43,23 +43,14 @@ pub fn place(forest: &mut Forest<'_>, placed: &[NodeId], layer: &[NodeId], tools
     matching::place(forest, &calls, &strays, tools)
 }
 
-/// Nodes in the order of their writers and their starts.
-struct ByStart<'n, 'a>(Vec<((WriterId, Moment), &'n Node<'a>)>);
+fn by_start<'n, 'a>(nodes: impl Iterator<Item = &'n Node<'a>>) -> ByTime<&'n Node<'a>> {
+    nodes.filter_map(|node| Some((node.began()?.at, node))).collect()
+}
 
-impl<'n, 'a> ByStart<'n, 'a> {
-    fn of(nodes: impl Iterator<Item = &'n Node<'a>>) -> Self {
-        let mut timed: Vec<_> = nodes.filter_map(|node| Some(((node.writer.id, node.began()?.at), node))).collect();
-        timed.sort_by_key(|&(start, _)| start);
-        Self(timed)
-    }
-
-    /// Those of the node's writer that began so near to it, and that no id sets apart from it.
-    fn beside(&self, node: &Node<'_>, within: Span) -> impl Iterator<Item = &'n Node<'a>> {
-        let before = |at: Moment| self.0.partition_point(|&(start, _)| start < (node.writer.id, at));
-        let through = |at: Moment| self.0.partition_point(|&(start, _)| start <= (node.writer.id, at));
-        let near = node.began().map_or(0..0, |began| before(began.at - within)..through(began.at + within));
-        self.0[near].iter().map(|&(_, other)| other).filter(|other| !other.facts.names_another_call_than(&node.facts))
-    }
+/// Those of the node's writer that began so near to it, and that no id sets apart from it.
+fn beside<'n, 'a>(nodes: &ByTime<&'n Node<'a>>, node: &Node<'_>, within: Span) -> impl Iterator<Item = &'n Node<'a>> {
+    let near = node.began().into_iter().flat_map(move |began| nodes.around(began.at, within));
+    near.filter(|other| other.writer.id == node.writer.id && !other.facts.names_another_call_than(&node.facts))
 }
 
 fn is_our_answer(node: &Node<'_>) -> bool {

@@ -89,7 +89,7 @@ impl<'a, 'f> Calls<'a, 'f> {
     pub fn new(
         lines: &'a [TimedEvent<'a>],
         writer: &'a Writer,
-        starts: &'f Starts,
+        starts: &'f Starts<'a>,
         forest: &'f mut Forest<'a>,
     ) -> Self {
         let sent = lines.iter().filter(|line| line.event.what == What::CallSent);

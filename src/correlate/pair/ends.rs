@@ -107,6 +107,7 @@ impl<'a> Calls<'a, '_> {
             let is_its_own = |end: &LastEnd| end.at > line.order && end.start <= Some(forest[id].last().order);
             !own.filter_map(|value| self.last_ends.get(value)).any(is_its_own)
         });
+        keep_preferred(&mut open, |&id| !self.timing.is_answered_after(&forest[id], line));
         let is_one_intent = open.iter().all(|&id| forest[id].facts.fits_intent(&forest[open[0]].facts));
         let is_first = facts.in_order
             || line.outcome().is_some_and(Outcome::gave_up)

@@ -15,10 +15,9 @@ use super::tree::Forest;
 use crate::model::codes::Hop;
 use crate::model::event::What;
 use calls::Calls;
-use timing::Starts;
 
 pub fn into_nodes<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> Forest<'a> {
-    let (mut forest, starts) = (Forest::default(), Starts::of(&timeline.events));
+    let (mut forest, starts) = (Forest::default(), timing::starts(&timeline.events));
     for lines in timeline.events.chunk_by(|one, other| one.writer == other.writer) {
         let writer = &timeline.writers[lines[0].writer];
         pair_calls(Calls::new(lines, writer, &starts, &mut forest), lines, writer, tools);

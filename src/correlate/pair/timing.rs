@@ -1,49 +1,40 @@
 //! Tells by its duration when an end line is about a call whose start is missing, and not about an open one.
 
-use std::collections::BTreeSet;
-
 use super::same_call::may_be_one;
-use crate::base::time::{Moment, Span};
+use crate::base::text::is_of_one_series;
+use crate::base::time::Moment;
+use crate::correlate::by_time::ByTime;
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Outcome, What};
+use crate::model::event::{Cause, Facts, Outcome, What, same_value, shared_fields};
 use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 
+/// Lines, by when their calls began.
+pub type Starts<'a> = ByTime<&'a TimedEvent<'a>>;
+
+pub fn starts<'a>(lines: &'a [TimedEvent<'a>]) -> Starts<'a> {
+    let sent = lines.iter().filter(|line| line.event.what == What::CallSent);
+    sent.filter_map(|line| Some((fine_time(line)?, line))).collect()
+}
+
 pub struct Timing<'a, 's> {
-    /// Each end that has a duration, by when that says its call began.
-    ends: Vec<(Moment, &'a TimedEvent<'a>)>,
-    /// Each start, by its time.
-    own_starts: Vec<(Moment, &'a TimedEvent<'a>)>,
-    all_starts: &'s Starts,
+    /// Each end that has a duration.
+    ends: Starts<'a>,
+    own_starts: Starts<'a>,
+    /// Those of every log.
+    all_starts: &'s Starts<'a>,
     /// Most of its durations lead back to a start line exactly.
     is_exact: bool,
 }
 
-/// When calls began.
-pub struct Starts(BTreeSet<Moment>);
-
-impl Starts {
-    pub fn of(lines: &[TimedEvent<'_>]) -> Self {
-        Self(lines.iter().filter(|line| line.event.what == What::CallSent).filter_map(fine_time).collect())
-    }
-
-    fn any_around(&self, moment: Moment) -> bool {
-        self.0.range(moment - AT_ONCE..=moment + AT_ONCE).next().is_some()
-    }
-}
-
 impl<'a, 's> Timing<'a, 's> {
-    pub fn of(lines: &'a [TimedEvent<'a>], all_starts: &'s Starts) -> Self {
+    pub fn of(lines: &'a [TimedEvent<'a>], all_starts: &'s Starts<'a>) -> Self {
         let ends = lines.iter().filter(|line| matches!(line.event.what, What::CallEnded(_)));
-        let mut ends: Vec<_> = ends.filter_map(|line| Some((began(line)?, line))).collect();
-        ends.sort_by_key(|&(began, _)| began);
-        let starts = lines.iter().filter(|line| line.event.what == What::CallSent);
-        let mut own_starts: Vec<_> = starts.clone().filter_map(|line| Some((fine_time(line)?, line))).collect();
-        own_starts.sort_by_key(|&(began, _)| began);
-        let mut timing = Self { ends, own_starts, all_starts, is_exact: false };
-        timing.is_exact =
-            2 * starts.filter(|start| timing.ends_of(start).next().is_some()).count() >= timing.ends.len();
+        let ends = ends.filter_map(|line| Some((began(line)?, line))).collect();
+        let mut timing = Self { ends, own_starts: starts(lines), all_starts, is_exact: false };
+        let sent = lines.iter().filter(|line| line.event.what == What::CallSent);
+        timing.is_exact = 2 * sent.filter(|start| timing.ends_of(start).next().is_some()).count() >= timing.ends.len();
         timing
     }
 
@@ -62,32 +53,47 @@ impl<'a, 's> Timing<'a, 's> {
         let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
         let is_for_another = end.facts().answers_other_arguments_than(&call.facts);
         let is_an_attempt = |other: &TimedEvent<'_>| !other.facts().arguments_differ(&call.facts);
+        let has_a_start = || self.all_starts.around(began, AT_ONCE).next().is_some();
         let is_far_off = match began - started {
             early if early < -AT_ONCE && is_for_another => true,
             // A duration may count from an earlier attempt.
-            early if early < -PROMPT => self.is_exact && !around(&self.own_starts, began, AT_ONCE).any(is_an_attempt),
+            early if early < -PROMPT => {
+                (self.is_exact || (early < -TOLERATED_SKEW && !has_a_start()))
+                    && !self.own_starts.around(began, AT_ONCE).take(NEIGHBOURS).any(is_an_attempt)
+            }
+            // A server may time only its last request, but then it has a line about the wait before that.
             late if late > TOLERATED_SKEW => {
-                self.is_exact || call.writer.hop == Hop::Client || self.all_starts.any_around(began)
+                self.is_exact || call.writer.hop == Hop::Client || has_a_start() || start.order.next() == end.order
             }
             late => late > PROMPT && self.is_exact && is_refusal,
         };
         let fits_badly = (began - started).abs() > SAME_INSTANT || is_for_another;
-        is_far_off || (fits_badly && self.ends_of(start).any(is_its_own))
+        let is_named = call.facts.shares_reference_or_key(end.facts()) || call.facts.rpc_id.is_some();
+        let names_another = !is_named && end.facts().echo().is_some_and(|echo| is_about_another(echo, &call.facts));
+        is_far_off || names_another || (fits_badly && self.ends_of(start).any(is_its_own))
+    }
+
+    /// Whether an end after this one leads back to the call's start, and repeats its arguments.
+    pub fn is_answered_after(&self, call: &Node<'_>, end: &TimedEvent<'_>) -> bool {
+        let repeats_it =
+            |later: &TimedEvent<'_>| later.facts().echo().is_some_and(|it| it.arguments_match(&call.facts));
+        self.ends_of(call.first()).any(|later| later.order > end.order && repeats_it(later))
     }
 
     /// The ends whose duration leads back to this line.
     fn ends_of(&self, start: &TimedEvent<'_>) -> impl Iterator<Item = &'a TimedEvent<'a>> {
-        fine_time(start).into_iter().flat_map(|at| around(&self.ends, at, SAME_INSTANT))
+        fine_time(start).into_iter().flat_map(|at| self.ends.around(at, SAME_INSTANT).take(NEIGHBOURS))
     }
 }
 
-fn around<'a>(
-    sorted: &[(Moment, &'a TimedEvent<'a>)],
-    at: Moment,
-    margin: Span,
-) -> impl Iterator<Item = &'a TimedEvent<'a>> {
-    let later = &sorted[sorted.partition_point(|&(began, _)| began < at - margin)..];
-    later.iter().take(NEIGHBOURS).take_while(move |&&(began, _)| began <= at + margin).map(|&(_, line)| line)
+/// All that the answer repeats of the call is another thing's id, such as `SKU-5333` for `SKU-5946`.
+fn is_about_another(echo: &Facts, call: &Facts) -> bool {
+    let mut fields = shared_fields(&call.arguments, &echo.arguments);
+    call.arguments_differ(echo)
+        && fields.all(|(asked, told)| {
+            let is_an_id = asked.value.contains(char::is_alphabetic) && asked.value.contains(char::is_numeric);
+            is_an_id && !same_value(&asked.value, &told.value) && is_of_one_series(&asked.value, &told.value)
+        })
 }
 
 fn is_told_twice(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {

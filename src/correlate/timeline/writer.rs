@@ -15,6 +15,8 @@ pub struct Writer {
     pub source: LogId,
     pub stream: String,
     pub hop: Hop,
+    /// It logs the start of calls, so a call with none has lost a line.
+    pub starts_calls: bool,
     /// It logs the end of calls that go well, so a call with no end went unanswered.
     pub ends_calls: bool,
     /// It logs the end of calls that fail.

@@ -41,6 +41,7 @@ pub fn identify<'a>(
                 source,
                 stream: stream.clone(),
                 hop: told.unwrap_or_else(|| guessed_hop(&events)),
+                starts_calls: events.iter().any(|event| event.what == What::CallSent),
                 ends_calls: call_ends(&events).any(|end| end.cause().is_none()),
                 ends_failed_calls: call_ends(&events).any(|end| end.cause().is_some()),
                 ends_requests: events.iter().any(|event| matches!(event.what, What::RequestEnded(_))),

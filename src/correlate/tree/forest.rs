@@ -25,6 +25,11 @@ impl<'a> Forest<'a> {
         self.nodes.iter()
     }
 
+    /// The nodes that were added before this one, latest first.
+    pub fn before(&self, id: NodeId) -> impl Iterator<Item = &Node<'a>> {
+        self.nodes[..id.0].iter().rev()
+    }
+
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Node<'a>> {
         self.nodes.iter_mut()
     }

@@ -70,10 +70,10 @@ impl<'a> ActionView<'_, 'a> {
         let repeats_a_success = |one: &Attempt<'_>| {
             one.succeeded() && !is_another_write(one.request, self.forest[last].facts.request.as_ref())
         };
-        let is_sent_afterwards = self.forest[last]
-            .start
-            .zip(outcome_source.end)
-            .is_some_and(|(sent, end)| sent.writer == end.writer && sent.order > end.order);
+        // Across two clocks the order counts only where an earlier try can have given that ending.
+        let is_sent_afterwards = self.forest[last].start.zip(outcome_source.end).is_some_and(|(sent, end)| {
+            sent.follows(end) == Some(true) && (sent.writer == end.writer || !earlier.is_empty())
+        });
         let is_told = !(is_sent_afterwards || (outcome_source.succeeded() && tries.iter().any(repeats_a_success)));
         tries.extend(self.fold(last, is_told.then_some(outcome_source)));
         // The retry that the last request announced is the one with which the call failed.

@@ -8,7 +8,7 @@ use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::Facts;
+use crate::model::event::{Cause, Facts};
 use crate::model::limits::{AT_ONCE, ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
@@ -41,7 +41,7 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
             owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
         });
         let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;
-        let is_open = may_have_run(root) || (root.start.is_none() && is_slow_refusal(root));
+        let is_open = may_have_run(root) || (root.start.is_none() && may_have_done_more(root));
         if is_open {
             found.extend(near.clone().filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
         }
@@ -81,7 +81,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
             |other: &Node<'_>| other.id != call.id && other.facts.shares_reference_or_key(&forest.identity(call.id));
         (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)
             && !call.succeeded()
-            && (!call.did_not_run() || is_slow_refusal(call))
+            && (!call.did_not_run() || may_have_done_more(call))
             && !forest.nodes(call.id).filter(is_its_own).any(states_intent)
             && !roots().take(NEIGHBOURS).any(is_labelled)
     };
@@ -90,7 +90,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
 
 /// What a vague root says of itself. A call's action may have taken it in by time alone.
 fn own_facts(root: &Node<'_>, action: &Action) -> Facts {
-    let facts = if root.level == Level::Call && (!root.did_not_run() || is_slow_refusal(root)) {
+    let facts = if root.level == Level::Call && (!root.did_not_run() || may_have_done_more(root)) {
         &root.facts
     } else {
         &action.facts
@@ -126,9 +126,12 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
     is_retry && fits()
 }
 
-/// A refusal comes at once, so a call that took seconds over one may have tried before.
-fn is_slow_refusal(call: &Node<'_>) -> bool {
-    call.did_not_run() && call.children.is_empty() && call.took() > Some(TOLERATED_SKEW)
+/// Its refusal may not be all that it did: it took seconds, or it names no request and the call has lost its start.
+fn may_have_done_more(call: &Node<'_>) -> bool {
+    let is_slow = call.took() > Some(TOLERATED_SKEW);
+    let names_no_request = call.facts.request.is_none() && !call.cause().is_some_and(Cause::stopped_before_handler);
+    let is_unproven = names_no_request && call.start.is_none() && call.writer.starts_calls;
+    if call.did_not_run() { call.children.is_empty() && (is_slow || is_unproven) } else { is_slow }
 }
 
 #[cfg(test)]

@@ -23,6 +23,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
         checks::by_failed_check(actions, &owners, trees),
         likeness::by_likeness(actions, &owners, trees),
         writes.by_stray(),
+        writes.by_found_record(),
         writes.by_other_sender(),
         writes.by_overlap(),
     ];

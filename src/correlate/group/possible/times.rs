@@ -1,5 +1,7 @@
 //! The tries that an action may own because they were made during one of its calls, or soon after one that failed.
 
+use foldhash::HashSet;
+
 use crate::base::time::Span;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
@@ -38,7 +40,7 @@ impl<'w, 'a> Writes<'w, 'a> {
         let is_stray = |node: &&Node<'_>| {
             node.parent == Parent::None
                 && self.owners.get(&node.id).is_none_or(|&at| self.actions[at].is_bare)
-                && node.is_logged_write()
+                && (node.is_logged_write() || (node.level == Level::ProxyTry && node.facts.request.is_none()))
                 && self.trees.tries_that_may_have_run(node.id) > 0
         };
         let mut found = Vec::new();
@@ -98,6 +100,34 @@ impl<'w, 'a> Writes<'w, 'a> {
         record.level == Level::Record
             && record.facts.fits_intent(intent)
             && (may_be_asked_for || self.trees.forest.nodes(call.id).any(is_like))
+    }
+
+    /// A record that was looked up by a reference which no write shows may be that of a failed call whose start is lost.
+    pub fn by_found_record(&self) -> Vec<(ActionId, NodeId)> {
+        let forest = self.trees.forest;
+        let is_nameless = |call: &&Node<'_>| {
+            call.level == Level::Call && call.start.is_none() && !call.succeeded() && !self.intent(call).states_intent()
+        };
+        if !self.calls.iter().any(is_nameless) {
+            return Vec::new();
+        }
+        let written = self.calls.iter().flat_map(|call| forest.nodes(call.id));
+        let claimed: HashSet<&str> =
+            written.flat_map(|node| node.facts.reference().into_iter().chain(node.facts.receipt())).collect();
+        let mut found = Vec::new();
+        for action in self.actions.iter().filter(|action| self.trees.reads(&action.facts)) {
+            let is_unclaimed = |item: &Facts| {
+                let is_asked_for = |it: &str| !action.facts.states_intent() || action.facts.carries(it);
+                item.reference().is_some_and(|it| is_asked_for(it) && !claimed.contains(it))
+                    && item.receipt().is_some_and(|it| !claimed.contains(it))
+            };
+            let finds_one = |read: &&Node<'_>| read.facts.body.iter().flat_map(|body| &body.items).any(is_unclaimed);
+            for read in action.nodes(forest).filter(finds_one) {
+                let makers = self.near(read).filter(is_nameless).filter(|call| !is_after(call, read.last()));
+                found.extend(makers.map(|call| (self.owners[&call.id], read.id)));
+            }
+        }
+        found
     }
 
     /// A write with no id, which its own call does not vouch for, may come from a like call that had room for a further try.

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::clock::{Clock, Skew};
@@ -44,13 +44,27 @@ struct Appearance<'a> {
 /// In the order of the clock's lines.
 type Appearances<'a> = IndexMap<Token<'a>, Appearance<'a>, RandomState>;
 
-#[derive(Default)]
 pub struct Anchors<'a> {
     tokens: HashMap<(Token<'a>, Hop), Appearance<'a>>,
     loose: Vec<Occurrence<'a>>,
+    /// The references and keys with which the client called one tool again, seconds later.
+    sent_again: HashSet<&'a str>,
 }
 
 impl<'a> Anchors<'a> {
+    /// With none of the clocks aligned yet.
+    pub fn new(clocks: &[Clock<'a>]) -> Self {
+        let (mut first_sent, mut sent_again) = (HashMap::default(), HashSet::default());
+        let clients = clocks.iter().filter(|clock| clock.hop == Hop::Client && clocks.len() > 2);
+        for Occurrence { at, event, .. } in clients.flat_map(marks).filter(|mark| mark.event.what == What::CallSent) {
+            for value in event.facts.reference().into_iter().chain(event.facts.key.value()) {
+                let first = *first_sent.entry((value, &event.facts.tool)).or_insert(at);
+                sent_again.extend((at - first > TOLERATED_SKEW).then_some(value));
+            }
+        }
+        Self { tokens: HashMap::default(), loose: vec![], sent_again }
+    }
+
     pub fn add(&mut self, clock: &Clock<'a>, tools: &Tools<'_>) {
         for (token, seen) in appearances(clock, tools) {
             let kept = self.tokens.entry((token, clock.hop)).or_insert(seen);
@@ -135,7 +149,10 @@ impl<'a> Anchors<'a> {
             // A reference may first show on a retry, so it must not overrule what ids and receipts show.
             let (sent, seen) = (&outer.first.event.facts, &inner.first.event.facts);
             let names_differ = sent.names_another_call_than(seen) || sent.keys_differ(seen);
-            let is_same_try = !outer.first.may_be_a_retry && !names_differ;
+            // Of a call that the client sent twice, each deeper log may have kept another try.
+            let is_sent_again = matches!(token, Token::Intent(value, _) if self.sent_again.contains(value));
+            let may_be_a_retry = outer.first.may_be_a_retry || (outer.first.hop != Hop::Client && is_sent_again);
+            let is_same_try = !may_be_a_retry && !names_differ;
             // A log that shows no ends cannot show that its call was the one that was answered.
             let is_same_try = is_same_try && (shows_ends || !is_inner);
             let is_credible = !matches!(token, Token::Intent(..)) || (is_same_try && leeway.contains(&shift));

@@ -39,7 +39,7 @@ impl<'a> Clocks<'a> {
             all.add_clocks(writer.id, writer.hop, events);
         }
         all.clocks.sort_by_key(|clock| (clock.basis, clock.writer));
-        let mut anchors = Anchors::default();
+        let mut anchors = Anchors::new(&all.clocks);
         for index in 0..all.clocks.len() {
             let is_last = index + 1 == all.clocks.len();
             let (aligned, rest) = all.clocks.split_at_mut(index);
