@@ -7,6 +7,7 @@ use super::severity::Severity;
 use super::token::trimmed;
 use super::tool_names::{self, Known};
 use super::value::opens_constructor;
+use crate::base::text::each_word;
 use crate::base::time::Stamp;
 use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
@@ -138,6 +139,22 @@ fn next_token(text: &str) -> (&str, &str) {
     text.split_at(bracket_end.or(level_end).or(logger_end).unwrap_or(word_end))
 }
 
+/// A class that logs, whose words say nothing of this line: `okhttp3.OkHttpClient`, `OrderCreatedListener`.
+fn names_a_class(word: &str, after: &str, vocabulary: &Vocabulary) -> bool {
+    let name = word.rsplit('.').next().unwrap_or(word);
+    let (is_dotted, senses) = (name != word, vocabulary.senses(name));
+    // An event's or an exception's name ends in what it tells.
+    let ends_in_a_noun = name.starts_with(char::is_uppercase)
+        && each_word(name)
+            .skip(1)
+            .last()
+            .is_some_and(|last| last.ends_with("er") || vocabulary.senses(&last).is_empty());
+    // Spring sets its logger apart with a colon that stands alone, and Logback with a dash.
+    (is_dotted && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end)))
+        || (is_dotted && after.starts_with(": ") && senses.first_failure().is_none())
+        || (after.starts_with("- ") && ends_in_a_noun && (is_dotted || senses.first_failure().is_none()))
+}
+
 /// Whether a token names a logger, a thread or a host, and says nothing itself.
 fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     let word = trimmed(token).trim();
@@ -153,11 +170,7 @@ fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
     }
     let is_dotted = word.contains(['.', ':']) && !word.contains('/');
     let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
-    let is_class =
-        word.contains('.') && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end));
-    // Spring sets its logger apart with a colon that stands alone.
-    let is_class =
-        is_class || (word.contains('.') && after.trim_start().starts_with(": ") && senses.first_failure().is_none());
+    let is_class = names_a_class(word, after.trim_start(), vocabulary);
     let speaks = senses.first_failure().is_some()
         || senses.any(&[
             Sense::Started,
