@@ -34,26 +34,23 @@ pub fn of<'a>(
     let last = open().next_back().filter(|_| tally.most > tally.least && tally.least < 2)?;
     // With one effect known, what leans is whether it was the only one.
     let (no_more, none) = if tally.least == 0 {
-        (Leaning::NotExecuted, "It probably did not run")
+        (Leaning::NotExecuted, "Probably not run")
     } else {
-        (Leaning::Executed, "It probably ran only once")
+        (Leaning::Executed, "Probably ran once")
     };
     let lean = |towards, because: String, setting, line| Lean { towards, because, setting, form: None, line };
 
     if let Some(state) =
         tally.states.values().find(|state| state.standing == Standing::NotKnown).filter(|_| tally.least == 0)
     {
-        let because = format!(
-            "It probably went through: a record exists, but what its state \"{}\" means is not known.",
-            state.word
-        );
+        let because = format!("Probably ran, if a record that is \"{}\" stands.", state.word);
         return Some(Lean {
             form: Some(records::form_of(state)),
             ..lean(Leaning::Executed, because, Some(SettlingField::SucceedsWith), Some(last.line))
         });
     }
     if let Some((why, one)) = open().find_map(|one| Some((sign_of_an_effect(one.shortfall?)?, one))) {
-        let because = format!("It probably went through, at least in part: {why}. No line proves it.");
+        let because = format!("Probably ran, at least in part: {why}.");
         return (tally.least == 0).then(|| lean(Leaning::Executed, because, None, Some(one.line)));
     }
     if let Some(lookup) = lookups
@@ -62,47 +59,40 @@ pub fn of<'a>(
         .filter(|_| !open().any(|one| one.is_pending))
     {
         let setting = view.settings.settle.is_none().then_some(SettlingField::Settle);
-        let found = if tally.least == 0 { "nothing" } else { "no second record" };
-        return Some(lean(
-            no_more,
-            format!("{none}: a lookup found {found}, but the supplier may not show a write that soon."),
-            setting,
-            lookup.line,
-        ));
+        return Some(lean(no_more, format!("{none}, unless the lookup came too early."), setting, lookup.line));
     }
     if key.lacks_only_forwarding && tally.least == 1 {
-        let because =
-            format!("{none}: every attempt had one key, but no line shows that the key reached the supplier.");
+        let because = format!("{none}, unless its key was not passed on.");
         return Some(lean(no_more, because, Some(SettlingField::ForwardsKey), Some(last.line)));
     }
     let unproven: Vec<(&str, bool)> = open().map(|one| what_is_unproven(one.shortfall?)).collect::<Option<_>>()?;
     let is_declarable =
         view.settings.single_request.is_none() && unproven.iter().all(|&(_, is_declarable)| is_declarable);
-    let refusal = tries.iter().rev().filter_map(Attempt::cause).find(|cause| cause.did_not_run())?;
-    let because = format!("{none}: a request {}, but {}.", refusal.phrase(), unproven.last()?.0);
+    tries.iter().filter_map(Attempt::cause).find(|cause| cause.did_not_run())?;
+    let because = format!("{none}, unless {}.", unproven.last()?.0);
     Some(lean(no_more, because, is_declarable.then_some(SettlingField::SingleRequest), Some(last.line)))
 }
 
 fn sign_of_an_effect(shortfall: Shortfall) -> Option<&'static str> {
     match shortfall {
         Shortfall::NamesARecord => Some("the error names a record"),
-        Shortfall::PointsToMore(Sign::Exists) => Some("the error says that it exists or is under way"),
-        Shortfall::PointsToMore(Sign::EarlierStep) => Some("the error tells of a step that was done"),
-        Shortfall::SideStep => Some("what was refused is only a notice"),
+        Shortfall::PointsToMore(Sign::Exists) => Some("the error says it exists"),
+        Shortfall::PointsToMore(Sign::EarlierStep) => Some("an earlier step was done"),
+        Shortfall::SideStep => Some("only a notice was refused"),
         _ => None,
     }
 }
 
-/// Also whether `single_request` would prove it.
+/// What may have happened besides the refusal, and whether `single_request` would rule that out.
 fn what_is_unproven(shortfall: Shortfall) -> Option<(&'static str, bool)> {
     Some(match shortfall {
-        Shortfall::NamesNoRequest => ("nothing shows that it was the tool's only request", true),
-        Shortfall::Slow => ("the call took long enough for another try before it", true),
-        Shortfall::CallGoesOn => ("nothing shows that the call stopped there", true),
-        Shortfall::OnlyWords => ("only the error's wording says so", false),
-        Shortfall::PointsToMore(Sign::SeveralTries) => ("that was the last of several tries", false),
-        Shortfall::PointsToMore(Sign::UnreadLine) => ("another line of the call was not understood", false),
-        Shortfall::PointsToMore(Sign::ForeignWords) => ("the rest of the error was not understood", false),
+        Shortfall::NamesNoRequest => ("the tool sent another request", true),
+        Shortfall::Slow => ("a try before the refusal ran", true),
+        Shortfall::CallGoesOn => ("it went on after the refusal", true),
+        Shortfall::OnlyWords => ("the error's wording misleads", false),
+        Shortfall::PointsToMore(Sign::SeveralTries) => ("one of its earlier tries ran", false),
+        Shortfall::PointsToMore(Sign::UnreadLine) => ("an unread line tells of more", false),
+        Shortfall::PointsToMore(Sign::ForeignWords) => ("the error's other words say so", false),
         _ => return None,
     })
 }

@@ -212,7 +212,10 @@ fn tell_apart(
             || view.action.facts.arguments.iter().any(|asked| plain(&asked.name) == plain(name))
     };
     let mut fields = shared_fields(&one.arguments, &other.arguments);
-    one.parties_differ(other) || fields.any(|(one, other)| tells_apart(&one.name) && differ(&one.value, &other.value))
+    let mut parties = shared_fields(&one.parties, &other.parties).peekable();
+    let is_cut = parties.peek().is_some() && parties.all(|(one, other)| !differ(&one.value, &other.value));
+    (one.parties_differ(other) && !is_cut)
+        || fields.any(|(one, other)| tells_apart(&one.name) && differ(&one.value, &other.value))
 }
 
 #[cfg(test)]

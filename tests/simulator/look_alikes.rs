@@ -141,7 +141,8 @@ impl Oracle<'_> {
                 || (self.history.calls[call].intent == record.intent && self.is_refused(call))
                 || (self.scenario.logging.supplier_clock.misleads() && self.scenario.logging.ids != Ids::Request);
             let shows_request = |event: &Event| event.source == Source::Server && event.fact.request() == Some(send.request);
-            let may_follow_it = line.at > send.request.sent_at || !self.must_see(shows_request);
+            let shown_at = line.at + self.scenario.logging.supplier_clock.skew.max(0);
+            let may_follow_it = shown_at > send.request.sent_at || !self.must_see(shows_request);
             seems_its_calls && may_follow_it && !self.must_see(tells_of_it)
         });
         let is_its_try = |event: &Event| matches!(event.fact, Fact::TryEnded(this, _) if this == record.made_by);

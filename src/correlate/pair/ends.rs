@@ -12,7 +12,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Standing};
-use crate::model::limits::{AT_ONCE, ECHO, PROMPT, RETRY_WINDOW, ROUNDING};
+use crate::model::limits::{AT_ONCE, ECHO, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -144,8 +144,10 @@ impl<'a> Calls<'a, '_> {
         call.children.is_empty()
             && match &call.outcome {
                 Some(Outcome::Pending) => {
-                    let began_before =
-                        facts.duration.zip(line.since(call.first())).is_some_and(|(took, gap)| took > gap + PROMPT);
+                    let began_before = facts
+                        .duration
+                        .zip(line.since(call.first()))
+                        .is_some_and(|(took, gap)| took > gap + self.timing.leeway());
                     let is_next_calls = call.has_format(line) && facts.rpc_id.is_none();
                     let is_for_another = is_for_another || began_before || is_next_calls;
                     is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))

@@ -2,7 +2,7 @@
 
 use super::same_call::may_be_one;
 use crate::base::text::is_of_one_series;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Span};
 use crate::correlate::by_time::ByTime;
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tree::Node;
@@ -71,6 +71,11 @@ impl<'a, 's> Timing<'a, 's> {
         let is_named = call.facts.shares_reference_or_key(end.facts()) || call.facts.rpc_id.is_some();
         let names_another = !is_named && end.facts().echo().is_some_and(|echo| is_about_another(echo, &call.facts));
         is_far_off || names_another || (fits_badly && self.ends_of(start).any(is_its_own))
+    }
+
+    /// How far from its start a call's own duration may lead back.
+    pub fn leeway(&self) -> Span {
+        if self.is_exact { SAME_INSTANT } else { PROMPT }
     }
 
     /// Whether an end after this one leads back to the call's start, and repeats its arguments.

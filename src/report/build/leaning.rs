@@ -12,18 +12,17 @@ impl<'a> Builder<'a> {
     pub(super) fn leaning(&self, lean: &Lean<'a>, tool: &str) -> LeaningReport {
         let settled_by = match lean.setting {
             Some(SettlingField::SingleRequest) => {
-                format!("If {tool} sends one request, once, and does nothing else: --set {tool}.single_request=true")
+                format!("If one request is all it ever does: --set {tool}.single_request=true")
             }
             Some(SettlingField::Settle) => {
                 "If the supplier shows every write within, say, 2 minutes: --settle 2m".to_owned()
             }
             Some(SettlingField::ForwardsKey) => {
-                format!("If the server passes the caller's key on: --set {tool}.forwards_key=true")
+                format!("If the server passes the key on: --set {tool}.forwards_key=true")
             }
-            Some(SettlingField::SucceedsWith) => format!(
-                "If such a record stands, add to the tool in triage.toml: {}",
-                succeeds_with(lean.form.as_deref())
-            ),
+            Some(SettlingField::SucceedsWith) => {
+                format!("If so, add to the tool in triage.toml: {}", succeeds_with(lean.form.as_deref()))
+            }
             None => "Only the supplier's records can settle it.".to_owned(),
         };
         LeaningReport {

@@ -4,7 +4,7 @@
 use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
-use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT};
+use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
@@ -92,7 +92,13 @@ impl<'a> ActionView<'_, 'a> {
         let since_sent = || source.last().since(tried.first()).filter(|_| is_own_request);
         let took =
             since_sent().or_else(|| calls().find_map(Node::took)).or_else(|| source.end?.since(calls().last()?.start?));
-        let limit = if is_own_request && failure.cause == Cause::ConnectTimedOut { QUICK_CONNECT } else { QUICK_CALL };
+        // A log that has lost the call's start may have lost a line about an earlier try too.
+        let has_lost_its_start = calls().all(|call| call.start.is_none()) && source.writer.starts_calls;
+        let limit = match failure.cause {
+            Cause::ConnectTimedOut if is_own_request => QUICK_CONNECT,
+            _ if has_lost_its_start && source.level == Level::Call => TOLERATED_SKEW,
+            _ => QUICK_CALL,
+        };
         let names_another_tool = failure
             .remarks
             .tool

@@ -17,10 +17,18 @@ struct Nested<'n, 'a> {
     inner: &'n Node<'a>,
     outer: &'n Node<'a>,
     strength: Strength,
-    /// Between their two logs, at least half of the calls keep their JSON-RPC ids.
-    passes_ids_on: bool,
+    /// All the calls that are linked between their two logs.
+    links: LinkedCalls,
     action: &'n Action,
     forest: &'n Forest<'a>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct LinkedCalls {
+    /// How many of them began together.
+    prompt: usize,
+    /// How many keep their JSON-RPC id, less how many have two.
+    id_agreement: Option<isize>,
 }
 
 const CHECKS: [fn(&Nested<'_, '_>) -> bool; 9] = [
@@ -36,12 +44,12 @@ const CHECKS: [fn(&Nested<'_, '_>) -> bool; 9] = [
 ];
 
 pub(super) fn by_failed_check(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
-    let (forest, agreement) = (trees.forest, rpc_id_agreement(trees.forest));
+    let (forest, linked) = (trees.forest, linked_calls(trees.forest));
     let doubt = |inner: &Node<'_>| {
         let (strength, outer) = (inner.parent.strength()?, &forest[inner.parent.node()?]);
         let at = *owners.get(&forest.root(inner.id))?;
-        let passes_ids_on = agreement.get(&(inner.writer.id, outer.writer.id)).is_some_and(|&sum| sum >= 0);
-        let nested = Nested { inner, outer, strength, passes_ids_on, action: &actions[at], forest };
+        let links = linked.get(&(inner.writer.id, outer.writer.id)).copied().unwrap_or_default();
+        let nested = Nested { inner, outer, strength, links, action: &actions[at], forest };
         let fails = !inner.is_implied && CHECKS.iter().any(|check| check(&nested));
         // Of the two tries, the further one is whichever may have run.
         let further = || if trees.tries_that_may_have_run(inner.id) > 0 { inner } else { outer };
@@ -50,15 +58,18 @@ pub(super) fn by_failed_check(actions: &[Action], owners: &Owners, trees: Trees<
     forest.all().filter_map(doubt).collect()
 }
 
-/// For an inner and an outer writer: how many of their linked calls have one JSON-RPC id, less how many have two.
-fn rpc_id_agreement(forest: &Forest<'_>) -> HashMap<(WriterId, WriterId), isize> {
-    let mut sums = HashMap::default();
-    for (inner, outer) in forest.all().filter_map(|inner| Some((inner, &forest[inner.parent.node()?]))) {
-        if let (Level::Call, Some(mine), Some(theirs)) = (inner.level, &inner.facts.rpc_id, &outer.facts.rpc_id) {
-            *sums.entry((inner.writer.id, outer.writer.id)).or_default() += if mine == theirs { 1 } else { -1 };
+/// By the inner and the outer writer.
+fn linked_calls(forest: &Forest<'_>) -> HashMap<(WriterId, WriterId), LinkedCalls> {
+    let mut linked: HashMap<_, LinkedCalls> = HashMap::default();
+    let calls = forest.all().filter(|node| node.level == Level::Call);
+    for (inner, outer) in calls.filter_map(|inner| Some((inner, &forest[inner.parent.node()?]))) {
+        let links = linked.entry((inner.writer.id, outer.writer.id)).or_default();
+        links.prompt += usize::from(inner.first().since(outer.first()).is_some_and(|gap| gap.abs() <= PROMPT));
+        if let (Some(mine), Some(theirs)) = (&inner.facts.rpc_id, &outer.facts.rpc_id) {
+            *links.id_agreement.get_or_insert(0) += if mine == theirs { 1 } else { -1 };
         }
     }
-    sums
+    linked
 }
 
 impl Nested<'_, '_> {
@@ -69,8 +80,8 @@ impl Nested<'_, '_> {
 }
 
 /// The two have different ids, and the logs either pass such ids on or have each lost one half of a call.
-fn ids_are_another_calls(&Nested { inner, outer, strength, passes_ids_on, .. }: &Nested<'_, '_>) -> bool {
-    let (mine, theirs) = (&inner.facts, &outer.facts);
+fn ids_are_another_calls(&Nested { inner, outer, strength, links, .. }: &Nested<'_, '_>) -> bool {
+    let (mine, theirs, passes_ids_on) = (&inner.facts, &outer.facts, links.id_agreement >= Some(0));
     let lacks_the_start = outer.start.is_none() && inner.outcome.is_none();
     let lacks_the_end = outer.outcome.is_none() && inner.start.is_none() && strength < Strength::Reference;
     let are_halves = (lacks_the_start || lacks_the_end) && theirs.names_another_call_than(mine);
@@ -91,8 +102,10 @@ fn served_too_late(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> b
 }
 
 /// A clock was shifted to make the two fit, and neither an id nor their ends bear that out.
-fn fits_only_by_a_shift(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> bool {
-    let lacks_its_end = inner.end.is_none() && (inner.writer.ends_calls || inner.writer.ends_failed_calls);
+fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &Nested<'_, '_>) -> bool {
+    // In a log that ends no call, only a receipt or the fit of other calls bears it out.
+    let is_alone = links.prompt < 2 && !forest.nodes(inner.id).any(|it| it.facts.shares_receipt(&outer.facts));
+    let lacks_its_end = inner.end.is_none() && (inner.writer.ends_calls || inner.writer.ends_failed_calls || is_alone);
     inner.level == Level::Call
         && strength < Strength::Id
         && (inner.writer.is_skewed || outer.writer.is_skewed)

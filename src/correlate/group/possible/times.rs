@@ -6,7 +6,7 @@ use crate::base::time::Span;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::TimedEvent;
-use crate::correlate::tree::{Level, Node, NodeId, Parent, Strength};
+use crate::correlate::tree::{Level, Node, NodeId, Strength};
 use crate::model::event::{Facts, Request, Standing};
 use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
@@ -37,9 +37,11 @@ impl<'w, 'a> Writes<'w, 'a> {
 
     /// A write that found no call, and that may have run, keeps open each like call that could have sent it.
     pub fn by_stray(&self) -> Vec<(ActionId, NodeId)> {
+        let has_no_call = |id: NodeId| self.owners.get(&id).is_none_or(|&at| self.actions[at].is_bare);
         let is_stray = |node: &&Node<'_>| {
-            node.parent == Parent::None
-                && self.owners.get(&node.id).is_none_or(|&at| self.actions[at].is_bare)
+            node.parent.node().is_none()
+                && has_no_call(node.id)
+                && node.parent.candidates().all(|candidate| has_no_call(self.trees.forest.root(candidate)))
                 && (node.is_logged_write() || (node.level == Level::ProxyTry && node.facts.request.is_none()))
                 && self.trees.tries_that_may_have_run(node.id) > 0
         };
