@@ -10,7 +10,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Request};
-use crate::model::limits::{AFTERMATH, AT_ONCE, LIKELY_SKEW, MOST_CANDIDATES, OTHERS_RECORDS, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, AT_ONCE, LIKELY_SKEW, MOST_CANDIDATES, SLACK, TOLERATED_SKEW};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -58,10 +58,7 @@ pub fn find<'p>(
     let shares_parties = shares_parties(forest, parents, layer);
     let mut search = ParentSearch { forest, parents, tools, endpoints, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
-    let mut found = layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect();
-    search.drop_contradicted(&mut found);
-    search.doubt_others_successes(layer, &mut found);
-    found
+    layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect()
 }
 
 fn shares_parties(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> bool {
@@ -306,77 +303,6 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let is_first_view =
             |open: &OpenParent| open.known.request.is_none() && open.known.tool == self.parents.all[0].known.tool;
         self.parents.all.len() <= MOST_CANDIDATES && self.parents.all.iter().all(is_first_view)
-    }
-
-    /// Time alone does not make a success ours in a log that holds other people's records, nor one of another kind.
-    fn doubt_others_successes(&mut self, layer: &[NodeId], found: &mut Vec<Unplaced<'p>>) {
-        let is_nameless = |node: &Node<'_>| {
-            node.level == Level::Record && !node.facts.states_intent() && node.facts.links().next().is_none()
-        };
-        let placed = found.iter().filter(|it| is_nameless(&self.forest[it.node])).count();
-        let serves_others =
-            layer.iter().filter(|&&id| is_nameless(&self.forest[id])).count() >= placed + OTHERS_RECORDS;
-        let may_be_anothers = |it: &mut Unplaced<'_>| {
-            let node = &self.forest[it.node];
-            let is_unlike =
-                |one: &Candidate<'_>| fit::is_same_subject(node, one.open, self.forest, self.tools) == Some(false);
-            let is_of_another_kind =
-                || node.writer.hop == Hop::Supplier && node.succeeded() && it.candidates.iter().all(is_unlike);
-            it.strength == Strength::Time && ((serves_others && is_nameless(node)) || is_of_another_kind())
-        };
-        for Unplaced { node, candidates, .. } in found.extract_if(.., may_be_anothers).collect::<Vec<_>>() {
-            let links = candidates.iter().map(Candidate::link).collect();
-            self.forest.set_parent(node, Parent::OneOf { links, guess: None });
-        }
-    }
-
-    /// The names under which the layer and the parents give the same ids.
-    fn carried_ids(&self, found: &[Unplaced<'_>]) -> BTreeSet<(String, String)> {
-        let mut names = BTreeSet::new();
-        for unplaced in found {
-            let mine = &self.forest[unplaced.node].facts.ids;
-            for theirs in unplaced.candidates.iter().flat_map(|candidate| &candidate.open.known.ids) {
-                let same = mine.iter().filter(|id| id.value == theirs.value);
-                names.extend(same.map(|id| (id.name.clone(), theirs.name.clone())));
-            }
-        }
-        names.extend(self.ids_carried_by_other_lines(found));
-        names
-    }
-
-    /// A refusal or a record closes a try, so the rest of its writer's lines are asked too whether ids are passed on.
-    fn ids_carried_by_other_lines(&self, found: &[Unplaced<'_>]) -> Option<(String, String)> {
-        let mut nodes = found.iter().filter(|it| it.strength != Strength::Id).map(|it| &self.forest[it.node]);
-        let closing =
-            nodes.find(|node| (node.did_not_run() || node.level == Level::Record) && !node.facts.ids.is_empty())?;
-        let mut ids =
-            self.forest.all().filter(|node| node.writer.id == closing.writer.id).flat_map(|node| &node.facts.ids);
-        let carried = ids.find(|id| self.parents.is_handed_down(id, closing, self.forest))?;
-        Some((carried.name.clone(), carried.name.clone()))
-    }
-
-    /// Where two logs are seen to share their ids, lines whose ids differ are different tries.
-    fn drop_contradicted(&mut self, found: &mut Vec<Unplaced<'p>>) {
-        let carried = self.carried_ids(found);
-        let ids_differ = |mine: &Facts, theirs: &Facts| {
-            let holds = |facts: &Facts, name: &str| facts.ids.iter().any(|id| id.name == name);
-            let is_renamed = carried.iter().any(|(inner, outer)| holds(mine, inner) && holds(theirs, outer));
-            !carried.is_empty() && (mine.ids_differ(theirs) || (is_renamed && !mine.may_share_id(theirs)))
-        };
-        for Unplaced { node, strength, candidates } in found.iter_mut().filter(|it| it.strength != Strength::Id) {
-            let mine = &self.forest[*node].facts;
-            keep_preferred(candidates, |one| mine.rpc_id.is_none() || one.open.known.rpc_id == mine.rpc_id);
-            let tool = candidates[0].open.known.tool.clone().filter(|_| *strength == Strength::Reference);
-            let is_record = self.forest[*node].level == Level::Record;
-            candidates.retain(|one| {
-                !ids_differ(mine, &one.open.known) || (is_record && mine.shares_receipt(&one.open.known))
-            });
-            // It is another try, of the same intent.
-            if candidates.is_empty() && mine.tool.is_none() && mine.writes() != Some(false) {
-                self.forest[*node].facts.tool = tool;
-            }
-        }
-        found.retain(|unplaced| !unplaced.candidates.is_empty());
     }
 }
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::candidates::{self, Candidate, Unplaced};
-use super::fit;
 use super::parents::{OpenParent, OpenParents};
+use super::{fit, whole_layer};
 use crate::base::time::Span;
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::tools::Tools;
@@ -25,6 +25,8 @@ struct Matching<'m, 'a> {
 /// Returns the nodes that were given children.
 pub fn place(forest: &mut Forest<'_>, parents: &OpenParents, layer: &[NodeId], tools: &Tools<'_>) -> BTreeSet<NodeId> {
     let mut found = candidates::find(forest, parents, layer, tools);
+    whole_layer::drop_contradicted(forest, parents, &mut found);
+    whole_layer::doubt_others_successes(forest, layer, &mut found, tools);
     found.sort_by_key(|unplaced| Reverse(unplaced.strength));
     let none = vec![false; parents.all.len()];
     let mut matching = Matching { forest, taken: none.clone(), guessed: none, given_children: BTreeSet::new() };

@@ -16,7 +16,7 @@ pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut
     let mut nodes: Vec<NodeId> = Vec::new();
     let mut open = OpenRequests::default();
     for (at, line) in lines.iter().enumerate() {
-        let sender = open.note(line.event).or(open.answers_other_request(line.event).then_some(Sender::NotKnown));
+        let sender = open.note(line.event);
         let is_a_success = line.outcome().is_some_and(Outcome::succeeded);
         let level = match line.event.what {
             _ if is_a_success && sender.is_some_and(|sender| sender != Sender::Supplier) => continue,

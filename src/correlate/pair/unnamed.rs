@@ -27,8 +27,14 @@ pub struct OpenRequests {
 }
 
 impl OpenRequests {
-    /// Takes in the next event. Says whether it names no request, and its id shows that it answers such a one.
-    pub fn answers_other_request(&mut self, event: &Event) -> bool {
+    /// Takes in the next event. If it is an answer that names no request, says who sent it.
+    pub fn note(&mut self, event: &Event) -> Option<Sender> {
+        let by_id = self.answers_other_request(event).then_some(Sender::NotKnown);
+        self.sender_by_order(event).or(by_id)
+    }
+
+    /// Whether its id shows that it answers a request to a model or for a token.
+    fn answers_other_request(&mut self, event: &Event) -> bool {
         let mut ids = event.facts.ids.iter().map(|id| &id.value);
         match event.what {
             What::OtherRequestSent => self.other_request_ids.extend(ids.cloned()),
@@ -41,8 +47,7 @@ impl OpenRequests {
         false
     }
 
-    /// Takes in the next event. If it is an answer that names no request, says who sent it.
-    pub fn note(&mut self, event: &Event) -> Option<Sender> {
+    fn sender_by_order(&mut self, event: &Event) -> Option<Sender> {
         let sender = match self {
             // Neither MCP nor a model answers so.
             _ if event.facts.status == Some(201) => Sender::Supplier,

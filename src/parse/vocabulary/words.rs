@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use super::meanings::{NamePart, Role, Sense};
@@ -35,8 +35,7 @@ pub struct Vocabulary {
     roles: HashMap<String, Role>,
     /// By first word, longest first.
     phrases: HashMap<String, Vec<(Vec<String>, Sense)>>,
-    names: HashMap<String, Vec<NamePart>>,
-    by_part: BTreeMap<NamePart, Vec<String>>,
+    names: HashMap<NamePart, HashSet<String>>,
     /// A noun's kinds, each named by the first word of its list.
     records: HashMap<String, Vec<String>>,
     states: HashMap<String, Standing>,
@@ -62,8 +61,7 @@ impl Vocabulary {
             }
         }
         for (&part, names) in &additions.names {
-            names.iter().for_each(|name| self.names.entry(plain(name)).or_default().push(part));
-            self.by_part.entry(part).or_default().extend(names.iter().map(|name| plain(name)));
+            self.names.entry(part).or_default().extend(names.iter().map(|name| plain(name)));
         }
         for (&standing, words) in &additions.states {
             self.states.extend(words.iter().map(|word| (plain(word), standing)));
@@ -160,7 +158,7 @@ impl Vocabulary {
     /// Makes a field our reference, above any other on its line.
     pub fn add_reference_field(&mut self, name: &str) {
         self.add_field(name, Role::OurRef);
-        self.names.entry(plain(name)).or_default().push(NamePart::Ours);
+        self.names.entry(NamePart::Ours).or_default().insert(plain(name));
     }
 
     /// The hop that a file, a heading or a service is named after. The last word that says so decides.
@@ -173,7 +171,7 @@ impl Vocabulary {
     }
 
     pub fn is(&self, word: &str, part: NamePart) -> bool {
-        self.names.get(word).is_some_and(|parts| parts.contains(&part))
+        self.names.get(&part).is_some_and(|names| names.contains(word))
     }
 
     /// Whether any word of the name is such a part.
@@ -183,7 +181,7 @@ impl Vocabulary {
 
     /// All that are listed as such a part, to look for within a word.
     pub fn stems(&self, part: NamePart) -> impl Iterator<Item = &str> {
-        self.by_part.get(&part).into_iter().flatten().map(String::as_str)
+        self.names.get(&part).into_iter().flatten().map(String::as_str)
     }
 
     /// Whether its only verb, standing where a verb stands, is a plain read verb. In `get_order`, "order" is a noun.
