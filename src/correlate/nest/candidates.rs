@@ -101,12 +101,16 @@ impl<'p> ParentSearch<'_, 'p, '_> {
                 return self.place_untimely(id, candidate, share);
             }
         }
-        let is_barely_timely = |one: &Candidate<'_>| one.strength == Strength::Reference && one.misfit > SLACK;
-        if node.level == Level::Call && candidates.iter().any(is_barely_timely) {
+        // Retries share a key, so it may point to the wrong one where the right one has lost its start.
+        let fits_loosely = |one: &Candidate<'_>| {
+            let is_late = one.misfit > SLACK || fit::delay(node, one.open) > Span::ZERO;
+            one.strength == Strength::Reference && (is_late || differ(&node.facts.rpc_id, &one.open.known.rpc_id))
+        };
+        if node.level == Level::Call && candidates.iter().any(fits_loosely) {
             let near = self.weigh(node, self.parents.nearby(node, share)).0;
             let has_its_call = |like: &Candidate<'_>| near.iter().any(|one| self.is_under_way(node, one, like));
             candidates.extend(near.iter().filter(|one| !is_firm(one)));
-            candidates.retain(|like| !(is_barely_timely(like) && has_its_call(like)));
+            candidates.retain(|like| !(fits_loosely(like) && has_its_call(like)));
         }
         let strength = candidates.iter().map(|candidate| candidate.strength).max()?;
         candidates.retain(|candidate| candidate.strength == strength);

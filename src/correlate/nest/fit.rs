@@ -85,7 +85,8 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
     let shows_another = |outer: &Node<'_>| is_one_of_several(outer) || outer.cause().is_some_and(Cause::refused);
     let is_the_only_one = || !forest.lineage(open.node).any(shows_another);
     // A proxy that turns a refusal into another status does so at once. If it waited, it tried again.
-    let is_answered_later = || request.facts.status.is_some() && request.last().since(node.last()) > Some(PROMPT);
+    let did_not_wait = request.facts.status.is_some() || request.cause() == Some(Cause::Broken);
+    let is_answered_later = || did_not_wait && request.last().since(node.last()) > Some(PROMPT);
     let is_named = || node.facts.shares_id(&open.known) && is_the_only_one() && !is_answered_later();
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::lookup::Lookup;
 use super::{replied, write};
 use crate::base::text::{each_word, is_hidden, is_one_of, plain, singular};
-use crate::correlate::{Action, Forest, Level, Node, NodeId};
+use crate::correlate::{Action, Forest, Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Outcome, Request};
 use crate::model::listing::{self, Extent};
@@ -61,7 +61,12 @@ impl Reads {
         let mut reads: Vec<LoggedRead<'_, 'a>> = ours.into_iter().flat_map(of_value).collect();
         reads.sort_by_key(|read| (read.root().first().moment(), read.root().first().order));
         reads.dedup_by_key(|read| read.id);
-        reads.retain(|read| read.root().last().follows(view.first_line()) != Some(false));
+        // A call with no start line began when its duration says.
+        let began = view.roots().next().filter(|call| call.start.is_none()).and_then(Node::began);
+        let is_within = |end: &TimedEvent<'_>| began.zip(end.moment()).is_some_and(|(began, end)| began.at < end);
+        reads.retain(|read| {
+            is_within(read.root().last()) || read.root().last().follows(view.first_line()) != Some(false)
+        });
         // What a call reads before its first write is no effect of that write.
         let is_too_soon = |read: &LoggedRead<'_, '_>, one: &Attempt<'_>| {
             let mut sent = view.forest.lineage(one.leaf).filter(|node| node.level == Level::Request);

@@ -74,6 +74,7 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
             let is_guessed = actions[at].is_bare && node.parent.strength() == Some(Strength::Time);
             node.facts.references_differ(&actions[at].facts)
+                || (node.level == Level::Record && node.facts.keys_differ(&actions[at].facts))
                 || is_guessed
                 || ((only_reads(&actions[at]) || is_named_a_read(&actions[at])) && !node.facts.exported)
         }
