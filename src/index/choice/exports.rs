@@ -3,8 +3,8 @@
 //! A healthy call and its row are one group, and are counted together. A row from long before or after the logs is
 //! skipped, unless it could be an open write's.
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::index::{Health, Index, Need};
 use super::related::Window;
@@ -109,10 +109,10 @@ impl Index {
         }
         let spellings = references.iter().map(|reference| {
             let bare = letters_and_digits(reference.as_bytes().to_vec());
-            bare[bare.iter().take_while(|&&byte| byte == b'0').count()..].to_vec()
+            String::from_utf8_lossy(&bare).trim_start_matches('0').to_owned()
         });
-        // Only this kind of search looks at many bytes at a time.
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(spellings)?;
+        // It looks for the start that references of one series share, many bytes at a time.
+        let finder = RegexBuilder::new(&Vec::from_iter(spellings).join("|")).size_limit(usize::MAX).build()?;
         let tables =
             self.store.blocks.iter().filter(|it| self.kept[it.log].as_ref().is_some_and(|it| it.header.is_some()));
         let found = threads::map(tables, indexer.threads, |block| search(indexer, block, &finder));
@@ -121,7 +121,7 @@ impl Index {
     }
 }
 
-fn search(indexer: &Indexer<'_>, block: &Block, finder: &AhoCorasick) -> Result<Vec<u32>> {
+fn search(indexer: &Indexer<'_>, block: &Block, finder: &Regex) -> Result<Vec<u32>> {
     let ends = block.events().checked_sub(1).and_then(|last| block.line(0).zip(block.line(last)));
     let Some((first, last)) = ends else { return Ok(vec![]) };
     let log = &indexer.logs[block.log];

@@ -9,7 +9,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::learn::{self, Extract, Learned, OwnValue, Template};
+use super::learn::{self, Extract, Learned, Lesson, OwnValue, Sibling, Template};
 use super::masks::{ByteMask, ByteMasks, MaskChoice};
 use super::minute::Minute;
 use super::newlines::PaddedLine;
@@ -70,6 +70,8 @@ pub struct Catalogue {
     /// `None` while a thread is learning it.
     shapes: HashMap<ShapeKey, Option<Arc<Shape>>>,
     shape_bytes: usize,
+    /// The first shape that was learned of each header and wording.
+    siblings: HashMap<(Option<String>, Vec<String>), Sibling>,
 }
 
 impl Catalogue {
@@ -354,12 +356,20 @@ impl<'a> Shapes<'a> {
 
     /// The current shape, by experiments on one of its lines. `number` is its own among all shapes.
     fn learn(&self, line: &str, number: usize) -> Shape {
-        let Template { meaning, times, values, equal } =
-            match learn::learn(line, &self.slots, &self.pinned, self.own_values, self.parser) {
-                Learned::Pinned(telling) => return Shape::Pinned { telling, number, usual: None },
-                Learned::Opaque => return Shape::Opaque,
-                Learned::Template(template) => *template,
-            };
+        let wording = (self.parser.header.map(str::to_owned), learn::wording(line, &self.slots, &self.pinned));
+        let sibling = lock(self.catalogue).siblings.get(&wording).cloned();
+        let learned = learn::learn(line, &self.slots, &self.pinned, sibling, self.own_values, self.parser);
+        let forms = self.slots.iter().map(|slot| slot.form).collect();
+        let pass_on = |lesson| _ = lock(self.catalogue).siblings.entry(wording).or_insert(Sibling { forms, lesson });
+        let Template { meaning, times, values, equal } = match learned {
+            Learned::Pinned(telling) => {
+                pass_on(Lesson::Pinned(telling.clone()));
+                return Shape::Pinned { telling, number, usual: None };
+            }
+            Learned::Opaque => return Shape::Opaque,
+            Learned::Template(template) => *template,
+        };
+        pass_on(Lesson::Means(meaning.clone()));
         let (names, (class, event_type)) = (argument_hashes(&meaning), lock(self.catalogue).class(meaning));
         let event = event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
         let is_name =

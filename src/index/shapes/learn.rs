@@ -26,6 +26,30 @@ const NAMES: [&str; 3] =
 const CODES: [&str; 6] = ["ERR", "WRN", "DBG", "GET", "PUT", "JPY"];
 const LETTERS: [&str; 2] = ["QzXwVkJhPmRtYbNc", "ToolCallFailedWithTimeoutError"];
 
+/// In a slot that a sibling has tried, these many show where a value lies: one of them may be the line's own.
+const PROBES_AFTER_A_SIBLING: usize = 2;
+
+/// A learned shape with the same words as another, and other forms in some slots: an id may happen to be all digits.
+#[derive(Clone)]
+pub struct Sibling {
+    pub forms: Vec<SlotType>,
+    pub lesson: Lesson,
+}
+
+#[derive(Clone)]
+pub enum Lesson {
+    Pinned(Vec<usize>),
+    /// No value that was tried changed this.
+    Means(Meaning),
+}
+
+/// What a shape has in common with its siblings.
+pub fn wording(line: &str, slots: &[Slot], pinned: &[usize]) -> Vec<String> {
+    let open = || slots.iter().enumerate().filter(|(at, _)| !pinned.contains(at)).map(|(_, slot)| slot);
+    let starts = std::iter::once(0).chain(open().map(|slot| slot.end));
+    starts.zip(open().map(|slot| slot.start).chain([line.len()])).map(|(from, to)| line[from..to].to_owned()).collect()
+}
+
 pub enum Learned {
     /// The values in these slots bear on the meaning.
     Pinned(Vec<usize>),
@@ -120,8 +144,24 @@ struct Experiment<'e> {
 }
 
 /// `pinned` slots are already part of the shape.
-pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValue], parser: LineParser<'_>) -> Learned {
+pub fn learn(
+    line: &str,
+    slots: &[Slot],
+    pinned: &[usize],
+    sibling: Option<Sibling>,
+    own_values: &[OwnValue],
+    parser: LineParser<'_>,
+) -> Learned {
+    let sibling = sibling.filter(|it| it.forms.len() == slots.len());
+    let is_shared = |at: usize| sibling.as_ref().is_some_and(|it| it.forms[at] == slots[at].form);
+    let lesson = sibling.as_ref().map(|it| &it.lesson);
+    if let Some(Lesson::Pinned(telling)) = lesson
+        && telling.iter().all(|at| is_shared(*at) && !pinned.contains(at))
+    {
+        return Learned::Pinned(telling.clone());
+    }
     let summary = parser.summary(line);
+    let means_the_same = matches!(lesson, Some(Lesson::Means(meaning)) if *meaning == summary.meaning);
     let is_compact = matches!(summary.meaning, Meaning::Compact(..));
     let guesses = Guesses::of(&summary, line, slots);
     // Only in a known structure is it sure that no word of a text is read.
@@ -130,7 +170,7 @@ pub fn learn(line: &str, slots: &[Slot], pinned: &[usize], own_values: &[OwnValu
         return Learned::Opaque;
     }
     let mut experiment = Experiment { line, slots, parser, summary, guesses, telling: vec![] };
-    let variables = experiment.variables(pinned, own_values, is_compact);
+    let variables = experiment.variables(pinned, own_values, is_compact, |at| means_the_same && is_shared(at));
     for round in 0..variables.iter().map(|variable| variable.probes.len()).max().unwrap_or(0) {
         let is_open = |variable: &&Variable| !experiment.telling.contains(&variable.slots[0]);
         let open: Vec<&Variable> = variables.iter().filter(is_open).filter(|it| round < it.probes.len()).collect();
@@ -161,7 +201,13 @@ fn distinct(extracts: Vec<Extract>) -> Vec<Extract> {
 
 impl Experiment<'_> {
     /// An id that a line repeats, as a span does its parent's, may be what holds the line together.
-    fn variables(&self, pinned: &[usize], own_values: &[OwnValue], ties_ids: bool) -> Vec<Variable> {
+    fn variables(
+        &self,
+        pinned: &[usize],
+        own_values: &[OwnValue],
+        ties_ids: bool,
+        was_tried: impl Fn(usize) -> bool,
+    ) -> Vec<Variable> {
         let (line, slots) = (self.line, self.slots);
         let written: Vec<Extract> = summary::times_in(line).filter_map(|range| Extract::at(range, slots)).collect();
         let times = || written.iter().chain(self.guesses.times.iter().flat_map(|(_, extracts)| extracts));
@@ -178,6 +224,7 @@ impl Experiment<'_> {
             }
             // Equal values must come apart in some round, to show which of them the parser takes.
             let mut probes = vec![value.to_owned(); equal.count().min(NUMBERS.len())];
+            let enough = if was_tried(at) { probes.len() + PROBES_AFTER_A_SIBLING } else { usize::MAX };
             if times().any(|extract| extract.covers(at)) {
                 probes.push(nudged(value));
             } else {
@@ -192,6 +239,7 @@ impl Experiment<'_> {
                 probes.extend(own_values.iter().filter(|own| own.1 == slot.form).map(|own| own.0.clone()));
                 probes.extend(every_range().filter(|_| has_own_rule && slot.form == SlotType::Small));
             }
+            probes.truncate(enough);
             variables.push(Variable { slots: vec![at], probes });
         }
         variables.sort_by_key(|variable| !self.often_tells(variable));
