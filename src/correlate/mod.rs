@@ -20,6 +20,7 @@ mod tools;
 mod tree;
 
 pub use group::{Action, ActionId};
+pub use nest::timing_error;
 pub use timeline::{EventId, Time, TimeAxis, TimedEvent, Timeline};
 pub use tools::Tools;
 pub use tree::{Forest, Level, Node, NodeId, Strength};

@@ -12,7 +12,7 @@ mod parents;
 mod strays;
 mod whole_layer;
 
-pub use fit::{ends_with, is_passed_on_as};
+pub use fit::{ends_with, is_passed_on_as, timing_error};
 
 use super::tools::Tools;
 use super::tree::{Forest, NodeId};

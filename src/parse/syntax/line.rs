@@ -139,6 +139,8 @@ impl Line {
             }
             (Some(Role::Payload), Some(text)) if name.starts_with("req") && looks_like_id(&text) => Some(Role::CallId),
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
+            // logrus gives the Go function that logged, with its package.
+            (Some(Role::MaybeTool), Some(text)) if name == "func" && text.contains('.') => Some(Role::Logger),
             (Some(Role::Logger), Some(text)) if token::is_url(&text) => Some(Role::Url),
             (Some(Role::Context), Some(text)) if text.len() == 3 && token::is_common_status(&text) => {
                 Some(Role::Status)

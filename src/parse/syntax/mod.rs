@@ -2,6 +2,7 @@
 
 pub mod dump;
 pub mod http;
+mod labels;
 pub mod line;
 pub mod names;
 mod prefix;

@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 
-use super::names::looks_like_id;
+use super::labels::{self, Token};
 use super::severity::Severity;
 use super::token::trimmed;
-use super::tool_names::{self, Known};
 use super::value::opens_constructor;
-use crate::base::text::each_word;
 use crate::base::time::Stamp;
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{Role, Vocabulary};
 
 /// A time further in than this is part of the message.
 const PREFIX_BYTES: usize = 140;
@@ -27,7 +25,7 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
     let text = if text.starts_with('|') { text.replacen('|', " | ", 3) } else { text };
     let mut message = String::new();
     let mut rest = text.as_str();
-    let mut in_prefix = true;
+    let (mut in_prefix, mut names_its_logger_last) = (true, false);
     for position in 0..PREFIX_TOKENS {
         rest = rest.trim_start();
         let (token, after) = next_token(rest);
@@ -35,8 +33,8 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         let is_source_place =
             token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
         // Ruby opens with the level's initial: `I, [`.
-        if in_prefix && names_a_thread(token) {
-            prefix.logger = format!("{} {}", prefix.logger, token.split('[').next().unwrap_or_default());
+        if let Some((origin, after)) = labels::origin(rest, vocabulary).filter(|_| in_prefix) {
+            prefix.logger = format!("{} {origin}", prefix.logger);
             rest = after;
             continue;
         } else if is_source_place || (position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,")) {
@@ -53,22 +51,31 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         let stands_out = position <= 1 || word.len() < token.len() || word.chars().all(char::is_uppercase);
         let level = Severity::named(word)
             .or((token == "fail:").then_some(Severity::Error))
-            .or(klog_level(token).filter(|_| position == 0));
+            .or(klog_level(token).filter(|_| position == 0))
+            .or(channel_level(token).filter(|_| in_prefix));
         let level =
             level.filter(|_| stands_out && prefix.level == Severity::Unstated && !word.starts_with(char::is_numeric));
         // In "Error calling tool", the word is the message as well.
         let is_message = level.is_some() && (!in_prefix || (word == "Error" && !token.starts_with('[')));
         prefix.level = level.unwrap_or(prefix.level);
-        if is_message || (level.is_none() && !(in_prefix && is_label(token, after, vocabulary))) {
+        // structlog pads its level, and puts the logger between the message and the fields.
+        names_its_logger_last |= level.is_some() && token.starts_with('[') && token.len() == "[exception]".len();
+        let is_label = || Token { text: token, after, level: prefix.level }.is_label(vocabulary);
+        if is_message || (level.is_none() && !(in_prefix && is_label())) {
             in_prefix = false;
             message.push_str(token);
             message.push(' ');
-        } else if level.is_none() {
+        } else if level.is_none() || channel_level(token).is_some() {
             prefix.logger = format!("{} {word}", prefix.logger);
         }
         rest = after;
     }
-    message + rest
+    message += rest;
+    if let Some(logger) = labels::after_message(&message).filter(|_| names_its_logger_last) {
+        prefix.logger = format!("{} {}", prefix.logger, trimmed(&message[logger.clone()]));
+        message.replace_range(logger, "");
+    }
+    message
 }
 
 /// After `[time] channel.LEVEL:` and a message, Monolog prints a context and its processors' fields, each as `[]` if
@@ -86,10 +93,13 @@ pub fn without_monolog_tail<'m>(line: &str, message: &'m str) -> (&'m str, Value
     }
 }
 
-/// A program with its process and thread, as Apple's systems log it: `Shop[812:40190]`.
-fn names_a_thread(token: &str) -> bool {
-    let ids = token.strip_suffix(']').and_then(|token| token.split_once('[')?.1.split_once(':'));
-    ids.is_some_and(|(process, thread)| process.parse::<u32>().is_ok() && u64::from_str_radix(thread, 16).is_ok())
+/// Monolog's `billing.ERROR:`, and Apache's `[proxy:error]`.
+fn channel_level(token: &str) -> Option<Severity> {
+    let monolog = token.strip_suffix(':').and_then(|token| token.rsplit_once('.'));
+    let is_a_module = |(module, _): &(&str, &str)| module.starts_with("proxy") || matches!(*module, "core" | "ssl");
+    let apache = || token.strip_prefix('[')?.strip_suffix(']')?.split_once(':').filter(is_a_module);
+    let (_, level) = monolog.filter(|(_, level)| !level.contains(char::is_lowercase)).or_else(apache)?;
+    Severity::named(level).filter(|_| level.starts_with(char::is_alphabetic))
 }
 
 /// `I1225`: the level's initial, then the month and the day.
@@ -117,6 +127,14 @@ fn strip_time(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Str
     }
     prefix.stamp = prefix.stamp.or(Some(stamp));
     let after = &text[range.end..];
+    // env_logger has the level and the module in the time's brackets.
+    if let Some((level, rest)) = after.trim_start().split_once(' ').filter(|_| before == "[")
+        && let Some((module, message)) = rest.trim_start().split_once("] ")
+        && Severity::named(level).is_some()
+        && !module.contains([' ', '['])
+    {
+        return format!("{level} {module}: {message}");
+    }
     // Empty brackets would read as an empty list.
     let (before, after) = before.strip_suffix('[').zip(after.strip_prefix(']')).unwrap_or((before, after));
     format!("{before}{after}")
@@ -137,60 +155,4 @@ fn next_token(text: &str) -> (&str, &str) {
         at > 0 && is_name && text[at + 1..].starts_with(char::is_alphabetic)
     });
     text.split_at(bracket_end.or(level_end).or(logger_end).unwrap_or(word_end))
-}
-
-/// A class that logs, whose words say nothing of this line: `okhttp3.OkHttpClient`, `OrderCreatedListener`.
-fn names_a_class(word: &str, after: &str, vocabulary: &Vocabulary) -> bool {
-    let name = word.rsplit('.').next().unwrap_or(word);
-    let (is_dotted, senses) = (name != word, vocabulary.senses(name));
-    // An event's or an exception's name ends in what it tells.
-    let ends_in_a_noun = name.starts_with(char::is_uppercase)
-        && each_word(name)
-            .skip(1)
-            .last()
-            .is_some_and(|last| last.ends_with("er") || vocabulary.senses(&last).is_empty());
-    // Spring sets its logger apart with a colon that stands alone, and Logback with a dash.
-    (is_dotted && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end)))
-        || (is_dotted && after.starts_with(": ") && senses.first_failure().is_none())
-        || (after.starts_with("- ") && ends_in_a_noun && (is_dotted || senses.first_failure().is_none()))
-}
-
-/// Whether a token names a logger, a thread or a host, and says nothing itself.
-fn is_label(token: &str, after: &str, vocabulary: &Vocabulary) -> bool {
-    let word = trimmed(token).trim();
-    if !word.contains(char::is_alphabetic) {
-        let is_status = word.len() == 3 && word.parse::<u16>().is_ok();
-        return word.chars().all(|letter| letter.is_ascii_digit() || "-.:# ".contains(letter)) && !is_status;
-    }
-    let ends_label = token.ends_with(':') || token.starts_with('[') || after.trim_start().starts_with("- ");
-    // `module:function:21`
-    if word.starts_with(['_', ':']) || token.starts_with(':') {
-        return tool_names::in_prose(word, vocabulary, &Known::default()).is_none()
-            || word.ends_with(|letter: char| letter.is_ascii_digit());
-    }
-    let is_dotted = word.contains(['.', ':']) && !word.contains('/');
-    let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
-    let is_class = names_a_class(word, after.trim_start(), vocabulary);
-    let speaks = senses.first_failure().is_some()
-        || senses.any(&[
-            Sense::Started,
-            Sense::Sent,
-            Sense::Received,
-            Sense::Finished,
-            Sense::Succeeded,
-            Sense::Created,
-        ])
-        || senses.any(&[Sense::Call, Sense::Retrying, Sense::Lookup, Sense::Replayed, Sense::Forwarded]);
-    let labels_a_value =
-        token.ends_with(':') && vocabulary.role(word).is_some_and(|role| role <= Role::Payload && role >= Role::Tool);
-    let is_id = token.starts_with('[') && looks_like_id(word);
-    // A pool numbers its threads: `[nio-8080-exec-3]`.
-    let is_thread = token.starts_with('[')
-        && !word.contains(' ')
-        && word.rsplit_once('-').is_some_and(|(pool, number)| pool.contains('-') && number.parse::<u16>().is_ok());
-    (ends_label || is_dotted)
-        && (is_class || is_thread || word == "uvicorn.error" || !speaks)
-        && !labels_a_value
-        && !(is_id && vocabulary.senses(word).has(Sense::Neutral))
-        && tool_names::in_prose(word, vocabulary, &Known::default()).is_none()
 }

@@ -2,9 +2,9 @@
 //! A refusal proves only the request that it names.
 
 use crate::base::text::{each_word, plain, singular};
-use crate::correlate::{Level, Node, NodeId};
+use crate::correlate::{Level, Node, NodeId, timing_error};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
-use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, TOLERATED_SKEW};
+use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, SAME_INSTANT, TOLERATED_SKEW};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
@@ -56,7 +56,10 @@ impl<'a> ActionView<'_, 'a> {
         let end = source.last().event;
         let is_the_calls_word =
             matches!(end.what, What::CallEnded(_)) && end.rule != UNNAMED_ANSWER && source.announcements.is_empty();
-        match source.level != Level::Call && !source.is_loose && !is_the_calls_word {
+        // A failure that names no request is that of the one which its duration leads back to.
+        let is_timed_to = |request: &Node<'_>| timing_error(source, request).is_some_and(|error| error <= SAME_INSTANT);
+        let is_loose = source.is_loose && !source.parent.node().is_some_and(|it| is_timed_to(&self.forest[it]));
+        match source.level != Level::Call && !is_loose && !is_the_calls_word {
             true => self.check_shown_request(leaf, source, cause),
             false => self.check_relayed(leaf, source, failure),
         }?;
