@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::classify::{echoes, formats, helpers, logs, speakers, updates, values};
+use super::classify::{echoes, formats, helpers, logs, other_work, speakers, updates, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::rules::undoing;
@@ -138,6 +138,7 @@ impl<'a> Reader<'a> {
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
+        other_work::apply(&mut self.kept);
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
         self.unexplained_ids.extend(helpers::apply(&mut events));

@@ -20,6 +20,8 @@ pub struct Statement {
     pub tool_basis: Basis,
     /// Its tool may be taken for one wherever else the name appears.
     pub names_tool: bool,
+    /// It tells of an end with no failure, and no word or field of it says that this is a call's.
+    pub is_bare_end: bool,
 }
 
 impl Statement {
@@ -36,6 +38,7 @@ impl Statement {
             format: hash(format),
             tool_basis: Basis::Exact,
             names_tool: true,
+            is_bare_end: false,
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod echoes;
 pub mod formats;
 pub mod helpers;
 pub mod logs;
+pub mod other_work;
 pub mod speakers;
 pub mod updates;
 pub mod values;

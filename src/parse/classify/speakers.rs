@@ -3,6 +3,7 @@
 
 use foldhash::HashSet;
 
+use crate::model::event::Outcome;
 use crate::model::event::What;
 use crate::parse::parsed_record::ParsedRecord;
 
@@ -11,5 +12,7 @@ pub fn apply(kept: &mut [ParsedRecord]) {
     let label = |parsed: &ParsedRecord| Some((parsed.file(), parsed.speaker.clone()?));
     let programs: HashSet<_> = kept.iter().filter(starts_a_call).filter_map(label).collect();
     let is_prose = |parsed: &&mut ParsedRecord| label(parsed).is_some_and(|label| !programs.contains(&label));
-    kept.iter_mut().filter(is_prose).for_each(ParsedRecord::drop_successes);
+    kept.iter_mut()
+        .filter(is_prose)
+        .for_each(|parsed| parsed.retain(|it| !it.what.outcome().is_some_and(Outcome::succeeded)));
 }

@@ -1,6 +1,7 @@
 //! A line's fields go in; the tool, ids, reference, key, arguments and receipts come out.
 
 pub mod identifiers;
+pub mod logger;
 pub mod record;
 pub mod speaker;
 pub mod tool;

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use crate::base::time::Stamp;
 use crate::input::{Form, Record};
 use crate::model::codes::Hop;
-use crate::model::event::{Event, Facts, HopClues, Outcome, SourceLine, What};
+use crate::model::event::{Event, Facts, HopClues, SourceLine, What};
 use crate::model::place::{FileId, Place};
+use crate::parse::facts::logger::Logger;
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::statement::Statement;
@@ -46,6 +47,7 @@ pub struct ParsedRecord {
     hop_by_layout: Option<Hop>,
     hop_named: Option<Hop>,
     hop_by_logger: Option<Hop>,
+    pub logger: Option<Logger>,
     style: u8,
     pub stamp: Option<Stamp>,
     /// The time of the nearest line above that has one.
@@ -86,6 +88,7 @@ impl ParsedRecord {
             hop_by_layout: None,
             hop_named: None,
             hop_by_logger: None,
+            logger: None,
             style: 0,
             time_above: None,
             is_alarm: false,
@@ -134,8 +137,8 @@ impl ParsedRecord {
         self.layout.is_none() && is_entry && !self.record.text.contains("jsonrpc")
     }
 
-    pub fn drop_successes(&mut self) {
-        self.statements.retain(|statement| !statement.what.outcome().is_some_and(Outcome::succeeded));
+    pub fn retain(&mut self, is_kept: impl Fn(&Statement) -> bool) {
+        self.statements.retain(is_kept);
     }
 
     pub fn text(&self) -> &str {

@@ -7,7 +7,7 @@ use crate::base::time::{Span, Stamp};
 use crate::input::Form;
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Facts, Outcome, What};
-use crate::parse::facts::{identifiers, speaker, tool};
+use crate::parse::facts::{identifiers, logger, speaker, tool};
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::signals::is_worded;
@@ -79,6 +79,7 @@ impl ParsedRecord {
             line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
         let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
         self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
+        self.logger = logger::find(&line, vocabulary);
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
         let item = line.structures.first().filter(|_| self.record.form == Form::Row);
         let as_row = || row::read(item?, &line, vocabulary);

@@ -231,7 +231,9 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
         logger.into_iter().flat_map(|logger| logger.chars()).filter(|letter| letter.is_alphabetic()).take(24).collect();
     let format = (logger, opening, line.line.is_json, Sense::STARTS.map(|sense| is_start && senses.has(sense)));
     let tool_basis = line.tool_basis();
+    let says_whose = line.tool.is_some() || senses.has(Sense::Call) || line.facts.rpc_id.is_some() || line.has_result();
     Statement {
+        is_bare_end: matches!(&claim.value, What::CallEnded(end) if end.cause().is_none()) && !says_whose,
         hop,
         tool_basis,
         names_tool: line.names_a_tool(),

@@ -137,6 +137,10 @@ pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
     if is_interim || (line.tool.is_none() && line.line.structures.iter().any(is_a_models_message)) {
         return None;
     }
+    // "Registered tool book_van (timeout 30s)"
+    if line.senses.first(&[Sense::Startup]) == Some(0) && line.line.level <= Severity::Info && line.error.is_empty() {
+        return None;
+    }
     if is_beside_the_point(line) {
         let has_failed = outcome.cause().is_some();
         return match line.names_a_tool() {

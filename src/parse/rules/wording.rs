@@ -55,8 +55,9 @@ impl Wording<'_> {
         };
         let text = self.without_echoes(text);
         let text = if text.contains("0 ") { NONE_FAILED.replace_all(&text, "") } else { Cow::Borrowed(&*text) };
+        let is_an_address = |word: &str| token::is_url(word) || token::is_host(word);
         let kept =
-            text.split_whitespace().filter(|token| !token::is_url(trimmed(token)) && !is_long_id(trimmed(token)));
+            text.split_whitespace().filter(|token| !is_an_address(trimmed(token)) && !is_long_id(trimmed(token)));
         let text = kept.collect::<Vec<_>>().join(" ");
         self.tool
             .filter(|tool| tool.len() > 2 && text.contains(tool))

@@ -24,3 +24,11 @@ pub fn is_common_status(text: &str) -> bool {
         Some(200..=202 | 204 | 400 | 401 | 403 | 404 | 408 | 409 | 422 | 429 | 499 | 500 | 502..=504)
     )
 }
+
+/// `pay-ok.vans.example:443`. An event's name, such as `order.failed`, does not end so.
+pub fn is_host(word: &str) -> bool {
+    let name = word.split_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(word, |(name, _)| name);
+    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
+    ending.is_some_and(|it| ["com", "net", "org", "io", "dev", "example", "local"].contains(&it))
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte))
+}

@@ -82,11 +82,11 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         for name in word.rsplit(['.', '/', ':', '[']).map(unqualified).filter(|name| is_name(name)) {
             let compound = is_compound(name);
             // "Calling tool weather with ..."
-            let is_called = || {
+            let is_given_arguments = || {
                 let is_started = at >= 2 && MARKERS.contains(&&*tokens[at - 2].to_ascii_lowercase());
-                let is_followed = tokens.get(at + 1).is_none_or(|next| is_one_of(trimmed(next), &BEFORE_ARGUMENTS));
-                is_started && is_followed && is_a_free_word(name, vocabulary)
+                is_started && tokens.get(at + 1).is_none_or(|next| is_one_of(trimmed(next), &BEFORE_ARGUMENTS))
             };
+            let is_called = || is_given_arguments() && is_a_free_word(name, vocabulary);
             // "the donate tool"
             let is_before_tool = || {
                 let around =
@@ -107,7 +107,8 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                 true => {
                     after_marker()
                         && !is_class()
-                        && (!is_event(name, vocabulary) || (quoted && name == word && follows_the_word_tool()))
+                        && (!is_event(name, vocabulary)
+                            || ((quoted || is_given_arguments()) && name == word && follows_the_word_tool()))
                         && vocabulary.role(name) != Some(Role::CallId)
                 }
                 false => is_plain_tool() && name == word,

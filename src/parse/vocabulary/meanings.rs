@@ -161,6 +161,8 @@ pub enum NamePart {
     OtherPath,
     /// Names a host that serves a model, or collects its traces.
     OtherHost,
+    /// Names the logger of something that any service runs beside its calls.
+    Infrastructure,
     /// Someone whom a record is for. Their id is seldom the receipt.
     Party,
     /// Says whose a field is, and leaves its role as it is: the `upstream` of `upstream_path`.

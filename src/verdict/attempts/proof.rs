@@ -57,7 +57,10 @@ impl<'a> ActionView<'_, 'a> {
         let is_the_calls_word =
             matches!(end.what, What::CallEnded(_)) && end.rule != UNNAMED_ANSWER && source.announcements.is_empty();
         // A failure that names no request is that of the one which its duration leads back to.
-        let is_timed_to = |request: &Node<'_>| timing_error(source, request).is_some_and(|error| error <= SAME_INSTANT);
+        let is_timed_to = |request: &Node<'_>| {
+            timing_error(source, request).is_some_and(|error| error <= SAME_INSTANT)
+                && request.began().is_some_and(|time| time.is_fine())
+        };
         let is_loose = source.is_loose && !source.parent.node().is_some_and(|it| is_timed_to(&self.forest[it]));
         match source.level != Level::Call && !is_loose && !is_the_calls_word {
             true => self.check_shown_request(leaf, source, cause),
