@@ -14,7 +14,8 @@ use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKE
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
     let (mine, theirs) = (&node.facts, &open.known);
     let outer = &forest[open.node];
-    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) || answers_another_host(node, outer) {
+    if mine.tools_differ(theirs) || refuses_a_broken_request(node, open, forest) || answers_another_request(node, outer)
+    {
         return None;
     }
     let is_child = mine.parent.as_ref().is_some_and(|parent| theirs.ids.iter().any(|id| id.value == *parent));
@@ -65,14 +66,15 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     }
 }
 
-/// Within one log, an answer from one host is not that to a request for another.
-fn answers_another_host(answer: &Node<'_>, request: &Node<'_>) -> bool {
+/// Within one log, an answer from one host is not that to a request for another. Nor is another endpoint's success.
+fn answers_another_request(answer: &Node<'_>, request: &Node<'_>) -> bool {
     let hosts =
         answer.facts.request.as_ref().zip(request.facts.request.as_ref()).map(|(one, other)| [&one.host, &other.host]);
     (answer.level, request.level) == (Level::Answer, Level::Request)
         && answer.writer.id == request.writer.id
         && answer.facts.requests_differ(&request.facts)
-        && hosts.is_some_and(|[one, other]| !one.is_empty() && !other.is_empty() && one != other)
+        && (hosts.is_some_and(|[one, other]| !one.is_empty() && !other.is_empty() && one != other)
+            || (answer.succeeded() && answer.facts.writes() == Some(true) && !answer.facts.shares_id(&request.facts)))
 }
 
 /// A request that was refused would have come back so. Unless an id rules that out, this refusal is its retry's.

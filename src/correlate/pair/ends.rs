@@ -11,8 +11,8 @@ use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts, Outcome, Standing};
-use crate::model::limits::{AT_ONCE, ECHO, RETRY_WINDOW, ROUNDING};
+use crate::model::event::{Basis, Cause, Facts, Outcome, Standing};
+use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -35,7 +35,10 @@ impl<'a> Calls<'a, '_> {
             self.likely(line, &facts).into_iter().partition(|id| self.open.contains(id));
         ended.sort_by_key(|&id| self.forest[id].last().order);
         let ended = || ended.iter().rev().copied();
-        if let Some(id) = ended().find(|&id| repeats_its_end(&self.forest[id], line, outcome, open.is_empty())) {
+        if let Some(id) = ended().find(|&id| open.is_empty() && replaces_a_guess(&self.forest[id], line)) {
+            self.forest[id].outcome = None;
+            self.add_line(id, line);
+        } else if let Some(id) = ended().find(|&id| repeats_its_end(&self.forest[id], line, outcome, open.is_empty())) {
             self.add_line(id, line);
         } else if self.cannot_tell(&open, &facts) && outcome.cause().is_some() {
             self.forest.add(Level::Answer, self.writer, line).is_loose = true;
@@ -224,6 +227,19 @@ impl<'a> Calls<'a, '_> {
     }
 }
 
+/// A line that names the tool outranks one that only sounded like its end, and gave nothing.
+fn replaces_a_guess(call: &Node<'_>, line: &TimedEvent<'_>) -> bool {
+    let is_a_guess = |end: &&TimedEvent<'_>| {
+        let Facts { tool, rpc_id, body, receipts, answer_form, .. } = end.facts();
+        let says_nothing = tool.is_none() && rpc_id.is_none() && body.is_none() && receipts.is_empty();
+        // An odd one may tell of a try that failed.
+        says_nothing && end.event.basis == Basis::Guess && answer_form.iter().all(|it| it.oddity.is_none())
+    };
+    let has_only_that_end =
+        call.lines.iter().rev().take(NEIGHBOURS).filter(|it| it.outcome().is_some()).all(is_a_guess);
+    line.facts().tool.is_some() && call.start.is_some() && call.was_answered() && has_only_that_end
+}
+
 /// Whether the line tells the call's end a second time.
 fn repeats_its_end(call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome, none_is_open: bool) -> bool {
     let (Some(first_told), facts) = (&call.outcome, line.facts()) else { return false };
@@ -264,6 +280,15 @@ mod tests {
     fn an_end_that_fits_two_calls_settles_neither() {
         let end = "00:01.5 tool book_van succeeded booking_id=BK-7710";
         assert_eq!(actions(&format!("{TWO_CALLS}{end}")), ["book_van unknown 1", "book_van unknown 1"]);
+    }
+
+    #[test]
+    fn a_line_that_only_sounded_like_the_end_gives_way_to_one_that_names_the_tool() {
+        let logs = "agent.log
+            00:00.0 calling tool book_van day=4
+            00:02.0 planner call finished
+            00:30.0 tool book_van timed out";
+        assert_eq!(actions(logs), ["book_van unknown 1"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Body, Cause, Outcome, RuleId, What};
 use crate::parse::syntax::http::Exchange;
 use crate::parse::syntax::severity::Severity;
-use crate::parse::vocabulary::{Role, Sense};
+use crate::parse::vocabulary::{NamePart, Role, Sense};
 
 struct EndRule {
     when: fn(&Signals<'_>, &Outcome) -> bool,
@@ -135,6 +135,12 @@ pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
     }
     let is_interim = line.facts.status.is_some_and(|code| code < 200);
     if is_interim || (line.tool.is_none() && line.line.structures.iter().any(is_a_models_message)) {
+        return None;
+    }
+    // "arguments validated successfully"
+    let is_only_words = line.facts.body.is_none() && line.facts.status.is_none() && line.facts.receipts.is_empty();
+    let passes_a_check = line.vocabulary.has(&line.speech, NamePart::Check) && outcome.cause().is_none();
+    if is_only_words && passes_a_check && !line.senses.any(&[Sense::Call, Sense::Created]) {
         return None;
     }
     // "Registered tool book_van (timeout 30s)"

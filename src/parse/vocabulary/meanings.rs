@@ -163,6 +163,8 @@ pub enum NamePart {
     OtherHost,
     /// Names the logger of something that any service runs beside its calls.
     Infrastructure,
+    /// Tells of a check that comes before the work.
+    Check,
     /// Someone whom a record is for. Their id is seldom the receipt.
     Party,
     /// Says whose a field is, and leaves its role as it is: the `upstream` of `upstream_path`.

@@ -177,11 +177,10 @@ fn another_calls_receipt(&Nested { inner, outer, strength, action, forest, .. }:
         (node.writer.id, node.level) == (inner.writer.id, inner.level) && node.outcome != Some(Outcome::Replayed)
     };
     let own = forest.root(inner.id);
-    let had_begun = |view: &Node<'_>| view.level <= Level::Request && inner.last().follows(view.first()) == Some(true);
     let may_have_made_it = |call: &Node<'_>| {
         call.id != own
             && forest.nodes(call.id).any(|node| was_given_it(node, call))
-            && (forest.nodes(call.id).any(had_begun) || call.facts.keys_differ(&forest[own].facts))
+            && (inner.last().follows(call.first()) == Some(true) || call.facts.keys_differ(&forest[own].facts))
             && !forest.nodes(call.id).any(is_its_own_record)
     };
     strength < Strength::Id
