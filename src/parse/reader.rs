@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
-        other_work::apply(&mut self.kept);
+        self.unexplained_ids.extend(other_work::apply(&mut self.kept, &self.parsers.vocabulary));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
         self.unexplained_ids.extend(helpers::apply(&mut events));

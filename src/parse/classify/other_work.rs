@@ -4,13 +4,15 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::event::{Basis, Facts, Outcome, What};
+use crate::model::event::{Basis, Facts, Outcome, Request, What};
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::statement::Statement;
+use crate::parse::vocabulary::Vocabulary;
 
-pub fn apply(kept: &mut [ParsedRecord]) {
+/// Returns the ids under which such work sent a write, so that no refusal clears their calls.
+pub fn apply(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
     drop_untagged_ends(kept);
-    drop_other_loggers_work(kept);
+    drop_other_loggers_work(kept, vocabulary)
 }
 
 /// Where every call starts under an id or a trace, a bare end with neither is not a call's.
@@ -29,27 +31,29 @@ fn drop_untagged_ends(kept: &mut [ParsedRecord]) {
 }
 
 /// That of a logger which never names a tool, in a file where another does.
-fn drop_other_loggers_work(kept: &mut [ParsedRecord]) {
-    let names_a_tool = |it: &Statement| it.facts.tool.is_some() && it.tool_basis > Basis::Guess;
-    let naming = kept.iter().filter(|parsed| parsed.statements().iter().any(names_a_tool));
-    let of_calls: HashSet<_> = naming.filter_map(|parsed| Some((parsed.file(), parsed.logger?.id))).collect();
-    let files: HashSet<_> = of_calls.iter().map(|&(file, _)| file).collect();
-    let is_apart = |parsed: &ParsedRecord| {
-        let is_of_calls = parsed.logger.is_none_or(|logger| of_calls.contains(&(parsed.file(), logger.id)));
-        files.contains(&parsed.file()) && !is_of_calls && parsed.is_general()
-    };
+fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
+    let (mut of_calls, mut tools) = (HashSet::default(), HashMap::<_, HashSet<String>>::default());
+    for (parsed, logger) in kept.iter().filter_map(|parsed| Some((parsed, parsed.logger?))) {
+        let named = parsed.statements().iter().filter(|it| it.tool_basis > Basis::Guess);
+        for tool in named.filter_map(|it| it.facts.tool.as_ref()) {
+            of_calls.insert((parsed.file(), logger.id));
+            tools.entry(parsed.file()).or_default().insert(tool.clone());
+        }
+    }
     // From the last line back, with whether the next line under each id goes on with its call.
-    let mut goes_on: HashMap<_, bool> = HashMap::default();
-    let is_needed = kept.iter().any(is_apart);
-    for parsed in kept.iter_mut().rev().filter(|_| is_needed) {
+    let (mut goes_on, mut writing) = (HashMap::<_, bool>::default(), Vec::new());
+    for parsed in kept.iter_mut().rev() {
         let file = parsed.file();
-        if is_apart(parsed) {
-            let is_infrastructure = parsed.logger.is_some_and(|logger| logger.is_infrastructure);
-            let is_last_word = |it: &Statement| {
-                it.facts.links().any(|link| goes_on.get(&(file, link.to_owned())) != Some(&true))
-                    && it.facts.ids.iter().all(|id| goes_on.get(&(file, id.value.clone())) != Some(&true))
+        let Some(tools) = tools.get(&file) else { continue };
+        if let Some(logger) = parsed.logger.filter(|it| !of_calls.contains(&(file, it.id)) && parsed.is_general()) {
+            let is_other_work = |it: &Statement| logger.is_infrastructure && !may_be_a_calls(it, tools, vocabulary);
+            let is_last_word = |facts: &Facts| {
+                let goes_on = |link: &str| goes_on.get(&(file, link.to_owned())) == Some(&true);
+                facts.links().next().is_some() && !facts.links().any(goes_on)
             };
-            parsed.retain(|it| !(is_infrastructure && is_its_own_work(it)) && (!it.is_bare_end || is_last_word(it)));
+            let writes = parsed.statements().iter().filter(|it| it.facts.writes() == Some(true) && is_other_work(it));
+            writing.extend(writes.flat_map(|it| &it.facts.ids).map(|id| id.value.clone()));
+            parsed.retain(|it| !is_other_work(it) && (!it.is_bare_end || is_last_word(&it.facts)));
         }
         for Statement { what, facts, .. } in parsed.statements().iter().rev() {
             if what.is_start() || (facts.tool.is_some() && what.outcome().is_some()) {
@@ -57,13 +61,16 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord]) {
             }
         }
     }
+    writing
 }
 
 /// A request that fails may have been a try all the same, and a queue's consumer may be what makes the record.
-fn is_its_own_work(Statement { what, facts, .. }: &Statement) -> bool {
+fn may_be_a_calls(Statement { what, facts, .. }: &Statement, tools: &HashSet<String>, vocabulary: &Vocabulary) -> bool {
     let is_a_failed_request = facts.request.is_some() && what.outcome().and_then(Outcome::cause).is_some();
+    let is_made = |noun: String| tools.iter().any(|tool| vocabulary.makes(tool, &noun) == Some(true));
     let is_ours = facts.our_ref.is_some() || facts.key.value().is_some();
-    !(is_ours || is_a_failed_request || matches!(what, What::Recorded(_) | What::Unread))
+    let is_a_tools_request = || facts.request.as_ref().and_then(Request::endpoint).is_some_and(is_made);
+    is_ours || is_a_failed_request || matches!(what, What::Recorded(_) | What::Unread) || is_a_tools_request()
 }
 
 #[cfg(test)]
@@ -95,6 +102,16 @@ mod tests {
         for line in CHATTER {
             assert_eq!(effect(line, ""), Effect::Unknown, "{line}");
         }
+    }
+
+    #[test]
+    fn a_write_that_it_sent_may_still_be_the_tools() {
+        let refusal = "00:00.3 WARN shop.http: POST https://vans.example/bookings status=429 request_id=c81f
+            00:00.4 ERROR shop.tools: tool book_van failed status=429 request_id=c81f";
+        assert_eq!(effect(CHATTER[0], refusal), Effect::NotExecuted);
+        assert_eq!(effect(CHATTER[2], refusal), Effect::Unknown);
+        let booked = "INFO shop.consumer: POST https://vans.example/vans status=201 request_id=c81f";
+        assert_eq!(effect(booked, refusal), Effect::Executed);
     }
 
     #[test]

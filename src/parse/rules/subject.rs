@@ -144,7 +144,8 @@ pub fn of_end(line: &Signals<'_>, outcome: Outcome) -> Option<What> {
         return None;
     }
     // "Registered tool book_van (timeout 30s)"
-    if line.senses.first(&[Sense::Startup]) == Some(0) && line.line.level <= Severity::Info && line.error.is_empty() {
+    let registers = line.senses.has(Sense::Startup) && line.speech.to_ascii_lowercase().starts_with("register");
+    if registers && line.line.level <= Severity::Info && line.error.is_empty() {
         return None;
     }
     if is_beside_the_point(line) {

@@ -33,11 +33,12 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         let is_source_place =
             token.starts_with('{') && token.ends_with('}') && token.contains('.') && !token.contains(['"', '\'', '=']);
         // Ruby opens with the level's initial: `I, [`.
-        if let Some((origin, after)) = labels::origin(rest, vocabulary).filter(|_| in_prefix) {
+        let is_an_initial = position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,");
+        if in_prefix && let Some((origin, after)) = labels::origin(rest, vocabulary) {
             prefix.logger = format!("{} {origin}", prefix.logger);
             rest = after;
             continue;
-        } else if is_source_place || (position == 0 && matches!(token, "D," | "I," | "W," | "E," | "F,")) {
+        } else if is_source_place || is_an_initial {
             rest = after;
             continue;
         } else if in_prefix && token.starts_with('[') && token.contains('=') && !token.contains(['{', '"', '\'']) {
@@ -71,7 +72,7 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         rest = after;
     }
     message += rest;
-    if let Some(logger) = labels::after_message(&message).filter(|_| names_its_logger_last) {
+    if names_its_logger_last && let Some(logger) = labels::after_message(&message) {
         prefix.logger = format!("{} {}", prefix.logger, trimmed(&message[logger.clone()]));
         message.replace_range(logger, "");
     }
