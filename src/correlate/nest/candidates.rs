@@ -106,7 +106,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             let is_late = one.misfit > SLACK || fit::delay(node, one.open) > Span::ZERO;
             one.strength == Strength::Reference && (is_late || differ(&node.facts.rpc_id, &one.open.known.rpc_id))
         };
-        if node.level <= Level::Request && candidates.iter().any(fits_loosely) {
+        if node.level == Level::Call && candidates.iter().any(fits_loosely) {
             let near = self.weigh(node, self.parents.nearby(node, share)).0;
             let has_its_call = |like: &Candidate<'_>| near.iter().any(|one| self.is_under_way(node, one, like));
             candidates.extend(near.iter().filter(|one| !is_firm(one)));
