@@ -26,11 +26,6 @@ struct Holders {
     failed: Vec<ActionId>,
 }
 
-/// Its reference and its key.
-pub fn labels(facts: &Facts) -> impl Iterator<Item = &str> {
-    facts.reference().into_iter().chain(facts.key.value())
-}
-
 impl<'t, 'a> Grouping<'t, 'a> {
     pub fn new(trees: Trees<'t, 'a>) -> Self {
         Self { trees, actions: vec![], by_key: HashMap::default() }
@@ -38,7 +33,7 @@ impl<'t, 'a> Grouping<'t, 'a> {
 
     pub fn add(&mut self, mut call: Action) {
         let (facts, actions) = (&call.facts, &self.actions);
-        let values = labels(facts).chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
+        let values = facts.labels().chain(facts.arguments.iter().take(INDEXED_ARGUMENTS).map(|field| &*field.value));
         let key = |value: Option<&str>| FixedState::default().hash_one((&facts.tool, value));
         let keys: Vec<u64> = values.map(Some).chain([None]).map(key).collect();
         let has_failed = self.trees.failed(call.roots[0]);

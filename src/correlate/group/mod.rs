@@ -16,7 +16,7 @@ use crate::base::text::is_of_one_series;
 use crate::model::codes::Hop;
 use crate::model::event::Request;
 use crate::model::limits::MOST_CANDIDATES;
-use attempts::{Grouping, labels};
+use attempts::Grouping;
 use trees::Trees;
 
 /// Adds to `unplaced` the failures that are no action's.
@@ -33,11 +33,11 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             let endpoint = facts.request.as_ref().and_then(Request::endpoint);
             let fits =
                 |tool: &&str| endpoint.as_ref().is_none_or(|made| tools.vocabulary.makes(tool, made) != Some(false));
-            let tool = labels(&facts).find_map(|value| tool_of.get(value).copied()).filter(fits);
+            let tool = facts.labels().find_map(|value| tool_of.get(value).copied()).filter(fits);
             facts.tool = tool.map(str::to_owned);
         }
         let is_bare = root.level != Level::Call && facts.tool.is_none();
-        let is_traceable = labels(&facts).next().is_some();
+        let is_traceable = facts.labels().next().is_some();
         let is_lookup = facts.writes() == Some(false) && !root.is_loose;
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
         let is_stray_refusal = any_call && root.is_bare_refusal() && root.children.is_empty();
@@ -80,7 +80,7 @@ fn tools_by_label<'f>(roots: &[&'f Node<'_>], forest: &'f Forest<'_>, tools: &To
     let mut found = HashMap::default();
     for call in roots {
         let Some(tool) = call.facts.tool.as_deref().filter(|tool| (tools.may_write)(tool)) else { continue };
-        let labels = forest.nodes(call.id).flat_map(|node| labels(&node.facts));
+        let labels = forest.nodes(call.id).flat_map(|node| node.facts.labels());
         labels.for_each(|value| _ = found.entry(value).or_insert(tool));
     }
     found

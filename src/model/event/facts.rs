@@ -138,9 +138,14 @@ impl Facts {
         self.request.as_ref()?.writes
     }
 
+    /// Its reference and its key.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.reference().into_iter().chain(self.key.value())
+    }
+
     /// Its ids, its reference and its key.
     pub fn links(&self) -> impl Iterator<Item = &str> {
-        self.ids.iter().map(|id| id.value.as_str()).chain(self.reference()).chain(self.key.value())
+        self.ids.iter().map(|id| id.value.as_str()).chain(self.labels())
     }
 
     /// Whether the two differ in more than a time or a free text, which a model words anew each time.

@@ -3,8 +3,7 @@
 
 use foldhash::HashSet;
 
-use crate::model::event::Outcome;
-use crate::model::event::What;
+use crate::model::event::{Outcome, What};
 use crate::parse::parsed_record::ParsedRecord;
 
 pub fn apply(kept: &mut [ParsedRecord]) {

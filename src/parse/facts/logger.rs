@@ -13,10 +13,9 @@ pub struct Logger {
 }
 
 pub fn find(line: &Line, vocabulary: &Vocabulary) -> Option<Logger> {
-    // pino's `name` stands beside a `pid`. Elsewhere it may be a tool's.
-    let is_pino = line.fields.iter().any(|field| field.name == "pid");
     let fields = line.all(Role::Hop).filter(|field| field.name == "component");
-    let fields = fields.chain(line.all(Role::MaybeTool).filter(|field| is_pino && field.name == "name"));
+    let fields =
+        fields.chain(line.all(Role::MaybeTool).filter(|field| field.name == "name" && line.has_logger_in_name()));
     // A thread or a host has a number.
     let labels = line.logger.split_whitespace().filter(|label| !label.contains(|it: char| it.is_ascii_digit()));
     let names = Vec::from_iter(labels.chain(fields.filter_map(|field| field.value.as_str())));

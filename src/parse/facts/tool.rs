@@ -26,7 +26,7 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
     let speaks_of_a_call = || vocabulary.senses(&line.prose).has(Sense::Call) || line.value(Role::Arguments).is_some();
     // Beside a level, `name` is more often the logger's, so it comes last.
     let (plain, others): (Vec<_>, Vec<_>) = line.all(Role::MaybeTool).partition(|field| field.name == "name");
-    let names_logger = line.fields.iter().any(|field| field.name == "pid");
+    let names_logger = line.has_logger_in_name();
     let named = others.into_iter().chain(plain.into_iter().filter(|_| !names_logger)).find_map(|held| {
         let name = scalar(&held.value)?;
         let joined =

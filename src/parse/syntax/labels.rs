@@ -77,23 +77,24 @@ impl Token<'_> {
         }
         let is_set_apart = token.ends_with(':') || token.starts_with('[') || self.precedes_a_dash();
         let is_dotted = word.contains(['.', ':']) && !word.contains('/');
+        // A pool numbers its threads: `[nio-8080-exec-3]`, `(executor-thread-1)`.
+        let is_thread = token.starts_with(['[', '('])
+            && !word.contains(' ')
+            && word.rsplit_once('-').is_some_and(|(pool, number)| pool.contains('-') && number.parse::<u16>().is_ok());
+        if !(is_set_apart || is_dotted || is_thread) {
+            return false;
+        }
         let senses = vocabulary.senses(word.rsplit(['.', ':']).next().unwrap_or(word));
         let labels_a_value =
             token.ends_with(':') && vocabulary.role(word).is_some_and(|it| (Role::Tool..=Role::Payload).contains(&it));
         let is_a_named_id =
             token.starts_with('[') && looks_like_id(word) && vocabulary.senses(word).has(Sense::Neutral);
-        // A pool numbers its threads: `[nio-8080-exec-3]`, `(executor-thread-1)`.
-        let is_thread = token.starts_with(['[', '('])
-            && !word.contains(' ')
-            && word.rsplit_once('-').is_some_and(|(pool, number)| pool.contains('-') && number.parse::<u16>().is_ok());
         let is_only_a_name = is_thread
             || word == "uvicorn.error"
             || !speaks(&senses)
             || self.names_a_class(word, &senses, vocabulary)
             || self.yields_to_the_message(word, &senses, vocabulary);
-        (is_set_apart || is_dotted || is_thread)
-            && is_only_a_name
-            && !(labels_a_value || is_a_named_id || names_a_tool(word, vocabulary))
+        is_only_a_name && !(labels_a_value || is_a_named_id || names_a_tool(word, vocabulary))
     }
 
     /// Logback has one dash or two.

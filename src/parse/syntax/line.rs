@@ -205,6 +205,11 @@ impl Line {
         self.fields.push(Field { name: name.to_owned(), role, value });
     }
 
+    /// pino's `name` stands beside a `pid`, and is the logger's. Elsewhere it may be a tool's.
+    pub fn has_logger_in_name(&self) -> bool {
+        self.fields.iter().any(|field| field.name == "pid")
+    }
+
     pub fn all(&self, role: Role) -> impl Iterator<Item = &Field> {
         self.fields.iter().filter(move |field| field.role == Some(role))
     }

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use crate::correlate::choose::differ;
 use crate::correlate::group::action::{Action, ActionId, Owners};
-use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
@@ -60,7 +59,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
     let is_nameless =
         action.facts.tool.is_none() || !(action.facts.states_intent() || roots().any(|it| it.start.is_some()));
     let is_refused = || roots().all(|root| trees.tries_that_may_have_run(root.id) == 0);
-    let is_untraceable = action.is_bare && labels(&action.facts).next().is_none();
+    let is_untraceable = action.is_bare && action.facts.labels().next().is_none();
     if is_untraceable || (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
         return action.roots.clone();
     }

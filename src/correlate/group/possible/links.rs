@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use crate::correlate::group::action::{Action, ActionId, Owners};
-use crate::correlate::group::attempts::labels;
 use crate::correlate::group::trees::Trees;
 use crate::correlate::nest::{ends_with, is_passed_on_as};
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
@@ -82,7 +81,7 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
     };
     let mut misplaced: HashMap<&str, Vec<&Node<'_>>> = HashMap::default();
     for node in forest.all().filter(is_misplaced) {
-        labels(&node.facts).for_each(|label| misplaced.entry(label).or_default().push(node));
+        node.facts.labels().for_each(|label| misplaced.entry(label).or_default().push(node));
     }
     let mut found = Vec::new();
     for (at, action) in actions.iter().enumerate().filter(|(_, action)| !only_reads(action)) {
@@ -90,7 +89,7 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
             let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
             own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts))
         };
-        let writes = labels(&action.facts).find_map(|label| misplaced.get(label)).into_iter().flatten();
+        let writes = action.facts.labels().find_map(|label| misplaced.get(label)).into_iter().flatten();
         found.extend(writes.take(NEIGHBOURS).filter(|write| !is_known(write)).map(|write| (ActionId(at), write.id)));
     }
     found

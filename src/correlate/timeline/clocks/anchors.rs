@@ -57,7 +57,7 @@ impl<'a> Anchors<'a> {
         let (mut first_sent, mut sent_again) = (HashMap::default(), HashSet::default());
         let clients = clocks.iter().filter(|clock| clock.hop == Hop::Client && clocks.len() > 2);
         for Occurrence { at, event, .. } in clients.flat_map(marks).filter(|mark| mark.event.what == What::CallSent) {
-            for value in event.facts.reference().into_iter().chain(event.facts.key.value()) {
+            for value in event.facts.labels() {
                 let first = *first_sent.entry((value, &event.facts.tool)).or_insert(at);
                 sent_again.extend((at - first > TOLERATED_SKEW).then_some(value));
             }
@@ -218,7 +218,7 @@ fn appearances<'a>(clock: &Clock<'a>, tools: &Tools<'_>) -> Appearances<'a> {
     for mark in marks(clock) {
         let facts = &mark.event.facts;
         let reads = reads(mark.event, tools) == Some(true);
-        let intents = facts.reference().into_iter().chain(facts.key.value()).map(|value| Token::Intent(value, reads));
+        let intents = facts.labels().map(|value| Token::Intent(value, reads));
         let ids = facts.ids.iter().map(|id| id.value.as_str()).chain(facts.parent.as_deref()).filter(|id| id.len() > 1);
         for token in ids.map(Token::Id).chain(intents).chain(facts.receipt().filter(|_| !reads).map(Token::Receipt)) {
             let seen = found.entry(token).or_insert(Appearance { first: mark, succeeded: None });
