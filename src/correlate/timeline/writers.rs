@@ -184,7 +184,10 @@ pub fn replicas_with_the_start(writers: &[Writer], events: &[Vec<&Event>]) -> Ha
     let moved = |mut lines: Vec<(WriterId, &Event)>| {
         lines.sort_by_key(|(_, event)| event.what != What::CallSent);
         let [(starter, start), (ender, end)] = lines[..] else { return None };
-        let are_replicas = || starter != ender && !formats[&starter].is_disjoint(&formats[&ender]);
+        // A session may be stored as a file for each message.
+        let is_next_message =
+            start.line.layout.is_some() && start.line.layout == end.line.layout && !writers[ender].starts_calls;
+        let are_replicas = || starter != ender && (is_next_message || !formats[&starter].is_disjoint(&formats[&ender]));
         (start.what == What::CallSent && end.what != What::CallSent && are_replicas())
             .then_some((end.line.place, starter))
     };

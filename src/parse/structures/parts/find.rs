@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
+use super::dspy;
 use super::found::Found;
 use super::walk::{CUES, Walk, any_of, time_of};
 use crate::input::{Form, Record};
@@ -44,7 +45,8 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     let rules: Vec<_> = parsers.field_rules_for(text).collect();
     let may_hold_parts = match is_json && !is_levelled(text) {
         true => record.form == Form::Span || !rules.is_empty() || PLAIN_CUES.is_match(text) || CUES.is_match(text),
-        false => rules.iter().any(|&(layout, _)| is_own(layout)) || (lists_objects(text) && CUES.is_match(text)),
+        false if rules.iter().any(|&(layout, _)| is_own(layout)) => true,
+        false => CUES.is_match(text) && (lists_objects(text) || text.contains(dspy::FIRST_TOOL)),
     };
     if !may_hold_parts {
         return None;

@@ -187,6 +187,10 @@ fn as_object(arguments: &Value) -> Value {
         object @ Value::Object(_) => object,
         Value::Array(items) => {
             let named = |(number, item): (usize, Value)| match item {
+                Value::Object(mut members) if is_a_parameter(&members) => {
+                    let name = scalar(&members["name"]).unwrap_or_default();
+                    Map::from_iter([(name, members["value"].take())])
+                }
                 Value::Object(members) => members,
                 item => Map::from_iter([(format!("{UNNAMED}{number}"), item)]),
             };
@@ -194,6 +198,12 @@ fn as_object(arguments: &Value) -> Value {
         }
         text => Value::from_iter([(UNNAMED, text)]),
     }
+}
+
+/// `{"name": "bay", "type": "integer", "value": "4"}`
+fn is_a_parameter(members: &Map<String, Value>) -> bool {
+    ["name", "value"].iter().all(|name| members.contains_key(*name))
+        && members.keys().all(|name| ["name", "type", "value"].contains(&name.as_str()))
 }
 
 /// What a result holds, without the content blocks around it. Those have ids of their own, which are no receipts.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::found::{Found, History, Located, Source};
 use super::part::{Fields, Kind, Part};
-use super::{har, n8n, shape, span};
+use super::{dspy, har, n8n, shape, span};
 use crate::base::text::shortened;
 use crate::base::time::{Span, Stamp};
 use crate::parse::layouts::layout::{Forced, Rule, Ruling};
@@ -127,7 +127,8 @@ impl<'a> Walk<'a> {
         if node.value.get("jsonrpc").is_some() || self.apply_rules(node, is_open, depth) {
             return;
         }
-        if let Some(parts) = har::read(node, vocabulary).or_else(|| n8n::read(node, vocabulary)) {
+        let known = har::read(node, vocabulary).or_else(|| n8n::read(node, vocabulary));
+        if let Some(parts) = known.or_else(|| dspy::read(node.value, vocabulary)) {
             (self.found.is_known, self.has_ruled_part) = (true, true);
             return parts.into_iter().for_each(|part| self.add(part, node, None, true));
         }
