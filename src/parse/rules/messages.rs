@@ -33,7 +33,7 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "curl_not_connected",
         cause: Cause::NotConnected,
-        pattern: r"cURL error [67]: [^()]*\(see \S+\)",
+        pattern: r"cURL error [67]: [^()]*\(see \S+\)|\bcurl: \([67]\)",
         sample: "cURL error 7: Failed to connect (see https://curl.example/errors.html)",
     },
     Message {
@@ -69,7 +69,7 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "status_sentence",
         cause: Cause::Rejected,
-        pattern: r"Client error: `\w+ \S+` resulted in a `4|Client request\(\w+ \S+\) invalid: 4",
+        pattern: r"Client error: `\w+ \S+` resulted in a `4|Client request\(\w+ \S+\) invalid: 4|Response status code does not indicate success: 4",
         sample: "Client error: `POST https://vans.example/bookings` resulted in a `403 Forbidden` response",
     },
     Message {

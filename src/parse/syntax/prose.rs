@@ -37,7 +37,10 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
             || content.starts_with("File \"")
             || (in_python_frames && !is_exception && (content.len() < line.len() || line.is_empty()));
         let is_aside = ["at ", "... ", "For more information", "The above exception", "During handling of"];
-        !in_python_frames && !is_aside.iter().any(|start| content.starts_with(start))
+        // `(req 0.5.8) lib/req.ex:1121: Req.request!/2`, or Ruby's `app/ship.rb:41:in 'book'`
+        let is_placed = [".ex:", ".erl:", ".rb:"].iter().any(|it| content.contains(it))
+            && (content.starts_with('(') || content.starts_with("from "));
+        !in_python_frames && !is_placed && !is_aside.iter().any(|start| content.starts_with(start))
     });
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
 }
