@@ -3,7 +3,7 @@
 //! 1. [`timeline`] finds who wrote each event, and when on a common clock.
 //! 2. [`pair`] joins one writer's lines about one try into a node.
 //! 3. [`nest`] links each hop's node to that of the hop before it, which makes [`tree`]s.
-//! 4. [`steps`] and [`answers`] say which of a tree's successes can prove the write.
+//! 4. [`side_requests`], [`steps`] and [`answers`] say which of a tree's successes can prove the write.
 //! 5. [`group`] gathers the trees of one intent into an action, and adds the tries that may be its own.
 
 mod answers;
@@ -14,6 +14,7 @@ mod examples;
 mod group;
 mod nest;
 mod pair;
+mod side_requests;
 mod steps;
 mod timeline;
 mod tools;

@@ -4,9 +4,10 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::side_requests;
 use super::timeline::{EventId, WriterId};
 use super::tools::Tools;
-use super::tree::{Forest, Level, Node, NodeId, Parent, Strength};
+use super::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::base::text::each_word;
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome};
@@ -28,9 +29,9 @@ enum Rank {
 
 pub fn doubt(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let ranked = rank_records(forest, tools);
-    let stray_200s = forest.all().filter(|node| is_another_requests_200(node, forest, tools)).map(|node| node.id);
     let steps = ranked.iter().filter(|(_, rank)| *rank == Rank::Bookkeeping).map(|&(id, _)| id);
-    let (doubted, aside): (Vec<NodeId>, _) = (steps.chain(stray_200s).collect(), beside_the_write(&ranked, forest));
+    let doubted: Vec<NodeId> = steps.chain(side_requests::find(forest, tools)).collect();
+    let aside = beside_the_write(&ranked, forest);
     for id in doubted {
         (forest[id].outcome, forest[id].confirmed) = (Some(Outcome::Unconfirmed), None);
         forest[id].facts.receipts.clear();
@@ -129,24 +130,6 @@ fn first_writes<'f>(forest: &'f Forest<'_>) -> FirstWrites<'f> {
 fn precedes_the_request(record: &Node<'_>, first_writes: &FirstWrites<'_>) -> bool {
     let sent = record.facts.links().filter_map(|link| first_writes.get(&(record.writer.id, link))).min();
     sent > Some(&record.first().order)
-}
-
-/// A program that logs a bare 200 and fails the call all the same may have been serving or sending something else.
-fn is_another_requests_200(answer: &Node<'_>, forest: &Forest<'_>, tools: &Tools<'_>) -> bool {
-    let Some(call) = answer.parent.node().map(|id| &forest[id]).filter(|it| it.level == Level::Call) else {
-        return false;
-    };
-    let endpoint = || answer.facts.request.as_ref()?.endpoint();
-    let is_its_endpoint = || tools.vocabulary.makes(tool(call, forest)?, &endpoint()?);
-    answer.level == Level::Answer
-        && answer.succeeded()
-        && answer.parent.strength() == Some(Strength::Time)
-        && (answer.facts.status, answer.facts.writes()) == (Some(200), Some(true))
-        && answer.facts.receipts.is_empty()
-        && answer.children.is_empty()
-        && answer.writer.id == call.writer.id
-        && call.cause().is_some_and(|cause| !cause.gave_up())
-        && is_its_endpoint() != Some(true)
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ pub struct Tools<'a> {
     pub is_read: &'a dyn Fn(&str) -> bool,
     /// Under `--strict`, a tool that only looks like a read may write too.
     pub may_write: &'a dyn Fn(&str) -> bool,
+    /// Whether the config declares `single_request`.
+    pub sends_one_request: &'a dyn Fn(&str) -> bool,
     /// Whether the config declares this form of a tool's answer a success.
     pub succeeds_with: &'a dyn Fn(&str, &str) -> bool,
 }

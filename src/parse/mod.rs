@@ -17,6 +17,7 @@ mod syntax;
 mod vocabulary;
 
 pub use alone::{Alone, Cue, parse_alone};
+pub use facts::origin;
 pub use layouts::layout::{Layout, Timer};
 pub use layouts::parsers::Parsers;
 pub use parsed_record::{DETAIL_REACH, NEXT_LINES};

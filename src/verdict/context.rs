@@ -36,7 +36,7 @@ impl<'c, 'a> Context<'c, 'a> {
         Self {
             settings,
             lookups: lookups::LookupIndex::of(inputs, actions),
-            usual_states: records::UsualStates::of(inputs.forest, actions),
+            usual_states: records::UsualStates::of(inputs.forest, actions, inputs.vocabulary),
             forwarding: key::Forwarding::of(inputs.forest, actions),
             ignores_keys: key::tools_that_ignore_keys(inputs, actions),
             inputs,

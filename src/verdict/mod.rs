@@ -9,6 +9,7 @@ mod drift;
 mod effect;
 mod established;
 mod findings;
+mod foreign;
 mod id;
 mod judgement;
 mod key;
@@ -61,6 +62,7 @@ pub fn judge<T>(
         vocabulary,
         is_read: &|tool| kinds.is_presumed_read(tool),
         may_write: &|tool| kinds.may_write(tool),
+        sends_one_request: &|tool| config.tool(tool).single_request == Some(true),
         succeeds_with: &|tool, form| {
             is_taught && config.tool(tool).succeeds_with.iter().flatten().any(|taught| taught == form)
         },

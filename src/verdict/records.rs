@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::attempts::{Attempt, Ending};
+use super::foreign;
 use super::kind::tool_name;
 use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
@@ -12,18 +13,20 @@ use crate::base::secrets::is_secret_name;
 use crate::base::text::{each_word, is_hidden, plain};
 use crate::base::time::Stamp;
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
+use crate::model::codes::Hop;
 use crate::model::event::{Facts, Named, Standing, State, same_value, shared_fields};
-use crate::parse::NamePart;
+use crate::parse::{NamePart, Vocabulary};
 
 /// Names a field that says what kind of record it is.
 const KINDS: [&str; 5] = ["type", "kind", "direction", "side", "object"];
 
-/// For each tool and each state that is not known: the first two actions whose confirmed success has it.
+/// For each tool, and each state that is not known or field that disowns a call: the first two actions whose confirmed
+/// success has it.
 #[derive(Default)]
 pub struct UsualStates(HashMap<(String, String), Vec<NodeId>>);
 
 impl UsualStates {
-    pub fn of(forest: &Forest<'_>, actions: &[Action]) -> Self {
+    pub fn of(forest: &Forest<'_>, actions: &[Action], vocabulary: &Vocabulary) -> Self {
         let mut usual = Self::default();
         for action in actions {
             let nodes = || action.nodes(forest);
@@ -35,15 +38,37 @@ impl UsualStates {
                     && node.confirmed.is_some()
                     && (node.facts.state.as_ref() != unknown || node.last().event.rule != "receipt")
             };
-            let Some(state) = unknown.filter(|_| nodes().any(vouches) && nodes().all(|node| node.cause().is_none()))
-            else {
-                continue;
-            };
-            let having = usual.0.entry((tool_name(action).to_owned(), plain(&state.word))).or_default();
-            having.extend((having.len() < 2).then_some(action.roots[0]));
+            let state = unknown.filter(|_| nodes().any(vouches) && nodes().all(|node| node.cause().is_none()));
+            let returned = nodes().filter(|node| is_the_suppliers(node) && was_returned(&node.facts, nodes()));
+            let objections = returned.filter_map(|node| foreign::objection(&node.facts, &sent(nodes()), vocabulary));
+            for word in state.map(|state| state.word.clone()).into_iter().chain(objections.map(|it| it.field)) {
+                let having = usual.0.entry((tool_name(action).to_owned(), plain(&word))).or_default();
+                having.extend((having.len() < 2).then_some(action.roots[0]));
+            }
         }
         usual
     }
+
+    fn has(&self, word: &str, action: &Action) -> bool {
+        let having = self.0.get(&(tool_name(action).to_owned(), plain(word)));
+        having.is_some_and(|roots| roots.iter().any(|root| !action.roots.contains(root)))
+    }
+}
+
+fn is_the_suppliers(node: &Node<'_>) -> bool {
+    !node.is_implied && (node.level == Level::Record || node.writer.hop == Hop::Supplier)
+}
+
+/// What the callers' own lines say of a call.
+fn sent<'n>(nodes: impl Iterator<Item = &'n Node<'n>>) -> Facts {
+    let mut facts = Facts::default();
+    nodes.filter(|node| !node.is_implied && !is_the_suppliers(node)).for_each(|node| facts.adopt_identity(&node.facts));
+    facts
+}
+
+/// The call's own answer names the record.
+fn was_returned<'n>(record: &Facts, mut nodes: impl Iterator<Item = &'n Node<'n>>) -> bool {
+    nodes.any(|node| !node.is_implied && !is_the_suppliers(node) && node.facts.shares_receipt(record))
 }
 
 /// One of the supplier's records.
@@ -98,11 +123,28 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
             if facts.state.is_some() && record.standing() != Standing::Undone { state } else { record.state.take() };
         record.fields = if is_the_suppliers { Some(facts) } else { record.fields.or(facts.echo()) };
     }
+    let found = lookups.iter().flat_map(|lookup| &lookup.items);
+    for facts in view.nodes().filter(|node| is_the_suppliers(node)).map(|node| &node.facts).chain(found) {
+        let record = facts.receipt().and_then(|receipt| records.get_mut(receipt)).filter(|it| it.is_an_effect());
+        if let Some((record, word)) = record.zip(why_foreign(view, facts, usual)) {
+            record.state = Some(State { word, standing: Standing::PerhapsForeign });
+        }
+    }
     // Nobody is told to book a record that the caller never held, and that some line takes back.
     if records.len() == 1 && view.may_be_undone(|_| true) && !view.roots().any(Node::succeeded) {
         records.values_mut().filter(|it| it.is_an_effect()).for_each(|it| it.state = Some(State::perhaps_undone()));
     }
     records
+}
+
+fn why_foreign(view: &ActionView<'_, '_>, record: &Facts, usual: &UsualStates) -> Option<String> {
+    if view.roots().all(Node::succeeded) || was_returned(record, view.nodes()) {
+        return None;
+    }
+    let objection = foreign::objection(record, &sent(view.nodes()), view.inputs.vocabulary);
+    let is_older = || !record.exported && foreign::is_older(record, view) && !is_change(view);
+    let says = objection.filter(|it| !usual.has(&it.field, view.action)).map(|it| it.says);
+    says.or_else(|| is_older().then(|| "is older than the call".to_owned()))
 }
 
 /// The state is the one that the call asked for, or that the tool's confirmed writes have too.
@@ -115,14 +157,10 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, usual: &UsualStates) ->
     let is_its_verb =
         each_word(tool).next().is_some_and(|verb| verb.len() > 3 && word.starts_with(verb.trim_end_matches('e')));
     let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == form_of(state));
-    let is_usual = usual
-        .0
-        .get(&(tool.to_owned(), word))
-        .is_some_and(|roots| roots.iter().any(|root| !view.action.roots.contains(root)));
     was_asked_for
         || is_its_verb
         || is_taught
-        || is_usual
+        || usual.has(&word, view.action)
         || (is_change(view) && state.standing > Standing::NeverTookEffect)
 }
 

@@ -12,7 +12,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Cause, Facts, Outcome, Standing};
-use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, RETRY_WINDOW, ROUNDING};
+use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, NEXT_STEP, RETRY_WINDOW, ROUNDING};
 
 /// Whether a line names the call by one of its ids.
 fn names(line: &Facts, call: &Node<'_>) -> bool {
@@ -229,11 +229,16 @@ impl<'a> Calls<'a, '_> {
 
 /// A line that names the tool outranks one that only sounded like its end, and gave nothing.
 fn replaces_a_guess(call: &Node<'_>, line: &TimedEvent<'_>) -> bool {
+    // Its writer was still waiting long afterwards, so it was a step's.
+    let is_outlasted = |end: &TimedEvent<'_>| {
+        line.outcome().is_some_and(Outcome::gave_up) && names(line.facts(), call) && line.since(end) >= Some(NEXT_STEP)
+    };
     let is_a_guess = |end: &&TimedEvent<'_>| {
         let Facts { tool, rpc_id, body, receipts, answer_form, .. } = end.facts();
         let says_nothing = tool.is_none() && rpc_id.is_none() && body.is_none() && receipts.is_empty();
         // An odd one may tell of a try that failed.
-        says_nothing && end.event.basis == Basis::Guess && answer_form.iter().all(|it| it.oddity.is_none())
+        let is_odd = answer_form.iter().any(|it| it.oddity.is_some());
+        says_nothing && !is_odd && (end.event.basis == Basis::Guess || is_outlasted(end))
     };
     let has_only_that_end =
         call.lines.iter().rev().take(NEIGHBOURS).filter(|it| it.outcome().is_some()).all(is_a_guess);
@@ -288,6 +293,15 @@ mod tests {
             00:00.0 calling tool book_van day=4
             00:02.0 planner call finished
             00:30.0 tool book_van timed out";
+        assert_eq!(actions(logs), ["book_van unknown 1"]);
+    }
+
+    #[test]
+    fn so_does_a_bare_success_after_which_its_writer_waits_on() {
+        let logs = "server.log
+            00:00.0 calling tool book_van day=4 request_id=c81f
+            00:00.1 pricing call finished outcome=ok request_id=c81f
+            00:30.0 tool book_van timed out request_id=c81f";
         assert_eq!(actions(logs), ["book_van unknown 1"]);
     }
 

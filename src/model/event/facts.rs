@@ -90,6 +90,8 @@ pub struct Facts {
     pub may_be_undone: bool,
     /// The user, tenant or account that the line names outside the arguments.
     pub parties: Fields,
+    /// Whether its writer runs in production or in a test system, if it says.
+    pub is_live: Option<bool>,
     /// The kind of record that the line is about: `order`.
     pub noun: Option<String>,
     pub request: Option<Request>,
@@ -282,6 +284,7 @@ impl Facts {
     pub fn adopt_identity(&mut self, other: &Self) {
         fill(&mut self.tool, &other.tool);
         fill(&mut self.trace, &other.trace);
+        fill(&mut self.is_live, &other.is_live);
         fill(&mut self.our_ref, &other.our_ref);
         if self.key.value().is_none() && other.key != Key::NotShown {
             self.key = other.key.clone();

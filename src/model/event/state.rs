@@ -16,12 +16,15 @@ pub enum Standing {
     /// Its own state is an effect's, and some other line may take it back.
     #[serde(skip)]
     PerhapsUndone,
+    /// It may be the effect of something other than the call.
+    #[serde(skip)]
+    PerhapsForeign,
 }
 
 impl Standing {
     /// It may be an effect or none, so only a person can tell.
     pub fn is_open(self) -> bool {
-        matches!(self, Self::NotKnown | Self::PerhapsUndone)
+        matches!(self, Self::NotKnown | Self::PerhapsUndone | Self::PerhapsForeign)
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::text::each_word;
 use crate::base::time::Span;
 use crate::model::event::{Facts, Key, Named};
-use crate::parse::facts::record;
+use crate::parse::facts::{origin, record};
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::names::{is_a_models_call_id, looks_like_id};
 use crate::parse::syntax::quantity;
@@ -40,6 +40,9 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
                     && line.value(Role::Arguments).is_some() =>
             {
                 facts.ids.push(named(text))
+            }
+            (Some(Role::Ambient), Some(text)) => {
+                facts.is_live = facts.is_live.or_else(|| origin::says_live(name, &text, vocabulary))
             }
             (Some(Role::Trace), Some(text)) => facts.trace = Some(trace_id(&text)),
             (Some(Role::Connection), Some(text)) => facts.connection = facts.connection.or(Some(text)),

@@ -127,12 +127,13 @@ pub fn is_ours(name: &str, vocabulary: &Vocabulary) -> bool {
     vocabulary.has(name, NamePart::Ours) || vocabulary.is(&plain(name), NamePart::Ours)
 }
 
-/// The supplier's own reference, or that of a party or a product: `customer_ref`, but not `customer_order_ref`.
+/// The supplier's own reference, an original's, or a party's or a product's: `customer_ref`, but not `customer_order_ref`.
 fn names_something_else(name: &str, vocabulary: &Vocabulary) -> bool {
     let words = words(name);
     let subject = words.iter().rfind(|word| !is_one_of(word, &["ref", "reference", "id"]));
     let is_of_a_party = subject.is_some_and(|word| vocabulary.is(word, NamePart::Party));
-    (is_of_a_party || vocabulary.has(name, NamePart::Theirs)) && !is_ours(name, vocabulary)
+    vocabulary.has(name, NamePart::Copy)
+        || ((is_of_a_party || vocabulary.has(name, NamePart::Theirs)) && !is_ours(name, vocabulary))
 }
 
 fn is_git_ref(field: &Named) -> bool {

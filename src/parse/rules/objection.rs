@@ -87,6 +87,8 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
         is_true
             && (is_rehearsal(&joined)
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
+        // Kubernetes says which stages to leave out: `dryRun=All`.
+        joined == "dryrun" && !is_false && text.as_deref().is_some_and(|it| it.starts_with(char::is_alphabetic)),
         last == "mode" && text.as_deref().is_some_and(is_rehearsal),
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
         is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),

@@ -98,6 +98,7 @@ impl Wording<'_> {
     /// It is plain, and names no other work than the tool's. From `create_order`, "rollback succeeded" does.
     pub fn is_about_its_work(&self, speech: &str) -> bool {
         let is_own = |tool: &str, word: &str| match self.vocabulary.makes(tool, word) {
+            None if self.vocabulary.is(word, NamePart::Bookkeeping) => false,
             None => {
                 self.vocabulary.is_record(word) || self.vocabulary.is(word, NamePart::MakingVerb) || self.is_done(word)
             }

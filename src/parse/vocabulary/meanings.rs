@@ -215,6 +215,11 @@ pub enum NamePart {
     Money,
     /// Names whose call a line is about, outside the arguments.
     Caller,
+    /// Names a system whose records are not real: `sandbox`.
+    TestSystem,
+    LiveSystem,
+    /// Names a field that gives the record of which this is a copy, or a tool that makes one.
+    Copy,
     /// Names the server, unless another word names a hop.
     WeakServer,
     Client,

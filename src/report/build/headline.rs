@@ -22,6 +22,9 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
     match verdict.effect {
         _ if verdict.is_unconfirmed => "It was answered with neither success nor failure.".to_owned(),
         Effect::None => of_read(verdict),
+        _ if tally.states.values().any(|state| state.standing == Standing::PerhapsForeign) => {
+            format!("The supplier holds a record that may not be this call's: {}", states(verdict))
+        }
         _ if verdict.plan.escalation == Some(Escalation::RecordState) => {
             format!("The supplier holds a record that may not stand: {}", states(verdict))
         }
@@ -64,6 +67,7 @@ pub fn of(verdict: &Verdict<'_>, vocabulary: &Vocabulary) -> String {
 fn states(verdict: &Verdict<'_>) -> String {
     let states = verdict.tally.states.iter().take(6).map(|(receipt, state)| match state.standing {
         Standing::PerhapsUndone => format!("another line may take {receipt} back"),
+        Standing::PerhapsForeign => format!("{receipt} {}", state.word),
         _ => format!("{receipt} is \"{}\"", state.word),
     });
     states.collect::<Vec<_>>().join(", ")

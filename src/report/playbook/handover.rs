@@ -46,7 +46,7 @@ fn replay(placeholders: &Placeholders) -> Option<String> {
 
 fn not_known(action: &ActionReport) -> Option<&'static str> {
     Some(match (action.effect, action.escalation?) {
-        (_, Escalation::RecordState) => "Whether the record stands, and whether the write is still wanted.",
+        (_, Escalation::RecordState) => "Whether the call has a record that stands, and whether it is still wanted.",
         (_, Escalation::RecordsDiffer) => "Whether the records are duplicates.",
         (Effect::Unknown, _) => "Whether the write took effect.",
         (Effect::MaybeDuplicated, _) => "Whether the write took effect a second time.",

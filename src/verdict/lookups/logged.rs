@@ -11,6 +11,7 @@ use crate::correlate::{Action, Forest, Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Outcome, Request};
 use crate::model::listing::{self, Extent};
+use crate::parse::{NamePart, Vocabulary};
 use crate::verdict::attempts::Attempt;
 use crate::verdict::kind::Kinds;
 use crate::verdict::view::ActionView;
@@ -106,7 +107,7 @@ impl<'a> LoggedRead<'_, 'a> {
         let listed = answer.map(|answer| self.listed(answer)).unwrap_or_default();
         let is_ours =
             |item: &&Facts| item.carries(self.asked) || item.receipts.iter().any(|field| field.value == self.asked);
-        let items: Vec<Facts> = listed.iter().filter(is_ours).cloned().collect();
+        let items: Vec<Facts> = listed.iter().filter(is_ours).filter(|_| !self.asks_a_test_system()).cloned().collect();
         let found_none = items.is_empty();
         let innermost = self.nodes().filter(|node| node.outcome.is_some()).last();
         let failure = (innermost.filter(|node| node.cause().is_some()))
@@ -119,11 +120,11 @@ impl<'a> LoggedRead<'_, 'a> {
         };
         if let Some(cause) = failure.and_then(Node::cause).filter(|_| found_none) {
             Some(lookup.falls_short(LookupOutcome::CouldNotLook, format!("it {}", cause.phrase())))
-        } else if found_none && !listed.is_empty() {
+        } else if found_none && !listed.iter().any(|item| is_ours(&item)) && !listed.is_empty() {
             Some(lookup.falls_short(LookupOutcome::CouldNotLook, "no record in the reply carries our reference"))
         } else if let Some(shortfall) = self.shortfall() {
             Some(lookup.falls_short(LookupOutcome::Partial, shortfall))
-        } else if found_none && !self.nodes().any(Node::found_nothing) {
+        } else if listed.is_empty() && !self.nodes().any(Node::found_nothing) {
             None
         } else {
             Some(lookup.doubted(self.other_question(attempts)).doubted(self.other_supplier()))
@@ -207,15 +208,25 @@ impl<'a> LoggedRead<'_, 'a> {
         }
     }
 
+    /// The write was seen to go to a host that is none.
+    fn asks_a_test_system(&self) -> bool {
+        let is_a_test = |request: &Request| is_a_test_system(request, self.view.inputs.vocabulary);
+        let written = || write::requests(self.view).map(|(_, request)| request).filter(|it| !it.host.is_empty());
+        self.nodes().filter_map(|node| node.facts.request.as_ref()).any(is_a_test)
+            && written().next().is_some()
+            && !written().any(is_a_test)
+    }
+
     /// Why the answer may not come from where the write went.
     fn other_supplier(&self) -> Option<String> {
+        let is_a_test = |request: &Request| is_a_test_system(request, self.view.inputs.vocabulary);
         let reads = || self.nodes().filter_map(|node| Some((node, node.facts.request.as_ref()?)));
         let elsewhere = reads().find(|&(read, asked)| {
             let mut alike =
                 write::requests(self.view).filter(|(write, _)| write.writer.hop == read.writer.hop).peekable();
             match alike.peek() {
                 Some(_) => alike.all(|(_, written)| lie_apart(written, asked)),
-                None => is_a_test_system(asked) && !write::requests(self.view).any(|(_, it)| is_a_test_system(it)),
+                None => is_a_test(asked) && !write::requests(self.view).any(|(_, it)| is_a_test(it)),
             }
         });
         let is_fresh_answer = |node: &Node<'_>| {
@@ -276,10 +287,8 @@ fn lie_apart(write: &Request, read: &Request) -> bool {
     hosts_differ || above(write).zip(above(read)).is_some_and(|(one, other)| one != other)
 }
 
-fn is_a_test_system(request: &Request) -> bool {
-    let names = ["sandbox", "sbx", "staging", "stage", "stg", "preprod", "uat", "qa", "dev", "demo", "mock", "testing"];
-    let labels = request.host.rsplit('.').skip(1);
-    labels.flat_map(|label| label.split('-')).any(|word| word == "test" || is_one_of(word, &names))
+fn is_a_test_system(request: &Request, vocabulary: &Vocabulary) -> bool {
+    request.host.rsplit('.').skip(1).any(|label| vocabulary.has(label, NamePart::TestSystem))
 }
 
 fn parties_differ(one: &Facts, other: &Facts) -> bool {

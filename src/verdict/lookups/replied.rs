@@ -1,14 +1,13 @@
 //! Turns the reply of a live lookup or of a person into a lookup, and the supplier's items into records.
 
 use super::lookup::Lookup;
-use crate::base::time::{Stamp, TimeBasis};
 use crate::correlate::Time;
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named};
-use crate::model::limits::RETRY_WINDOW;
 use crate::model::query::{Holdings, Item, Reply};
-use crate::parse::row;
+use crate::parse::{origin, row};
 use crate::verdict::attempts::Attempt;
+use crate::verdict::foreign;
 use crate::verdict::view::ActionView;
 
 pub fn lookup<'a>(view: &ActionView<'_, 'a>, reply: &Reply, attempts: &[Attempt<'a>]) -> Lookup<'a> {
@@ -39,22 +38,17 @@ pub fn with_items<'a>(
     began: Option<Time>,
     items: Vec<Facts>,
 ) -> Lookup<'a> {
-    let called = view.roots().find_map(|root| root.earliest()).filter(|time| time.basis != TimeBasis::TimeOfDay);
-    let called = called.map(|time| {
-        let stamp = Stamp::utc(time.at - RETRY_WINDOW, time.precision);
-        Stamp { offset: stamp.offset.filter(|_| time.basis == TimeBasis::Utc), ..stamp }
-    });
-    let is_older = |item: &Facts| {
-        row::made_at(&item.arguments).zip(called).is_some_and(|(made, called)| made.is_surely_before(called))
-            && !view.nodes().any(|node| node.facts.shares_receipt(item))
-    };
+    let (call, vocabulary) = (&view.action.facts, view.inputs.vocabulary);
+    let is_logged = |item: &Facts| view.nodes().any(|node| node.facts.shares_receipt(item));
+    let is_older = |item: &Facts| foreign::is_older(item, view) && !is_logged(item);
+    // An API gives a field back as it was sent.
     let is_anothers = |item: &Facts| {
-        row::is_anothers(item, &view.action.facts, view.inputs.vocabulary)
-            && !view.nodes().any(|node| node.facts.shares_receipt(item))
+        origin::other_owners([&call.arguments, &call.parties], &item.arguments, vocabulary).next().is_some()
+            && !is_logged(item)
     };
     let (older, items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_older);
     let (others, mut items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_anothers);
-    items.iter_mut().for_each(|item| row::read_item(item, &view.action.facts, view.inputs.vocabulary));
+    items.iter_mut().for_each(|item| row::read_item(item, call, vocabulary));
     let name = |item: &Facts| item.receipt().unwrap_or("a record").to_owned();
     let fault = older.first().map(|item| format!("{} carries the reference, and is older than the call", name(item)));
     let fault =

@@ -10,7 +10,7 @@ use crate::base::text::plain;
 use crate::base::time::Stamp;
 use crate::model::event::{Event, Named, What};
 use crate::parse::facts::record::role_of;
-use crate::parse::vocabulary::{Role, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 /// More than one reference's calls differ by, and a bound on the work.
 const MOST_ARGUMENTS: usize = 128;
@@ -119,6 +119,7 @@ impl Intents {
                     || (plain(name).contains(&plain(&intent.our_ref.name)) && has_word(name, &["metadata", "custom"]));
                 let is_distinctive = is_distinctive(&intent.our_ref.value) && !money::names_a_sum(name);
                 let fit = match () {
+                    () if vocabulary.has(name, NamePart::Copy) => Fit::Mention,
                     () if is_whole && is_own_column => Fit::OwnColumn,
                     () if is_whole && is_distinctive => Fit::WholeCell,
                     () if is_distinctive && !goes_on(before.chars().rev()) && !goes_on(after.chars()) => Fit::Word,

@@ -61,6 +61,7 @@ pub(in crate::parse) fn facts_of(record: &Value, noun: &str, vocabulary: &Vocabu
     let cells = cells(record);
     let mut facts = columns::by_name(&cells, noun, vocabulary);
     facts.arguments.retain(|cell| !columns::has_word(&cell.name, &["status", "state"]));
+    facts.arguments.extend(cells.iter().find(|cell| columns::has_word(&cell.name, &["created"])).cloned());
     Facts { state: state::of(&cells, vocabulary), noun: Some(noun.to_owned()), ..facts }
 }
 

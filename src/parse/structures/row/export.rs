@@ -260,8 +260,7 @@ impl<'c> ExportReader<'c> {
                 is_ours
                     && (!has(NamePart::PerRecord)
                         || cell.is_a_flag()
-                        || has(NamePart::Undone)
-                        || has(NamePart::Address))
+                        || [NamePart::Undone, NamePart::Address, NamePart::Copy].into_iter().any(has))
             };
             (is_sent || is_party || money::names_a_sum(&cell.name) || may_tell_apart())
                 && !is_state

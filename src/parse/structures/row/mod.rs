@@ -17,4 +17,3 @@ mod tests;
 pub(in crate::parse) use cells::{broken, facts_of, is_the_agents, read};
 pub use columns::made_at;
 pub use export::{apply, apply_alone, read_item};
-pub use tenants::is_anothers;

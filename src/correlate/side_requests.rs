@@ -1,0 +1,193 @@
+//! Nested calls go in. The answers come out that may be to a request which a tool only made on its way to the write.
+//!
+//! Tools POST to geocoders, renderers and fraud checks. So where a call went on after a 2xx and never succeeded, that
+//! 2xx is the write only if something says so: its address, its record, the tool's healthy calls or the config.
+
+use foldhash::HashSet;
+
+use super::tools::Tools;
+use super::tree::{Forest, Level, Node, NodeId, Strength};
+use crate::model::codes::Hop;
+use crate::model::event::{Cause, Request};
+use crate::model::limits::NEXT_STEP;
+use crate::parse::NamePart;
+
+pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
+    let calls = || {
+        let roots = forest.all().filter(|node| node.level == Level::Call && node.parent.node().is_none());
+        roots.filter_map(|root| Call::of(root.id, forest, tools))
+    };
+    let usual: HashSet<_> = calls().filter(Call::is_confirmed).filter_map(|call| call.usual_endpoint()).collect();
+    let mut found = Vec::new();
+    for call in calls().filter(|call| !call.is_confirmed()) {
+        let is_usual = |node: &Node<'_>| endpoint(node).is_some_and(|it| usual.contains(&(call.tool, it)));
+        let is_its_own = |node: &Node<'_>| call.is_named_for(node) || is_usual(node);
+        let unnamed = call.writes().filter(|node| call.success(node).is_some() && !is_its_own(node));
+        let doubted =
+            unnamed.filter(|write| call.went_on_after(write, is_its_own) && !(tools.sends_one_request)(call.tool));
+        found.extend(doubted.flat_map(|write| forest.nodes(write.id)).filter(|it| it.succeeded()).map(|it| it.id));
+    }
+    found
+}
+
+/// One call of a tool that writes, at all its hops.
+struct Call<'f, 'a> {
+    root: NodeId,
+    tool: &'f str,
+    forest: &'f Forest<'a>,
+    tools: &'f Tools<'f>,
+}
+
+impl<'f, 'a> Call<'f, 'a> {
+    fn of(root: NodeId, forest: &'f Forest<'a>, tools: &'f Tools<'f>) -> Option<Self> {
+        forest.nodes(root).find(|node| is_a_write(node))?;
+        let tool = forest.nodes(root).find_map(|node| node.facts.tool.as_deref())?;
+        Some(Self { root, tool, forest, tools })
+    }
+
+    fn ends(&self) -> impl Iterator<Item = &'f Node<'a>> {
+        self.forest.nodes(self.root).filter(|node| node.level == Level::Call)
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &'f Node<'a>> {
+        self.forest.nodes(self.root).filter(|node| is_a_write(node))
+    }
+
+    fn is_confirmed(&self) -> bool {
+        self.ends().any(|call| call.confirmed.is_some())
+    }
+
+    /// A request's answer is a node under it, unless one line tells of both.
+    fn success(&self, write: &Node<'_>) -> Option<&'f Node<'a>> {
+        self.forest.nodes(write.id).find(|node| node.confirmed.is_some())
+    }
+
+    /// That of the request which gave the call its receipt, or else of its last.
+    fn usual_endpoint(&self) -> Option<(&'f str, String)> {
+        let was_returned = |write: &&Node<'_>| self.ends().any(|call| call.facts.shares_receipt(&write.facts));
+        Some((self.tool, endpoint(self.writes().find(was_returned).or_else(|| self.writes().last())?)?))
+    }
+
+    /// Its address or its record is in the tool's words.
+    fn is_named_for(&self, node: &Node<'_>) -> bool {
+        let vocabulary = self.tools.vocabulary;
+        let Some(Request { host, path, .. }) = &node.facts.request else { return false };
+        let site = host.rsplit('.').nth(1);
+        let records = self.forest.nodes(node.id).filter(|inner| inner.level != Level::Call).flat_map(|inner| {
+            inner.facts.noun.iter().chain(inner.facts.receipts.first().map(|id| &id.name)).map(String::as_str)
+        });
+        let mut names = path.split('/').chain(site).chain(records);
+        !vocabulary.has(path, NamePart::Infrastructure)
+            && names.any(|name| vocabulary.makes(self.tool, name) == Some(true))
+    }
+
+    fn went_on_after(&self, write: &Node<'_>, is_its_own: impl Fn(&Node<'_>) -> bool) -> bool {
+        let vocabulary = self.tools.vocabulary;
+        let others = || {
+            let failed_calls = self.ends().filter(|call| call.cause().is_some());
+            let unfinished = self.writes().filter(|write| self.success(write).is_none());
+            unfinished.chain(failed_calls).filter(|other| other.facts.requests_differ(&write.facts))
+        };
+        let endpoint = endpoint(write).unwrap_or_default();
+        // A call that made such a record, and failed on the next, is partly applied.
+        let made_a_record = vocabulary.is_record(&endpoint) && !vocabulary.is(&endpoint, NamePart::Bookkeeping);
+        let came_first =
+            |other: &Node<'_>| other.level != Level::Call && write.first().follows(other.last()) == Some(true);
+        if others().next().is_some() {
+            !made_a_record && (self.is_bare(write) || others().any(|other| is_its_own(other) || came_first(other)))
+        } else {
+            let may_be_its_kind = made_a_record && vocabulary.makes(self.tool, &endpoint).is_none();
+            self.is_bare(write) && !may_be_its_kind && (self.waited_on(write) || self.failed_beside(write))
+        }
+    }
+
+    /// Nothing in it or under it tells of something made or changed.
+    fn is_bare(&self, write: &Node<'_>) -> bool {
+        let method = write.facts.request.as_ref().and_then(|request| request.method.as_deref());
+        let says_more = |node: &Node<'_>| {
+            node.facts.status == Some(201)
+                || node.facts.receipt().is_some()
+                || node.first().facts().key.value().is_some()
+        };
+        !matches!(method, Some("PATCH" | "DELETE")) && !self.forest.nodes(write.id).any(says_more)
+    }
+
+    /// The tool had the answer in good time, so it was waiting for something else. A supplier's may have been lost.
+    fn waited_on(&self, write: &Node<'_>) -> bool {
+        let Some(answer) = self.success(write) else { return false };
+        let mut given_up = self.ends().filter(|call| call.cause().is_some_and(Cause::gave_up));
+        answer.writer.hop != Hop::Supplier && given_up.any(|call| call.last().since(answer.last()) >= Some(NEXT_STEP))
+    }
+
+    /// A program that logs a 200 and fails the call all the same may have been serving or sending something else.
+    fn failed_beside(&self, answer: &Node<'_>) -> bool {
+        let has_failed = |call: &Node<'_>| {
+            call.level == Level::Call
+                && call.writer.id == answer.writer.id
+                && call.cause().is_some_and(|it| !it.gave_up())
+        };
+        (answer.level, answer.parent.strength()) == (Level::Answer, Some(Strength::Time))
+            && answer.children.is_empty()
+            && answer.parent.node().is_some_and(|call| has_failed(&self.forest[call]))
+    }
+}
+
+fn is_a_write(node: &Node<'_>) -> bool {
+    !matches!(node.level, Level::Call | Level::Record) && node.facts.writes() == Some(true)
+}
+
+fn endpoint(node: &Node<'_>) -> Option<String> {
+    node.facts.request.as_ref()?.endpoint()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect::{self, Executed, Unknown};
+    use crate::testing::example;
+
+    /// A call that sends these requests, and times out.
+    fn effect(requests: &[&str], later: &str, settings: &str) -> Effect {
+        let line = |(at, request)| format!("00:0{}.0 POST https://{request} call_id=c81f\n", at + 1);
+        let logs = format!(
+            "server.log
+            00:00.0 calling tool create_order call_id=c81f
+            {}
+            00:30.0 tool create_order timed out call_id=c81f
+            {later}",
+            requests.iter().enumerate().map(line).collect::<String>()
+        );
+        example::actions(&logs, settings)[0].effect
+    }
+
+    #[test]
+    fn a_bare_2xx_in_other_words_than_the_tools_is_not_the_write_if_the_call_waited_on() {
+        for (request, wanted) in [
+            ("maps.example/geocode status=200", Unknown),
+            ("shop.example/customers status=200", Unknown),
+            ("shop.example/orders status=200", Executed),
+            ("shop.example/dockets status=201", Executed),
+            ("shop.example/dockets status=200 docket_id=DK-881", Executed),
+        ] {
+            assert_eq!(effect(&[request], "", ""), wanted, "{request}");
+        }
+    }
+
+    #[test]
+    fn nor_is_any_step_before_the_tools_own_request_unless_it_made_a_known_record() {
+        let own = "shop.example/orders";
+        assert_eq!(effect(&["risk.example/decisions status=201 id=dec_5521", own], "", ""), Unknown);
+        assert_eq!(effect(&["shop.example/quotes status=201 quote_id=QT-881", own], "", ""), Unknown);
+        assert_eq!(effect(&["shop.example/payments status=201 payment_id=PAY-881", own], "", ""), Executed);
+    }
+
+    #[test]
+    fn a_healthy_call_or_the_config_can_show_that_it_is() {
+        let healthy = "01:00.0 calling tool create_order call_id=d92a our_ref=W-305
+            01:01.0 POST https://shop.example/submit status=200 call_id=d92a
+            01:01.1 tool create_order succeeded call_id=d92a";
+        let request = ["shop.example/submit status=200 our_ref=W-204"];
+        assert_eq!(effect(&request, "", ""), Unknown);
+        assert_eq!(effect(&request, healthy, ""), Executed);
+        assert_eq!(effect(&request, "", "single_request = true"), Executed);
+    }
+}
