@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId, Strength};
+use crate::base::text::{each_word, singular};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Request};
 use crate::model::limits::NEXT_STEP;
@@ -22,10 +23,14 @@ pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
     for call in calls().filter(|call| !call.is_confirmed()) {
         let is_usual = |node: &Node<'_>| endpoint(node).is_some_and(|it| usual.contains(&(call.tool, it)));
         let is_its_own = |node: &Node<'_>| call.is_named_for(node) || is_usual(node);
-        let unnamed = call.writes().filter(|node| call.success(node).is_some() && !is_its_own(node));
-        let doubted =
-            unnamed.filter(|write| call.went_on_after(write, is_its_own) && !(tools.sends_one_request)(call.tool));
-        found.extend(doubted.flat_map(|write| forest.nodes(write.id)).filter(|it| it.succeeded()).map(|it| it.id));
+        let is_doubted = |write: &Node<'_>| {
+            call.only_prepares(write) || (!is_its_own(write) && call.went_on_after(write, is_its_own))
+        };
+        let succeeded = || call.writes().filter(|write| call.success(write).is_some());
+        // Beside the write's own success, they are only earlier or later stages.
+        if succeeded().all(is_doubted) && succeeded().next().is_some() && !(tools.sends_one_request)(call.tool) {
+            found.extend(succeeded().flat_map(|it| forest.nodes(it.id)).filter(|it| it.succeeded()).map(|it| it.id));
+        }
     }
     found
 }
@@ -76,9 +81,32 @@ impl<'f, 'a> Call<'f, 'a> {
         let records = self.forest.nodes(node.id).filter(|inner| inner.level != Level::Call).flat_map(|inner| {
             inner.facts.noun.iter().chain(inner.facts.receipts.first().map(|id| &id.name)).map(String::as_str)
         });
-        let mut names = path.split('/').chain(site).chain(records);
-        !vocabulary.has(path, NamePart::Infrastructure)
-            && names.any(|name| vocabulary.makes(self.tool, name) == Some(true))
+        path.split('/').chain(site).chain(records).any(|name| vocabulary.makes(self.tool, name) == Some(true))
+    }
+
+    /// It reads, checks or keeps the books, in a word that the tool's name lacks: `/refunds/calculate`, `/sessions`.
+    fn only_prepares(&self, write: &Node<'_>) -> bool {
+        let vocabulary = self.tools.vocabulary;
+        let (Some(Request { host, path, .. }), Some(answer)) = (&write.facts.request, self.success(write)) else {
+            return false;
+        };
+        let has = |name: &str, parts: &[NamePart]| {
+            each_word(name).any(|word| {
+                let is_listed = |part: &NamePart| vocabulary.is(&word, *part) || vocabulary.is(&singular(&word), *part);
+                parts.iter().any(is_listed) && vocabulary.makes(self.tool, &word) != Some(true)
+            })
+        };
+        let last = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let reads = has(last, &[NamePart::ReadVerb, NamePart::OtherVerb]) && !vocabulary.has(last, NamePart::OnlyVerb);
+        let keeps_books = has(last, &[NamePart::Bookkeeping]) && !has(last, &[NamePart::Handle]);
+        // Reads and writes share such an address. GraphQL answers under the operation's name.
+        let is_shared = (endpoint(write).is_none() && answer.facts.status == Some(200)) || path.contains("graphql");
+        let mut members = answer.facts.body.iter().flat_map(|body| body.shape.keys());
+        let is_a_query = is_shared && !members.any(|member| vocabulary.has(member, NamePart::OnlyVerb));
+        reads
+            || has(path, &[NamePart::Rehearsal, NamePart::Infrastructure])
+            || has(host.split('.').next().unwrap_or_default(), &[NamePart::Infrastructure])
+            || ((keeps_books || is_a_query) && !self.is_named_for(write))
     }
 
     fn went_on_after(&self, write: &Node<'_>, is_its_own: impl Fn(&Node<'_>) -> bool) -> bool {
@@ -142,6 +170,7 @@ fn endpoint(node: &Node<'_>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use crate::base::text::{each_word, singular};
     use crate::model::codes::Effect::{self, Executed, Unknown};
     use crate::testing::example;
 
@@ -178,6 +207,21 @@ mod tests {
         assert_eq!(effect(&["risk.example/decisions status=201 id=dec_5521", own], "", ""), Unknown);
         assert_eq!(effect(&["shop.example/quotes status=201 quote_id=QT-881", own], "", ""), Unknown);
         assert_eq!(effect(&["shop.example/payments status=201 payment_id=PAY-881", own], "", ""), Executed);
+    }
+
+    #[test]
+    fn nor_is_one_that_only_checks_or_keeps_the_books_whatever_else_it_is_called() {
+        for request in [
+            "shop.example/orders/calculate status=200",
+            "shop.example/validations/order status=200",
+            "shop.example/sessions status=201",
+            r#"node.example/ status=200 body={"result":"0x5208"}"#,
+            "vault.shop.example/orders/sign status=200",
+            r#"shop.example/graphql status=200 body={"data":{"shop":{"id":"SH-881"}}}"#,
+        ] {
+            assert_eq!(effect(&[request], "", ""), Unknown, "{request}");
+            assert_eq!(effect(&[request, "shop.example/orders status=201"], "", ""), Executed, "{request}");
+        }
     }
 
     #[test]

@@ -67,7 +67,7 @@ impl Vocabulary {
             self.states.extend(words.iter().map(|word| (plain(word), standing)));
         }
         for kind in &additions.records {
-            kind.iter().for_each(|noun| self.records.entry(noun.clone()).or_default().push(kind[0].clone()));
+            kind.iter().for_each(|noun| self.records.entry(singular(noun).into()).or_default().push(kind[0].clone()));
         }
     }
 
