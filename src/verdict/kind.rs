@@ -108,6 +108,13 @@ impl<'a> Kinds<'a> {
             let (kind, rule) = self.presume(tool);
             let any = |test: &dyn Fn(&Node<'_>) -> bool| action.nodes(forest).any(test);
             let only_looks = || any(&|node| node.facts.writes() == Some(false));
+            let searches = || {
+                let names_the_key = |facts: &Facts| {
+                    let path = facts.request.as_ref().map_or("", |request| &request.path);
+                    action.facts.labels().any(|label| facts.carries(label) || path.contains(label))
+                };
+                any(&|node| node.facts.writes() == Some(false) && names_the_key(node.first().facts()))
+            };
             let is_own = |facts: &Facts| facts.key.value().is_some_and(|key| !written_keys.contains(key));
             let has_own_key = || any(&|node| is_own(&node.facts)) && !tool.contains("key");
             let has_record = || {
@@ -126,7 +133,7 @@ impl<'a> Kinds<'a> {
                 () if any(&|node| node.facts.status == Some(201)) || (has_record() && !only_looks()) => {
                     KindRule::Record
                 }
-                () if has_own_key() && !only_looks() => KindRule::Key,
+                () if has_own_key() && (!only_looks() || (has_record() && !searches())) => KindRule::Key,
                 () => continue,
             };
             self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, shown_by));
@@ -165,6 +172,15 @@ mod tests {
     fn a_key_or_a_sum_of_money_outranks_the_name() {
         assert_eq!(kind("get_ticket", "idempotency_key=k-5e1c77", ""), (Kind::Write, KindRule::Key));
         assert_eq!(kind("get_ticket", "amount=42.00", "").0, Kind::Write);
+    }
+
+    #[test]
+    fn a_record_under_its_key_outranks_a_get_that_asks_for_something_else() {
+        let lines = "idempotency_key=k-5e1c77
+            00:00.1 GET https://shop.example/account status=200 call_id=c81f
+            00:00.2 ticket created ticket_id=TK-7710 call_id=c81f";
+        assert_eq!(kind("get_ticket", lines, "").0, Kind::Write);
+        assert_eq!(kind("get_ticket", &lines.replace("account", "tickets/k-5e1c77"), "").0, Kind::Read);
     }
 
     #[test]

@@ -104,7 +104,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     let is_quiet = has_one_record
         && view.action.possible.is_empty()
         && view.roots().all(Node::succeeded)
-        && view.nodes().all(|node| node.cause().is_none());
+        && view.nodes().all(|node| node.cause().is_none() && node.announcements.is_empty());
     let answers = nodes.into_iter().map(|node| (&node.facts, node.level == Level::Record && !node.is_implied));
     let mut records = Records::default();
     for (facts, is_the_suppliers) in

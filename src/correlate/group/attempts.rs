@@ -161,7 +161,10 @@ impl<'t, 'a> Grouping<'t, 'a> {
     fn is_repeat(&self, action: &Action, call: &Action) -> bool {
         let (trees, last) = (self.trees, action.last_root());
         let (previous, next) = (&trees.forest[last], &trees.forest[call.roots[0]]);
-        if self.asked(action, previous).arguments_differ(self.asked(call, next)) {
+        // A try that shows no arguments must not join two that show different ones.
+        let recent = action.roots.iter().rev().take(NEIGHBOURS);
+        let mut asked = recent.map(|&root| self.asked(action, &trees.forest[root]));
+        if asked.any(|asked| asked.arguments_differ(self.asked(call, next))) {
             return false;
         }
         let is_equal = action.facts.arguments_match(&call.facts);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::fit;
 use super::parents::{OpenParent, OpenParents};
+use crate::base::text::is_of_one_series;
 use crate::base::time::Span;
 use crate::correlate::choose::{differ, keep_preferred};
 use crate::correlate::tools::Tools;
@@ -63,12 +64,19 @@ pub fn find<'p>(
 
 fn shares_parties(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> bool {
     let named = || layer.iter().flat_map(|&id| &forest[id].facts.parties);
+    let sent = || parents.all.iter().flat_map(|open| open.known.parties.iter().chain(&open.known.arguments));
+    // A service account is not numbered as the callers are.
+    let user = sent().find(|it| it.name.starts_with("user") && it.value.contains(char::is_numeric));
+    let names_callers = user.is_some_and(|user| {
+        named().any(|it| {
+            it.name == user.name && it.value.contains(char::is_numeric) && is_of_one_series(&user.value, &it.value)
+        })
+    });
     let tenants = || named().filter(|it| !it.name.starts_with("user"));
     let serves_several =
         tenants().next().is_some_and(|one| tenants().any(|it| it.name == one.name && it.value != one.value));
     let values: BTreeSet<&str> = named().map(|it| &*it.value).collect();
-    let mut sent = parents.all.iter().flat_map(|open| open.known.parties.iter().chain(&open.known.arguments));
-    serves_several || (!values.is_empty() && sent.any(|it| values.contains(&*it.value)))
+    names_callers || serves_several || (!values.is_empty() && sent().any(|it| values.contains(&*it.value)))
 }
 
 /// How the node's own writer ended the call, if it did so well before the node's first line.
@@ -377,6 +385,22 @@ mod tests {
             actions(logs),
             ["create_booking maybe_duplicated 2 BK-7710", "create_booking maybe_duplicated 2 BK-7711"]
         );
+    }
+
+    #[test]
+    fn a_user_of_the_callers_series_is_another_caller_and_any_other_a_service_account() {
+        let with = |user: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool book_van day=4 user_id=u_5101
+                00:30.0 tool book_van timed out user_id=u_5101
+                server.log
+                00:00.1 handling tool call tool=book_van day=4 user_id={user}
+                00:00.4 tool book_van succeeded booking_id=BK-7710 user_id={user}"
+            ))
+        };
+        assert_eq!(with("svc-depot"), ["book_van executed 1 BK-7710"]);
+        assert_eq!(with("u_5138"), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
     }
 
     #[test]

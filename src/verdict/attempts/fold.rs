@@ -117,8 +117,18 @@ impl<'a> ActionView<'_, 'a> {
             && tries.iter().all(|one| one.refusal().is_some())
         {
             self.check_whole_call(id, outcome_source, &mut tries);
+        } else if self.is_answered_by_another_try(node, last) && tries.iter().all(|one| one.refusal().is_some()) {
+            tries.push(Attempt { ending: Ending::Open(node.cause()), ..self.unseen(id, node.last()) });
         }
         tries
+    }
+
+    /// A request got a server error, and the last try that is shown under it had another status.
+    fn is_answered_by_another_try(&self, request: &Node<'_>, last: NodeId) -> bool {
+        let statuses = request.facts.status.zip(self.forest.nodes(last).find_map(|inner| inner.facts.status));
+        request.level != Level::Call
+            && request.cause() == Some(Cause::Unavailable)
+            && statuses.is_some_and(|(got, sent)| got != sent)
     }
 
     fn leaf(&self, id: NodeId, outcome_source: &'a Node<'a>) -> Attempt<'a> {
@@ -333,6 +343,24 @@ mod tests {
     #[test]
     fn a_success_with_no_receipt_over_a_refused_request_is_unknown() {
         assert_eq!(folded(&["status=422"], "succeeded").0, Effect::Unknown);
+    }
+
+    #[test]
+    fn a_server_error_that_the_proxys_refused_try_did_not_give_comes_from_another() {
+        for (status, effect) in [(502, Effect::NotExecuted), (500, Effect::Unknown)] {
+            let logs = format!(
+                r#"server.log
+                00:00.0 calling tool create_order call_id=c81f
+                00:00.1 sending POST https://shop.example/v1/orders call_id=c81f
+                00:00.6 POST https://shop.example/v1/orders status={status} call_id=c81f
+                00:00.7 tool create_order failed status={status} call_id=c81f
+                access.log
+                10.0.0.5 - - [04/May/2026:10:00:00 +0000] "POST /v1/orders HTTP/1.1" 502 12 "-" "shop"
+                error.log
+                2026/05/04 10:00:00 [error] 31#31: *2 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{status}");
+        }
     }
 
     #[test]

@@ -65,8 +65,11 @@ impl Reads {
         // A call with no start line began when its duration says.
         let began = view.roots().next().filter(|call| call.start.is_none()).and_then(Node::began);
         let is_within = |end: &TimedEvent<'_>| began.zip(end.moment()).is_some_and(|(began, end)| began.at < end);
+        // Where two hops' clocks disagree, one that is the call's own may still show the order.
+        let is_on_its_clock = |node: &Node<'_>| node.last().writer == view.first_line().writer;
         reads.retain(|read| {
-            is_within(read.root().last()) || read.root().last().follows(view.first_line()) != Some(false)
+            let end = read.nodes().find(|node| is_on_its_clock(node)).unwrap_or(read.root()).last();
+            is_within(end) || end.follows(view.first_line()) != Some(false)
         });
         // What a call reads before its first write is no effect of that write.
         let is_too_soon = |read: &LoggedRead<'_, '_>, one: &Attempt<'_>| {
