@@ -14,7 +14,7 @@ use super::tools::Tools;
 use super::tree::{Forest, Level, Node, Parent};
 use crate::base::text::is_of_one_series;
 use crate::model::codes::Hop;
-use crate::model::event::Request;
+use crate::model::event::{Named, Request};
 use crate::model::limits::MOST_CANDIDATES;
 use attempts::Grouping;
 use trees::Trees;
@@ -25,7 +25,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     roots.sort_by_key(|root| (root.moment(), root.first().order));
     let any_call = roots.iter().any(|root| root.level == Level::Call);
     let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
-    let series = series_of_references(&roots, forest);
+    let (series, references) = (series_of_references(&roots, forest), references_of_bare_writes(&roots, forest));
     let mut grouping = Grouping::new(trees);
     for root in roots {
         let mut facts = forest.identity(root.id);
@@ -33,6 +33,9 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             let endpoint = facts.request.as_ref().and_then(Request::endpoint);
             let fits =
                 |tool: &&str| endpoint.as_ref().is_none_or(|made| tools.vocabulary.makes(tool, made) != Some(false));
+            // Its id may be on another line that shows the reference.
+            let twin = facts.ids.iter().find_map(|id| references.get(&*id.value));
+            facts.our_ref = facts.our_ref.take().or_else(|| twin.map(|&our_ref| our_ref.clone()));
             let tool = facts.labels().find_map(|value| tool_of.get(value).copied()).filter(fits);
             facts.tool = tool.map(str::to_owned);
         }
@@ -59,6 +62,14 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         grouping.actions.into_iter().flat_map(|action| recurring::split(action, trees)).collect();
     possible::add(&mut actions, trees);
     actions
+}
+
+/// By their ids, for the writes that are under no call.
+fn references_of_bare_writes<'f>(roots: &[&'f Node<'_>], forest: &'f Forest<'_>) -> HashMap<&'f str, &'f Named> {
+    let writes = roots.iter().filter(|root| root.level != Level::Call && root.is_logged_write());
+    let named =
+        writes.flat_map(|root| forest.nodes(root.id)).filter_map(|node| Some((node, node.facts.our_ref.as_ref()?)));
+    named.flat_map(|(node, our_ref)| node.facts.ids.iter().map(move |id| (&*id.value, our_ref))).collect()
 }
 
 /// One reference of each series that the calls use. None if there are too many to tell another's by.
