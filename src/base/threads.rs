@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result};
-use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// More would only wait for their results to be taken.
 const MOST_THREADS: usize = 16;
@@ -35,9 +35,11 @@ pub fn map<T: Send, R: Send>(
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     let items = Vec::from_iter(items);
-    let threads = threads.min(items.len().div_ceil(ITEMS_PER_JOB));
-    match (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build()) {
-        Some(Ok(pool)) => pool.install(|| items.into_par_iter().with_max_len(ITEMS_PER_JOB).map(&work).collect()),
+    // Threads that stay keep their heaps and their caches.
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let pool = || POOL.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build().ok());
+    match (threads > 1 && items.len() > ITEMS_PER_JOB).then(pool) {
+        Some(Some(pool)) => pool.install(|| items.into_par_iter().with_max_len(ITEMS_PER_JOB).map(&work).collect()),
         _ => items.into_iter().map(work).collect(),
     }
 }

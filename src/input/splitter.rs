@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use super::envelope::content::{Content, Opened};
-use super::envelope::export::{Export, partial};
+use super::envelope::export::{Document, Export, partial};
 use super::envelope::fragments::Fragments;
 use super::envelope::open;
 use super::envelope::order::{Order, TimedItem};
@@ -135,7 +135,7 @@ impl<'a> Splitter<'a> {
 
     /// Reads an export that starts on line `number` straight from its bytes.
     pub fn push_export(&mut self, number: u64, export: &Export, bytes: &mut dyn Read) {
-        self.read_export(&self.outer_line(number, String::new()), export, bytes);
+        self.read_export(&self.outer_line(number, String::new()), export, Document::Bytes(bytes));
     }
 
     pub fn gap(&mut self, number: u64, mut message: String) {
@@ -304,8 +304,11 @@ impl<'a> Splitter<'a> {
         if let Some(opened) = is_spread.then(|| open::open_text(text)).flatten() {
             return self.unpack(&line, opened);
         }
-        if let Some(export) = Export::of_text(text) {
-            return self.read_export(&line, &export, &mut text.as_bytes());
+        if let Some((export, value)) = Export::of_text(text) {
+            // Only the text shows on which line each item stands.
+            let mut bytes = text.as_bytes();
+            let document = value.filter(|_| !is_spread).map_or(Document::Bytes(&mut bytes), Document::Parsed);
+            return self.read_export(&line, &export, document);
         }
         if memchr::memchr2_iter(b'{', b'[', text.as_bytes()).count() > MAX_NESTING
             && Brackets::of(text).deepest > MAX_NESTING
@@ -326,11 +329,11 @@ impl<'a> Splitter<'a> {
         self.entries.add_whole(line, Form::Entry);
     }
 
-    fn read_export(&mut self, start: &StreamLine, export: &Export, bytes: &mut dyn Read) {
+    fn read_export(&mut self, start: &StreamLine, export: &Export, document: Document<'_>) {
         // Within an envelope, a line end is not one of the file's.
         let number = |offset| start.number + if start.scope.depth == 0 { offset } else { 0 };
         let mut around = StreamLine { text: String::new(), scope: start.scope.clone(), ..*start };
-        let gaps = export.read(bytes, &mut |lines, opened| {
+        let gaps = export.read(document, &mut |lines, opened| {
             around.number = number(lines.start);
             if number(lines.end - 1) > around.number {
                 self.lengths.insert(around.number, lines.end - lines.start);

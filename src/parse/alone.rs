@@ -82,7 +82,7 @@ pub fn parse_alone(records: Vec<Record>, parsers: &Parsers, known: &Known) -> Op
             alone.read_words(whole, parsers, known);
         }
     }
-    alone.events.extend(collector.finish(std::iter::empty::<[Event; 0]>(), &parsers.vocabulary));
+    alone.events.extend(collector.finish(std::iter::empty::<[Event; 0]>(), &parsers.vocabulary, 1));
     row::apply_alone(&mut alone.events, &parsers.vocabulary)?;
     Some(alone)
 }

@@ -71,14 +71,14 @@ impl<'a> Reader<'a> {
         self.add(ParsedRecord::of(record, self.parsers, &self.known))
     }
 
-    /// As [`Self::push`] on each, but they are read on all threads. Those after a newly named tool are read again.
+    /// As [`Self::push`] on each, but they are read on all threads. Words after a newly named tool are read again.
     pub fn push_all(&mut self, records: Vec<Record>, threads: usize) {
         let (parsers, known, tools) = (self.parsers, &self.known, self.known.len());
         let read_ahead = |record: &Record| {
             (threads > 1 && record.form != Form::Trace).then(|| ParsedRecord::of(record.clone(), parsers, known))
         };
         for (ahead, record) in std::iter::zip(threads::map(&records, threads, read_ahead), records) {
-            match ahead.filter(|_| self.known.len() == tools) {
+            match ahead.filter(|parsed| self.known.len() == tools || parsed.is_known_structure()) {
                 Some(parsed) => self.add(parsed),
                 None => self.push(record),
             };
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
         self.unexplained_ids.extend(formats::unexplained_ids(&self.kept));
         self.unexplained_ids.extend(other_work::apply(&mut self.kept, &self.parsers.vocabulary));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
-        let mut events = self.structures.finish(lines, &self.parsers.vocabulary);
+        let mut events = self.structures.finish(lines, &self.parsers.vocabulary, threads);
         self.unexplained_ids.extend(helpers::apply(&mut events));
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);

@@ -106,7 +106,7 @@ enum Shape {
 struct Usual {
     shape: Arc<Shape>,
     /// How many different names have borne that out. It is far below zero once any has not.
-    agreed: AtomicIsize,
+    agreed: Arc<AtomicIsize>,
 }
 
 impl Usual {
@@ -358,7 +358,7 @@ impl<'a> Shapes<'a> {
     fn learn(&self, line: &str, number: usize) -> Shape {
         let wording = (self.parser.header.map(str::to_owned), learn::wording(line, &self.slots, &self.pinned));
         let sibling = lock(self.catalogue).siblings.get(&wording).cloned();
-        let learned = learn::learn(line, &self.slots, &self.pinned, sibling, self.own_values, self.parser);
+        let learned = learn::learn(line, &self.slots, &self.pinned, sibling.clone(), self.own_values, self.parser);
         let forms = self.slots.iter().map(|slot| slot.form).collect();
         let pass_on = |lesson| _ = lock(self.catalogue).siblings.entry(wording).or_insert(Sibling { forms, lesson });
         let Template { meaning, times, values, equal } = match learned {
@@ -369,15 +369,15 @@ impl<'a> Shapes<'a> {
             Learned::Opaque => return Shape::Opaque,
             Learned::Template(template) => *template,
         };
-        pass_on(Lesson::Means(meaning.clone()));
+        let agreed = sibling.and_then(|sibling| sibling.names_tried(&meaning, &self.slots)).unwrap_or_default();
+        pass_on(Lesson::Means(meaning.clone(), Arc::clone(&agreed)));
         let (names, (class, event_type)) = (argument_hashes(&meaning), lock(self.catalogue).class(meaning));
         let event = event_type.map(|event_type| EventLayout { event_type, times, values, names, equal });
-        let is_name =
-            |at: &usize| matches!(self.slots[*at].form, SlotType::Code | SlotType::Name) && !self.pinned.contains(at);
+        let is_name = |at: &usize| self.slots[*at].form.is_name() && !self.pinned.contains(at);
         match (Vec::from_iter((0..self.slots.len()).filter(is_name)), Shape::Known { class, event }) {
             (telling, shape) if telling.is_empty() => shape,
             (telling, shape) => {
-                let usual = Some(Usual { shape: Arc::new(shape), agreed: AtomicIsize::new(0) });
+                let usual = Some(Usual { shape: Arc::new(shape), agreed });
                 Shape::Pinned { telling, number, usual }
             }
         }

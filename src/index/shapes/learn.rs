@@ -1,6 +1,8 @@
 //! Learns a shape by experiment: other values are put in its slots, and the parser says whether that changes anything.
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicIsize;
 
 use anyhow::Result;
 
@@ -36,11 +38,21 @@ pub struct Sibling {
     pub lesson: Lesson,
 }
 
+impl Sibling {
+    /// Its count, for a shape that has its names in the same slots and means the same.
+    pub fn names_tried(self, meaning: &Meaning, slots: &[Slot]) -> Option<Arc<AtomicIsize>> {
+        let Lesson::Means(own, count) = self.lesson else { return None };
+        let is_alike =
+            |(form, slot): (&SlotType, &Slot)| *form == slot.form || !(form.is_name() || slot.form.is_name());
+        (own == *meaning && std::iter::zip(&self.forms, slots).all(is_alike)).then_some(count)
+    }
+}
+
 #[derive(Clone)]
 pub enum Lesson {
     Pinned(Vec<usize>),
-    /// No value that was tried changed this.
-    Means(Meaning),
+    /// No value that was tried changed this. It counts the names that have borne that out, for all the siblings.
+    Means(Meaning, Arc<AtomicIsize>),
 }
 
 /// What a shape has in common with its siblings.
@@ -161,7 +173,7 @@ pub fn learn(
         return Learned::Pinned(telling.clone());
     }
     let summary = parser.summary(line);
-    let means_the_same = matches!(lesson, Some(Lesson::Means(meaning)) if *meaning == summary.meaning);
+    let means_the_same = matches!(lesson, Some(Lesson::Means(meaning, _)) if *meaning == summary.meaning);
     let is_compact = matches!(summary.meaning, Meaning::Compact(..));
     let guesses = Guesses::of(&summary, line, slots);
     // Only in a known structure is it sure that no word of a text is read.

@@ -28,6 +28,11 @@ pub enum SlotType {
 }
 
 impl SlotType {
+    /// Few values recur in it, so those can be put to the parser.
+    pub fn is_name(self) -> bool {
+        matches!(self, Self::Code | Self::Name)
+    }
+
     /// It is no number, so another value of it may be a word with a meaning.
     pub fn is_worded(self) -> bool {
         matches!(self, Self::Letters | Self::Code | Self::Name | Self::Text)

@@ -115,7 +115,7 @@ impl ParsedRecord {
         &self.record
     }
 
-    fn is_known_structure(&self) -> bool {
+    pub fn is_known_structure(&self) -> bool {
         self.structure.as_ref().is_some_and(|found| found.is_known)
     }
 

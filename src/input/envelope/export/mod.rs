@@ -4,12 +4,12 @@ mod kind;
 pub mod partial;
 mod walk;
 
-use std::io::Read;
 use std::ops::Range;
 
 use serde_json::Value;
 
 pub use self::kind::Export;
+pub use self::walk::Document;
 use super::content::{Content, Opened};
 use super::{document, open, otlp, spans};
 use crate::input::inspect;
@@ -42,8 +42,8 @@ const PAGING_WORDS: [&str; 16] = [
 ];
 
 impl Export {
-    /// What kind of export `text` is, if it is one.
-    pub fn of_text(text: &str) -> Option<Self> {
+    /// What kind of export `text` is, if it is one, with its value if that is whole.
+    pub fn of_text(text: &str) -> Option<(Self, Option<Value>)> {
         let is_entry = |keys: Vec<&str>| keys.iter().any(|key| ENTRY_KEYS.contains(key));
         if !text.contains('[') || json::keys(text).is_some_and(is_entry) {
             return None;
@@ -51,8 +51,11 @@ impl Export {
         match serde_json::from_str(text) {
             // A conversation is one record, so that its messages stay apart from the next one's.
             Ok(value) if is_conversation(&value) => None,
-            Ok(value) => Self::of(&value, text.contains('\n')),
-            Err(_) => Self::of_cut(text).filter(|export| text.contains('\n') || !matches!(export, Self::List(_))),
+            Ok(value) => Some((Self::of(&value, text.contains('\n'))?, Some(value))),
+            Err(_) => {
+                let is_an_export = |export: &Self| text.contains('\n') || !matches!(export, Self::List(_));
+                Some((Self::of_cut(text).filter(is_an_export)?, None))
+            }
         }
     }
 
@@ -101,9 +104,9 @@ impl Export {
     }
 
     /// Hands over each item with its lines, counted from 0. Returns the reasons for which the export is partial.
-    pub fn read(&self, bytes: &mut dyn Read, each: &mut dyn FnMut(Range<u64>, Opened)) -> Vec<(u64, String)> {
+    pub fn read(&self, document: Document<'_>, each: &mut dyn FnMut(Range<u64>, Opened)) -> Vec<(u64, String)> {
         let mut count = 0;
-        let walked = walk::walk(bytes, &self.path(), &mut |lines, item, around| {
+        let walked = walk::walk(document, &self.path(), &mut |lines, item, around| {
             count += 1;
             each(lines, self.open(item, around));
         });

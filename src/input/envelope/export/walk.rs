@@ -15,23 +15,34 @@ use crate::input::record::MAX_RECORD;
 /// Takes an item's lines, the item, and the fields met so far in the objects around it.
 type Each<'a> = dyn FnMut(Range<u64>, Value, &Value) + 'a;
 
+pub enum Document<'a> {
+    Bytes(&'a mut dyn Read),
+    /// It stood on one line.
+    Parsed(Value),
+}
+
 /// Returns the fields around the items, or the line at which reading failed and why.
-pub fn walk(bytes: &mut dyn Read, path: &[&str], each: &mut Each<'_>) -> Result<Value, (u64, String)> {
+pub fn walk(document: Document<'_>, path: &[&str], each: &mut Each<'_>) -> Result<Value, (u64, String)> {
     let position = Position::default();
     let mut around = Value::Object(Object::new());
-    let mut document = serde_json::Deserializer::from_reader(Watched { bytes, position: &position });
-    match (OnPath { path, around: &mut around, position: &position, each }).deserialize(&mut document) {
-        Ok(()) => Ok(around),
-        Err(error) if error.is_eof() => {
-            Err((position.line.get(), "the export is cut off here; fetch it again".to_owned()))
+    let top = OnPath { path, around: &mut around, position: &position, each };
+    let walked = match document {
+        Document::Bytes(bytes) => {
+            top.deserialize(&mut serde_json::Deserializer::from_reader(Watched { bytes, position: &position }))
         }
-        Err(error) => {
-            // The position that the parser appends counts from the export, not from the file.
-            let error = error.to_string();
-            let cause = error.split(" at line ").next().unwrap_or_default();
-            Err((position.line.get(), format!("the export cannot be read past here ({cause}); fetch it again")))
-        }
+        Document::Parsed(value) => top.deserialize(value),
+    };
+    walked.map(|()| around).map_err(|error| (position.line.get(), unreadable(&error)))
+}
+
+fn unreadable(error: &serde_json::Error) -> String {
+    if error.is_eof() {
+        return "the export is cut off here; fetch it again".to_owned();
     }
+    // The position that the parser appends counts from the export, not from the file.
+    let error = error.to_string();
+    let cause = error.split(" at line ").next().unwrap_or_default();
+    format!("the export cannot be read past here ({cause}); fetch it again")
 }
 
 #[derive(Default)]

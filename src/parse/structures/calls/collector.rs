@@ -6,6 +6,7 @@ use super::call::{Call, Cited, ListId, RecordContext, is_unique_id};
 use super::copies::UniqueCalls;
 use super::events::{self, Placed};
 use super::nesting;
+use crate::base::threads;
 use crate::input::Record;
 use crate::model::event::{Event, Named, Outcome, What};
 use crate::model::place::FileId;
@@ -31,7 +32,7 @@ impl Collector {
     }
 
     /// `lines` gives the events of each kept record, in order.
-    pub fn finish<E>(mut self, lines: impl Iterator<Item = E>, vocabulary: &Vocabulary) -> Vec<Event>
+    pub fn finish<E>(mut self, lines: impl Iterator<Item = E>, vocabulary: &Vocabulary, threads: usize) -> Vec<Event>
     where
         E: IntoIterator<Item = Event>,
     {
@@ -44,8 +45,9 @@ impl Collector {
         let calls: Vec<&Call> = self.calls.all.iter().filter(is_told).collect();
         let streams = streams(&calls, &self.calls.same_lists);
         let mut ids = Ids::default();
-        let read = |(call, stream): (&&Call, String)| events::of_call(call, ids.unique(call), &stream, vocabulary);
-        let mut read: Vec<Vec<Placed>> = calls.iter().zip(streams).map(read).collect();
+        let named = calls.iter().zip(streams).map(|(call, stream)| (call, ids.unique(call), stream));
+        let mut read =
+            threads::map(named, threads, |(call, id, stream)| events::of_call(call, id, &stream, vocabulary));
         drop_idle_requests(&calls, &mut read);
         let mut placed: Vec<Placed> = read.into_iter().flatten().collect();
         let origins = || {
