@@ -52,7 +52,7 @@ impl Indexer<'_> {
                 }
             })?;
             if unmet.is_empty() {
-                return Ok(read);
+                return self.with_steps(read, kept, excerpts);
             }
             unmet.keys().for_each(|place| kept[place.file] = None);
         }
@@ -60,7 +60,28 @@ impl Indexer<'_> {
 
     /// As [`Self::read_checked`], once that has passed.
     pub(super) fn read_kept(&self, kept: &KeptByLog, chosen: &Chosen) -> Result<Evidence> {
-        self.read(&excerpts(kept, chosen), &mut |_| {})
+        let excerpts = excerpts(kept, chosen);
+        self.with_steps(self.read(&excerpts, &mut |_| {})?, kept, excerpts)
+    }
+
+    /// Reads again if a line that was skipped tells of a write within a refused call.
+    fn with_steps(&self, read: Evidence, kept: &KeptByLog, mut excerpts: Vec<Option<Excerpt>>) -> Result<Evidence> {
+        let count = |excerpts: &[Option<Excerpt>]| excerpts.iter().flatten().map(|it| it.lines.len()).sum::<usize>();
+        let before = count(&excerpts);
+        for (file, call) in &read.parsed.refused_calls {
+            let Some((kept, excerpt)) = kept[*file].as_ref().zip(excerpts[*file].as_mut()) else { continue };
+            let [from, to] = [call.start, call.end].map(|number| kept.steps.partition_point(|it| it.number < number));
+            excerpt.lines.extend(&kept.steps[from..to.max(from)]);
+        }
+        for excerpt in excerpts.iter_mut().flatten() {
+            excerpt.lines.sort();
+            excerpt.lines.dedup();
+        }
+        if count(&excerpts) == before {
+            return Ok(read);
+        }
+        drop(read);
+        self.read(&excerpts, &mut |_| {})
     }
 
     /// Reads the chosen lines, under their tables' headers, and no others.

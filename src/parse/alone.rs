@@ -61,6 +61,8 @@ pub struct Alone {
     pub other_ids: Vec<String>,
     /// Those of the records that it may take back.
     pub undone_ids: Vec<String>,
+    /// It tells of a write, and names no call.
+    pub is_a_step: bool,
     pub cue: Cue,
     /// Its structure is known, so none of its words is read.
     pub is_structure: bool,
@@ -113,6 +115,7 @@ impl Alone {
             self.candidate = part.candidate.take().or(self.candidate.take());
             self.other_ids.append(&mut part.unexplained_ids);
             self.undone_ids.append(&mut part.undone_ids);
+            self.is_a_step |= part.step_tags.is_some();
             let speaks_alone = !part.statements().is_empty();
             self.cue = Cue::of(&mut part, parsers, known);
             if speaks_alone {

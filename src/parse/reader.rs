@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::classify::{echoes, formats, helpers, logs, other_work, speakers, updates, values};
+use super::classify::nearby_steps::{self, NearbyStep, RefusedCall};
+use super::classify::{echoes, formats, helpers, logs, other_work, speakers, transport_answers, updates, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::rules::undoing;
@@ -21,6 +22,8 @@ pub struct Parsed {
     pub events: Vec<Event>,
     /// The time of each stream's last line, even one that is noise.
     pub last_times: Vec<(FileId, String, Stamp)>,
+    /// A line among these that tells of a write bears on the verdict, though it gives no event.
+    pub refused_calls: Vec<RefusedCall>,
     /// Those that some line names beyond doubt.
     pub tools: Known,
     /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
@@ -39,6 +42,7 @@ pub struct Reader<'a> {
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     undone_ids: HashSet<String>,
+    steps: Vec<NearbyStep>,
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
     export: Option<(FileId, String)>,
@@ -55,6 +59,7 @@ impl<'a> Reader<'a> {
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
             undone_ids: HashSet::default(),
+            steps: Vec::new(),
             sizes: logs::LineCounts::default(),
             export: None,
             held: (0, 0),
@@ -124,6 +129,12 @@ impl<'a> Reader<'a> {
             self.structures.add(parsed.record(), *found, self.kept.len());
         }
         self.undone_ids.extend(std::mem::take(&mut parsed.undone_ids));
+        let step_tags = parsed.step_tags.take();
+        self.steps.extend(step_tags.map(|tags| NearbyStep {
+            place: parsed.place(),
+            stream: parsed.stream().into(),
+            tags,
+        }));
         self.sizes.note(parsed.place());
         if parsed.is_worth_keeping() || may_be_claimed {
             self.kept.push(parsed);
@@ -142,15 +153,17 @@ impl<'a> Reader<'a> {
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary, threads);
         self.unexplained_ids.extend(helpers::apply(&mut events));
+        transport_answers::drop(&mut events);
         values::apply(&mut events, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);
+        let refused_calls = nearby_steps::mark_refusals(self.steps, &mut events);
         updates::apply(&mut events);
         undoing::mark(&self.undone_ids, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        Parsed { events, last_times, tools: self.known, leans_on_other_calls }
+        Parsed { events, last_times, refused_calls, tools: self.known, leans_on_other_calls }
     }
 }

@@ -92,6 +92,7 @@ fn what_is_unproven(shortfall: Shortfall) -> Option<(&'static str, bool)> {
         Shortfall::OnlyWords => ("the error's wording misleads", false),
         Shortfall::PointsToMore(Sign::SeveralTries) => ("one of its earlier tries ran", false),
         Shortfall::PointsToMore(Sign::UnreadLine) => ("an unread line tells of more", false),
+        Shortfall::PointsToMore(Sign::NearbyStep) => ("a line with no id is its earlier step", true),
         Shortfall::PointsToMore(Sign::ForeignWords) => ("the error's other words say so", false),
         _ => return None,
     })

@@ -40,6 +40,8 @@ pub struct KeptLines {
     pub lines: u64,
     /// Notable and dependent lines, with those that the dependent ones need.
     pub kept: Vec<LineStart>,
+    /// Those that are read only within a refused call, in order.
+    pub steps: Vec<LineStart>,
     /// The last line of each lane, which says how far the log reaches.
     pub last: Vec<LineStart>,
     /// That of the table which the log is, and its line.
@@ -99,7 +101,7 @@ impl LineKeeper {
         self.block.last_event =
             select_unpredictable(cue.is_an_events(), LastEvent { number: line.number, cue }, last_event);
         let is_watched = self.block.owed.map_or(self.block.first_lines.len() < LINES_AFTER, |owed| owed > 0);
-        if is_watched || treatment == Treatment::Notable {
+        if is_watched || matches!(treatment, Treatment::Notable | Treatment::Step) {
             self.watch(line, treatment);
         }
         match self.tails.get_mut(lane as usize) {
@@ -115,6 +117,7 @@ impl LineKeeper {
             Some(owed @ 1..) => found.pay(owed, line),
             _ => found.kept.extend((treatment == Treatment::Notable).then_some(line)),
         }
+        found.steps.extend((treatment == Treatment::Step).then_some(line));
         first_lines.extend((owed.is_none() && first_lines.len() < LINES_AFTER).then_some(line));
     }
 
@@ -170,6 +173,7 @@ impl BlockJoiner {
         }
         self.found.lines += block.found.lines;
         self.found.kept.extend(block.found.kept.iter().map(|line| line.after(origin)));
+        self.found.steps.extend(block.found.steps.iter().map(|line| line.after(origin)));
         self.found.checks.extend(block.found.checks.iter().map(|line| line.after(origin)));
         self.tails.extend(block.tails.into_iter().map(|(lane, tail)| (lane, tail.after(origin))));
         origin

@@ -43,6 +43,7 @@ pub struct LineClass {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Treatment {
     Noise,
+    Step,
     Compact,
     Notable,
     /// It has no lane.
@@ -80,6 +81,7 @@ impl Catalogue {
         let (treatment, lane, event_type) = match meaning {
             Meaning::Dependent => return (LineClass::DEPENDENT, None),
             Meaning::Noise(lane) => (Treatment::Noise, lane, None),
+            Meaning::Step(lane) => (Treatment::Step, lane, None),
             Meaning::Notable(lane) => (Treatment::Notable, lane, None),
             Meaning::Compact(lane, it) => (Treatment::Compact, lane, Some(self.types.insert_full(it).0 as u32)),
         };

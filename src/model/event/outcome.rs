@@ -58,6 +58,8 @@ pub enum Sign {
     ForeignWords,
     /// A line with the call's id was not understood.
     UnreadLine,
+    /// A line within the call, with no id, tells of a write or of another try.
+    NearbyStep,
 }
 
 impl Failure {

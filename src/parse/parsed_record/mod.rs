@@ -2,6 +2,7 @@
 
 mod neighbours;
 mod read;
+mod unread;
 
 use std::sync::Arc;
 
@@ -65,6 +66,8 @@ pub struct ParsedRecord {
     pub echoes: Vec<String>,
     /// The ids on a line that says something which no rule accounts for.
     pub unexplained_ids: Vec<String>,
+    /// The tags of a line that tells of a write, and names no call.
+    pub step_tags: Option<Vec<String>>,
     /// The label under which it quotes the model or the user, unless that names a program.
     pub speaker: Option<String>,
     /// The ids of the records that it may take back.
@@ -98,6 +101,7 @@ impl ParsedRecord {
             forced: None,
             echoes: vec![],
             unexplained_ids: vec![],
+            step_tags: None,
             speaker: None,
             undone_ids: vec![],
         };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ParsedRecord, PossibleTool};
+use super::{ParsedRecord, PossibleTool, unread};
 use crate::base::time::{Span, Stamp};
 use crate::input::Form;
 use crate::model::codes::Hop;
@@ -10,6 +10,7 @@ use crate::model::event::{Basis, Claim, Facts, Outcome, What};
 use crate::parse::facts::{identifiers, logger, speaker, tool};
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
+use crate::parse::rules::side_work::{self, SideWork};
 use crate::parse::rules::signals::is_worded;
 use crate::parse::rules::{general, undoing};
 use crate::parse::statement::Statement;
@@ -104,6 +105,8 @@ impl ParsedRecord {
             statement.stamp = statement.stamp.map(later);
         }
         let senses = vocabulary.senses(&line.prose);
+        let is_general = !is_framed && ruling.event.is_none();
+        statements.retain(|it| !(is_general && side_work::is_misread_sql(it, &line, &senses, known)));
         let failed = statements
             .iter()
             .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
@@ -116,7 +119,12 @@ impl ParsedRecord {
             it.what == What::CallEnded(Outcome::Unconfirmed) && it.basis == Basis::Stated && it.facts.tool.is_none()
         };
         let says_nothing = !is_framed && statements.iter().all(|it| it.what == What::CallMentioned || is_a_step(it));
-        self.unexplained_ids = if says_nothing { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
+        let side_work = says_nothing.then(|| side_work::of(&line, &senses, vocabulary)).flatten();
+        let may_write = says_nothing && side_work != Some(SideWork::OnlyReads);
+        self.unexplained_ids = if may_write { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
+        let names_no_call =
+            statements.is_empty() && [Role::CallId, Role::OurRef].iter().all(|it| line.value(*it).is_none());
+        self.step_tags = (side_work == Some(SideWork::Writes) && names_no_call).then(|| line.tags.clone());
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
         self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         self.has_named_arguments = line.value(Role::Arguments).is_some();
@@ -145,7 +153,12 @@ impl ParsedRecord {
                 || line.value(Role::Status).is_some()
                 || senses.any(&Sense::STARTS)
                 || senses.any(&[Sense::Finished, Sense::Succeeded]));
-        if statements.is_empty() && !is_framed && self.looks_like_a_failed_call(&line, parsers) {
+        let is_unread = match &statements[..] {
+            [] => !is_framed && unread::looks_like_a_failed_call(&self.record.text, &line, vocabulary),
+            read => is_general && unread::is_one_of_several_calls(read, &line, vocabulary),
+        };
+        if is_unread {
+            statements.clear();
             statements.push(Statement::new(
                 Claim::guess(What::Unread, "failure_words"),
                 Facts::default(),
@@ -157,34 +170,11 @@ impl ParsedRecord {
         self.statements.reserve_exact(statements.len());
         self.statements.extend(statements);
     }
-
-    fn looks_like_a_failed_call(&self, line: &Line, parsers: &Parsers) -> bool {
-        if line.level < Severity::Unstated || is_chat(line) {
-            return false;
-        }
-        // A field's name, such as `idempotency_key`, is no failure word.
-        let said = line
-            .fields
-            .iter()
-            .filter(|field| field.role != Some(Role::Arguments))
-            .filter_map(|field| field.value.as_str())
-            .fold(line.prose.clone(), |all, value| all + " " + value);
-        let is_trouble = line.level == Severity::Error || parsers.vocabulary.senses(&said).first_failure().is_some();
-        is_trouble && {
-            let senses = parsers.vocabulary.senses(&self.record.text);
-            senses.has(Sense::Call) && !senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Retrying])
-        }
-    }
-}
-
-/// No program's log line is so bare.
-fn is_chat(line: &Line) -> bool {
-    line.stamp.is_none() && line.level == Severity::Unstated && line.fields.is_empty()
 }
 
 /// "Why do my tools time out?", above a paste. One that spells a tool's name, or is an error's, may be all there is.
 fn is_a_persons_question(line: &Line, vocabulary: &Vocabulary) -> bool {
-    is_chat(line)
+    unread::is_chat(line)
         && line.prose.trim_end().ends_with('?')
         && !line.prose.contains(':')
         && tool::find(line, vocabulary, &Known::default()).is_none_or(|tool| !is_compound(&tool.name))

@@ -15,6 +15,7 @@ pub mod general;
 mod messages;
 mod objection;
 mod payload;
+pub mod side_work;
 pub mod signals;
 mod signs;
 mod subject;

@@ -43,7 +43,7 @@ pub fn unquoted(text: &str) -> Option<String> {
 
 /// Whether the line lists headers, and so tells of no call or request of its own.
 pub fn lists_headers(line: &Line) -> bool {
-    let mut said = each_word(&line.prose).skip_while(|word| is_one_of(word, &["request", "response"]));
+    let mut said = each_word(after_logger(&line.prose)).skip_while(|word| is_one_of(word, &["request", "response"]));
     said.next().is_some_and(|word| word == "headers") && said.next().is_none()
 }
 
@@ -75,7 +75,10 @@ fn body(line: &Line) -> Option<Value> {
     match &line.structures[..] {
         // Members such as `message` have been read as the line's own words.
         [whole] if line.is_only_a_structure => Some(whole.clone()),
-        _ => named.or(line.structures.first().filter(|_| !line.is_json)).filter(|_| is_a_label(&line.prose)).cloned(),
+        _ => named
+            .or(line.structures.first().filter(|_| !line.is_json))
+            .filter(|_| is_a_label(after_logger(&line.prose)))
+            .cloned(),
     }
 }
 
@@ -88,6 +91,12 @@ fn text_body(text: &str, line: &Line) -> Option<Value> {
     };
     let form = || last().filter(|form| form.contains('&') && is_a_label(prose)).map(|form| form.replace('&', " "));
     is_xml.then(|| prose.to_owned()).or_else(form).map(Value::from)
+}
+
+/// A logger that is named for its tool, as `tools.book_van` is, stays among a line's words.
+fn after_logger(prose: &str) -> &str {
+    let split = prose.trim_start().split_once(' ').filter(|(first, _)| first.trim_end_matches('.').contains('.'));
+    split.map_or(prose, |(_, rest)| rest)
 }
 
 fn is_a_label(text: &str) -> bool {

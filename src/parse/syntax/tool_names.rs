@@ -42,7 +42,7 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
         let has_dot = word.contains('.');
         let is_file = has_dot && FILE_ENDINGS.iter().any(|ending| word.contains(ending));
-        if word.starts_with('/') || word.contains("://") || word.contains('@') || is_file || is_a_models_call_id(word) {
+        if word.starts_with('/') || word.contains(":/") || word.contains('@') || is_file || is_a_models_call_id(word) {
             continue;
         }
         // "Tool #1: refund"
@@ -96,8 +96,11 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
                     && around(at + 1, "tool")
                     && (quoted || is_verb_or_record(name, vocabulary))
             };
-            let is_plain_tool =
-                || (after_tool() && (quoted || is_verb_or_record(name, vocabulary) || is_called())) || is_before_tool();
+            // After `tools::billing:` a sentence begins.
+            let is_labelled = || after_tool() && label.is_some_and(|label| !label.contains("::"));
+            let is_plain_tool = || {
+                (is_labelled() && (quoted || is_verb_or_record(name, vocabulary) || is_called())) || is_before_tool()
+            };
             // `[tool-3] com.acme.BillingClient`
             let is_class = || {
                 let is_a_module = word.split('.').all(|part| part.starts_with(char::is_uppercase));

@@ -215,6 +215,8 @@ pub enum NamePart {
     Money,
     /// Names whose call a line is about, outside the arguments.
     Caller,
+    /// On a line that names no call, says that something was written or passed on: `committed`, `uploaded`.
+    HandedOn,
     /// Names a system whose records are not real: `sandbox`.
     TestSystem,
     LiveSystem,

@@ -5,7 +5,7 @@ use super::proof::Shortfall;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
-use crate::model::codes::Kind;
+use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, Sign, What};
 use crate::model::limits::{AT_ONCE, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
@@ -34,10 +34,30 @@ impl<'a> ActionView<'_, 'a> {
                     .is_some_and(|cause| matches!(cause, Cause::BadReply | Cause::Cancelled) || cause.is_vague())
                 && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
         };
+        let last = children.last().copied();
+        children.retain(|&child| Some(child) == last || !self.leads_to_the_next(child, node));
         children.retain(|&child| {
             !is_aftermath(&self.forest[child]) && !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child])
         });
         children
+    }
+
+    /// A 307 or a 308 only says where to send the request. And one call's queries and its mutation share an RPC address,
+    /// where nothing but a failure is a reason to send the same again.
+    fn leads_to_the_next(&self, request: NodeId, call: &Node<'_>) -> bool {
+        let parts = || self.forest.nodes(request);
+        let is_calm = |node: &Node<'_>| {
+            let is_odd = node.facts.answer_form.as_ref().is_some_and(|answer| answer.oddity.is_some());
+            node.cause().is_none() && node.announcements.is_empty() && node.confirmed.is_none() && !is_odd
+        };
+        let has_status =
+            |statuses: &[u16]| parts().any(|it| it.facts.status.is_some_and(|code| statuses.contains(&code)));
+        let Node { facts, writer, .. } = &self.forest[request];
+        let is_a_step = facts.request.as_ref().is_some_and(|it| it.is_rpc)
+            && has_status(&[200])
+            && writer.hop != Hop::Supplier
+            && self.forest.lineage(call.id).any(|outer| outer.confirmed.is_some());
+        parts().all(is_calm) && (has_status(&[307, 308]) || is_a_step)
     }
 
     /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
@@ -333,6 +353,26 @@ mod tests {
     fn a_retry_inside_the_server_is_an_attempt() {
         assert_eq!(folded(&["status=504", CREATED], "succeeded"), (Effect::MaybeDuplicated, 2));
         assert_eq!(folded(&["status=429", CREATED], "succeeded"), (Effect::Executed, 2));
+    }
+
+    #[test]
+    fn a_redirect_that_keeps_the_request_is_no_attempt() {
+        assert_eq!(folded(&["status=307", CREATED], "succeeded"), (Effect::Executed, 1));
+        assert_eq!(folded(&["status=303", CREATED], "succeeded"), (Effect::MaybeDuplicated, 2));
+    }
+
+    #[test]
+    fn nor_is_an_answered_rpc_before_the_last_of_a_call_that_succeeded() {
+        for (first, effect) in [("status=200", Effect::Executed), ("status=502", Effect::MaybeDuplicated)] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool create_order call_id=c81f
+                00:00.3 POST https://shop.example/graphql {first} call_id=c81f
+                00:00.6 POST https://shop.example/graphql status=200 call_id=c81f
+                00:00.7 tool create_order succeeded order_id=PO-7711 call_id=c81f"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{first}");
+        }
     }
 
     #[test]

@@ -145,9 +145,14 @@ impl<'a> ActionView<'_, 'a> {
                     node.facts.links().any(|link| link == value) || (is_asked && node.facts.carries(value))
                 })
             };
+            let applies = |sign: &Sign| match sign {
+                Sign::SeveralTries => is_only_try,
+                Sign::NearbyStep => !self.sends_one_request(),
+                _ => true,
+            };
             if !failure.remarks.receipts.iter().all(was_sent) {
                 return Err(Shortfall::NamesARecord);
-            } else if let Some(sign) = failure.remarks.sign.filter(|&sign| sign != Sign::SeveralTries || is_only_try) {
+            } else if let Some(sign) = failure.remarks.sign.filter(applies) {
                 return Err(Shortfall::PointsToMore(sign));
             } else if failure.cause == Cause::Conflict && is_only_try {
                 return Err(Shortfall::PointsToMore(Sign::Exists));

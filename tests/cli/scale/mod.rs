@@ -192,6 +192,30 @@ fn a_line_that_is_not_understood_keeps_a_refusal_from_being_proof() {
 }
 
 #[test]
+fn a_common_line_about_a_write_is_read_within_a_refused_call() {
+    let mut day = Day::new(Layout::Json, Ties::IdAndReference);
+    let [plain, odd] = [77, 78].map(|amount| Call { amount, ..day.call(amount * 5_000 + 700) });
+    for call in [&plain, &odd] {
+        day.start(call);
+        day.tell(
+            call,
+            30,
+            SERVER,
+            "upstream response",
+            &[("method", "POST"), ("path", "/payments"), ("status", "429")],
+        );
+        day.tell(call, 33, SERVER, "tool call failed", &[("error", "HTTP 429")]);
+        day.tell(call, 35, CLIENT, "tool call failed", &[("error", "HTTP 429")]);
+    }
+    for at in (0..200).map(|number| number * 1_000 + 300).chain([odd.at + 10]) {
+        day.log(at, SERVER, "debug", "insert into ledger (amount) values (?)", vec![]);
+    }
+    let compared = compare(&day.folder(), &[]);
+    assert_eq!(compared.read_under(40).action(&plain)["effect"], "not_executed");
+    assert_eq!(compared.action(&odd)["effect"], "unknown");
+}
+
+#[test]
 fn a_line_that_takes_a_record_back_is_read_with_its_write() {
     let (mut day, [.., doubled]) = usual_day();
     day.log(doubled.at + 500_000, SUPPLIER, "info", &format!("payment {} voided", doubled.receipt), vec![]);

@@ -1,0 +1,118 @@
+//! Events go in, with the lines that tell of a write and name no call. A refusal comes out marked if such a line, or a
+//! failure that names nothing, stands between it and its call's start.
+//!
+//! Libraries seldom log the call's id, so only its place ties an `INSERT` or an SDK's timeout to the call.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::model::event::{Event, Outcome, Sign, What};
+use crate::model::place::{FileId, Place};
+
+pub struct NearbyStep {
+    pub place: Place,
+    pub stream: String,
+    /// Such as its thread.
+    pub tags: Vec<String>,
+}
+
+/// The lines of a file from a call's start to its refusal.
+pub type RefusedCall = (FileId, Range<u64>);
+
+pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<RefusedCall> {
+    let may_have_run = |event: &&Event| {
+        let cause = if let What::SomethingFailed(failure) = &event.what { failure.cause() } else { None };
+        cause.is_some_and(|cause| !cause.did_not_run() && !cause.is_vague()) && event.facts.links().next().is_none()
+    };
+    steps.extend(events.iter().filter(may_have_run).map(|Event { line, facts, .. }| NearbyStep {
+        place: line.place,
+        stream: line.stream.clone(),
+        tags: facts.tags.clone(),
+    }));
+    steps.sort_by_key(|step| step.place);
+    let mut calls = Vec::new();
+    for (start, refusal) in refusals(events) {
+        let (Event { line: first, facts, .. }, last) = (&events[start], events[refusal].line.place);
+        let later = &steps[steps.partition_point(|step| step.place <= first.place)..];
+        let may_be_its_own = |step: &NearbyStep| {
+            let is_anothers = !facts.tags.is_empty() && !step.tags.is_empty() && step.tags[0] != facts.tags[0];
+            step.stream == first.stream && !is_anothers
+        };
+        calls.push((last.file, first.place.line..last.line));
+        if later.iter().take_while(|step| step.place < last).any(may_be_its_own)
+            && let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) =
+                &mut events[refusal].what
+        {
+            failure.remarks.sign.get_or_insert(Sign::NearbyStep);
+        }
+    }
+    calls
+}
+
+/// The positions of a call's start and of its refusal, in a log that shows the call's requests. A client's own lines
+/// tell nothing of what the tool did.
+fn refusals(events: &[Event]) -> Vec<(usize, usize)> {
+    let is_refusal = |event: &Event| event.what.outcome().and_then(Outcome::cause).is_some_and(|it| it.did_not_run());
+    if !events.iter().any(is_refusal) {
+        return vec![];
+    }
+    let (mut starts, mut last_requests, mut found) = (HashMap::default(), HashMap::default(), Vec::new());
+    for (at, event) in events.iter().enumerate() {
+        let log = (event.line.place.file, event.line.stream.as_str());
+        let links = || event.facts.links().map(Some);
+        match event.what {
+            What::CallSent => starts.extend(links().chain([None]).map(|link| ((log, link), at))),
+            What::RequestSent | What::RequestEnded(_) => _ = last_requests.insert(log, at),
+            _ => {}
+        }
+        let start = || match links().next() {
+            Some(_) => links().find_map(|link| starts.get(&(log, link))),
+            None => starts.get(&(log, None)),
+        };
+        let start = is_refusal(event).then(start).flatten().filter(|&start| last_requests.get(&log) > Some(start));
+        found.extend(start.map(|&start| (start, at)));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect::{self, NotExecuted, Unknown};
+    use crate::testing::example;
+
+    fn effect(before: &str, within: &str, settings: &str) -> Effect {
+        let logs = format!(
+            "server.log
+            00:00.0 {before}
+            00:01.0 INFO [pool-1] calling tool create_order request_id=c81f
+            00:01.1 {within}
+            00:01.3 WARN [pool-1] POST https://shop.example/orders status=429 request_id=c81f
+            00:01.4 ERROR [pool-1] tool create_order failed status=429 request_id=c81f"
+        );
+        example::action(&logs, settings).effect
+    }
+
+    const INSERT: &str = "DEBUG [pool-1] insert into orders (sku) values (?)";
+    const IDLE: &str = "DEBUG pool is idle";
+
+    #[test]
+    fn a_write_or_a_timeout_with_no_id_keeps_the_refusal_from_clearing_the_call() {
+        for within in [INSERT, "INFO feed.xml uploaded", "WARN Encountered httpx.ReadTimeout"] {
+            assert_eq!(effect(IDLE, within, ""), Unknown, "{within}");
+        }
+    }
+
+    #[test]
+    fn unless_it_is_outside_the_call_on_another_thread_or_ruled_out_by_the_config() {
+        assert_eq!(effect(INSERT, IDLE, ""), NotExecuted);
+        assert_eq!(effect(IDLE, &INSERT.replace("pool-1", "pool-2"), ""), NotExecuted);
+        assert_eq!(effect(IDLE, INSERT, "single_request = true"), NotExecuted);
+    }
+
+    #[test]
+    fn a_read_or_a_check_under_the_calls_id_does_not() {
+        assert_eq!(effect(IDLE, "DEBUG SELECT bay FROM vans request_id=c81f", ""), NotExecuted);
+        assert_eq!(effect(IDLE, "DEBUG input validation passed request_id=c81f", ""), NotExecuted);
+    }
+}
