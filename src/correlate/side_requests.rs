@@ -170,7 +170,6 @@ fn endpoint(node: &Node<'_>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::base::text::{each_word, singular};
     use crate::model::codes::Effect::{self, Executed, Unknown};
     use crate::testing::example;
 
