@@ -28,7 +28,7 @@ pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
         };
         let succeeded = || call.writes().filter(|write| call.success(write).is_some());
         // Beside the write's own success, they are only earlier or later stages.
-        if succeeded().all(is_doubted) && succeeded().next().is_some() && !(tools.sends_one_request)(call.tool) {
+        if succeeded().all(is_doubted) && !(tools.sends_one_request)(call.tool) {
             found.extend(succeeded().flat_map(|it| forest.nodes(it.id)).filter(|it| it.succeeded()).map(|it| it.id));
         }
     }

@@ -59,16 +59,20 @@ fn is_the_suppliers(node: &Node<'_>) -> bool {
     !node.is_implied && (node.level == Level::Record || node.writer.hop == Hop::Supplier)
 }
 
+fn is_a_callers(node: &Node<'_>) -> bool {
+    !node.is_implied && !is_the_suppliers(node)
+}
+
 /// What the callers' own lines say of a call.
 fn sent<'n>(nodes: impl Iterator<Item = &'n Node<'n>>) -> Facts {
     let mut facts = Facts::default();
-    nodes.filter(|node| !node.is_implied && !is_the_suppliers(node)).for_each(|node| facts.adopt_identity(&node.facts));
+    nodes.filter(|node| is_a_callers(node)).for_each(|node| facts.adopt_identity(&node.facts));
     facts
 }
 
 /// The call's own answer names the record.
 fn was_returned<'n>(record: &Facts, mut nodes: impl Iterator<Item = &'n Node<'n>>) -> bool {
-    nodes.any(|node| !node.is_implied && !is_the_suppliers(node) && node.facts.shares_receipt(record))
+    nodes.any(|node| is_a_callers(node) && node.facts.shares_receipt(record))
 }
 
 /// One of the supplier's records.
@@ -126,7 +130,9 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     let found = lookups.iter().flat_map(|lookup| &lookup.items);
     for facts in view.nodes().filter(|node| is_the_suppliers(node)).map(|node| &node.facts).chain(found) {
         let record = facts.receipt().and_then(|receipt| records.get_mut(receipt)).filter(|it| it.is_an_effect());
-        if let Some((record, word)) = record.zip(why_foreign(view, facts, usual)) {
+        if let Some(record) = record
+            && let Some(word) = why_foreign(view, facts, usual)
+        {
             record.state = Some(State { word, standing: Standing::PerhapsForeign });
         }
     }

@@ -57,7 +57,7 @@ pub fn drop(events: &mut Vec<Event>) {
 #[cfg(test)]
 mod tests {
     use crate::model::codes::Effect::{self, Executed, NotExecuted};
-    use crate::testing::{example, query};
+    use crate::testing::example;
 
     fn effect(answer: &str, failure: &str) -> Effect {
         let logs = format!(
@@ -72,7 +72,7 @@ mod tests {
             00:00.9 INFO [pool-2] Response 200 OK
             00:00.9 INFO [pool-2] tool get_stock succeeded"
         );
-        example::read(&logs, "").judge(&query(false)).actions[0].effect
+        example::actions(&logs, "")[0].effect
     }
 
     #[test]

@@ -34,7 +34,7 @@ pub fn of(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Option<SideW
     })
 }
 
-/// A guess from the tables and columns of an SQL statement that a calm line quotes.
+/// It was read from an SQL statement that a calm line quotes, and tells nothing of a call.
 pub fn is_misread_sql(read: &Statement, line: &Line, senses: &Senses, known: &Known) -> bool {
     let is_calm = match read.what.outcome().and_then(Outcome::cause) {
         Some(cause) => cause.is_vague() && line.level <= Severity::Info,

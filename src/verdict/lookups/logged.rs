@@ -11,7 +11,7 @@ use crate::correlate::{Action, Forest, Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
 use crate::model::event::{Facts, Named, Outcome, Request};
 use crate::model::listing::{self, Extent};
-use crate::parse::{NamePart, Vocabulary};
+use crate::parse::NamePart;
 use crate::verdict::attempts::Attempt;
 use crate::verdict::kind::Kinds;
 use crate::verdict::view::ActionView;
@@ -211,25 +211,29 @@ impl<'a> LoggedRead<'_, 'a> {
         }
     }
 
-    /// The write was seen to go to a host that is none.
+    fn is_a_test_system(&self, request: &Request) -> bool {
+        request.host.rsplit('.').skip(1).any(|label| self.view.inputs.vocabulary.has(label, NamePart::TestSystem))
+    }
+
+    /// It asks a test system, and the write was seen to go to a real one.
     fn asks_a_test_system(&self) -> bool {
-        let is_a_test = |request: &Request| is_a_test_system(request, self.view.inputs.vocabulary);
         let written = || write::requests(self.view).map(|(_, request)| request).filter(|it| !it.host.is_empty());
-        self.nodes().filter_map(|node| node.facts.request.as_ref()).any(is_a_test)
+        self.nodes().filter_map(|node| node.facts.request.as_ref()).any(|it| self.is_a_test_system(it))
             && written().next().is_some()
-            && !written().any(is_a_test)
+            && !written().any(|it| self.is_a_test_system(it))
     }
 
     /// Why the answer may not come from where the write went.
     fn other_supplier(&self) -> Option<String> {
-        let is_a_test = |request: &Request| is_a_test_system(request, self.view.inputs.vocabulary);
         let reads = || self.nodes().filter_map(|node| Some((node, node.facts.request.as_ref()?)));
         let elsewhere = reads().find(|&(read, asked)| {
             let mut alike =
                 write::requests(self.view).filter(|(write, _)| write.writer.hop == read.writer.hop).peekable();
             match alike.peek() {
                 Some(_) => alike.all(|(_, written)| lie_apart(written, asked)),
-                None => is_a_test(asked) && !write::requests(self.view).any(|(_, it)| is_a_test(it)),
+                None => {
+                    self.is_a_test_system(asked) && !write::requests(self.view).any(|(_, it)| self.is_a_test_system(it))
+                }
             }
         });
         let is_fresh_answer = |node: &Node<'_>| {
@@ -288,10 +292,6 @@ fn lie_apart(write: &Request, read: &Request) -> bool {
     };
     let hosts_differ = !write.host.is_empty() && !read.host.is_empty() && !write.host.eq_ignore_ascii_case(&read.host);
     hosts_differ || above(write).zip(above(read)).is_some_and(|(one, other)| one != other)
-}
-
-fn is_a_test_system(request: &Request, vocabulary: &Vocabulary) -> bool {
-    request.host.rsplit('.').skip(1).any(|label| vocabulary.has(label, NamePart::TestSystem))
 }
 
 fn parties_differ(one: &Facts, other: &Facts) -> bool {
