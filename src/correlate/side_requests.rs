@@ -31,6 +31,7 @@ pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
         if succeeded().all(is_doubted) && !(tools.sends_one_request)(call.tool) {
             found.extend(succeeded().flat_map(|it| forest.nodes(it.id)).filter(|it| it.succeeded()).map(|it| it.id));
         }
+        found.extend(forest.nodes(call.root).filter(|it| call.may_be_inbound(it) && !is_its_own(it)).map(|it| it.id));
     }
     found
 }
@@ -45,7 +46,7 @@ struct Call<'f, 'a> {
 
 impl<'f, 'a> Call<'f, 'a> {
     fn of(root: NodeId, forest: &'f Forest<'a>, tools: &'f Tools<'f>) -> Option<Self> {
-        forest.nodes(root).find(|node| is_a_write(node))?;
+        forest.nodes(root).find(|node| is_a_write(node) || node.level == Level::Answer)?;
         let tool = forest.nodes(root).find_map(|node| node.facts.tool.as_deref())?;
         Some(Self { root, tool, forest, tools })
     }
@@ -82,6 +83,17 @@ impl<'f, 'a> Call<'f, 'a> {
             inner.facts.noun.iter().chain(inner.facts.receipts.first().map(|id| &id.name)).map(String::as_str)
         });
         path.split('/').chain(site).chain(records).any(|name| vocabulary.makes(self.tool, name) == Some(true))
+    }
+
+    /// A service logs its own routes with no host. Only time puts this answer under the call, which was over by then or
+    /// has an id that the answer lacks.
+    fn may_be_inbound(&self, answer: &Node<'_>) -> bool {
+        let Some(call) = answer.parent.node().map(|id| &self.forest[id]) else { return false };
+        let is_late = call.end.is_some_and(|end| answer.first().follows(end) == Some(true));
+        (call.level == Level::Call && answer.level == Level::Answer && call.writer.id == answer.writer.id)
+            && (answer.succeeded() && answer.parent.strength() == Some(Strength::Time))
+            && answer.facts.request.as_ref().is_none_or(|request| request.host.is_empty())
+            && (is_late || !call.facts.ids.is_empty())
     }
 
     /// It reads, checks or keeps the books, in a word that the tool's name lacks: `/refunds/calculate`, `/sessions`.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::side_requests;
 use super::timeline::{EventId, WriterId};
 use super::tools::Tools;
-use super::tree::{Forest, Level, Node, NodeId, Parent};
+use super::tree::{Forest, Level, Node, NodeId, Parent, Strength};
 use crate::base::text::each_word;
 use crate::model::codes::Hop;
 use crate::model::event::{Facts, Outcome};
@@ -61,17 +61,28 @@ fn rank_records(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<(NodeId, Rank)> {
         match [noun, id_name].into_iter().flatten().filter_map(is_made).max() {
             _ if usual.contains(&kind) => Rank::Own,
             _ if is_a_step || precedes_the_request(record, &first_writes) => Rank::Bookkeeping,
+            _ if record.facts.receipts.is_empty()
+                && forest.lineage(record.id).any(|it| is_own_call(it, record))
+                && noun.is_none_or(|it| is_made(it) != Some(true)) =>
+            {
+                Rank::Bookkeeping
+            }
             _ if record.facts.receipts.is_empty() => Rank::Nameless,
             Some(true) => Rank::Own,
             // The caller's own log tells of its tickets and checkpoints too.
-            Some(false) if forest.lineage(record.id).nth(1).is_some_and(|call| is_own_call(call, record)) => {
-                Rank::Bookkeeping
-            }
+            Some(false) if forest.lineage(record.id).any(|call| is_own_call(call, record)) => Rank::Bookkeeping,
+            _ if tool.is_some() && is_only_nearby(record, forest) => Rank::Bookkeeping,
             Some(false) => Rank::OtherKind,
             None => Rank::Unknown,
         }
     };
     records().filter(|record| record.cause().is_none()).map(|record| (record.id, rank(record))).collect()
+}
+
+/// Nothing but its time ties it to the call, and no request that its own log has served.
+fn is_only_nearby(record: &Node<'_>, forest: &Forest<'_>) -> bool {
+    let is_served = |outer: &Node<'_>| outer.level == Level::Answer && outer.writer.hop == Hop::Supplier;
+    record.parent.strength() == Some(Strength::Time) && !forest.lineage(record.id).any(is_served)
 }
 
 fn is_own_call(outer: &Node<'_>, record: &Node<'_>) -> bool {

@@ -85,3 +85,9 @@ pub fn moment(stamp: Stamp) -> Option<Moment> {
     };
     Some(day + stamp.since_midnight - stamp.offset.unwrap_or_default())
 }
+
+/// `app/ship.rb:41:in 'book'`
+pub fn is_ruby_frame(text: &str) -> bool {
+    let place = text.split_once(":in ").and_then(|(place, _)| place.rsplit_once(".rb:"));
+    place.is_some_and(|(file, line)| !file.contains(' ') && line.parse::<u32>().is_ok())
+}

@@ -22,6 +22,7 @@ mod tests;
 pub use self::alone::{lone_records, table_header};
 pub use self::files::log::{Excerpt, LineStart, Log};
 pub use self::files::origin::{Input, Origin, Stored};
+pub use self::inspect::is_ruby_frame;
 pub use self::manifest::{FileRead, LogId, Manifest};
 pub use self::multiline::entries::lends_time;
 pub use self::read::{read, read_logs};

@@ -22,6 +22,16 @@ pub struct Statement {
     pub names_tool: bool,
     /// It tells of an end with no failure, and no word or field of it says that this is a call's.
     pub is_bare_end: bool,
+    /// It tells of an end, and speaks of neither a call nor the supplier.
+    pub topic: Option<Box<Topic>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Topic {
+    /// Those that a plain statement about a call does not have.
+    pub words: Vec<String>,
+    /// Some of them say what has ended.
+    pub has_subject: bool,
 }
 
 impl Statement {
@@ -39,6 +49,7 @@ impl Statement {
             tool_basis: Basis::Exact,
             names_tool: true,
             is_bare_end: false,
+            topic: None,
         }
     }
 }

@@ -136,12 +136,13 @@ fn is_detail_under_tag(text: &str, line: &str) -> bool {
     })
 }
 
-/// A frame of Java, Node or .NET.
+/// A frame of Java, Node, .NET or Ruby.
 fn is_frame(text: &str) -> bool {
     let is_place = |place: &str| {
         place.contains('(') || place.rsplit(':').next().is_some_and(|column| column.parse::<u32>().is_ok())
     };
     text.strip_prefix("at ").is_some_and(|place| is_place(place) && !inspect::starts_with_stamp(place))
+        || inspect::is_ruby_frame(text)
         || (text.starts_with("... ") && (text.ends_with(" more") || text.ends_with(" omitted")))
 }
 

@@ -5,6 +5,7 @@ pub mod formats;
 pub mod helpers;
 pub mod logs;
 pub mod nearby_steps;
+mod other_topics;
 pub mod other_work;
 pub mod speakers;
 pub mod transport_answers;

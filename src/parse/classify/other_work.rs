@@ -4,6 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::other_topics;
 use crate::model::event::{Basis, Facts, Outcome, Request, What};
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::statement::Statement;
@@ -12,7 +13,7 @@ use crate::parse::vocabulary::Vocabulary;
 /// Returns the ids under which such work sent a write, so that no refusal clears their calls.
 pub fn apply(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
     drop_untagged_ends(kept);
-    drop_other_loggers_work(kept, vocabulary)
+    [drop_other_loggers_work(kept, vocabulary), other_topics::apply(kept, vocabulary)].concat()
 }
 
 /// Where every call starts under an id or a trace, a bare end with neither is not a call's.
@@ -33,7 +34,7 @@ fn drop_untagged_ends(kept: &mut [ParsedRecord]) {
 /// That of a logger which never names a tool, in a file where another does.
 fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
     let (mut of_calls, mut tools) = (HashSet::default(), HashMap::<_, HashSet<String>>::default());
-    for (parsed, logger) in kept.iter().filter_map(|parsed| Some((parsed, parsed.logger?))) {
+    for (parsed, logger) in kept.iter().filter_map(|parsed| Some((parsed, parsed.logger.filter(|it| it.is_sure)?))) {
         let named = parsed.statements().iter().filter(|it| it.tool_basis > Basis::Guess);
         for tool in named.filter_map(|it| it.facts.tool.as_ref()) {
             of_calls.insert((parsed.file(), logger.id));
@@ -45,7 +46,9 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -
     for parsed in kept.iter_mut().rev() {
         let file = parsed.file();
         let Some(tools) = tools.get(&file) else { continue };
-        if let Some(logger) = parsed.logger.filter(|it| !of_calls.contains(&(file, it.id)) && parsed.is_general()) {
+        if let Some(logger) =
+            parsed.logger.filter(|it| it.is_sure && !of_calls.contains(&(file, it.id)) && parsed.is_general())
+        {
             let is_other_work = |it: &Statement| logger.is_infrastructure && !may_be_a_calls(it, tools, vocabulary);
             let is_last_word = |facts: &Facts| {
                 let goes_on = |link: &str| goes_on.get(&(file, link.to_owned())) == Some(&true);

@@ -10,6 +10,8 @@ pub struct Logger {
     pub id: u64,
     /// It is named for something that any service runs, such as a cache or a queue.
     pub is_infrastructure: bool,
+    /// In prose, `[result]` may as well be a word of the message.
+    pub is_sure: bool,
 }
 
 pub fn find(line: &Line, vocabulary: &Vocabulary) -> Option<Logger> {
@@ -25,8 +27,7 @@ pub fn find(line: &Line, vocabulary: &Vocabulary) -> Option<Logger> {
             || vocabulary.has(class, NamePart::Infrastructure)
             || vocabulary.senses(name).has(Sense::Unrelated)
     });
-    // In prose, `[result]` may as well be a word of the message.
-    let is_sure = line.is_json || is_infrastructure || line.value(Role::Hop).is_some();
-    let name = names.iter().rfind(|name| name.contains('.')).or(names.last().filter(|_| is_sure))?;
-    Some(Logger { id: hash(name), is_infrastructure })
+    let name = names.iter().rfind(|name| name.contains('.')).or(names.last())?;
+    let is_sure = name.contains('.') || line.is_json || is_infrastructure || line.value(Role::Hop).is_some();
+    Some(Logger { id: hash(name), is_infrastructure, is_sure })
 }

@@ -19,6 +19,7 @@ use crate::parse::structures::parts::find;
 use crate::parse::structures::parts::found::Found;
 use crate::parse::syntax::dump::Detail;
 use crate::parse::syntax::line::Field;
+use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
 
 pub use neighbours::{DETAIL_REACH, NEXT_LINES};
@@ -49,6 +50,7 @@ pub struct ParsedRecord {
     hop_named: Option<Hop>,
     hop_by_logger: Option<Hop>,
     pub logger: Option<Logger>,
+    pub level: Severity,
     style: u8,
     pub stamp: Option<Stamp>,
     /// The time of the nearest line above that has one.
@@ -92,6 +94,7 @@ impl ParsedRecord {
             hop_named: None,
             hop_by_logger: None,
             logger: None,
+            level: Severity::Unstated,
             style: 0,
             time_above: None,
             is_alarm: false,
@@ -141,8 +144,8 @@ impl ParsedRecord {
         self.layout.is_none() && is_entry && !self.record.text.contains("jsonrpc")
     }
 
-    pub fn retain(&mut self, is_kept: impl Fn(&Statement) -> bool) {
-        self.statements.retain(is_kept);
+    pub fn retain(&mut self, is_kept: impl FnMut(&mut Statement) -> bool) {
+        self.statements.retain_mut(is_kept);
     }
 
     pub fn text(&self) -> &str {

@@ -80,7 +80,7 @@ impl ParsedRecord {
             line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
         let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
         self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
-        self.logger = logger::find(&line, vocabulary);
+        (self.logger, self.level) = (logger::find(&line, vocabulary), line.level);
         self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
         let item = line.structures.first().filter(|_| self.record.form == Form::Row);
         let as_row = || row::read(item?, &line, vocabulary);
@@ -106,7 +106,7 @@ impl ParsedRecord {
         }
         let senses = vocabulary.senses(&line.prose);
         let is_general = !is_framed && ruling.event.is_none();
-        statements.retain(|it| !(is_general && side_work::is_misread_sql(it, &line, &senses, known)));
+        statements.retain(|it| !(is_general && side_work::is_misread(it, &line, &senses, vocabulary, known)));
         let failed = statements
             .iter()
             .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));

@@ -4,7 +4,7 @@
 use super::cause::{self, Shown};
 use super::signals::Signals;
 use super::wording::without_values;
-use super::{ending, subject};
+use super::{ending, subject, topic};
 use crate::base::text::{each_word, plain};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Facts, Named, Outcome, State, UNNAMED_ANSWER, What};
@@ -205,6 +205,12 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
         What::Recorded(Outcome::Succeeded) if line.ruling.event.is_none() && only_passed_a_check(line) => {
             (claim.basis, claim.rule) = (Basis::Guess, "step_succeeded");
         }
+        // "Lookup succeeded"
+        What::RequestEnded(Outcome::Succeeded)
+            if line.senses.has(Sense::Lookup) && line.facts.request.is_none() && line.facts.receipts.is_empty() =>
+        {
+            claim.basis = Basis::Guess;
+        }
         _ => {}
     }
     let may_be_anothers = match claim.value {
@@ -234,6 +240,7 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
     let says_whose = line.tool.is_some() || senses.has(Sense::Call) || line.facts.rpc_id.is_some() || line.has_result();
     Statement {
         is_bare_end: matches!(&claim.value, What::CallEnded(end) if end.cause().is_none()) && !says_whose,
+        topic: claim.value.outcome().and_then(|_| topic::of(line)),
         hop,
         tool_basis,
         names_tool: line.names_a_tool(),

@@ -19,5 +19,6 @@ pub mod side_work;
 pub mod signals;
 mod signs;
 mod subject;
+mod topic;
 pub mod undoing;
 pub mod wording;

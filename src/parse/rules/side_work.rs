@@ -29,13 +29,41 @@ pub fn of(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Option<SideW
     let is_aside = senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Progress, Sense::Not]);
     let is_a_check = || each_word(&line.prose).take(2).any(|word| vocabulary.is(&word, NamePart::Check));
     sql(line).or_else(|| match () {
+        () if is_upkeep(line, senses, vocabulary) => Some(SideWork::OnlyReads),
         () if !is_aside && vocabulary.has(&line.prose, NamePart::HandedOn) => Some(SideWork::Writes),
         () => (is_a_check() && !senses.has(Sense::Created)).then_some(SideWork::OnlyReads),
     })
 }
 
-/// It was read from an SQL statement that a calm line quotes, and tells nothing of a call.
-pub fn is_misread_sql(read: &Statement, line: &Line, senses: &Senses, known: &Known) -> bool {
+/// It was read from a line of the call's own upkeep or SQL, and tells nothing of how the call went.
+pub fn is_misread(read: &Statement, line: &Line, senses: &Senses, vocabulary: &Vocabulary, known: &Known) -> bool {
+    let facts = &read.facts;
+    let names_nothing = (facts.tool.is_none() && facts.request.is_none() && facts.status.is_none())
+        && (facts.receipts.is_empty() && facts.body.is_none() && facts.labels().next().is_none());
+    (names_nothing && is_upkeep(line, senses, vocabulary)) || is_misread_sql(read, line, senses, known)
+}
+
+/// A calm line about a thing that any request needs, which tells of no deed but that thing's upkeep. Nouns that are not
+/// known may stand in it, since libraries name themselves. Verbs that are not known may not.
+fn is_upkeep(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> bool {
+    let is_calm =
+        line.level < Severity::Warning && senses.first_failure().is_none() && line.value(Role::Error).is_none();
+    let said = || each_word(&line.prose);
+    let is_equipment = |name: &str| vocabulary.is(name, NamePart::Equipment);
+    let names_equipment = || {
+        said().any(|word| is_equipment(&word))
+            || said().zip(said().skip(1)).any(|(one, next)| is_equipment(&format!("{one}{next}")))
+    };
+    let tells_of_work = |word: &str| {
+        let is_a_deed = word.ends_with("ed") || vocabulary.senses(word).any(&[Sense::Created, Sense::Sent]);
+        let is_work = is_a_deed || vocabulary.names_work(word) || vocabulary.is(word, NamePart::HandedOn);
+        (is_work || !word.is_ascii()) && !vocabulary.is(word, NamePart::Upkeep)
+    };
+    is_calm && names_equipment() && !said().any(|word| tells_of_work(&word))
+}
+
+/// It was read from an SQL statement that a calm line quotes.
+fn is_misread_sql(read: &Statement, line: &Line, senses: &Senses, known: &Known) -> bool {
     let is_calm = match read.what.outcome().and_then(Outcome::cause) {
         Some(cause) => cause.is_vague() && line.level <= Severity::Info,
         None => line.level < Severity::Warning,
@@ -44,7 +72,8 @@ pub fn is_misread_sql(read: &Statement, line: &Line, senses: &Senses, known: &Kn
     // "QUERY OK" is the statement's success, and not the call's.
     let is_misread =
         read.basis == Basis::Guess || (matches!(read.what, What::CallEnded(_)) && read.facts.tool.is_none());
-    is_misread && is_calm && !is_of_a_call && line.value(Role::Error).is_none() && sql(line).is_some()
+    let is_a_query = || sql(line).is_some() || line.prose.trim_start().starts_with("QUERY OK");
+    is_misread && is_calm && !is_of_a_call && line.value(Role::Error).is_none() && is_a_query()
 }
 
 /// By the statement that it quotes, in its words or in a field.
@@ -76,6 +105,12 @@ mod tests {
             ("INFO Delivered mail 81@vans.example", Some(SideWork::Writes)),
             ("DEBUG SELECT updated_at, deleted_at FROM vans FOR UPDATE", Some(SideWork::OnlyReads)),
             ("DEBUG input validation passed", Some(SideWork::OnlyReads)),
+            ("DEBUG Finch pool checkout for vans.example took 41us", Some(SideWork::OnlyReads)),
+            ("DEBUG circuit depot-api is closed", Some(SideWork::OnlyReads)),
+            ("INFO api key accepted for service account runner", Some(SideWork::OnlyReads)),
+            ("DEBUG token redeemed for bay 4", None),
+            ("DEBUG connection reused, bay 4 taken off the order", None),
+            ("WARN connection reused", None),
             ("INFO metrics published", None),
             ("INFO bay 4 is free", None),
         ] {

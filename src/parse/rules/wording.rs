@@ -108,7 +108,7 @@ impl Wording<'_> {
             && self.tool.is_none_or(|tool| self.unexpected_words(speech).iter().all(|word| is_own(tool, word)))
     }
 
-    fn unexpected_words(&self, speech: &str) -> Vec<String> {
+    pub fn unexpected_words(&self, speech: &str) -> Vec<String> {
         let is_expected = |sense| {
             Sense::ENDS.contains(&sense)
                 || Sense::STARTS.contains(&sense)

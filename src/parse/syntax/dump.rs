@@ -100,6 +100,9 @@ fn after_logger(prose: &str) -> &str {
 }
 
 fn is_a_label(text: &str) -> bool {
+    // A library may put its name first.
+    let text =
+        text.trim_start().split_once(' ').map(|it| it.1).filter(|it| it.starts_with("response body")).unwrap_or(text);
     each_word(text).all(|word| !word.contains(char::is_alphabetic) || is_one_of(&word, &BODY_LABELS))
 }
 

@@ -34,6 +34,12 @@ pub fn looks_like_id(word: &str) -> bool {
     (digits >= 3 || ends_in_number() || is_code() || has_random_tail(word)) && !is_quantity()
 }
 
+/// As a request's id is, and a receipt seldom.
+pub fn is_random_hex(word: &str) -> bool {
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    word.len() >= 8 && is_hex && word.contains(char::is_lowercase) && word.contains(char::is_numeric)
+}
+
 pub fn is_a_models_call_id(word: &str) -> bool {
     word.starts_with("toolu_") || (word.starts_with("call_") && (word.len() > 16 || is_random(&word[5..])))
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::labels::{self, Token};
+use super::names::is_random_hex;
 use super::severity::Severity;
 use super::token::trimmed;
 use super::value::opens_constructor;
@@ -41,8 +42,7 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         } else if is_source_place || is_an_initial {
             rest = after;
             continue;
-        } else if in_prefix && token.starts_with('[') && token.contains('=') && !token.contains(['{', '"', '\'']) {
-            // The logger's name may follow its context: `[requestId=a71c] c.m.ToolGateway : ...`
+        } else if in_prefix && is_context(token, after, prefix.level) {
             message = format!("{message}{token} ");
             rest = after;
             continue;
@@ -77,6 +77,20 @@ pub fn strip(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Stri
         message.replace_range(logger, "");
     }
     message
+}
+
+/// The logger's name or the level may follow a line's context: `[requestId=a71c] c.m.ToolGateway :`, `user=7 [info]`,
+/// or a request's bare id.
+fn is_context(token: &str, after: &str, level: Severity) -> bool {
+    let is_a_field = |token: &str| token.contains('=') && !token.contains(['{', '"', '\'']);
+    let next = || after.split_whitespace().take(PREFIX_TOKENS).find(|next| !is_a_field(next)).unwrap_or_default();
+    let is_a_level = |next: &str| {
+        (next.starts_with('[') || !next.contains(char::is_lowercase))
+            && next.contains(char::is_alphabetic)
+            && Severity::named(trimmed(next)).is_some()
+    };
+    (is_a_field(token) && token.starts_with('['))
+        || ((is_a_field(token) || is_random_hex(token)) && level == Severity::Unstated && is_a_level(next()))
 }
 
 /// After `[time] channel.LEVEL:` and a message, Monolog prints a context and its processors' fields, each as `[]` if

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::quantity::span;
 use super::token::trimmed;
 use crate::base::text::is_one_of;
+use crate::input::is_ruby_frame;
 use crate::parse::vocabulary::{Role, Vocabulary};
 
 const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
@@ -39,7 +40,7 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
         let is_aside = ["at ", "... ", "For more information", "The above exception", "During handling of"];
         // `(req 0.5.8) lib/req.ex:1121: Req.request!/2`, or Ruby's `app/ship.rb:41:in 'book'`
         let is_placed = [".ex:", ".erl:", ".rb:"].iter().any(|it| content.contains(it))
-            && (content.starts_with('(') || content.starts_with("from "));
+            && (content.starts_with('(') || content.starts_with("from ") || is_ruby_frame(content));
         !in_python_frames && !is_placed && !is_aside.iter().any(|start| content.starts_with(start))
     });
     Cow::Owned(kept.collect::<Vec<_>>().join("\n"))
@@ -53,12 +54,26 @@ pub fn has_bracketed_fields(text: &str) -> bool {
         && (names_a_party() || (text.contains("] [") && BRACKETED_FIELD.find_iter(text).nth(1).is_some()))
 }
 
-/// Rust's `tracing` opens each line with its span, whose own name says nothing of the line: `call_tool{tool="book"}:`.
-static TOOL_SPAN: LazyLock<Regex> = LazyLock::new(|| {
+/// Rust's `tracing` opens each line with its spans, whose own names say nothing of the line: `call_tool{tool="book"}:`.
+static SPANS: LazyLock<Regex> = LazyLock::new(|| {
     let field = r#"[\w.]+="?[\w.:/-]+"?"#;
-    Regex::new(&format!(r#"(?-u) \w+\{{(?<fields>(?:{field} )*tool(?:[._]name)?="?[\w./-]+"?(?: {field})*)\}}: "#))
-        .expect("the pattern is valid")
+    Regex::new(&format!(r#"(?-u) (?:\w+\{{{field}(?: {field})*\}}:)+ "#)).expect("the pattern is valid")
 });
+
+/// The fields of such spans, in brackets. A bare `id` is its span's, and no record's.
+fn span_fields(spans: &str) -> String {
+    let spans = spans.trim().split_terminator("}:").filter_map(|span| span.split_once('{'));
+    let named = |field: &str| field.strip_prefix("id=").map_or(field.to_owned(), |id| format!("request_id={id}"));
+    let fields = Vec::from_iter(spans.flat_map(|(_, fields)| fields.split(' ')).map(named));
+    format!(" [{}] ", fields.join(" ").replace('"', ""))
+}
+
+/// The spans of a line, if they tell which call it is about.
+fn spans_of_a_call(text: &str) -> Option<&str> {
+    let spans = text.contains("}:").then(|| SPANS.find(text))??.as_str();
+    let names = ["tool=", "tool.name=", "tool_name=", "request{id=", "req{id=", "call{id="];
+    names.iter().any(|name| spans.contains(name)).then_some(spans)
+}
 
 /// Rewrites other ways to set fields apart: LTSV, brackets, bars, and `name: value` in a list or on a line of its own.
 pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
@@ -68,8 +83,8 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
     let labelled: Option<Vec<(&str, &str)>> = text.contains('\t').then(cells).flatten();
     if let Some(cells) = labelled.filter(|cells| cells.len() > 2) {
         return Cow::Owned(cells.iter().map(|(name, value)| format!("{name}={value:?} ")).collect());
-    } else if let Some(span) = text.contains("}:").then(|| TOOL_SPAN.captures(text)).flatten() {
-        return text.replacen(&span[0], &format!(" [{}] ", span["fields"].replace('"', "")), 1).into();
+    } else if let Some(spans) = spans_of_a_call(text) {
+        return text.replacen(spans, &span_fields(spans), 1).into();
     } else if has_bracketed_fields(text) {
         let field = |found: &Captures<'_>| match &found[2] {
             request if request.contains("://") => format!("{} {request}", &found[1]),

@@ -1,6 +1,8 @@
 //! Labels that a line carries without naming them: `#31`, `[job 4d1]`, `step 8`.
 
 use crate::base::time::Stamp;
+use crate::parse::syntax::names::is_random_hex;
+use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::token::trimmed;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
@@ -17,11 +19,17 @@ pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
         let is_enclosed = token.trim_end_matches(':').ends_with([']', ')', '>'])
             && token.starts_with(['[', '(', '<'])
             && word.contains(char::is_alphabetic);
+        let ends_a_column =
+            |next: &&str| *next == "|" || (!next.contains(char::is_lowercase) && Severity::named(next).is_some());
+        let is_a_column = at > 0
+            && is_random_hex(word)
+            && tokens.get(at + 1).is_some_and(ends_a_column)
+            && (tokens[at - 1] == "|" || tokens[at + 1] != "|");
         let is_labelled = word.starts_with('#') || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag));
         let is_value = word.contains(|letter: char| letter.is_ascii_digit())
             && !word.contains(['=', '/'])
             && crate::parse::syntax::quantity::span(word).is_none();
-        (is_value && (is_enclosed || is_labelled) && Stamp::find(word).is_none())
+        (is_value && (is_enclosed || is_labelled || is_a_column) && Stamp::find(word).is_none())
             .then(|| word.trim_start_matches('#').to_owned())
     };
     tokens.iter().enumerate().filter_map(tag).collect()

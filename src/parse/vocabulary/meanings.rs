@@ -163,6 +163,10 @@ pub enum NamePart {
     OtherHost,
     /// Names the logger of something that any service runs beside its calls.
     Infrastructure,
+    /// Names a thing that any request needs: a connection, a token, a rate limiter.
+    Equipment,
+    /// Says what is routinely done to such a thing.
+    Upkeep,
     /// Tells of a check that comes before the work.
     Check,
     /// Someone whom a record is for. Their id is seldom the receipt.

@@ -3,6 +3,7 @@
 
 use crate::base::text::{each_word, plain, singular};
 use crate::correlate::{Level, Node, NodeId, timing_error};
+use crate::model::codes::Hop;
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
 use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, SAME_INSTANT, TOLERATED_SKEW};
 use crate::parse::NamePart;
@@ -52,6 +53,11 @@ impl<'a> ActionView<'_, 'a> {
             .filter(|failure| failure.cause == cause)
             .filter_map(|failure| Some((Proof::new(failure.claim())?, failure)));
         let (proof, failure) = proofs.next().ok_or(Shortfall::OnlyWords)?;
+        // A 5xx that quotes a failed connection shows that the request arrived. Only a proxy knows that it went no further.
+        let is_answered = self.forest.lineage(leaf).chain([source]).any(|node| node.facts.status >= Some(500));
+        if cause.never_sent() && is_answered && source.writer.hop != Hop::Supplier && !source.facts.proxied {
+            return Err(Shortfall::OnlyWords);
+        }
         // A call's own error stays one, though the call went on after it.
         let end = source.last().event;
         let is_the_calls_word =
