@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
 use crate::base::text::each_word;
-use crate::model::event::{Cause, Claim, Confirmed, Failure, Outcome, Standing, State};
+use crate::model::event::{Cause, Claim, Confirmed, Failure, Named, Outcome, Standing, State};
 use crate::model::limits::{ODDLY_SLOW, TOLERATED_SKEW};
 use crate::parse::{NamePart, Sense};
 
@@ -142,6 +142,23 @@ fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     }
 }
 
+/// A run's or a thread's id stands on every line of a call, its start too. So it is no receipt at a deeper hop either.
+pub fn drop_context_ids(forest: &mut Forest<'_>) {
+    let mut found = Vec::new();
+    for node in forest.all().filter(|node| node.level != Level::Call && !node.facts.receipts.is_empty()) {
+        let calls =
+            forest.lineage(node.id).filter(|call| call.level == Level::Call && call.writer.id == node.writer.id);
+        for start in
+            calls.filter_map(|call| call.start.filter(|start| call.end.is_none_or(|end| !end.shares_line(start))))
+        {
+            let is_context =
+                |id: &&Named| holds_id(&start.event.line.text, &id.value) && !start.facts().carries(&id.value);
+            found.extend(node.facts.receipts.iter().filter(is_context).map(|id| (node.id, id.value.clone())));
+        }
+    }
+    found.into_iter().for_each(|(id, value)| forest[id].facts.receipts.retain(|receipt| receipt.value != value));
+}
+
 /// After the hops are joined, since a success at any of them explains a slow or a bare answer.
 pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     withdraw_bare_successes(forest, tools);
@@ -224,6 +241,15 @@ mod tests {
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{status} {ending}");
         }
+    }
+
+    #[test]
+    fn an_id_on_every_line_of_a_call_is_no_receipt_and_that_of_a_new_user_is() {
+        let logs = r#"server.log
+            00:00.0 run=r_8104 calling tool create_user {"plan":"team"}
+            00:00.4 run=r_8104 POST https://shop.example/users status=201
+            00:00.5 run=r_8104 tool create_user returned {"user_id":"u_7711"}"#;
+        assert_eq!(example::action(logs, "").receipts, ["u_7711"]);
     }
 
     #[test]

@@ -38,6 +38,7 @@ pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlat
     let mut forest = pair::into_nodes(timeline, tools);
     answers::confirm(&mut forest, tools);
     nest::into_trees(&mut forest, tools);
+    answers::drop_context_ids(&mut forest);
     steps::doubt(&mut forest, tools);
     answers::fail_odd(&mut forest, tools);
     let mut unplaced = timeline.events.iter().filter(|line| line.event.what == What::Unread).collect();

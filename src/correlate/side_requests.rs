@@ -13,12 +13,21 @@ use crate::model::event::{Cause, Request};
 use crate::model::limits::NEXT_STEP;
 use crate::parse::NamePart;
 
-pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
+#[derive(Default)]
+pub struct SideRequests {
+    /// Each may be the write, and is not shown to be.
+    pub doubted: Vec<NodeId>,
+    /// Each is the service's other traffic, under a call that shows its own write.
+    pub unrelated: Vec<NodeId>,
+}
+
+pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> SideRequests {
     let calls = || {
         let roots = forest.all().filter(|node| node.level == Level::Call && node.parent.node().is_none());
         roots.filter_map(|root| Call::of(root.id, forest, tools))
     };
     let usual: HashSet<_> = calls().filter(Call::is_confirmed).filter_map(|call| call.usual_endpoint()).collect();
+    let unrelated = calls().filter(Call::is_confirmed).flat_map(|call| call.other_traffic()).collect();
     let mut found = Vec::new();
     for call in calls().filter(|call| !call.is_confirmed()) {
         let is_usual = |node: &Node<'_>| endpoint(node).is_some_and(|it| usual.contains(&(call.tool, it)));
@@ -31,9 +40,9 @@ pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<NodeId> {
         if succeeded().all(is_doubted) && !(tools.sends_one_request)(call.tool) {
             found.extend(succeeded().flat_map(|it| forest.nodes(it.id)).filter(|it| it.succeeded()).map(|it| it.id));
         }
-        found.extend(forest.nodes(call.root).filter(|it| call.may_be_inbound(it) && !is_its_own(it)).map(|it| it.id));
+        found.extend(forest.nodes(call.root).filter(|it| call.may_be_anothers(it) && !is_its_own(it)).map(|it| it.id));
     }
-    found
+    SideRequests { doubted: found, unrelated }
 }
 
 /// One call of a tool that writes, at all its hops.
@@ -85,15 +94,39 @@ impl<'f, 'a> Call<'f, 'a> {
         path.split('/').chain(site).chain(records).any(|name| vocabulary.makes(self.tool, name) == Some(true))
     }
 
-    /// A service logs its own routes with no host. Only time puts this answer under the call, which was over by then or
-    /// has an id that the answer lacks.
-    fn may_be_inbound(&self, answer: &Node<'_>) -> bool {
+    /// Its write has its id or its name. These answers have neither, and come from other addresses.
+    fn other_traffic(&self) -> Vec<NodeId> {
+        let is_by_time = |node: &Node<'_>| node.parent.strength() == Some(Strength::Time) && node.facts.tool.is_none();
+        let is_its_write =
+            |write: &&Node<'_>| self.success(write).is_some() && (!is_by_time(write) || self.is_named_for(write));
+        let Some(own) = self.writes().find(is_its_write) else { return vec![] };
+        let is_unrelated = |answer: &&Node<'_>| {
+            (answer.level == Level::Answer && answer.writer.id == own.writer.id && answer.children.is_empty())
+                && (is_by_time(answer) && !self.is_named_for(answer))
+                && self.writes().filter(is_its_write).all(|write| answer.facts.requests_differ(&write.facts))
+                && (answer.facts.is_off_topic || !is_by_time(own))
+        };
+        self.ends()
+            .flat_map(|call| &call.children)
+            .map(|&id| &self.forest[id])
+            .filter(is_unrelated)
+            .map(|it| it.id)
+            .collect()
+    }
+
+    /// Only time puts this success under the call, in a log that tells of the service's other traffic too. Its own routes
+    /// have no host there.
+    fn may_be_anothers(&self, answer: &Node<'_>) -> bool {
         let Some(call) = answer.parent.node().map(|id| &self.forest[id]) else { return false };
         let is_late = call.end.is_some_and(|end| answer.first().follows(end) == Some(true));
+        let is_hostless = answer.facts.request.as_ref().is_none_or(|request| request.host.is_empty());
+        let is_of_another_kind =
+            || endpoint(answer).is_some_and(|it| self.tools.vocabulary.makes(self.tool, &it) == Some(false));
         (call.level == Level::Call && answer.level == Level::Answer && call.writer.id == answer.writer.id)
             && (answer.succeeded() && answer.parent.strength() == Some(Strength::Time))
-            && answer.facts.request.as_ref().is_none_or(|request| request.host.is_empty())
-            && (is_late || !call.facts.ids.is_empty())
+            && (answer.facts.is_off_topic
+                || (is_hostless && (is_late || !call.facts.ids.is_empty()))
+                || (is_late && is_of_another_kind()))
     }
 
     /// It reads, checks or keeps the books, in a word that the tool's name lacks: `/refunds/calculate`, `/sessions`.

@@ -30,8 +30,9 @@ enum Rank {
 pub fn doubt(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let ranked = rank_records(forest, tools);
     let steps = ranked.iter().filter(|(_, rank)| *rank == Rank::Bookkeeping).map(|&(id, _)| id);
-    let doubted: Vec<NodeId> = steps.chain(side_requests::find(forest, tools)).collect();
-    let aside = beside_the_write(&ranked, forest);
+    let requests = side_requests::find(forest, tools);
+    let doubted: Vec<NodeId> = steps.chain(requests.doubted).collect();
+    let aside = [beside_the_write(&ranked, forest), requests.unrelated].concat();
     for id in doubted {
         (forest[id].outcome, forest[id].confirmed) = (Some(Outcome::Unconfirmed), None);
         forest[id].facts.receipts.clear();
@@ -58,31 +59,28 @@ fn rank_records(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<(NodeId, Rank)> {
         let id_noun = id_name.and_then(|name| each_word(name).filter(|word| word != "id").last());
         let is_bookkeeping = |word: &str| vocabulary.is(word, NamePart::Bookkeeping) && is_made(word) != Some(true);
         let is_a_step = tool.is_some() && noun.into_iter().chain(id_noun.as_deref()).any(is_bookkeeping);
+        let is_the_callers = forest.lineage(record.id).any(|call| is_own_call(call, record));
+        // A request's answer vouches for a record that nothing but time ties to the call.
+        let vouches = |it: &Node<'_>| it.level == Level::Answer && (it.writer.hop == Hop::Supplier || it.succeeded());
+        let is_answered = forest.lineage(record.id).any(vouches);
         match [noun, id_name].into_iter().flatten().filter_map(is_made).max() {
             _ if usual.contains(&kind) => Rank::Own,
             _ if is_a_step || precedes_the_request(record, &first_writes) => Rank::Bookkeeping,
-            _ if record.facts.receipts.is_empty()
-                && forest.lineage(record.id).any(|it| is_own_call(it, record))
-                && noun.is_none_or(|it| is_made(it) != Some(true)) =>
-            {
+            _ if record.facts.receipts.is_empty() && is_the_callers && noun.and_then(is_made) != Some(true) => {
                 Rank::Bookkeeping
             }
             _ if record.facts.receipts.is_empty() => Rank::Nameless,
             Some(true) => Rank::Own,
             // The caller's own log tells of its tickets and checkpoints too.
-            Some(false) if forest.lineage(record.id).any(|call| is_own_call(call, record)) => Rank::Bookkeeping,
-            _ if tool.is_some() && is_only_nearby(record, forest) => Rank::Bookkeeping,
+            Some(false) if is_the_callers && !is_answered => Rank::Bookkeeping,
+            _ if tool.is_some() && record.parent.strength() == Some(Strength::Time) && !is_answered => {
+                Rank::Bookkeeping
+            }
             Some(false) => Rank::OtherKind,
             None => Rank::Unknown,
         }
     };
     records().filter(|record| record.cause().is_none()).map(|record| (record.id, rank(record))).collect()
-}
-
-/// Nothing but its time ties it to the call, and no request that its own log has served.
-fn is_only_nearby(record: &Node<'_>, forest: &Forest<'_>) -> bool {
-    let is_served = |outer: &Node<'_>| outer.level == Level::Answer && outer.writer.hop == Hop::Supplier;
-    record.parent.strength() == Some(Strength::Time) && !forest.lineage(record.id).any(is_served)
 }
 
 fn is_own_call(outer: &Node<'_>, record: &Node<'_>) -> bool {

@@ -113,6 +113,8 @@ pub struct Facts {
     pub only_ended: bool,
     /// Only its place after a success makes it a record, so it counts only if it names our call.
     pub is_unworded: bool,
+    /// It is an answer in words that may be about other work of its service.
+    pub is_off_topic: bool,
     /// It is a proxy's line.
     pub proxied: bool,
     /// It is a row of an export.

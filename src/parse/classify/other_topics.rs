@@ -4,11 +4,13 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::base::text::each_word;
 use crate::model::event::{Basis, Cause, Outcome, Request, What, series};
 use crate::model::place::FileId;
 use crate::parse::parsed_record::ParsedRecord;
 use crate::parse::statement::{Statement, Topic};
 use crate::parse::syntax::severity::Severity;
+use crate::parse::syntax::tool_names::is_verb;
 use crate::parse::vocabulary::Vocabulary;
 
 /// How a log writes of its calls.
@@ -38,12 +40,12 @@ enum Voice {
 
 /// Returns the ids under which such work was done, so that no refusal clears their calls.
 pub fn apply(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
-    let may_be_other_work = |it: &Statement| it.topic.is_some() || is_hostless(it);
+    let may_be_other_work = |it: &Statement| it.topic.is_some() || is_hostless(it) || may_name_an_event(it, vocabulary);
     if !kept.iter().flat_map(ParsedRecord::statements).any(may_be_other_work) {
         return vec![];
     }
     let mut by_file: HashMap<FileId, Habits> = HashMap::default();
-    kept.iter().for_each(|parsed| by_file.entry(parsed.file()).or_default().learn(parsed));
+    kept.iter().for_each(|parsed| by_file.entry(parsed.file()).or_default().learn(parsed, vocabulary));
     let mut ids = Vec::new();
     for parsed in kept.iter_mut().filter(|parsed| parsed.is_general()) {
         let Some(habits) = by_file.get(&parsed.file()).filter(|it| !it.tools.is_empty()) else { continue };
@@ -54,15 +56,38 @@ pub fn apply(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> 
                 ids.extend(statement.facts.ids.iter().map(|id| id.value.clone()));
                 return false;
             }
-            if topic.is_some_and(|topic| topic.has_subject) && is_a_calm_end(statement) {
-                statement.what = What::CallEnded(Outcome::Unconfirmed);
-                (statement.basis, statement.rule) = (Basis::Guess, "other_topic");
-                statement.facts.receipts.clear();
-            }
-            !habits.is_inbound(statement, vocabulary)
+            topic.into_iter().for_each(|topic| doubt(statement, &topic, voice));
+            let is_unknown = || statement.facts.tool.as_ref().is_some_and(|tool| !habits.tools.contains(tool));
+            let is_an_event = voice != Voice::Usual && may_name_an_event(statement, vocabulary) && is_unknown();
+            !is_an_event && !habits.is_inbound(statement, vocabulary)
         });
     }
     ids
+}
+
+/// One thing speaks against its being a call's, so it stays, and proves nothing by itself.
+fn doubt(statement: &mut Statement, topic: &Topic, voice: Voice) {
+    let facts = &mut statement.facts;
+    let is_foreign = voice != Voice::Usual && (!topic.words.is_empty() || facts.ids.is_empty());
+    // A flag says that something went well, and not what.
+    let is_only_flagged = statement.rule == "success_flag" && !topic.words.is_empty();
+    match &statement.what {
+        What::RequestEnded(_) => facts.is_off_topic = topic.has_subject || topic.words.len() > 1,
+        What::Recorded(Outcome::Succeeded) if is_only_flagged => statement.basis = Basis::Guess,
+        What::CallEnded(end) if end.cause().is_none() && (topic.has_subject || is_foreign) => {
+            statement.what = What::CallEnded(Outcome::Unconfirmed);
+            (statement.basis, statement.rule) = (Basis::Guess, "other_topic");
+            facts.receipts.clear();
+        }
+        _ => {}
+    }
+}
+
+/// Only its form makes the name a tool's, and it has no verb: `points_awarded {...}`.
+fn may_name_an_event(Statement { what, facts, tool_basis, .. }: &Statement, vocabulary: &Vocabulary) -> bool {
+    (*tool_basis == Basis::Guess && facts.labels().next().is_none())
+        && matches!(what, What::CallSent | What::CallMentioned)
+        && facts.tool.as_deref().is_some_and(|tool| !each_word(tool).any(|word| is_verb(&word, vocabulary)))
 }
 
 fn is_a_calm_end(statement: &Statement) -> bool {
@@ -78,12 +103,13 @@ fn is_hostless(Statement { what, facts, .. }: &Statement) -> bool {
 }
 
 impl Habits {
-    fn learn(&mut self, parsed: &ParsedRecord) {
-        for Statement { what, facts, tool_basis, .. } in parsed.statements() {
+    fn learn(&mut self, parsed: &ParsedRecord, vocabulary: &Vocabulary) {
+        for statement @ Statement { what, facts, tool_basis, .. } in parsed.statements() {
             let outbound = facts.request.iter().filter(|request| !request.host.is_empty());
             self.endpoints.extend(outbound.map(Request::endpoint));
-            let Some(tool) = facts.tool.as_ref().filter(|_| *tool_basis > Basis::Guess || *what == What::CallSent)
-            else {
+            let Some(tool) = facts.tool.as_ref().filter(|_| {
+                *tool_basis > Basis::Guess || (*what == What::CallSent && !may_name_an_event(statement, vocabulary))
+            }) else {
                 continue;
             };
             if !self.tools.contains(tool) {
@@ -125,7 +151,11 @@ impl Habits {
         // A library's debug line may be all that tells of a try which broke off.
         let shows_no_try = match what {
             What::Recorded(_) => !facts.ids.is_empty(),
-            What::RequestEnded(end) => end.cause().is_none(),
+            What::RequestEnded(end) if end.cause().is_none() => {
+                return voice == Voice::Debug
+                    && facts.request.is_none()
+                    && (topic.has_subject || (has_own_words && facts.status.is_none()));
+            }
             What::SomethingFailed(end) => {
                 matches!(end.cause(), Some(Cause::RateLimited | Cause::Unavailable)) && statement.basis == Basis::Guess
             }
@@ -138,10 +168,12 @@ impl Habits {
         self.tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true))
     }
 
-    /// It names what a tool makes, or holds such a receipt as a call has returned.
-    fn is_of_its_work(&self, topic: &Topic, Statement { facts, .. }: &Statement, vocabulary: &Vocabulary) -> bool {
-        let mut nouns = topic.words.iter().chain(facts.receipts.first().map(|receipt| &receipt.name));
-        nouns.any(|noun| self.makes(noun, vocabulary))
+    /// It holds such a receipt as a call has returned, or names what a tool makes. That is then its kind of record.
+    fn is_of_its_work(&self, topic: &Topic, Statement { facts, .. }: &mut Statement, vocabulary: &Vocabulary) -> bool {
+        let made = topic.words.iter().find(|noun| self.makes(noun, vocabulary));
+        facts.noun = facts.noun.take().or(made.cloned());
+        made.is_some()
+            || facts.receipts.first().is_some_and(|receipt| self.makes(&receipt.name, vocabulary))
             || facts.receipt().is_some_and(|it| self.series.contains(series(it)))
     }
 
@@ -162,7 +194,10 @@ mod tests {
     use crate::model::codes::{Class, Effect};
     use crate::testing::example;
 
-    const OTHER_WORK: [&str; 7] = [
+    const OTHER_WORK: [&str; 10] = [
+        r#"INFO uploads: upload.completed {"upload_id":"up_6610"}"#,
+        r#"INFO loyalty: points_awarded {"points":240}"#,
+        "INFO crm: Contact upserted method=PUT url=https://crm.example/contacts/8810 status=200",
         r#"INFO shop.tools: Backup completed {"snapshot_id":"SN-4410","status":"success"}"#,
         r#"INFO shop.tools: Agent run finished {"run":"r-4410"}"#,
         r#"INFO deploy: Rollout finished {"id":"dpl_8Hq2v","status":"success"}"#,
@@ -207,6 +242,26 @@ mod tests {
             00:00.0 INFO shop.tools: calling tool book_van day=4
             00:00.5 INFO shop.tools: Checkout completed {"booking_id":"BK-7710"}"#;
         assert_eq!(example::action(logs, "").receipts, ["BK-7710"]);
+    }
+
+    #[test]
+    fn nor_does_another_requests_refusal_clear_it() {
+        let with = |path: &str| {
+            let logs = format!("server.log\n00:00.0 calling tool book_van day=4\n00:00.5 POST {path} status=429");
+            example::action(&logs, "").effect
+        };
+        assert_eq!([with("/login"), with("/bookings")], [Effect::Unknown, Effect::NotExecuted]);
+    }
+
+    #[test]
+    fn other_traffic_leaves_a_healthy_call_its_one_receipt() {
+        let logs = "server.log
+            00:00.0 INFO calling tool book_van day=4 request_id=c81f
+            00:00.1 INFO POST https://links.example/links status=201 id=LN-4410
+            00:00.2 INFO POST https://vans.example/bookings status=201 request_id=c81f
+            00:00.3 INFO tool book_van succeeded booking_id=BK-7710 request_id=c81f";
+        let action = example::action(logs, "");
+        assert_eq!((action.class, action.receipts), (None, vec!["BK-7710".to_owned()]));
     }
 
     #[test]

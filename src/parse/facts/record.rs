@@ -186,9 +186,14 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     }
     let suffix =
         parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&&**last));
+    // Elsewhere a `user_id` says whose call it is. From `create_user` it is what was made.
+    let is_what_it_makes = || {
+        let made = words(subject).pop().filter(|_| suffix.is_some() && vocabulary.makes_by_name(subject));
+        role == Some(Role::Ambient) && parts.len() == 1 && made.as_ref() == parts.last()
+    };
     if parts.contains(&"#".into())
         || field.value.contains(' ')
-        || !(matches!(role, None | Some(Role::Id)) || field.name == "sid")
+        || !(matches!(role, None | Some(Role::Id)) || field.name == "sid" || is_what_it_makes())
     {
         return None;
     }

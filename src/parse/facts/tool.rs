@@ -68,6 +68,8 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
     let spoken = spoken.or_else(|| in_error(line, vocabulary).filter(|_| named.is_none()));
     match (named, spoken) {
         (Some(named), Some(spoken)) if spoken.certain && !named.certain => Some(spoken),
+        // In "tool register_van name=blue_one", the field is an argument.
+        (Some(named), Some(spoken)) if spoken.basis == Basis::Stated && !known.contains(&named.name) => Some(spoken),
         (named, spoken) => named.or(spoken),
     }
 }

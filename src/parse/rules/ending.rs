@@ -86,7 +86,7 @@ const RULES: &[Rule] = rules! {
     "pending", Exact, EndKind::Pending, "POST /v1/vans status=202",
         |it| it.line.facts.status == Some(202) || (it.objection().is_some() && !it.has_receipt()) || (it.line.senses.has(Sense::Pending) && !it.line.senses.any(&Sense::SUCCESSES) && !it.has_receipt());
     "success_status", Exact, EndKind::Succeeded, "POST /v1/vans status=201",
-        |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier());
+        |it| it.line.facts.status.is_some() && (it.line.facts.status == Some(201) || !it.line.speaks_of_a_call() || it.line.is_about_the_supplier() || it.line.line.value(Role::UpstreamStatus).is_some());
     "outcome_not_known", Guess, EndKind::Odd("its outcome is not one of success"), "tool=book_van finished status=limbo",
         |it| has_unknown_outcome(it.line) && !it.has_receipt();
     "progress", Guess, EndKind::Unconfirmed, "tool=book_van heartbeat status=ok",
@@ -255,6 +255,10 @@ fn reports_an_end(signals: &Signals<'_>) -> bool {
     }
     let has_arguments = line.value(Role::Arguments).is_some();
     let has_value = signals.has_result() || facts.duration.is_some();
+    // After "called with", a list is an argument whatever its name.
+    if line.prose.trim_end().ends_with("called with") && !has_value {
+        return false;
+    }
     // Some logs draw a request as an arrow in either direction.
     let has_end_word = || signals.vocabulary.senses(&signals.speech.replace('<', " ")).any(&Sense::ENDS);
     if signals.has_method() && !has_value && !has_end_word() {

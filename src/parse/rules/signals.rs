@@ -200,7 +200,7 @@ impl<'a> Signals<'a> {
     pub fn only_starts(&self) -> bool {
         let shows_an_end =
             self.facts.status.is_some() || self.facts.duration.is_some() || self.flagged_failure().is_some();
-        let has_own_error = self.line.all(Role::Error).any(|field| field.name != "reason");
+        let has_own_error = self.line.all(Role::Error).any(|field| !is_one_of(&field.name, &["reason"]));
         self.senses.any(&[Sense::Started, Sense::Sent])
             && !(self.senses.any(&Sense::ENDS)
                 || self.senses.has(Sense::Retrying)

@@ -13,10 +13,15 @@ const OBJECT_WORDS: usize = 2;
 pub fn of(line: &Signals<'_>) -> Option<Box<Topic>> {
     let (facts, vocabulary) = (&line.facts, line.vocabulary);
     let names_a_call = line.tool.is_some() || facts.labels().next().is_some();
-    if names_a_call || line.senses.any(&[Sense::Call, Sense::Supplier]) {
+    // "Finished unary call" is gRPC's.
+    let is_a_remote_call = || line.speech.contains("unary call") || line.speech.contains("streaming call");
+    if names_a_call || (line.senses.any(&[Sense::Call, Sense::Supplier]) && !is_a_remote_call()) {
         return None;
     }
-    let speech = without_values(&line.speech);
+    // The name of an event, such as `upload.completed`, is made of words too.
+    let is_a_name = |token: &str| token.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
+    let in_words = |token: &str| if is_a_name(token) { token.replace(['.', '_'], " ") } else { token.to_owned() };
+    let speech = without_values(&Vec::from_iter(line.speech.split(' ').map(in_words)).join(" "));
     let said = Vec::from_iter(words(&speech).into_iter().map(String::from));
     // With an id or a tag, "job finished" may be the call's own end.
     let is_tied = !facts.ids.is_empty() || !facts.tags.is_empty();

@@ -12,6 +12,8 @@ use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
+const ANSWER_LABELS: [&str; 7] = ["response", "resp", "rx", "antwort", "réponse", "respuesta", "resposta"];
+
 #[derive(Clone, Debug)]
 pub struct Exchange {
     pub request: Request,
@@ -75,17 +77,21 @@ pub fn with_method(text: &str, vocabulary: &Vocabulary) -> Option<Exchange> {
 
 /// The other words of a line that opens as an HTTP client's report of an answer: `<-- 201 Created`, `Got response`.
 pub fn after_answer_opening(prose: &str) -> Option<impl Iterator<Item = &str>> {
-    let is_arrow = |word: &str| word.starts_with('<') && word.bytes().all(|mark| b"<-".contains(&mark));
+    let is_arrow =
+        |word: &str| word == "←" || (word.starts_with('<') && word.bytes().all(|mark| b"<-".contains(&mark)));
     let is_lead = |word: &&str| {
-        let is_a_mark = !word.contains(char::is_alphanumeric) && !word.contains(['<', '>', '→']);
+        let is_a_mark = !word.contains(char::is_alphanumeric) && !word.contains(['<', '>', '→', '←']);
         let is_a_tag = word.starts_with('[') && word.ends_with(']');
         is_a_mark || is_a_tag || is_one_of(word, &["received", "got", "completed", "http", "outbound", "outgoing"])
     };
     let words = prose.split_whitespace().skip_while(is_lead);
     let (opening, next) = (words.clone().next()?, words.clone().nth(1).unwrap_or_default());
-    let is_labelled = is_arrow(opening) || opening.starts_with("HTTP/") || is_one_of(trimmed(opening), &["response"]);
+    let is_labelled = is_arrow(opening)
+        || opening.starts_with("HTTP/")
+        || is_one_of(trimmed(opening).trim_start_matches('<'), &ANSWER_LABELS);
     let has_reason = is_common_status(opening) && next.starts_with(char::is_uppercase) && method(next).is_none();
-    (is_labelled || has_reason).then(|| words.skip(usize::from(is_labelled)).map(trimmed))
+    (is_labelled || has_reason)
+        .then(|| words.skip(usize::from(is_labelled)).map(|word| trimmed(word.trim_end_matches('>'))))
 }
 
 /// The status that such a line goes on with.

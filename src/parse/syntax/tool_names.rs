@@ -50,7 +50,7 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         let before = || each_word(label.copied().unwrap_or_default());
         // In `HelperTool` the word is part of a program's name.
         let is_a_name = || label.is_some_and(|label| label.ends_with("Tool") && words(label).len() > 2);
-        let after_tool = || label.is_some_and(|label| holds_word(label, &["tool", "tools"])) && !is_a_name();
+        let after_tool = || label.is_some_and(|label| holds_word(label, &WORDS_FOR_TOOL)) && !is_a_name();
         let after_marker = || after_tool() || before().last().is_some_and(|word| MARKERS.contains(&word.as_ref()));
         let basis = || if after_tool() { Basis::Stated } else { Basis::Guess };
         let is_dotted_tool = || {
@@ -142,6 +142,8 @@ pub fn holds_word(token: &str, wanted: &[&str]) -> bool {
     short.any(|name| each_word(name).any(|word| wanted.contains(&&*word)))
 }
 
+const WORDS_FOR_TOOL: [&str; 6] = ["tool", "tools", "werkzeug", "outil", "herramienta", "ferramenta"];
+
 /// In words.
 const LONGEST_LABEL: usize = 4;
 
@@ -204,7 +206,7 @@ pub fn is_a_free_word(word: &str, vocabulary: &Vocabulary) -> bool {
         && !vocabulary.other_words(word, |_| true).is_empty()
 }
 
-fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
+pub fn is_verb(word: &str, vocabulary: &Vocabulary) -> bool {
     [NamePart::ReadVerb, NamePart::WriteVerb, NamePart::OtherVerb].iter().any(|&part| vocabulary.is(word, part))
 }
 

@@ -2,7 +2,7 @@
 //! A refusal proves only the request that it names.
 
 use crate::base::text::{each_word, plain, singular};
-use crate::correlate::{Level, Node, NodeId, timing_error};
+use crate::correlate::{Level, Node, NodeId, Strength, timing_error};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
 use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, SAME_INSTANT, TOLERATED_SKEW};
@@ -87,13 +87,25 @@ impl<'a> ActionView<'_, 'a> {
             Err(Shortfall::SideStep)
         } else if source.facts.request.as_ref().is_some_and(|request| self.acts_on_its_own_record(request)) {
             Err(Shortfall::NamesARecord)
-        } else if sent.is_some_and(|sent| sent.facts.requests_differ(&source.facts)) {
+        } else if sent.is_some_and(|sent| sent.facts.requests_differ(&source.facts)) || self.is_only_nearby(source) {
             Err(Shortfall::NamesNoRequest)
         } else if cause.never_sent() && !source.facts.proxied && took > Some(limit) && !self.sends_one_request() {
             Err(Shortfall::Slow)
         } else {
             Ok(())
         }
+    }
+
+    /// A busy service's log has many refusals. Nothing but time ties this one to the call: the call did not fail with
+    /// it, and its address is not in the tool's words.
+    fn is_only_nearby(&self, refusal: &Node<'_>) -> bool {
+        let is_the_tools = |part: &str| self.inputs.vocabulary.makes(self.tool(), part) == Some(true);
+        let is_own_log = |call: &Node<'_>| call.level == Level::Call && call.writer.id == refusal.writer.id;
+        (refusal.parent.strength() == Some(Strength::Time) && refusal.facts.tool.is_none())
+            && refusal.parent.node().is_some_and(|call| is_own_log(&self.forest[call]))
+            && self.forest.lineage(refusal.id).skip(1).all(|call| call.cause().is_none_or(Cause::gave_up))
+            && refusal.facts.request.as_ref().is_some_and(|request| !request.path.split('/').any(is_the_tools))
+            && !self.sends_one_request()
     }
 
     /// The call's own error, which passes on some library's message.
