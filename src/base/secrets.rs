@@ -12,7 +12,7 @@ const STEMS: &str = "accesscode accesskey accountkey adminkey apikey appkey auth
     consumerkey cookie credential creditcard deploykey encryptionkey functionskey hmac licencekey licensekey masterkey \
     mfacode mnemonic onetimecode passcode passkey passphrase passwd password privatekey privkey recoverycode \
     recoveryphrase secret securitycode seedphrase servicekey sessionkey sharedkey signature signingkey sshkey \
-    subscriptionkey token verificationcode webhookkey \
+    storepass keypass requirepass subscriptionkey unsealkey token verificationcode webhookkey \
     passwort kennwort geheim zugangscode zugangsdaten apischlüssel apischluessel zugangsschlüssel zugriffsschlüssel \
     motdepasse cléapi cleapi contraseña contrasena contrasenya credencial claveapi claveprivada clavedeacceso \
     chaveapi chaveprivada segredo segreto credenzial paroladordine chiaveapi wachtwoord lösenord losenord passord \

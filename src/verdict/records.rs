@@ -163,11 +163,14 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, usual: &UsualStates) ->
     let is_its_verb =
         each_word(tool).next().is_some_and(|verb| verb.len() > 3 && word.starts_with(verb.trim_end_matches('e')));
     let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == form_of(state));
+    // A ticket may be in any state after an update. A payment that was to be confirmed may still await its money.
+    let may_be_unpaid =
+        || state.standing == Standing::NotKnown && view.inputs.vocabulary.makes(tool, "payment") == Some(true);
     was_asked_for
         || is_its_verb
         || is_taught
         || usual.has(&word, view.action)
-        || (is_change(view) && state.standing > Standing::NeverTookEffect)
+        || (is_change(view) && state.standing > Standing::NeverTookEffect && !may_be_unpaid())
 }
 
 /// How `succeeds_with` names a state.

@@ -19,6 +19,17 @@ fn outputs(log: &str) -> [Run; 4] {
 }
 
 #[test]
+fn a_credential_in_the_words_of_a_result_is_no_receipt() {
+    for result in ["Account created. The first password is SECRET-81", "[registry]\ntoken = \"SECRET-81\""] {
+        let log = failed_call(json!({"our_ref": "PAY-1"}), "").replace("failed", "finished");
+        let log = log.replace(r#""error":"""#, &format!(r#""result":{}"#, json!(result)));
+        for run in outputs(&log) {
+            assert!(!run.stdout.contains("SECRET"), "{}", run.stdout);
+        }
+    }
+}
+
+#[test]
 fn credentials_are_masked_however_they_are_written() {
     let written = [
         "Authorization: Bearer SECRET",
@@ -69,6 +80,17 @@ fn credentials_are_masked_however_they_are_written() {
         "密码是SECRET42",
         "X-Vendor-Key: r8SECRETk2Lm90qPzX",
         r#"{"field": "password", "new_value": "SECRET"}"#,
+        r#"{"ParameterKey": "MasterUserPassword", "ParameterValue": "SECRET"}"#,
+        r#"{"element": "Password field", "text": "SECRET"}"#,
+        r#"{"selector": "input[type=password]", "text": "SECRET"}"#,
+        "Name  Value\n----\nCLIENT_SECRET  SECRET42",
+        "join at https://meet.example/j/1?pwd=a1b2c3\nPasscode: SECRET",
+        "the keys:\nghp_SECRET0123456789",
+        "keytool -list -storepass SECRET",
+        "unzip -P SECRET pay.zip",
+        "ConvertTo-SecureString 'SECRET' -AsPlainText",
+        "jdbc:oracle:thin:ledger/SECRET@//db.example:1521/pay",
+        "backup:$6$salt$SECRETk2Lm90qPzXk2Lm90qPzX:19800",
     ];
     // Each has its own secret, so that none is masked for being known from another.
     let call = |(number, text): (usize, &&str)| {

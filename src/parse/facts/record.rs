@@ -14,6 +14,10 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 /// More than a person would compare, and a bound on the work.
 const MAX_FIELDS: usize = 64;
+/// So many words may lie between the name of a credential and its value.
+const SECRET_REACH: usize = 4;
+/// A longer word that nothing introduces is likelier a line of a key.
+const LONGEST_BARE_RECEIPT: usize = 48;
 
 /// A value's scalars by dotted name. `None` stands for a field that is there and empty.
 pub fn flatten(name: &str, value: &Value, into: &mut Vec<(String, Option<String>)>) {
@@ -169,7 +173,7 @@ pub fn is_never_a_receipt(field: &Named) -> bool {
     let is_of_a_call = ["req_", "req-", "call_", "toolu_"].iter().any(|start| field.value.starts_with(start));
     let names_a_trace = words(&field.name)
         .iter()
-        .any(|word| ["span", "trace", "log", "attempt", "error", "correlation"].contains(&&**word));
+        .any(|word| ["span", "trace", "log", "attempt", "error", "debug", "correlation"].contains(&&**word));
     let names_nothing = is_hidden(&field.value) || is_placeholder(&field.value);
     is_of_a_model || names_nothing || is_of_a_call || names_a_trace || is_secret_name(&field.name)
 }
@@ -184,8 +188,10 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     if role == Some(Role::Receipt) || (role == Some(Role::OurRef) && vocabulary.has(&field.name, NamePart::Theirs)) {
         return Some(0);
     }
-    let suffix =
-        parts.pop_if(|last| ["id", "number", "no", "num", "nr", "uuid", "sid", "key", "code"].contains(&&**last));
+    let suffix = parts.pop_if(|last| {
+        ["id", "number", "no", "num", "nr", "uuid", "uid", "gid", "oid", "sid", "identifier", "key", "code"]
+            .contains(&&**last)
+    });
     // Elsewhere a `user_id` says whose call it is. From `create_user` it is what was made.
     let is_what_it_makes = || {
         let made = words(subject).pop().filter(|_| suffix.is_some() && vocabulary.makes_by_name(subject));
@@ -234,8 +240,18 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
         // "for account AC-81", and an access log's quoted columns.
         let is_a_partys = at >= 2 && is_a_link(tokens[at - 2]) && vocabulary.is(&before, NamePart::Party);
         let is_a_column = token.starts_with('"') && at > 0 && tokens[at - 1].ends_with('"');
-        let is_aside = is_a_link(&before) || is_a_partys || is_a_column || token.starts_with('[');
-        if (looks_like_id(word) || is_number || is_prefixed) && !is_aside && !word.starts_with("HTTP") && !is_url(word)
+        // "The first password is Xk4-81"
+        let is_a_secret = || !introduced && is_secret_name(&tokens[at.saturating_sub(SECRET_REACH)..at].join(" "));
+        let is_aside = is_a_link(&before)
+            || (!introduced && word.len() > LONGEST_BARE_RECEIPT)
+            || is_a_partys
+            || is_a_column
+            || token.starts_with('[');
+        if (looks_like_id(word) || is_number || is_prefixed)
+            && !is_aside
+            && !is_a_secret()
+            && !word.starts_with("HTTP")
+            && !is_url(word)
         {
             found.push((
                 !introduced || vocabulary.is(&before, NamePart::Party),

@@ -6,7 +6,7 @@ use super::body::{self, OPENING_WORDS, list, members};
 use super::cause::text_of;
 use super::objection::{self, Objection};
 use super::payload::{WRAPPERS, unwrapped};
-use super::wording::{Wording, stems, without_quotes};
+use super::wording::{Wording, stems, without_paths, without_quotes};
 use super::{exit, failed_result, signs};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
@@ -89,10 +89,7 @@ const RULES: [Rule; 16] = [
     },
     Rule {
         name: "result_holds_objection",
-        // A record that does not stand is judged by its state.
-        when: |it| {
-            it.objection == Some(Objection::Doubt) && !(it.has_receipt() && it.standing() > Some(Standing::Pending))
-        },
+        when: |it| it.objection == Some(Objection::Doubt) && !it.is_judged_by_its_state(),
         finds: ResultKind::Odd("a field speaks against its success"),
         sample: r#"{"id": "VAN-310", "dry_run": true}"#,
     },
@@ -202,7 +199,7 @@ impl<'a> Payload<'a> {
         let said = value
             .as_str()
             .or_else(|| ["message", "msg", "result", "warning"].iter().find_map(|name| value[name].as_str()));
-        let speech = wording.speech(&without_quotes(said.unwrap_or_default()));
+        let speech = wording.speech(&without_paths(&without_quotes(said.unwrap_or_default())));
         // "Order 7 cancelled" is how a tool that cancels succeeds, and "already" how a replay is told.
         let senses = wording.vocabulary.senses(&speech).without(Sense::Cancelled);
         let senses = if senses.has(Sense::Replayed) { senses.without(Sense::Conflict) } else { senses };
@@ -218,6 +215,11 @@ impl<'a> Payload<'a> {
             }
         };
         payload
+    }
+
+    /// A record that failed or was taken back is. A state that is not known may be meant, as that of an update is.
+    fn is_judged_by_its_state(&self) -> bool {
+        self.has_receipt() && self.standing().is_some_and(|it| it > Standing::Pending && it != Standing::NotKnown)
     }
 
     fn flags_success(&self) -> bool {
@@ -342,7 +344,9 @@ impl<'a> Payload<'a> {
             each_word(&opening).any(|word| is_work(&word))
                 || self.wording.is_plain(opening.split(". ").next().unwrap_or_default())
         };
-        self.speech.is_ascii() && ((self.wording.states_success(&opening) && names_work()) || says_sent)
+        // `channel_is_archived` is the code of an error.
+        let is_a_code = !self.speech.contains(' ') && self.speech.matches('_').count() > 1;
+        self.speech.is_ascii() && !is_a_code && ((self.wording.states_success(&opening) && names_work()) || says_sent)
     }
 
     fn form(&self) -> String {

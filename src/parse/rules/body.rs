@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Number, Value};
 
 use crate::base::text::{plain, words};
-use crate::model::event::{Body, Facts, NUMERAL, State};
+use crate::model::event::{Body, Facts, NUMERAL, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::record;
 use crate::parse::syntax::http;
@@ -28,8 +28,17 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let fields = record.as_object()?;
     let own =
         fields.iter().filter(|(name, _)| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end)));
-    let states = own
-        .filter_map(|(name, value)| scalar(value.get("name").unwrap_or(value)).filter(|text| is_a_state(name, text)));
+    // Beside a pull request's `state`, its `mergeable_state` is that of something else. A `payment_status` still counts.
+    let is_of_a_part = |name: &str| {
+        let said = words(name);
+        said.len() > 1
+            && !said.iter().any(|word| vocabulary.is_record(word))
+            && ["status", "state"].iter().any(|it| fields.contains_key(*it))
+    };
+    let states = own.filter_map(|(name, value)| {
+        let state = vocabulary.state(&scalar(value.get("name").unwrap_or(value)).filter(|it| is_a_state(name, it))?);
+        (state.standing != Standing::NotKnown || !is_of_a_part(name)).then_some(state)
+    });
     let is_wrapped = |inner: &&Value| inner.get("id").is_some() || (fields.len() == 1 && inner.is_object());
     let mut wrapped = fields.values().filter(is_wrapped).filter(|_| !fields.contains_key("id"));
     // With no id beside it, `{"deleted": true}` is how a tool that deletes succeeds.
@@ -37,7 +46,7 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let marked =
         fields.iter().filter(|_| has_id).filter_map(|(name, value)| state_marked_by(name, &scalar(value)?, vocabulary));
     let inner = wrapped.next().filter(|_| wrapped.next().is_none()).and_then(|inner| state(inner, vocabulary));
-    states.map(|word| vocabulary.state(&word)).chain(inner).chain(marked).max_by_key(|state| state.standing)
+    states.chain(inner).chain(marked).max_by_key(|state| state.standing)
 }
 
 /// An HTTP status is none, nor are the two letters of a country's `state` or a voucher's `code`.
@@ -75,7 +84,7 @@ pub fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<V
 fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a str, &'a Vec<Value>)> {
     let members = content.as_object()?;
     let is_an_id = |(name, value): (&String, &Value)| match vocabulary.role(name) {
-        None => name.to_ascii_lowercase().ends_with("id") && value.is_string(),
+        None => value.is_string() && (name.to_ascii_lowercase().ends_with("id") || name.ends_with("Number")),
         role => role == Some(Role::Id),
     };
     let lists = members.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_array()?)));

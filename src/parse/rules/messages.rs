@@ -21,7 +21,7 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "connect_timeout",
         cause: Cause::ConnectTimedOut,
-        pattern: r"connect ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT|\b(Http)?Connect ?Timeout(Error|Exception| Error)?\b|\bPoolTimeout\b|(HTTP )?connect timed out|TLS handshake timeout|dial tcp \S+: i/o timeout|request canceled while waiting for connection|Net::OpenTimeout|upstream timed out \S+ .{0,24} while connecting to upstream",
+        pattern: r"connect ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT|\b(Http)?Connect ?Timeout(Error|Exception| Error)?\b|\bPoolTimeout\b|(HTTP )?connect timed out|TLS handshake timeout|dial tcp \S+: i/o timeout|request canceled while waiting for connection|upstream timed out \S+ .{0,24} while connecting to upstream|Net::OpenTimeout(: execution expired)?|Timed out connecting to server|Connection timeout to host|Timeout waiting for connection from pool|Connect timeout has expired|(The )?handshake (operation )?timed out|(The operation was canceled.\W+\S+ )?A connection could not be established within the configured ConnectTimeout|Timeout awaiting '(connect|lookup|secureConnect)'|\(28\) (Resolving|Connection) timed out|cURL error 28: (Resolving|Connection) timed out after \d+ milliseconds \(see \S+\)",
         sample: "Error: connect ETIMEDOUT 192.0.2.1:443",
     },
     Message {
@@ -33,25 +33,25 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "curl_not_connected",
         cause: Cause::NotConnected,
-        pattern: r"cURL error [67]: [^()]*\(see \S+\)|\bcurl: \([67]\)",
+        pattern: r"cURL error [567]: [^()]*\(see \S+\)|\bcurl: \([567]\)",
         sample: "cURL error 7: Failed to connect (see https://curl.example/errors.html)",
     },
     Message {
         name: "no_route",
         cause: Cause::NotConnected,
-        pattern: r"\bconnect:? (EHOSTUNREACH|ENETUNREACH|no route to host|network is unreachable)",
+        pattern: r"\bconnect:? (EHOSTUNREACH|ENETUNREACH|no route to host|network is unreachable)|NoRouteToHostException.*",
         sample: "dial tcp 192.0.2.1:443: connect: no route to host",
     },
     Message {
         name: "name_not_resolved",
         cause: Cause::NotConnected,
-        pattern: r"ENOTFOUND|EAI_AGAIN|no such host( is known)?|Name or service not known|Temporary failure in name resolution|nodename nor servname provided, or not known|getaddrinfo failed|NameResolutionError|Failed to resolve '[\w-]+\.\S+'|Could not resolve host|UnknownHostException|dns error(: failed to lookup address information)?",
+        pattern: r"ENOTFOUND|EAI_AGAIN|no such host( is known)?|Name or service not known|Temporary failure in name resolution|nodename nor servname provided, or not known|getaddrinfo failed|NameResolutionError|Failed to resolve '[\w-]+\.\S+'|Could not resolve host|UnknownHostException|dns error|failed to lookup address information|No address associated with hostname|Unable to resolve host|Failed host lookup|The remote name could not be resolved|Name resolution failed for target|A server with the specified hostname could not be found|non-existing domain|:nxdomain",
         sample: "getaddrinfo ENOTFOUND api.example",
     },
     Message {
         name: "tls_handshake",
         cause: Cause::NotConnected,
-        pattern: r"certificate.verify.failed.*|CERT_HAS_EXPIRED|certificate has expired|self.signed certificate|unable to verify the first certificate|(failed to verify certificate: )?x509: .*|invalid peer certificate.*|SSLHandshakeException.*|Client network socket disconnected before secure TLS connection was established",
+        pattern: r"certificate.verify.failed.*|CERT_HAS_EXPIRED|certificate has expired|self.signed certificate|unable to verify the first certificate|(failed to verify certificate: )?x509: .*|invalid peer certificate.*|SSLHandshakeException.*|SSL certificate problem: .*|The SSL connection could not be established.*|remote error: tls: handshake failure|authentication handshake failed.*|ERR_TLS_CERT_ALTNAME_INVALID.*|SSL validation failed for|Client network socket disconnected before secure TLS connection was established",
         sample: "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed",
     },
     Message {
@@ -69,7 +69,7 @@ const MESSAGES: &[Message] = &[
     Message {
         name: "status_sentence",
         cause: Cause::Rejected,
-        pattern: r"Client error: `\w+ \S+` resulted in a `4|Client request\(\w+ \S+\) invalid: 4|Response status code does not indicate success: 4",
+        pattern: r"Client error: `\w+ \S+` resulted in a `4|Client request\(\w+ \S+\) invalid: 4|Response status code does not indicate success: 4|The requested URL returned error: 4|Failed to open stream: HTTP request failed! HTTP/\S+ 4",
         sample: "Client error: `POST https://vans.example/bookings` resulted in a `403 Forbidden` response",
     },
     Message {

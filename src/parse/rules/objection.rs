@@ -15,7 +15,7 @@ use crate::parse::syntax::token::status_code;
 use crate::parse::syntax::value::{flag, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Sense};
 
-const MAX_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 6;
 /// Enough for the results of a batch.
 const MAX_ITEMS: usize = 1000;
 const OUTCOMES: [&str; 6] = ["status", "statuscode", "statustext", "resultcode", "disposition", "decision"];
@@ -55,7 +55,7 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
             let own = members.iter().filter(|(name, _)| !is_data(name) && !is_moot(name));
             let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
             let is_refusal = depth == 0 && (has_bare_warning || is_a_bare_no(members, wording));
-            found.chain((is_an_error_message(members) || is_refusal).then_some(Objection::Doubt)).max()
+            found.chain((is_an_error_message(members, wording) || is_refusal).then_some(Objection::Doubt)).max()
         }
         _ => None,
     }
@@ -80,10 +80,20 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
         senses.first_failure().is_some() || senses.any(&[Sense::Hedge, Sense::Partial]) || !text.is_ascii()
     };
 
+    // `skipped`, `ROLLBACK_COMPLETE`
+    let tells_of_no_work = |word: &str| {
+        let is_one_word = !word.contains(' ');
+        is_one_word && (vocabulary.senses(word).has(Sense::Hedge) || plain(word).contains("rollback"))
+    };
+
     let doubts = [
         vocabulary.is(first, NamePart::Trouble) && parts[1..].iter().all(is_about_it) && holds_a_remark(value, wording),
-        // `userErrors`, `validation_failures`
-        vocabulary.is(last, NamePart::Trouble) && value.is_array() && holds_a_remark(value, wording),
+        // `userErrors`, `last_payment_error`
+        vocabulary.is(last, NamePart::Trouble)
+            && text.is_none()
+            && !value.is_string()
+            && holds_a_remark(value, wording),
+        (is_outcome || joined == "action") && text.as_deref().is_some_and(tells_of_no_work),
         is_true
             && (is_rehearsal(&joined)
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
@@ -110,15 +120,26 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
 }
 
 /// A message, in any language, with a code or a level that marks a fault: `{"code": 50012, "msg": "..."}`.
-fn is_an_error_message(members: &Map<String, Value>) -> bool {
+fn is_an_error_message(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
+    let named = |ends: &'static [&str]| {
+        let is_named = |name: &str| words(name).last().is_some_and(|last| is_one_of(last, ends));
+        members.iter().filter(move |(name, _)| is_named(name)).filter_map(|(name, value)| Some((name, scalar(value)?)))
+    };
+    let messages = || named(&["msg", "message", "desc", "diagnostics"]).map(|(_, message)| message);
+    // Some suppliers have a large number for success, and say so.
+    let says_so = || messages().any(|it| wording.senses(&it).within(1).has(Sense::Succeeded));
+    let has_a_fault_code = || {
+        let mut codes =
+            named(&["code"]).filter(|(name, _)| is_one_of(&plain(name), &["code", "resultcode", "returncode"]));
+        codes.any(|(_, code)| code.parse::<i64>().is_ok_and(|code| !(0..=299).contains(&code))) && !says_so()
+    };
     let marks_a_fault = |(name, value): (&String, &Value)| match value {
-        Value::Number(code) => name == "code" && code.as_i64().is_some_and(|code| !(0..=299).contains(&code)),
         Value::String(level) if is_one_of(name, &["type", "severity", "severitycode"]) => {
             level == "E" || Severity::named(level) == Some(Severity::Error)
         }
         _ => false,
     };
-    members.keys().any(|name| is_one_of(name, &["msg", "message"])) && members.iter().any(marks_a_fault)
+    messages().next().is_some() && (members.iter().any(marks_a_fault) || has_a_fault_code())
 }
 
 /// A new record may well be `approved: false`, or in a state of its own. With no record, that is the whole answer.
@@ -184,6 +205,12 @@ mod tests {
             r#"{"ok": true, "data": {"rc": 2}}"#,
             r#"{"status": "ok", "upstream_status": 504}"#,
             r#"{"id": "88123abc", "code": 50012, "msg": "繁忙"}"#,
+            r#"{"out_no": "A7713", "code": "40004", "msg": "Business Failed"}"#,
+            r#"{"Result": {"ResultCode": 2001, "ResultDesc": "The caller is unknown.", "TransactionID": "NL0001"}}"#,
+            r#"{"id": "pi_310", "last_payment_error": {"code": "card_declined"}}"#,
+            r#"{"id": "VAN-310", "units": [{"payments": {"captures": [{"status": "DECLINED"}]}}]}"#,
+            r#"{"ok": true, "action": "skipped"}"#,
+            r#"{"Stacks": [{"StackId": "ST-310", "StackStatus": "ROLLBACK_COMPLETE"}]}"#,
             r#"{"status": 17}"#,
             r#"{"ok": true, "outcome": "LIMBO_X7"}"#,
             r#"{"id": "VAN-310", "dryRun": true}"#,
@@ -205,6 +232,7 @@ mod tests {
             r#"{"id": "VAN-310", "claim_status": "rejected"}"#,
             r#"{"id": "VAN-310", "warnings": ["v1 is deprecated"]}"#,
             r#"{"created": 0, "updated": 3}"#,
+            r#"{"trade_no": "A7713", "code": "10000", "msg": "Success"}"#,
         ] {
             assert_eq!(objection(result), None, "{result}");
         }

@@ -13,7 +13,8 @@ use crate::parse::vocabulary::{NamePart, Sense, Senses, Vocabulary};
 
 /// A tally of no failures. After any other word the nought may be a call's number, as in "attempt 0 failed".
 static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:, | with |\()0 (?:errors?|failed|failures?|timed out|timeouts?)\b").expect("a valid pattern")
+    Regex::new(r"(?i-u)(?:[,.] | with |\()0 (?:errors?|failed|failures?|skipped|timed out|timeouts?)\b")
+        .expect("a valid pattern")
 });
 
 /// The most words of an answer that its form keeps.
@@ -136,6 +137,15 @@ pub fn stems(word: &str) -> impl Iterator<Item = Cow<'_, str>> {
 
 pub fn without_quotes(text: &str) -> Cow<'_, str> {
     if text.contains(['"', '\'', '`', '“']) { QUOTED.replace_all(text, "$1#") } else { text.into() }
+}
+
+/// With `#` for each file's path, in which any word may stand: `reports/failed.csv`.
+pub fn without_paths(text: &str) -> String {
+    let is_a_path = |token: &str| {
+        trimmed(token).rsplit_once('/').is_some_and(|(_, file)| file.contains('.') && !token::is_url(token))
+    };
+    Vec::from_iter(text.split(' ').map(|token| if is_a_path(token) && !token.contains("://") { "#" } else { token }))
+        .join(" ")
 }
 
 /// With `#` for each quotation, number, id, address and path.

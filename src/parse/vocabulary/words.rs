@@ -198,10 +198,10 @@ impl Vocabulary {
             is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
         };
         // A `mailing_list` is a thing, and to list one item for sale is to offer it.
-        let is_noun = read_at > 0
-            && words[read_at - 1].ends_with("ing")
-            && words[read_at] == "list"
-            && !self.is_record(&words[read_at - 1]);
+        let is_noun = words[..read_at].last().is_some_and(|before| {
+            is_one_of(before, &["a", "the"])
+                || (before.ends_with("ing") && words[read_at] == "list" && !self.is_record(before))
+        });
         let offers_one = matches!(&words[read_at..], [verb, .., object, place, _]
             if verb == "list" && ["for", "on"].contains(&&**place) && singular(object) == *object);
         // In `search_index_rebuild` the verb comes last. `get` and `find` are never nouns.

@@ -217,6 +217,13 @@ fn find(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     if text.len() < 13 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) {
         return vec![];
     }
+    // Within JSON, a line break's `n` runs into the next word. The spaces keep every place as it is.
+    let unescaped = text.contains('\\').then(|| text.replace("\\n", " \n").replace("\\t", "  ").replace("\\r", "  "));
+    let spellings = [text].into_iter().chain(unescaped.as_deref().filter(|unescaped| *unescaped != text));
+    spellings.flat_map(|text| find_as_written(text, kept, tool_is_secret)).collect()
+}
+
+fn find_as_written(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
     let by_name = [named::in_text(text, kept, tool_is_secret), named::in_elements(text, kept)].concat();
     let mut spans = [by_name, prose::in_text(text, kept), shaped::likely(text)].concat();
     spans.retain(|span| !is_kept(text, span, kept));

@@ -11,13 +11,27 @@ use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
 /// The two halves of `{"name": "password", "value": "..."}`.
-const LABELS: &[&str] = &["name", "key", "header", "field", "variable", "var", "param", "label", "setting", "k"];
+const LABELS: &[&str] = &[
+    "name",
+    "key",
+    "header",
+    "field",
+    "variable",
+    "var",
+    "param",
+    "label",
+    "setting",
+    "k",
+    "parameterkey",
+    "element",
+    "selector",
+];
 /// Where a tool such as `set_secret` or `create_api_key` holds the secret.
 const CONTENTS: &[&str] = &["value", "key", "data", "content", "plaintext", "payload", "new", "old", "code"];
 
 /// Endings of names that hold a credential only if the value is a random one.
 const KEYS: &[&str] =
-    &["key", "clave", "chave", "chiave", "clé", "schlüssel", "schluessel", "sleutel", "ключ", "session"];
+    &["key", "clave", "chave", "chiave", "clé", "schlüssel", "schluessel", "sleutel", "ключ", "session", "appid"];
 /// Arguments that hold a command line, in which a random word is far likelier a credential than an id.
 const COMMANDS: &[&str] = &["command", "cmd", "script", "argv"];
 
@@ -128,7 +142,7 @@ pub fn in_arguments<'a>(arguments: &[(&'a str, &'a str)], tool_is_secret: bool) 
 
 /// The second half of a pair.
 fn is_value(name: &str) -> bool {
-    is_one_of(name, &["v", "val"]) || name.trim_end_matches('s').ends_with("alue")
+    is_one_of(name, &["v", "val", "text"]) || name.trim_end_matches('s').ends_with("alue")
 }
 
 fn is_key(name: &str) -> bool {
@@ -137,7 +151,8 @@ fn is_key(name: &str) -> bool {
 }
 
 fn names_a_secret(value: &str) -> bool {
-    value.len() <= 64 && value.split(' ').count() <= 3 && !value.contains(['=', ':']) && is_secret_name(value)
+    let is_a_name = !value.contains(['=', ':']) || value.ends_with("=password]");
+    value.len() <= 64 && value.split(' ').count() <= 3 && is_a_name && is_secret_name(value)
 }
 
 /// Without its punctuation, and with JSON's escapes undone.

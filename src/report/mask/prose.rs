@@ -9,7 +9,7 @@ use crate::base::text::is_one_of;
 /// How many words may lie between a secret's word and its value.
 const REACH: usize = 4;
 /// Between the two, these make even a plain word the value.
-const LINKS: &[&str] = &["is", "was", "to", "ist", "lautet", "est", "es", "é", "è"];
+const LINKS: &[&str] = &["is", "was", "to", "ist", "lautet", "est", "es", "é", "è", "-", "→"];
 /// With the word before them, these may make a secret's name: `API key`, `mot de passe`.
 const ENDINGS: &[&str] = &["key", "code", "phrase", "passe"];
 
@@ -45,12 +45,18 @@ fn in_sentence<'a>(sentence: &'a str, kept: &Exempt) -> Vec<&'a str> {
             let follows = next == at + 1 || (next == at + 2 && is_one_of(bare(at + 1), LINKS));
             let is_linked = is_one_of(bare(next - 1), LINKS);
             let is_quoted = written[next].trim_start_matches('\\').starts_with(['"', '\'', '`']);
-            let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
+            // A card's code has three digits, as a status has.
+            let is_number = |name| {
+                value.len() >= 4 - usize::from(is_one_of(name, &["code", "cvv", "cvc"]))
+                    && value.bytes().all(|byte| byte.is_ascii_digit())
+            };
             let is_spoken = follows && is_linked && word.to_lowercase().contains("pass");
             let is_time = value.starts_with(|first: char| first.is_ascii_digit())
                 && (value.contains(':') || value.ends_with("ms"));
             is_spoken
-                || ((follows || is_linked) && !is_time && (mixes_letters_and_digits(value) || is_quoted || is_number))
+                || ((follows || is_linked)
+                    && !is_time
+                    && (mixes_letters_and_digits(value) || is_quoted || is_number(word)))
         };
         values.extend(near.filter(|&next| next > at && is_secret).find(is_value).map(bare));
     }

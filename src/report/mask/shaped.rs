@@ -21,14 +21,17 @@ static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
       | [\x20"'](?:-u|-U|--user|--proxy-user)[\x20=,'"\\]*[A-Za-z0-9_.@-]+:([^\x00-\x20"'\\]+)
       | \x20-u\x20['"]?([^\x00-\x20"':]+):(?:[\x20'"]|$)                             # a key in the user's place
       | (?-u:\b)(?:mysql[a-z]*|mariadb|mongo[a-z]*|sshpass|login|htpasswd)(?-u:\b)[^\n|;&]*?[\x20"']-p[\x20,'"\\]*([^\x00-\x20"'\\]+)
-      | (?:redis-cli[^\n|;&]*?\x20-a|sqlcmd[^\n|;&]*?\x20-P|ldap[a-z]+[^\n|;&]*?\x20-w)[\x20'"\\]*([^\x00-\x20"'\\]+)
+      | (?:redis-cli[^\n|;&]*?\x20-a|sqlcmd[^\n|;&]*?\x20-P|(?-u:\b)(?:un)?zip\x20(?:[^\n|;&]*?\x20)?-P|ldap[a-z]+[^\n|;&]*?\x20-w)[\x20'"\\]*([^\x00-\x20"'\\]+)
       | echo\x20(?:-n\x20)?['"\\]*([^\x00-\x20"'\\]+)['"\\]*\x20*\|[^\n|;]*(?:-stdin|sudo\x20-S|--with-token|passwd)
-      | (?i-u:identified\x20by)\x20\\*['"]([^'"\\]+)
+      | (?i-u:identified\x20by|ConvertTo-SecureString)\x20\\*['"]([^'"\\]+)
+      | jdbc:oracle:[a-z]+:[A-Za-z0-9_]+/([^\x00-\x20"'@]+)@
+      | \$(?:[156y]|2[aby]|argon2id?)\$[A-Za-z0-9./$=,+]{20,}                        # a password's hash
       | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*-----([^-]+)
       | [0-9]{6,}:[A-Za-z0-9_-]{30,}
       | (?-u:\b)(?:
             (?: [sr]k_(?:live|test)_ | sk- | whsec_ | gh[pousr]_ | github_pat_ | glpat- | xox[a-z]- | xapp-
-              | shp(?:at|ss|ca)_ | AIza | hvs\. | sq0[a-z]{3}- | do[por]_v1_ | glsa_ | pypi-Ag | [a-z]+_[A-Za-z0-9]+_secret_)
+              | shp(?:at|ss|ca)_ | AIza | hvs\. | sq0[a-z]{3}- | do[por]_v1_ | glsa_ | pypi-Ag | gsk_ | xai- | AGE-SECRET-KEY-
+              | [a-z]+_[A-Za-z0-9]+_secret_)
                 [A-Za-z0-9_-]{10,}
           | (?:npm|hf)_[A-Za-z0-9]{30,}
           | (?:eyJ[A-Za-z0-9_-]{6,} | SG\.[A-Za-z0-9_-]{16,} | ya29) \.[A-Za-z0-9_.-]{8,}

@@ -140,8 +140,15 @@ impl<'a> ActionView<'_, 'a> {
             }
             (named, _) => named.is_some_and(|named| self.makes_the_record(named, &failure.text)),
         };
+        // A library follows a redirect by itself, and then names the request that failed after the write.
+        let went_on_from = |(named, sent): (&Request, &Request)| {
+            let hosts = [named, sent].map(|request| request.host.split(':').next().unwrap_or_default());
+            is_own_request && (!named.may_be(sent) || (!hosts.contains(&"") && hosts[0] != hosts[1]))
+        };
         let checks = [
             (named.is_some_and(|request| request.writes == Some(false)), Shortfall::OnlyRead),
+            (named.is_some_and(|request| self.names_a_new_record(request)), Shortfall::NamesARecord),
+            (named.zip(tried.facts.request.as_ref()).is_some_and(went_on_from), Shortfall::NamesNoRequest),
             (!failure.remarks.other_words.iter().all(|word| self.is_own_work(word)), Shortfall::OnlyWords),
             (!self.sends_one_request() && !is_the_write, Shortfall::NamesNoRequest),
             (!self.sends_one_request() && took > Some(limit), Shortfall::Slow),
@@ -191,6 +198,15 @@ impl<'a> ActionView<'_, 'a> {
         self.inputs.vocabulary.makes_by_name(self.tool())
             && self.shows_its_arguments()
             && parts.windows(3).any(|it| makes(it[0]) && is_new_id(it[1]) && !makes(it[2]))
+    }
+
+    /// From `create_payment`, the same holds for the id in `/payments/81`.
+    fn names_a_new_record(&self, request: &Request) -> bool {
+        let last = request.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let is_an_id = last.len() > 3 && last.contains(|it: char| it.is_ascii_digit()) && !last.contains('.');
+        let is_new = is_an_id && !self.action.facts.carries(last) && request.method.as_deref() != Some("PUT");
+        (is_new && self.inputs.vocabulary.makes_by_name(self.tool()) && self.shows_its_arguments())
+            || self.acts_on_its_own_record(request)
     }
 
     /// A notice, a sign-in or a rehearsal, from a tool whose job is to make a record. Its success is not the write's.
