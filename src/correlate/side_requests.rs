@@ -114,19 +114,22 @@ impl<'f, 'a> Call<'f, 'a> {
             .collect()
     }
 
-    /// Only time puts this success under the call, in a log that tells of the service's other traffic too. Its own routes
-    /// have no host there.
+    /// Only time puts this success under the call, and something sets it apart.
     fn may_be_anothers(&self, answer: &Node<'_>) -> bool {
-        let Some(call) = answer.parent.node().map(|id| &self.forest[id]) else { return false };
+        let is_by_time = answer.level == Level::Answer && answer.parent.strength() == Some(Strength::Time);
+        let call = answer.parent.node().map(|id| &self.forest[id]).filter(|call| call.level == Level::Call);
+        let Some(call) = call.filter(|_| is_by_time && answer.succeeded()) else { return false };
+        let (facts, made) = (&answer.facts, endpoint(answer));
+        let may_be_a_page =
+            made.is_some() && facts.writes().is_none() && facts.status == Some(200) && facts.receipts.is_empty();
+        // A service logs its own routes with no host.
+        let is_hostless = facts.request.as_ref().is_none_or(|request| request.host.is_empty());
         let is_late = call.end.is_some_and(|end| answer.first().follows(end) == Some(true));
-        let is_hostless = answer.facts.request.as_ref().is_none_or(|request| request.host.is_empty());
-        let is_of_another_kind =
-            || endpoint(answer).is_some_and(|it| self.tools.vocabulary.makes(self.tool, &it) == Some(false));
-        (call.level == Level::Call && answer.level == Level::Answer && call.writer.id == answer.writer.id)
-            && (answer.succeeded() && answer.parent.strength() == Some(Strength::Time))
-            && (answer.facts.is_off_topic
-                || (is_hostless && (is_late || !call.facts.ids.is_empty()))
-                || (is_late && is_of_another_kind()))
+        let is_of_another_kind = made.is_some_and(|it| self.tools.vocabulary.makes(self.tool, &it) == Some(false));
+        let is_apart = (is_hostless && (is_late || !call.facts.ids.is_empty()))
+            || (is_late && is_of_another_kind)
+            || facts.is_off_topic;
+        may_be_a_page || (call.writer.id == answer.writer.id && is_apart)
     }
 
     /// It reads, checks or keeps the books, in a word that the tool's name lacks: `/refunds/calculate`, `/sessions`.

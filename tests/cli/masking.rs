@@ -83,7 +83,7 @@ fn credentials_are_masked_however_they_are_written() {
         r#"{"ParameterKey": "MasterUserPassword", "ParameterValue": "SECRET"}"#,
         r#"{"element": "Password field", "text": "SECRET"}"#,
         r#"{"selector": "input[type=password]", "text": "SECRET"}"#,
-        "Name  Value\n----\nCLIENT_SECRET  SECRET42",
+        "Name  Value\n----\nDB_PASSWORD  SECRET42",
         "join at https://meet.example/j/1?pwd=a1b2c3\nPasscode: SECRET",
         "the keys:\nghp_SECRET0123456789",
         "keytool -list -storepass SECRET",

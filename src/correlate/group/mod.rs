@@ -9,9 +9,9 @@ mod trees;
 pub use action::{Action, ActionId};
 use foldhash::HashMap;
 
-use super::timeline::TimedEvent;
+use super::timeline::{TimedEvent, WriterId};
 use super::tools::Tools;
-use super::tree::{Forest, Level, Node, Parent};
+use super::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::base::text::is_of_one_series;
 use crate::model::codes::Hop;
 use crate::model::event::{Named, Request};
@@ -26,6 +26,7 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     let any_call = roots.iter().any(|root| root.level == Level::Call);
     let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
     let (series, references) = (series_of_references(&roots, forest), references_of_bare_writes(&roots, forest));
+    let last_nodes: HashMap<_, _> = forest.all().map(|node| (node.writer.id, node.id)).collect();
     let mut grouping = Grouping::new(trees);
     for root in roots {
         let mut facts = forest.identity(root.id);
@@ -53,7 +54,8 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         } else if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
             let is_ours = root.writer.hop != Hop::Supplier && !root.is_loose;
             let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
-            unplaced.extend(forest.nodes(root.id).find(|node| node.cause().is_some() && is_worrying).map(Node::last));
+            let has_failed = |node: &&Node<'_>| node.cause().is_some() || ends_its_log_unanswered(node, &last_nodes);
+            unplaced.extend(forest.nodes(root.id).find(|node| has_failed(node) && is_worrying).map(Node::last));
         } else {
             grouping.add(Action { roots: vec![root.id], facts, ambiguous: vec![], possible: vec![], is_bare });
         }
@@ -62,6 +64,13 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         grouping.actions.into_iter().flat_map(|action| recurring::split(action, trees)).collect();
     possible::add(&mut actions, trees);
     actions
+}
+
+/// In a log whose calls were not understood, such a write is all that shows one to have hung.
+fn ends_its_log_unanswered(node: &Node<'_>, last_nodes: &HashMap<WriterId, NodeId>) -> bool {
+    (node.level == Level::Request && node.outcome.is_none() && node.children.is_empty())
+        && (node.facts.writes() == Some(true) && !node.writer.starts_calls && !node.writer.ends_calls)
+        && last_nodes.get(&node.writer.id) == Some(&node.id)
 }
 
 /// By their ids, for the writes that are under no call.

@@ -7,7 +7,7 @@ use crate::base::text::each_word;
 use crate::model::event::{Basis, Event, Outcome, What};
 use crate::model::place::{FileId, Place};
 use crate::parse::syntax::tool_names::holds_word;
-use crate::parse::vocabulary::Vocabulary;
+use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 /// Someone chose the lines of a log this short, so they count for more than those of a whole day.
 const LONGEST_EXCERPT: u64 = 60;
@@ -92,7 +92,7 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &LineCounts, vocabulary: &
             () if is_kept_request(event) || is_traceable || is_what_a_tool_makes(event) => Disposition::Kept,
             () if !is_call && with_requests.contains(&log(event)) => Disposition::Kept,
             () if lines(event) > LONGEST_EXCERPT => Disposition::Dropped,
-            () if is_call && is_named_failure => Disposition::Unread,
+            () if is_named_failure && (is_call || names_some_work(&event.line.text, vocabulary)) => Disposition::Unread,
             () if is_call || matches!(event.what, What::Recorded(_)) => Disposition::Dropped,
             () => Disposition::Kept,
         }
@@ -113,6 +113,15 @@ enum Disposition {
     /// It may be a failed call, so it is shown, and no verdict rests on it.
     Unread,
     Dropped,
+}
+
+/// It has a word such as `book_tee_time`, which was not taken for a tool's name and may be one.
+fn names_some_work(line: &str, vocabulary: &Vocabulary) -> bool {
+    let mut names = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    names.any(|name| {
+        name.split_once('_')
+            .is_some_and(|(verb, _)| vocabulary.is(verb, NamePart::WriteVerb) && vocabulary.role(name).is_none())
+    })
 }
 
 /// What would tie it to another log's calls.
@@ -146,4 +155,27 @@ fn is_of_a_request(event: &Event) -> bool {
     let has_method = event.facts.request.as_ref().is_some_and(|request| request.method.is_some());
     matches!(event.what, What::RequestSent | What::RequestEnded(_) | What::ProxyTried(_))
         && (has_method || event.facts.status.is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{example, query};
+
+    #[test]
+    fn a_failure_in_a_log_whose_calls_are_not_understood_is_unread_beside_a_healthy_call() {
+        for (line, unread) in [
+            ("ERROR book_tee_time hung for 20s", 1),
+            ("INFO Sende POST https://books.example/rechnungen", 1),
+            ("ERROR nightly vacuum timed out", 0),
+        ] {
+            let logs = format!(
+                "agent.log
+                00:00.0 calling tool get_stock sku=A-1
+                00:00.2 tool get_stock succeeded
+                app.log
+                30:00.0 {line}"
+            );
+            assert_eq!(example::read(&logs, "").judge(&query(false)).unread.len(), unread, "{line}");
+        }
+    }
 }
