@@ -8,7 +8,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
-use crate::model::limits::{AFTERMATH, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, NEIGHBOURS, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
@@ -62,8 +62,22 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         let is_foreign =
             mine.exported && (mine.our_ref.is_some() == theirs.our_ref.is_some() || node.first().time.is_none());
         let began_apart = node.level == Level::Call && began_apart(node, open);
-        (!is_foreign && !began_apart && !open.has_guessed_child).then_some(Strength::Time)
+        let is_apart = is_foreign || began_apart || has_another_caller(node, open, forest);
+        (!is_apart && !open.has_guessed_child).then_some(Strength::Time)
     }
+}
+
+/// Its log puts the call's id on the call's requests. This one has another id, and goes elsewhere.
+fn has_another_caller(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bool {
+    if node.level == Level::Call || node.facts.ids.is_empty() || node.facts.tool.is_some() {
+        return false;
+    }
+    let call = forest.lineage(open.node).find(|call| call.level == Level::Call && call.writer.id == node.writer.id);
+    call.is_some_and(|call| {
+        let sent = call.children.iter().take(NEIGHBOURS).map(|&id| &forest[id]);
+        let mut own = sent.filter(|it| it.writer.id == node.writer.id && it.facts.shares_id(&call.facts)).peekable();
+        own.peek().is_some() && own.all(|request| request.facts.requests_differ(&node.facts))
+    })
 }
 
 /// Within one log, an answer from one host is not that to a request for another. Nor is another endpoint's success.

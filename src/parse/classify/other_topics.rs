@@ -83,11 +83,14 @@ fn doubt(statement: &mut Statement, topic: &Topic, voice: Voice) {
     }
 }
 
-/// Only its form makes the name a tool's, and it has no verb: `points_awarded {...}`.
+/// Only its form makes the name a tool's. It has no verb, as in `points_awarded {...}`, or nothing but an end.
 fn may_name_an_event(Statement { what, facts, tool_basis, .. }: &Statement, vocabulary: &Vocabulary) -> bool {
-    (*tool_basis == Basis::Guess && facts.labels().next().is_none())
-        && matches!(what, What::CallSent | What::CallMentioned)
-        && facts.tool.as_deref().is_some_and(|tool| !each_word(tool).any(|word| is_verb(&word, vocabulary)))
+    let guessed = facts.tool.as_deref().filter(|_| *tool_basis == Basis::Guess && facts.labels().next().is_none());
+    guessed.is_some_and(|name| match what {
+        What::CallSent | What::CallMentioned => !each_word(name).any(|word| is_verb(&word, vocabulary)),
+        What::CallEnded(end) => end.cause().is_none() && facts.only_ended && facts.ids.is_empty(),
+        _ => false,
+    })
 }
 
 fn is_a_calm_end(statement: &Statement) -> bool {

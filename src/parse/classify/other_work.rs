@@ -45,7 +45,13 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -
     let (mut goes_on, mut writing) = (HashMap::<_, bool>::default(), Vec::new());
     for parsed in kept.iter_mut().rev() {
         let file = parsed.file();
-        let Some(tools) = tools.get(&file) else { continue };
+        let Some(tools) = tools.get(&file) else {
+            let is_infrastructure = parsed.logger.is_some_and(|it| it.is_infrastructure) && parsed.is_general();
+            let is_a_loose_failure =
+                |it: &Statement| matches!(it.what, What::SomethingFailed(_)) && it.facts.links().next().is_none();
+            parsed.retain(|it| !(is_infrastructure && is_a_loose_failure(it)));
+            continue;
+        };
         if let Some(logger) =
             parsed.logger.filter(|it| it.is_sure && !of_calls.contains(&(file, it.id)) && parsed.is_general())
         {
