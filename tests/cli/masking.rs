@@ -90,6 +90,12 @@ fn credentials_are_masked_however_they_are_written() {
         "unzip -P SECRET pay.zip",
         "ConvertTo-SecureString 'SECRET' -AsPlainText",
         "jdbc:oracle:thin:ledger/SECRET@//db.example:1521/pay",
+        "| Service | Password |\n|---|---|\n| vans | SECRET42 |",
+        r#"{"columns": ["service", "api_token"], "rows": [["vans", "SECRET"]]}"#,
+        "--b1\r\nContent-Disposition: form-data; name=\"api_token\"\r\n\r\nSECRET42\r\n--b1--",
+        r#"array(1) { ["secret"]=> string(8) "SECRET" }"#,
+        "db.example:5432:*:ledger:SECRET",
+        r#"{"kty": "oct", "k": "SECRETk2Lm90qPzXk2Lm90"}"#,
         "backup:$6$salt$SECRETk2Lm90qPzXk2Lm90qPzX:19800",
     ];
     // Each has its own secret, so that none is masked for being known from another.

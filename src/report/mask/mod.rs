@@ -4,6 +4,7 @@
 mod named;
 mod prose;
 mod shaped;
+mod tables;
 mod value;
 
 use std::borrow::Cow;
@@ -224,8 +225,15 @@ fn find(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
 }
 
 fn find_as_written(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usize>> {
-    let by_name = [named::in_text(text, kept, tool_is_secret), named::in_elements(text, kept)].concat();
-    let mut spans = [by_name, prose::in_text(text, kept), shaped::likely(text)].concat();
+    let mut spans = [
+        named::in_text(text, kept, tool_is_secret),
+        named::in_elements(text, kept),
+        named::in_forms(text),
+        tables::in_text(text),
+        prose::in_text(text, kept),
+        shaped::likely(text),
+    ]
+    .concat();
     spans.retain(|span| !is_kept(text, span, kept));
     spans.extend(shaped::certain(text));
     spans.retain(|span| !hides_nothing(&text[span.clone()]));

@@ -44,7 +44,8 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
       | [\[(,]\x20? b?\\*["'] [A-Za-z][A-Za-z0-9_-]* \\*["'],\x20?               # ("Authorization", ...)
       | (?:(?i-u:api|access|secret|private|license|card|security|recovery|seed|mot\x20de)\x20)?
         [A-Za-z[^\x00-\x7f]] (?:[A-Za-z0-9_.[^\x00-\x7f]-] | \\+u[0-9a-f]{4})*?
-        (?:\x20provided)? (?:\\*["']|%22)? \]? \x20* (?:=>|[:=：]|%3[ADad]) \x20*"#,
+        (?:\x20provided)? (?:\\*["']|%22)? \]? \x20* (?:=>|[:=：]|%3[ADad])
+        (?:\x20*string\([0-9]+\))? \x20*                                          # PHP gives the length first"#,
     )
 });
 
@@ -56,6 +57,20 @@ static OPENING_TAG: LazyLock<Regex> = LazyLock::new(|| {
         (?:\x20[^<>]*?)? (?:>|&gt;|\\+u003[eE])",
     )
 });
+
+/// A form's part, from its name to its content.
+static FORM_PART: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"form-data;\x20name=\\*"(?<name>[^"\\]+)\\*"[^\n]*\n(?:[A-Za-z-]+:[^\n]*\n)*\s*\n(?<content>\S+)"#)
+});
+
+/// The content of each part of a form that is named as a secret.
+pub fn in_forms(text: &str) -> Vec<Range<usize>> {
+    if !text.contains("form-data;") {
+        return vec![];
+    }
+    let parts = FORM_PART.captures_iter(text).filter(|part| is_secret_name(&part["name"]));
+    parts.filter_map(|part| Some(part.name("content")?.range())).collect()
+}
 
 /// The content of each XML element that is named as a secret.
 pub fn in_elements(text: &str, kept: &Exempt) -> Vec<Range<usize>> {
@@ -150,7 +165,7 @@ fn is_key(name: &str) -> bool {
     KEYS.iter().any(|key| name.ends_with(key)) && !["idem", "dedup", "request"].iter().any(|word| name.contains(word))
 }
 
-fn names_a_secret(value: &str) -> bool {
+pub fn names_a_secret(value: &str) -> bool {
     let is_a_name = !value.contains(['=', ':']) || value.ends_with("=password]");
     value.len() <= 64 && value.split(' ').count() <= 3 && is_a_name && is_secret_name(value)
 }

@@ -24,6 +24,8 @@ static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
       | (?:redis-cli[^\n|;&]*?\x20-a|sqlcmd[^\n|;&]*?\x20-P|(?-u:\b)(?:un)?zip\x20(?:[^\n|;&]*?\x20)?-P|ldap[a-z]+[^\n|;&]*?\x20-w)[\x20'"\\]*([^\x00-\x20"'\\]+)
       | echo\x20(?:-n\x20)?['"\\]*([^\x00-\x20"'\\]+)['"\\]*\x20*\|[^\n|;]*(?:-stdin|sudo\x20-S|--with-token|passwd)
       | (?i-u:identified\x20by|ConvertTo-SecureString)\x20\\*['"]([^'"\\]+)
+      | :(?:5432|\*):[A-Za-z0-9_*-]+:[A-Za-z0-9_-]+:([^\x00-\x20"'\\]+)              # a line of .pgpass
+      | kty\\*":[^}]*?"[kd]\\*":\x20?\\*"([A-Za-z0-9_-]{16,})                        # a JSON web key
       | jdbc:oracle:[a-z]+:[A-Za-z0-9_]+/([^\x00-\x20"'@]+)@
       | \$(?:[156y]|2[aby]|argon2id?)\$[A-Za-z0-9./$=,+]{20,}                        # a password's hash
       | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*-----([^-]+)
