@@ -233,7 +233,7 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
         let introduced = vocabulary.is_record(&before)
             || matches!(before.as_str(), "id" | "number" | "as" | "->" | "confirmation" | "returning")
             || vocabulary.senses(&before).any(&[Sense::Created, Sense::Succeeded]);
-        let is_number = word.parse::<u64>().is_ok() && (token.starts_with('#') || (introduced && word.len() > 3));
+        let is_number = word.parse::<u128>().is_ok() && (token.starts_with('#') || (introduced && word.len() > 3));
         let is_prefixed = introduced
             && word.split_once(['_', '-']).is_some_and(|(_, tail)| tail.len() > 3 && tail.contains(char::is_uppercase));
         let is_a_link = |word: &str| matches!(word, "for" | "to" | "by" | "from" | "on" | "of" | "x");

@@ -136,3 +136,21 @@ fn called_with_a_reference<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Optio
     // A program's name stands first, so the last is taken.
     tokens.windows(2).rfind(is_the_name).map(|pair| pair[1])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::vocabulary::tests::embedded;
+
+    fn tool_of(text: &str) -> Option<String> {
+        find(&Line::read(text, embedded()), embedded(), &Known::default()).map(|tool| tool.name)
+    }
+
+    #[test]
+    fn a_word_before_the_colon_is_not_the_tool_after_it() {
+        for heading in ["request", "trigger", "order", "dispatch"] {
+            assert_eq!(tool_of(&format!("MCP tool {heading}: book_van")).as_deref(), Some("book_van"), "{heading}");
+        }
+        assert_eq!(tool_of("Tool refund: insufficient_funds").as_deref(), Some("refund"));
+    }
+}

@@ -45,8 +45,12 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         if word.starts_with('/') || word.contains(":/") || word.contains('@') || is_file || is_a_models_call_id(word) {
             continue;
         }
+        if heads_a_name(&tokens, at, vocabulary) && !known.contains(word) {
+            continue;
+        }
         // "Tool #1: refund"
-        let label = tokens[at.saturating_sub(2)..at].iter().rfind(|token| !token.starts_with('#'));
+        let is_skipped = |at: usize| tokens[at].starts_with('#') || heads_a_name(&tokens, at, vocabulary);
+        let label = (at.saturating_sub(2)..at).rfind(|&at| !is_skipped(at)).map(|at| &tokens[at]);
         let before = || each_word(label.copied().unwrap_or_default());
         // In `HelperTool` the word is part of a program's name.
         let is_a_name = || label.is_some_and(|label| label.ends_with("Tool") && words(label).len() > 2);
@@ -132,6 +136,15 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
         }
     }
     likely
+}
+
+/// In "tool trigger: create_case", the word before the colon says what happened to the tool after it.
+fn heads_a_name(tokens: &[&str], at: usize, vocabulary: &Vocabulary) -> bool {
+    let is_a_heading = |token: &str| token.strip_suffix(':').is_some_and(|word| is_name(word) && !is_compound(word));
+    at > 0
+        && is_one_of(tokens[at - 1], &["tool"])
+        && is_a_heading(tokens[at])
+        && tokens.get(at + 1).is_some_and(|next| has_verb(trimmed(next), vocabulary))
 }
 
 /// Deep within a method's long name, as in `launchedHelperTaskForToolPath`, a word says nothing of the line.
