@@ -36,7 +36,7 @@ fn verdict_as<'a>(
     view.add_reissued(&id, &mut tries);
     let lookups = lookups::apply(&view, &context.lookups, &id, &mut tries);
     let records = if kind == Kind::Write {
-        records::of(&view, &lookups, &context.usual_states)
+        records::of(&view, &lookups, &context.seen_in_successes)
     } else {
         records::Records::default()
     };

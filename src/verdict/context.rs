@@ -16,7 +16,7 @@ pub struct Context<'c, 'a> {
     /// By tool.
     pub settings: HashMap<String, Arc<ToolConfig>>,
     pub lookups: lookups::LookupIndex<'c, 'a>,
-    pub usual_states: records::UsualStates,
+    pub seen_in_successes: records::SeenInSuccesses,
     pub forwarding: key::Forwarding,
     /// By tool. What the logs show outranks `dedupes`.
     pub ignores_keys: HashSet<String>,
@@ -36,7 +36,7 @@ impl<'c, 'a> Context<'c, 'a> {
         Self {
             settings,
             lookups: lookups::LookupIndex::of(inputs, actions),
-            usual_states: records::UsualStates::of(inputs.forest, actions, inputs.vocabulary),
+            seen_in_successes: records::SeenInSuccesses::of(inputs.forest, actions, inputs.vocabulary),
             forwarding: key::Forwarding::of(inputs.forest, actions),
             ignores_keys: key::tools_that_ignore_keys(inputs, actions),
             inputs,

@@ -12,66 +12,112 @@ use crate::model::event::Key;
 use crate::model::limits::IN_TRANSIT;
 
 pub fn of(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> (usize, usize) {
-    let successes: Vec<&Attempt<'_>> = tries.iter().copied().filter(|one| one.succeeded()).collect();
-    // Only a line that says so shows that the supplier knows a key again. A tool may return a receipt that it looked up.
-    let replays = || successes.iter().filter(|one| one.is_replay());
-    let honoured: HashSet<Option<&str>> =
-        replays().filter(|one| !one.is_lookup).map(|one| one.effective_key()).collect();
-    let is_absorbed = |one: &Attempt<'_>| !one.is_unseen && honoured.contains(&one.effective_key());
+    let successes = Successes::of(view, tries);
+    (least(view, tries, &successes), most(view, tries, &successes))
+}
 
-    let named = || successes.iter().filter(|one| one.receipt.is_some());
-    let receipts = named().map(|one| &one.receipt).collect::<HashSet<_>>().len();
-    let void = || tries.iter().filter(|one| one.receipt.is_some() && !one.succeeded());
-    let mut keys: HashSet<&str> = named().chain(void()).filter_map(|one| one.effective_key()).collect();
-    let (mut least, mut possible) = (receipts, 0);
-    for one in successes.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success() && !view.is_aside(one)) {
-        let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
-        // A replay with no key returns an earlier success, whose receipt it may be the first to show.
-        let is_replayed = is_absorbed(one) && least > 0;
-        least += usize::from(is_new && !is_replayed);
-        possible += usize::from(!is_new && !is_replayed);
+/// The tries that succeeded, counted as their receipts and keys tell them apart.
+struct Successes<'t, 'a> {
+    tries: Vec<&'t Attempt<'a>>,
+    /// The effects that stand however the lines are tied together.
+    floor: usize,
+    distinct: usize,
+    /// Those with no receipt, under a key that another has.
+    may_repeat: usize,
+    has_keys: bool,
+}
+
+impl<'t, 'a> Successes<'t, 'a> {
+    fn of(view: &ActionView<'_, '_>, all: &[&'t Attempt<'a>]) -> Self {
+        let tries: Vec<&Attempt<'_>> = all.iter().copied().filter(|one| one.succeeded()).collect();
+        let receipts = tries.iter().filter_map(|one| one.receipt.as_ref()).collect::<HashSet<_>>().len();
+        let mut keys: HashSet<&str> =
+            all.iter().filter(|one| one.receipt.is_some()).filter_map(|one| one.effective_key()).collect();
+        let honoured = honoured_keys(&tries);
+        let (mut distinct, mut may_repeat) = (receipts, 0);
+        for one in tries.iter().filter(|one| one.receipt.is_none() && one.is_fresh_success() && !view.is_aside(one)) {
+            let is_new = one.effective_key().is_none_or(|key| keys.insert(key));
+            // A replay with no key returns an earlier success, whose receipt it may be the first to show.
+            let is_replayed = is_absorbed(one, &honoured) && distinct > 0;
+            distinct += usize::from(is_new && !is_replayed);
+            may_repeat += usize::from(!is_new && !is_replayed);
+        }
+        let floor = receipts.max(usize::from(!tries.is_empty() && !all.iter().any(|one| is_void(one))));
+        Self { floor, distinct: distinct.max(floor), may_repeat, has_keys: !keys.is_empty(), tries }
     }
-    let floor = receipts.max(usize::from(!successes.is_empty() && void().next().is_none()));
-    least = least.max(floor);
 
+    fn count(&self, holds: impl Fn(&Attempt<'_>) -> bool) -> usize {
+        self.tries.iter().filter(|one| holds(one)).count()
+    }
+}
+
+/// The distinct successes, less each that may be another's or another view of one.
+fn least(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], successes: &Successes<'_, '_>) -> usize {
+    let in_doubt = successes.count(|one| successes.has_keys && hides_its_key(view, one))
+        + successes.count(|one| is_loosely_tied(view, one));
+    let sure = successes.distinct.saturating_sub(in_doubt);
+    if sure <= successes.floor {
+        return successes.floor;
+    }
+    // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
+    let made_nothing = successes.count(|one| one.is_replay()) + tries.iter().filter(|one| is_void(one)).count();
+    most_in_one_log(view, tries).saturating_sub(made_nothing).clamp(successes.floor, sure)
+}
+
+/// Every success and every open try, less those that a replay or a lookup accounts for.
+fn most(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], successes: &Successes<'_, '_>) -> usize {
+    let honoured = honoured_keys(&successes.tries);
     let first_replay = tries.iter().position(|one| one.is_replay() && !one.is_lookup);
     let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
     let open = tries.iter().enumerate().filter(|&(at, one)| one.is_open() && !is_its_original(at, one));
-    let open = open.filter(|(_, one)| !is_absorbed(one)).count();
-    // A record that a retry only looked up, and that no success accounts for, is one open try's.
-    let is_found = |one: &&&Attempt<'_>| one.is_lookup && !named().any(|it| !it.is_lookup && it.receipt == one.receipt);
-    possible += open.saturating_sub(named().filter(is_found).map(|one| &one.receipt).collect::<HashSet<_>>().len());
+    let open = open.filter(|(_, one)| !is_absorbed(one, &honoured)).count();
+    let most = successes.distinct + successes.may_repeat + open.saturating_sub(only_looked_up(&successes.tries));
     // Once the key has expired, a replay says nothing of the tries before that.
-    let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes);
-    let most = if outlast_the_key(view, tries) { may_have_written().max(least + possible) } else { least + possible };
-    // Where the start of its call is lost, a success may have had the key of any other.
-    let hides_its_key = |one: &&&Attempt<'_>| {
-        let call = view.forest.lineage(one.leaf).find(|node| node.level == Level::Call);
-        one.effective_key().is_none() && call.is_none_or(|call| call.start.is_none())
+    let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes.tries);
+    if outlast_the_key(view, tries) { may_have_written().max(most) } else { most }
+}
+
+/// Only a line that says so shows that the supplier knows a key again. A tool may return a receipt that it looked up.
+fn honoured_keys<'t>(successes: &[&'t Attempt<'_>]) -> HashSet<Option<&'t str>> {
+    successes.iter().filter(|one| one.is_replay() && !one.is_lookup).map(|one| one.effective_key()).collect()
+}
+
+fn is_absorbed(one: &Attempt<'_>, honoured: &HashSet<Option<&str>>) -> bool {
+    !one.is_unseen && honoured.contains(&one.effective_key())
+}
+
+/// It made a record that was declined or undone.
+fn is_void(one: &Attempt<'_>) -> bool {
+    one.receipt.is_some() && !one.succeeded()
+}
+
+/// The records that a retry found and no success made. Each is one open try's.
+fn only_looked_up(successes: &[&Attempt<'_>]) -> usize {
+    let receipts = |is_lookup: bool| -> HashSet<&String> {
+        successes.iter().filter(|one| one.is_lookup == is_lookup).filter_map(|one| one.receipt.as_ref()).collect()
     };
-    if !keys.is_empty() {
-        least = least
-            .saturating_sub(successes.iter().filter(hides_its_key).filter(|one| *one.key_sent == Key::NotShown).count())
-            .max(floor);
-    }
-    // A success that is tied by time alone may be another's: if a clock is off, a start is lost, tries have no sure
-    // call, or its call has other lines like it.
-    let is_loosely_tied = |one: &&&Attempt<'_>| {
-        let root = &view.forest[view.forest.root(one.leaf)];
-        let is_unsure = !view.action.ambiguous.is_empty() || (root.start.is_none() && !root.facts.states_intent());
-        let is_one_of_several = |node: &Node<'_>| {
-            node.writer.hop == Hop::Supplier && node.parent.node().is_some_and(|it| view.forest[it].children.len() > 1)
-        };
-        let is_loose = |node: &Node<'_>| {
-            node.parent.strength() == Some(Strength::Time)
-                && (node.writer.is_skewed || is_unsure || is_one_of_several(node))
-        };
-        one.receipt.is_none() && view.forest.lineage(one.leaf).any(is_loose) && !is_vouched_for(view, one)
+    receipts(true).difference(&receipts(false)).count()
+}
+
+/// Where the start of its call is lost, a success may have had the key of any other.
+fn hides_its_key(view: &ActionView<'_, '_>, one: &Attempt<'_>) -> bool {
+    let call = view.forest.lineage(one.leaf).find(|node| node.level == Level::Call);
+    *one.key_sent == Key::NotShown && one.effective_key().is_none() && call.is_none_or(|call| call.start.is_none())
+}
+
+/// A success that is tied by time alone may be another's: if a clock is off, a start is lost, tries have no sure call,
+/// or its call has other lines like it.
+fn is_loosely_tied(view: &ActionView<'_, '_>, one: &Attempt<'_>) -> bool {
+    let root = &view.forest[view.forest.root(one.leaf)];
+    let is_unsure = !view.action.ambiguous.is_empty() || (root.start.is_none() && !root.facts.states_intent());
+    let is_one_of_several = |node: &Node<'_>| {
+        node.writer.hop == Hop::Supplier && node.parent.node().is_some_and(|it| view.forest[it].children.len() > 1)
     };
-    least = least.saturating_sub(successes.iter().filter(is_loosely_tied).count()).max(floor);
-    // A success with no receipt may be another log's view of any answer, even of a replay or of a void record.
-    let proven = || most_in_one_log(view, tries).saturating_sub(replays().count() + void().count());
-    (if least > floor { least.min(proven()).max(floor) } else { least }, most)
+    let is_loose = |node: &Node<'_>| {
+        node.parent.strength() == Some(Strength::Time)
+            && (node.writer.is_skewed || is_unsure || is_one_of_several(node))
+    };
+    one.receipt.is_none() && view.forest.lineage(one.leaf).any(is_loose) && !is_vouched_for(view, one)
 }
 
 /// A line of the caller's or the server's own shows the success too.

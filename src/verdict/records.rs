@@ -23,11 +23,11 @@ const KINDS: [&str; 5] = ["type", "kind", "direction", "side", "object"];
 /// For each tool, and each state that is not known or field that disowns a call: the first two actions whose confirmed
 /// success has it.
 #[derive(Default)]
-pub struct UsualStates(HashMap<(String, String), Vec<NodeId>>);
+pub struct SeenInSuccesses(HashMap<(String, String), Vec<NodeId>>);
 
-impl UsualStates {
+impl SeenInSuccesses {
     pub fn of(forest: &Forest<'_>, actions: &[Action], vocabulary: &Vocabulary) -> Self {
-        let mut usual = Self::default();
+        let mut seen = Self::default();
         for action in actions {
             let nodes = || action.nodes(forest);
             let unknown =
@@ -42,11 +42,11 @@ impl UsualStates {
             let returned = nodes().filter(|node| is_the_suppliers(node) && was_returned(&node.facts, nodes()));
             let objections = returned.filter_map(|node| foreign::objection(&node.facts, &sent(nodes()), vocabulary));
             for word in state.map(|state| state.word.clone()).into_iter().chain(objections.map(|it| it.field)) {
-                let having = usual.0.entry((tool_name(action).to_owned(), plain(&word))).or_default();
+                let having = seen.0.entry((tool_name(action).to_owned(), plain(&word))).or_default();
                 having.extend((having.len() < 2).then_some(action.roots[0]));
             }
         }
-        usual
+        seen
     }
 
     fn has(&self, word: &str, action: &Action) -> bool {
@@ -96,7 +96,7 @@ impl SupplierRecord<'_> {
 pub type Records<'r> = IndexMap<&'r str, SupplierRecord<'r>>;
 
 /// Later word of a record outranks earlier: an answer, then the supplier's own rows, then a lookup.
-pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &UsualStates) -> Records<'r> {
+pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], seen: &SeenInSuccesses) -> Records<'r> {
     let mut nodes: Vec<&Node<'_>> = view
         .nodes()
         .filter(|node| (node.succeeded() || node.is_record_in_doubt()) && node.facts.writes() != Some(false))
@@ -119,7 +119,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
             is_quiet && is_the_suppliers && records.get(receipt).is_some_and(SupplierRecord::is_an_effect);
         let state = facts.state.clone().filter(|state| {
             let came_later = was_confirmed && state.standing > Standing::NeverTookEffect;
-            !is_as_meant(view, state, usual) && !came_later
+            !is_as_meant(view, state, seen) && !came_later
         });
         let record = records.entry(receipt).or_insert(SupplierRecord { state: None, fields: None });
         // A lookup in the logs may be older than the export, and what was taken back stays so.
@@ -131,7 +131,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     for facts in view.nodes().filter(|node| is_the_suppliers(node)).map(|node| &node.facts).chain(found) {
         let record = facts.receipt().and_then(|receipt| records.get_mut(receipt)).filter(|it| it.is_an_effect());
         if let Some(record) = record
-            && let Some(word) = why_foreign(view, facts, usual)
+            && let Some(word) = why_foreign(view, facts, seen)
         {
             record.state = Some(State { word, standing: Standing::PerhapsForeign });
         }
@@ -143,18 +143,18 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], usual: &Usua
     records
 }
 
-fn why_foreign(view: &ActionView<'_, '_>, record: &Facts, usual: &UsualStates) -> Option<String> {
+fn why_foreign(view: &ActionView<'_, '_>, record: &Facts, seen: &SeenInSuccesses) -> Option<String> {
     if view.roots().all(Node::succeeded) || was_returned(record, view.nodes()) {
         return None;
     }
     let objection = foreign::objection(record, &sent(view.nodes()), view.inputs.vocabulary);
     let is_older = || !record.exported && foreign::is_older(record, view) && !is_change(view);
-    let says = objection.filter(|it| !usual.has(&it.field, view.action)).map(|it| it.says);
+    let says = objection.filter(|it| !seen.has(&it.field, view.action)).map(|it| it.says);
     says.or_else(|| is_older().then(|| "is older than the call".to_owned()))
 }
 
 /// The state is the one that the call asked for, or that the tool's confirmed writes have too.
-fn is_as_meant(view: &ActionView<'_, '_>, state: &State, usual: &UsualStates) -> bool {
+fn is_as_meant(view: &ActionView<'_, '_>, state: &State, seen: &SeenInSuccesses) -> bool {
     let (tool, word) = (tool_name(view.action), plain(&state.word));
     let was_asked_for =
         view.action.facts.arguments.iter().any(|field| {
@@ -169,7 +169,7 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, usual: &UsualStates) ->
     was_asked_for
         || is_its_verb
         || is_taught
-        || usual.has(&word, view.action)
+        || seen.has(&word, view.action)
         || (is_change(view) && state.standing > Standing::NeverTookEffect && !may_be_unpaid())
 }
 

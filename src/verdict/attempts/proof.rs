@@ -190,21 +190,24 @@ impl<'a> ActionView<'_, 'a> {
         self.roots().any(|root| root.start.is_some_and(|start| !start.facts().arguments.is_empty()))
     }
 
+    /// A part of a path that holds a number, and that the call was not given.
+    fn is_new_id(&self, part: &str) -> bool {
+        part.contains(|it: char| it.is_ascii_digit()) && !self.action.facts.carries(part)
+    }
+
     /// From `create_payment`, only the write itself can have told the tool the id in `/payments/81/confirm`.
     fn acts_on_its_own_record(&self, request: &Request) -> bool {
         let makes = |noun: &str| self.inputs.vocabulary.makes(self.tool(), noun) == Some(true);
-        let is_new_id = |part: &str| part.contains(|it: char| it.is_ascii_digit()) && !self.action.facts.carries(part);
-        let parts: Vec<&str> = request.path.trim_end_matches('/').split('/').collect();
         self.inputs.vocabulary.makes_by_name(self.tool())
             && self.shows_its_arguments()
-            && parts.windows(3).any(|it| makes(it[0]) && is_new_id(it[1]) && !makes(it[2]))
+            && path_parts(request).windows(3).any(|it| makes(it[0]) && self.is_new_id(it[1]) && !makes(it[2]))
     }
 
     /// From `create_payment`, the same holds for the id in `/payments/81`.
     fn names_a_new_record(&self, request: &Request) -> bool {
-        let last = request.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let is_an_id = last.len() > 3 && last.contains(|it: char| it.is_ascii_digit()) && !last.contains('.');
-        let is_new = is_an_id && !self.action.facts.carries(last) && request.method.as_deref() != Some("PUT");
+        let last = path_parts(request).pop().unwrap_or_default();
+        let is_an_id = last.len() > 3 && !last.contains('.');
+        let is_new = is_an_id && self.is_new_id(last) && request.method.as_deref() != Some("PUT");
         (is_new && self.inputs.vocabulary.makes_by_name(self.tool()) && self.shows_its_arguments())
             || self.acts_on_its_own_record(request)
     }
@@ -260,11 +263,10 @@ impl<'a> ActionView<'_, 'a> {
     /// Whether the request's endpoint makes the kind of record that the tool makes, and the tool makes no other.
     fn makes_the_record(&self, request: &Request, error: &str) -> bool {
         let makes = |noun: &str| self.inputs.vocabulary.makes(self.tool(), noun) == Some(true);
-        let is_new_id = |part: &str| part.contains(|it: char| it.is_ascii_digit()) && !self.action.facts.carries(part);
-        let parts: Vec<&str> = request.path.trim_end_matches('/').split('/').collect();
+        let parts = path_parts(request);
         // Only the write itself can have told the tool the id in `/shipments/81/label`.
-        let names_a_new_record = parts.last().is_some_and(|last| is_new_id(last))
-            || parts.windows(2).any(|pair| is_new_id(pair[1]) && makes(&singular(pair[0])));
+        let names_a_new_record = parts.last().is_some_and(|last| self.is_new_id(last))
+            || parts.windows(2).any(|pair| self.is_new_id(pair[1]) && makes(&singular(pair[0])));
         let may_be_a_search = request.method.is_none() && error.contains('?');
         let has_several_steps = each_word(self.tool()).any(|word| matches!(&*word, "and" | "then"));
         let is_its_kind = request.endpoint().is_some_and(|noun| {
@@ -274,6 +276,10 @@ impl<'a> ActionView<'_, 'a> {
         });
         is_its_kind && !names_a_new_record && !may_be_a_search && !has_several_steps && !self.is_side_step(request)
     }
+}
+
+fn path_parts(request: &Request) -> Vec<&str> {
+    request.path.trim_end_matches('/').split('/').collect()
 }
 
 pub(super) fn failures<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Failure> {
@@ -332,6 +338,24 @@ mod tests {
         assert_eq!(effect(&fails("00:01.0", &refused_at("orders")), ""), Effect::NotExecuted);
         assert_eq!(effect(&fails("00:06.0", &refused_at("orders")), ""), Effect::Unknown);
         assert_eq!(effect(&fails("00:01.0", &refused_at("labels")), ""), Effect::Unknown);
+    }
+
+    #[test]
+    fn a_refused_request_for_a_record_that_only_the_write_can_have_named_clears_nothing() {
+        let logged = |path: &str| {
+            let refusal = format!("00:00.4 POST https://shop.example/v1/{path} status=422 call_id=c81f");
+            effect(&format!("{refusal}\n00:00.5 tool create_order failed status=422 call_id=c81f"), "")
+        };
+        assert_eq!(logged("orders/7711/confirm"), Effect::Unknown);
+        assert_eq!(logged("shops/7711/orders"), Effect::NotExecuted);
+        for path in ["orders/7711/confirm", "orders/7711"] {
+            assert_eq!(
+                effect(&fails("00:01.0", &refused_at(path)), "single_request = true"),
+                Effect::Unknown,
+                "{path}"
+            );
+        }
+        assert_eq!(effect(&fails("00:01.0", &refused_at("shops/7711/orders")), ""), Effect::NotExecuted);
     }
 
     #[test]
