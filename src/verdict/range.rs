@@ -175,14 +175,18 @@ mod tests {
     use crate::testing::example;
 
     /// The fewest and the most effects of calls under one reference, each with its key and its ending.
-    fn range(calls: [(&str, &str); 2]) -> (usize, usize) {
+    fn range<const N: usize>(calls: [(&str, &str); N]) -> (usize, usize) {
+        range_with(calls, "")
+    }
+
+    fn range_with<const N: usize>(calls: [(&str, &str); N], settings: &str) -> (usize, usize) {
         let mut logs = "agent.log\n".to_owned();
         for (minute, (key, ending)) in calls.iter().enumerate() {
             let id = format!("call_id=c81f{minute}");
             logs += &format!("0{minute}:00.0 calling tool create_order our_ref=REQ-881 idempotency_key={key} {id}\n");
             logs += &format!("0{minute}:01.0 tool create_order {ending} {id}\n");
         }
-        let action = example::action(&logs, "");
+        let action = example::action(&logs, settings);
         (action.effects_at_least, action.effects_at_most)
     }
 
@@ -203,6 +207,55 @@ mod tests {
     fn successes_with_no_receipt_are_surely_two_only_under_two_keys() {
         assert_eq!(range([("k-5e1c77", "succeeded"); 2]), (1, 2));
         assert_eq!(range([("k-5e1c77", "succeeded"), ("k-90ab12", "succeeded")]), (2, 2));
+    }
+
+    const REPLAY: (&str, &str) = ("k-5e1c77", "succeeded order_id=PO-7711 replayed=true");
+
+    #[test]
+    fn a_replay_accounts_for_the_open_tries_under_its_key_and_no_others() {
+        let (own, other) = (("k-5e1c77", "timed out"), ("k-90ab12", "timed out"));
+        assert_eq!(range([own, own, REPLAY]), (1, 1));
+        assert_eq!(range([other, own, REPLAY]), (1, 2));
+        assert_eq!(range([("k-5e1c77", "succeeded"), REPLAY]), (1, 1));
+    }
+
+    #[test]
+    fn a_replay_says_nothing_of_tries_from_before_its_key_expired() {
+        let open = ("k-5e1c77", "timed out");
+        assert_eq!(range_with([open, open, REPLAY], "key_retention = '1h'"), (1, 1));
+        assert_eq!(range_with([open, open, REPLAY], "key_retention = '30s'"), (1, 2));
+        let made = ("k-5e1c77", "succeeded order_id=PO-7711");
+        assert_eq!(range_with([open, made, REPLAY], "key_retention = '30s'"), (1, 2));
+    }
+
+    #[test]
+    fn a_declined_record_is_no_effect() {
+        let declined = ("k-5e1c77", "succeeded order_id=PO-7710 status=declined");
+        assert_eq!(range([declined]).0, 0);
+        assert_eq!(range([declined, ("k-90ab12", "succeeded order_id=PO-7711")]), (1, 1));
+    }
+
+    #[test]
+    fn a_retry_that_only_looks_up_finds_the_open_trys_record() {
+        let logs = "server.log
+            00:00.0 calling tool create_order our_ref=REQ-881 call_id=c81f
+            00:00.1 sending POST https://shop.example/v1/orders call_id=c81f
+            00:30.0 tool create_order timed out call_id=c81f
+            01:00.0 calling tool create_order our_ref=REQ-881 call_id=d92a
+            01:00.2 GET https://shop.example/v1/orders?our_ref=REQ-881 status=200 call_id=d92a
+            01:00.3 tool create_order succeeded order_id=PO-7711 call_id=d92a";
+        let action = example::action(logs, "");
+        assert_eq!((action.effects_at_least, action.effects_at_most), (1, 1));
+    }
+
+    #[test]
+    fn a_success_whose_start_is_lost_may_have_had_the_others_key() {
+        let logs = "agent.log
+            00:01.0 tool create_order succeeded our_ref=REQ-881 call_id=c81f
+            01:00.0 calling tool create_order our_ref=REQ-881 idempotency_key=k-5e1c77 call_id=d92a
+            01:01.0 tool create_order succeeded our_ref=REQ-881 call_id=d92a";
+        let action = example::action(logs, "");
+        assert_eq!((action.effects_at_least, action.effects_at_most), (1, 2));
     }
 
     #[test]
