@@ -143,12 +143,22 @@ impl<'a> ActionView<'_, 'a> {
         tries
     }
 
-    /// A request got a server error, and the last try that is shown under it had another status.
+    /// The status of the last try under a request is not the request's: that got a server error of another status, or
+    /// it got no answer, while a request with nothing under it got just this one.
     fn is_answered_by_another_try(&self, request: &Node<'_>, last: NodeId) -> bool {
-        let statuses = request.facts.status.zip(self.forest.nodes(last).find_map(|inner| inner.facts.status));
-        request.level != Level::Call
-            && request.cause() == Some(Cause::Unavailable)
-            && statuses.is_some_and(|(got, sent)| got != sent)
+        let sent = self.forest.nodes(last).find_map(|inner| inner.facts.status);
+        let got_it = |other: &Node<'_>| {
+            other.writer.id == request.writer.id && other.children.is_empty() && other.facts.status == sent
+        };
+        let is_anothers = || match request.facts.status {
+            Some(got) => request.cause() == Some(Cause::Unavailable) && Some(got) != sent,
+            None => {
+                request.cause().is_some()
+                    && !request.facts.shares_id(&self.forest[last].facts)
+                    && self.nodes().any(got_it)
+            }
+        };
+        request.level != Level::Call && sent.is_some() && is_anothers()
     }
 
     fn leaf(&self, id: NodeId, outcome_source: &'a Node<'a>) -> Attempt<'a> {
@@ -353,6 +363,22 @@ mod tests {
     fn a_retry_inside_the_server_is_an_attempt() {
         assert_eq!(folded(&["status=504", CREATED], "succeeded"), (Effect::MaybeDuplicated, 2));
         assert_eq!(folded(&["status=429", CREATED], "succeeded"), (Effect::Executed, 2));
+    }
+
+    #[test]
+    fn a_suppliers_refusal_that_a_later_request_got_does_not_clear_an_unanswered_one() {
+        let logs = "server.log
+            00:02.0 calling tool create_order our_ref=REQ-881 rpc_id=2
+            00:02.1 sending POST https://shop.example/orders our_ref=REQ-881 rpc_id=2
+            00:06.1 POST https://shop.example/orders failed error=Zeitlimit our_ref=REQ-881 rpc_id=2
+            00:06.2 tool create_order failed error=Zeitlimit our_ref=REQ-881 rpc_id=2
+            00:06.5 calling tool create_order our_ref=REQ-881 rpc_id=3
+            00:06.6 sending POST https://shop.example/orders our_ref=REQ-881 rpc_id=3
+            00:06.7 POST https://shop.example/orders status=429 our_ref=REQ-881 rpc_id=3
+            00:06.8 tool create_order failed status=429 our_ref=REQ-881 rpc_id=3
+            supplier.log
+            00:07.5 request served method=POST path=/orders status=429 our_ref=REQ-881";
+        assert_eq!(example::action(logs, "").effect, Effect::Unknown);
     }
 
     #[test]
