@@ -11,7 +11,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Facts, Outcome, Request};
-use crate::model::limits::{AFTERMATH, AT_ONCE, LIKELY_SKEW, MOST_CANDIDATES, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, AT_ONCE, LIKELY_SKEW, MOST_CANDIDATES, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 
 #[derive(Clone, Copy)]
 pub struct Candidate<'p> {
@@ -200,7 +200,15 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             && !(node.level == Level::Call && differ(&node.facts.rpc_id, &open.known.rpc_id));
         let is_same_record = node.facts.shares_receipt(&open.known)
             || (node.facts.exported && is_later && open.known.receipts.is_empty());
-        if strength == Strength::Arguments {
+        // A request that its log sends after a failure is the retry, and that failure is not its answer.
+        let outer = &self.forest[open.node];
+        let is_retry = (node.level, outer.level) == (Level::Answer, Level::Request)
+            && node.writer.id == outer.writer.id
+            && node.cause().is_some()
+            && outer.first().since(node.last()) > Some(SAME_INSTANT);
+        if is_retry {
+            return None;
+        } else if strength == Strength::Arguments {
             let links = self.like_calls(node, share);
             self.forest.set_parent(id, Parent::OneOf { links, guess: None });
             return None;
@@ -401,6 +409,19 @@ mod tests {
         };
         assert_eq!(with("svc-depot"), ["book_van executed 1 BK-7710"]);
         assert_eq!(with("u_5138"), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
+    }
+
+    #[test]
+    fn a_refusal_does_not_clear_a_request_that_is_sent_after_it() {
+        for failure in [r#"failed error="connect ECONNREFUSED 192.0.2.10:443""#, "status=429"] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool create_order request_id=c81f
+                00:00.2 POST https://shop.example/orders {failure} request_id=c81f
+                00:00.4 sending POST https://shop.example/orders request_id=c81f"
+            );
+            assert_eq!(actions(&logs), ["create_order unknown 2"], "{failure}");
+        }
     }
 
     #[test]
