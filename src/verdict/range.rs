@@ -25,6 +25,8 @@ struct Successes<'t, 'a> {
     /// Those with no receipt, under a key that another has.
     may_repeat: usize,
     has_keys: bool,
+    /// The keys that a replay shows the supplier to know again.
+    honoured: HashSet<Option<&'t str>>,
 }
 
 impl<'t, 'a> Successes<'t, 'a> {
@@ -43,7 +45,7 @@ impl<'t, 'a> Successes<'t, 'a> {
             may_repeat += usize::from(!is_new && !is_replayed);
         }
         let floor = receipts.max(usize::from(!tries.is_empty() && !all.iter().any(|one| is_void(one))));
-        Self { floor, distinct: distinct.max(floor), may_repeat, has_keys: !keys.is_empty(), tries }
+        Self { floor, distinct: distinct.max(floor), may_repeat, has_keys: !keys.is_empty(), honoured, tries }
     }
 
     fn count(&self, holds: impl Fn(&Attempt<'_>) -> bool) -> usize {
@@ -66,11 +68,10 @@ fn least(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], successes: &Successe
 
 /// Every success and every open try, less those that a replay or a lookup accounts for.
 fn most(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], successes: &Successes<'_, '_>) -> usize {
-    let honoured = honoured_keys(&successes.tries);
     let first_replay = tries.iter().position(|one| one.is_replay() && !one.is_lookup);
     let is_its_original = |at: usize, one: &Attempt<'_>| one.is_unseen && first_replay == Some(at + 1);
     let open = tries.iter().enumerate().filter(|&(at, one)| one.is_open() && !is_its_original(at, one));
-    let open = open.filter(|(_, one)| !is_absorbed(one, &honoured)).count();
+    let open = open.filter(|(_, one)| !is_absorbed(one, &successes.honoured)).count();
     let most = successes.distinct + successes.may_repeat + open.saturating_sub(only_looked_up(&successes.tries));
     // Once the key has expired, a replay says nothing of the tries before that.
     let may_have_written = || tries.iter().filter(|one| one.is_open()).count() + fresh_successes(&successes.tries);
@@ -186,7 +187,11 @@ mod tests {
             logs += &format!("0{minute}:00.0 calling tool create_order our_ref=REQ-881 idempotency_key={key} {id}\n");
             logs += &format!("0{minute}:01.0 tool create_order {ending} {id}\n");
         }
-        let action = example::action(&logs, settings);
+        range_in(&logs, settings)
+    }
+
+    fn range_in(logs: &str, settings: &str) -> (usize, usize) {
+        let action = example::action(logs, settings);
         (action.effects_at_least, action.effects_at_most)
     }
 
@@ -244,8 +249,7 @@ mod tests {
             01:00.0 calling tool create_order our_ref=REQ-881 call_id=d92a
             01:00.2 GET https://shop.example/v1/orders?our_ref=REQ-881 status=200 call_id=d92a
             01:00.3 tool create_order succeeded order_id=PO-7711 call_id=d92a";
-        let action = example::action(logs, "");
-        assert_eq!((action.effects_at_least, action.effects_at_most), (1, 1));
+        assert_eq!(range_in(logs, ""), (1, 1));
     }
 
     #[test]
@@ -254,8 +258,7 @@ mod tests {
             00:01.0 tool create_order succeeded our_ref=REQ-881 call_id=c81f
             01:00.0 calling tool create_order our_ref=REQ-881 idempotency_key=k-5e1c77 call_id=d92a
             01:01.0 tool create_order succeeded our_ref=REQ-881 call_id=d92a";
-        let action = example::action(logs, "");
-        assert_eq!((action.effects_at_least, action.effects_at_most), (1, 2));
+        assert_eq!(range_in(logs, ""), (1, 2));
     }
 
     #[test]

@@ -74,7 +74,7 @@ fn doubt(statement: &mut Statement, topic: &Topic, voice: Voice) {
     match &statement.what {
         What::RequestEnded(_) => facts.is_off_topic = topic.has_subject || topic.words.len() > 1,
         What::Recorded(Outcome::Succeeded) if is_only_flagged => statement.basis = Basis::Guess,
-        What::CallEnded(end) if end.cause().is_none() && (topic.has_subject || is_foreign) => {
+        what if is_a_calm_end(what) && (topic.has_subject || is_foreign) => {
             statement.what = What::CallEnded(Outcome::Unconfirmed);
             (statement.basis, statement.rule) = (Basis::Guess, "other_topic");
             facts.receipts.clear();
@@ -88,13 +88,12 @@ fn may_name_an_event(Statement { what, facts, tool_basis, .. }: &Statement, voca
     let guessed = facts.tool.as_deref().filter(|_| *tool_basis == Basis::Guess && facts.labels().next().is_none());
     guessed.is_some_and(|name| match what {
         What::CallSent | What::CallMentioned => !each_word(name).any(|word| is_verb(&word, vocabulary)),
-        What::CallEnded(end) => end.cause().is_none() && facts.only_ended && facts.ids.is_empty(),
-        _ => false,
+        _ => is_a_calm_end(what) && facts.only_ended && facts.ids.is_empty(),
     })
 }
 
-fn is_a_calm_end(statement: &Statement) -> bool {
-    matches!(&statement.what, What::CallEnded(end) if end.cause().is_none())
+fn is_a_calm_end(what: &What) -> bool {
+    matches!(what, What::CallEnded(end) if end.cause().is_none())
 }
 
 /// The answer to a request that names no host, and no call.
@@ -120,7 +119,7 @@ impl Habits {
             }
             self.loggers.extend(parsed.logger.map(|logger| logger.id));
             self.uses_debug |= parsed.level == Severity::Debug;
-            self.names_tools_at_ends |= matches!(what, What::CallEnded(end) if end.cause().is_none());
+            self.names_tools_at_ends |= is_a_calm_end(what);
             self.has_untagged_calls |= *what == What::CallSent && facts.ids.is_empty();
             self.series.extend(facts.receipt().map(series).filter(|it| !it.is_empty()).map(str::to_owned));
         }
@@ -144,7 +143,7 @@ impl Habits {
         let is_untied = facts.ids.is_empty() && facts.tags.is_empty() && facts.rpc_id.is_none();
         let lacks_an_id = is_untied && !self.has_untagged_calls;
         let has_own_words = !topic.words.is_empty();
-        if is_a_calm_end(statement) {
+        if is_a_calm_end(what) {
             return match voice {
                 Voice::Usual => topic.has_subject && lacks_an_id,
                 Voice::AnotherLogger => topic.has_subject || lacks_an_id || (has_own_words && self.names_tools_at_ends),
