@@ -9,7 +9,7 @@ use super::store::Chosen;
 use crate::base::memory;
 use crate::input::{self, Excerpt, FileRead, LineStart, Manifest, Record};
 use crate::model::place::{FileId, Place};
-use crate::parse::{Parsed, Reader};
+use crate::parse::{OldestFirst, Parsed, Reader};
 
 /// Batches start small, because most tools are first named early, and that spoils the rest of a batch.
 const FIRST_BATCH: usize = 32;
@@ -27,6 +27,8 @@ pub struct Evidence {
     /// Each span of a batch that was split counts as a line.
     pub lines_read: u64,
     pub lines_in_all: u64,
+    /// The files that run newest first.
+    turned: Vec<FileId>,
 }
 
 impl Indexer<'_> {
@@ -51,10 +53,14 @@ impl Indexer<'_> {
                     unmet.remove(&record.place);
                 }
             })?;
-            if unmet.is_empty() {
+            // The first pass looks for a line's body or receipt below it.
+            let is_misread = |file: &FileId| kept[*file].as_ref().is_some_and(KeptLines::may_have_additions);
+            let failed: Vec<FileId> =
+                unmet.keys().map(|place| place.file).chain(read.turned.iter().copied().filter(is_misread)).collect();
+            if failed.is_empty() {
                 return self.with_steps(read, kept, excerpts);
             }
-            unmet.keys().for_each(|place| kept[place.file] = None);
+            failed.into_iter().for_each(|file| kept[file] = None);
         }
     }
 
@@ -95,13 +101,14 @@ impl Indexer<'_> {
 
     fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&Record)) -> Result<Evidence> {
         self.progress.begin("Reading", Some(self.logs.iter().map(|log| log.size).sum()));
-        let (mut reader, mut batch) = (Reader::new(self.parsers), Vec::new());
+        let (mut reader, mut order, mut batch) =
+            (Reader::new(self.parsers), OldestFirst::new(self.parsers), Vec::new());
         let (mut batch_size, mut batch_bytes) = (FIRST_BATCH, 0);
         let manifest = input::read_logs(self.logs, excerpts, self.progress, &mut |record| {
             watch(&record);
             batch_bytes += record.text.len();
-            batch.push(record);
-            if batch.len() == batch_size || batch_bytes > MOST_BATCH_BYTES {
+            order.offer(record, &mut batch);
+            if batch.len() >= batch_size || batch_bytes > MOST_BATCH_BYTES {
                 reader.push_all(std::mem::take(&mut batch), self.threads);
                 (batch_size, batch_bytes) = (LARGEST_BATCH.min(batch_size * 2), 0);
                 let (records, bytes) = reader.held();
@@ -109,13 +116,14 @@ impl Indexer<'_> {
             }
             Ok(())
         })?;
+        order.release(&mut batch);
         reader.push_all(batch, self.threads);
         let counts = |(file, excerpt): (&FileRead, &Option<Excerpt>)| {
             excerpt.as_ref().map_or((file.lines, file.lines), |it| (it.lines.len() as u64, it.of_lines))
         };
         let add = |sums: (u64, u64), (read, all)| (sums.0 + read, sums.1.saturating_add(all));
         let (lines_read, lines_in_all) = std::iter::zip(&manifest.files, excerpts).map(counts).fold((0, 0), add);
-        Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read, lines_in_all })
+        Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read, lines_in_all, turned: order.turned })
     }
 
     /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::attempts::Attempt;
+use super::attempts::{Attempt, Ending};
 use super::key;
 use super::view::ActionView;
 use crate::base::time::Span;
@@ -133,13 +133,18 @@ fn fresh_successes(successes: &[&Attempt<'_>]) -> usize {
     fresh.map(|one| one.receipt.as_deref().ok_or(one.leaf)).collect::<HashSet<_>>().len()
 }
 
-/// A retry that is open may reach the supplier's check of its key as late as `settle` after it left.
+/// A retry may reach the supplier's check of its key as late as its answer came or, with none, `settle` after it left.
 pub fn outlast_the_key(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>]) -> bool {
     let starts = || tries.iter().filter(|one| one.refusal().is_none()).filter_map(|one| Some((one.began?.at, one)));
     let Some(first) = starts().map(|(began, _)| began).min() else { return false };
     starts().any(|(began, one)| {
-        let delay =
-            if one.is_open() && began > first { view.settings.settle.unwrap_or(IN_TRANSIT) } else { Span::ZERO };
+        let delay = match one.ending {
+            Ending::Open(_) if began > first => view.settings.settle.unwrap_or(IN_TRANSIT),
+            Ending::Succeeded(_) if began > first => {
+                view.forest.lineage(one.leaf).find_map(Node::took).unwrap_or_default()
+            }
+            _ => Span::ZERO,
+        };
         // A record that no id ties to its call may come from a later one, which no line shows.
         let record = Some(&view.forest[one.leaf]).filter(|it| it.level == Level::Record && !it.facts.exported);
         let made = record.filter(|it| it.parent.strength() < Some(Strength::Id)).and_then(Node::moment);

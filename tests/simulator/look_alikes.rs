@@ -1,7 +1,7 @@
 //! Lines that another incident would leave too, in which the verdict is right. No reader can tell the two apart, so a
 //! verdict that takes one for the other is counted apart. Each kind names that other incident.
 
-use super::history::{CallId, Event, Fact, Outcome, Record, Source};
+use super::history::{CallId, Event, Fact, Outcome, Record, Source, Try};
 use super::oracle::{Oracle, PROMPTLY, ends, is_final};
 use super::scenario::{Ids, Keys, Millis, SECOND};
 
@@ -138,7 +138,7 @@ impl Oracle<'_> {
             };
             let call = other.send.request.call;
             let seems_its_calls = call == record.call()
-                || (self.history.calls[call].intent == record.intent && self.is_refused(call))
+                || (self.history.calls[call].intent == record.intent && self.is_complete_without(line, other))
                 || (self.scenario.logging.supplier_clock.misleads() && self.scenario.logging.ids != Ids::Request);
             let shows_request = |event: &Event| event.source == Source::Server && event.fact.request() == Some(send.request);
             let shown_at = line.at + self.scenario.logging.supplier_clock.skew.max(0);
@@ -151,6 +151,14 @@ impl Oracle<'_> {
             false => is_own(event),
         });
         ends(line, is_final) && is_lost && (is_like_a_lost_one || is_like_its_record || self.is_lone_trace(line))
+    }
+
+    /// Nothing leads from the try's line to its call, which is unseen, refused, or answered with another record.
+    fn is_complete_without(&self, line: &Event, this: Try) -> bool {
+        let call = this.send.request.call;
+        let is_another = |line: &Event| matches!(line.fact, Fact::TryEnded(other, Outcome::Created(_) | Outcome::Declined(_)) if other != this);
+        let is_answered = !self.is_seen_to_fail(call) && self.lines(call).any(is_another);
+        self.is_lone_trace(line) || self.is_refused(call) || (is_answered && self.scenario.logging.ids != Ids::Request)
     }
 
     /// A lookup found a record whose try left no line of its own, and this record's call is the only one that can have

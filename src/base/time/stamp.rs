@@ -97,6 +97,12 @@ impl Stamp {
         }
     }
 
+    /// By one log's clock. With no sure day, it is the shorter way round midnight.
+    pub fn since(self, earlier: Self) -> Span {
+        let step = self.since_midnight - earlier.since_midnight;
+        self.wall().zip(earlier.wall()).map_or_else(|| step - step.rounded_to(Span::DAY), |(now, then)| now - then)
+    }
+
     /// The time in UTC, when the day and the offset are both stated.
     pub fn absolute(self) -> Option<Moment> {
         Some(self.wall()? - self.offset?)

@@ -13,7 +13,7 @@ use crate::cli::console;
 use crate::config::Config;
 use crate::input;
 use crate::model::event::What;
-use crate::parse::{Layout, Parsers, Reader, sample};
+use crate::parse::{Layout, OldestFirst, Parsers, Reader, sample};
 use crate::report::mask;
 use crate::report::words::one_line;
 
@@ -78,13 +78,16 @@ pub fn events(sources: &Sources) -> Result<ExitCode> {
     let parsers = Parsers::load(&config.parsers, &config)?;
     let mut reader = Reader::new(&parsers);
     let (mut rows, mut secrets) = (Vec::new(), Vec::new());
-    let manifest = input::read(&sources.inputs()?, &mut |record| {
+    let (mut order, mut records) = (OldestFirst::new(&parsers), Vec::new());
+    let manifest = input::read(&sources.inputs()?, &mut |record| order.offer(record, &mut records))?;
+    order.release(&mut records);
+    for record in records {
         let (place, text) = (record.place, one_line(&record.text));
         if reader.push(record) {
             secrets.extend(mask::secrets_in(&text));
             rows.push((place, format!("no event: {text}"), 110));
         }
-    })?;
+    }
     let events = reader.finish(1).events;
     let spoken: HashSet<_> = events.iter().map(|event| event.line.place).collect();
     rows.retain(|(place, ..)| !spoken.contains(place));

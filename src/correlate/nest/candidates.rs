@@ -264,7 +264,10 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             };
             keep_preferred(candidates, |one| !is_read(one) && !is_ruled_out(one));
             candidates.retain(|one| {
-                let is_plain = strength > Strength::Time || (node.writer.hop != Hop::Supplier && one.is_on_time());
+                // Another log's clock may be a little off.
+                let may_be_skewed = !is_own(one) && facts.ids.is_empty() && !one.open.is_concluded();
+                let is_in_time = one.is_on_time() || may_be_skewed;
+                let is_plain = strength > Strength::Time || (node.writer.hop != Hop::Supplier && is_in_time);
                 !is_read(one) || is_plain || subject(one) == Some(true)
             });
         }

@@ -37,7 +37,7 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
     let is_another_call = node.level == Level::Call
-        && mine.ids_differ(theirs)
+        && mine.names_another_call_than(theirs)
         && (mine.parties_differ(theirs) || mine.keys_differ(theirs));
     if is_another_request
         || is_another_call
@@ -61,8 +61,9 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         // An export holds other people's records too, and so may any log that gives a reference which no call has.
         let is_foreign =
             mine.exported && (mine.our_ref.is_some() == theirs.our_ref.is_some() || node.first().time.is_none());
-        let began_apart = node.level == Level::Call && began_apart(node, open);
-        let is_apart = is_foreign || began_apart || has_another_caller(node, open, forest);
+        let is_another_call =
+            node.level == Level::Call && (began_apart(node, open) || mine.answers_about_another(theirs));
+        let is_apart = is_foreign || is_another_call || has_another_caller(node, open, forest);
         (!is_apart && !open.has_guessed_child).then_some(Strength::Time)
     }
 }
@@ -103,7 +104,13 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
     // A proxy that turns a refusal into another status does so at once. If it waited, it tried again.
     let did_not_wait = request.facts.status.is_some() || request.cause() == Some(Cause::Broken);
     let is_answered_later = || did_not_wait && request.last().since(node.last()) > Some(PROMPT);
-    let is_named = || node.facts.shares_id(&open.known) && is_the_only_one() && !is_answered_later();
+    // A call's id is on each of a proxy's tries, so it names none of them.
+    let is_named = || {
+        request.level != Level::ProxyTry
+            && node.facts.shares_id(&open.known)
+            && is_the_only_one()
+            && !is_answered_later()
+    };
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
 }
 
@@ -154,7 +161,10 @@ pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option
             && node.level != Level::Record;
         let is_early = node.last().order < own.first().order;
         let is_pasted_apart = node.first().time.is_none() && node.facts.proxied;
-        if is_early && !is_pasted_apart && node.first().time.is_none_or(|time| time.is_fine()) {
+        // Within one second, two loggers' lines may stand in any order.
+        let is_ordered =
+            node.first().time.is_none_or(|time| time.is_fine()) || own.first().since(node.last()) > Some(Span::ZERO);
+        if is_early && !is_pasted_apart && is_ordered {
             return None;
         } else if began.or(ended).is_none_or(|time| !time.is_own()) {
             return Some(if is_over { TOLERATED_SKEW } else { Span::ZERO });
@@ -185,8 +195,8 @@ pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.
     let is_belated = node.is_bare_refusal() && open.until.is_some() && after > TOLERATED_SKEW && !call_goes_on;
     let has_another_id = node.facts.names_another_call_than(&open.known);
-    // A refusal, or an answer under another id, speaks for an unanswered call only if the two began together.
-    let needs_proof = was_refused || (open.is_concluded() && has_another_id);
+    // A refusal with no shared id, or an answer under another, speaks for an unanswered call only if the two began together.
+    let needs_proof = (was_refused && !node.facts.shares_id(&open.known)) || (open.is_concluded() && has_another_id);
     let is_unproven = needs_proof && node.level == Level::Call && node.outcome.is_none() && early.max(late) > SLACK;
     // A call that came later under another id is the retry, and not this call as the server saw it. A failure that the
     // caller does not pass on may be a refusal, which would clear the call, so it gets less benefit of the doubt.

@@ -53,9 +53,12 @@ impl Matching<'_, '_> {
         for (index, unplaced @ Unplaced { strength, candidates, .. }) in equals.iter().enumerate() {
             let node = &self.forest[unplaced.node];
             // A line written before a retry began belongs to the try that was open then, whatever receipt it shares.
+            let began_later = |one: &Candidate<'_>| {
+                node.level == Level::Call && node.start.is_some() && fit::delay(node, one.open) > TOLERATED_SKEW
+            };
             let fits_an_open_try = *strength >= Strength::Reference
                 && !node.writer.is_skewed
-                && candidates.iter().any(|one| one.is_on_time() && !one.open.is_concluded());
+                && candidates.iter().any(|one| one.is_on_time() && !one.open.is_concluded() && !began_later(one));
             let is_stray_failure = *strength == Strength::Time
                 && node.cause().is_some()
                 && node.level != Level::Call
@@ -147,7 +150,9 @@ impl Matching<'_, '_> {
     fn place_extra(&mut self, unplaced: &Unplaced<'_>, mut fitting: Vec<Candidate<'_>>) {
         let node = &self.forest[unplaced.node];
         if node.level == Level::Call && unplaced.strength != Strength::Id {
-            let is_named = node.facts.tool.is_some() || node.facts.attempt.is_some();
+            // An end with no start says too little to be tied to one call by its time.
+            let is_named = (node.facts.tool.is_some() || node.facts.attempt.is_some())
+                && (node.start.is_some() || !node.writer.starts_calls || unplaced.strength > Strength::Time);
             let is_like = |&sibling: &NodeId| {
                 let sibling = &self.forest[sibling].facts;
                 sibling.fits_intent(&node.facts)

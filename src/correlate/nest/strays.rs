@@ -11,23 +11,45 @@ use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
 use crate::model::limits::{AT_ONCE, SAME_INSTANT};
 
-/// The layer without the answers whose duration leads back to no request, where most do lead back to one.
+/// Where an answer's duration leads back to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Request,
+    /// The start of a call that shows no request there.
+    Call,
+    Nothing,
+}
+
+/// The layer without the answers whose duration leads back to a call and not to a request, or to nothing where most do
+/// lead back to a request.
 pub fn leave_out(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId]) -> Vec<NodeId> {
     let requests = parents.all.iter().map(|open| &forest[open.node]).filter(|node| node.level == Level::Request);
-    let (sent, answered) = (by_start(requests), by_start(layer.iter().map(|&id| &forest[id])));
-    let has_request = |&id: &NodeId| {
-        let answer = Some(&forest[id]).filter(|node| is_our_answer(node) && node.began().is_some())?;
-        Some(beside(&sent, answer, SAME_INSTANT).next().is_some())
+    let sent = by_start(requests);
+    if sent.len() == 0 {
+        return layer.to_vec();
+    }
+    let answered = by_start(layer.iter().map(|&id| &forest[id]));
+    let calls = by_start(forest.all().filter(|node| node.level == Level::Call));
+    let origin = |answer: &Node<'_>| {
+        answer.began().filter(|began| is_our_answer(answer) && began.precision <= SAME_INSTANT)?;
+        // A timer may start a little apart from the line, so a request that no answer claims exactly may be its own.
+        let free = || beside(&sent, answer, AT_ONCE).filter(|it| beside(&answered, it, SAME_INSTANT).next().is_none());
+        let shows_none = |call: &Node<'_>| !free().any(|request| forest.lineage(request.id).any(|it| it.id == call.id));
+        let mut timed = beside(&calls, answer, SAME_INSTANT).peekable();
+        if beside(&sent, answer, SAME_INSTANT).next().is_some() {
+            Some(Origin::Request)
+        } else if timed.peek().is_some() && timed.all(shows_none) {
+            Some(Origin::Call)
+        } else {
+            free().next().is_none().then_some(Origin::Nothing)
+        }
     };
-    // A timer may start a little apart from the line, so a request that no answer claims exactly may still be its own.
-    let has_free_request = |id: NodeId| {
-        beside(&sent, &forest[id], AT_ONCE).any(|request| beside(&answered, request, SAME_INSTANT).next().is_none())
-    };
-    let found: Vec<Option<bool>> =
-        layer.iter().map(|id| has_request(id).filter(|&has| has || !has_free_request(*id))).collect();
-    let count = |wanted: bool| found.iter().filter(|&&has| has == Some(wanted)).count();
-    let are_exact = count(true) >= count(false);
-    std::iter::zip(layer, &found).filter(|(_, has)| !are_exact || **has != Some(false)).map(|(&id, _)| id).collect()
+    let origins: Vec<Option<Origin>> = layer.iter().map(|&id| origin(&forest[id])).collect();
+    let count = |wanted: Origin| origins.iter().filter(|&&origin| origin == Some(wanted)).count();
+    let are_exact = count(Origin::Request) >= count(Origin::Nothing);
+    let is_stray =
+        |origin: Option<Origin>| origin == Some(Origin::Call) || (are_exact && origin == Some(Origin::Nothing));
+    std::iter::zip(layer, origins).filter(|&(_, origin)| !is_stray(origin)).map(|(&id, _)| id).collect()
 }
 
 /// Places the answers that are left over. Returns the calls that were given one.
@@ -39,7 +61,9 @@ pub fn place(forest: &mut Forest<'_>, placed: &[NodeId], layer: &[NodeId], tools
     }
     let is_call = |id: NodeId| forest[id].level == Level::Call;
     let innermost = placed.iter().copied().filter(|&id| is_call(id) && !forest.sure_children(id).any(is_call));
-    let calls = OpenParents::of(forest, innermost, tools);
+    let mut calls = OpenParents::of(forest, innermost, tools);
+    // No request can take these, not even one that hangs under a call by a guess.
+    calls.all.iter_mut().for_each(|call| call.has_guessed_child = false);
     matching::place(forest, &calls, &strays, tools)
 }
 

@@ -52,17 +52,17 @@ fn carried_ids(forest: &Forest<'_>, parents: &OpenParents, found: &[Unplaced<'_>
     names
 }
 
-/// A refusal or a record closes a try, so the rest of its writer's lines are asked too whether ids are passed on.
+/// Where a node's id is no parent's, the rest of its writer's lines are asked too whether ids are passed on.
 fn ids_carried_by_other_lines(
     forest: &Forest<'_>,
     parents: &OpenParents,
     found: &[Unplaced<'_>],
 ) -> Option<(String, String)> {
     let mut nodes = found.iter().filter(|it| it.strength != Strength::Id).map(|it| &forest[it.node]);
-    let closing =
-        nodes.find(|node| (node.did_not_run() || node.level == Level::Record) && !node.facts.ids.is_empty())?;
-    let mut ids = forest.all().filter(|node| node.writer.id == closing.writer.id).flat_map(|node| &node.facts.ids);
-    let carried = ids.find(|id| parents.is_handed_down(id, closing, forest))?;
+    let unmatched =
+        nodes.find(|node| (node.did_not_run() || node.level != Level::Call) && !node.facts.ids.is_empty())?;
+    let mut ids = forest.all().filter(|node| node.writer.id == unmatched.writer.id).flat_map(|node| &node.facts.ids);
+    let carried = ids.find(|id| parents.is_handed_down(id, unmatched, forest))?;
     Some((carried.name.clone(), carried.name.clone()))
 }
 

@@ -90,7 +90,11 @@ fn retried(line: &TimedEvent<'_>, nodes: &[NodeId], forest: &Forest<'_>) -> Opti
     let (before, after) = nodes.split_at(nodes.partition_point(|&id| forest[id].last().order < line.order));
     let fits = |id: NodeId| forest[id].facts.fits_intent(line.facts()) && !forest[id].facts.ids_differ(line.facts());
     let earlier = before.iter().rev().take(2 * NEIGHBOURS).filter(|&&id| !forest[id].succeeded() && fits(id));
-    let in_flight = after.iter().take(2 * NEIGHBOURS).filter(|&&id| forest[id].first().order < line.order && fits(id));
+    // Where its start is lost, its duration tells.
+    let had_begun = |node: &Node<'_>| {
+        node.first().order < line.order || node.began().zip(line.time).is_some_and(|(began, now)| began.at < now.at)
+    };
+    let in_flight = after.iter().take(2 * NEIGHBOURS).filter(|&&id| had_begun(&forest[id]) && fits(id));
     let is_fresh = |id: &&NodeId| forest[**id].announcements.is_empty() || forest[**id].outcome.is_none();
     earlier.clone().take(1).find(is_fresh).or(in_flight.chain(earlier).next()).copied()
 }

@@ -1,13 +1,12 @@
 //! Tells by its duration when an end line is about a call whose start is missing, and not about an open one.
 
 use super::same_call::may_be_one;
-use crate::base::text::is_of_one_series;
 use crate::base::time::{Moment, Span};
 use crate::correlate::by_time::ByTime;
-use crate::correlate::timeline::TimedEvent;
+use crate::correlate::timeline::{Time, TimedEvent};
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts, Outcome, What, same_value, shared_fields};
+use crate::model::event::{Cause, Outcome, What};
 use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 
 /// Lines, by when their calls began.
@@ -40,7 +39,7 @@ impl<'a, 's> Timing<'a, 's> {
 
     /// Whether the line's duration shows that it ends another call than this one.
     pub fn rules_out(&self, call: &Node<'_>, end: &'a TimedEvent<'a>) -> bool {
-        let Some((start, began)) = call.start.zip(began(end)) else { return false };
+        let Some((start, began)) = call.start.zip(began(end)) else { return outlasts_roughly(call, end) };
         let Some(started) = fine_time(start).filter(|_| !call.facts.shares_id(end.facts())) else { return false };
         let is_resumed = |line: &&TimedEvent<'_>| line.order > start.order && line.outcome().is_none();
         if call.lines.iter().rev().take(NEIGHBOURS).any(is_resumed) {
@@ -69,7 +68,7 @@ impl<'a, 's> Timing<'a, 's> {
         };
         let fits_badly = (began - started).abs() > SAME_INSTANT || is_for_another;
         let is_named = call.facts.shares_reference_or_key(end.facts()) || call.facts.rpc_id.is_some();
-        let names_another = !is_named && end.facts().echo().is_some_and(|echo| is_about_another(echo, &call.facts));
+        let names_another = !is_named && end.facts().answers_about_another(&call.facts);
         is_far_off || names_another || (fits_badly && self.ends_of(start).any(is_its_own))
     }
 
@@ -91,14 +90,12 @@ impl<'a, 's> Timing<'a, 's> {
     }
 }
 
-/// All that the answer repeats of the call is another thing's id, such as `SKU-5333` for `SKU-5946`.
-fn is_about_another(echo: &Facts, call: &Facts) -> bool {
-    let mut fields = shared_fields(&call.arguments, &echo.arguments);
-    call.arguments_differ(echo)
-        && fields.all(|(asked, told)| {
-            let is_an_id = asked.value.contains(char::is_alphabetic) && asked.value.contains(char::is_numeric);
-            is_an_id && !same_value(&asked.value, &told.value) && is_of_one_series(&asked.value, &told.value)
-        })
+/// Even by times in whole seconds, the refusal took longer than the call has lived.
+fn outlasts_roughly(call: &Node<'_>, end: &TimedEvent<'_>) -> bool {
+    let longest = || Some(end.since(call.start?)? + end.time.filter(Time::is_own)?.precision + PROMPT);
+    end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run)
+        && !call.facts.shares_id(end.facts())
+        && longest().is_some_and(|longest| end.facts().duration > Some(longest))
 }
 
 fn is_told_twice(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {

@@ -48,12 +48,21 @@ pub struct KeptLines {
     pub header: Option<(LineStart, String)>,
     /// Kept lines that must read in their place as they do alone. If not, the lines above have changed the reading.
     pub checks: Vec<LineStart>,
+    /// A bit for each cue that some line gives.
+    pub cues: u8,
 }
 
 /// `None` for a log that is not plain.
 pub type KeptByLog = Vec<Option<KeptLines>>;
 
 impl KeptLines {
+    /// Whether some line could add to the event of another, were it next to it.
+    pub fn may_have_additions(&self) -> bool {
+        let has = |cue: Cue| self.cues & (1 << cue as u8) != 0;
+        (has(Cue::LacksReceipt) && has(Cue::MayGiveReceipt))
+            || ((has(Cue::LacksReceipt) || has(Cue::TakesDetail)) && has(Cue::MayBeDetail))
+    }
+
     fn pay(&mut self, owed: &mut usize, line: LineStart) {
         *owed -= 1;
         self.kept.push(line);
@@ -89,6 +98,7 @@ impl LineKeeper {
     /// Compact events come at random, so nothing here branches on what sets one apart from noise.
     #[inline(always)]
     pub fn add(&mut self, line: LineStart, LineClass { treatment, lane, cue }: LineClass) {
+        self.block.found.cues |= 1 << cue as u8;
         let last_event = self.block.last_event;
         let is_awaited = last_event.awaits(line, cue);
         if is_awaited && last_event.number == 0 {
@@ -172,6 +182,7 @@ impl BlockJoiner {
             self.owed = owed;
         }
         self.found.lines += block.found.lines;
+        self.found.cues |= block.found.cues;
         self.found.kept.extend(block.found.kept.iter().map(|line| line.after(origin)));
         self.found.steps.extend(block.found.steps.iter().map(|line| line.after(origin)));
         self.found.checks.extend(block.found.checks.iter().map(|line| line.after(origin)));

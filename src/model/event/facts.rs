@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::named::{Named, same_id, shared_fields};
+use super::named::{Named, same_id, same_value, shared_fields};
 use super::request::Request;
 use super::state::{Standing, State};
-use crate::base::text::cut_start;
+use crate::base::text::{cut_start, is_of_one_series};
 use crate::base::time::Span;
 use crate::model::caveat::Caveat;
 use crate::model::listing::Doubt;
@@ -268,6 +268,16 @@ impl Facts {
     /// The record in this answer has other arguments than the call.
     pub fn answers_other_arguments_than(&self, call: &Self) -> bool {
         self.echo().is_some_and(|echo| call.arguments_differ(echo))
+    }
+
+    /// All that this answer repeats of the call is another thing's id, such as `SKU-5333` for `SKU-5946`.
+    pub fn answers_about_another(&self, call: &Self) -> bool {
+        let is_another_id = |(asked, told): (&Named, &Named)| {
+            let is_an_id = asked.value.contains(char::is_alphabetic) && asked.value.contains(char::is_numeric);
+            is_an_id && !same_value(&asked.value, &told.value) && is_of_one_series(&asked.value, &told.value)
+        };
+        self.answers_other_arguments_than(call)
+            && self.echo().is_some_and(|echo| shared_fields(&call.arguments, &echo.arguments).all(is_another_id))
     }
 
     /// They share an id, or one holds the start of the other's long id, as a line that was cut off does.

@@ -21,7 +21,7 @@ pub struct LineCounts(HashMap<FileId, u64>);
 
 impl LineCounts {
     pub fn note(&mut self, place: Place) {
-        self.0.insert(place.file, place.line);
+        self.0.entry(place.file).and_modify(|last| *last = place.line.max(*last)).or_insert(place.line);
     }
 }
 

@@ -17,7 +17,7 @@ pub struct NearbyStep {
     pub tags: Vec<String>,
 }
 
-/// The lines of a file from a call's start to its refusal.
+/// The lines of a file between a call's start and its refusal.
 pub type RefusedCall = (FileId, Range<u64>);
 
 pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<RefusedCall> {
@@ -34,13 +34,15 @@ pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<Re
     let mut calls = Vec::new();
     for (start, refusal) in refusals(events) {
         let (Event { line: first, facts, .. }, last) = (&events[start], events[refusal].line.place);
-        let later = &steps[steps.partition_point(|step| step.place <= first.place)..];
+        // A log may run newest first.
+        let (top, bottom) = (first.place.min(last), first.place.max(last));
+        let below = &steps[steps.partition_point(|step| step.place <= top)..];
         let may_be_its_own = |step: &NearbyStep| {
             let is_anothers = !facts.tags.is_empty() && !step.tags.is_empty() && step.tags[0] != facts.tags[0];
             step.stream == first.stream && !is_anothers
         };
-        calls.push((last.file, first.place.line..last.line));
-        if later.iter().take_while(|step| step.place < last).any(may_be_its_own)
+        calls.push((last.file, top.line..bottom.line));
+        if below.iter().take_while(|step| step.place < bottom).any(may_be_its_own)
             && let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) =
                 &mut events[refusal].what
         {

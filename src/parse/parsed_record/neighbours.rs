@@ -107,7 +107,7 @@ impl ParsedRecord {
 
     fn is_above(&self, next: &Self, lines: u64) -> bool {
         let (mine, theirs) = (self.record.place, next.record.place);
-        mine.file == theirs.file && theirs.line.saturating_sub(mine.line) <= lines
+        mine.file == theirs.file && theirs.line.abs_diff(mine.line) <= lines
     }
 }
 

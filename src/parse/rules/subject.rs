@@ -32,8 +32,9 @@ const ENDS: [EndRule; 9] = [
     // "supplier responded 201", but not "supplier catalogue loaded"
     EndRule {
         when: |line, outcome| {
-            // A lone word, as in `result=success`, may be about anything.
-            let has_data = |body: &Body| body.empty || !body.shape.is_empty() || body.items.len() > 1;
+            // A lone word, as in `result=success`, may be about anything. So may a debug line's count of nothing.
+            let found_nothing = |body: &Body| body.empty && line.line.level > Severity::Debug;
+            let has_data = |body: &Body| found_nothing(body) || !body.shape.is_empty() || body.items.len() > 1;
             let shows_result = line.facts.status.is_some()
                 || line.facts.receipt().is_some()
                 || line.facts.body.as_deref().is_some_and(has_data);

@@ -31,9 +31,9 @@ impl<'a> ActionView<'_, 'a> {
         };
         let record = |one: &Attempt<'a>| Some(&self.forest[one.leaf]).filter(|node| node.level == Level::Record);
         let is_for_each_item = self.writes_once_for_each_item(tries);
-        let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
-            // A request may have been put above a record by time alone, so like records outrank unlike requests.
-            let is_made_again = record(done).zip(record(one)).is_some_and(|(first, second)| {
+        // A request may have been put above a record by time alone, so like records outrank unlike requests.
+        let is_made_again = |done: &Attempt<'a>, one: &Attempt<'a>| {
+            let are_like = record(done).zip(record(one)).is_some_and(|(first, second)| {
                 let id_name = |record: &'a Node<'a>| record.facts.receipts.first().map(|receipt| &receipt.name);
                 let are_unlike = first.writer.id == second.writer.id && id_name(first) != id_name(second);
                 first.facts.is_another_record_than(&second.facts)
@@ -42,17 +42,21 @@ impl<'a> ActionView<'_, 'a> {
                     && first.facts.arguments_match(&second.facts)
             });
             // A mail makes no record, so the one under it is another of the write's.
-            let is_made_again =
-                is_made_again || (record(one).is_some() && self.is_aside(one) && done.receipt.is_some());
+            are_like || (record(one).is_some() && self.is_aside(one) && done.receipt.is_some())
+        };
+        let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
-            arguments_differ || is_for_each_item || (is_another_write(done.request, one.request) && !is_made_again)
+            arguments_differ
+                || is_for_each_item
+                || (is_another_write(done.request, one.request) && !is_made_again(done, one))
         };
         // For each stage, the try that finished it.
         let (mut stage, mut done) = (0, Vec::<usize>::new());
         for at in 0..tries.len() {
             let follows = |stage: usize| done.get(stage).map(|&last| is_next_write(&tries[last], &tries[at]));
             // A call that is run again starts over with its first write.
-            if follows(0) == Some(false) && tries[at].request.is_some() {
+            if follows(0) == Some(false) && (tries[at].request.is_some() || is_made_again(&tries[done[0]], &tries[at]))
+            {
                 stage = 0;
             } else if follows(stage) == Some(true) {
                 stage = done.len();

@@ -31,11 +31,13 @@ struct LinkedCalls {
     id_agreement: Option<isize>,
 }
 
-const CHECKS: [fn(&Nested<'_, '_>) -> bool; 9] = [
+const CHECKS: [fn(&Nested<'_, '_>) -> bool; 11] = [
     ids_are_another_calls,
     served_too_late,
     fits_only_by_a_shift,
     failure_never_came_back,
+    sent_after_its_call_failed,
+    ended_before_its_call_began,
     answer_came_another_way,
     older_than_its_request,
     another_calls_key,
@@ -81,7 +83,9 @@ impl Nested<'_, '_> {
 
 /// The two have different ids, and the logs either pass such ids on or have each lost one half of a call.
 fn ids_are_another_calls(&Nested { inner, outer, strength, links, .. }: &Nested<'_, '_>) -> bool {
-    let (mine, theirs, passes_ids_on) = (&inner.facts, &outer.facts, links.id_agreement >= Some(0));
+    // A gateway gives a call another id and passes it on at once. So one late call does not show that there is one.
+    let passes_ids_on = links.id_agreement >= Some(0) || (links.id_agreement == Some(-1) && links.prompt == 0);
+    let (mine, theirs) = (&inner.facts, &outer.facts);
     let lacks_the_start = outer.start.is_none() && inner.outcome.is_none();
     let lacks_the_end = outer.outcome.is_none() && inner.start.is_none() && strength < Strength::Reference;
     let are_halves = (lacks_the_start || lacks_the_end) && theirs.names_another_call_than(mine);
@@ -101,6 +105,24 @@ fn served_too_late(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> b
     inner.level == Level::Call && strength < Strength::Id && !was_heard && delay > Some(leeway)
 }
 
+/// Its own log had ended the call, and gives the request another id.
+fn sent_after_its_call_failed(&Nested { inner, outer, .. }: &Nested<'_, '_>) -> bool {
+    (outer.level == Level::Call && outer.cause().is_some() && outer.writer.id == inner.writer.id)
+        && inner.facts.ids_differ(&outer.facts)
+        && inner.first().order > outer.last().order
+}
+
+/// Only its time ties a failed try to a call that had yet to begin, while another call of the action was under way.
+fn ended_before_its_call_began(&Nested { inner, outer, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
+    let Some(ended) = inner.end.and_then(|end| end.time).filter(|_| strength == Strength::Time) else { return false };
+    let began_later = |call: &Node<'_>| call.began().is_some_and(|began| began.at > ended.at + ended.precision);
+    let was_under_way =
+        |call: &Node<'_>| !began_later(call) && call.last().time.is_some_and(|until| until.at >= ended.at);
+    inner.cause().is_some_and(|cause| !cause.did_not_run())
+        && began_later(outer)
+        && action.roots.iter().rev().take(NEIGHBOURS).any(|&root| was_under_way(&forest[root]))
+}
+
 /// A clock was shifted to make the two fit, and neither an id nor their ends bear that out.
 fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &Nested<'_, '_>) -> bool {
     // In a log that ends no call, only a receipt or the fit of other calls bears it out.
@@ -109,7 +131,8 @@ fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &
     inner.level == Level::Call
         && strength < Strength::Id
         && (inner.writer.is_skewed || outer.writer.is_skewed)
-        && ((outer.end.is_none() && inner.did_not_run()) || (lacks_its_end && outer.succeeded()))
+        && ((outer.end.is_none() && forest.nodes(inner.id).any(Node::did_not_run))
+            || (lacks_its_end && (outer.succeeded() || outer.did_not_run())))
 }
 
 /// An error travels back at once. Whoever did not end with it was waiting for another try.

@@ -82,8 +82,17 @@ impl<'w, 'a> Writes<'w, 'a> {
         // If that call has a record of its own, it may as well be the retry.
         let lead = if nodes().any(|node| node.level == Level::Record) { RETRY_WINDOW } else { skew };
         let may_be_its_retry = !call.succeeded() && (from - lead..=until + RETRY_WINDOW).contains(&sent);
+        // A request that shows only where it went may have made any record of that kind.
+        let is_its_kind = || {
+            let endpoint = call.facts.request.as_ref().and_then(Request::endpoint);
+            call.level != Level::Call
+                && !self.intent(call).states_intent()
+                && !call.facts.ids_differ(&stray.facts)
+                && endpoint.is_some_and(|made| Some(&made) == stray.facts.noun.as_ref())
+        };
+        let is_near = (from - skew..=until + skew).contains(&sent);
         (may_be_its_retry && forest.nodes(stray.id).any(|record| self.is_like_record(record, call)))
-            || ((from - skew..=until + skew).contains(&sent) && stray.level != Level::Record && is_like())
+            || (is_near && if stray.level == Level::Record { may_be_its_retry && is_its_kind() } else { is_like() })
     }
 
     /// It is a record of what the call asked for or, where no line says that, of its tool's kind. Or it is like the

@@ -137,18 +137,11 @@ impl<'a> Clocks<'a> {
     }
 }
 
-/// Log consoles export the newest line first.
+/// For what reading leaves as it is listed: rows, known structures, and a log with many steps both ways.
 pub fn put_oldest_first(events: &mut [&Event]) {
     let mut lines: Vec<&[&Event]> = events.chunk_by(|one, other| one.shares_line(other)).collect();
     let stamps: Vec<Stamp> = lines.iter().filter_map(|line| line[0].stamp).collect();
-    let steps = stamps.windows(2).map(|pair| match (pair[0].wall(), pair[1].wall()) {
-        (Some(one), Some(next)) => next - one,
-        _ => {
-            let step = pair[1].since_midnight - pair[0].since_midnight;
-            step - step.rounded_to(Span::DAY)
-        }
-    });
-    if steps.map(|step| step.0.signum()).sum::<i64>() < 0 {
+    if stamps.windows(2).map(|pair| pair[1].since(pair[0]).0.signum()).sum::<i64>() < 0 {
         lines.reverse();
         let reversed = lines.concat();
         events.copy_from_slice(&reversed);
