@@ -179,6 +179,12 @@ fn a_list_in_a_langchain_message_is_its_result() {
 }
 
 #[test]
+fn a_line_as_wide_as_a_screen_swallows_no_heading() {
+    let paste = format!("{:x<80}\n# server\n10:00:01 INFO listening\n", "10:00:00 INFO timed out ");
+    assert_eq!(outline(&paste).last().unwrap(), "3 Entry <server>");
+}
+
+#[test]
 fn cut_json_swallows_nothing() {
     let cut = r#"read: {"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"book_v"#;
     let paste = format!("{cut}\nwrite: {{\"id\":3}}\n{{\"a\":1,\n{{\"b\":2}}\n");

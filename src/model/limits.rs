@@ -68,8 +68,6 @@ pub const CLOCK_ERROR: Span = Span::minutes(1);
 pub const LIKELY_SKEW: Span = Span::minutes(3);
 /// No zone is further from UTC.
 pub const WIDEST_ZONE: Span = Span::minutes(14 * 60);
-/// A time of day that steps back by more has passed midnight.
-pub const HALF_DAY: Span = Span::minutes(12 * 60);
 /// A date this near to another log's is the same incident.
 pub const NEARBY_DATE: Span = Span::minutes(3 * 24 * 60);
 
@@ -84,7 +82,7 @@ pub const SAMPLE: usize = 200;
 /// How many of a call's arguments are indexed. Any one that is shared finds the call.
 pub const INDEXED_ARGUMENTS: usize = 8;
 /// More logs than this are not pasted one under the other with no heading.
-pub const MOST_PASTED_LOGS: usize = 4;
+pub const MOST_PASTED_LOGS: usize = 6;
 /// One record that fits no call may be from before our own logs start. This many show that others write there too.
 pub const OTHERS_RECORDS: usize = 2;
 /// No supplier's field for a reference is taken to be smaller, so a shorter value that starts like ours is another's.

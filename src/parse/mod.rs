@@ -18,6 +18,7 @@ mod syntax;
 mod vocabulary;
 
 pub use alone::{Alone, Cue, parse_alone};
+pub use classify::pasted::Restarts;
 pub use facts::origin;
 pub use layouts::layout::{Layout, Timer};
 pub use layouts::parsers::Parsers;

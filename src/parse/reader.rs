@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::classify::nearby_steps::{self, NearbyStep, RefusedCall};
+use super::classify::pasted::{self, Restarts};
 use super::classify::{echoes, formats, helpers, logs, other_work, speakers, transport_answers, updates, values};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
@@ -24,6 +25,7 @@ pub struct Parsed {
     pub last_times: Vec<(FileId, String, Stamp)>,
     /// A line among these that tells of a write bears on the verdict, though it gives no event.
     pub refused_calls: Vec<RefusedCall>,
+    pub restarts: Restarts,
     /// Those that some line names beyond doubt.
     pub tools: Known,
     /// How some line reads may turn on the lines of other calls, so none of those can be skipped.
@@ -145,6 +147,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self, threads: usize) -> Parsed {
+        let restarts = pasted::split(&mut self.kept);
         let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);
@@ -154,7 +157,7 @@ impl<'a> Reader<'a> {
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary, threads);
         self.unexplained_ids.extend(helpers::apply(&mut events));
         transport_answers::drop(&mut events);
-        values::apply(&mut events, &self.parsers.vocabulary, threads);
+        values::apply(&mut events, &restarts, &self.parsers.vocabulary, threads);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);
         let refused_calls = nearby_steps::mark_refusals(self.steps, &mut events);
@@ -164,6 +167,6 @@ impl<'a> Reader<'a> {
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();
         last_times.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        Parsed { events, last_times, refused_calls, tools: self.known, leans_on_other_calls }
+        Parsed { events, last_times, refused_calls, restarts, tools: self.known, leans_on_other_calls }
     }
 }

@@ -239,6 +239,17 @@ mod tests {
     }
 
     #[test]
+    fn a_slow_retry_may_have_met_an_expired_key() {
+        let logs = "server.log
+            00:00.0 calling tool create_order idempotency_key=k-5e1c77 call_id=c81f
+            00:24.0 tool create_order timed out call_id=c81f
+            00:25.0 calling tool create_order idempotency_key=k-5e1c77 call_id=d92a
+            00:END.0 tool create_order succeeded order_id=PO-7711 call_id=d92a";
+        let settings = "dedupes = true\nforwards_key = true\nkey_retention = '30s'";
+        assert_eq!(["26", "37"].map(|end| range_in(&logs.replace("END", end), settings)), [(1, 1), (1, 2)]);
+    }
+
+    #[test]
     fn a_declined_record_is_no_effect() {
         let declined = ("k-5e1c77", "succeeded order_id=PO-7710 status=declined");
         assert_eq!(range([declined]).0, 0);

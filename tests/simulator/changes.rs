@@ -28,6 +28,8 @@ fn the_form_of_the_logs_changes_no_verdict() {
         same_verdicts(&before, edited(Disguise::reorder_files), "order")?;
         same_verdicts(&before, edited(Disguise::add_noise), "noise")?;
         same_verdicts(&before, edited(Disguise::repeat_lines), "repeats")?;
+        same_verdicts(&before, logs.clone().newest_first(), "newest first")?;
+        same_verdicts(&before, logs.clone().pasted(), "pasted")?;
         // How much of another language is understood depends on how much of a line is in fields.
         let mut relaid = scenario.clone();
         if scenario.logging.wording == Wording::English {

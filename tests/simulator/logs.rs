@@ -101,6 +101,20 @@ impl<'a> Logs<'a> {
         self
     }
 
+    /// As a log console lists them.
+    pub fn newest_first(mut self) -> Self {
+        self.files.iter_mut().for_each(|file| file.lines[usize::from(file.source == Source::Export)..].reverse());
+        self
+    }
+
+    /// As `tail -n +1 *` prints them.
+    pub fn pasted(mut self) -> Self {
+        let headed = |file: File<'a>| [Line::new(format!("==> {} <==", file.name), None)].into_iter().chain(file.lines);
+        let lines = self.files.drain(..).flat_map(headed).collect();
+        self.files.push(File { name: "paste.txt", source: Source::Client, lines });
+        self
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &Line<'a>> {
         self.files.iter().flat_map(|file| &file.lines)
     }

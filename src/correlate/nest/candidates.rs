@@ -415,6 +415,48 @@ mod tests {
     }
 
     #[test]
+    fn a_suppliers_refusal_does_not_clear_the_try_that_its_proxy_lost() {
+        let logs = r#"agent.log
+            00:02.0 calling tool create_order request_id=c81f
+            00:02.3 tool create_order failed error="MCP error -32603: Internal error" request_id=c81f
+            error.log
+            2026/05/04 10:00:02 [error] 31#31: *1 upstream prematurely closed connection while reading response header from upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1"
+            supplier.log
+            00:02.27 request served method=POST path=/v1/orders status=429 request_id=c81f"#;
+        assert!(actions(logs)[0].starts_with("create_order unknown"), "{:?}", actions(logs));
+    }
+
+    #[test]
+    fn time_alone_gives_no_call_an_answer_about_another_thing() {
+        let logs = r#"agent.log
+            00:02.0 calling tool create_order sku=SKU-4720
+            server.log
+            00:02.4 tool create_order succeeded duration_ms=140 result={"id":"PO-7711","sku":"SKU-4107"}"#;
+        assert_eq!(actions(logs), ["create_order executed 1 PO-7711", "create_order unknown 1"]);
+    }
+
+    #[test]
+    fn a_shared_id_joins_a_refused_call_to_a_server_whose_clock_is_a_little_slow() {
+        let logs = "agent.log
+            00:01.0 calling tool create_order request_id=c81f
+            00:01.2 tool create_order failed status=401 request_id=c81f
+            server.log
+            00:00.1 handling tool call tool=create_order request_id=c81f
+            00:00.3 POST https://shop.example/orders status=401 request_id=c81f";
+        assert_eq!(actions(logs), ["create_order not_executed 1"]);
+    }
+
+    #[test]
+    fn a_write_from_just_before_a_read_that_hung_may_be_its_own() {
+        let logs = "agent.log
+            00:01.0 calling tool get_quote pallets=4
+            00:31.0 tool get_quote timed out
+            server.log
+            00:00.8 sending POST /v1/bookings";
+        assert_eq!(actions(logs), ["get_quote unknown 1"]);
+    }
+
+    #[test]
     fn a_refusal_does_not_clear_a_request_that_is_sent_after_it() {
         for failure in [r#"failed error="connect ECONNREFUSED 192.0.2.10:443""#, "status=429"] {
             let logs = format!(

@@ -80,3 +80,38 @@ fn beside<'n, 'a>(nodes: &ByTime<&'n Node<'a>>, node: &Node<'_>, within: Span) -
 fn is_our_answer(node: &Node<'_>) -> bool {
     node.level == Level::Answer && node.writer.hop != Hop::Supplier && !node.is_loose
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::correlate::examples::actions;
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    #[test]
+    fn an_answer_that_is_timed_from_another_calls_start_is_not_this_requests() {
+        let logs = "server.log
+            00:02.000 handling tool call tool=create_order sku=A-1
+            00:02.002 sending POST https://shop.example/orders
+            00:02.080 handling tool call tool=create_order sku=B-2
+            00:02.220 POST https://shop.example/orders status=201 duration_ms=138
+            00:02.222 sending POST https://mail.example/emails
+            00:02.342 POST https://mail.example/emails status=200 duration_ms=120";
+        let actions = example::actions(logs, "");
+        let first = actions.iter().find(|action| action.arguments["sku"] == "A-1").unwrap();
+        assert_eq!(first.effect, Effect::Unknown);
+    }
+
+    #[test]
+    fn times_in_whole_seconds_set_no_answer_apart_from_its_request() {
+        let call = |second: u8, id: &str, millis: u16| {
+            format!(
+                "2026-05-04T10:00:{second}Z calling tool create_order our_ref=REQ-{second} request_id={id}
+                2026-05-04T10:00:{second}Z sending POST https://shop.example/orders request_id={id}
+                2026-05-04T10:00:{second}Z POST https://shop.example/orders status=201 duration_ms={millis} request_id={id}
+                2026-05-04T10:00:{second}Z tool create_order succeeded order_id=PO-77{second} request_id={id}\n"
+            )
+        };
+        let logs = format!("server.log\n{}{}", call(10, "c81f", 2), call(20, "d92a", 370));
+        assert_eq!(actions(&logs), ["create_order executed 1 PO-7710", "create_order executed 1 PO-7720"]);
+    }
+}

@@ -264,8 +264,11 @@ fn repeats_its_end(call: &Node<'_>, line: &TimedEvent<'_>, outcome: &Outcome, no
         || only_closes_it
         || (both_failed && none_is_open && call.start.is_some());
     let is_new_try = differ(&call.facts.attempt, &facts.attempt) && call.start.is_none();
-    let is_told_anew =
-        !call.has_format(line) || (is_named && call.start.is_some() && none_is_open && facts.rpc_id.is_some());
+    // Where two hops share a log, each tells the start and the end.
+    let ends = call.lines.iter().take(NEIGHBOURS).filter(|it| it.outcome().is_some()).count();
+    let has_start_to_spare = call.lines.len().min(NEIGHBOURS) > 2 * ends;
+    let is_told_anew = !call.has_format(line)
+        || (is_named && call.start.is_some() && none_is_open && (facts.rpc_id.is_some() || has_start_to_spare));
     is_soon && agrees && is_told_anew && !is_new_try && !began_after(line, call) && !call.facts.receipts_differ(facts)
 }
 
@@ -302,6 +305,16 @@ mod tests {
             00:00.0 calling tool book_van day=4 request_id=c81f
             00:00.1 pricing call finished outcome=ok request_id=c81f
             00:30.0 tool book_van timed out request_id=c81f";
+        assert_eq!(actions(logs), ["book_van unknown 1"]);
+    }
+
+    #[test]
+    fn two_hops_in_one_log_end_a_call_twice_in_the_same_words() {
+        let logs = "all.log
+            00:00.00 calling tool book_van day=4 call_id=c81f
+            00:00.01 handling tool call tool=book_van day=4 call_id=c81f
+            00:09.00 tool book_van timed out call_id=c81f
+            00:09.01 tool book_van timed out call_id=c81f";
         assert_eq!(actions(logs), ["book_van unknown 1"]);
     }
 

@@ -116,6 +116,15 @@ mod tests {
     use crate::correlate::examples::actions;
 
     #[test]
+    fn nor_does_a_refusal_that_outlasts_it_by_times_in_whole_seconds() {
+        let logs = "agent.log
+            2026-05-04T10:00:01Z calling tool book_van day=4
+            2026-05-04T10:00:01Z tool book_van failed: MCP error -32602: Tool book_van not found duration_ms=MILLIS";
+        assert_eq!(actions(&logs.replace("MILLIS", "900")), ["book_van not_executed 1"]);
+        assert_eq!(actions(&logs.replace("MILLIS", "3000")), ["book_van unknown 2"]);
+    }
+
+    #[test]
     fn an_end_whose_duration_leads_back_to_no_start_does_not_close_the_open_call() {
         let ending_after = |millis: u32| {
             actions(&format!(

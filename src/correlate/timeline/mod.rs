@@ -34,7 +34,7 @@ pub struct Timeline<'a> {
 impl<'a> Timeline<'a> {
     pub fn build(parsed: &'a Parsed, manifest: &Manifest, zone: Option<Zone>, now: Moment, tools: &Tools<'_>) -> Self {
         let events = repeats::told_once(&parsed.events);
-        let (mut writers, mut by_writer) = writers::identify(events, manifest, tools.vocabulary);
+        let (mut writers, mut by_writer) = writers::identify(events, manifest, &parsed.restarts, tools.vocabulary);
         by_writer.iter_mut().for_each(|events| clocks::put_oldest_first(events));
         let clocks = Clocks::align(&by_writer, &writers, zone, now, tools);
         clocks.skews.iter().for_each(|skew| writers[skew.writer].is_skewed = true);

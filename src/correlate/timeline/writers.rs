@@ -12,14 +12,15 @@ use crate::base::time::Span;
 use crate::input::Manifest;
 use crate::model::codes::Hop;
 use crate::model::event::{Event, Outcome, What};
-use crate::model::limits::{HALF_DAY, MOST_CANDIDATES, MOST_PASTED_LOGS, NEIGHBOURS, PROMPT};
+use crate::model::limits::{MOST_CANDIDATES, NEIGHBOURS, PROMPT};
 use crate::model::place::Place;
-use crate::parse::{NamePart, Vocabulary};
+use crate::parse::{NamePart, Restarts, Vocabulary};
 
 /// The writers, outermost first, and the events of each.
 pub fn identify<'a>(
     events: Vec<&'a Event>,
     manifest: &Manifest,
+    restarts: &Restarts,
     vocabulary: &Vocabulary,
 ) -> (Box<[Writer]>, Vec<Vec<&'a Event>>) {
     let mut logs = Logs::new();
@@ -34,7 +35,10 @@ pub fn identify<'a>(
         let file_name = Path::new(name).file_name().map_or(name.into(), |name| name.to_string_lossy());
         let by_name = vocabulary.hop_named(stream).or_else(|| vocabulary.hop_named(&file_name));
         let is_named_proxy = vocabulary.has(stream, NamePart::Proxy) || vocabulary.has(&file_name, NamePart::Proxy);
-        for (named, events) in split_where_time_restarts(events).into_iter().flat_map(split_by_named_hop) {
+        let part = |event: &Event| restarts.above(event.line.place, &event.line.stream);
+        let mut pasted: BTreeMap<usize, Vec<&Event>> = BTreeMap::new();
+        events.into_iter().for_each(|event| pasted.entry(part(event)).or_default().push(event));
+        for (named, events) in pasted.into_values().flat_map(split_by_named_hop) {
             let told = told_hop(&events, named.or(by_name));
             let writer = Writer {
                 id: WriterId(found.len()),
@@ -69,30 +73,11 @@ fn is_call_line(event: &Event) -> bool {
     matches!(event.what, What::CallSent | What::CallEnded(_))
 }
 
-/// Two logs pasted one under the other, with no heading: time steps back, and the formats change.
-fn split_where_time_restarts(events: Vec<&Event>) -> Vec<Vec<&Event>> {
-    let steps_back = |one: &Event, next: &Event| {
-        let step = one.stamp.zip(next.stamp).filter(|(one, next)| one.day == next.day && one.offset == next.offset);
-        step.is_some_and(|(one, next)| (next.precision..HALF_DAY).contains(&(one.since_midnight - next.since_midnight)))
-    };
-    let parts: Vec<&[&Event]> =
-        events.chunk_by(|one, next| !steps_back(one, next)).take(MOST_PASTED_LOGS + 1).collect();
-    let formats = |part: &[&Event]| {
-        part.iter().filter(|event| event.what == What::CallSent).map(|event| event.format).collect::<HashSet<_>>()
-    };
-    let are_apart = parts.len() <= MOST_PASTED_LOGS
-        && parts.windows(2).all(|pair| {
-            !formats(pair[0]).is_empty()
-                && !formats(pair[1]).is_empty()
-                && formats(pair[0]).is_disjoint(&formats(pair[1]))
-        });
-    if are_apart { parts.into_iter().map(<[_]>::to_vec).collect() } else { vec![events] }
-}
-
-/// A merged log whose lines name their service holds several writers.
+/// A merged log holds several writers if its lines name their service, or some are in a client's own layout.
 fn split_by_named_hop(events: Vec<&Event>) -> Vec<(Option<Hop>, Vec<&Event>)> {
     let mut parts: BTreeMap<Option<Hop>, Vec<&Event>> = BTreeMap::new();
-    events.iter().for_each(|&event| parts.entry(event.line.hop.named).or_default().push(event));
+    let hop = |event: &Event| event.line.hop.named.or(event.line.hop.by_layout.filter(|&hop| hop == Hop::Client));
+    events.iter().for_each(|&event| parts.entry(hop(event)).or_default().push(event));
     let starts_calls = |hop| parts.get(&hop).is_some_and(|part| part.iter().any(|event| event.what == What::CallSent));
     let is_merged = starts_calls(Some(Hop::Client)) && (!parts.contains_key(&None) || starts_calls(None));
     if is_merged || parts.len() == 1 { parts.into_iter().collect() } else { vec![(None, events)] }

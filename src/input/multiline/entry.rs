@@ -4,6 +4,7 @@ use super::traceback::{self, Traceback, is_qualified_class};
 use super::wrapping::{SCREEN_WIDTHS, inside_box, push_line};
 use crate::input::inspect;
 use crate::input::json::{self, Brackets, Parses};
+use crate::input::paste::headings;
 use crate::input::record::Form;
 
 /// Each further piece has the whole parsed again.
@@ -78,6 +79,7 @@ impl LogEntry {
                 // A line that is torn within its time starts like the one above.
                 let is_own_line = line.starts_with(['{', '['])
                     || text.starts_with(line)
+                    || headings::is_marked(line)
                     || traceback::exception_class(line).is_some_and(is_qualified_class);
                 SCREEN_WIDTHS.contains(&width) && length <= width && inspect::starts_with_stamp(text) && !is_own_line
             }

@@ -142,6 +142,11 @@ pub fn split_fences(text: &str) -> (bool, &str, bool) {
     }
 }
 
+/// Whether the line is marked up as a heading, or is a prompt.
+pub fn is_marked(text: &str) -> bool {
+    file_banner(text).or_else(|| typed(text)).or_else(|| between_marks(text)).is_some()
+}
+
 /// The file that `head` or `tail` names.
 pub fn file_banner(text: &str) -> Option<&str> {
     text.strip_prefix("==> ")?.strip_suffix(" <==")

@@ -5,16 +5,15 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::model::event::{Basis, Facts, Outcome, What};
 use crate::model::limits::AT_ONCE;
-use crate::model::place::FileId;
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::parsers::Parsers;
-use crate::parse::parsed_record::ParsedRecord;
+use crate::parse::parsed_record::{ParsedRecord, PartId};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::tool_names::Known;
 use crate::parse::vocabulary::Vocabulary;
 
-/// A file, and a log statement within it.
-type FormatKey = (FileId, u64);
+/// A log, and a log statement within it.
+type FormatKey = (PartId, u64);
 
 /// For each line whose role is a guess: whether it behaves like the other role.
 type Votes = Vec<(usize, bool)>;
@@ -30,7 +29,7 @@ pub fn apply(kept: &mut [ParsedRecord], known: &mut Known, parsers: &Parsers) ->
 }
 
 fn decide(votes: &Votes, role: Forced, kept: &mut [ParsedRecord], known: &Known, parsers: &Parsers) -> bool {
-    let format = |parsed: &ParsedRecord| (parsed.file(), parsed.statements()[0].format);
+    let format = |parsed: &ParsedRecord| (parsed.part, parsed.statements()[0].format);
     let mut counts: HashMap<FormatKey, [usize; 2]> = HashMap::new();
     votes.iter().for_each(|&(at, is_for)| counts.entry(format(&kept[at])).or_default()[usize::from(is_for)] += 1);
     for &(at, _) in votes {
@@ -86,9 +85,9 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
     for (at, parsed) in kept.iter().enumerate() {
         for statement in parsed.statements() {
             has_starts
-                .extend((statement.what == What::CallSent && statement.facts.tool.is_some()).then(|| parsed.file()));
+                .extend((statement.what == What::CallSent && statement.facts.tool.is_some()).then_some(parsed.part));
             let is_work = matches!(statement.what, What::RequestSent | What::RequestEnded(_) | What::CallEnded(_));
-            for link in statement.facts.links().map(|link| (parsed.file(), link)) {
+            for link in statement.facts.links().map(|link| (parsed.part, link)) {
                 first_lines.entry(link).or_insert(at);
                 last_work.extend((is_work && !sounds_like_an_end(statement)).then_some((link, at)));
             }
@@ -100,7 +99,7 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
             .facts
             .links()
             .next()
-            .map(|link| (kept[at].file(), link))
+            .map(|link| (kept[at].part, link))
             .filter(|_| is_one_call && statement.facts.body.is_none());
         link.is_some_and(|link| first_lines[&link] == at && last_work.get(&link) > Some(&at))
     };
@@ -116,7 +115,7 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
                 .zip(kept[at].stamp)
                 .is_none_or(|(next, own)| (next.since_midnight - own.since_midnight).abs() <= AT_ONCE)
         };
-        !has_starts.contains(&kept[at].file())
+        !has_starts.contains(&kept[at].part)
             && next.is_some_and(|next| next.what == What::RequestSent && is_prompt(next))
     };
     candidates().map(|(at, statement)| (at, opens_its_call(at, statement) || precedes_a_request(at))).collect()
@@ -124,13 +123,13 @@ fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
 
 /// An end follows a start in another format, and brings a receipt or a value that is not the arguments.
 fn votes_for_end(kept: &[ParsedRecord], known: &Known, parsers: &Parsers) -> Votes {
-    let mut latest_starts: HashMap<(FileId, &str), &Statement> = HashMap::new();
+    let mut latest_starts: HashMap<(PartId, &str), &Statement> = HashMap::new();
     let (mut opening_formats, mut votes) = (HashSet::default(), Votes::new());
     for (at, parsed) in kept.iter().enumerate() {
         let [statement @ Statement { what: What::CallSent | What::CallMentioned, .. }] = parsed.statements() else {
             continue;
         };
-        let Some(tool) = statement.facts.tool.as_deref().map(|tool| (parsed.file(), tool)) else { continue };
+        let Some(tool) = statement.facts.tool.as_deref().map(|tool| (parsed.part, tool)) else { continue };
         let start = latest_starts.get(&tool);
         opening_formats.extend(start.is_none().then_some(statement.format));
         let may_end = |start: &&&Statement| {
@@ -168,14 +167,14 @@ fn answers(start: &Facts, as_start: &Facts, as_end: &Facts, parsers: &Parsers) -
 pub fn unexplained_ids(kept: &[ParsedRecord]) -> Vec<String> {
     let (mut seen, mut found) = (HashSet::default(), Vec::new());
     for parsed in kept {
-        let is_start = |id: &&String| !parsed.statements().is_empty() && !seen.contains(&(parsed.file(), id.as_str()));
+        let is_start = |id: &&String| !parsed.statements().is_empty() && !seen.contains(&(parsed.part, id.as_str()));
         found.extend(parsed.unexplained_ids.iter().filter(|id| !is_start(id)).cloned());
         seen.extend(
             parsed
                 .statements()
                 .iter()
                 .flat_map(|statement| &statement.facts.ids)
-                .map(|id| (parsed.file(), id.value.as_str())),
+                .map(|id| (parsed.part, id.value.as_str())),
         );
     }
     found

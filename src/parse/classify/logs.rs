@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::base::text::each_word;
-use crate::model::event::{Basis, Event, Outcome, What};
+use crate::model::event::{Basis, Event, Outcome, Request, What};
 use crate::model::place::{FileId, Place};
 use crate::parse::syntax::tool_names::holds_word;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
@@ -49,13 +49,17 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &LineCounts, vocabulary: &
         return;
     }
     let tools: HashSet<&str> = sure.iter().filter_map(|event| event.facts.tool.as_deref()).collect();
-    let is_what_a_tool_makes = |event: &Event| {
+    let writes = events.iter().filter_map(|event| event.facts.request.as_ref().filter(|it| it.writes == Some(true)));
+    let endpoints: HashSet<String> = writes.filter_map(Request::endpoint).collect();
+    let is_what_a_write_makes = |event: &Event| {
         let noun = event
             .facts
             .noun
             .as_deref()
             .filter(|_| matches!(event.what, What::Recorded(_)) && event.facts.receipt().is_some());
-        noun.is_some_and(|noun| tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true)))
+        noun.is_some_and(|noun| {
+            endpoints.contains(noun) || tools.iter().any(|tool| vocabulary.makes(tool, noun) == Some(true))
+        })
     };
     let shared: HashSet<&str> = sure.iter().copied().flat_map(values).collect();
     let mut uses: HashMap<(LogKey<'_>, &str), NameUsage> = HashMap::default();
@@ -89,7 +93,7 @@ pub fn drop_unrelated(events: &mut Vec<Event>, sizes: &LineCounts, vocabulary: &
             () if of_calls.contains(&log(event)) || related.contains(&log(event)) => Disposition::Kept,
             // It keeps an export from clearing the write that it names.
             () if !event.facts.mentions.is_empty() => Disposition::Kept,
-            () if is_kept_request(event) || is_traceable || is_what_a_tool_makes(event) => Disposition::Kept,
+            () if is_kept_request(event) || is_traceable || is_what_a_write_makes(event) => Disposition::Kept,
             () if !is_call && with_requests.contains(&log(event)) => Disposition::Kept,
             () if lines(event) > LONGEST_EXCERPT => Disposition::Dropped,
             () if is_named_failure && (is_call || names_some_work(&event.line.text, vocabulary)) => Disposition::Unread,

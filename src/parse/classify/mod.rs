@@ -7,6 +7,7 @@ pub mod logs;
 pub mod nearby_steps;
 mod other_topics;
 pub mod other_work;
+pub mod pasted;
 pub mod speakers;
 pub mod transport_answers;
 pub mod updates;

@@ -6,8 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::base::text::each_word;
 use crate::model::event::{Basis, Cause, Outcome, Request, What, series};
-use crate::model::place::FileId;
-use crate::parse::parsed_record::ParsedRecord;
+use crate::parse::parsed_record::{ParsedRecord, PartId};
 use crate::parse::statement::{Statement, Topic};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::is_verb;
@@ -44,11 +43,11 @@ pub fn apply(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> 
     if !kept.iter().flat_map(ParsedRecord::statements).any(may_be_other_work) {
         return vec![];
     }
-    let mut by_file: HashMap<FileId, Habits> = HashMap::default();
-    kept.iter().for_each(|parsed| by_file.entry(parsed.file()).or_default().learn(parsed, vocabulary));
+    let mut by_log: HashMap<PartId, Habits> = HashMap::default();
+    kept.iter().for_each(|parsed| by_log.entry(parsed.part).or_default().learn(parsed, vocabulary));
     let mut ids = Vec::new();
     for parsed in kept.iter_mut().filter(|parsed| parsed.is_general()) {
-        let Some(habits) = by_file.get(&parsed.file()).filter(|it| !it.tools.is_empty()) else { continue };
+        let Some(habits) = by_log.get(&parsed.part).filter(|it| !it.tools.is_empty()) else { continue };
         let voice = habits.voice_of(parsed);
         parsed.retain(|statement| {
             let topic = statement.topic.take().filter(|topic| !habits.is_of_its_work(topic, statement, vocabulary));

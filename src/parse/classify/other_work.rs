@@ -22,30 +22,30 @@ fn drop_untagged_ends(kept: &mut [ParsedRecord]) {
     let mut tags_its_calls: HashMap<_, bool> = HashMap::default();
     for parsed in kept.iter() {
         for start in parsed.statements().iter().filter(|it| it.what == What::CallSent) {
-            *tags_its_calls.entry(parsed.file()).or_insert(true) &= is_tagged(&start.facts) && parsed.is_general();
+            *tags_its_calls.entry(parsed.part).or_insert(true) &= is_tagged(&start.facts) && parsed.is_general();
         }
     }
     let is_tied = |facts: &Facts| is_tagged(facts) || facts.links().next().is_some() || facts.receipt().is_some();
-    for parsed in kept.iter_mut().filter(|parsed| tags_its_calls.get(&parsed.file()) == Some(&true)) {
+    for parsed in kept.iter_mut().filter(|parsed| tags_its_calls.get(&parsed.part) == Some(&true)) {
         parsed.retain(|it| !it.is_bare_end || is_tied(&it.facts));
     }
 }
 
-/// That of a logger which never names a tool, in a file where another does.
+/// That of a logger which never names a tool, in a log where another does.
 fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -> Vec<String> {
     let (mut of_calls, mut tools) = (HashSet::default(), HashMap::<_, HashSet<String>>::default());
     for (parsed, logger) in kept.iter().filter_map(|parsed| Some((parsed, parsed.logger.filter(|it| it.is_sure)?))) {
         let named = parsed.statements().iter().filter(|it| it.tool_basis > Basis::Guess);
         for tool in named.filter_map(|it| it.facts.tool.as_ref()) {
-            of_calls.insert((parsed.file(), logger.id));
-            tools.entry(parsed.file()).or_default().insert(tool.clone());
+            of_calls.insert((parsed.part, logger.id));
+            tools.entry(parsed.part).or_default().insert(tool.clone());
         }
     }
     // From the last line back, with whether the next line under each id goes on with its call.
     let (mut goes_on, mut writing) = (HashMap::<_, bool>::default(), Vec::new());
     for parsed in kept.iter_mut().rev() {
-        let file = parsed.file();
-        let Some(tools) = tools.get(&file) else {
+        let part = parsed.part;
+        let Some(tools) = tools.get(&part) else {
             let is_infrastructure = parsed.logger.is_some_and(|it| it.is_infrastructure) && parsed.is_general();
             let is_a_loose_failure =
                 |it: &Statement| matches!(it.what, What::SomethingFailed(_)) && it.facts.links().next().is_none();
@@ -53,11 +53,11 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -
             continue;
         };
         if let Some(logger) =
-            parsed.logger.filter(|it| it.is_sure && !of_calls.contains(&(file, it.id)) && parsed.is_general())
+            parsed.logger.filter(|it| it.is_sure && !of_calls.contains(&(part, it.id)) && parsed.is_general())
         {
             let is_other_work = |it: &Statement| logger.is_infrastructure && !may_be_a_calls(it, tools, vocabulary);
             let is_last_word = |facts: &Facts| {
-                let goes_on = |link: &str| goes_on.get(&(file, link.to_owned())) == Some(&true);
+                let goes_on = |link: &str| goes_on.get(&(part, link.to_owned())) == Some(&true);
                 facts.links().next().is_some() && !facts.links().any(goes_on)
             };
             let writes = parsed.statements().iter().filter(|it| it.facts.writes() == Some(true) && is_other_work(it));
@@ -66,7 +66,7 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -
         }
         for Statement { what, facts, .. } in parsed.statements().iter().rev() {
             if what.is_start() || (facts.tool.is_some() && what.outcome().is_some()) {
-                goes_on.extend(facts.links().map(|link| ((file, link.to_owned()), *what != What::CallSent)));
+                goes_on.extend(facts.links().map(|link| ((part, link.to_owned()), *what != What::CallSent)));
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::parse::parsed_record::ParsedRecord;
 
 pub fn apply(kept: &mut [ParsedRecord]) {
     let starts_a_call = |parsed: &&ParsedRecord| parsed.statements().iter().any(|it| it.what == What::CallSent);
-    let label = |parsed: &ParsedRecord| Some((parsed.file(), parsed.speaker.clone()?));
+    let label = |parsed: &ParsedRecord| Some((parsed.part, parsed.speaker.clone()?));
     let programs: HashSet<_> = kept.iter().filter(starts_a_call).filter_map(label).collect();
     let is_prose = |parsed: &&mut ParsedRecord| label(parsed).is_some_and(|label| !programs.contains(&label));
     kept.iter_mut()

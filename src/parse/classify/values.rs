@@ -2,18 +2,18 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
+use super::pasted::Restarts;
 use crate::base::text::words;
 use crate::base::threads;
 use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What};
-use crate::model::place::FileId;
 use crate::parse::facts::record::is_ours;
 use crate::parse::rules::wording::Wording;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
-pub fn apply(events: &mut Vec<Event>, vocabulary: &Vocabulary, threads: usize) {
+pub fn apply(events: &mut Vec<Event>, restarts: &Restarts, vocabulary: &Vocabulary, threads: usize) {
     drop_tool_prefixes(events, vocabulary);
     let sent = Sent::of(events);
-    let ids = ids(events);
+    let ids = ids(events, restarts);
     threads::map(events.iter_mut(), threads, |event| {
         let facts = &mut event.facts;
         if event.what.outcome().is_some_and(|outcome| outcome.succeeded()) {
@@ -79,34 +79,38 @@ fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
     facts.receipts.retain(|field| !is_id(field));
 }
 
-/// Every id, and every tag that is one by its use: it appears in two logs, or is random and starts one call.
-fn ids(events: &[Event]) -> HashSet<String> {
-    let mut ids: HashSet<String> =
-        events.iter().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
-    let mut files: HashMap<&String, (FileId, bool)> = HashMap::new();
-    for event in events {
-        for tag in event.facts.tags.iter().filter(|tag| tag.len() >= 5 && tag.parse::<u32>().is_err()) {
-            let (first, is_shared) = files.entry(tag).or_insert((event.line.place.file, false));
-            *is_shared |= *first != event.line.place.file;
+/// Every id, and every tag that is one by its use: it appears in two files, or it starts one call and is random or
+/// appears in two logs of a file.
+fn ids(events: &[Event], restarts: &Restarts) -> HashSet<String> {
+    struct TagUse<L> {
+        first_log: L,
+        is_in_two_files: bool,
+        is_in_two_logs: bool,
+    }
+    let (mut uses, mut starts) = (HashMap::new(), HashMap::<(&String, u64), usize>::new());
+    for Event { what, facts, format, line, .. } in events {
+        for tag in facts.tags.iter().filter(|tag| tag.len() >= 5 && tag.parse::<u32>().is_err()) {
+            let log = (line.place.file, &line.stream, restarts.above(line.place, &line.stream));
+            let used =
+                uses.entry(tag).or_insert(TagUse { first_log: log, is_in_two_files: false, is_in_two_logs: false });
+            used.is_in_two_files |= used.first_log.0 != log.0;
+            used.is_in_two_logs |= used.first_log != log;
+            *starts.entry((tag, *format)).or_default() += usize::from(*what == What::CallSent);
         }
     }
-    let is_random = |tag: &&String| {
+    let is_random = |tag: &str| {
         tag.len() >= 8 && tag.chars().all(|letter| letter.is_ascii_hexdigit()) && tag.contains(char::is_alphabetic)
     };
-    let mut starts: HashMap<(&String, u64), usize> = HashMap::new();
-    for event in events.iter().filter(|event| event.what == What::CallSent) {
-        event.facts.tags.iter().filter(is_random).for_each(|tag| *starts.entry((tag, event.format)).or_default() += 1);
-    }
-    ids.extend(starts.into_iter().filter(|&(_, count)| count == 1).map(|((tag, _), _)| tag.clone()));
     let is_thread = |tag: &str| {
         ["thread", "worker", "pool", "exec", "main", "pod", "node"]
             .iter()
             .any(|word| tag.to_ascii_lowercase().contains(word))
     };
-    ids.extend(
-        files.into_iter().filter(|(tag, (_, is_shared))| *is_shared && !is_thread(tag)).map(|(tag, _)| tag.clone()),
-    );
-    ids
+    let of_one_call = starts.into_iter().filter(|&(_, count)| count == 1).map(|((tag, _), _)| tag);
+    let by_call = of_one_call.filter(|tag| is_random(tag) || (uses[tag].is_in_two_logs && !is_thread(tag)));
+    let by_files = uses.iter().filter(|(tag, used)| used.is_in_two_files && !is_thread(tag)).map(|(&tag, _)| tag);
+    let named = events.iter().flat_map(|event| &event.facts.ids).map(|id| &id.value);
+    named.chain(by_call).chain(by_files).cloned().collect()
 }
 
 /// A host may put the server's name before a tool's: `shop_mcp_getPrice` at one hop is `getPrice` at the next.

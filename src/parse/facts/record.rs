@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{is_hidden, is_masked, is_one_of, plain, words};
+use crate::base::time::Stamp;
 use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
 use crate::parse::syntax::line::Line;
@@ -166,7 +167,7 @@ pub fn is_named_as_receipt(field: &Named, subject: &str, vocabulary: &Vocabulary
     receipt_rank(field, subject, vocabulary).map_or_else(is_suppliers_reference, |rank| rank <= 3)
 }
 
-/// A credential, a value that is not shown whole, or the id of a request, a tool call or a model's message.
+/// A credential, a time, a value that is not shown whole, or the id of a request, a tool call or a model's message.
 pub fn is_never_a_receipt(field: &Named) -> bool {
     let is_of_a_model = field.value.len() > 20
         && ["msg_0", "resp_", "fc_", "chatcmpl-"].iter().any(|start| field.value.starts_with(start));
@@ -174,8 +175,12 @@ pub fn is_never_a_receipt(field: &Named) -> bool {
     let names_a_trace = words(&field.name)
         .iter()
         .any(|word| ["span", "trace", "log", "attempt", "error", "debug", "correlation"].contains(&&**word));
-    let names_nothing = is_hidden(&field.value) || is_placeholder(&field.value);
+    let names_nothing = is_hidden(&field.value) || is_placeholder(&field.value) || is_a_time(&field.value);
     is_of_a_model || names_nothing || is_of_a_call || names_a_trace || is_secret_name(&field.name)
+}
+
+fn is_a_time(value: &str) -> bool {
+    value.contains(':') && Stamp::parse(value).is_some()
 }
 
 /// Lower is likelier.

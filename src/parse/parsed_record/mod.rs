@@ -24,6 +24,10 @@ use crate::parse::syntax::tool_names::Known;
 
 pub use neighbours::{DETAIL_REACH, NEXT_LINES};
 
+/// One program's lines within a file: those of one stream, or of one log that is pasted there.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct PartId(pub usize);
+
 /// A name that other lines may show to be a tool's.
 #[derive(Clone)]
 pub struct PossibleTool {
@@ -52,6 +56,8 @@ pub struct ParsedRecord {
     pub logger: Option<Logger>,
     pub level: Severity,
     style: u8,
+    /// Known once all records are in.
+    pub part: PartId,
     pub stamp: Option<Stamp>,
     /// The time of the nearest line above that has one.
     pub time_above: Option<Stamp>,
@@ -96,6 +102,7 @@ impl ParsedRecord {
             logger: None,
             level: Severity::Unstated,
             style: 0,
+            part: PartId::default(),
             time_above: None,
             is_alarm: false,
             may_say_more: false,

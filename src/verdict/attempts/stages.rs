@@ -118,6 +118,18 @@ mod tests {
     }
 
     #[test]
+    fn another_request_between_two_like_records_makes_them_no_two_steps() {
+        let logs = "agent.log
+            00:00.0 calling tool create_label sku=A-1 call_id=c81f
+            supplier.log
+            00:00.1 label created label_id=LB-7710 sku=A-1 call_id=c81f
+            00:00.3 POST /v1/labels status=500 call_id=c81f
+            00:01.8 POST /v1/orders status=429 call_id=c81f
+            00:15.0 label created label_id=LB-7711 sku=A-1";
+        assert_eq!(example::action(logs, "").effects_at_least, 2);
+    }
+
+    #[test]
     fn a_first_write_that_comes_again_after_a_later_one_is_a_second_effect() {
         let logs = "server.log
             00:00.0 calling tool create_order call_id=c81f

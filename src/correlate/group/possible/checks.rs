@@ -313,6 +313,50 @@ mod tests {
     }
 
     #[test]
+    fn one_call_that_is_served_late_under_another_json_rpc_id_shows_no_gateway() {
+        let served_at = |time: &str| {
+            actions(&format!(
+                "agent.log
+                00:00.0 calling tool book_van our_ref=V-204 rpc_id=2
+                server.log
+                {time} handling tool call tool=book_van our_ref=V-204 rpc_id=3
+                00:01.2 tool book_van succeeded booking_id=BK-7710 rpc_id=3"
+            ))
+        };
+        assert_eq!(served_at("00:00.1"), ["book_van executed 1 BK-7710"]);
+        assert_eq!(served_at("00:00.9"), ["book_van maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_request_under_another_id_after_its_call_was_cancelled_may_be_the_retrys() {
+        let sent_as = |id: &str| {
+            actions(&format!(
+                "server.log
+                00:10.0 tool create_order cancelled duration_ms=10000 request_id=c81f
+                00:10.5 sending POST https://shop.example/orders request_id={id}
+                00:10.7 POST https://shop.example/orders status=201 request_id={id}"
+            ))
+        };
+        assert_eq!(sent_as("c81f"), ["create_order executed 1"]);
+        assert_eq!(sent_as("d92a"), ["create_order maybe_duplicated 2"]);
+    }
+
+    #[test]
+    fn a_server_error_from_before_the_retry_began_may_be_the_first_calls() {
+        let logs = r#"agent.log
+            00:07.2 calling tool create_order sku=A-1
+            00:07.8 tool create_order failed status=429
+            00:08.3 calling tool create_order sku=A-1
+            00:08.6 tool create_order failed error="MCP error -32000: Connection closed"
+            access.log
+            10.0.0.5 - - [04/May/2026:10:00:07 +0000] "POST /v1/orders HTTP/1.1" 500 12 "-" "shop"
+            supplier.log
+            00:07.78 POST /v1/orders status=429
+            00:08.44 order created order_id=PO-7711 sku=A-1"#;
+        assert!(actions(logs)[0].starts_with("create_order maybe_duplicated"), "{:?}", actions(logs));
+    }
+
+    #[test]
     fn two_users_records_are_not_the_parts_of_one_write() {
         let logs = "server.log
             00:00.0 handling tool call tool=create_order

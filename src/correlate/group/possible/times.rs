@@ -250,6 +250,17 @@ mod tests {
     }
 
     #[test]
+    fn a_record_of_its_kind_keeps_open_a_request_that_says_nothing_of_itself() {
+        let logs = r#"access.log
+            10.0.0.5 - - [04/May/2026:10:00:02 +0000] "POST /v1/orders HTTP/1.1" 502 12 "-" "shop"
+            error.log
+            2026/05/04 10:00:02 [error] 31#31: *1 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1"
+            supplier.log
+            00:02.3 order created order_id=PO-7711 sku=A-1"#;
+        assert!(!actions(logs).iter().any(|action| action.contains("not_executed")), "{:?}", actions(logs));
+    }
+
+    #[test]
     fn a_like_record_under_another_id_keeps_a_refused_call_open() {
         let with_record = |sku: &str| {
             actions(&format!(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::call::{Call, Cited, ListId, RecordContext, is_unique_id};
+use crate::model::limits::SAME_INSTANT;
 use crate::model::place::FileId;
 use crate::parse::structures::parts::found::Located;
 use crate::parse::structures::parts::part::Kind;
@@ -193,8 +194,11 @@ fn is_copy(known: &Call, new: &Call) -> bool {
         return false;
     }
     let was_asked_elsewhere = known.is_open() && !is_same_shape;
+    let began_at_one_instant =
+        new.part.started.is_some_and(|time| time.precision <= SAME_INSTANT && known.part.started == Some(time));
     match new.lists {
         _ if known.start.is_none() => true,
+        None if new.part.id.is_some() && !is_same_record && began_at_one_instant => true,
         // A history that was trimmed opens with other words.
         Some(_) if is_another_conversation(known, new) => is_unique_id && (ends_agree || was_asked_elsewhere),
         // A client may clear old results from its history.
