@@ -146,8 +146,7 @@ fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
 pub fn drop_context_ids(forest: &mut Forest<'_>) {
     let mut found = Vec::new();
     for node in forest.all().filter(|node| node.level != Level::Call && !node.facts.receipts.is_empty()) {
-        let calls =
-            forest.lineage(node.id).filter(|call| call.level == Level::Call && call.writer.id == node.writer.id);
+        let calls = forest.lineage(node.id).filter(|call| call.is_call_in_log_of(node));
         for start in
             calls.filter_map(|call| call.start.filter(|start| call.end.is_none_or(|end| !end.shares_line(start))))
         {

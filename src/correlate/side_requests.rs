@@ -22,14 +22,13 @@ pub struct SideRequests {
 }
 
 pub fn find(forest: &Forest<'_>, tools: &Tools<'_>) -> SideRequests {
-    let calls = || {
-        let roots = forest.all().filter(|node| node.level == Level::Call && node.parent.node().is_none());
-        roots.filter_map(|root| Call::of(root.id, forest, tools))
-    };
-    let usual: HashSet<_> = calls().filter(Call::is_confirmed).filter_map(|call| call.usual_endpoint()).collect();
-    let unrelated = calls().filter(Call::is_confirmed).flat_map(|call| call.other_traffic()).collect();
+    let roots = forest.all().filter(|node| node.level == Level::Call && node.parent.node().is_none());
+    let (confirmed, others): (Vec<Call<'_, '_>>, Vec<_>) =
+        roots.filter_map(|root| Call::of(root.id, forest, tools)).partition(Call::is_confirmed);
+    let usual: HashSet<_> = confirmed.iter().filter_map(Call::usual_endpoint).collect();
+    let unrelated = confirmed.iter().flat_map(Call::other_traffic).collect();
     let mut found = Vec::new();
-    for call in calls().filter(|call| !call.is_confirmed()) {
+    for call in others {
         let is_usual = |node: &Node<'_>| endpoint(node).is_some_and(|it| usual.contains(&(call.tool, it)));
         let is_its_own = |node: &Node<'_>| call.is_named_for(node) || is_usual(node);
         let is_doubted = |write: &Node<'_>| {
@@ -96,15 +95,15 @@ impl<'f, 'a> Call<'f, 'a> {
 
     /// Its write has its id or its name. These answers have neither, and come from other addresses.
     fn other_traffic(&self) -> Vec<NodeId> {
-        let is_by_time = |node: &Node<'_>| node.parent.strength() == Some(Strength::Time) && node.facts.tool.is_none();
-        let is_its_write =
-            |write: &&Node<'_>| self.success(write).is_some() && (!is_by_time(write) || self.is_named_for(write));
+        let is_its_write = |write: &&Node<'_>| {
+            self.success(write).is_some() && (!write.is_tied_only_by_time() || self.is_named_for(write))
+        };
         let Some(own) = self.writes().find(is_its_write) else { return vec![] };
         let is_unrelated = |answer: &&Node<'_>| {
             (answer.level == Level::Answer && answer.writer.id == own.writer.id && answer.children.is_empty())
-                && (is_by_time(answer) && !self.is_named_for(answer))
+                && (answer.is_tied_only_by_time() && !self.is_named_for(answer))
                 && self.writes().filter(is_its_write).all(|write| answer.facts.requests_differ(&write.facts))
-                && (answer.facts.is_off_topic || !is_by_time(own))
+                && (answer.facts.is_off_topic || !own.is_tied_only_by_time())
         };
         self.ends()
             .flat_map(|call| &call.children)

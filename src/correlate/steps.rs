@@ -59,7 +59,7 @@ fn rank_records(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<(NodeId, Rank)> {
         let id_noun = id_name.and_then(|name| each_word(name).filter(|word| word != "id").last());
         let is_bookkeeping = |word: &str| vocabulary.is(word, NamePart::Bookkeeping) && is_made(word) != Some(true);
         let is_a_step = tool.is_some() && noun.into_iter().chain(id_noun.as_deref()).any(is_bookkeeping);
-        let is_the_callers = forest.lineage(record.id).any(|call| is_own_call(call, record));
+        let is_the_callers = forest.lineage(record.id).any(|call| call.is_call_in_log_of(record));
         // A request's answer vouches for a record that nothing but time ties to the call.
         let vouches = |it: &Node<'_>| it.level == Level::Answer && (it.writer.hop == Hop::Supplier || it.succeeded());
         let is_answered = forest.lineage(record.id).any(vouches);
@@ -81,10 +81,6 @@ fn rank_records(forest: &Forest<'_>, tools: &Tools<'_>) -> Vec<(NodeId, Rank)> {
         }
     };
     records().filter(|record| record.cause().is_none()).map(|record| (record.id, rank(record))).collect()
-}
-
-fn is_own_call(outer: &Node<'_>, record: &Node<'_>) -> bool {
-    outer.level == Level::Call && outer.writer.id == record.writer.id
 }
 
 /// The records that are no try of their own, since their call shows the write, or their log names its record.

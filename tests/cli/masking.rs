@@ -97,6 +97,10 @@ fn credentials_are_masked_however_they_are_written() {
         "db.example:5432:*:ledger:SECRET",
         r#"{"kty": "oct", "k": "SECRETk2Lm90qPzXk2Lm90"}"#,
         "backup:$6$salt$SECRETk2Lm90qPzXk2Lm90qPzX:19800",
+        "Ledger.connect('db.example', 'ledger', 'SECRETwren!71')",
+        r#"{"name": "deploys", "key": "prod_SECRET41e7b2d05a8f63c1"}"#,
+        r#"{"keyName": "primary", "value": "SECRETk2Lm90qPzXk2Lm90=="}"#,
+        "snmp-server community SECRET RO",
     ];
     // Each has its own secret, so that none is masked for being known from another.
     let call = |(number, text): (usize, &&str)| {
@@ -189,7 +193,8 @@ fn keys_references_and_ordinary_values_stay() {
     let arguments = json!({
         "our_ref": "4111111111111111", "idempotency_token": "3f1d-aa07", "max_tokens": 512, "bypass": "yes", "at": 1777888800000u64,
     });
-    let report = Folder::new().piped(failed_call(arguments, "timed out; token: expired"), &["--format=json"]);
+    let report = Folder::new()
+        .piped(failed_call(arguments, "timed out at Orders!A12 of Order#4471; token: expired"), &["--format=json"]);
     assert!(!report.stdout.contains("[masked]"), "{}", report.stdout);
     let action = &report.json()["actions"][0];
     assert_eq!([&action["our_ref"], &action["keys"][0]], ["4111111111111111", "3f1d-aa07"]);

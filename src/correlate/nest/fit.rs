@@ -73,7 +73,7 @@ fn has_another_caller(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -
     if node.level == Level::Call || node.facts.ids.is_empty() || node.facts.tool.is_some() {
         return false;
     }
-    let call = forest.lineage(open.node).find(|call| call.level == Level::Call && call.writer.id == node.writer.id);
+    let call = forest.lineage(open.node).find(|call| call.is_call_in_log_of(node));
     call.is_some_and(|call| {
         let sent = call.children.iter().take(NEIGHBOURS).map(|&id| &forest[id]);
         let mut own = sent.filter(|it| it.writer.id == node.writer.id && it.facts.shares_id(&call.facts)).peekable();

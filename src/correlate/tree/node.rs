@@ -1,6 +1,6 @@
 //! A try as one writer saw it.
 
-use super::link::{NodeId, Parent};
+use super::link::{NodeId, Parent, Strength};
 use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
@@ -136,6 +136,16 @@ impl<'a> Node<'a> {
     /// A request that writes, or a record that a log tells of. A row of an export is neither.
     pub fn is_logged_write(&self) -> bool {
         self.facts.writes() == Some(true) || (self.level == Level::Record && !self.facts.exported)
+    }
+
+    /// It is a call, as the other node's own writer saw it.
+    pub fn is_call_in_log_of(&self, other: &Self) -> bool {
+        self.level == Level::Call && self.writer.id == other.writer.id
+    }
+
+    /// Nothing but its time ties it to its parent, and its line names no tool.
+    pub fn is_tied_only_by_time(&self) -> bool {
+        self.parent.strength() == Some(Strength::Time) && self.facts.tool.is_none()
     }
 
     /// Whether `next` began before this one had ended.

@@ -42,7 +42,7 @@ pub struct KeptLines {
     pub kept: Vec<LineStart>,
     /// Those that are read only within a refused call, in order.
     pub steps: Vec<LineStart>,
-    /// The last line of each lane, which says how far the log reaches.
+    /// The last line of each lane, which says how far the log reaches. So does the first, if it runs newest first.
     pub last: Vec<LineStart>,
     /// That of the table which the log is, and its line.
     pub header: Option<(LineStart, String)>,
@@ -166,6 +166,7 @@ impl BlockJoiner {
     /// Returns the line from which the block was counted.
     pub fn add(&mut self, offset: u64, block: BlockLines) -> LineStart {
         let origin = LineStart { number: self.found.lines, offset };
+        self.found.last.extend(block.first_lines.first().filter(|_| offset == 0));
         for &line in block.first_lines.iter().take(self.owed) {
             self.found.pay(&mut self.owed, line.after(origin));
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ParsedRecord, PossibleTool, unread};
-use crate::base::time::{Span, Stamp};
+use crate::base::time::Span;
 use crate::input::Form;
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Claim, Facts, Outcome, What};
@@ -20,7 +20,7 @@ use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::is_compound;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
 
 impl ParsedRecord {
     pub(super) fn read(&mut self, parsers: &Parsers, known: &Known) {
@@ -75,13 +75,7 @@ impl ParsedRecord {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }
         line.fields.extend_from_slice(&self.details);
-        self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
-        let names =
-            line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
-        let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
-        self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
-        (self.logger, self.level) = (logger::find(&line, vocabulary), line.level);
-        self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
+        self.note_writer(&line, vocabulary);
         let item = line.structures.first().filter(|_| self.record.form == Form::Row);
         let as_row = || row::read(item?, &line, vocabulary);
         let framed = if ruling.event.is_none() {
@@ -94,58 +88,24 @@ impl ParsedRecord {
         if !is_framed && item.is_some_and(|item| row::is_the_agents(item, vocabulary)) {
             statements.retain(|statement| !matches!(statement.what, What::Recorded(_)));
         }
-        for statement in statements.iter_mut().filter(|statement| statement.what.outcome().is_some()) {
-            statement.facts.duration = statement.facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
-        }
-        for statement in statements.iter_mut().filter(|statement| is_timed_at_start && !statement.what.is_start()) {
-            let later = |stamp: Stamp| Stamp {
-                since_midnight: stamp.since_midnight + statement.facts.duration.unwrap_or_default(),
-                ..stamp
-            };
-            statement.stamp = statement.stamp.map(later);
-        }
+        set_times(&mut statements, lasted, is_timed_at_start);
         let senses = vocabulary.senses(&line.prose);
         let is_general = !is_framed && ruling.event.is_none();
         statements.retain(|it| !(is_general && side_work::is_misread(it, &line, &senses, vocabulary, known)));
-        let failed = statements
-            .iter()
-            .any(|statement| statement.what.outcome().is_some_and(|outcome| outcome.cause().is_some()));
         if statements.iter().any(|statement| statement.what == What::CallSent) {
             let arguments =
                 statements.iter().flat_map(|statement| &statement.facts.arguments).map(|field| field.value.clone());
             self.echoes = arguments.chain(line.texts(Role::Error)).filter(|text| is_worded(text, vocabulary)).collect();
         }
-        let is_a_step = |it: &Statement| {
-            it.what == What::CallEnded(Outcome::Unconfirmed) && it.basis == Basis::Stated && it.facts.tool.is_none()
-        };
-        let says_nothing = !is_framed && statements.iter().all(|it| it.what == What::CallMentioned || is_a_step(it));
-        let side_work = says_nothing.then(|| side_work::of(&line, &senses, vocabulary)).flatten();
-        let may_write = says_nothing && side_work != Some(SideWork::OnlyReads);
-        self.unexplained_ids = if may_write { general::unexplained_ids(&line, vocabulary, known) } else { vec![] };
-        let names_no_call =
-            statements.is_empty() && [Role::CallId, Role::OurRef].iter().all(|it| line.value(*it).is_none());
-        self.step_tags = (side_work == Some(SideWork::Writes) && names_no_call).then(|| line.tags.clone());
+        self.note_side_work(&line, &senses, (!is_framed).then_some(&statements), vocabulary, known);
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
         self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         self.has_named_arguments = line.value(Role::Arguments).is_some();
         let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
-        self.candidate = (!is_framed && !names_a_tool && self.layout.is_none())
-            .then(|| tool::candidate(&line, vocabulary))
-            .flatten()
-            .map(|name| {
-                let facts = identifiers::identity(&line, vocabulary);
-                let has_request = statements.iter().any(|statement| statement.facts.request.is_some());
-                let is_at_work = has_request
-                    || (senses.any(&Sense::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
-                    || (failed && senses.any(&[Sense::TimedOut, Sense::Unanswered]) && line.prose.starts_with(&name));
-                PossibleTool {
-                    name,
-                    ids: facts.ids.iter().map(|id| id.value.clone()).collect(),
-                    links: facts.reference().into_iter().chain(facts.key.value()).map(str::to_owned).collect(),
-                    is_at_work,
-                }
-            });
-        self.is_alarm = !is_framed && (failed || line.level >= Severity::Warning || senses.first_failure().is_some());
+        let may_name_a_tool = !is_framed && !names_a_tool && self.layout.is_none();
+        self.candidate = may_name_a_tool.then(|| possible_tool(&line, &senses, &statements, vocabulary)).flatten();
+        self.is_alarm = !is_framed
+            && (any_failed(&statements) || line.level >= Severity::Warning || senses.first_failure().is_some());
         self.may_say_more = !is_framed
             && (self.is_alarm
                 || !statements.is_empty()
@@ -170,6 +130,71 @@ impl ParsedRecord {
         self.statements.reserve_exact(statements.len());
         self.statements.extend(statements);
     }
+
+    /// What the line shows of the program that wrote it.
+    fn note_writer(&mut self, line: &Line, vocabulary: &Vocabulary) {
+        self.hop_named = line.texts(Role::Hop).find_map(|name| vocabulary.hop_named(&name));
+        let names =
+            line.all(Role::MaybeTool).filter(|field| field.name == "name").filter_map(|field| field.value.as_str());
+        let logger = names.fold(line.logger.clone(), |all, name| all + " " + name);
+        self.hop_by_logger = vocabulary.hop_named(&logger).filter(|&hop| hop != Hop::Supplier);
+        (self.logger, self.level) = (logger::find(line, vocabulary), line.level);
+        self.style = u8::from(line.is_json && self.layout.is_none() && line.stamp.is_some());
+    }
+
+    /// Work that no rule accounts for speaks against a refusal beside it. A known structure has no `statements` to doubt.
+    fn note_side_work(
+        &mut self,
+        line: &Line,
+        senses: &Senses,
+        statements: Option<&[Statement]>,
+        vocabulary: &Vocabulary,
+        known: &Known,
+    ) {
+        let is_a_step = |it: &Statement| {
+            it.what == What::CallEnded(Outcome::Unconfirmed) && it.basis == Basis::Stated && it.facts.tool.is_none()
+        };
+        let says_nothing =
+            statements.is_some_and(|all| all.iter().all(|it| it.what == What::CallMentioned || is_a_step(it)));
+        let side_work = says_nothing.then(|| side_work::of(line, senses, vocabulary)).flatten();
+        let may_write = says_nothing && side_work != Some(SideWork::OnlyReads);
+        self.unexplained_ids = if may_write { general::unexplained_ids(line, vocabulary, known) } else { vec![] };
+        let names_no_call = statements.is_some_and(<[_]>::is_empty)
+            && [Role::CallId, Role::OurRef].iter().all(|it| line.value(*it).is_none());
+        self.step_tags = (side_work == Some(SideWork::Writes) && names_no_call).then(|| line.tags.clone());
+    }
+}
+
+/// Gives each end the duration that its line implies, and its own time where the line bears its start's.
+fn set_times(statements: &mut [Statement], lasted: Option<Span>, is_timed_at_start: bool) {
+    for Statement { what, facts, stamp, .. } in statements {
+        if what.outcome().is_some() {
+            facts.duration = facts.duration.or(lasted.filter(|lasted| *lasted >= Span::ZERO));
+        }
+        if let Some(stamp) = stamp.as_mut().filter(|_| is_timed_at_start && !what.is_start()) {
+            stamp.since_midnight = stamp.since_midnight + facts.duration.unwrap_or_default();
+        }
+    }
+}
+
+fn any_failed(statements: &[Statement]) -> bool {
+    statements.iter().any(|statement| statement.what.outcome().and_then(Outcome::cause).is_some())
+}
+
+fn possible_tool(
+    line: &Line,
+    senses: &Senses,
+    statements: &[Statement],
+    vocabulary: &Vocabulary,
+) -> Option<PossibleTool> {
+    let name = tool::candidate(line, vocabulary)?;
+    let facts = identifiers::identity(line, vocabulary);
+    let has_hung = any_failed(statements) && senses.any(&[Sense::TimedOut, Sense::Unanswered]);
+    let is_at_work = statements.iter().any(|statement| statement.facts.request.is_some())
+        || (senses.any(&Sense::STARTS) && !(line.fields.is_empty() && line.tags.is_empty()))
+        || (has_hung && line.prose.starts_with(&name));
+    let ids = facts.ids.iter().map(|id| id.value.clone()).collect();
+    Some(PossibleTool { name, ids, links: facts.labels().map(str::to_owned).collect(), is_at_work })
 }
 
 /// "Why do my tools time out?", above a paste. One that spells a tool's name, or is an error's, may be all there is.

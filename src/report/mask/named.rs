@@ -92,6 +92,8 @@ pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usi
     let (mut spans, mut done) = (Vec::new(), 0);
     // Where the last label of a secret ended, and the last value that no label has claimed.
     let (mut label, mut unclaimed): (Option<usize>, Option<usize>) = (None, None);
+    // Where the last name of a key began: `keyName`.
+    let mut key_name: Option<usize> = None;
     let is_one_object = |from: usize, to: usize| to - from < 200 && !text[from..to].contains(['}', '\n']);
     while let Some(found) = NAMED.find_at(text, done) {
         let (lead, start) = (found.as_str(), found.end());
@@ -114,11 +116,13 @@ pub fn in_text(text: &str, kept: &Exempt, tool_is_secret: bool) -> Vec<Range<usi
                 done = span.end;
                 spans.push(span);
             }
-        } else if is_key(last)
+        } else if (is_key(last) || (is_value(last) && key_name.is_some_and(|at| is_one_object(at, start))))
             && !text[start..].starts_with(['{', '[', '('])
-            && value::is_random(&text[value_at(start, false)])
+            && value::may_be_a_key(&text[value_at(start, false)])
         {
             spans.push(value_at(start, false));
+        } else if last.to_lowercase().strip_suffix("name").is_some_and(|named| is_key(named.trim_end_matches('_'))) {
+            key_name = Some(start);
         } else if is_value(last) {
             unclaimed = Some(start);
         } else if is_one_of(last, LABELS) && !text[start..].starts_with(['{', '[', '(']) {

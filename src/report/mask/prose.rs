@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value::{Exempt, is_random, mixes_letters_and_digits, place};
+use super::value::{Exempt, is_random, may_be_a_key, mixes_letters_and_digits, place};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::is_one_of;
 
@@ -39,7 +39,7 @@ fn in_sentence<'a>(sentence: &'a str, kept: &Exempt) -> Vec<&'a str> {
         let is_candidate =
             |&near: &usize| !bare(near).contains("://") && !bare(near).trim_end_matches('=').contains('=');
         let near = (at.saturating_sub(REACH + 1)..written.len().min(at + REACH + 2)).filter(is_candidate);
-        values.extend(near.clone().map(bare).filter(|word| is_random(word)));
+        values.extend(near.clone().map(bare).filter(|word| is_random(word) || (is_secret && is_a_bare_key(word))));
         let is_value = |&next: &usize| {
             let value = bare(next);
             let follows = next == at + 1 || (next == at + 2 && is_one_of(bare(at + 1), LINKS));
@@ -61,6 +61,11 @@ fn in_sentence<'a>(sentence: &'a str, kept: &Exempt) -> Vec<&'a str> {
         values.extend(near.filter(|&next| next > at && is_secret).find(is_value).map(bare));
     }
     values
+}
+
+/// With a prefix, as in "authorization for pi_3Mtw…", it is as likely a record's id.
+fn is_a_bare_key(word: &str) -> bool {
+    !word.contains(['_', '-']) && may_be_a_key(word)
 }
 
 /// Chinese and Japanese have no spaces, so a word also ends where they meet other letters.

@@ -26,6 +26,7 @@ static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
       | (?i-u:identified\x20by|ConvertTo-SecureString)\x20\\*['"]([^'"\\]+)
       | :(?:5432|\*):[A-Za-z0-9_*-]+:[A-Za-z0-9_-]+:([^\x00-\x20"'\\]+)              # a line of .pgpass
       | kty\\*":[^}]*?"[kd]\\*":\x20?\\*"([A-Za-z0-9_-]{16,})                        # a JSON web key
+      | snmp-server\x20community\x20([^\x00-\x20"'\\]+)
       | jdbc:oracle:[a-z]+:[A-Za-z0-9_]+/([^\x00-\x20"'@]+)@
       | \$(?:[156y]|2[aby]|argon2id?)\$[A-Za-z0-9./$=,+]{20,}                        # a password's hash
       | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*-----([^-]+)
@@ -60,11 +61,29 @@ pub fn certain(text: &str) -> Vec<Range<usize>> {
     secrets.filter(|secret| !is_prose(secret.as_str())).map(|secret| secret.range()).collect()
 }
 
-/// Card numbers and tokens in URLs, either of which could also be a reference or a receipt.
+/// Card numbers, chosen passwords and tokens in URLs, any of which could also be a reference or a receipt.
 pub fn likely(text: &str) -> Vec<Range<usize>> {
     let cards = CARD.find_iter(text).filter(|found| passes_luhn(found.as_str())).map(|found| found.range());
     let tokens = URL.find_iter(text).flat_map(|url| tokens_in(url.as_str())).map(|token| place(text, token));
-    cards.chain(tokens).collect()
+    cards.chain(tokens).chain(chosen_passwords(text)).collect()
+}
+
+/// Words with both cases, a sign and a last digit, as rules for passwords ask. Only that shape gives away one that is
+/// passed by position.
+fn chosen_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const SIGNS: [char; 4] = ['!', '#', '^', '*'];
+    let is_password = |word: &&str| {
+        let Some((start, end)) = word.split_once(SIGNS) else { return false };
+        // `Order#4471`, and a spreadsheet's `Orders!A12`
+        let is_a_place =
+            !end.contains(char::is_lowercase) && (word.contains('#') || end.starts_with(char::is_alphabetic));
+        (word.len() >= 8 && word.ends_with(|last: char| last.is_ascii_digit()) && !is_a_place)
+            && (start.contains(char::is_lowercase) && word.contains(char::is_uppercase))
+            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || SIGNS.contains(&letter))
+    };
+    let searched = if text.contains(SIGNS) { text } else { &text[..0] };
+    let words = searched.split(|letter: char| letter.is_whitespace() || "\"'\\,()=".contains(letter));
+    words.filter(is_password).map(|word| place(text, word))
 }
 
 fn tokens_in(url: &str) -> Vec<&str> {

@@ -47,6 +47,12 @@ pub fn is_random(word: &str) -> bool {
         && word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_run)
 }
 
+/// Beside a word that speaks of a key, a long run is enough, whatever its prefix and its case.
+pub fn may_be_a_key(word: &str) -> bool {
+    let is_run = |run: &str| run.len() >= 20 && mixes_letters_and_digits(run);
+    is_random(word) || (!word.contains(['/', '.']) && word.split(['_', '-']).any(is_run))
+}
+
 /// The value at the start of `rest`. A header's value may hold spaces.
 pub fn span(rest: &str, is_header: bool) -> Range<usize> {
     let opened = rest.strip_prefix('b').filter(|bytes| bytes.starts_with(['"', '\''])).unwrap_or(rest);

@@ -2,7 +2,7 @@
 //! A refusal proves only the request that it names.
 
 use crate::base::text::{each_word, plain, singular};
-use crate::correlate::{Level, Node, NodeId, Strength, timing_error};
+use crate::correlate::{Level, Node, NodeId, timing_error};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
 use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, SAME_INSTANT, TOLERATED_SKEW};
@@ -100,9 +100,8 @@ impl<'a> ActionView<'_, 'a> {
     /// it, and its address is not in the tool's words.
     fn is_only_nearby(&self, refusal: &Node<'_>) -> bool {
         let is_the_tools = |part: &str| self.inputs.vocabulary.makes(self.tool(), part) == Some(true);
-        let is_own_log = |call: &Node<'_>| call.level == Level::Call && call.writer.id == refusal.writer.id;
-        (refusal.parent.strength() == Some(Strength::Time) && refusal.facts.tool.is_none())
-            && refusal.parent.node().is_some_and(|call| is_own_log(&self.forest[call]))
+        refusal.is_tied_only_by_time()
+            && refusal.parent.node().is_some_and(|call| self.forest[call].is_call_in_log_of(refusal))
             && self.forest.lineage(refusal.id).skip(1).all(|call| call.cause().is_none_or(Cause::gave_up))
             && refusal.facts.request.as_ref().is_some_and(|request| !request.path.split('/').any(is_the_tools))
             && !self.sends_one_request()

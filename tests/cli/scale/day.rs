@@ -205,6 +205,11 @@ impl Day {
         self.files().into_iter().fold(Folder::new(), |folder, (name, text)| folder.with(&name, text))
     }
 
+    pub fn folder_newest_first(&mut self) -> Folder {
+        let turned = |text: &str| text.split_inclusive('\n').rev().collect::<String>();
+        self.files().into_iter().fold(Folder::new(), |folder, (name, text)| folder.with(&name, turned(&text)))
+    }
+
     fn entry(&self, time: &str, level: &str, text: &str, fields: &[(&str, String)]) -> String {
         let is_bare = |value: &str| value.starts_with('{') || value.parse::<u64>().is_ok();
         let pair = |(name, value): &(&str, String)| match value.contains(' ') {

@@ -107,7 +107,8 @@ fn served_too_late(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> b
 
 /// Its own log had ended the call, and gives the request another id.
 fn sent_after_its_call_failed(&Nested { inner, outer, .. }: &Nested<'_, '_>) -> bool {
-    (outer.level == Level::Call && outer.cause().is_some() && outer.writer.id == inner.writer.id)
+    outer.is_call_in_log_of(inner)
+        && outer.cause().is_some()
         && inner.facts.ids_differ(&outer.facts)
         && inner.first().order > outer.last().order
 }

@@ -18,7 +18,9 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
         let (tries, guess) = (trees.tries_that_may_have_run(node.id), node.parent.node());
         // A request's line does not say how it ended, and its answer's does.
         let ending = forest.nodes(node.id).find(|inner| inner.outcome.is_some()).unwrap_or(node);
-        let is_accounted_for = guess.is_some_and(|parent| explains(forest.outcome_source(parent), ending));
+        // A refusal that is passed on accounts for none of the tries before it.
+        let is_accounted_for =
+            !ending.did_not_run() && guess.is_some_and(|parent| explains(forest.outcome_source(parent), ending));
         for candidate in sure_candidates(forest, node) {
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
@@ -109,6 +111,26 @@ mod tests {
             supplier.log
             00:05.0 booking created booking_id=BK-7710";
         assert_eq!(actions(logs), ["create_booking unknown 1", "create_booking unknown 1"]);
+    }
+
+    #[test]
+    fn a_lost_try_under_a_refusal_that_fits_two_calls_keeps_them_open() {
+        let access = r#"10.0.0.5 - - [04/May/2026:10:00:05 +0000] "POST /v1/orders HTTP/1.1" 401 12 "-" "shop""#;
+        let logs = format!(
+            r#"server.log
+            00:01.97 handling tool call tool=create_order sku=A-1 rpc_id=3
+            00:04.99 handling tool call tool=create_order sku=B-2 rpc_id=4
+            00:05.00 POST https://shop.example/v1/orders status=401 duration_ms=3024 rpc_id=3
+            00:05.01 tool create_order failed status=401 rpc_id=3
+            00:05.02 POST https://shop.example/v1/orders status=401 duration_ms=24 rpc_id=4
+            00:05.03 tool create_order failed status=401 rpc_id=4
+            access.log
+            {access}
+            {access}
+            error.log
+            2026/05/04 10:00:04 [error] 31#31: *2 upstream timed out (110: Connection timed out) while reading response header from upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#
+        );
+        assert!(actions(&logs).iter().all(|action| action.contains("unknown")), "{:?}", actions(&logs));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::base::time::Span;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
-use crate::correlate::timeline::TimedEvent;
+use crate::correlate::timeline::{Time, TimedEvent};
 use crate::correlate::tree::{Level, Node, NodeId, Strength};
 use crate::model::event::{Facts, Request, Standing};
 use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
@@ -165,17 +165,18 @@ impl<'w, 'a> Writes<'w, 'a> {
             let outlasts_the_call = |outer: &Node<'_>| outer.writer.id == own.writer.id && is_after(outer, own.last());
             own.end.is_some_and(|end| is_after(line, end)) && !forest.lineage(line.id).any(outlasts_the_call)
         };
-        // An answer stands for one record.
-        let is_unanswered_record = || {
+        // An answer stands for one success.
+        let is_unanswered = || {
             let told = line
                 .parent
                 .node()
                 .filter(|&it| forest[it].children.len() == 1)
                 .and_then(|it| forest.outcome_source(it));
             let is_early = own.start.is_some_and(|start| start.since(line.last()) > Some(SLACK));
-            line.level == Level::Record && (is_early || !told.is_some_and(Node::was_answered))
+            let is_a_success = line.level == Level::Record || (line.succeeded() && line.is_tied_only_by_time());
+            is_a_success && (is_early || !told.is_some_and(Node::was_answered))
         };
-        is_loose && (is_late() || is_unanswered_record())
+        is_loose && (is_late() || is_unanswered())
     }
 
     /// Whether a verdict would change if the line were this call's. Within one action, an open call counts in any case.
@@ -188,7 +189,8 @@ impl<'w, 'a> Writes<'w, 'a> {
         {
             false
         } else if self.owners[&call.id] != self.owners[&own.id] {
-            self.is_like_record(line, call)
+            let is_refused_alike = call.did_not_run() && call.facts.tool.is_some() && call.facts.tool == own.facts.tool;
+            self.is_like_record(line, call) || (line.level == Level::Answer && line.succeeded() && is_refused_alike)
         } else {
             let is_closed =
                 self.trees.tries_that_may_have_run(call.id) == 0 || call.did_not_run() || nodes().any(Node::succeeded);
@@ -225,7 +227,8 @@ fn is_after(later: &Node<'_>, earlier: &TimedEvent<'_>) -> bool {
 /// The call was under way when the line was written, or had lasted long enough to give up a try that ended only then.
 fn has_room_for(call: &Node<'_>, line: &Node<'_>) -> bool {
     let was_slow = call.end.is_none() || call.took() > Some(TOLERATED_SKEW);
-    is_after(line, call.first())
+    let times = line.last().time.filter(Time::is_own).zip(call.earliest().filter(Time::is_own));
+    times.is_some_and(|(written, began)| written.at + written.precision > began.at)
         && (is_after(call, line.last()) || (was_slow && line.last().since(call.last()) <= Some(AFTERMATH)))
 }
 
@@ -292,6 +295,25 @@ mod tests {
         };
         assert_eq!(made_at("00:15.0"), ["create_order executed 2 PO-7711"]);
         assert_eq!(made_at("01:10.1"), ["create_order maybe_duplicated 3 PO-7711"]);
+    }
+
+    #[test]
+    fn a_success_that_its_call_has_no_use_for_may_be_a_refused_calls() {
+        let access = |second: u8, status: u16| {
+            format!(r#"10.0.0.5 - - [04/May/2026:10:00:0{second} +0000] "POST /v1/orders HTTP/1.1" {status} 1 "-" "-""#)
+        };
+        let logs = format!(
+            "agent.log
+            00:02.0 calling tool create_order sku=A-1 rpc_id=2
+            00:02.3 tool create_order failed status=429 rpc_id=2
+            00:02.5 calling tool create_order sku=B-2 rpc_id=3
+            00:03.1 tool create_order succeeded order_id=PO-7711 rpc_id=3
+            access.log\n{}\n{}\n{}",
+            access(2, 201),
+            access(2, 429),
+            access(3, 201)
+        );
+        assert!(!actions(&logs).iter().any(|action| action.contains("not_executed")), "{:?}", actions(&logs));
     }
 
     #[test]
