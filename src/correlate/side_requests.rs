@@ -85,12 +85,18 @@ impl<'f, 'a> Call<'f, 'a> {
     /// Its address or its record is in the tool's words.
     fn is_named_for(&self, node: &Node<'_>) -> bool {
         let vocabulary = self.tools.vocabulary;
-        let Some(Request { host, path, .. }) = &node.facts.request else { return false };
-        let site = host.rsplit('.').nth(1);
+        let Some(request) = &node.facts.request else { return false };
+        let site = request.host.rsplit('.').nth(1);
+        // `/accounts/7/screenings` says whose it is before it says what it is.
+        let is_a_scope = |part: &str| {
+            let noun = singular(part);
+            vocabulary.is(&noun, NamePart::Party) && request.endpoint().is_some_and(|last| last != noun)
+        };
         let records = self.forest.nodes(node.id).filter(|inner| inner.level != Level::Call).flat_map(|inner| {
             inner.facts.noun.iter().chain(inner.facts.receipts.first().map(|id| &id.name)).map(String::as_str)
         });
-        path.split('/').chain(site).chain(records).any(|name| vocabulary.makes(self.tool, name) == Some(true))
+        let mut names = request.parts().filter(|part| !is_a_scope(part)).chain(site).chain(records);
+        names.any(|name| vocabulary.makes(self.tool, name) == Some(true))
     }
 
     /// Its write has its id or its name. These answers have neither, and come from other addresses.
@@ -239,12 +245,24 @@ mod tests {
         for (request, wanted) in [
             ("maps.example/geocode status=200", Unknown),
             ("shop.example/customers status=200", Unknown),
+            ("shop.example/customers/create status=200", Unknown),
+            ("shop.example/orders/create status=200", Executed),
             ("shop.example/orders status=200", Executed),
             ("shop.example/dockets status=201", Executed),
             ("shop.example/dockets status=200 docket_id=DK-881", Executed),
         ] {
             assert_eq!(effect(&[request], "", ""), wanted, "{request}");
         }
+    }
+
+    #[test]
+    fn the_party_that_an_address_begins_with_is_not_what_it_is_for() {
+        let logs = "server.log
+            00:00.0 calling tool credit_account call_id=c81f
+            00:01.0 POST https://bank.example/accounts/88213/WHAT status=200 call_id=c81f
+            00:30.0 tool credit_account timed out call_id=c81f";
+        let effects = ["screenings", "credits"].map(|what| example::action(&logs.replace("WHAT", what), "").effect);
+        assert_eq!(effects, [Unknown, Executed]);
     }
 
     #[test]

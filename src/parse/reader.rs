@@ -4,7 +4,9 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::classify::nearby_steps::{self, NearbyStep, RefusedCall};
 use super::classify::pasted::{self, Restarts};
-use super::classify::{echoes, formats, helpers, logs, other_work, speakers, transport_answers, updates, values};
+use super::classify::{
+    context_fields, echoes, formats, helpers, logs, other_work, speakers, transport_answers, updates, values,
+};
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::rules::undoing;
@@ -131,12 +133,7 @@ impl<'a> Reader<'a> {
             self.structures.add(parsed.record(), *found, self.kept.len());
         }
         self.undone_ids.extend(std::mem::take(&mut parsed.undone_ids));
-        let step_tags = parsed.step_tags.take();
-        self.steps.extend(step_tags.map(|tags| NearbyStep {
-            place: parsed.place(),
-            stream: parsed.stream().into(),
-            tags,
-        }));
+        self.steps.extend(NearbyStep::take_from(&mut parsed));
         self.sizes.note(parsed.place());
         if parsed.is_worth_keeping() || may_be_claimed {
             self.kept.push(parsed);
@@ -148,6 +145,8 @@ impl<'a> Reader<'a> {
 
     pub fn finish(mut self, threads: usize) -> Parsed {
         let restarts = pasted::split(&mut self.kept);
+        context_fields::drop(&mut self.kept, &self.known, self.parsers);
+        self.steps.extend(self.kept.iter_mut().filter_map(NearbyStep::take_from));
         let leans_on_other_calls = formats::apply(&mut self.kept, &mut self.known, self.parsers);
         echoes::apply(&mut self.kept, &self.known, self.parsers);
         speakers::apply(&mut self.kept);

@@ -36,7 +36,9 @@ fn form(field: &Named) -> [bool; 3] {
 
 /// By its own field, it was made well before the call.
 pub fn is_older(record: &Facts, view: &ActionView<'_, '_>) -> bool {
-    let Some(made) = row::made_at(&record.arguments) else { return false };
+    let Some(made) = row::made_at(&record.arguments).or_else(|| row::made_at(&record.echo()?.arguments)) else {
+        return false;
+    };
     let called = view.roots().find_map(|root| root.earliest()).filter(|time| time.basis != TimeBasis::TimeOfDay);
     called.is_some_and(|time| {
         let stamp = Stamp::utc(time.at - RETRY_WINDOW, time.precision);
@@ -48,6 +50,17 @@ pub fn is_older(record: &Facts, view: &ActionView<'_, '_>) -> bool {
 mod tests {
     use crate::model::codes::Effect;
     use crate::testing::example;
+
+    #[test]
+    fn an_older_record_is_known_by_its_date_within_a_result_too() {
+        let logs = r#"agent.log
+            00:00.0 calling tool create_order our_ref=W-204
+            00:30.0 tool create_order timed out
+            supplier.log
+            00:02.0 order created data={"id":"SO-7710","reference":"W-204","created_at":"2026-DAYT10:00:02Z"}"#;
+        let effects = ["05-04", "04-04"].map(|day| example::action(&logs.replace("DAY", day), "").effect);
+        assert_eq!(effects, [Effect::Executed, Effect::Unknown]);
+    }
 
     fn effect(sent: &str, held: &str, later: &str) -> Effect {
         let logs = format!(

@@ -1,6 +1,6 @@
 //! A request to the supplier, as a line names it.
 
-use crate::base::text::singular;
+use crate::base::text::{is_one_of, singular};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
@@ -17,11 +17,15 @@ pub struct Request {
 }
 
 impl Request {
+    /// The parts of the path, without a verb that only repeats the method, as in `/quotes/create`.
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.path.split('/').filter(|part| !part.is_empty() && !is_one_of(part, &["create", "add", "new"]))
+    }
+
     /// The last part of the path that is not an id, in the singular: `order` for `/v2/orders/17`.
     pub fn endpoint(&self) -> Option<String> {
-        let is_word =
-            |part: &&str| !part.is_empty() && !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{');
-        let last = self.path.rsplit('/').find(is_word)?;
+        let last =
+            self.parts().rfind(|part| !part.contains(|letter: char| letter.is_ascii_digit() || letter == '{'))?;
         Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
     }
 

@@ -1,5 +1,6 @@
 //! All lines go in, and those of one format are decided together, by how they behave.
 
+pub mod context_fields;
 pub mod echoes;
 pub mod formats;
 pub mod helpers;

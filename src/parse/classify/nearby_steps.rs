@@ -9,12 +9,19 @@ use foldhash::HashMap;
 
 use crate::model::event::{Event, Outcome, Sign, What};
 use crate::model::place::{FileId, Place};
+use crate::parse::parsed_record::ParsedRecord;
 
 pub struct NearbyStep {
     pub place: Place,
     pub stream: String,
     /// Such as its thread.
     pub tags: Vec<String>,
+}
+
+impl NearbyStep {
+    pub fn take_from(parsed: &mut ParsedRecord) -> Option<Self> {
+        Some(Self { tags: parsed.step_tags.take()?, place: parsed.place(), stream: parsed.stream().to_owned() })
+    }
 }
 
 /// The lines of a file between a call's start and its refusal.

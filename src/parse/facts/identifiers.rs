@@ -159,7 +159,8 @@ pub fn add_loose_fields(facts: &mut Facts, line: &Line, vocabulary: &Vocabulary)
         record::flatten(within_context.map_or(&field.name, |(_, rest)| rest), &field.value, &mut fields);
     }
     fields.retain(|(name, value)| {
-        !value.as_ref().is_some_and(|value| is_tag(name, value, vocabulary) && !vocabulary.is_record(name))
+        let is_a_records = || vocabulary.is_record(name) || vocabulary.role(name) == Some(Role::Receipt);
+        !value.as_ref().is_some_and(|value| is_tag(name, value, vocabulary) && !is_a_records())
     });
     fields.retain(|(name, _)| !facts.arguments.iter().any(|held| held.name == *name));
     record::add_fields(facts, fields, vocabulary);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::base::secrets::is_secret_name;
-use crate::base::text::{is_hidden, is_masked, is_one_of, plain, words};
+use crate::base::text::{is_hidden, is_masked, is_one_of, plain, singular, words};
 use crate::base::time::Stamp;
 use crate::model::caveat::{Caveat, HeaderHint};
 use crate::model::event::{Facts, Key, LISTED_ITEMS, Named};
@@ -17,6 +17,8 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 const MAX_FIELDS: usize = 64;
 /// So many words may lie between the name of a credential and its value.
 const SECRET_REACH: usize = 4;
+/// A shorter number is likelier a count than an id.
+const SHORTEST_NUMBER: usize = 5;
 /// A longer word that nothing introduces is likelier a line of a key.
 const LONGEST_BARE_RECEIPT: usize = 48;
 
@@ -217,7 +219,14 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     };
     let named_as_id = suffix.is_some_and(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"));
     let is_party = vocabulary.is(noun, NamePart::Party);
+    // `order=4471208`. Under a name for money, a number may be the sum.
+    let is_its_number = || {
+        let is_a_number = field.value.len() >= SHORTEST_NUMBER && field.value.bytes().all(|it| it.is_ascii_digit());
+        let is_money = ["payment", "refund"].iter().any(|kind| vocabulary.makes(kind, noun) == Some(true));
+        is_a_number && parts.len() == 1 && singular(noun) == *noun && vocabulary.is_record(noun) && !is_money
+    };
     match vocabulary.makes(subject, noun) {
+        Some(true) | None if !is_party && !named_as_id && is_its_number() => Some(2),
         Some(true) if named_as_id || is_id => Some(if is_party { 2 } else { 1 }),
         _ if is_party => None,
         None if vocabulary.is_record(noun) && (named_as_id || is_id) => Some(2),
@@ -316,6 +325,36 @@ mod tests {
             03:02.0 tool create_order succeeded order_id={} call_id=d92a",
             receipts[0], receipts[1]
         )
+    }
+
+    /// The receipts of a call of the tool that ends in these fields.
+    fn receipts(tool: &str, fields: &str) -> Vec<String> {
+        let logs = format!("agent.log\n00:00.0 calling tool {tool} day=4\n00:02.0 tool {tool} succeeded {fields}");
+        example::action(&logs, "").receipts
+    }
+
+    #[test]
+    fn a_number_is_a_receipt_under_the_name_of_a_record_that_is_no_money() {
+        assert_eq!(receipts("create_order", "order=4471208"), ["4471208"]);
+        for (tool, field) in
+            [("create_order", "order=12"), ("create_order", "orders=44712"), ("issue_refund", "refund=125000")]
+        {
+            assert_eq!(receipts(tool, field), [""; 0], "{field}");
+        }
+    }
+
+    #[test]
+    fn a_random_id_is_a_receipt_if_its_name_says_that_it_was_made() {
+        const ID: &str = "5ffd00b5-98c1-46e6-912d-5ed49ffa04f0";
+        for (tool, name) in [("record_donation", "donation_id"), ("top_up_sim", "topup_id"), ("book_van", "resultId")] {
+            assert_eq!(receipts(tool, &format!("{name}={ID}")), [ID], "{name}");
+        }
+        assert_eq!(receipts("book_van", &format!("shard_id={ID}")), [""; 0]);
+    }
+
+    #[test]
+    fn a_time_is_no_receipt() {
+        assert_eq!(receipts("create_order", "id=2026-05-04T10:00:01Z"), [""; 0]);
     }
 
     #[test]

@@ -33,7 +33,10 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
             if held.name == "name" && line.level != Severity::Unstated { name.clone() } else { name.replace('.', "_") };
         let certain = known.contains(&name) || (has_a_tools_form(&joined, vocabulary) && speaks_of_a_call());
         let is_program = words(&name).last().is_some_and(|last| vocabulary.is(last, NamePart::NotTool));
-        (certain && !is_program || has_verb(&joined, vocabulary)).then(|| field(&name, certain))
+        // `billing.issue_refund`
+        let is_in_a_group =
+            held.name != "name" && is_in_parts(&name, vocabulary) && has_verb(last_part(&name), vocabulary);
+        (certain && !is_program || is_in_a_group || has_verb(&joined, vocabulary)).then(|| field(&name, certain))
     });
     let unlabelled = line
         .fields
@@ -72,6 +75,10 @@ pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Menti
         (Some(named), Some(spoken)) if spoken.basis == Basis::Stated && !known.contains(&named.name) => Some(spoken),
         (named, spoken) => named.or(spoken),
     }
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
 }
 
 fn has_a_tools_form(name: &str, vocabulary: &Vocabulary) -> bool {
@@ -144,6 +151,12 @@ mod tests {
 
     fn tool_of(text: &str) -> Option<String> {
         find(&Line::read(text, embedded()), embedded(), &Known::default()).map(|tool| tool.name)
+    }
+
+    #[test]
+    fn a_service_or_a_group_may_stand_before_the_verb() {
+        assert_eq!(tool_of("MCP tool call: depot_dispatch_courier").as_deref(), Some("depot_dispatch_courier"));
+        assert_eq!(tool_of("msg=outbound fn=depot.book_van day=4").as_deref(), Some("depot.book_van"));
     }
 
     #[test]

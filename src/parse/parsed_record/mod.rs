@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::base::time::Stamp;
 use crate::input::{Form, Record};
 use crate::model::codes::Hop;
-use crate::model::event::{Event, Facts, HopClues, SourceLine, What};
+use crate::model::event::{Event, Facts, HopClues, Named, SourceLine, What};
 use crate::model::place::{FileId, Place};
 use crate::parse::facts::logger::Logger;
 use crate::parse::layouts::layout::Forced;
@@ -68,6 +68,8 @@ pub struct ParsedRecord {
     pub candidate: Option<PossibleTool>,
     /// A field is named as the arguments, so its value is no answer.
     pub has_named_arguments: bool,
+    /// The names of the fields that its logger puts on every line, if one of them passed for a receipt.
+    context: Vec<String>,
     /// What its neighbours show it to be.
     forced: Option<Forced>,
     /// On a start, the arguments that hold words. On any other line, those of its call.
@@ -108,6 +110,7 @@ impl ParsedRecord {
             may_say_more: false,
             candidate: None,
             has_named_arguments: false,
+            context: vec![],
             forced: None,
             echoes: vec![],
             unexplained_ids: vec![],
@@ -163,6 +166,15 @@ impl ParsedRecord {
     pub fn read_with_echoes(&mut self, echoes: Vec<String>, parsers: &Parsers, known: &Known) {
         self.echoes = echoes;
         self.read(parsers, known);
+    }
+
+    /// Where one of these fields passed for a receipt, all that the line says may rest on it, so it is read again.
+    pub fn leave_out(&mut self, fields: &[Named], parsers: &Parsers, known: &Known) {
+        if self.statements.iter().any(|it| it.facts.receipts.iter().any(|receipt| fields.contains(receipt))) {
+            self.context = fields.iter().map(|field| field.name.clone()).collect();
+            self.read(parsers, known);
+        }
+        self.statements.iter_mut().for_each(|it| it.facts.arguments.retain(|field| !fields.contains(field)));
     }
 
     pub fn read_as(&mut self, event: Forced, parsers: &Parsers, known: &Known) {

@@ -71,6 +71,7 @@ impl ParsedRecord {
             return;
         }
         line.echoes.clone_from(&self.echoes);
+        line.fields.retain(|field| field.role.is_some() || !self.context.contains(&field.name));
         if let Some(trace) = &self.trace {
             line.push("exception", Some(Role::Error), Value::from(trace.as_str()));
         }

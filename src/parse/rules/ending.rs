@@ -7,7 +7,7 @@ use super::body;
 use super::failed_line;
 use super::objection::{self, Objection};
 use super::signals::Signals;
-use crate::base::text::{each_word, is_one_of};
+use crate::base::text::{each_word, is_one_of, plain};
 use crate::model::event::{AnswerForm, Basis, Body, Claim, Facts, Named, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, record};
 use crate::parse::syntax::line::Field;
@@ -398,6 +398,22 @@ pub fn add_receipts(signals: &mut Signals<'_>) {
     loose
         .arguments
         .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
+    // A random id is a tag, unless its name says that it is what was made.
+    // `topup_id` from `top_up_sim`
+    let tool = plain(facts.tool.as_deref().unwrap_or_default());
+    let is_in_its_name = |noun: &str| noun.len() > 4 && tool.starts_with(noun);
+    let names_what_was_made = |name: &str| {
+        let noun = each_word(name).filter(|word| word != "id").last();
+        noun.is_some_and(|noun| {
+            noun == "result" || is_in_its_name(&noun) || vocabulary.makes(&subject, &noun) == Some(true)
+        })
+    };
+    for field in
+        line.fields.iter().filter(|field| field.role.is_none() && !line.tags.iter().any(|it| field.value == **it))
+    {
+        let tag = facts.tags.iter().position(|tag| field.value == **tag).filter(|_| names_what_was_made(&field.name));
+        loose.arguments.extend(tag.map(|at| Named { name: field.name.clone(), value: facts.tags.remove(at) }));
+    }
     record::lift_receipts(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     // A structure after the words may be only the logger's context.

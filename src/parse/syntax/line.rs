@@ -8,7 +8,7 @@ use super::severity::Severity;
 use super::tags;
 use super::token;
 use super::tool_names::{self, Known};
-use crate::base::text::each_word;
+use crate::base::text::{each_word, is_one_of};
 use crate::base::time::{Span, Stamp};
 use crate::parse::syntax::prose;
 use crate::parse::syntax::scan::scan;
@@ -18,6 +18,8 @@ use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 /// How deep messages and contexts may nest.
 const MAX_NESTING: usize = 6;
 const USUAL_FIELDS: usize = 8;
+/// Loggers put a line's own fields under one of these.
+const WRAPPERS: [&str; 6] = ["attributes", "attrs", "extra", "fields", "mdc", "properties"];
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -82,7 +84,10 @@ impl Line {
             let (message, extra) = prefix::without_monolog_tail(&text, &message);
             self.is_only_a_structure = value::opens_structure(message.trim_start_matches([' ', ':', 'b', '\'']));
             self.add_message(message, vocabulary, 0);
+            let own = self.fields.len();
             self.add_members("", &extra, vocabulary, 1);
+            // Monolog's processors add these to every line.
+            self.fields[own..].iter_mut().for_each(|field| field.role = field.role.or(Some(Role::Ambient)));
         }
     }
 
@@ -161,7 +166,7 @@ impl Line {
             _ => value,
         };
         if depth < MAX_NESTING && value.is_object() && holds_fields(role, &value, vocabulary) {
-            return self.add_members(name, &value, vocabulary, depth + 1);
+            return self.add_members(if is_wrapper(name) { "" } else { name }, &value, vocabulary, depth + 1);
         }
         match (role, scalar_text(&value)) {
             // Heroku's `at=error`.
@@ -229,6 +234,10 @@ impl Line {
     pub fn flag(&self, role: Role) -> Option<bool> {
         self.all(role).find_map(|field| value::flag(&field.value))
     }
+}
+
+pub fn is_wrapper(name: &str) -> bool {
+    is_one_of(name, &WRAPPERS)
 }
 
 /// The role of `http.response.status_code`: that of its longest known ending, unless it lies within arguments or an error.
@@ -304,4 +313,31 @@ fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -
 
 pub fn member_roles<'a>(object: &'a Value, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Role> + 'a {
     object.as_object().into_iter().flatten().filter_map(|(name, _)| vocabulary.role(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    #[test]
+    fn fields_read_the_same_within_a_loggers_wrapper() {
+        for wrapper in ["attributes", "extra", "fields"] {
+            let logs = r#"agent.log
+                {"time":"2026-05-04T10:00:00Z","event":"tool_call","IN":{"tool":"book_van","call_id":"c1","arguments":{"day":4}}}
+                {"time":"2026-05-04T10:00:01Z","event":"tool_result","IN":{"call_id":"c1","result":{"booking_id":"BK-7710"}}}"#;
+            for level in ["", r#""level":"info","#] {
+                let logs = logs.replace("IN", wrapper).replace(r#""event""#, &format!(r#"{level}"event""#));
+                assert_eq!(example::action(&logs, "").effect, Effect::Executed, "{logs}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_monolog_adds_to_every_line_is_no_receipt() {
+        let logs = r#"server.log
+            [2026-05-04T10:00:00.1+00:00] mcp.INFO: Tool call received {"tool":"book_van","day":4} {"uid":"a3f91c2"}
+            [2026-05-04T10:00:01.1+00:00] http_client.INFO: Response: "201 https://vans.example/bookings" {"http_method":"POST"} {"uid":"a3f91c2"}"#;
+        assert_eq!(example::action(logs, "").receipts, [""; 0]);
+    }
 }

@@ -252,11 +252,12 @@ pub fn is_event(name: &str, vocabulary: &Vocabulary) -> bool {
     let words = words(name);
     let is_fault = words.last().is_some_and(|last| matches!(last.as_ref(), "error" | "exception" | "timeout"));
     let ends_in_outcome = words.last().is_some_and(|last| is_outcome(last, vocabulary));
+    let is_plain_verb = |word: &str| is_verb(word, vocabulary) && !vocabulary.is_record(word);
     let leads_with_verb = words.first().is_some_and(|first| {
         is_only_a_verb(first, vocabulary)
-            || (is_verb(first, vocabulary) && !vocabulary.is_record(first) && !ends_in_outcome)
+            || (is_plain_verb(first) && !ends_in_outcome)
             // The service may come first, as in `slack_send_message`.
-            || (words.len() > 2 && is_only_a_verb(&words[1], vocabulary) && !ends_in_outcome)
+            || (words.len() > 2 && (is_only_a_verb(&words[1], vocabulary) || is_plain_verb(&words[1])) && !ends_in_outcome)
     });
     let senses = vocabulary.senses(name);
     let tells = senses.first_failure().is_some()

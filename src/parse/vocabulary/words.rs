@@ -197,10 +197,13 @@ impl Vocabulary {
                 && (joined || leads || (!self.is_record(word) && (!may_be_noun || self.is(word, NamePart::OnlyVerb))));
             is_verb || (joined && at > read_at && !self.is(word, NamePart::ReadVerb) && !self.is_record(word))
         };
-        // A `mailing_list` is a thing, and to list one item for sale is to offer it.
+        // A `mailing_list` is a thing, though `billing.list` is not, and to list one item for sale is to offer it.
         let is_noun = words[..read_at].last().is_some_and(|before| {
             is_one_of(before, &["a", "the"])
-                || (before.ends_with("ing") && words[read_at] == "list" && !self.is_record(before))
+                || (before.ends_with("ing")
+                    && words[read_at] == "list"
+                    && !self.is_record(before)
+                    && !tool.contains(".list"))
         });
         let offers_one = matches!(&words[read_at..], [verb, .., object, place, _]
             if verb == "list" && ["for", "on"].contains(&&**place) && singular(object) == *object);
@@ -225,7 +228,10 @@ impl Vocabulary {
 
     /// Its verb makes the record that it names: `create_order`, and not `refund_order`.
     pub fn makes_by_name(&self, tool: &str) -> bool {
-        each_word(tool).next().is_some_and(|verb| self.is(&verb, NamePart::MakingVerb)) && !self.changes_by_name(tool)
+        // The service may come first, as in `shop_create_order`.
+        let is_a_verb = |word: &str| [NamePart::ReadVerb, NamePart::WriteVerb].iter().any(|&part| self.is(word, part));
+        let verb = each_word(tool).take(2).find(|word| is_a_verb(word) || self.is(word, NamePart::MakingVerb));
+        verb.is_some_and(|verb| self.is(&verb, NamePart::MakingVerb)) && !self.changes_by_name(tool)
     }
 
     /// What a record's state means. A word that is not listed is not known, and never passes for one that stands.

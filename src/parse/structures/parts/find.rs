@@ -11,7 +11,7 @@ use super::walk::{CUES, Walk, any_of, time_of};
 use crate::input::{Form, Record};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::layouts::path::Node;
-use crate::parse::syntax::line::{Line, member_roles};
+use crate::parse::syntax::line::{Line, is_wrapper, member_roles};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::value::{self, opens_structure, scalar};
 use crate::parse::vocabulary::Role;
@@ -53,12 +53,17 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     }
     let (top, length) = if is_json { value::read(text) } else { (Value::Null, 0) };
     let line = (!text[length..].trim_matches([' ', ',']).is_empty()).then(|| Line::read(text, vocabulary));
-    let has = |role| {
-        line.as_ref()
-            .map_or_else(|| member_roles(&top, vocabulary).any(|held| held == role), |it| it.value(role).is_some())
-    };
     let level = top.as_object().into_iter().flatten().filter(|(name, _)| vocabulary.role(name) == Some(Role::Level));
     let has_level = level.filter_map(|(_, level)| scalar(level)).any(|it| Severity::named(&it).is_some());
+    let is_a_loggers = has_level && record.form == Form::Entry;
+    let wrapped = top.as_object().into_iter().flatten().filter(|(name, _)| is_a_loggers && is_wrapper(name));
+    let has = |role| match &line {
+        Some(line) => line.value(role).is_some(),
+        None => {
+            let objects = wrapped.clone().map(|(_, fields)| fields).chain([&top]);
+            objects.flat_map(|object| member_roles(object, vocabulary)).any(|held| held == role)
+        }
+    };
     // A trace store's spans have levels too.
     let is_log_line = line.is_some() || (has_level && !has(Role::StartTime));
     let own_time = line.as_ref().map_or_else(|| time_of(&top, parsers), |line| line.stamp);
