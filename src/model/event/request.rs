@@ -29,6 +29,12 @@ impl Request {
         Some(singular(&last.trim_end_matches(".json").to_ascii_lowercase()).into_owned())
     }
 
+    /// `/orders/17` lies under `/orders`.
+    pub fn lies_under(&self, other: &Self) -> bool {
+        let (inner, outer) = (self.path.trim_end_matches('/'), other.path.trim_end_matches('/'));
+        !outer.is_empty() && inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
+    }
+
     /// Whether the two can be one request. A proxy may rewrite the start of a path.
     pub fn may_be(&self, other: &Self) -> bool {
         let methods_agree = self.method.is_none() || other.method.is_none() || self.method == other.method;

@@ -14,7 +14,7 @@ use crate::parse::vocabulary::{NamePart, Role};
 pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outcome> {
     let (line, vocabulary, wording) = (signals.line, signals.vocabulary, signals.wording());
     let results = || line.all(Role::Result).chain(line.all(Role::Payload)).map(|field| &field.value);
-    let error =
+    let mut error =
         cause::joined([signals.error.clone()].into_iter().chain(results().map(|value| text_of(value, vocabulary))));
     let words = line.texts(Role::Status).filter(|status| status.parse::<i64>().is_err());
     let remark = cause::joined([line.prose.clone()].into_iter().chain(words));
@@ -28,9 +28,8 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
                 && (has_container || !["text", "description", "summary"].contains(&name))
         };
         let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
-        (failure, status) = read(&cause::joined(
-            [error.clone()].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))),
-        ));
+        error = cause::joined([error].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))));
+        (failure, status) = read(&error);
     }
     if let Some(cause) = signals.ruling.cause {
         (failure.cause, failure.basis, failure.rule) = (cause, Basis::Exact, "parser_rule");
@@ -91,4 +90,22 @@ fn ids_of_what_it_makes(signals: &Signals<'_>) -> Vec<String> {
             && name.last().is_some_and(|noun| vocabulary.makes(&maker, noun) == Some(true))
     };
     signals.line.fields.iter().filter(is_its_id).filter_map(|field| value::scalar(&field.value)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect::{NotExecuted, Unknown};
+    use crate::testing::example;
+
+    #[test]
+    fn an_error_names_its_request_under_any_field_name() {
+        let logs = r#"server.log
+            00:00.0 calling tool book_van call_id=c81f
+            00:00.1 POST https://vans.example/bookings call_id=c81f
+            00:00.2 ERROR tool book_van failed call_id=c81f FIELD="404 Client Error: Not Found for url: https://vans.example/PATH""#;
+        for field in ["error", "detail", "explanation"] {
+            let effect = |path| example::action(&logs.replace("FIELD", field).replace("PATH", path), "").effect;
+            assert_eq!(["bookings", "bookings/bk_7Q2M"].map(effect), [NotExecuted, Unknown], "{field}");
+        }
+    }
 }

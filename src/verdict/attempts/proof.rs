@@ -142,7 +142,8 @@ impl<'a> ActionView<'_, 'a> {
         // A library follows a redirect by itself, and then names the request that failed after the write.
         let went_on_from = |(named, sent): (&Request, &Request)| {
             let hosts = [named, sent].map(|request| request.host.split(':').next().unwrap_or_default());
-            is_own_request && (!named.may_be(sent) || (!hosts.contains(&"") && hosts[0] != hosts[1]))
+            let is_elsewhere = !hosts.contains(&"") && hosts[0] != hosts[1];
+            is_own_request && (!named.may_be(sent) || named.lies_under(sent) || is_elsewhere)
         };
         let checks = [
             (named.is_some_and(|request| request.writes == Some(false)), Shortfall::OnlyRead),
