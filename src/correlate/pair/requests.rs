@@ -8,8 +8,8 @@ use crate::correlate::choose::differ;
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Outcome, What};
-use crate::model::limits::{ECHO, NEIGHBOURS};
+use crate::model::event::{Cause, Outcome, What};
+use crate::model::limits::{ECHO, NEIGHBOURS, SAME_INSTANT};
 
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
     // Since the last announcement of a retry, across which no line repeats another.
@@ -57,7 +57,10 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Unconfirmed));
     let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
     let names_differ = || mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
-    line.since(node.last()).is_none_or(|gap| gap <= ECHO)
+    // By its own duration, a refusal that began after the other's end is the retry's.
+    let is_refusal = line.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+    let longest_gap = theirs.duration.filter(|_| is_refusal).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
+    line.since(node.last()).is_none_or(|gap| gap <= longest_gap)
         && !node.has_format(line)
         && !node.last().shares_line(line)
         && outcomes_agree
@@ -111,6 +114,17 @@ mod tests {
     fn a_request_in_two_loggers_is_one_attempt() {
         let again = r#"00:00.41 HTTP Request: POST https://vans.example/bookings "HTTP/1.1 500 Internal Server Error""#;
         assert_eq!(actions(&format!("{FAILED}{again}")), ["book_van unknown 1"]);
+    }
+
+    #[test]
+    fn a_refusal_that_began_after_a_request_failed_does_not_explain_it() {
+        let logs = "server.log
+            00:00.0 calling tool book_van day=4 call_id=c81f
+            00:00.1 Sending POST https://vans.example/bookings call_id=c81f
+            00:04.1 ERROR POST https://vans.example/bookings failed after 4000 ms: Zeitlimit erreicht call_id=c81f
+            00:04.3 POST https://vans.example/bookings status=422 duration_ms=24 call_id=c81f
+            00:04.4 tool book_van failed: status 422 call_id=c81f";
+        assert_eq!(actions(logs), ["book_van unknown 2"]);
     }
 
     #[test]
