@@ -7,7 +7,7 @@ use crate::base::text::cut_start;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, Sign, What};
-use crate::model::limits::{AT_ONCE, QUICK_CONNECT};
+use crate::model::limits::{AT_ONCE, ECHO, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
@@ -68,6 +68,11 @@ impl<'a> ActionView<'_, 'a> {
             let lacks_its_end = node.level == Level::Call && node.outcome.is_none() && node.writer.ends_calls;
             lacks_its_end && node.writer.is_skewed && told.did_not_run() && !node.facts.shares_id(&told.facts)
         };
+        // A request that failed in unknown words after a wait as likely timed out, and the refusal is its retry's.
+        let has_waited = || {
+            let sent = self.forest.lineage(id).find(|it| it.level == Level::Request && it.writer.id == node.writer.id);
+            node.level != Level::Call && node.took().or_else(|| node.last().since(sent?.first())) > Some(ECHO)
+        };
         let outcome_source = match (&node.outcome, told.filter(|told| !may_be_another(told))) {
             (None | Some(Outcome::Unconfirmed), Some(told))
                 if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>
@@ -78,7 +83,7 @@ impl<'a> ActionView<'_, 'a> {
             (Some(Outcome::Unconfirmed), Some(told)) if node.level == Level::Record && told.cause().is_some() => told,
             (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
             (Some(Outcome::Failed(own)), Some(told))
-                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) =>
+                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) && !has_waited() =>
             {
                 told
             }
@@ -363,6 +368,19 @@ mod tests {
     fn a_retry_inside_the_server_is_an_attempt() {
         assert_eq!(folded(&["status=504", CREATED], "succeeded"), (Effect::MaybeDuplicated, 2));
         assert_eq!(folded(&["status=429", CREATED], "succeeded"), (Effect::Executed, 2));
+    }
+
+    #[test]
+    fn a_callers_refusal_explains_a_request_that_failed_in_unknown_words_only_if_that_did_not_wait() {
+        let logs = r#"agent.log
+            00:00.0 calling tool create_order call_id=c81f
+            00:0END.4 tool create_order failed call_id=c81f error="Client error '429 Too Many Requests' for url 'https://shop.example/orders'"
+            server.log
+            00:00.1 handling tool call tool=create_order call_id=c81f
+            00:00.2 sending POST https://shop.example/orders call_id=c81f
+            00:0END.3 POST https://shop.example/orders failed error=kaputt call_id=c81f"#;
+        let effects = ["0", "4"].map(|second| example::action(&logs.replace("END", second), "").effect);
+        assert_eq!(effects, [Effect::NotExecuted, Effect::Unknown]);
     }
 
     #[test]
