@@ -8,7 +8,7 @@ use crate::correlate::choose::differ;
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Outcome, What};
+use crate::model::event::{Outcome, What};
 use crate::model::limits::{ECHO, NEIGHBOURS, SAME_INSTANT};
 
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
@@ -58,8 +58,7 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
     let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
     let names_differ = || mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     // By its own duration, a refusal that began after the other's end is the retry's.
-    let is_refusal = line.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
-    let longest_gap = theirs.duration.filter(|_| is_refusal).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
+    let longest_gap = theirs.duration.filter(|_| line.did_not_run()).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
     line.since(node.last()).is_none_or(|gap| gap <= longest_gap)
         && !node.has_format(line)
         && !node.last().shares_line(line)

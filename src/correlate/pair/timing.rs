@@ -6,7 +6,7 @@ use crate::correlate::by_time::ByTime;
 use crate::correlate::timeline::{Time, TimedEvent};
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Outcome, What};
+use crate::model::event::What;
 use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 
 /// Lines, by when their calls began.
@@ -49,7 +49,7 @@ impl<'a, 's> Timing<'a, 's> {
             own.order > end.order && may_be_one(&call.facts, own.facts()) && !is_told_twice(own, end)
         };
         // A refusal would clear the call, so it gets less benefit of the doubt.
-        let is_refusal = end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run);
+        let is_refusal = end.did_not_run();
         let is_for_another = end.facts().answers_other_arguments_than(&call.facts);
         let is_an_attempt = |other: &TimedEvent<'_>| !other.facts().arguments_differ(&call.facts);
         let has_a_start = || self.all_starts.around(began, AT_ONCE).next().is_some();
@@ -93,7 +93,7 @@ impl<'a, 's> Timing<'a, 's> {
 /// Even by times in whole seconds, the refusal took longer than the call has lived.
 fn outlasts_roughly(call: &Node<'_>, end: &TimedEvent<'_>) -> bool {
     let longest = || Some(end.since(call.start?)? + end.time.filter(Time::is_own)?.precision + PROMPT);
-    end.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run)
+    end.did_not_run()
         && !call.facts.shares_id(end.facts())
         && longest().is_some_and(|longest| end.facts().duration > Some(longest))
 }
@@ -116,7 +116,7 @@ mod tests {
     use crate::correlate::examples::actions;
 
     #[test]
-    fn nor_does_a_refusal_that_outlasts_it_by_times_in_whole_seconds() {
+    fn a_refusal_that_outlasts_a_call_by_times_in_whole_seconds_does_not_close_it() {
         let logs = "agent.log
             2026-05-04T10:00:01Z calling tool book_van day=4
             2026-05-04T10:00:01Z tool book_van failed: MCP error -32602: Tool book_van not found duration_ms=MILLIS";

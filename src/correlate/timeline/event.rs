@@ -4,7 +4,7 @@ use super::time::Time;
 use super::writer::WriterId;
 use crate::base::id::id_type;
 use crate::base::time::{Moment, Span};
-use crate::model::event::{Event, Facts, Outcome};
+use crate::model::event::{Cause, Event, Facts, Outcome};
 
 id_type! {
     /// An event's place among all events. Within one writer, that is the order of events.
@@ -50,6 +50,11 @@ impl<'a> TimedEvent<'a> {
     /// How long after `earlier`, if both have a time of their own.
     pub fn since(&self, earlier: &Self) -> Option<Span> {
         Some(self.time.filter(Time::is_own)?.at - earlier.time.filter(Time::is_own)?.at)
+    }
+
+    /// It tells of a failure that shows that nothing ran.
+    pub fn did_not_run(&self) -> bool {
+        self.outcome().and_then(Outcome::cause).is_some_and(Cause::did_not_run)
     }
 
     /// Whether it came after `other`, as far as the order of lines or their times can tell.

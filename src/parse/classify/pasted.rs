@@ -56,7 +56,10 @@ pub fn split(kept: &mut [ParsedRecord]) -> Restarts {
     }
     let mut restarts = Restarts::default();
     for ((file, stream), lines) in streams {
-        restarts.0.entry(file).or_default().insert(stream.to_owned(), first_lines(&lines));
+        let firsts = first_lines(&lines);
+        if !firsts.is_empty() {
+            restarts.0.entry(file).or_default().insert(stream.to_owned(), firsts);
+        }
     }
     let mut ids = HashMap::default();
     let id_of = |parsed| {

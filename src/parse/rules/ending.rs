@@ -10,10 +10,10 @@ use super::signals::Signals;
 use crate::base::text::{each_word, is_one_of, plain};
 use crate::model::event::{AnswerForm, Basis, Body, Claim, Facts, Named, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, record};
-use crate::parse::syntax::line::Field;
+use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{quantity, value};
-use crate::parse::vocabulary::{Role, Sense};
+use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
 /// A line, and what its result said once that has been read.
 struct Evidence<'e, 'a> {
@@ -386,6 +386,24 @@ pub fn place_id(line: &mut Signals<'_>, may_have_succeeded: bool) {
     }
 }
 
+/// A random id is a tag, unless its name says that it is what was made, as with `topup_id` from `top_up_sim`.
+fn take_made_ids(facts: &mut Facts, line: &Line, subject: &str, vocabulary: &Vocabulary) -> Vec<Named> {
+    let tool = plain(facts.tool.as_deref().unwrap_or_default());
+    let is_in_its_name = |noun: &str| noun.len() > 4 && tool.starts_with(noun);
+    let names_what_was_made = |name: &str| {
+        let noun = each_word(name).filter(|word| word != "id").last();
+        noun.is_some_and(|noun| {
+            noun == "result" || is_in_its_name(&noun) || vocabulary.makes(subject, &noun) == Some(true)
+        })
+    };
+    let is_unexplained = |field: &&Field| field.role.is_none() && !line.tags.iter().any(|it| field.value == **it);
+    let take = |field: &Field| {
+        let at = facts.tags.iter().position(|tag| field.value == **tag).filter(|_| names_what_was_made(&field.name))?;
+        Some(Named { name: field.name.clone(), value: facts.tags.remove(at) })
+    };
+    line.fields.iter().filter(is_unexplained).filter_map(take).collect()
+}
+
 pub fn add_receipts(signals: &mut Signals<'_>) {
     let (line, vocabulary, subject, noun) = (
         signals.line,
@@ -398,22 +416,7 @@ pub fn add_receipts(signals: &mut Signals<'_>) {
     loose
         .arguments
         .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
-    // A random id is a tag, unless its name says that it is what was made.
-    // `topup_id` from `top_up_sim`
-    let tool = plain(facts.tool.as_deref().unwrap_or_default());
-    let is_in_its_name = |noun: &str| noun.len() > 4 && tool.starts_with(noun);
-    let names_what_was_made = |name: &str| {
-        let noun = each_word(name).filter(|word| word != "id").last();
-        noun.is_some_and(|noun| {
-            noun == "result" || is_in_its_name(&noun) || vocabulary.makes(&subject, &noun) == Some(true)
-        })
-    };
-    for field in
-        line.fields.iter().filter(|field| field.role.is_none() && !line.tags.iter().any(|it| field.value == **it))
-    {
-        let tag = facts.tags.iter().position(|tag| field.value == **tag).filter(|_| names_what_was_made(&field.name));
-        loose.arguments.extend(tag.map(|at| Named { name: field.name.clone(), value: facts.tags.remove(at) }));
-    }
+    loose.arguments.extend(take_made_ids(facts, line, &subject, vocabulary));
     record::lift_receipts(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     // A structure after the words may be only the logger's context.

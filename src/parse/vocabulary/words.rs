@@ -229,8 +229,8 @@ impl Vocabulary {
     /// Its verb makes the record that it names: `create_order`, and not `refund_order`.
     pub fn makes_by_name(&self, tool: &str) -> bool {
         // The service may come first, as in `shop_create_order`.
-        let is_a_verb = |word: &str| [NamePart::ReadVerb, NamePart::WriteVerb].iter().any(|&part| self.is(word, part));
-        let verb = each_word(tool).take(2).find(|word| is_a_verb(word) || self.is(word, NamePart::MakingVerb));
+        let verbs = [NamePart::ReadVerb, NamePart::WriteVerb, NamePart::MakingVerb];
+        let verb = each_word(tool).take(2).find(|word| verbs.iter().any(|&part| self.is(word, part)));
         verb.is_some_and(|verb| self.is(&verb, NamePart::MakingVerb)) && !self.changes_by_name(tool)
     }
 
