@@ -4,7 +4,7 @@
 
 use crate::base::time::Stamp;
 use crate::input::Record;
-use crate::model::event::Event;
+use crate::model::event::{Event, State};
 use crate::parse::facts::identifiers::is_counter;
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::parsed_record::{ParsedRecord, PossibleTool};
@@ -59,8 +59,9 @@ pub struct Alone {
     pub candidate: Option<PossibleTool>,
     /// Those of what gives no event: a span that is no call, or words that no rule accounts for.
     pub other_ids: Vec<String>,
-    /// Those of the records that it may take back.
-    pub undone_ids: Vec<String>,
+    /// Those of the records that it may take back, or give a new state.
+    pub changed_ids: Vec<String>,
+    pub new_state: Option<State>,
     /// It tells of a write, and names no call.
     pub is_a_step: bool,
     pub cue: Cue,
@@ -114,7 +115,11 @@ impl Alone {
             self.tools.extend(part.certain_tools().map(str::to_owned));
             self.candidate = part.candidate.take().or(self.candidate.take());
             self.other_ids.append(&mut part.unexplained_ids);
-            self.undone_ids.append(&mut part.undone_ids);
+            self.changed_ids.append(&mut part.undone_ids);
+            if let Some(update) = part.update.take() {
+                self.changed_ids.extend(update.facts.receipts.into_iter().map(|id| id.value));
+                self.new_state = update.facts.state;
+            }
             self.is_a_step |= part.step_tags.is_some();
             let speaks_alone = !part.statements().is_empty();
             self.cue = Cue::of(&mut part, parsers, known);

@@ -154,6 +154,7 @@ impl<'a> Reader<'a> {
         self.unexplained_ids.extend(other_work::apply(&mut self.kept, &self.parsers.vocabulary));
         let lines = self.kept.into_iter().map(|parsed| parsed.into_events(self.parsers));
         let mut events = self.structures.finish(lines, &self.parsers.vocabulary, threads);
+        updates::keep_new_states(&mut events);
         self.unexplained_ids.extend(helpers::apply(&mut events));
         transport_answers::drop(&mut events);
         values::apply(&mut events, &restarts, &self.parsers.vocabulary, threads);

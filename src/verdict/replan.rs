@@ -99,7 +99,7 @@ fn spelling(value: &str) -> String {
 /// The arguments of which enough is left to look them up.
 fn indexed(facts: &Facts) -> impl Iterator<Item = &Named> {
     let is_enough = |start: &str| start.chars().count() >= INDEXED_LETTERS && start.contains(char::is_alphabetic);
-    facts.arguments.iter().filter(move |field| field.is_essential() && cut_start(&field.value).is_none_or(is_enough))
+    facts.essentials().filter(move |field| cut_start(&field.value).is_none_or(is_enough))
 }
 
 /// Whether the action's last call began after this one, or may have.

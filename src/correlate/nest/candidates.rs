@@ -98,8 +98,10 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         }
         let is_firm = |one: &Candidate<'_>| one.strength >= Strength::Reference;
         let is_its_write = |one: &Candidate<'_>| is_firm(one) && !self.is_a_lookup_of(node, one);
-        if node.level == Level::Record && candidates.iter().chain(&untimely).any(is_its_write) {
-            candidates.retain(|candidate| !self.is_a_lookup_of(node, candidate));
+        if candidates.iter().chain(&untimely).any(is_its_write) {
+            // Only a request that was sent while the read lasted can show that it writes after all.
+            let may_be_its_request = |one: &Candidate<'_>| node.level != Level::Record && one.is_on_time();
+            candidates.retain(|one| !self.is_a_lookup_of(node, one) || may_be_its_request(one));
         }
         if !candidates.iter().any(is_firm) {
             let is_outranked = candidates.iter().any(|fitting| fitting.strength == Strength::Arguments);
@@ -222,7 +224,9 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             writes.any(|other| fit::is_same_subject(node, other, self.forest, self.tools) == Some(true))
         };
         let is_its_kind = match open.reads {
-            Some(reads) => !reads || (node.facts.writes() == Some(true) && !is_long_before && !has_a_maker()),
+            Some(true) => node.facts.writes() == Some(true) && !is_long_before && !has_a_maker(),
+            // Under the name of a declared read, a record would be left out.
+            Some(false) => node.level != Level::Record || open.known.tool.as_deref().is_none_or(self.tools.may_write),
             None => node.facts.writes() != Some(false) && node.facts.arguments_match(&open.known),
         };
         if is_its_kind {

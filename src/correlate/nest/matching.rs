@@ -214,7 +214,7 @@ impl Matching<'_, '_> {
         let is_unvouched = match node.level {
             Level::Call => false,
             Level::ProxyTry => !node.did_not_run() && told.is_none_or(|told| told.facts.status.is_none()),
-            _ => node.succeeded() && !told.is_some_and(Node::succeeded),
+            _ => node.is_bare_refusal() || (node.succeeded() && !told.is_some_and(Node::succeeded)),
         };
         if !is_unvouched || node.facts.writes() == Some(false) || node.first().time.is_none() {
             return;
@@ -224,7 +224,8 @@ impl Matching<'_, '_> {
         let is_rival = |open: &&&OpenParent| {
             let other = &forest[open.node];
             let is_whole = other.level == Level::ProxyTry
-                || (node.succeeded() && other.level != Level::Call && other.did_not_run());
+                || (node.succeeded() && other.level != Level::Call && other.did_not_run())
+                || (node.is_bare_refusal() && (open.is_concluded() || other.level != Level::Call));
             !self.taken[open.position]
                 && !is_whole
                 && open.reads != Some(true)
@@ -316,6 +317,18 @@ mod tests {
             00:00.6 tool create_order failed status=429 duration_ms=300
             access.log
             10.0.0.5 - - [04/May/2026:10:00:00 +0000] "POST /v1/orders HTTP/1.1" 201 12 "-" "shop""#;
+        assert!(actions(logs).iter().all(|action| action.starts_with("create_order unknown")), "{:?}", actions(logs));
+    }
+
+    #[test]
+    fn a_refusal_with_no_id_clears_no_call_while_an_unanswered_one_lacks_its_line() {
+        let logs = r#"agent.log
+            00:00.1 calling tool create_order sku=A-1
+            00:00.2 calling tool create_order sku=B-2
+            00:00.4 tool create_order failed status=429 sku=A-1
+            00:09.0 tool create_order timed out sku=B-2
+            access.log
+            10.0.0.5 - - [04/May/2026:10:00:00 +0000] "POST /v1/orders HTTP/1.1" 429 12 "-" "shop""#;
         assert!(actions(logs).iter().all(|action| action.starts_with("create_order unknown")), "{:?}", actions(logs));
     }
 

@@ -100,11 +100,12 @@ impl LineParser<'_> {
         let Some(records) = input::lone_records(self.header, line) else { return summary };
         let (stream, lends_time) = (records[0].stream.clone(), input::lends_time(&records[0].text));
         let Some(alone) = parse::parse_alone(records, self.parsers, self.known_tools) else { return summary };
-        let Alone { events, stamp, tools, candidate, other_ids, undone_ids, is_a_step, cue, is_structure } = alone;
+        let Alone { events, stamp, tools, candidate, other_ids, changed_ids, new_state, is_a_step, cue, is_structure } =
+            alone;
         let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
         let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
         let ties = candidate.as_ref().map_or(other_ids, |candidate| candidate.links.clone());
-        let is_tied = !events.is_empty() || !ties.is_empty() || !undone_ids.is_empty();
+        let is_tied = !events.is_empty() || !ties.is_empty() || !changed_ids.is_empty();
         (summary.tools, summary.is_structure) = (tools, is_structure);
         summary.meaning = match events.first().map_or(stamp, |event| event.stamp) {
             _ if !is_tied && candidate.is_none() && is_a_step => Meaning::Step(lane),
@@ -120,8 +121,10 @@ impl LineParser<'_> {
                     event_type.is_named |= !ties.is_empty();
                     values.links.extend(ties);
                 }
-                values.mentions.extend(undone_ids);
-                let outline = outline(&events) + candidate.as_ref().map_or("", |candidate| &candidate.name);
+                values.mentions.extend(changed_ids);
+                let outline = outline(&events)
+                    + candidate.as_ref().map_or("", |candidate| &candidate.name)
+                    + new_state.as_ref().map_or("", |state| &state.word);
                 event_type.outline = (!outline.is_empty()).then(|| FixedState::default().hash_one(outline));
                 (summary.values, summary.times) = (values, stamps.filter_map(moment).collect());
                 Meaning::Compact(lane, event_type)

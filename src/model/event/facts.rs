@@ -155,7 +155,16 @@ impl Facts {
     /// Whether the two differ in more than a time or a free text, which a model words anew each time.
     pub fn essentials_differ(&self, other: &Self) -> bool {
         shared_fields(&self.arguments, &other.arguments)
-            .any(|(one, other)| one.is_essential() && other.is_essential() && one.differs_from(other))
+            .any(|(mine, theirs)| self.is_essential(mine) && other.is_essential(theirs) && mine.differs_from(theirs))
+    }
+
+    pub fn essentials(&self) -> impl Iterator<Item = &Named> {
+        self.arguments.iter().filter(|argument| self.is_essential(argument))
+    }
+
+    /// One that may be the call's id is new with each try.
+    fn is_essential(&self, argument: &Named) -> bool {
+        argument.is_essential() && !self.ids.contains(argument)
     }
 
     /// It is a record whose state is no effect's, and it has no receipt by which a verdict could say so.

@@ -3,7 +3,7 @@
 use crate::base::text::{cut_start, is_one_of, plain_name, words, yes_or_no};
 use crate::base::time::Stamp;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Named {
     pub name: String,
     pub value: String,

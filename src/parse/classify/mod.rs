@@ -11,5 +11,6 @@ pub mod other_work;
 pub mod pasted;
 pub mod speakers;
 pub mod transport_answers;
+mod unnamed_ids;
 pub mod updates;
 pub mod values;

@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::event::{Basis, Event, Named, Outcome, What};
+use crate::model::event::{Event, Named, What};
 use crate::model::place::FileId;
+use crate::parse::rules::new_state;
 use crate::parse::structures::webhook;
 
 pub fn apply(events: &mut Vec<Event>) {
     respell_receipts(events);
-    read_new_states(events);
     join_webhooks(events);
 }
 
@@ -54,26 +54,71 @@ fn join_webhooks(events: &mut Vec<Event>) {
     events.retain(|_| is_kept.next() == Some(true));
 }
 
-/// "shipment updated shipment_id=SHP-7 status=cancelled"
-fn read_new_states(events: &mut [Event]) {
-    let is_an_update = |event: &Event| matches!(event.what, What::SomethingFailed(_)) && event.facts.state.is_some();
-    if !events.iter().any(is_an_update) {
+/// Of the lines that may give a record a new state, keeps those that name one which their log has made. Such a line
+/// says nothing else: in "shipment updated shipment_id=SHP-7 status=cancelled", no try has failed.
+pub fn keep_new_states(events: &mut Vec<Event>) {
+    if events.iter().all(|event| event.rule != new_state::RULE) {
         return;
     }
     let mut made: HashMap<(FileId, String), (Named, Option<String>)> = HashMap::default();
-    for event in events {
-        let (file, facts) = (event.line.place.file, &event.facts);
-        if let (What::Recorded(_), Some(receipt)) = (&event.what, facts.receipts.first()) {
+    let mut last_update = None;
+    events.retain_mut(|Event { what, rule, facts, line, .. }| {
+        let file = line.place.file;
+        if *rule == new_state::RULE {
+            let record = facts.receipts.iter().find_map(|id| made.get(&(file, id.value.clone())));
+            let Some((receipt, noun)) = record.cloned() else { return false };
+            (facts.receipts, facts.noun, last_update) = (vec![receipt], noun, Some(line.place));
+            return true;
+        }
+        if let (What::Recorded(_), Some(receipt)) = (what, facts.receipts.first()) {
             made.insert((file, receipt.value.clone()), (receipt.clone(), facts.noun.clone()));
-        } else if is_an_update(event) {
-            let record = facts.arguments.iter().find_map(|field| made.get(&(file, field.value.clone())));
-            let Some((receipt, noun)) = record.cloned() else {
-                event.facts.state = None;
-                continue;
-            };
-            event.facts.arguments.retain(|field| field.value != receipt.value);
-            (event.facts.receipts, event.facts.noun) = ([receipt].into_iter().collect(), noun);
-            (event.what, event.basis, event.rule) = (What::Recorded(Outcome::Succeeded), Basis::Exact, "new_state");
+        }
+        last_update != Some(line.place)
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::codes::Effect;
+    use crate::testing::example;
+
+    fn effect_after(later_lines: &str) -> Effect {
+        let logs = format!(
+            "agent.log
+            00:00.0 calling tool create_order our_ref=REQ-7
+            00:10.0 tool create_order timed out
+            supplier.log
+            00:11.0 INFO order created order_id=PO-7711 our_ref=REQ-7 status=processing
+            {later_lines}"
+        );
+        example::action(&logs, "").effect
+    }
+
+    #[test]
+    fn a_later_state_that_is_no_effects_or_is_not_known_leaves_the_write_open() {
+        for line in [
+            "order updated order_id=PO-7711 status=on_hold",
+            "order quarantined order_id=PO-7711 status=quarantined",
+            "status changed order_id=PO-7711 old_status=pending new_status=rejected",
+            "transition order_id=PO-7711 from=processing to=held",
+            "order PO-7711: processing -> frozen",
+            "order PO-7711 moved from processing to review",
+            r#"order synced order={"id":"PO-7711","status":"paid","voided":true}"#,
+        ] {
+            assert_eq!(effect_after(&format!("00:40.0 INFO {line}")), Effect::Unknown, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_state_that_is_over_or_is_not_the_records_changes_nothing() {
+        for lines in [
+            "00:40.0 INFO order updated order_id=PO-7711 status=review\n00:50.0 INFO order updated order_id=PO-7711 status=paid",
+            "00:40.0 INFO status changed order_id=PO-7711 old_status=failed new_status=paid",
+            "00:40.0 INFO order updated order_id=PO-9000 status=on_hold",
+            "00:40.0 INFO email status updated order_id=PO-7711 status=deferred",
+            "00:40.0 INFO order PO-7711 moved from=dock to=truck",
+        ] {
+            assert_eq!(effect_after(lines), Effect::Executed, "{lines}");
         }
     }
 }

@@ -3,15 +3,18 @@
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::pasted::Restarts;
+use super::unnamed_ids;
 use crate::base::text::words;
 use crate::base::threads;
 use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What};
 use crate::parse::facts::record::is_ours;
 use crate::parse::rules::wording::Wording;
+use crate::parse::syntax::names::tokens;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 pub fn apply(events: &mut Vec<Event>, restarts: &Restarts, vocabulary: &Vocabulary, threads: usize) {
     drop_tool_prefixes(events, vocabulary);
+    let also_arguments = unnamed_ids::apply(events, vocabulary);
     let sent = Sent::of(events);
     let ids = ids(events, restarts);
     threads::map(events.iter_mut(), threads, |event| {
@@ -24,7 +27,7 @@ pub fn apply(events: &mut Vec<Event>, restarts: &Restarts, vocabulary: &Vocabula
         }
         let names_only_the_call =
             !facts.receipts.is_empty() && facts.receipts.iter().all(|receipt| sent.ids.contains(&receipt.value));
-        find_ids_in(&event.line.text, &ids, facts);
+        find_ids_in(&event.line.text, &ids, &also_arguments, facts);
         sent.drop_false_receipts(facts);
         if names_only_the_call {
             read_state_as_outcome(facts, vocabulary);
@@ -60,13 +63,8 @@ pub fn mark_refusals_beside(mut unexplained_ids: HashSet<String>, events: &mut [
     }
 }
 
-/// The runs of text that could each be an id, a reference or a key.
-fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'))
-}
-
 /// A known id is one wherever it stands, and then neither an argument nor a receipt.
-fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
+fn find_ids_in(text: &str, ids: &HashSet<String>, also_arguments: &HashSet<Named>, facts: &mut Facts) {
     let is_sought = facts.ids.is_empty() && facts.parent.is_none() && facts.body.is_none() && !ids.is_empty();
     let in_text = tokens(text).take(if is_sought { 200 } else { 0 }).filter(|word| word.len() >= 8);
     let in_fields =
@@ -75,7 +73,7 @@ fn find_ids_in(text: &str, ids: &HashSet<String>, facts: &mut Facts) {
     let found = found.filter(|id| !facts.ids.iter().any(|held| held.value == *id) && facts.reference() != Some(id));
     facts.ids.extend(found.map(|id| Named { name: "tag".to_owned(), value: id.to_owned() }));
     let is_id = |field: &Named| facts.ids.iter().any(|id| id.value == field.value);
-    facts.arguments.retain(|field| !is_id(field));
+    facts.arguments.retain(|field| !is_id(field) || also_arguments.contains(field));
     facts.receipts.retain(|field| !is_id(field));
 }
 

@@ -82,6 +82,8 @@ pub struct ParsedRecord {
     pub speaker: Option<String>,
     /// The ids of the records that it may take back.
     pub undone_ids: Vec<String>,
+    /// What it says, should it name a record that its log has made.
+    pub update: Option<Box<Statement>>,
     /// What it holds of a history or a trace, until the collector of calls takes it.
     pub structure: Option<Box<Found>>,
 }
@@ -117,6 +119,7 @@ impl ParsedRecord {
             step_tags: None,
             speaker: None,
             undone_ids: vec![],
+            update: None,
         };
         if !parsed.is_known_structure() {
             parsed.read(parsers, known);
@@ -225,7 +228,7 @@ impl ParsedRecord {
     }
 
     pub fn is_worth_keeping(&self) -> bool {
-        !self.statements.is_empty() || self.is_alarm || self.may_say_more
+        !self.statements.is_empty() || self.is_alarm || self.may_say_more || self.update.is_some()
     }
 
     pub fn into_events(self, parsers: &Parsers) -> impl Iterator<Item = Event> {
@@ -238,7 +241,7 @@ impl ParsedRecord {
         let line = Arc::new(SourceLine { place, text, stream, style: self.style, hop, layout: self.layout });
         // A line with no time of its own, amid lines that have one, was written no earlier than the line above.
         let fallback = time.or(self.time_above.filter(|_| form != Form::Row).map(Stamp::vaguely));
-        self.statements.into_iter().map(
+        self.update.map(|update| *update).into_iter().chain(self.statements).map(
             move |Statement { what, basis, rule, facts, stamp, format, tool_basis, .. }| Event {
                 what,
                 basis,

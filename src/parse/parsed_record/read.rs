@@ -12,7 +12,7 @@ use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::side_work::{self, SideWork};
 use crate::parse::rules::signals::is_worded;
-use crate::parse::rules::{general, undoing};
+use crate::parse::rules::{general, new_state, undoing};
 use crate::parse::statement::Statement;
 use crate::parse::structures::{frame, row, webhook};
 use crate::parse::syntax::dump;
@@ -101,6 +101,10 @@ impl ParsedRecord {
         self.note_side_work(&line, &senses, (!is_framed).then_some(&statements), vocabulary, known);
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
         self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
+        self.update = (!is_framed)
+            .then(|| new_state::read(&self.record.text, &line, &statements, vocabulary))
+            .flatten()
+            .map(Box::new);
         self.has_named_arguments = line.value(Role::Arguments).is_some();
         let names_a_tool = statements.iter().any(|statement| statement.facts.tool.is_some());
         let may_name_a_tool = !is_framed && !names_a_tool && self.layout.is_none();

@@ -2,18 +2,16 @@
 
 use serde_json::Value;
 
-use super::answer;
-use super::body;
-use super::failed_line;
 use super::objection::{self, Objection};
 use super::signals::Signals;
-use crate::base::text::{each_word, is_one_of, plain};
-use crate::model::event::{AnswerForm, Basis, Body, Claim, Facts, Named, Outcome, RuleId, Standing, State};
+use super::{answer, body, failed_line, new_state, receipts};
+use crate::base::text::{each_word, is_one_of};
+use crate::model::event::{AnswerForm, Basis, Body, Claim, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, record};
-use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{quantity, value};
-use crate::parse::vocabulary::{Role, Sense, Vocabulary};
+use crate::parse::vocabulary::{Role, Sense};
 
 /// A line, and what its result said once that has been read.
 struct Evidence<'e, 'a> {
@@ -120,7 +118,7 @@ pub fn read(line: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     let outcome = match first(plain, line, None) {
         Some(Rule { finds: EndKind::NoEnding, .. }) => return None,
         Some(rule) => {
-            place_id(line, false);
+            receipts::place_id(line, false);
             failed_line::read(line, rule.basis, rule.name)
         }
         None => {
@@ -328,9 +326,9 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     facts.caveats = record::header_caveats(line);
     signals.facts = facts;
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
-        add_receipts(signals);
+        receipts::add(signals);
     }
-    place_id(signals, !signals.senses.has(Sense::Pending));
+    receipts::place_id(signals, !signals.senses.has(Sense::Pending));
     result
 }
 
@@ -356,81 +354,20 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
         line.facts.receipts.clear();
     }
     // Beside a receipt, a status that is not the call's own is the record's.
+    let is_of_a_record = |state: &State| line.tool.is_none() && state.standing == Standing::Stands;
     let own_state = outcome_words(line)
         .map(|word| line.vocabulary.state(&word))
-        .find(|state| !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
-    let named = line.line.fields.iter().filter(|field| field.role.is_none() && names_a_state(field));
-    let mut named = named.filter_map(|field| Some(line.vocabulary.state(field.value.as_str()?)));
-    let marked = |field: &Field| body::state_marked_by(&field.name, &value::scalar(&field.value)?, line.vocabulary);
-    let own_state = named
-        .find(State::is_no_effect)
-        .or_else(|| line.line.fields.iter().filter(|it| it.role.is_none()).find_map(marked))
-        .or(own_state);
+        .find(|state| is_of_a_record(state) || !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
+    let is_the_records = |field: &&Field| {
+        let holds_the_receipt = |object: &str| line.facts.receipts.iter().any(|it| it.name.starts_with(object));
+        let is_within = field.name.rsplit_once('.').is_none_or(|(object, _)| holds_the_receipt(object));
+        field.role.is_none() && !field.value.is_object() && (is_within || names_a_state(field))
+    };
+    let mut others =
+        line.line.fields.iter().filter(is_the_records).filter_map(|it| new_state::in_field(it, line.vocabulary));
+    let own_state = others.find(State::is_no_effect).or(own_state);
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
-}
-
-/// A bare `id` is the call's, unless the line is about a record.
-pub fn place_id(line: &mut Signals<'_>, may_have_succeeded: bool) {
-    let Some(id) = line.line.text(Role::Id) else { return };
-    let is_call = line.senses.has(Sense::Call) || line.tool.is_some();
-    let names_record = may_have_succeeded && line.line.value(Role::Result).is_none();
-    let is_of_a_write = is_call || line.has_link() || line.facts.status.is_some() || line.facts.noun.is_some();
-    let (facts, id) = (&mut line.facts, Named { name: "id".to_owned(), value: id });
-    if identifiers::is_counter(&id.value) && (is_call || !names_record) {
-        facts.rpc_id = facts.rpc_id.take().or(Some(id.value));
-    } else if names_record && is_of_a_write && !record::is_never_a_receipt(&id) {
-        facts.receipts.insert(usize::from(is_call && !facts.receipts.is_empty()), id);
-    } else if facts.ids.is_empty() && is_call {
-        facts.ids.push(id);
-    }
-}
-
-/// A random id is a tag, unless its name says that it is what was made, as with `topup_id` from `top_up_sim`.
-fn take_made_ids(facts: &mut Facts, line: &Line, subject: &str, vocabulary: &Vocabulary) -> Vec<Named> {
-    let tool = plain(facts.tool.as_deref().unwrap_or_default());
-    let is_in_its_name = |noun: &str| noun.len() > 4 && tool.starts_with(noun);
-    let names_what_was_made = |name: &str| {
-        let noun = each_word(name).filter(|word| word != "id").last();
-        noun.is_some_and(|noun| {
-            noun == "result" || is_in_its_name(&noun) || vocabulary.makes(subject, &noun) == Some(true)
-        })
-    };
-    let is_unexplained = |field: &&Field| field.role.is_none() && !line.tags.iter().any(|it| field.value == **it);
-    let take = |field: &Field| {
-        let at = facts.tags.iter().position(|tag| field.value == **tag).filter(|_| names_what_was_made(&field.name))?;
-        Some(Named { name: field.name.clone(), value: facts.tags.remove(at) })
-    };
-    line.fields.iter().filter(is_unexplained).filter_map(take).collect()
-}
-
-pub fn add_receipts(signals: &mut Signals<'_>) {
-    let (line, vocabulary, subject, noun) = (
-        signals.line,
-        signals.vocabulary,
-        signals.subject(),
-        signals.spoken_bookkeeping().or_else(|| signals.spoken_record()),
-    );
-    let (facts, mut loose) = (&mut signals.facts, Facts::default());
-    identifiers::add_loose_fields(&mut loose, line, vocabulary);
-    loose
-        .arguments
-        .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
-    loose.arguments.extend(take_made_ids(facts, line, &subject, vocabulary));
-    record::lift_receipts(&mut loose, &subject, vocabulary);
-    facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
-    // A structure after the words may be only the logger's context.
-    let has_result = facts.body.is_some()
-        && (facts.tool.is_some() || line.value(Role::Result).is_some() || !facts.receipts.is_empty());
-    let spoken = if !has_result { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
-    let (introduced, others): (Vec<_>, Vec<_>) =
-        spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
-    facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
-    // An id before the tool's name is the call's.
-    let head = facts.tool.as_deref().and_then(|tool| line.prose.split_once(tool)).map_or("", |(head, _)| head);
-    let is_the_calls = |id: &Named| head.contains(&id.value) && !vocabulary.is_record(&id.name);
-    facts.receipts.retain(|receipt| !line.tags.contains(&receipt.value) && !is_the_calls(receipt));
-    facts.noun = noun;
 }
 
 #[cfg(test)]

@@ -4,10 +4,10 @@
 use super::cause::{self, Shown};
 use super::signals::Signals;
 use super::wording::without_values;
-use super::{ending, subject, topic};
+use super::{ending, receipts, subject, topic};
 use crate::base::text::{each_word, plain};
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Claim, Facts, Named, Outcome, State, UNNAMED_ANSWER, What};
+use crate::model::event::{Basis, Claim, Facts, Named, Outcome, UNNAMED_ANSWER, What};
 use crate::parse::facts::identifiers;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::statement::Statement;
@@ -24,7 +24,7 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
     let mut line = Signals::of(line, ruling, vocabulary, known);
     let outcome = ending::read(&mut line);
     if outcome.is_none() {
-        ending::place_id(&mut line, false);
+        receipts::place_id(&mut line, false);
         identifiers::add_arguments(&mut line.facts, line.line, true, vocabulary);
     }
     let is_of_a_request = matches!(ruling.event, Some(Forced::RequestEnded | Forced::RetryAnnounced));
@@ -51,11 +51,6 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
             whats.iter().map(|what| Claim::new(what.clone(), basis(what), rule)).collect()
         }
     };
-    if let Some(state) =
-        new_state(&line).filter(|_| claims.iter().all(|it| matches!(it.value, What::SomethingFailed(_))))
-    {
-        line.facts.state = Some(state);
-    }
     let announces = line.senses.has(Sense::Retrying)
         || line.line.flag(Role::WillRetry) == Some(true)
         || (line.line.flag(Role::WillRetry).is_none() && claims.iter().any(|claim| plans_a_retry(&line, &claim.value)));
@@ -85,13 +80,6 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
     statements
 }
 
-/// The state in a calm line's field, if it is that of a record which does not stand.
-fn new_state(line: &Signals<'_>) -> Option<State> {
-    let is_calm = !line.is_alarm() && line.error.is_empty() && line.tool.is_none() && line.facts.status.is_none();
-    let mut states = line.line.texts(Role::Status).filter(|_| is_calm).map(|word| line.vocabulary.state(&word));
-    states.find(State::is_no_effect)
-}
-
 /// Its error promises one, or a field says when it will be.
 fn plans_a_retry(line: &Signals<'_>, what: &What) -> bool {
     let says_when = |field: &Field| {
@@ -115,7 +103,7 @@ pub fn as_record(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<
         return None;
     }
     line.facts = Facts { is_unworded: true, ..identifiers::identity(line.line, vocabulary) };
-    ending::add_receipts(&mut line);
+    receipts::add(&mut line);
     line.facts.noun = None;
     let claim = Claim::new(What::Recorded(Outcome::Succeeded), Basis::Stated, "receipt_after_success");
     (!line.facts.receipts.is_empty()).then(|| statement(&line, claim))

@@ -34,6 +34,22 @@ pub fn looks_like_id(word: &str) -> bool {
     (digits >= 3 || ends_in_number() || is_code() || has_random_tail(word)) && !is_quantity()
 }
 
+/// The runs of text that could each be an id, a reference or a key.
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_'))
+}
+
+/// The tokens that could each be a record's id.
+pub fn ids_in(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).filter(|it| looks_like_id(it) || (it.len() > 4 && it.bytes().any(|byte| byte.is_ascii_digit())))
+}
+
+/// Letters and digits take turns in it, as in no id that a person reads out.
+pub fn is_generated(word: &str) -> bool {
+    let turns = word.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+    word.len() >= 6 && !word.contains('_') && has_only_name_characters(word) && turns.count() >= 3
+}
+
 /// As a request's id is, and a receipt seldom.
 pub fn is_random_hex(word: &str) -> bool {
     let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');

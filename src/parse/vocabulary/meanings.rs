@@ -203,6 +203,10 @@ pub enum NamePart {
     UndoingVerb,
     /// Says that a record was taken back.
     Undone,
+    /// Says that a record has changed.
+    Change,
+    /// Marks a field that holds what was so before a change.
+    Former,
     /// Starts or ends another name for a status column. Many languages and schemas join their words.
     StatusStem,
     /// Stands within the name of a column that is set once a record is taken back.

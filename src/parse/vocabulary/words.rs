@@ -239,6 +239,10 @@ impl Vocabulary {
         State { word: word.to_owned(), standing: self.states.get(&plain(word)).copied().unwrap_or(Standing::NotKnown) }
     }
 
+    pub fn is_state(&self, word: &str) -> bool {
+        self.states.contains_key(&plain(word))
+    }
+
     pub fn is_record(&self, word: &str) -> bool {
         self.records.contains_key(&*singular(word))
     }

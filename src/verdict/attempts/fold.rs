@@ -69,10 +69,7 @@ impl<'a> ActionView<'_, 'a> {
             lacks_its_end && node.writer.is_skewed && told.did_not_run() && !node.facts.shares_id(&told.facts)
         };
         // A request that failed in unknown words after a wait as likely timed out, and the refusal is its retry's.
-        let has_waited = || {
-            let sent = self.forest.lineage(id).find(|it| it.level == Level::Request && it.writer.id == node.writer.id);
-            node.level != Level::Call && node.took().or_else(|| node.last().since(sent?.first())) > Some(ECHO)
-        };
+        let has_waited = || node.level != Level::Call && self.wait_for(id, node) > Some(ECHO);
         let outcome_source = match (&node.outcome, told.filter(|told| !may_be_another(told))) {
             (None | Some(Outcome::Unconfirmed), Some(told))
                 if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>

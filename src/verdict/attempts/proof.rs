@@ -2,6 +2,7 @@
 //! A refusal proves only the request that it names.
 
 use crate::base::text::{each_word, plain, singular};
+use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, timing_error};
 use crate::model::codes::Hop;
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
@@ -78,9 +79,7 @@ impl<'a> ActionView<'_, 'a> {
     /// A log that records the tool's requests shows this one refused.
     fn check_shown_request(&self, leaf: NodeId, source: &Node<'_>, cause: Cause) -> Result<(), Shortfall> {
         let mut requests = self.forest.lineage(leaf).filter(|node| node.level != Level::Call);
-        let sent =
-            self.forest.lineage(leaf).find(|node| node.level == Level::Request && node.writer.id == source.writer.id);
-        let took = source.took().or_else(|| source.last().since(sent?.first()));
+        let (sent, took) = (self.request_sent_by(source, leaf), self.wait_for(leaf, source));
         // A connection is refused at once, so a library that took longer had tried before.
         let limit = if cause == Cause::ConnectTimedOut { LONGEST_CONNECT } else { QUICK_CALL };
         if requests.any(|node| node.facts.request.as_ref().is_some_and(|request| self.is_side_step(request))) {
@@ -94,6 +93,16 @@ impl<'a> ActionView<'_, 'a> {
         } else {
             Ok(())
         }
+    }
+
+    /// The line with which the answer's own writer sent this try.
+    fn request_sent_by(&self, answer: &Node<'_>, leaf: NodeId) -> Option<&Node<'a>> {
+        self.forest.lineage(leaf).find(|node| node.level == Level::Request && node.writer.id == answer.writer.id)
+    }
+
+    /// How long the answer's own writer waited for this try.
+    pub(super) fn wait_for(&self, leaf: NodeId, answer: &Node<'_>) -> Option<Span> {
+        answer.took().or_else(|| answer.last().since(self.request_sent_by(answer, leaf)?.first()))
     }
 
     /// A busy service's log has many refusals. Nothing but time ties this one to the call: the call did not fail with

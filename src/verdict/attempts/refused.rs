@@ -64,8 +64,13 @@ impl<'a> ActionView<'_, 'a> {
             let last = inner().last().filter(|last| last.cause().is_some_and(Cause::never_sent) && !may_go_on(last));
             cause == Cause::Unavailable && call.facts.status.is_none() && last.is_some() && is_prompt()
         };
+        let is_another_request = |shown: &Node<'_>| {
+            call.facts.requests_differ(&shown.facts)
+                && call.facts.status.is_some_and(|it| Some(it) != shown.facts.status)
+        };
+        let last_shown = inner().filter(|inner| inner.level != Level::Call && inner.facts.status.is_some()).last();
         match call.cause() {
-            _ if call.outcome == Some(Outcome::Pending) => false,
+            _ if call.outcome == Some(Outcome::Pending) || last_shown.is_some_and(is_another_request) => false,
             _ if inner().any(|inner| ended_within(inner) && !may_be_another_call(inner, call)) => true,
             Some(cause) => {
                 cause.did_not_run()
@@ -175,6 +180,23 @@ mod tests {
                 2026/05/04 10:00:00 [error] 31#31: *2 connect() failed (111: Connection refused) while connecting to upstream, client: 10.0.0.5, server: shop.example, request: "POST /v1/orders HTTP/1.1""#
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{status}");
+        }
+    }
+
+    #[test]
+    fn an_error_that_names_another_request_and_status_comes_from_a_further_one() {
+        for (status, url, effect) in [
+            ("422 Unprocessable Entity", "shop.example/v1/orders", Effect::NotExecuted),
+            ("429 Too Many Requests", "mail.example/v1/emails", Effect::Unknown),
+        ] {
+            let logs = format!(
+                r#"agent.log
+                00:00.0 calling tool create_order our_ref=REQ-7
+                00:00.8 tool create_order failed error="Client error '{status}' for url 'https://{url}'"
+                supplier.log
+                00:00.1 POST /v1/orders status=422 our_ref=REQ-7"#
+            );
+            assert_eq!(example::action(&logs, "").effect, effect, "{url}");
         }
     }
 

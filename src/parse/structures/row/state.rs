@@ -11,11 +11,10 @@ use crate::parse::syntax::token::status_code;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 const EXPLAINING_WORDS: [&str; 7] = ["reason", "description", "note", "memo", "comment", "type", "#"];
-const FORMER_WORDS: [&str; 5] = ["old", "from", "previous", "prior", "before"];
 
 /// By the main status column, unless another column shows that the record was taken back.
 pub fn of(cells: &[Named], vocabulary: &Vocabulary) -> Option<State> {
-    let cells: Vec<&Named> = cells.iter().filter(|cell| !has_word(&cell.name, &FORMER_WORDS)).collect();
+    let cells: Vec<&Named> = cells.iter().filter(|cell| !vocabulary.has(&cell.name, NamePart::Former)).collect();
     let has_address = cells.iter().any(|it| !it.name.contains('.') && has_word(&it.name, &["city", "zip", "postcode"]));
     let stated =
         || cells.iter().filter_map(|cell| Some((rank(cell, has_address, vocabulary)?, vocabulary.state(&cell.value))));
