@@ -2,14 +2,12 @@
 //!
 //! Log consoles and `journalctl -r` put the newest line on top.
 
-use std::cmp::Ordering;
-
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
 use super::syntax::tool_names::Known;
-use crate::base::time::{Span, Stamp};
+use crate::base::time::Span;
 use crate::input::{Form, Record};
 use crate::model::place::FileId;
 
@@ -22,97 +20,84 @@ const MOST_UNTIMED: usize = 16;
 /// A longer file is turned round in parts, to bound the memory.
 const MOST_BYTES: usize = 32 << 20;
 
-/// How a stream's times have moved.
-#[derive(Default)]
-struct Trend {
-    last: Option<Stamp>,
-    rises: usize,
-    falls: usize,
-    untimed: usize,
-}
-
-impl Trend {
-    fn is_settled(&self) -> bool {
-        self.rises >= self.falls + CLEAR_LEAD || (self.untimed >= MOST_UNTIMED && !self.is_falling())
-    }
-
-    fn is_falling(&self) -> bool {
-        self.falls > 2 * self.rises
-    }
-
-    fn note(&mut self, stamp: Option<Stamp>) {
-        self.untimed = if stamp.is_some() { 0 } else { self.untimed + 1 };
-        match stamp.zip(self.last).map(|(next, last)| next.since(last).cmp(&Span::ZERO)) {
-            Some(Ordering::Greater) => self.rises += 1,
-            Some(Ordering::Less) => self.falls += 1,
-            _ => {}
-        }
-        self.last = stamp.or(self.last);
-    }
-}
-
 pub struct OldestFirst<'a> {
     parsers: &'a Parsers,
     file: Option<FileId>,
-    /// Each with whether it is known to have a time.
-    held: Vec<(Record, bool)>,
+    held: Vec<Record>,
     bytes: usize,
-    trends: HashMap<String, Trend>,
-    is_in_order: bool,
+    /// The file's streams that run newest first, once that is known.
+    falling: Option<HashSet<String>>,
     /// The files in which some stream was turned round.
     pub turned: Vec<FileId>,
 }
 
 impl<'a> OldestFirst<'a> {
     pub fn new(parsers: &'a Parsers) -> Self {
-        let trends = HashMap::default();
-        Self { parsers, file: None, held: vec![], bytes: 0, trends, is_in_order: false, turned: vec![] }
+        Self { parsers, file: None, held: vec![], bytes: 0, falling: None, turned: vec![] }
     }
 
     /// Adds to `ready` the records whose turn has come.
     pub fn offer(&mut self, record: Record, ready: &mut Vec<Record>) {
         if self.file != Some(record.place.file) {
             self.release(ready);
-            self.trends.clear();
-            (self.file, self.is_in_order) = (Some(record.place.file), false);
+            (self.file, self.falling) = (Some(record.place.file), None);
         }
-        if self.is_in_order {
+        if self.falling.as_ref().is_some_and(HashSet::is_empty) {
             return ready.push(record);
         }
-        let trend = self.trends.entry(record.stream.clone()).or_default();
-        let stamp = (!trend.is_settled()).then(|| time_of(&record, self.parsers)).flatten();
-        trend.note(stamp);
         self.bytes += size_of::<Record>() + record.text.len();
-        self.held.push((record, stamp.is_some()));
-        self.is_in_order = self.held.len() == SAMPLE && !self.trends.values().any(Trend::is_falling);
-        if self.is_in_order || self.bytes > MOST_BYTES {
+        self.held.push(record);
+        if self.bytes > MOST_BYTES || (self.held.len() == SAMPLE && self.falling_streams().is_empty()) {
             self.release(ready);
         }
     }
 
     /// Adds all that is held to `ready`.
     pub fn release(&mut self, ready: &mut Vec<Record>) {
-        let (falling, others): (Vec<_>, Vec<_>) =
-            self.held.drain(..).partition(|(record, _)| self.trends[&record.stream].is_falling());
-        self.bytes = 0;
+        let streams = self.falling_streams();
+        let (falling, others): (Vec<_>, Vec<_>) = self.held.drain(..).partition(|it| streams.contains(&it.stream));
+        (self.bytes, self.falling) = (0, Some(streams));
         self.turned.extend(self.file.filter(|_| !falling.is_empty()));
-        ready.extend(others.into_iter().map(|(record, _)| record));
+        ready.extend(others);
         // A record with no time, such as a traceback, stays under the one above it.
         let mut entries: Vec<Vec<Record>> = Vec::new();
-        for (record, is_timed) in falling {
-            match entries.last_mut().filter(|_| !is_timed) {
+        for record in falling {
+            match entries.last_mut().filter(|_| self.read(&record).is_none_or(|parsed| parsed.stamp.is_none())) {
                 Some(entry) => entry.push(record),
                 None => entries.push(vec![record]),
             }
         }
         ready.extend(entries.into_iter().rev().flatten());
     }
-}
 
-/// Rows and spans are in an order of their own.
-fn time_of(record: &Record, parsers: &Parsers) -> Option<Stamp> {
-    let parsed = (record.form == Form::Entry).then(|| ParsedRecord::of(record.clone(), parsers, &Known::default()))?;
-    parsed.stamp.filter(|_| !parsed.is_known_structure())
+    fn falling_streams(&self) -> HashSet<String> {
+        let mut streams: HashMap<&str, Vec<&Record>> = HashMap::default();
+        self.held.iter().for_each(|record| streams.entry(&record.stream).or_default().push(record));
+        let falling = streams.into_iter().filter(|(_, records)| records.len() > 1 && self.is_falling(records));
+        falling.map(|(stream, _)| stream.to_owned()).collect()
+    }
+
+    /// Whether the times of one stream's records mostly fall. Histories and spans are in an order of their own.
+    fn is_falling(&self, records: &[&Record]) -> bool {
+        let (mut last, mut rises, mut falls, mut untimed) = (None, 0, 0, 0);
+        for parsed in records.iter().map(|record| self.read(record)) {
+            let is_structure = parsed.as_ref().is_some_and(ParsedRecord::is_known_structure);
+            let stamp = parsed.and_then(|parsed| parsed.stamp).filter(|_| !is_structure);
+            let step = stamp.zip(last).map_or(Span::ZERO, |(next, last)| next.since(last));
+            (rises, falls) = (rises + usize::from(step > Span::ZERO), falls + usize::from(step < Span::ZERO));
+            (last, untimed) = (stamp.or(last), if stamp.is_some() { 0 } else { untimed + 1 });
+            let has_no_times = untimed >= MOST_UNTIMED || (is_structure && last.is_none());
+            if rises >= falls + CLEAR_LEAD || (has_no_times && falls <= 2 * rises) {
+                break;
+            }
+        }
+        falls > 2 * rises
+    }
+
+    /// `None` for a row or a traceback.
+    fn read(&self, record: &Record) -> Option<ParsedRecord> {
+        (record.form == Form::Entry).then(|| ParsedRecord::of(record.clone(), self.parsers, &Known::default()))
+    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Logs go in; their index comes out, with the lines that it first chooses to read.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
@@ -131,13 +133,27 @@ impl Index {
         let is_call = |at: &usize| self.health_of(&self.groups.all[*at]) != Health::NoCall;
         let first_calls: Vec<usize> = (0..self.needs.len()).filter(is_call).take(FEWEST_KEPT).collect();
         self.require(first_calls, Need::Sample);
-        let last_lines = self.kept.iter().enumerate().flat_map(|(file, lines)| {
-            lines.iter().flat_map(|lines| &lines.last).map(move |line| Place { file: FileId(file), line: line.number })
-        });
-        let last_groups = last_lines.filter_map(|place| store::group_at(&self.store.blocks, place));
-        let last_groups: Vec<usize> = last_groups.map(|group| self.positions[group as usize] as usize).collect();
+        let last_groups = self.take_last_groups();
         self.require(last_groups, Need::Sample);
         keep_last_lines(&mut self.kept);
+    }
+
+    /// Replaces the last lines that are events by their groups. Of a family's that are in UTC, the latest is enough.
+    fn take_last_groups(&mut self) -> Vec<usize> {
+        let mut groups = Vec::new();
+        for (file, kept) in self.kept.iter_mut().enumerate().filter_map(|(file, kept)| Some((file, kept.as_mut()?))) {
+            kept.last.retain(|line| {
+                let group = store::group_at(&self.store.blocks, Place { file: FileId(file), line: line.number });
+                groups.extend(group.map(|group| self.positions[group as usize] as usize));
+                group.is_none()
+            });
+        }
+        let all = &self.groups.all;
+        groups.sort_unstable_by_key(|&at| Reverse((all[at].last, at)));
+        let mut families = HashSet::default();
+        groups
+            .retain(|&at| !self.is_in_utc(&all[at]) || families.insert(self.groups.families[all[at].source as usize]));
+        groups
     }
 
     /// Of each pattern's held groups, the first after each suspect and the last show whether the rest need reading.

@@ -97,7 +97,7 @@ impl Index {
         }
     }
 
-    fn is_in_utc(&self, group: &Group) -> bool {
+    pub(super) fn is_in_utc(&self, group: &Group) -> bool {
         self.groups.pattern(group).types(&self.types).all(|it| it.is_in_utc || it.row.is_some())
     }
 
