@@ -102,6 +102,10 @@ mod tests {
             "status changed order_id=PO-7711 old_status=pending new_status=rejected",
             "transition order_id=PO-7711 from=processing to=held",
             "order PO-7711: processing -> frozen",
+            r#"audit row_id=PO-7711 changes={"status":["open","cancelled"]}"#,
+            r#"saved order_id=PO-7711 changes={"status":{"old":"open","new":"held"}}"#,
+            r#"order_id=PO-7711 patch=[{"op":"replace","path":"/status","value":"cancelled"}]"#,
+            "webhook order_id=PO-7711 status=declined",
             "order PO-7711 moved from processing to review",
             r#"order synced order={"id":"PO-7711","status":"paid","voided":true}"#,
         ] {
@@ -117,6 +121,8 @@ mod tests {
             "00:40.0 INFO order updated order_id=PO-9000 status=on_hold",
             "00:40.0 INFO email status updated order_id=PO-7711 status=deferred",
             "00:40.0 INFO order PO-7711 moved from=dock to=truck",
+            "00:40.0 WARN order email bounced order_id=PO-7711 mail_id=M-9912 status=failed",
+            "00:40.0 WARN sync job finished job_id=J-5512 order_id=PO-7711 status=failed",
         ] {
             assert_eq!(effect_after(lines), Effect::Executed, "{lines}");
         }

@@ -1,8 +1,10 @@
 //! A line that tells of no try goes in. If it may give a record a new state, that comes out, with the ids on the line.
 //! Only the lines above it show whether one of them is a record's; see `classify/updates.rs`.
 
+use serde_json::Value;
+
 use super::body;
-use crate::base::text::{each_word, words};
+use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, State, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::{Field, Line};
@@ -12,6 +14,8 @@ use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 pub const RULE: RuleId = "new_state";
+/// Below `status`, these name its value after a change.
+const LATER_PARTS: [&str; 4] = ["new", "to", "after", "name"];
 
 /// `statements` are what the line says otherwise. A state such as "cancelled" passes for a failure there.
 pub fn read(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocabulary) -> Option<Statement> {
@@ -19,37 +23,66 @@ pub fn read(text: &str, line: &Line, statements: &[Statement], vocabulary: &Voca
     let is_only_the_state = |Statement { what, facts, .. }: &Statement| {
         matches!(what, What::SomethingFailed(_)) && facts.tool.is_none() && facts.status.is_none() && is_calm()
     };
-    let state =
-        statements.iter().all(is_only_the_state).then(|| all(line, vocabulary).max_by_key(|it| it.standing))??;
-    let receipts: Vec<Named> = ids_in(text).map(|id| Named { name: String::new(), value: id.to_owned() }).collect();
+    let state = statements.iter().all(is_only_the_state).then(|| of(line, vocabulary))??;
+    let ids = match subject(line, vocabulary) {
+        Some(id) => vec![id],
+        // A mail or a job about a record has a status of its own.
+        None if [NamePart::Notice, NamePart::Handle].iter().any(|&it| vocabulary.has(&line.prose, it)) => return None,
+        None => ids_in(text).map(str::to_owned).collect(),
+    };
+    let receipts = ids.into_iter().map(|value| Named { name: String::new(), value }).collect();
     let facts = Facts { state: Some(state), receipts, ..Facts::default() };
     let claim = Claim::exact(What::Recorded(Outcome::Succeeded), RULE);
     (!facts.receipts.is_empty()).then(|| Statement::new(claim, facts, line.stamp, &RULE))
 }
 
-/// The states that the line gives. A status may be that of a mail or a job about the record, so one that does not
-/// speak against the effect counts only where the words tell of a change.
-pub fn all(line: &Line, vocabulary: &Vocabulary) -> impl Iterator<Item = State> {
-    let says = |part: NamePart| vocabulary.has(&line.prose, part);
-    let is_the_records = move |state: &State| {
+/// The worst state that the line gives to what it is about. One that is no effect's speaks for itself; any other
+/// counts only where the line tells of a change.
+pub fn of(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
+    let is_new = |(field, state): &(&Field, State)| {
         let is_said = || each_word(&line.prose).any(|word| word.eq_ignore_ascii_case(&state.word));
-        state.is_no_effect()
-            || ((says(NamePart::Change) || is_said()) && !says(NamePart::Notice) && !says(NamePart::Handle))
+        let is_in_a_diff = || field.role.is_none() && vocabulary.has(&field.name, NamePart::Change);
+        state.is_no_effect() || vocabulary.has(&line.prose, NamePart::Change) || is_said() || is_in_a_diff()
     };
-    let stated = line.fields.iter().filter_map(|field| in_field(field, vocabulary)).filter(is_the_records);
-    stated.chain(after_a_change(line, vocabulary))
+    let stated = line.fields.iter().filter_map(|field| Some((field, in_field(field, vocabulary)?))).filter(is_new);
+    stated.map(|(_, state)| state).chain(after_a_change(line, vocabulary)).max_by_key(|state| state.standing)
 }
 
-/// `status=held`, `new_state=held`, `voided=true`, or one of these within a record.
+/// The id of the last thing that the words name: in "order email bounced", the `mail_id` and not the `order_id`.
+pub fn subject(line: &Line, vocabulary: &Vocabulary) -> Option<String> {
+    let id_of = |noun: &str| {
+        let is_named = |own: &str| own == noun || [own, noun].iter().all(|it| vocabulary.is(it, NamePart::Notice));
+        let is_its_id = |it: &&Field| matches!(&words(&it.name)[..], [own, id] if id == "id" && is_named(own));
+        line.fields.iter().filter(|it| it.role.is_none()).find(is_its_id).and_then(|it| scalar(&it.value))
+    };
+    // "by the user" and "for a customer" name no subject.
+    let said = each_word(&line.prose).take_while(|word| !matches!(&**word, "by" | "for"));
+    said.filter_map(|noun| id_of(&noun)).last()
+}
+
+/// `status=held`, `new_state=held` or `voided=true`, at any depth of a record or a diff.
 pub fn in_field(Field { name, role, value }: &Field, vocabulary: &Vocabulary) -> Option<State> {
-    if value.is_object() {
-        return body::state(value, vocabulary);
-    }
-    let (text, words) = (scalar(value).filter(|_| matches!(role, None | Some(Role::Status)))?, words(name));
-    let is_named = words.last().is_some_and(|last| matches!(&**last, "status" | "state" | "outcome"));
-    match is_named && !words.iter().any(|word| vocabulary.is(word, NamePart::Former)) {
-        true => body::is_a_state(name, &text).then(|| vocabulary.state(&text)),
-        false => body::state_marked_by(name.rsplit('.').next()?, &text, vocabulary),
+    matches!(role, None | Some(Role::Status | Role::Payload)).then(|| in_value(name, value, vocabulary))?
+}
+
+fn in_value(path: &str, value: &Value, vocabulary: &Vocabulary) -> Option<State> {
+    let mut parts = words(path);
+    parts.pop_if(|last| is_one_of(last, &LATER_PARTS));
+    let is_named = parts.last().is_some_and(|last| matches!(&**last, "status" | "state" | "outcome"));
+    let within = |(name, inner): (&str, &Value)| in_value(&format!("{path}.{name}"), inner, vocabulary);
+    match value {
+        _ if parts.iter().any(|word| vocabulary.is(word, NamePart::Former)) => None,
+        // A step of a JSON Patch.
+        Value::Object(members) if members.contains_key("op") => within((value["path"].as_str()?, &value["value"])),
+        Value::Object(members) => {
+            members.iter().filter_map(|(name, inner)| within((name, inner))).max_by_key(|state| state.standing)
+        }
+        Value::Array(items) => {
+            let mut latest_first = items.iter().rev().filter(|item| is_named || item.get("op").is_some());
+            latest_first.find_map(|item| in_value(path, item, vocabulary))
+        }
+        _ if is_named => scalar(value).filter(|text| body::is_a_state(path, text)).map(|text| vocabulary.state(&text)),
+        _ => body::state_marked_by(path.rsplit('.').next()?, &scalar(value)?, vocabulary),
     }
 }
 
@@ -64,7 +97,7 @@ fn after_a_change(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
         before.split_whitespace().next_back().zip(after.split([' ', ',', '.']).find(|word| !word.is_empty()))
     };
     let (old, new) = field(["from", "old"]).zip(field(["to", "new"])).or_else(spoken)?;
+    let is_an_arrow = is_name(new) && !line.prose.contains(" to ");
     let is_a_state = vocabulary.is_state(old) || vocabulary.state(new).is_no_effect();
-    (is_a_state && is_name(new) && (vocabulary.has(&line.prose, NamePart::Change) || !line.prose.contains(" to ")))
-        .then(|| vocabulary.state(new))
+    (is_a_state && (is_an_arrow || vocabulary.has(&line.prose, NamePart::Change))).then(|| vocabulary.state(new))
 }

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::{body, new_state};
 use crate::base::text::each_word;
-use crate::model::event::{Event, Standing};
+use crate::model::event::{Event, Standing, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::ids_in;
@@ -24,7 +24,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
     let says_so = || {
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
-        let is_calm = statements.iter().all(|it| it.facts.tool.is_none());
+        let is_calm = statements.iter().all(|it| it.facts.tool.is_none() || it.what == What::CallMentioned);
         // `action=order.cancelled`
         let action = line.fields.iter().find(|field| field.name == "action").and_then(|field| field.value.as_str());
         let done = action.and_then(|action| each_word(action).last()).map(|word| vocabulary.state(&word));
@@ -34,7 +34,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
             is_alarm && body::is_a_state("status", &word) && vocabulary.state(&word).standing == Standing::NotKnown
         };
         line.texts(Role::Status).any(is_odd)
-            || (is_calm && done.into_iter().chain(new_state::all(line, vocabulary)).any(|state| state.is_no_effect()))
+            || (is_calm && done.into_iter().chain(new_state::of(line, vocabulary)).any(|state| state.is_no_effect()))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
@@ -43,7 +43,11 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
     if !statements.iter().any(is_an_undoing) && !says_so() {
         return vec![];
     }
-    ids_in(text).filter(|id| !is_its_own(id)).map(str::to_owned).collect()
+    // A record outlives a mail about it, or a request to change it, that has failed.
+    let has_failed = new_state::of(line, vocabulary).is_some_and(|state| state.standing == Standing::NeverTookEffect);
+    let only = new_state::subject(line, vocabulary).filter(|_| has_failed && !statements.iter().any(is_an_undoing));
+    let is_meant = |id: &&str| !is_its_own(id) && only.as_deref().is_none_or(|only| only == *id);
+    ids_in(text).filter(is_meant).map(str::to_owned).collect()
 }
 
 pub fn rolls_back(text: &str) -> bool {
