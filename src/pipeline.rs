@@ -165,9 +165,10 @@ impl Pipeline {
         match review {
             Review::ReadEveryCall => *evidence = own.read_every_call(indexer)?,
             Review::ReadMore => *indexed = own.read(indexer)?,
-            Review::Stands { counted, to_judge, to_list } => {
+            Review::Stands { counted, to_judge, to_list, like_logs } => {
                 let (mut report, mut entangled) = (report, Vec::new());
                 merge::add(&mut report, *counted);
+                merge::lend_hops(&mut report, &evidence.manifest, &like_logs);
                 self.judge_batches(&own, &to_judge, config, query, |part, groups| {
                     merge::ensure_room_for(&report)?;
                     merge::add(&mut report, part);

@@ -4,7 +4,7 @@ use super::files::log::{LineStart, Log};
 use super::inspect;
 use super::record::{Form, Record};
 use super::splitter::Splitter;
-use super::table::Tables;
+use super::table::{Tables, json_lines};
 use crate::model::place::FileId;
 
 /// A title and some empty rows may stand above a header.
@@ -20,7 +20,9 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
         splitter.finish().is_empty().then_some(found)
     };
     if let Some(header) = header {
-        return read(&[header, text]).filter(|records| matches!(records[..], [Record { form: Form::Row, .. }]));
+        let mut records = read(&[header, text])?;
+        records.retain(|record| record.place.line > 1 || !header.starts_with('{'));
+        return matches!(records[..], [Record { form: Form::Row, .. }]).then_some(records);
     }
     let records = read(&[text]).filter(|records| !records.is_empty() && !text.starts_with([' ', '\t']))?;
     let is_whole = |record: &Record| {
@@ -37,7 +39,7 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
     .then_some(records)
 }
 
-/// If a log is one table, its header and where that stands.
+/// If a log is one table, its header and where that stands. For records in JSON, the first stands in for a header.
 pub fn table_header(log: &Log) -> Option<(LineStart, String)> {
     let head = log.head();
     let lines: Vec<&[u8]> = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")).collect();
@@ -45,7 +47,8 @@ pub fn table_header(log: &Log) -> Option<(LineStart, String)> {
     // A footer may follow the last row.
     let late = lines.len() * 3 / 4;
     let heads_rows = |&at: &usize| {
-        let header = text(at).filter(|header| Tables::default().wants(header));
+        let is_first_row = |line: &str| at == 0 && json_lines::row(line).is_some();
+        let header = text(at).filter(|header| Tables::default().wants(header) || is_first_row(header));
         let is_row = |at: usize| header.is_some() && text(at).and_then(|row| lone_records(header, row)).is_some();
         (is_row(at + 1) || is_row(at + 2)) && is_row(late)
     };

@@ -24,7 +24,7 @@ use super::multiline::traceback;
 use super::paste::clean::clean;
 use super::paste::headings::{self, Headings};
 use super::record::{Form, MAX_RECORD, Record};
-use super::table::{TableItem, Tables};
+use super::table::{TableItem, Tables, json_lines};
 use crate::model::codes::Hop;
 use crate::model::place::{FileId, Place};
 
@@ -46,6 +46,8 @@ pub struct Splitter<'a> {
     is_framed: bool,
     yaml: YamlEntry,
     tables: Tables,
+    /// Every line so far was a record in JSON. Among a log's entries, such a line is the body of an answer.
+    is_a_list: bool,
     prefixes: Prefixes,
     fragments: Fragments,
     /// Shippers copy Docker's envelope but drop its line ends, and then a missing one marks no cut.
@@ -68,6 +70,7 @@ impl<'a> Splitter<'a> {
             is_framed: false,
             yaml: YamlEntry::default(),
             tables: Tables::default(),
+            is_a_list: true,
             prefixes: Prefixes::default(),
             fragments: Fragments::default(),
             has_docker_line_ends: false,
@@ -108,6 +111,11 @@ impl<'a> Splitter<'a> {
         if let Some(reason) = partial::grafana_limit(text) {
             self.gap(number, reason);
         }
+        if let Some(row) = self.is_a_list.then(|| json_lines::row(text)).flatten() {
+            self.take_from_tables(vec![TableItem::Row(number, row)]);
+            return self.deliver();
+        }
+        self.is_a_list &= text.trim().is_empty();
         let whole_cell = self.values.is_empty().then(|| self.tables.line_in_one_cell(text)).flatten();
         let text = self.unframe(whole_cell.as_deref().unwrap_or(text));
         let (opens, text, closes) =

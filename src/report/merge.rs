@@ -1,9 +1,10 @@
 //! The reports on the parts of a large input go in, and come out as if it had been judged whole.
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::base::memory;
+use crate::input::Manifest;
 use crate::model::report::{ActionReport, Report};
 use crate::verdict;
 
@@ -28,6 +29,16 @@ pub fn add(report: &mut Report, part: Report) {
         match report.unconfirmed.iter_mut().find(|known| (&known.tool, &known.form) == (&form.tool, &form.form)) {
             Some(known) => known.calls += form.calls,
             None => report.unconfirmed.push(form),
+        }
+    }
+}
+
+/// A log of which no call was read has the hops of the one that it is like.
+pub fn lend_hops(report: &mut Report, manifest: &Manifest, like_logs: &[(usize, usize)]) {
+    let like: HashMap<usize, usize> = like_logs.iter().copied().collect();
+    for (at, file) in manifest.files.iter().enumerate() {
+        if let Some(&other) = like.get(&file.source.0).filter(|_| report.files[at].hops.is_empty()) {
+            report.files[at].hops = report.files[other].hops.clone();
         }
     }
 }

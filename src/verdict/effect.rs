@@ -11,7 +11,7 @@ use super::records::{self, Records};
 use super::view::ActionView;
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::{Effect, Hop, Kind};
-use crate::model::event::{self, Outcome, State, same_value};
+use crate::model::event::{self, Cause, Outcome, State, same_value};
 
 /// Records are compared in pairs, so a storm of them is cut short.
 const MOST_COMPARED: usize = 16;
@@ -162,8 +162,13 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         view.forest[one.leaf].parent.node().filter(|_| view.forest[one.leaf].level == Level::Record).unwrap_or(one.leaf)
     };
     let is_one_try = tries.iter().filter(sent).map(request).collect::<HashSet<_>>().len() == 1;
+    // A call that sends its work in parts has no reason to repeat one before the first is refused.
+    let only_the_last_was_refused = tries.split_last().is_some_and(|(last, earlier)| {
+        last.cause().is_some_and(Cause::refused) && earlier.iter().all(|one| one.succeeded() && one.receipt.is_none())
+    });
     let shows_a_reason = view.action.roots.len() > 1
-        || view.nodes().any(|node| node.cause().is_some() || !node.announcements.is_empty());
+        || (!only_the_last_was_refused && view.nodes().any(|node| node.cause().is_some()))
+        || view.nodes().any(|node| !node.announcements.is_empty());
     let are_shown_alike = shown.len() > 1
         && pairs().all(|(one, other)| {
             one.fields

@@ -44,6 +44,8 @@ struct ParentSearch<'s, 'p, 'a> {
     tools: &'s Tools<'s>,
     /// The kinds of record that the layer writes.
     endpoints: BTreeSet<String>,
+    /// Those that the layer shows.
+    keys: BTreeSet<String>,
     /// The layer names parties as the parents do, or serves several. A deeper hop may name only its own service account.
     shares_parties: bool,
 }
@@ -57,7 +59,8 @@ pub fn find<'p>(
     let writes = layer.iter().filter_map(|&id| forest[id].facts.request.as_ref().filter(|it| it.writes == Some(true)));
     let endpoints = writes.filter_map(Request::endpoint).collect();
     let shares_parties = shares_parties(forest, parents, layer);
-    let mut search = ParentSearch { forest, parents, tools, endpoints, shares_parties };
+    let keys = layer.iter().filter_map(|&id| forest[id].facts.key.value()).map(str::to_owned).collect();
+    let mut search = ParentSearch { forest, parents, tools, endpoints, keys, shares_parties };
     let share = |at: usize| at as f64 / layer.len() as f64;
     layer.iter().enumerate().filter_map(|(at, &id)| search.unplaced(id, share(at))).collect()
 }
@@ -140,6 +143,9 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             if strength < Strength::Id && self.shares_parties && node.facts.parties_differ(&open.known) {
                 continue;
             }
+            if strength == Strength::Time && self.is_another_callers(node, open) {
+                continue;
+            }
             let is_firm = || strength >= Strength::Reference || self.is_second_record(node, strength, open);
             match fit::misfit(node, open, self.forest) {
                 Some(misfit) => fitting.push(Candidate { open, strength, misfit }),
@@ -151,6 +157,17 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             }
         }
         (fitting, untimely)
+    }
+
+    /// A success in another program's log, that came long after the caller had gone, or under another key though the
+    /// caller's own is seen there.
+    fn is_another_callers(&self, node: &Node<'_>, open: &OpenParent) -> bool {
+        let is_late = || node.earliest().zip(open.until).is_some_and(|(mine, theirs)| mine.at - theirs.at > AFTERMATH);
+        let passes_its_key = || open.known.key.value().is_some_and(|key| self.keys.contains(key));
+        node.level != Level::Call
+            && node.succeeded()
+            && self.forest.lineage(open.node).all(|outer| outer.writer.id != node.writer.id)
+            && (is_late() || (node.facts.keys_differ(&open.known) && passes_its_key()))
     }
 
     /// This call is under way at the node's time. It has the node's JSON-RPC id, or it is `like` the call that shares

@@ -18,6 +18,8 @@ pub struct Rest {
     pub to_judge: Vec<usize>,
     /// Healthy ones that are counted, and that the selection lists.
     pub to_list: Vec<usize>,
+    /// Each log with a skipped group, and the log of that group's sample.
+    pub like_logs: Vec<(usize, usize)>,
 }
 
 impl Index {
@@ -42,6 +44,9 @@ impl Index {
             let models: Vec<&GroupResult> = samples.iter().map(|at| results.get(at)).collect::<Option<_>>()?;
             let are_alike = models.iter().all(|model| model.actions == models[0].actions);
             let model = *models.first().filter(|model| !model.verdicts.is_empty())?;
+            let sources = skipped.iter().map(|&at| self.groups.all[at].source as usize);
+            rest.like_logs.extend(sources.map(|source| (source, self.groups.all[samples[0]].source as usize)));
+            rest.like_logs.dedup();
             let is_unshown_read = |it: &GroupResult| it.only_reads() && are_left_out(judgement, it, selection);
             if models.iter().all(|it| it.calls == model.calls && is_unshown_read(it)) {
                 rest.counted.summary.filtered_out += skipped.len() * model.calls;

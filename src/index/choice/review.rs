@@ -27,6 +27,8 @@ pub enum Review {
         to_judge: Vec<Batch>,
         /// These are healthy and counted, and the selection lists them.
         to_list: Vec<Batch>,
+        /// Logs of which no line may have been read, each with one whose sample stands for its calls.
+        like_logs: Vec<(usize, usize)>,
     },
 }
 
@@ -59,6 +61,7 @@ impl Index {
             counted: Box::new(rest.counted),
             to_judge: Self::batches(&rest.to_judge, evidence),
             to_list: Self::batches(&rest.to_list, evidence),
+            like_logs: rest.like_logs,
         }))
     }
 

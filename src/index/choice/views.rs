@@ -3,7 +3,7 @@
 //!
 //! All of them are healthy, so a wrong pair changes no count. A view that is left over is read with the calls around it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashSet;
 
@@ -40,9 +40,10 @@ pub fn pair(index: &Index, views: &[Option<View>]) -> (Vec<(u32, u32)>, HashSet<
     let view_of = |group: &Group| views[group.pattern as usize].as_ref();
     let mut groups = Vec::from_iter(index.groups.all.iter().filter_map(|group| Some((group, view_of(group)?))));
     groups.sort_by_key(|(group, _)| group.last);
-    let (mut reads, mut pairs, mut tools) = (Vec::<Read<'_>>::new(), Vec::new(), HashSet::default());
+    let (mut reads, mut pairs, mut tools) = (VecDeque::<Read<'_>>::new(), Vec::new(), HashSet::default());
     for (group, View { tool, .. }) in groups {
         let own = Read { latest: group, layers: layers[group.pattern as usize], tool: tool.as_ref() };
+        reads.drain(..reads.iter().take_while(|read| group.last - read.latest.last > PROMPT).count());
         let recent = reads.iter_mut().rev().take(NEIGHBOURS);
         match recent.filter_map(|read| Some((read.distance(&own)?, read))).min_by_key(|(distance, _)| *distance) {
             Some((_, read)) => {
@@ -50,7 +51,7 @@ pub fn pair(index: &Index, views: &[Option<View>]) -> (Vec<(u32, u32)>, HashSet<
                 *read = Read { layers: read.layers | own.layers, tool: own.tool.or(read.tool), ..own };
                 tools.extend(read.tool);
             }
-            None => reads.push(own),
+            None => reads.push_back(own),
         }
     }
     (pairs, tools.into_iter().cloned().collect())

@@ -6,7 +6,8 @@ use super::stores;
 use crate::input::json;
 
 /// Every envelope has one of these keys, so other objects need not be built.
-const MARKS: [&str; 21] = [
+const MARKS: [&str; 22] = [
+    "end_time",
     "log",
     "MESSAGE",
     "line",
@@ -93,6 +94,7 @@ impl Envelope {
 fn is_span(value: &Value) -> bool {
     let has = |keys: &[&str]| keys.iter().all(|key| value.get(key).is_some());
     (has(&["start_time"]) && (value["context"]["span_id"].is_string() || has(&["context.span_id"])))
+        || has(&["name", "trace_id", "span_id", "start_time", "end_time", "attributes"])
         || has(&["spanId", "startTimeUnixNano"])
         || has(&["spanID", "operationName", "startTime"])
         || has(&["traceId", "id", "localEndpoint"])

@@ -49,9 +49,9 @@ fn python(span: &Value) -> Opened {
     let head = json!({
         "name": span["name"],
         "kind": variant(&span["kind"], &KINDS),
-        "trace_id": id(field(&["context.trace_id"])),
-        "span_id": id(field(&["context.span_id"])),
-        "parent_span_id": id(&span["parent_id"]),
+        "trace_id": id(field(&["context.trace_id", "trace_id"])),
+        "span_id": id(field(&["context.span_id", "span_id"])),
+        "parent_span_id": id(field(&["parent_id", "parent_span_id"])),
         "start": time(&span["start_time"], &Value::Null),
         "end": time(&span["end_time"], &Value::Null),
         "status": variant(field(&["status.status_code", "status_code"]), &STATUSES),

@@ -5,6 +5,7 @@
 mod aligned;
 mod cells;
 mod header;
+pub mod json_lines;
 mod vertical;
 
 use std::ops::Range;

@@ -14,7 +14,7 @@ use crate::parse::rules::side_work::{self, SideWork};
 use crate::parse::rules::signals::is_worded;
 use crate::parse::rules::{general, new_state, undoing};
 use crate::parse::statement::Statement;
-use crate::parse::structures::{frame, row, webhook};
+use crate::parse::structures::{audit, frame, row, webhook};
 use crate::parse::syntax::dump;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::is_compound;
@@ -80,7 +80,10 @@ impl ParsedRecord {
         let item = line.structures.first().filter(|_| self.record.form == Form::Row);
         let as_row = || row::read(item?, &line, vocabulary);
         let framed = if ruling.event.is_none() {
-            frame::read(&line, vocabulary).or_else(as_row).or_else(|| webhook::read(&line, vocabulary))
+            frame::read(&line, vocabulary)
+                .or_else(as_row)
+                .or_else(|| webhook::read(&line, vocabulary))
+                .or_else(|| audit::read(&line, vocabulary))
         } else {
             None
         };
@@ -166,7 +169,11 @@ impl ParsedRecord {
         self.unexplained_ids = if may_write { general::unexplained_ids(line, vocabulary, known) } else { vec![] };
         let names_no_call = statements.is_some_and(<[_]>::is_empty)
             && [Role::CallId, Role::OurRef].iter().all(|it| line.value(*it).is_none());
-        self.step_tags = (side_work == Some(SideWork::Writes) && names_no_call).then(|| line.tags.clone());
+        // A JSON-RPC id is used again, so only its place ties such a line to a call.
+        let is_unexplained =
+            || may_write && line.value(Role::RpcId).is_some() && general::is_not_understood(line, vocabulary, known);
+        self.step_tags =
+            (names_no_call && (side_work == Some(SideWork::Writes) || is_unexplained())).then(|| line.tags.clone());
     }
 }
 

@@ -116,6 +116,10 @@ pub fn unexplained_ids(line: &Line, vocabulary: &Vocabulary, known: &Known) -> V
     line.filter(Signals::is_not_understood).into_iter().flat_map(|line| line.facts.ids).map(|id| id.value).collect()
 }
 
+pub fn is_not_understood(line: &Line, vocabulary: &Vocabulary, known: &Known) -> bool {
+    Signals::of(line, &Ruling::default(), vocabulary, known).is_not_understood()
+}
+
 /// `504, 200` is two tries.
 fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statement> {
     let ends_a_request = claims.iter().any(|claim| matches!(claim.value, What::RequestEnded(_)));

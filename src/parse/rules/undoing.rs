@@ -1,10 +1,12 @@
 //! Finds the records that some line takes back, such as "payment PAY-7 voided" or a call of `cancel_order`. That is a
 //! guess, so it closes no try. It only keeps a verdict from advising to reverse such a record, or to book it.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 
 use super::{body, new_state};
-use crate::base::text::each_word;
+use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Event, Standing, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
@@ -21,12 +23,14 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
             || writes
                 .any(|it| it.method.as_deref() == Some("DELETE") || it.endpoint().is_some_and(|last| undoes(&last)))
     };
+    // `action=order.cancelled`
+    let action = line.fields.iter().find(|field| is_one_of(&field.name, &["action"])).and_then(|it| it.value.as_str());
+    let ends_so = |word: Cow<'_, str>| vocabulary.state(&word).is_no_effect() || undoes(&word);
+    let is_its_action = action.filter(|it| it.contains('.')).and_then(|it| each_word(it).last()).is_some_and(ends_so);
     let says_so = || {
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
         let is_calm = statements.iter().all(|it| it.facts.tool.is_none() || it.what == What::CallMentioned);
-        // `action=order.cancelled`
-        let action = line.fields.iter().find(|field| field.name == "action").and_then(|field| field.value.as_str());
         let done = action.and_then(|action| each_word(action).last()).map(|word| vocabulary.state(&word));
         // A state that is not known may be a bad one, if it comes with a warning.
         let is_odd = |word: String| {
@@ -34,11 +38,14 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
             is_alarm && body::is_a_state("status", &word) && vocabulary.state(&word).standing == Standing::NotKnown
         };
         line.texts(Role::Status).any(is_odd)
+            || (is_its_action && statements.iter().any(|it| it.facts.exported))
             || (is_calm && done.into_iter().chain(new_state::of(line, vocabulary)).any(|state| state.is_no_effect()))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
-        statements.iter().any(|it| it.facts.exported || (it.facts.receipt() == Some(id) && is_an_undoing(it)))
+        statements
+            .iter()
+            .any(|it| (it.facts.exported && !is_its_action) || (it.facts.receipt() == Some(id) && is_an_undoing(it)))
     };
     if !statements.iter().any(is_an_undoing) && !says_so() {
         return vec![];

@@ -17,7 +17,9 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let members = line.structures.iter().flat_map(|entry| entry.as_object().into_iter().flat_map(|it| it.values()));
     let (event, record) = line.structures.iter().chain(members).find_map(|event| Some((event, record(event)?)))?;
     let name = event["type"].as_str().or(event["event"].as_str())?;
-    let (noun, change) = name.rsplit_once('.').filter(|(noun, _)| vocabulary.is_record(noun))?;
+    // A CloudEvent's type begins with its sender's domain.
+    let mut parts = name.rsplit('.');
+    let (change, noun) = (parts.next()?, parts.next().filter(|noun| vocabulary.is_record(noun))?);
     let mut facts = row::facts_of(record, noun, vocabulary);
     facts.state = facts.state.or_else(|| Some(vocabulary.state(change)).filter(|_| change != "updated"));
     let stamp = line.stamp.or_else(|| Stamp::parse(&scalar(&event["created"])?));
@@ -27,5 +29,5 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
 
 /// Stripe wraps it once more.
 fn record(event: &Value) -> Option<&Value> {
-    [&event["data"]["object"], &event["data"]].into_iter().find(|record| record["id"].is_string())
+    [&event["data"]["object"], &event["data"], &event["payload"]].into_iter().find(|record| record["id"].is_string())
 }

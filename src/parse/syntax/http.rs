@@ -203,7 +203,10 @@ pub fn statuses(text: &str) -> Vec<u16> {
         .map(|word| if is_url(trimmed(word)) { "/" } else { word })
         .flat_map(|word| word.split(['(', '[', '=', ',']))
         .map(trimmed)
-        .filter(|word| !matches!(*word, "" | "-"))
+        // An arrow or a sign may stand between an address and its status.
+        .filter(|word| {
+            !matches!(*word, "" | "-") && (word.contains(char::is_alphanumeric) || word.is_ascii() || *word == "→")
+        })
         .collect();
     let is_status = |at: usize| {
         let word = tokens[at].strip_prefix("HTTP_").or_else(|| tokens[at].strip_prefix("http_")).unwrap_or(tokens[at]);

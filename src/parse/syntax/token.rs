@@ -2,7 +2,7 @@
 
 /// A token without the punctuation around it.
 pub fn trimmed(token: &str) -> &str {
-    let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”');
+    let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”' | '„' | '«' | '»' | '「' | '」');
     let is_bracket = |letter| matches!(letter, '(' | ')' | '[' | ']' | '{' | '}');
     let is_stop = |letter| matches!(letter, ',' | ';' | ':' | '.' | '!' | '|' | '*' | '\\');
     token.trim_matches(|letter| is_quote(letter) || is_bracket(letter) || is_stop(letter))

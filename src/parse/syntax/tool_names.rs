@@ -29,8 +29,10 @@ impl Mention {
 
 pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
     let tokens: Vec<&str> = prose.split_whitespace().collect();
-    // `[1:chain:AgentExecutor > 6:tool:book_van]`
-    let mut labelled = tokens.iter().filter_map(|token| trimmed(token).split_once("tool:"));
+    // `[1:chain:AgentExecutor > 6:tool:book_van]`, `Tool(book_van)`
+    let labels = ["tool:", "tool(", "Tool(", "tool→", "tool->"];
+    let mut labelled =
+        tokens.iter().filter_map(|token| labels.iter().find_map(|label| trimmed(token).split_once(label)));
     let is_a_tool = |&(before, name): &(&str, &str)| {
         !before.ends_with(char::is_alphabetic) && is_name(name) && is_compound(name) && !is_event(name, vocabulary)
     };
@@ -40,6 +42,7 @@ pub fn in_prose(prose: &str, vocabulary: &Vocabulary, known: &Known) -> Option<M
     let mut likely = None;
     for (at, token) in tokens.iter().enumerate() {
         let word = trimmed(trimmed(token).split('(').next().unwrap_or_default());
+        let word = word.strip_prefix('<').and_then(|word| word.strip_suffix('>')).unwrap_or(word);
         let has_dot = word.contains('.');
         let is_file = has_dot && FILE_ENDINGS.iter().any(|ending| word.contains(ending));
         if word.starts_with('/') || word.contains(":/") || word.contains('@') || is_file || is_a_models_call_id(word) {

@@ -165,7 +165,9 @@ impl Cursor<'_> {
             }
         };
         self.depth -= 1;
-        if let ('{', true, [Value::String(tag), value]) = (open, closed && object.is_empty(), &mut list[..]) {
+        if let ('{', true, [Value::String(tag), value, more @ ..]) = (open, closed && object.is_empty(), &mut list[..])
+            && (more.is_empty() || tag == "error")
+        {
             // A tagged pair of Elixir or Erlang: `{:ok, order}`, `{error, timeout}`.
             if tag == "ok" { value.take() } else { Value::Object(Map::from_iter([(tag.clone(), value.take())])) }
         } else if open == '{' || !object.is_empty() {
@@ -318,6 +320,7 @@ mod tests {
     #[test]
     fn a_tagged_pair_is_a_field() {
         assert_eq!(read("{:error, :timeout}").0, json!({"error": "timeout"}));
+        assert_eq!(read("{:error, :closed, %{id: 7}}").0, json!({"error": "closed"}));
         assert_eq!(read(r#"[{reference,<<"A-1">>},{amount,15}]"#).0, json!([{"reference": "A-1"}, {"amount": 15}]));
     }
 

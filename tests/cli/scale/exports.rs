@@ -1,6 +1,6 @@
 //! A large export settles the same writes whether its rows are skipped or not.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::day::{Call, Day, Layout, Ties};
 use super::{Compared, compare};
@@ -8,8 +8,23 @@ use super::{Compared, compare};
 const HEALTHY: u64 = 200;
 const OLD_ROWS: u64 = 900;
 
-/// The healthy payments, one that timed out, and an export of the healthy ones that `edit` has changed.
+const COLUMNS: [&str; 5] = ["id", "created_at", "payment_ref", "memo", "status"];
+
+fn as_csv(rows: &[String]) -> String {
+    format!("Payments\n{}\n{}\n", COLUMNS.join(","), rows.join("\n"))
+}
+
+fn as_json_lines(rows: &[String]) -> String {
+    let line = |row: &String| format!("{}\n", Value::from_iter(COLUMNS.into_iter().zip(row.split(','))));
+    rows.iter().map(line).collect()
+}
+
 fn judge(edit: impl FnOnce(&mut Vec<String>, &Call)) -> (Compared, Call) {
+    judge_as(as_csv, edit)
+}
+
+/// The healthy payments, one that timed out, and an export of the healthy ones that `edit` has changed.
+fn judge_as(save: fn(&[String]) -> String, edit: impl FnOnce(&mut Vec<String>, &Call)) -> (Compared, Call) {
     let mut day = Day::with_calls(0, Layout::Json, Ties::IdAndReference);
     let old = |number: u64| format!("PAY-9{number:04},2026-04-{:02}T08:00:00Z,OLD-{number:05},,paid", 1 + number % 28);
     let mut rows: Vec<String> = (0..OLD_ROWS).map(old).collect();
@@ -27,15 +42,16 @@ fn judge(edit: impl FnOnce(&mut Vec<String>, &Call)) -> (Compared, Call) {
     let lost = Call { amount: 7, ..day.call(1_207_000) };
     day.timed_out(&lost);
     edit(&mut rows, &lost);
-    let export = format!("Payments\nid,created_at,payment_ref,memo,status\n{}\n", rows.join("\n"));
-    (compare(&day.folder().with("export.csv", export), &["--settle", "5m"]), lost)
+    (compare(&day.folder().with("export.txt", save(&rows)), &["--settle", "5m"]), lost)
 }
 
 #[test]
 fn the_skipped_writes_count_as_controls() {
-    let (compared, lost) = judge(|_, _| {});
-    assert_eq!(compared.read_under(25).action(&lost)["effect"], "not_executed");
-    assert_eq!(compared.report["exports"][0]["holds"], HEALTHY);
+    for save in [as_csv, as_json_lines] {
+        let (compared, lost) = judge_as(save, |_, _| {});
+        assert_eq!(compared.read_under(25).action(&lost)["effect"], "not_executed");
+        assert_eq!(compared.report["exports"][0]["holds"], HEALTHY);
+    }
 }
 
 #[test]
