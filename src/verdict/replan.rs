@@ -106,7 +106,9 @@ fn indexed(facts: &Facts) -> impl Iterator<Item = &Named> {
 fn goes_on_after(action: &Action, first: &Node<'_>, forest: &Forest<'_>) -> bool {
     action.roots.last().map(|&root| &forest[root]).is_some_and(|call| {
         let began_later = call.began().zip(first.began()).is_some_and(|(other, own)| other.at > own.at);
-        began_later || call.first().follows(first.first()) != Some(false)
+        // A call whose start is lost does not show that it was for anything else than one that was under way.
+        let was_under_way = first.start.is_none() && call.last().follows(first.first()) == Some(true);
+        began_later || was_under_way || call.first().follows(first.first()) != Some(false)
     })
 }
 

@@ -181,8 +181,10 @@ fn open(forest: &Forest<'_>, id: NodeId, tools: &Tools<'_>) -> OpenParent {
     if let Some(told) = told {
         let mut successes = forest.lineage(id).filter(|node| node.succeeded() && told.succeeded());
         let is_sole = |node: &&Node<'_>| {
-            let has_failed = |&child: &NodeId| !forest.nodes(child).any(Node::succeeded);
-            node.children.iter().rev().skip(1).take(NEIGHBOURS).all(has_failed)
+            let made_nothing = |&child: &NodeId| {
+                forest[child].facts.writes() == Some(false) || !forest.nodes(child).any(Node::succeeded)
+            };
+            node.children.iter().rev().skip(1).take(NEIGHBOURS).all(made_nothing)
         };
         let receipts = successes
             .by_ref()

@@ -103,7 +103,9 @@ impl ParsedRecord {
         }
         self.note_side_work(&line, &senses, (!is_framed).then_some(&statements), vocabulary, known);
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
-        self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
+        if !(is_framed && statements.is_empty()) {
+            self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
+        }
         self.update = (!is_framed)
             .then(|| new_state::read(&self.record.text, &line, &statements, vocabulary))
             .flatten()

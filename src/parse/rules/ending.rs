@@ -365,7 +365,9 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
     };
     let mut others =
         line.line.fields.iter().filter(is_the_records).filter_map(|it| new_state::in_field(it, line.vocabulary));
-    let own_state = others.find(State::is_no_effect).or(own_state);
+    let diff = line.line.fields.iter().filter(|it| line.tool.is_none() && new_state::is_in_a_diff(it, line.vocabulary));
+    let changed = diff.filter_map(|field| new_state::in_field(field, line.vocabulary)).next();
+    let own_state = others.find(State::is_no_effect).or(changed).or(own_state);
     line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
     Claim::new(outcome, rule.basis, rule.name)
 }

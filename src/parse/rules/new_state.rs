@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::body;
-use crate::base::text::{each_word, is_one_of, words};
+use crate::base::text::{each_word, is_one_of, singular, words};
 use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, State, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::{Field, Line};
@@ -41,11 +41,19 @@ pub fn read(text: &str, line: &Line, statements: &[Statement], vocabulary: &Voca
 pub fn of(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
     let is_new = |(field, state): &(&Field, State)| {
         let is_said = || each_word(&line.prose).any(|word| word.eq_ignore_ascii_case(&state.word));
-        let is_in_a_diff = || field.role.is_none() && vocabulary.has(&field.name, NamePart::Change);
-        state.is_no_effect() || vocabulary.has(&line.prose, NamePart::Change) || is_said() || is_in_a_diff()
+        state.is_no_effect()
+            || vocabulary.has(&line.prose, NamePart::Change)
+            || is_said()
+            || is_in_a_diff(field, vocabulary)
     };
     let stated = line.fields.iter().filter_map(|field| Some((field, in_field(field, vocabulary)?))).filter(is_new);
     stated.map(|(_, state)| state).chain(after_a_change(line, vocabulary)).max_by_key(|state| state.standing)
+}
+
+/// `changes.status.new`, `new_state`
+pub fn is_in_a_diff(field: &Field, vocabulary: &Vocabulary) -> bool {
+    let says_so = |word: &str| vocabulary.is(word, NamePart::Change) || word == "new";
+    field.role.is_none() && each_word(&field.name).next().is_some_and(|first| says_so(&singular(&first)))
 }
 
 /// The id of the last thing that the words name: in "order email bounced", the `mail_id` and not the `order_id`.

@@ -23,16 +23,23 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let action = text("action").filter(|_| line.fields.iter().any(|it| plain(&it.name).starts_with("actor")))?;
     let is_of_a_call = [Role::Tool, Role::Arguments, Role::Error].iter().any(|&role| line.text(role).is_some());
     let (noun, verb) = action.rsplit_once('.').filter(|_| !is_of_a_call && line.value(Role::Arguments).is_none())?;
-    let id = text("resourceid").or_else(|| text(&format!("{}id", plain(noun))));
+    let id = ["resource", "target", "object", "entity", noun].iter().find_map(|name| text(&(plain(name) + "id")));
     let is_praise = |word: &String| vocabulary.senses(word).has(Sense::Succeeded);
     let setback =
         text("outcome").or_else(|| text("result")).filter(|it| !is_praise(it)).map(|it| vocabulary.state(&it));
-    let Some(id) = id else { return setback.is_none_or(|state| !state.is_no_effect()).then(Vec::new) };
+    let Some(id) = id else {
+        // The general rules look further for what a failure or an undoing is about.
+        let is_idle = setback.is_none_or(|it| !it.is_no_effect()) && state_after(verb, [].iter(), vocabulary).is_none();
+        return is_idle.then(Vec::new);
+    };
 
     let own = || line.fields.iter().filter(|field| !is_one_of(&plain(&field.name), &OWN_FIELDS));
     let (facts, rule) = if vocabulary.is(verb, NamePart::MakingVerb) || vocabulary.senses(verb).has(Sense::Created) {
-        let fields: Map<String, Value> =
-            own().map(|it| (it.name.trim_start_matches("resource.").to_owned(), it.value.clone())).collect();
+        let fields: Map<String, Value> = own()
+            .map(|it| {
+                (it.name.trim_start_matches("resource.").trim_start_matches("target.").to_owned(), it.value.clone())
+            })
+            .collect();
         let facts = row::facts_of(&fields.into(), each_word(noun).last()?.as_ref(), vocabulary);
         (Facts { state: setback.or(facts.state.clone()), ..facts }, RULE)
     } else if let Some(state) = state_after(verb, own(), vocabulary).filter(|_| setback.is_none()) {

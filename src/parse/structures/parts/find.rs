@@ -55,7 +55,10 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
     let line = (!text[length..].trim_matches([' ', ',']).is_empty()).then(|| Line::read(text, vocabulary));
     let level = top.as_object().into_iter().flatten().filter(|(name, _)| vocabulary.role(name) == Some(Role::Level));
     let has_level = level.filter_map(|(_, level)| scalar(level)).any(|it| Severity::named(&it).is_some());
-    let is_a_loggers = has_level && record.form == Form::Entry;
+    // Datadog calls the level `status`, and some loggers have none.
+    let has_wrapper = top.as_object().is_some_and(|members| members.keys().any(|name| is_wrapper(name)));
+    let is_logged = has_level || (has_wrapper && top["message"].is_string());
+    let is_a_loggers = is_logged && record.form == Form::Entry;
     let wrapped = top.as_object().into_iter().flatten().filter(|(name, _)| is_a_loggers && is_wrapper(name));
     let has = |role| match &line {
         Some(line) => line.value(role).is_some(),
@@ -65,7 +68,7 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
         }
     };
     // A trace store's spans have levels too.
-    let is_log_line = line.is_some() || (has_level && !has(Role::StartTime));
+    let is_log_line = line.is_some() || (is_logged && !has(Role::StartTime));
     let own_time = line.as_ref().map_or_else(|| time_of(&top, parsers), |line| line.stamp);
     let is_timed_json = line.is_none() && own_time.is_some();
     let found = Found { is_log_line, time: own_time.or(record.time), is_timed_json, ..Found::default() };
