@@ -6,8 +6,9 @@ use super::stores;
 use crate::input::json;
 
 /// Every envelope has one of these keys, so other objects need not be built.
-const MARKS: [&str; 22] = [
-    "end_time",
+const MARKS: [&str; 23] = [
+    "attributes",
+    "record",
     "log",
     "MESSAGE",
     "line",
@@ -45,6 +46,8 @@ pub enum Envelope {
     Span,
     Docker,
     Loki,
+    Datadog,
+    Loguru,
     /// A message among a store's or a shipper's fields.
     Document,
 }
@@ -68,6 +71,10 @@ impl Envelope {
             Some(Self::SearchHit)
         } else if value["result"]["_raw"].is_string() {
             Some(Self::SplunkResult)
+        } else if value["type"] == "log" && has(&["id"]) && value["attributes"].is_object() {
+            Some(Self::Datadog)
+        } else if has(&["text"]) && value["record"]["extra"].is_object() {
+            Some(Self::Loguru)
         } else if is_span(value) {
             Some(Self::Span)
         } else if value["log"].is_string()
@@ -90,11 +97,12 @@ impl Envelope {
     }
 }
 
-/// As a console exporter or Phoenix, OTLP, Jaeger or Zipkin writes one.
+/// As a console exporter or Phoenix, Logfire, OTLP, Jaeger or Zipkin writes one.
 fn is_span(value: &Value) -> bool {
     let has = |keys: &[&str]| keys.iter().all(|key| value.get(key).is_some());
     (has(&["start_time"]) && (value["context"]["span_id"].is_string() || has(&["context.span_id"])))
         || has(&["name", "trace_id", "span_id", "start_time", "end_time", "attributes"])
+        || (has(&["span_name", "span_id", "start_timestamp"]) && value["kind"] == "span")
         || has(&["spanId", "startTimeUnixNano"])
         || has(&["spanID", "operationName", "startTime"])
         || has(&["traceId", "id", "localEndpoint"])

@@ -1,6 +1,6 @@
 //! Opens the JSON objects that wrap one log line or one span.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::content::{Content, Opened};
 use super::detect::Envelope;
@@ -27,8 +27,33 @@ fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
         Envelope::Span => spans::open(value),
         Envelope::Docker => docker(value),
         Envelope::Loki => loki_line(value),
+        Envelope::Datadog => datadog(value),
+        Envelope::Loguru => loguru(&value["record"]),
         Envelope::Document => document::open(value.as_object()?.clone()),
     })
+}
+
+/// An item of the API's answer. The program's own fields stand within Datadog's.
+pub fn datadog(item: &Value) -> Opened {
+    let mut fields = item["attributes"].as_object().cloned().unwrap_or_default();
+    let own = fields.shift_remove("attributes");
+    fields.extend(own.as_ref().and_then(Value::as_object).cloned().unwrap_or_default());
+    document::open(fields)
+}
+
+/// With `serialize=True`. Its other members tell of the process: `elapsed` is no call's duration.
+fn loguru(record: &Value) -> Opened {
+    let mut entry = json!({
+        "time": record["time"]["repr"],
+        "level": record["level"]["name"],
+        "logger": record["name"],
+        "message": record["message"],
+    });
+    if let Some((kind, text)) = record["exception"]["type"].as_str().zip(record["exception"]["value"].as_str()) {
+        entry["exception"] = format!("{kind}: {text}").into();
+    }
+    record["extra"].as_object().into_iter().flatten().for_each(|(name, value)| entry[name] = value.clone());
+    Opened::record(Form::Entry, &entry)
 }
 
 /// A row of a table: a span, a stored log line, or a record.

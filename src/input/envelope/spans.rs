@@ -18,7 +18,7 @@ pub fn open(span: &Value) -> Opened {
         jaeger(span, text_of(&span["process"]["serviceName"]))
     } else if span.get("traceId").is_some() && span.get("id").is_some() {
         zipkin(span)
-    } else if span.get("start_time").is_some() {
+    } else if span.get("start_time").or(span.get("start_timestamp")).is_some() {
         python(span)
     } else {
         otlp(span, &span["resource"])
@@ -47,15 +47,15 @@ fn python(span: &Value) -> Opened {
     spread("", span, &mut flat);
     let field = |names: &[&str]| names.iter().find_map(|name| flat.get(*name)).unwrap_or(&Value::Null);
     let head = json!({
-        "name": span["name"],
+        "name": field(&["name", "span_name"]),
         "kind": variant(&span["kind"], &KINDS),
         "trace_id": id(field(&["context.trace_id", "trace_id"])),
         "span_id": id(field(&["context.span_id", "span_id"])),
         "parent_span_id": id(field(&["parent_id", "parent_span_id"])),
-        "start": time(&span["start_time"], &Value::Null),
-        "end": time(&span["end_time"], &Value::Null),
-        "status": variant(field(&["status.status_code", "status_code"]), &STATUSES),
-        "status_message": field(&["status.description", "status_message"]),
+        "start": time(field(&["start_time", "start_timestamp"]), &Value::Null),
+        "end": time(field(&["end_time", "end_timestamp"]), &Value::Null),
+        "status": variant(field(&["status.status_code", "status_code", "otel_status_code"]), &STATUSES),
+        "status_message": field(&["status.description", "status_message", "exception_message"]),
     });
     let own =
         flat.iter().filter_map(|(name, value)| Some((name.strip_prefix("attributes.")?.to_owned(), value.clone())));

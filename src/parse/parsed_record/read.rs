@@ -168,14 +168,16 @@ impl ParsedRecord {
             statements.is_some_and(|all| all.iter().all(|it| it.what == What::CallMentioned || is_a_step(it)));
         let side_work = says_nothing.then(|| side_work::of(line, senses, vocabulary)).flatten();
         let may_write = says_nothing && side_work != Some(SideWork::OnlyReads);
-        self.unexplained_ids = if may_write { general::unexplained_ids(line, vocabulary, known) } else { vec![] };
-        let names_no_call = statements.is_some_and(<[_]>::is_empty)
-            && [Role::CallId, Role::OurRef].iter().all(|it| line.value(*it).is_none());
+        let is_unexplained = || {
+            may_write && (side_work == Some(SideWork::Writes) || general::is_not_understood(line, vocabulary, known))
+        };
+        let has = |role| line.value(role).is_some();
+        let ids = (has(Role::CallId) && is_unexplained()).then(|| identifiers::identity(line, vocabulary).ids);
+        self.unexplained_ids = ids.into_iter().flatten().map(|id| id.value).collect();
+        let names_no_call = statements.is_some_and(<[_]>::is_empty) && !has(Role::CallId) && !has(Role::OurRef);
         // A JSON-RPC id is used again, so only its place ties such a line to a call.
-        let is_unexplained =
-            || may_write && line.value(Role::RpcId).is_some() && general::is_not_understood(line, vocabulary, known);
-        self.step_tags =
-            (names_no_call && (side_work == Some(SideWork::Writes) || is_unexplained())).then(|| line.tags.clone());
+        let tells_of_work = side_work == Some(SideWork::Writes) || (has(Role::RpcId) && is_unexplained());
+        self.step_tags = (names_no_call && tells_of_work).then(|| line.tags.clone());
     }
 }
 

@@ -109,13 +109,7 @@ pub fn as_record(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<
     (!line.facts.receipts.is_empty()).then(|| statement(&line, claim))
 }
 
-/// The ids on a line that starts and ends nothing, if it has words that no rule accounts for.
-pub fn unexplained_ids(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Vec<String> {
-    let ruling = Ruling::default();
-    let line = line.value(Role::CallId).map(|_| Signals::of(line, &ruling, vocabulary, known));
-    line.filter(Signals::is_not_understood).into_iter().flat_map(|line| line.facts.ids).map(|id| id.value).collect()
-}
-
+/// It has words that no rule accounts for.
 pub fn is_not_understood(line: &Line, vocabulary: &Vocabulary, known: &Known) -> bool {
     Signals::of(line, &Ruling::default(), vocabulary, known).is_not_understood()
 }

@@ -29,6 +29,7 @@ pub fn of(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Option<SideW
     let is_aside = senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Progress, Sense::Not]);
     let is_a_check = || each_word(&line.prose).take(2).any(|word| vocabulary.is(&word, NamePart::Check));
     sql(line).or_else(|| match () {
+        () if is_of_a_queue(line) => Some(SideWork::Writes),
         () if is_upkeep(line, senses, vocabulary) => Some(SideWork::OnlyReads),
         () if !is_aside && vocabulary.has(&line.prose, NamePart::HandedOn) => Some(SideWork::Writes),
         () => (is_a_check() && !senses.has(Sense::Created)).then_some(SideWork::OnlyReads),
@@ -40,7 +41,16 @@ pub fn is_misread(read: &Statement, line: &Line, senses: &Senses, vocabulary: &V
     let facts = &read.facts;
     let names_nothing = (facts.tool.is_none() && facts.request.is_none() && facts.status.is_none())
         && (facts.receipts.is_empty() && facts.body.is_none() && facts.labels().next().is_none());
-    (names_nothing && is_upkeep(line, senses, vocabulary)) || is_misread_sql(read, line, senses, known)
+    let only_names_its_call =
+        read.what == What::CallSent && !senses.has(Sense::Call) && line.value(Role::Arguments).is_none();
+    (names_nothing && is_upkeep(line, senses, vocabulary))
+        || is_misread_sql(read, line, senses, known)
+        || (only_names_its_call && is_of_a_queue(line))
+}
+
+/// By OpenTelemetry's name for the broker.
+fn is_of_a_queue(line: &Line) -> bool {
+    line.fields.iter().any(|field| field.name.ends_with("messaging.system"))
 }
 
 /// A calm line about a thing that any request needs, which tells of no deed but that thing's upkeep. Nouns that are not

@@ -124,6 +124,14 @@ impl Line {
         for (name, value) in object.as_object().into_iter().flatten().filter(|(name, _)| *name != value::CUT) {
             if is_call && name == "name" {
                 self.push(name, Some(Role::Tool), value.clone());
+            } else if name == "{OriginalFormat}" || (name == "function_name" && object["function_arn"].is_string()) {
+                // .NET's template of the message, and the name of the Lambda function that logged.
+            } else if let Some(scopes) = value.as_array().filter(|_| name == "Scopes" && depth == 0) {
+                // Each of .NET's scopes repeats its fields as a message.
+                let fields =
+                    scopes.iter().filter_map(Value::as_object).flatten().filter(|(name, _)| *name != "Message");
+                let fields = Value::from_iter(fields.map(|(name, value)| (name.clone(), value.clone())));
+                self.add_members("", &fields, vocabulary, 1);
             } else if path.is_empty() {
                 self.add_field(name, value.clone(), vocabulary, depth);
             } else {

@@ -149,12 +149,7 @@ impl Export {
             },
             Self::Search => open::search_hit(&item),
             Self::CloudWatch => document::open(if let Value::Object(fields) = item { fields } else { Object::new() }),
-            Self::Datadog => {
-                let mut fields = item["attributes"].as_object().cloned().unwrap_or_default();
-                let own = fields.shift_remove("attributes");
-                fields.extend(own.as_ref().and_then(Value::as_object).cloned().unwrap_or_default());
-                document::open(fields)
-            }
+            Self::Datadog => open::datadog(&item),
             Self::Insights | Self::List(_) => open_item(&item),
         }
     }
