@@ -28,7 +28,7 @@ fn open_as(envelope: Envelope, value: &Value) -> Option<Opened> {
         Envelope::Docker => docker(value),
         Envelope::Loki => loki_line(value),
         Envelope::Datadog => datadog(value),
-        Envelope::Loguru => loguru(&value["record"]),
+        Envelope::Loguru => loguru(value),
         Envelope::Document => document::open(value.as_object()?.clone()),
     })
 }
@@ -42,15 +42,19 @@ pub fn datadog(item: &Value) -> Opened {
 }
 
 /// With `serialize=True`. Its other members tell of the process: `elapsed` is no call's duration.
-fn loguru(record: &Value) -> Opened {
+fn loguru(line: &Value) -> Opened {
+    let (record, text) = (&line["record"], text_of(&line["text"]));
     let mut entry = json!({
         "time": record["time"]["repr"],
         "level": record["level"]["name"],
         "logger": record["name"],
         "message": record["message"],
     });
-    if let Some((kind, text)) = record["exception"]["type"].as_str().zip(record["exception"]["value"].as_str()) {
-        entry["exception"] = format!("{kind}: {text}").into();
+    if let Some(kind) = record["exception"]["type"].as_str() {
+        // Only the traceback shows the errors that came before the last.
+        let traceback = text.find("Traceback (").map(|at| text[at..].to_owned());
+        entry["exception"] =
+            traceback.unwrap_or_else(|| format!("{kind}: {}", text_of(&record["exception"]["value"]))).into();
     }
     record["extra"].as_object().into_iter().flatten().for_each(|(name, value)| entry[name] = value.clone());
     Opened::record(Form::Entry, &entry)
