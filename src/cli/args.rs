@@ -107,7 +107,7 @@ pub struct Sources {
     /// A log or an export from the supplier, or from a proxy in front of it
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub supplier: Vec<PathBuf>,
-    /// The zone of times that state none: UTC, an offset such as +05:30, or local
+    /// The zone of times that state none: UTC, an offset such as +05:30, a name such as Asia/Tokyo, or local
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = "Input")]
     pub tz: Option<Zone>,
     /// Load more parser files from this folder
