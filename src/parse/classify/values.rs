@@ -6,7 +6,7 @@ use super::pasted::Restarts;
 use super::unnamed_ids;
 use crate::base::text::words;
 use crate::base::threads;
-use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What};
+use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What, series};
 use crate::parse::facts::record::is_ours;
 use crate::parse::rules::wording::Wording;
 use crate::parse::syntax::names::tokens;
@@ -24,6 +24,9 @@ pub fn apply(events: &mut Vec<Event>, restarts: &Restarts, vocabulary: &Vocabula
         }
         if !event.what.is_start() || facts.tool.is_none() {
             sent.find_ours_in(&event.line.text, facts);
+        }
+        if matches!(event.what, What::Recorded(_)) && facts.our_ref.is_none() && !facts.exported {
+            facts.our_ref = sent.anothers_reference_in(&event.line.text, facts);
         }
         let names_only_the_call =
             !facts.receipts.is_empty() && facts.receipts.iter().all(|receipt| sent.ids.contains(&receipt.value));
@@ -137,6 +140,8 @@ fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
 struct Sent {
     references: HashMap<String, Named>,
     reference_names: HashSet<String>,
+    /// The series and the length of each reference that has a series.
+    reference_forms: HashSet<(String, usize)>,
     keys: HashMap<String, Named>,
     ids: HashSet<String>,
     /// Each argument's value, with the tools that took it.
@@ -163,6 +168,8 @@ impl Sent {
                 sent.arguments.entry(argument.value.clone()).or_default().extend(facts.tool.clone());
             }
         }
+        let forms = sent.references.keys().map(|reference| (series(reference).to_owned(), reference.len()));
+        sent.reference_forms = forms.filter(|(series, _)| series.contains(char::is_alphabetic)).collect();
         sent.reference_names = sent.references.values().map(|field| field.name.clone()).collect();
         sent
     }
@@ -197,6 +204,17 @@ impl Sent {
         if facts.key == Key::NotShown && !self.keys.is_empty() {
             facts.key = sole(&self.keys).map_or(Key::NotShown, Key::Sent);
         }
+    }
+
+    /// "Reservation RS-8 created for WEB-2088", where our calls carry `WEB-2041`.
+    fn anothers_reference_in(&self, text: &str, record: &Facts) -> Option<Named> {
+        let is_like_ours = |word: &&str| {
+            self.reference_forms.contains(&(series(word).to_owned(), word.len()))
+                && !record.receipts.iter().chain(&record.arguments).any(|field| field.value == *word)
+        };
+        let mut found = tokens(text).filter(is_like_ours);
+        let sole = found.next().filter(|_| found.next().is_none())?;
+        Some(Named { name: "reference".to_owned(), value: sole.to_owned() })
     }
 
     /// What we sent is not what the supplier issued.
