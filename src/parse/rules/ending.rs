@@ -353,23 +353,28 @@ fn answered(line: &mut Signals<'_>, rule: &Rule, result: Option<Claim<Outcome>>)
     if outcome == Outcome::Unconfirmed {
         line.facts.receipts.clear();
     }
-    // Beside a receipt, a status that is not the call's own is the record's.
-    let is_of_a_record = |state: &State| line.tool.is_none() && state.standing == Standing::Stands;
-    let own_state = outcome_words(line)
-        .map(|word| line.vocabulary.state(&word))
-        .find(|state| is_of_a_record(state) || !line.vocabulary.senses(&state.word).any(&Sense::ENDS));
-    let is_the_records = |field: &&Field| {
-        let holds_the_receipt = |object: &str| line.facts.receipts.iter().any(|it| it.name.starts_with(object));
+    if line.facts.state.is_none() && !line.facts.receipts.is_empty() {
+        line.facts.state = state_of_the_record(line);
+    }
+    Claim::new(outcome, rule.basis, rule.name)
+}
+
+/// Beside a receipt, a status that is not the call's own is the record's.
+fn state_of_the_record(signals: &Signals<'_>) -> Option<State> {
+    let Signals { line, vocabulary, facts, tool, .. } = signals;
+    let is_within_it = |field: &&Field| {
+        let holds_the_receipt = |object: &str| facts.receipts.iter().any(|it| it.name.starts_with(object));
         let is_within = field.name.rsplit_once('.').is_none_or(|(object, _)| holds_the_receipt(object));
         field.role.is_none() && !field.value.is_object() && (is_within || names_a_state(field))
     };
-    let mut others =
-        line.line.fields.iter().filter(is_the_records).filter_map(|it| new_state::in_field(it, line.vocabulary));
-    let diff = line.line.fields.iter().filter(|it| line.tool.is_none() && new_state::is_in_a_diff(it, line.vocabulary));
-    let changed = diff.filter_map(|field| new_state::in_field(field, line.vocabulary)).next();
-    let own_state = others.find(State::is_no_effect).or(changed).or(own_state);
-    line.facts.state = line.facts.state.take().or(own_state.filter(|_| !line.facts.receipts.is_empty()));
-    Claim::new(outcome, rule.basis, rule.name)
+    let is_a_change = |field: &&Field| tool.is_none() && new_state::is_in_a_diff(field, vocabulary);
+    let is_not_the_calls = |state: &State| {
+        (tool.is_none() && state.standing == Standing::Stands) || !vocabulary.senses(&state.word).any(&Sense::ENDS)
+    };
+    let stated = |field: &Field| new_state::in_field(field, vocabulary);
+    (line.fields.iter().filter(is_within_it).filter_map(stated).find(State::is_no_effect))
+        .or_else(|| line.fields.iter().filter(is_a_change).find_map(stated))
+        .or_else(|| outcome_words(signals).map(|word| vocabulary.state(&word)).find(is_not_the_calls))
 }
 
 #[cfg(test)]

@@ -1,8 +1,6 @@
 //! Finds the records that some line takes back, such as "payment PAY-7 voided" or a call of `cancel_order`. That is a
 //! guess, so it closes no try. It only keeps a verdict from advising to reverse such a record, or to book it.
 
-use std::borrow::Cow;
-
 use foldhash::HashSet;
 
 use super::{body, new_state};
@@ -23,23 +21,23 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
             || writes
                 .any(|it| it.method.as_deref() == Some("DELETE") || it.endpoint().is_some_and(|last| undoes(&last)))
     };
-    // `action=order.cancelled`
+    // `action=order.cancelled`, `action=cheque.void`
     let action = line.fields.iter().find(|field| is_one_of(&field.name, &["action"])).and_then(|it| it.value.as_str());
-    let ends_so = |word: Cow<'_, str>| vocabulary.state(&word).is_no_effect() || undoes(&word);
-    let is_its_action = action.filter(|it| it.contains('.')).and_then(|it| each_word(it).last()).is_some_and(ends_so);
+    let last_word = action.and_then(|action| each_word(action).last()).unwrap_or_default();
+    let is_its_action =
+        vocabulary.state(&last_word).is_no_effect() || (undoes(&last_word) && action != Some(&last_word));
+    let state = || new_state::of(line, vocabulary);
     let says_so = || {
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
         let is_calm = statements.iter().all(|it| it.facts.tool.is_none() || it.what == What::CallMentioned);
-        let done = action.and_then(|action| each_word(action).last()).map(|word| vocabulary.state(&word));
         // A state that is not known may be a bad one, if it comes with a warning.
         let is_odd = |word: String| {
             let is_alarm = statements.is_empty() && line.level >= Severity::Warning;
             is_alarm && body::is_a_state("status", &word) && vocabulary.state(&word).standing == Standing::NotKnown
         };
         line.texts(Role::Status).any(is_odd)
-            || (is_its_action && statements.iter().any(|it| it.facts.exported))
-            || (is_calm && done.into_iter().chain(new_state::of(line, vocabulary)).any(|state| state.is_no_effect()))
+            || (is_calm && (is_its_action || state().is_some_and(|state| state.is_no_effect())))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
@@ -51,7 +49,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
         return vec![];
     }
     // A record outlives a mail about it, or a request to change it, that has failed.
-    let has_failed = new_state::of(line, vocabulary).is_some_and(|state| state.standing == Standing::NeverTookEffect);
+    let has_failed = state().is_some_and(|state| state.standing == Standing::NeverTookEffect);
     let only = new_state::subject(line, vocabulary).filter(|_| has_failed && !statements.iter().any(is_an_undoing));
     let is_meant = |id: &&str| !is_its_own(id) && only.as_deref().is_none_or(|only| only == *id);
     ids_in(text).filter(is_meant).map(str::to_owned).collect()

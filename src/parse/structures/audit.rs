@@ -2,14 +2,16 @@
 //!
 //! Its `action` is what an actor did to a resource at the supplier, and no tool.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::row;
 use crate::base::text::{each_word, is_one_of, plain};
 use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, Standing, State, What};
 use crate::parse::rules::new_state;
 use crate::parse::statement::Statement;
+use crate::parse::syntax::http;
 use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -17,38 +19,46 @@ const RULE: RuleId = "audit_entry";
 /// These say who acted and how that ended, and are no fields of the record.
 const OWN_FIELDS: [&str; 7] = ["action", "actor", "resource", "resourceid", "resourcetype", "outcome", "result"];
 
-/// `action=invoice.create actor=svc-agent resource_id=INV-7 outcome=success`
+/// `action=invoice.create actor=svc-agent resource_id=INV-7 outcome=success`. `None` leaves the line to the general
+/// rules, as it must be wherever it may show a failed call.
 pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let text = |name: &str| line.fields.iter().find(|it| plain(&it.name) == name).and_then(|it| scalar(&it.value));
     let action = text("action").filter(|_| line.fields.iter().any(|it| plain(&it.name).starts_with("actor")))?;
-    let is_of_a_call = [Role::Tool, Role::Arguments, Role::Error].iter().any(|&role| line.text(role).is_some());
-    let (noun, verb) = action.rsplit_once('.').filter(|_| !is_of_a_call && line.value(Role::Arguments).is_none())?;
+    let (noun, verb) = action.rsplit_once('.').filter(|_| !may_tell_of_a_call(line, vocabulary))?;
     let id = ["resource", "target", "object", "entity", noun].iter().find_map(|name| text(&(plain(name) + "id")));
-    let is_praise = |word: &String| vocabulary.senses(word).has(Sense::Succeeded);
-    let setback =
-        text("outcome").or_else(|| text("result")).filter(|it| !is_praise(it)).map(|it| vocabulary.state(&it));
-    let Some(id) = id else {
-        // The general rules look further for what a failure or an undoing is about.
-        let is_idle = setback.is_none_or(|it| !it.is_no_effect()) && state_after(verb, [].iter(), vocabulary).is_none();
-        return is_idle.then(Vec::new);
-    };
-
+    let outcome = text("outcome").or_else(|| text("result"));
+    let setback = outcome.filter(|it| !vocabulary.senses(it).has(Sense::Succeeded)).map(|it| vocabulary.state(&it));
     let own = || line.fields.iter().filter(|field| !is_one_of(&plain(&field.name), &OWN_FIELDS));
-    let (facts, rule) = if vocabulary.is(verb, NamePart::MakingVerb) || vocabulary.senses(verb).has(Sense::Created) {
-        let fields: Map<String, Value> = own()
-            .map(|it| {
-                (it.name.trim_start_matches("resource.").trim_start_matches("target.").to_owned(), it.value.clone())
-            })
-            .collect();
-        let facts = row::facts_of(&fields.into(), each_word(noun).last()?.as_ref(), vocabulary);
-        (Facts { state: setback.or(facts.state.clone()), ..facts }, RULE)
-    } else if let Some(state) = state_after(verb, own(), vocabulary).filter(|_| setback.is_none()) {
-        (Facts { state: Some(state), ..Facts::default() }, new_state::RULE)
-    } else {
-        return Some(vec![]);
+    let makes = vocabulary.is(verb, NamePart::MakingVerb) || vocabulary.senses(verb).has(Sense::Created);
+    let new_state = state_after(verb, own(), vocabulary).filter(|_| setback.is_none());
+    let is_a_write = makes || (vocabulary.is(verb, NamePart::WriteVerb) && !vocabulary.is(verb, NamePart::UndoingVerb));
+
+    let (id, facts, rule) = match (id, new_state) {
+        (Some(id), _) if makes => {
+            let facts = row::facts_of(&as_record(own()), each_word(noun).last()?.as_ref(), vocabulary);
+            (id, Facts { state: setback.or(facts.state.clone()), ..facts }, RULE)
+        }
+        (Some(id), Some(state)) => (id, Facts { state: Some(state), ..Facts::default() }, new_state::RULE),
+        (None, Some(_)) => return None,
+        (_, None) => return (!is_a_write || !setback.is_some_and(|it| it.is_no_effect())).then(Vec::new),
     };
     let facts = Facts { receipts: vec![Named { name: "resource_id".to_owned(), value: id }], ..facts };
     Some(vec![Statement::new(Claim::exact(What::Recorded(Outcome::Succeeded), rule), facts, line.stamp, &RULE)])
+}
+
+/// A server may keep its own calls in this form. A record is "denied", and only a call "times out".
+fn may_tell_of_a_call(line: &Line, vocabulary: &Vocabulary) -> bool {
+    let is_a_calls = |word: String| vocabulary.senses(&word).first_failure().is_some() && !vocabulary.is_state(&word);
+    [Role::Tool, Role::Arguments].iter().any(|&role| line.value(role).is_some())
+        || line.value(Role::Error).is_some_and(|error| !error.is_null())
+        || line.level >= Severity::Error
+        || line.texts(Role::Status).chain(line.texts(Role::Result)).any(is_a_calls)
+        || http::status_in_fields(line) >= Some(400)
+}
+
+fn as_record<'l>(fields: impl Iterator<Item = &'l Field>) -> Value {
+    let name = |field: &Field| field.name.trim_start_matches("resource.").trim_start_matches("target.").to_owned();
+    fields.map(|field| (name(field), field.value.clone())).collect()
 }
 
 fn state_after<'l>(verb: &str, fields: impl Iterator<Item = &'l Field>, vocabulary: &Vocabulary) -> Option<State> {
@@ -63,6 +73,14 @@ fn state_after<'l>(verb: &str, fields: impl Iterator<Item = &'l Field>, vocabula
 mod tests {
     use crate::model::codes::Effect;
     use crate::testing::example;
+
+    #[test]
+    fn a_failed_call_in_the_form_of_an_entry_is_still_reported() {
+        for ending in ["outcome=timeout", "outcome=failed", "status=504"] {
+            let logs = format!("server.log\n00:10.0 action=payment.charge actor=agent reference=REQ-7 {ending}");
+            assert_eq!(example::action(&logs, "").effect, Effect::Unknown, "{ending}");
+        }
+    }
 
     #[test]
     fn a_trail_shows_a_record_that_was_made_and_not_taken_back() {
