@@ -10,7 +10,7 @@ use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::WriterId;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
 use crate::model::event::Outcome;
-use crate::model::limits::{NEIGHBOURS, PROMPT, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SLACK, TOLERATED_SKEW};
 
 /// A node, and the one that it was put under.
 struct Nested<'n, 'a> {
@@ -31,7 +31,7 @@ struct LinkedCalls {
     id_agreement: Option<isize>,
 }
 
-const CHECKS: [fn(&Nested<'_, '_>) -> bool; 11] = [
+const CHECKS: [fn(&Nested<'_, '_>) -> bool; 12] = [
     ids_are_another_calls,
     served_too_late,
     fits_only_by_a_shift,
@@ -40,6 +40,7 @@ const CHECKS: [fn(&Nested<'_, '_>) -> bool; 11] = [
     ended_before_its_call_began,
     answer_came_another_way,
     older_than_its_request,
+    made_before_its_log_begins,
     another_calls_key,
     another_calls_receipt,
     another_partys_record,
@@ -179,6 +180,18 @@ fn older_than_its_request(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>)
         && longest().is_some_and(|longest| outer.last().since(inner.last()) > Some(longest))
 }
 
+/// The server's log begins in the middle of the call, and the record may be from the part that is lost.
+fn made_before_its_log_begins(&Nested { inner, outer, forest, .. }: &Nested<'_, '_>) -> bool {
+    let Some(request) = forest.lineage(outer.id).find(|it| it.level == Level::Request) else { return false };
+    let call = forest.lineage(request.id).find(|call| call.is_call_in_log_of(request) && call.start.is_none());
+    let first_sent = call.and_then(|call| forest[*call.children.first()?].moment());
+    let Some((began, first_sent)) = call.and_then(Node::began).zip(first_sent) else { return false };
+    inner.level == Level::Record
+        && !forest.lineage(outer.id).any(Node::succeeded)
+        && first_sent - began.at > AT_ONCE
+        && (inner.writer.is_skewed || request.writer.is_skewed || inner.moment() < Some(first_sent))
+}
+
 /// It carries another key than the call that it was put under, and that of another call.
 fn another_calls_key(&Nested { inner, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
     let mut calls = action.roots.iter().rev().take(NEIGHBOURS).map(|&root| &forest[root].facts);
@@ -222,6 +235,22 @@ fn another_partys_record(&Nested { inner, outer, strength, forest, .. }: &Nested
 #[cfg(test)]
 mod tests {
     use crate::correlate::examples::actions;
+
+    #[test]
+    fn a_record_from_before_the_first_line_of_its_call_may_be_a_lost_trys() {
+        let made_at = |time: &str| {
+            actions(&format!(
+                "server.log
+                00:00.6 sending POST https://vans.example/bookings call_id=c81f
+                00:00.9 POST https://vans.example/bookings status=500 call_id=c81f
+                00:00.9 tool create_booking failed status=500 duration_ms=900 day=4 call_id=c81f
+                supplier.log
+                00:00.{time} booking created booking_id=BK-7710 day=4"
+            ))
+        };
+        assert_eq!(made_at("7"), ["create_booking executed 1 BK-7710"]);
+        assert_eq!(made_at("2"), ["create_booking maybe_duplicated 2 BK-7710"]);
+    }
 
     #[test]
     fn a_start_and_an_end_under_different_ids_may_be_two_calls() {
