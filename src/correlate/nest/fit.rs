@@ -36,10 +36,16 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
     // A supplier gives each request one id.
     let is_another_request =
         node.writer.hop == Hop::Supplier && outer.writer.id == node.writer.id && mine.ids_differ(&outer.facts);
+    // Within one log, a request has the JSON-RPC id of its own call.
+    let has_another_rpc_id = node.level != Level::Call
+        && outer.writer.id == node.writer.id
+        && differ(&mine.rpc_id, &outer.facts.rpc_id)
+        && !is_under_call;
     let is_another_call = node.level == Level::Call
         && mine.names_another_call_than(theirs)
         && (mine.parties_differ(theirs) || mine.keys_differ(theirs));
     if is_another_request
+        || has_another_rpc_id
         || is_another_call
         || mine.references_differ(theirs)
         || (kinds_differ && !is_own_write && !is_own_read)

@@ -56,7 +56,8 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
         .zip(line.outcome())
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Unconfirmed));
     let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
-    let names_differ = || mine.ids_differ(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
+    let names_differ =
+        || mine.names_another_call_than(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     // By its own duration, a refusal that began after the other's end is the retry's.
     let longest_gap = theirs.duration.filter(|_| line.did_not_run()).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
     line.since(node.last()).is_none_or(|gap| gap <= longest_gap)
@@ -129,5 +130,18 @@ mod tests {
     #[test]
     fn an_announced_retry_is_a_further_attempt() {
         assert_eq!(actions(&format!("{FAILED}00:00.5 will retry upstream request in 200 ms")), ["book_van unknown 2"]);
+    }
+
+    #[test]
+    fn a_failure_under_another_json_rpc_id_does_not_repeat_a_refusal() {
+        let logs = "server.log
+            00:00.0 handling tool call tool=create_order sku=A-1 rpc_id=2
+            00:03.0 handling tool call tool=create_order sku=B-2 rpc_id=3
+            00:03.2 POST https://shop.example/orders status=422 rpc_id=3
+            00:03.3 tool create_order failed status=422 rpc_id=3
+            00:04.0 ERROR request to https://shop.example/orders failed: Zeitlimit erreicht duration_ms=4000 rpc_id=2
+            00:04.2 POST https://shop.example/orders status=422 duration_ms=20 rpc_id=2
+            00:04.3 tool create_order failed status=422 rpc_id=2";
+        assert_eq!(actions(logs), ["create_order not_executed 1", "create_order unknown 2"]);
     }
 }
