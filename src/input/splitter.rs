@@ -115,7 +115,7 @@ impl<'a> Splitter<'a> {
             self.take_from_tables(vec![TableItem::Row(number, row)]);
             return self.deliver();
         }
-        self.is_a_list &= text.trim().is_empty();
+        self.is_a_list &= json_lines::may_stand_between_rows(text);
         let whole_cell = self.values.is_empty().then(|| self.tables.line_in_one_cell(text)).flatten();
         let text = self.unframe(whole_cell.as_deref().unwrap_or(text));
         let (opens, text, closes) =
