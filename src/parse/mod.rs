@@ -26,5 +26,6 @@ pub use order::OldestFirst;
 pub use parsed_record::{DETAIL_REACH, NEXT_LINES};
 pub use reader::{Parsed, Reader};
 pub use structures::row;
+pub use syntax::names::tokens;
 pub use syntax::tool_names::Known;
 pub use vocabulary::{NamePart, Sense, Vocabulary};

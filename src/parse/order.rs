@@ -25,30 +25,33 @@ pub struct OldestFirst<'a> {
     file: Option<FileId>,
     held: Vec<Record>,
     bytes: usize,
-    /// The file's streams that run newest first, once that is known.
-    falling: Option<HashSet<String>>,
+    /// Its first records have shown that no stream of the file runs newest first.
+    is_in_order: bool,
     /// The files in which some stream was turned round.
     pub turned: Vec<FileId>,
 }
 
 impl<'a> OldestFirst<'a> {
     pub fn new(parsers: &'a Parsers) -> Self {
-        Self { parsers, file: None, held: vec![], bytes: 0, falling: None, turned: vec![] }
+        Self { parsers, file: None, held: vec![], bytes: 0, is_in_order: false, turned: vec![] }
     }
 
     /// Adds to `ready` the records whose turn has come.
     pub fn offer(&mut self, record: Record, ready: &mut Vec<Record>) {
         if self.file != Some(record.place.file) {
             self.release(ready);
-            (self.file, self.falling) = (Some(record.place.file), None);
+            (self.file, self.is_in_order) = (Some(record.place.file), false);
         }
-        if self.falling.as_ref().is_some_and(HashSet::is_empty) {
+        if self.is_in_order {
             return ready.push(record);
         }
         self.bytes += size_of::<Record>() + record.text.len();
         self.held.push(record);
-        if self.bytes > MOST_BYTES || (self.held.len() == SAMPLE && self.falling_streams().is_empty()) {
+        if self.bytes > MOST_BYTES {
             self.release(ready);
+        } else if self.held.len() == SAMPLE && self.falling_streams().is_empty() {
+            (self.bytes, self.is_in_order) = (0, true);
+            ready.append(&mut self.held);
         }
     }
 
@@ -56,7 +59,7 @@ impl<'a> OldestFirst<'a> {
     pub fn release(&mut self, ready: &mut Vec<Record>) {
         let streams = self.falling_streams();
         let (falling, others): (Vec<_>, Vec<_>) = self.held.drain(..).partition(|it| streams.contains(&it.stream));
-        (self.bytes, self.falling) = (0, Some(streams));
+        (self.bytes, self.is_in_order) = (0, streams.is_empty());
         self.turned.extend(self.file.filter(|_| !falling.is_empty()));
         ready.extend(others);
         // A record with no time, such as a traceback, stays under the one above it.

@@ -34,10 +34,9 @@ pub fn add(report: &mut Report, part: Report) {
 }
 
 /// A log of which no call was read has the hops of the one that it is like.
-pub fn lend_hops(report: &mut Report, manifest: &Manifest, like_logs: &[(usize, usize)]) {
-    let like: HashMap<usize, usize> = like_logs.iter().copied().collect();
+pub fn lend_hops(report: &mut Report, manifest: &Manifest, like_logs: &HashMap<usize, usize>) {
     for (at, file) in manifest.files.iter().enumerate() {
-        if let Some(&other) = like.get(&file.source.0).filter(|_| report.files[at].hops.is_empty()) {
+        if let Some(&other) = like_logs.get(&file.source.0).filter(|_| report.files[at].hops.is_empty()) {
             report.files[at].hops = report.files[other].hops.clone();
         }
     }

@@ -1,5 +1,7 @@
 //! A judgement on the lines that were read goes in; what the skipped groups add to its report comes out.
 
+use foldhash::HashMap;
+
 use super::index::{Health, Index, Need};
 use super::samples::{GroupResult, Results};
 use crate::base::time::TimeBasis;
@@ -19,7 +21,7 @@ pub struct Rest {
     /// Healthy ones that are counted, and that the selection lists.
     pub to_list: Vec<usize>,
     /// Each log with a skipped group, and the log of that group's sample.
-    pub like_logs: Vec<(usize, usize)>,
+    pub like_logs: HashMap<usize, usize>,
 }
 
 impl Index {
@@ -46,7 +48,6 @@ impl Index {
             let model = *models.first().filter(|model| !model.verdicts.is_empty())?;
             let sources = skipped.iter().map(|&at| self.groups.all[at].source as usize);
             rest.like_logs.extend(sources.map(|source| (source, self.groups.all[samples[0]].source as usize)));
-            rest.like_logs.dedup();
             let is_unshown_read = |it: &GroupResult| it.only_reads() && are_left_out(judgement, it, selection);
             if models.iter().all(|it| it.calls == model.calls && is_unshown_read(it)) {
                 rest.counted.summary.filtered_out += skipped.len() * model.calls;

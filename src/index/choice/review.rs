@@ -1,6 +1,7 @@
 //! A judgement on the lines that were read goes in. It either stands, or shows that more must be read.
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::batches::Batch;
 use super::count::{are_left_out, may_be_id_of_skipped};
@@ -28,7 +29,7 @@ pub enum Review {
         /// These are healthy and counted, and the selection lists them.
         to_list: Vec<Batch>,
         /// Logs of which no line may have been read, each with one whose sample stands for its calls.
-        like_logs: Vec<(usize, usize)>,
+        like_logs: HashMap<usize, usize>,
     },
 }
 

@@ -15,11 +15,11 @@ use super::minute::Minute;
 use super::newlines::PaddedLine;
 use super::slots::{self, Slot, SlotType};
 use super::split::{Breadth, split};
-use super::summary::{self, Lane, LineParser, Meaning, Values};
+use super::summary::{Lane, LineParser, Meaning, Values};
 use crate::base::threads::lock;
 use crate::index::store::{EventTypes, Recorder};
 use crate::input::LineStart;
-use crate::parse::Cue;
+use crate::parse::{Cue, tokens};
 
 /// Learning takes about so many parses, so a shape must first be seen this often.
 const SIGHTINGS: usize = 12;
@@ -306,7 +306,7 @@ impl<'a> Shapes<'a> {
         let reads_words = !summary.is_structure && self.parser.header.is_none();
         let mut catalogue = lock(self.catalogue);
         if summary.tools.is_empty() && summary.meaning != Meaning::Dependent && reads_words {
-            for word in summary::words(line).filter(|word| word.bytes().filter(u8::is_ascii_digit).count() < 3) {
+            for word in tokens(line).filter(|word| word.bytes().filter(u8::is_ascii_digit).count() < 3) {
                 if !catalogue.loose_words.contains(word) {
                     catalogue.loose_words.insert(word.to_owned());
                 }

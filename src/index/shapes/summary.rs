@@ -203,15 +203,11 @@ fn is_digit(letter: char) -> bool {
     letter.is_ascii_digit()
 }
 
-pub fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_')).filter(|word| !word.is_empty())
-}
-
 /// Words with a digit, other than numbers, durations and the parts of a time.
 fn coined_words(line: &str) -> impl Iterator<Item = &str> {
     let is_figure = |word: &str| word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'T' | b'Z'));
     let is_duration = |word: &str| matches!(word.trim_start_matches(is_digit), "s" | "ms" | "us" | "ns");
-    words(line).filter(move |word| word.contains(is_digit) && !is_figure(word) && !is_duration(word))
+    parse::tokens(line).filter(move |word| word.contains(is_digit) && !is_figure(word) && !is_duration(word))
 }
 
 /// A row may hold our reference in any cell, or as any word of one.

@@ -1,11 +1,13 @@
 //! Finds the records that some line takes back, such as "payment PAY-7 voided" or a call of `cancel_order`. That is a
 //! guess, so it closes no try. It only keeps a verdict from advising to reverse such a record, or to book it.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use super::{body, new_state};
 use crate::base::text::{each_word, is_one_of};
-use crate::model::event::{Event, Standing, What};
+use crate::model::event::{Event, Standing, State, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::ids_in;
@@ -26,7 +28,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
     let last_word = action.and_then(|action| each_word(action).last()).unwrap_or_default();
     let is_its_action =
         vocabulary.state(&last_word).is_no_effect() || (undoes(&last_word) && action != Some(&last_word));
-    let state = || new_state::of(line, vocabulary);
+    let state = LazyCell::new(|| new_state::of(line, vocabulary));
     let says_so = || {
         // "The client cancelled, and order PO-7 was created"
         let tells_of_a_call = || vocabulary.senses(&line.prose).any(&[Sense::Call, Sense::Created, Sense::Succeeded]);
@@ -37,7 +39,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
             is_alarm && body::is_a_state("status", &word) && vocabulary.state(&word).standing == Standing::NotKnown
         };
         line.texts(Role::Status).any(is_odd)
-            || (is_calm && (is_its_action || state().is_some_and(|state| state.is_no_effect())))
+            || (is_calm && (is_its_action || state.as_ref().is_some_and(State::is_no_effect)))
             || (vocabulary.has(&line.prose, NamePart::Undone) && !tells_of_a_call())
     };
     let is_its_own = |id: &str| {
@@ -49,7 +51,7 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
         return vec![];
     }
     // A record outlives a mail about it, or a request to change it, that has failed.
-    let has_failed = state().is_some_and(|state| state.standing == Standing::NeverTookEffect);
+    let has_failed = state.as_ref().is_some_and(|state| state.standing == Standing::NeverTookEffect);
     let only = new_state::subject(line, vocabulary).filter(|_| has_failed && !statements.iter().any(is_an_undoing));
     let is_meant = |id: &&str| !is_its_own(id) && only.as_deref().is_none_or(|only| only == *id);
     ids_in(text).filter(is_meant).map(str::to_owned).collect()

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::row;
-use crate::base::text::{each_word, is_one_of, plain};
+use crate::base::text::{each_word, is_one_of, plain, plain_name};
 use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, Standing, State, What};
 use crate::parse::rules::new_state;
 use crate::parse::statement::Statement;
@@ -22,7 +22,8 @@ const OWN_FIELDS: [&str; 7] = ["action", "actor", "resource", "resourceid", "res
 /// `action=invoice.create actor=svc-agent resource_id=INV-7 outcome=success`. `None` leaves the line to the general
 /// rules, as it must be wherever it may show a failed call.
 pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
-    let text = |name: &str| line.fields.iter().find(|it| plain(&it.name) == name).and_then(|it| scalar(&it.value));
+    let field = |name: &str| line.fields.iter().find(|it| plain_name(&it.name).eq(name.chars()));
+    let text = |name: &str| scalar(&field(name)?.value);
     let action = text("action").filter(|_| line.fields.iter().any(|it| plain(&it.name).starts_with("actor")))?;
     let (noun, verb) = action.rsplit_once('.').filter(|_| !may_tell_of_a_call(line, vocabulary))?;
     let id = ["resource", "target", "object", "entity", noun].iter().find_map(|name| text(&(plain(name) + "id")));
