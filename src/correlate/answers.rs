@@ -8,7 +8,7 @@ use super::tree::{Forest, Level, Node, NodeId};
 use crate::base::text::each_word;
 use crate::model::event::{Cause, Claim, Confirmed, Failure, Named, Outcome, Standing, State};
 use crate::model::limits::{ODDLY_SLOW, TOLERATED_SKEW};
-use crate::parse::{NamePart, Sense};
+use crate::parse::{NamePart, Sense, tokens};
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
 pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
@@ -80,8 +80,7 @@ fn lists_records(node: &Node<'_>) -> bool {
 
 fn holds_id(text: &str, word: &str) -> bool {
     // A short number is in most lines by chance.
-    word.len() > 3
-        && text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '-' | '_')).any(|held| held == word)
+    word.len() > 3 && tokens(text).any(|held| held == word)
 }
 
 fn by_the_config(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {

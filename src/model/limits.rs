@@ -79,6 +79,8 @@ pub const NEIGHBOURS: usize = 32;
 pub const MOST_CANDIDATES: usize = 16;
 /// How many of a log's first lines stand for it when it is compared with another, line by line.
 pub const SAMPLE: usize = 200;
+/// A rollback or a banner of a rehearsal speaks for the records within so many lines of it.
+pub const SAME_RUN: u64 = 500;
 /// How many of a call's arguments are indexed. Any one that is shared finds the call.
 pub const INDEXED_ARGUMENTS: usize = 8;
 /// More logs than this are not pasted one under the other with no heading.

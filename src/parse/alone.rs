@@ -64,6 +64,8 @@ pub struct Alone {
     pub new_state: Option<State>,
     /// It tells of a write, and names no call.
     pub is_a_step: bool,
+    /// It may take back records that it does not name.
+    pub retracts: bool,
     pub cue: Cue,
     /// Its structure is known, so none of its words is read.
     pub is_structure: bool,
@@ -121,6 +123,7 @@ impl Alone {
                 self.new_state = update.facts.state;
             }
             self.is_a_step |= part.step_tags.is_some();
+            self.retracts |= part.retraction.is_some();
             let speaks_alone = !part.statements().is_empty();
             self.cue = Cue::of(&mut part, parsers, known);
             if speaks_alone {

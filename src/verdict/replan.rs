@@ -59,16 +59,10 @@ pub fn review<'a>(
         let Some(mut verdict) = verdicts[at].take() else { continue };
         let is_its_retry = |next: &mut Verdict<'_>| {
             let (own, later) = (&verdict.action.facts, &next.action.facts);
-            // Where its start is lost, what it made tells what it was for.
-            let made_another = |node: &Node<'_>| {
-                let made = if node.level == Level::Record { Some(&node.facts) } else { node.facts.echo() };
-                later.arguments.is_empty() && made.is_some_and(|made| made.arguments_differ(own))
-            };
-            let mut nodes = next.action.roots.iter().flat_map(|&root| forest.nodes(root));
             !later.references_differ(own)
                 && !later.arguments_differ(own)
                 && !later.tools_differ(own)
-                && !nodes.any(made_another)
+                && !made_by(&next.action, forest).any(|made| made.arguments_differ(own))
         };
         match verdicts[next].take_if(is_its_retry) {
             Some(next) => {
@@ -83,6 +77,12 @@ pub fn review<'a>(
         verdicts[at] = Some(verdict);
     }
     verdicts.into_iter().flatten().collect()
+}
+
+/// Where its start is lost, what it made tells what it was for.
+fn made_by<'f>(action: &'f Action, forest: &'f Forest<'_>) -> impl Iterator<Item = &'f Facts> {
+    let nodes = action.nodes(forest).filter(|_| action.facts.arguments.is_empty());
+    nodes.filter_map(|node| if node.level == Level::Record { Some(&node.facts) } else { node.facts.echo() })
 }
 
 fn name(name: &str) -> String {
@@ -179,7 +179,10 @@ impl<'v> MayHaveRun<'v> {
             let reach = if is_usual && facts.our_ref.is_some() { 4 * REACH } else { usize::MAX };
             found.extend(candidates().take(reach).find(|other| is_like(other) && (!is_usual || is_its_retry(*other))));
         }
-        found.into_iter().min_by_key(|&other| (!verdicts[other].action.facts.fits_intent(facts), other))
+        let is_another_intent = |action: &Action| {
+            !action.facts.fits_intent(facts) || made_by(action, forest).any(|made| made.arguments_differ(facts))
+        };
+        found.into_iter().min_by_key(|&other| (is_another_intent(&verdicts[other].action), other))
     }
 
     /// A later write of another tool, with the same reference and the same arguments.

@@ -105,8 +105,9 @@ impl<'a> Calls<'a, '_> {
         });
         keep_preferred(&mut open, |&id| {
             let call = &forest[id].facts;
-            let own =
-                call.ids.iter().chain(&call.our_ref).map(|field| field.value.as_str()).chain(call.rpc_id.as_deref());
+            // A later end under this line's own JSON-RPC id may be any of these calls'.
+            let rpc_id = call.rpc_id.as_deref().filter(|_| call.rpc_id != facts.rpc_id);
+            let own = call.ids.iter().chain(&call.our_ref).map(|field| field.value.as_str()).chain(rpc_id);
             let is_its_own = |end: &LastEnd| end.at > line.order && end.start <= Some(forest[id].last().order);
             !own.filter_map(|value| self.last_ends.get(value)).any(is_its_own)
         });

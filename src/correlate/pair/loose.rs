@@ -4,6 +4,7 @@ use super::calls::Calls;
 use super::same_call::may_be_one;
 use crate::base::time::Span;
 use crate::correlate::timeline::TimedEvent;
+use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Node, NodeId};
 use crate::model::event::{Basis, Cause, Outcome, What};
 use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, ODDLY_SLOW};
@@ -29,13 +30,14 @@ impl<'a> Calls<'a, '_> {
     }
 
     /// Any other failure ends a call only if nothing else does. It may be about anything, so it refuses nothing.
-    pub fn loose_end(&mut self, line: &'a TimedEvent<'a>) {
+    pub fn loose_end(&mut self, line: &'a TimedEvent<'a>, tools: &Tools<'_>) {
         let before = self.all.partition_point(|&id| self.forest[id].first().order < line.order);
         let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
         let recent = || calls.clone().filter(|call| may_be_one(&call.facts, line.facts()));
         let headed = recent().find(|call| call.end.is_some_and(|end| is_heading_of(end, line)));
         let open = || recent().find(|call| call.outcome.is_none());
-        let Some(call) = headed.or_else(open).or_else(|| recent().find(|call| is_explained_by(call, line))) else {
+        let explained = || recent().find(|call| is_explained_by(call, line) || may_have_swallowed(call, line, tools));
+        let Some(call) = headed.or_else(open).or_else(explained) else {
             return;
         };
         let is_linked = call.facts.shares_id(line.facts()) || call.facts.shares_reference_or_key(line.facts());
@@ -43,11 +45,12 @@ impl<'a> Calls<'a, '_> {
         let is_the_servers =
             line.outcome().and_then(Outcome::cause).is_some_and(Cause::stopped_before_handler) && is_adjacent;
         let (id, has_failed) = (call.id, call.cause().is_some());
+        let was_answered = may_have_swallowed(call, line, tools);
         self.forest[id].outcome.take_if(|_| !has_failed);
         self.add_line(id, line);
         if let Some(Outcome::Failed(failure)) = &mut self.forest[id].outcome
             && failure.cause.did_not_run()
-            && !(is_linked || is_the_servers || has_failed)
+            && (was_answered || !(is_linked || is_the_servers || has_failed))
         {
             failure.cause = Cause::Unexplained;
         }
@@ -58,6 +61,15 @@ impl<'a> Calls<'a, '_> {
 fn is_heading_of(end: &TimedEvent<'_>, line: &TimedEvent<'_>) -> bool {
     let says_no_more = end.facts().only_ended && end.event.basis == Basis::Guess && end.time.is_none();
     says_no_more && line.event.line.place.line == end.event.line.place.line + 1
+}
+
+/// The line has the id of a write that went on to an answer which confirms nothing.
+fn may_have_swallowed(call: &Node<'_>, line: &TimedEvent<'_>, tools: &Tools<'_>) -> bool {
+    let confirms_nothing = |end: &TimedEvent<'_>| end.order > line.order && end.event.basis == Basis::Guess;
+    call.facts.shares_id(line.facts())
+        && call.was_answered()
+        && call.end.is_some_and(confirms_nothing)
+        && !call.facts.tool.as_deref().is_some_and(tools.is_read)
 }
 
 /// The call failed with no cause, beside the line.

@@ -45,6 +45,6 @@ fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer:
             _ => {}
         }
     }
-    loose.into_iter().for_each(|line| calls.loose_end(line));
+    loose.into_iter().for_each(|line| calls.loose_end(line, tools));
     calls.doubt_swapped_ends(tools);
 }

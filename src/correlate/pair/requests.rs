@@ -9,7 +9,7 @@ use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
 use crate::model::event::{Outcome, What};
-use crate::model::limits::{ECHO, NEIGHBOURS, SAME_INSTANT};
+use crate::model::limits::{ECHO, NEIGHBOURS, SAME_INSTANT, TOLERATED_SKEW};
 
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
     // Since the last announcement of a retry, across which no line repeats another.
@@ -55,7 +55,10 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
         .as_ref()
         .zip(line.outcome())
         .is_none_or(|(one, other)| one.agrees_with(other) || [one, other].contains(&&Outcome::Unconfirmed));
-    let numbers_differ = differ(&mine.attempt, &theirs.attempt) || differ(&mine.status, &theirs.status);
+    let numbers_differ = differ(&mine.attempt, &theirs.attempt)
+        || differ(&mine.status, &theirs.status)
+        || (node.did_not_run()
+            && theirs.duration.zip(mine.duration).is_some_and(|(long, own)| long > own + TOLERATED_SKEW));
     let names_differ =
         || mine.names_another_call_than(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     // By its own duration, a refusal that began after the other's end is the retry's.

@@ -2,7 +2,7 @@
 //!
 //! Many HTTP clients log a request on one line, and only `Response 200` on a later one.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use crate::model::event::{Event, UNNAMED_ANSWER, What};
 
@@ -22,29 +22,30 @@ pub struct OpenRequests {
     /// Of all that were sent since none was open.
     has_rpc: bool,
     has_other: bool,
-    /// The ids under which the last request went to a model or for a token.
-    other_request_ids: HashSet<String>,
+    /// The ids under which the last request was one whose 200 proves nothing.
+    by_id: HashMap<String, Sender>,
 }
 
 impl OpenRequests {
     /// Takes in the next event. If it is an answer that names no request, says who sent it.
     pub fn note(&mut self, event: &Event) -> Option<Sender> {
-        let by_id = self.answers_other_request(event).then_some(Sender::NotKnown);
+        let by_id = self.sender_by_id(event);
         self.sender_by_order(event).or(by_id)
     }
 
-    /// Whether its id shows that it answers a request to a model or for a token.
-    fn answers_other_request(&mut self, event: &Event) -> bool {
-        let mut ids = event.facts.ids.iter().map(|id| &id.value);
+    fn sender_by_id(&mut self, event: &Event) -> Option<Sender> {
+        let (facts, mut ids) = (&event.facts, event.facts.ids.iter().map(|id| &id.value));
         match event.what {
-            What::OtherRequestSent => self.other_request_ids.extend(ids.cloned()),
-            What::RequestSent => ids.for_each(|id| _ = self.other_request_ids.remove(id)),
-            What::RequestEnded(_) if event.facts.request.is_none() && event.facts.status != Some(201) => {
-                return ids.any(|id| self.other_request_ids.remove(id)) && event.facts.receipts.is_empty();
+            What::OtherRequestSent => self.by_id.extend(ids.map(|id| (id.clone(), Sender::NotKnown))),
+            What::RequestSent if is_rpc(event) => self.by_id.extend(ids.map(|id| (id.clone(), Sender::Rpc))),
+            What::RequestSent => ids.for_each(|id| _ = self.by_id.remove(id)),
+            What::RequestEnded(_) if facts.request.is_none() && facts.status != Some(201) => {
+                let shows_more = |sender| !facts.receipts.is_empty() || (sender == Sender::Rpc && facts.body.is_some());
+                return ids.find_map(|id| self.by_id.remove(id)).filter(|&sender| !shows_more(sender));
             }
             _ => {}
         }
-        false
+        None
     }
 
     fn sender_by_order(&mut self, event: &Event) -> Option<Sender> {
@@ -58,7 +59,7 @@ impl OpenRequests {
         match event.what {
             What::RequestSent | What::OtherRequestSent => {
                 self.count += 1;
-                self.has_rpc |= event.facts.request.as_ref().is_some_and(|request| request.is_rpc);
+                self.has_rpc |= is_rpc(event);
                 self.has_other |= event.what == What::OtherRequestSent;
             }
             What::RequestEnded(_) if self.count > 1 => self.count -= 1,
@@ -67,6 +68,10 @@ impl OpenRequests {
         }
         (event.rule == UNNAMED_ANSWER && event.facts.tool.is_none()).then_some(sender)
     }
+}
+
+fn is_rpc(event: &Event) -> bool {
+    event.facts.request.as_ref().is_some_and(|request| request.is_rpc)
 }
 
 #[cfg(test)]

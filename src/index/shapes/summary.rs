@@ -100,15 +100,16 @@ impl LineParser<'_> {
         let Some(records) = input::lone_records(self.header, line) else { return summary };
         let (stream, lends_time) = (records[0].stream.clone(), input::lends_time(&records[0].text));
         let Some(alone) = parse::parse_alone(records, self.parsers, self.known_tools) else { return summary };
-        let Alone { events, stamp, tools, candidate, other_ids, changed_ids, new_state, is_a_step, cue, is_structure } =
-            alone;
+        let Alone { events, stamp, tools, candidate, other_ids, changed_ids, new_state, cue, is_structure, .. } = alone;
         let lane = Lane { stream, is_timed: stamp.is_some(), lends_time, cue };
         let candidate = candidate.filter(|candidate| candidate.is_at_work || !candidate.links.is_empty());
         let ties = candidate.as_ref().map_or(other_ids, |candidate| candidate.links.clone());
         let is_tied = !events.is_empty() || !ties.is_empty() || !changed_ids.is_empty();
         (summary.tools, summary.is_structure) = (tools, is_structure);
         summary.meaning = match events.first().map_or(stamp, |event| event.stamp) {
-            _ if !is_tied && candidate.is_none() && is_a_step => Meaning::Step(lane),
+            Some(_) if alone.retracts => Meaning::Notable(lane),
+            None if alone.retracts => Meaning::Dependent,
+            _ if !is_tied && candidate.is_none() && alone.is_a_step => Meaning::Step(lane),
             _ if !is_tied && candidate.is_none() => Meaning::Noise(lane),
             None => Meaning::Dependent,
             Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(concerns_one_call) => {

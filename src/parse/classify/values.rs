@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::pasted::Restarts;
 use super::unnamed_ids;
-use crate::base::text::words;
+use crate::base::text::{is_one_of, words};
 use crate::base::threads;
 use crate::model::event::{AnswerForm, Basis, Event, Facts, Key, Named, Outcome, Sign, Standing, State, What, series};
 use crate::parse::facts::record::is_ours;
@@ -135,13 +135,27 @@ fn drop_tool_prefixes(events: &mut [Event], vocabulary: &Vocabulary) {
     }
 }
 
+/// `A-9` for `WEB-2041`.
+fn pattern(id: &str) -> Vec<char> {
+    let class = |letter: char| match letter {
+        'A'..='Z' => 'A',
+        'a'..='z' => 'a',
+        '0'..='9' => '9',
+        mark => mark,
+    };
+    let mut pattern = Vec::from_iter(id.chars().map(class));
+    pattern.dedup();
+    pattern
+}
+
 /// What calls carried on their way out.
 #[derive(Default)]
 struct Sent {
     references: HashMap<String, Named>,
     reference_names: HashSet<String>,
-    /// The series and the length of each reference that has a series.
-    reference_forms: HashSet<(String, usize)>,
+    /// The lengths of the references of each series.
+    reference_lengths: HashMap<String, HashSet<usize>>,
+    reference_patterns: HashSet<Vec<char>>,
     keys: HashMap<String, Named>,
     ids: HashSet<String>,
     /// Each argument's value, with the tools that took it.
@@ -168,8 +182,10 @@ impl Sent {
                 sent.arguments.entry(argument.value.clone()).or_default().extend(facts.tool.clone());
             }
         }
-        let forms = sent.references.keys().map(|reference| (series(reference).to_owned(), reference.len()));
-        sent.reference_forms = forms.filter(|(series, _)| series.contains(char::is_alphabetic)).collect();
+        for reference in sent.references.keys().filter(|it| series(it).contains(char::is_alphabetic)) {
+            sent.reference_lengths.entry(series(reference).to_owned()).or_default().insert(reference.len());
+            sent.reference_patterns.insert(pattern(reference));
+        }
         sent.reference_names = sent.references.values().map(|field| field.name.clone()).collect();
         sent
     }
@@ -206,14 +222,20 @@ impl Sent {
         }
     }
 
-    /// "Reservation RS-8 created for WEB-2088", where our calls carry `WEB-2041`.
+    /// "Reservation RS-8 created, WEB-2088" or "created for SHOP-77", where our calls carry `WEB-2041`.
     fn anothers_reference_in(&self, text: &str, record: &Facts) -> Option<Named> {
-        let is_like_ours = |word: &&str| {
-            self.reference_forms.contains(&(series(word).to_owned(), word.len()))
-                && !record.receipts.iter().chain(&record.arguments).any(|field| field.value == *word)
+        let is_like_ours = |&(before, word): &(&str, &str)| {
+            let is_of_our_series = self.reference_lengths.get(series(word)).is_some_and(|it| it.contains(&word.len()))
+                && !record.receipts.iter().any(|field| field.value == word);
+            let is_asked_for = || {
+                is_one_of(before, &["for", "request"])
+                    && self.reference_patterns.contains(&pattern(word))
+                    && !(record.receipt() == Some(word) || self.arguments.contains_key(word) || self.ids.contains(word))
+            };
+            (is_of_our_series || is_asked_for()) && !record.arguments.iter().any(|field| field.value == word)
         };
-        let mut found = tokens(text).filter(is_like_ours);
-        let sole = found.next().filter(|_| found.next().is_none())?;
+        let mut found = std::iter::zip([""].into_iter().chain(tokens(text)), tokens(text)).filter(is_like_ours);
+        let (_, sole) = found.next().filter(|_| found.next().is_none())?;
         Some(Named { name: "reference".to_owned(), value: sole.to_owned() })
     }
 

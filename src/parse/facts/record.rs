@@ -273,7 +273,8 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
             ));
         }
     }
-    found.sort_by_key(|(unlikely, _)| *unlikely);
+    // An id that opens the line may be the message's own code.
+    found.sort_by_key(|(unlikely, receipt)| (*unlikely, receipt.name.is_empty()));
     found.into_iter().map(|(_, receipt)| receipt).filter(|receipt| !is_never_a_receipt(receipt)).collect()
 }
 

@@ -106,6 +106,9 @@ impl ParsedRecord {
         if !(is_framed && statements.is_empty()) {
             self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         }
+        let may_retract = !is_framed && statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_)));
+        self.retraction =
+            may_retract.then(|| undoing::retraction(&self.record.text, &line, vocabulary)).flatten().map(Box::new);
         self.update = (!is_framed)
             .then(|| new_state::read(&self.record.text, &line, &statements, vocabulary))
             .flatten()

@@ -13,7 +13,7 @@ use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, 
 use crate::parse::facts::record;
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
-use crate::parse::syntax::{quantity, token};
+use crate::parse::syntax::{quantity, token, xml};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
@@ -160,7 +160,10 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
         if let Some(outcome) = protocol_outcome(&value, facts, wording) {
             return outcome;
         }
-        let Some(inner) = unwrapped(&value) else { break };
+        // Words of failure count wherever they stand in XML, so such a text is judged as one.
+        let is_calm = |text: &&str| wording.senses(text).first_failure().is_none() && !is_web_page(text);
+        let in_xml = || xml::read(value.as_str().filter(|text| text.starts_with('<')).filter(is_calm)?.trim());
+        let Some(inner) = unwrapped(&value).or_else(in_xml) else { break };
         value = unpacked(&inner);
     }
     match exit::code(&value, vocabulary) {
@@ -314,7 +317,10 @@ impl<'a> Payload<'a> {
         let is_not_done = ["done", "finished"].iter().any(|name| self.value[name] == false)
             && !TO_DO_TEXTS.iter().any(|name| self.value[name].is_string())
             && list(self.value, self.wording.vocabulary).is_none();
-        is_not_done || ((is_a_job || is_polled) && is_unfinished)
+        // `{"queued": true, "id": "q-7"}` does not say that the id is a record's.
+        let is_a_place_in_a_queue =
+            self.objection == Some(Objection::Unfinished) && self.facts.receipts.iter().all(|it| it.name == "id");
+        is_not_done || is_a_place_in_a_queue || ((is_a_job || is_polled) && is_unfinished)
     }
 
     fn has_receipt(&self) -> bool {

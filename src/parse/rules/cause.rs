@@ -160,7 +160,7 @@ fn sign(text: &str, statuses: &[u16], wording: Wording<'_>) -> Option<Sign> {
             Sign::EarlierStep,
         ),
         (wording.states_success(&wording.speech(text)) || quantity::counts_a_part(text), Sign::EarlierStep),
-        (senses.has(Sense::Retried), Sign::SeveralTries),
+        (senses.has(Sense::Retried) || quantity::numbers_a_later_try(text), Sign::SeveralTries),
     ];
     signs
         .into_iter()

@@ -156,17 +156,21 @@ fn is_about_a_step(line: &Signals<'_>, outcome: &Outcome) -> bool {
         && (names_the_job() || names_a_function() || others().iter().any(is_a_step))
 }
 
-/// "Signature OK" and "payment validated successfully" do not say that anything was made, and nothing names their id as
-/// a record's, as "confirmed PO-7" does.
-fn only_passed_a_check(line: &Signals<'_>) -> bool {
+/// "Signature OK" and "written to the error file" do not say that a record was made, and nothing names their id as a
+/// record's, as "confirmed PO-7" does.
+fn shows_no_record(line: &Signals<'_>) -> bool {
     let vocabulary = line.vocabulary;
     let names_a_record = |id: &Named| {
         vocabulary.role(&id.name).is_some()
             || vocabulary.senses(&id.name).any(&Sense::SUCCESSES)
             || each_word(&id.name).any(|word| vocabulary.is_record(&word))
     };
-    line.senses.any(&[Sense::Succeeded, Sense::Finished])
-        && !line.senses.has(Sense::Created)
+    // An id that opens the line may be the message's own code.
+    let has_only_a_code = !line.facts.receipts.is_empty()
+        && line.facts.receipts.iter().all(|id| id.name.is_empty())
+        && line.spoken_record().is_none();
+    let says_made = line.senses.has(Sense::Created);
+    (if says_made { has_only_a_code } else { line.senses.any(&[Sense::Succeeded, Sense::Finished]) })
         && !line.wording().is_plain(&line.speech)
         && !line.facts.receipts.iter().any(names_a_record)
 }
@@ -188,7 +192,7 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
         {
             *outcome = Outcome::Unconfirmed;
         }
-        What::Recorded(Outcome::Succeeded) if line.ruling.event.is_none() && only_passed_a_check(line) => {
+        What::Recorded(Outcome::Succeeded) if line.ruling.event.is_none() && shows_no_record(line) => {
             (claim.basis, claim.rule) = (Basis::Guess, "step_succeeded");
         }
         // "Lookup succeeded"

@@ -6,11 +6,11 @@ use std::cell::LazyCell;
 use foldhash::HashSet;
 
 use super::{body, new_state};
-use crate::base::text::{each_word, is_one_of};
+use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::{Event, Standing, State, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
-use crate::parse::syntax::names::ids_in;
+use crate::parse::syntax::names::{ids_in, tokens};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -58,7 +58,38 @@ pub fn ids(text: &str, line: &Line, statements: &[Statement], vocabulary: &Vocab
 }
 
 pub fn rolls_back(text: &str) -> bool {
-    ["ROLLBACK", "olled back", "olling back"].iter().any(|words| text.contains(words))
+    ["ROLLBACK", "olled back", "olling back", "acked out"].iter().any(|words| text.contains(words))
+}
+
+/// What a line takes back without naming a record.
+#[derive(Clone, PartialEq)]
+pub enum Retraction {
+    Rollback {
+        transactions: Vec<String>,
+    },
+    /// What follows is not saved.
+    Rehearsal,
+}
+
+pub fn retraction(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Retraction> {
+    if rolls_back(text) {
+        let said = Vec::from_iter(tokens(text).filter(|token| !token.is_empty()));
+        let is_labelled =
+            |label: &str| each_word(label).next().is_some_and(|it| vocabulary.is(&it, NamePart::Transaction));
+        let ids = said.windows(2).filter(|pair| is_labelled(pair[0]) && pair[1].contains(char::is_numeric));
+        let transactions = Vec::from_iter(ids.map(|pair| pair[1].to_owned()).filter(|id| id.len() > 2));
+        return (!transactions.is_empty()).then_some(Retraction::Rollback { transactions });
+    }
+    let said =
+        line.prose.as_bytes().windows(3).any(|it| it.eq_ignore_ascii_case(b"run")).then(|| words(&line.prose))?;
+    let at = said.windows(2).position(|pair| vocabulary.is(&pair.concat(), NamePart::Rehearsal))?;
+    let is_off = said[at..].iter().any(|word| is_one_of(word, &["off", "disabled", "false"]));
+    let is_over = vocabulary.senses(&said[at + 2..].join(" ")).within(2).any(&[
+        Sense::Succeeded,
+        Sense::Created,
+        Sense::Finished,
+    ]);
+    (!is_off && !is_over).then_some(Retraction::Rehearsal)
 }
 
 pub fn mark(ids: &HashSet<String>, events: &mut [Event]) {

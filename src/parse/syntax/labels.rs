@@ -116,6 +116,7 @@ impl Token<'_> {
         // Spring sets its logger apart with a colon that stands alone.
         (is_dotted && ["Manager", "Session", "Transport", "Handler"].iter().any(|end| word.ends_with(end)))
             || (is_dotted && self.after.trim_start().starts_with(": ") && is_calm)
+            || (is_dotted && self.text.ends_with(':') && ends_in_a_noun(word, vocabulary) && is_calm)
             || (self.precedes_a_dash() && ends_in_a_noun(word, vocabulary) && (is_dotted || is_calm))
     }
 

@@ -6,6 +6,7 @@ use super::names::{is_a_models_call_id, looks_like_id};
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
 use super::tags;
+use super::template;
 use super::token;
 use super::tool_names::{self, Known};
 use crate::base::text::{each_word, is_one_of};
@@ -132,6 +133,9 @@ impl Line {
                     scopes.iter().filter_map(Value::as_object).flatten().filter(|(name, _)| *name != "Message");
                 let fields = Value::from_iter(fields.map(|(name, value)| (name.clone(), value.clone())));
                 self.add_members("", &fields, vocabulary, 1);
+            } else if let Some(text) = value.as_str().filter(|text| depth == 0 && is_a_template(name, text, vocabulary))
+            {
+                self.add_field(name, template::filled_in(text, object).into(), vocabulary, depth);
             } else if path.is_empty() {
                 self.add_field(name, value.clone(), vocabulary, depth);
             } else {
@@ -242,6 +246,10 @@ impl Line {
     pub fn flag(&self, role: Role) -> Option<bool> {
         self.all(role).find_map(|field| value::flag(&field.value))
     }
+}
+
+fn is_a_template(name: &str, text: &str, vocabulary: &Vocabulary) -> bool {
+    text.contains('{') && vocabulary.role(name) == Some(Role::Message)
 }
 
 pub fn is_wrapper(name: &str) -> bool {

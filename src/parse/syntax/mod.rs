@@ -11,6 +11,8 @@ pub mod quantity;
 pub mod scan;
 pub mod severity;
 pub mod tags;
+mod template;
 pub mod token;
 pub mod tool_names;
 pub mod value;
+pub mod xml;

@@ -43,6 +43,14 @@ pub fn counts_a_part(text: &str) -> bool {
     (0..words.len()).any(|at| is_part(at) && (at == 0 || !is_one_of(words[at - 1], &NOT_BEFORE_A_PART)))
 }
 
+/// "try 4 of 4", "attempt #2/3"
+pub fn numbers_a_later_try(text: &str) -> bool {
+    let words: Vec<&str> = text.split([' ', '/', '=', '#']).map(trimmed).filter(|word| !word.is_empty()).collect();
+    let first =
+        |word: &str| is_one_of(word, &["try", "attempt"]).then_some(1).or(is_one_of(word, &["retry"]).then_some(0));
+    words.windows(2).any(|pair| first(pair[0]).zip(pair[1].parse::<u8>().ok()).is_some_and(|(first, own)| own > first))
+}
+
 /// `250ms`, `1.5 s`, `1m30s`.
 pub fn span(text: &str) -> Option<Span> {
     if text.starts_with(char::is_alphabetic) {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name, without_sigil};
+use crate::parse::syntax::xml;
 use crate::parse::vocabulary::{Role, Vocabulary};
 
 #[derive(Debug, Default)]
@@ -23,6 +24,12 @@ pub fn scan(text: &str, vocabulary: &Vocabulary) -> Scanned {
             scanned.copy(" ")
         } else if opens_structure(rest) || opens_constructor(rest) {
             scanned.structure(rest, vocabulary)
+        } else if let Some(xml) = (letter == '<' && vocabulary.role(scanned.label()) == Some(Role::Result))
+            .then(|| xml::at_start(rest))
+            .flatten()
+        {
+            scanned.fields.push((scanned.label().to_owned(), xml.into()));
+            xml.len()
         } else if letter == '/' || rest.starts_with("http://") || rest.starts_with("https://") {
             // A query string's fields belong to its request.
             scanned.copy(&rest[..rest.find(char::is_whitespace).unwrap_or(rest.len())])
@@ -42,13 +49,17 @@ impl Scanned {
         text.len()
     }
 
+    /// The last word so far, which may say what comes next.
+    fn label(&self) -> &str {
+        self.prose.trim_end_matches([' ', ':', '=']).rsplit([' ', '(']).next().unwrap_or_default()
+    }
+
     fn structure(&mut self, text: &str, vocabulary: &Vocabulary) -> usize {
-        let (value, length) = value::read(text);
-        let label = self.prose.trim_end_matches([' ', ':', '=']).rsplit([' ', '(']).next().unwrap_or_default();
-        match vocabulary.role(label) {
-            Some(Role::Arguments | Role::Result) => self.fields.push((label.to_owned(), value)),
+        let ((value, length), label) = (value::read(text), self.label().to_owned());
+        match vocabulary.role(&label) {
+            Some(Role::Arguments | Role::Result) => self.fields.push((label, value)),
             _ => {
-                self.applied.extend(value.is_object().then(|| label.to_owned()));
+                self.applied.extend(value.is_object().then_some(label));
                 self.structures.push(value);
             }
         }
@@ -90,6 +101,8 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     let is_wrapped = ["Some(", "Optional(", "Optional[", "<<\""].iter().any(|start| text.starts_with(start));
     if without_sigil(text).starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || is_wrapped {
         return value::read(text);
+    } else if let Some(xml) = xml::at_start(text).filter(|xml| xml.contains("><")) {
+        return (xml.into(), xml.len());
     }
     if let Some((inner, _)) =
         text.strip_prefix('<').and_then(|rest| rest.split_once('>')).filter(|(inner, _)| !inner.contains(' '))

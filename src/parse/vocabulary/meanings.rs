@@ -193,6 +193,8 @@ pub enum NamePart {
     Rehearsal,
     /// Ends a path at which a tool signs in before its work.
     SignIn,
+    /// Introduces the id of a transaction, which a rollback may name.
+    Transaction,
     /// Names an id that stands for work in progress, or for the agent's own state: `job_id`.
     Handle,
     /// Names what a program saves on its way to the write: `draft`, `outbox`.

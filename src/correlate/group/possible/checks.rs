@@ -9,7 +9,7 @@ use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::WriterId;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
-use crate::model::event::Outcome;
+use crate::model::event::{Key, Outcome};
 use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SLACK, TOLERATED_SKEW};
 
 /// A node, and the one that it was put under.
@@ -201,7 +201,7 @@ fn another_calls_key(&Nested { inner, strength, action, forest, .. }: &Nested<'_
         && calls.any(|call| call.key.value() == inner.facts.key.value())
 }
 
-/// It gives the receipt with which another call was answered, and that call had begun by then, or had a new key.
+/// It gives the receipt with which another call was answered, and that call may have made it.
 fn another_calls_receipt(&Nested { inner, outer, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
     // A replay gives an earlier call's receipt too, unless the record came only after its own call began.
     let was_given_it = |node: &Node<'_>, call: &Node<'_>| {
@@ -214,10 +214,16 @@ fn another_calls_receipt(&Nested { inner, outer, strength, action, forest, .. }:
         (node.writer.id, node.level) == (inner.writer.id, inner.level) && node.outcome != Some(Outcome::Replayed)
     };
     let own = forest.root(inner.id);
+    let may_follow = |call: &Node<'_>| inner.last().follows(call.first()) != Some(false);
+    // With no key, a 201 is no replay, whatever an export's clock says.
+    let made_a_record = |call: &Node<'_>| {
+        let shown = || forest.nodes(call.id).map(|node| &node.facts);
+        inner.facts.exported && shown().any(|it| it.status == Some(201)) && shown().any(|it| it.key == Key::Absent)
+    };
     let may_have_made_it = |call: &Node<'_>| {
         call.id != own
             && forest.nodes(call.id).any(|node| was_given_it(node, call))
-            && (inner.last().follows(call.first()) == Some(true) || call.facts.keys_differ(&forest[own].facts))
+            && (may_follow(call) || call.facts.keys_differ(&forest[own].facts) || made_a_record(call))
             && !forest.nodes(call.id).any(is_its_own_record)
     };
     strength < Strength::Id

@@ -44,8 +44,8 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
         if is_open {
             found.extend(near.clone().filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
         }
-        // One that is open itself needs no further doubt.
-        if !is_open || forest.nodes(root.id).any(Node::succeeded) {
+        // One that is open itself needs no further doubt, unless its key could make a repeat pass for safe.
+        if !is_open || forest.nodes(root.id).any(|node| node.succeeded() || node.facts.key.value().is_some()) {
             found.extend(near.filter(|other| may_have_run(other)).take(1).map(|other| (owners[&root.id], other.id)));
         }
     }

@@ -18,9 +18,12 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
         let (tries, guess) = (trees.tries_that_may_have_run(node.id), node.parent.node());
         // A request's line does not say how it ended, and its answer's does.
         let ending = forest.nodes(node.id).find(|inner| inner.outcome.is_some()).unwrap_or(node);
+        let told = guess.and_then(|parent| forest.outcome_source(parent));
+        let made_another =
+            |told: &Node<'_>| forest.nodes(node.id).any(|it| it.facts.is_another_record_than(&told.facts));
         // A refusal that is passed on accounts for none of the tries before it.
         let is_accounted_for =
-            !ending.did_not_run() && guess.is_some_and(|parent| explains(forest.outcome_source(parent), ending));
+            !ending.did_not_run() && guess.is_some() && explains(told, ending) && !told.is_some_and(made_another);
         for candidate in sure_candidates(forest, node) {
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
@@ -95,6 +98,25 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
         found.extend(writes.take(NEIGHBOURS).filter(|write| !is_known(write)).map(|write| (ActionId(at), write.id)));
     }
     found
+}
+
+/// Only its time put a line under a call, and its id ties it to requests that found none.
+pub(super) fn by_shared_id(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+    let forest = trees.forest;
+    let bare = actions.iter().filter(|action| action.is_bare).flat_map(|action| &action.roots);
+    let mut by_id: HashMap<&str, NodeId> = HashMap::default();
+    for &root in bare.filter(|&&root| trees.tries_that_may_have_run(root) > 0) {
+        by_id.extend(forest[root].facts.ids.iter().map(|id| (id.value.as_str(), root)));
+    }
+    let claim = |node: &Node<'_>| {
+        let other = node.facts.ids.iter().find_map(|id| by_id.get(id.value.as_str()))?;
+        Some((*owners.get(&forest.root(node.id))?, *other)).filter(|(at, _)| owners.get(other) != Some(at))
+    };
+    forest
+        .all()
+        .filter(|node| !by_id.is_empty() && node.parent.strength() == Some(Strength::Time))
+        .filter_map(claim)
+        .collect()
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     let writes = times::Writes::of(actions, &owners, trees);
     let found = [
         links::by_label(actions, &owners, trees),
+        links::by_shared_id(actions, &owners, trees),
         checks::by_failed_check(actions, &owners, trees),
         likeness::by_likeness(actions, &owners, trees),
         writes.by_stray(),

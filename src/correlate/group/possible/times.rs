@@ -81,7 +81,10 @@ impl<'w, 'a> Writes<'w, 'a> {
         // A record like the one that a failed call asked for may be that of a retry which no line shows.
         // If that call has a record of its own, it may as well be the retry.
         let lead = if nodes().any(|node| node.level == Level::Record) { RETRY_WINDOW } else { skew };
-        let may_be_its_retry = !call.succeeded() && (from - lead..=until + RETRY_WINDOW).contains(&sent);
+        let may_be_its_retry = match call.succeeded() && call.facts.is_an_effect() {
+            true => sent > until && has_room_for(call, stray),
+            false => (from - lead..=until + RETRY_WINDOW).contains(&sent),
+        };
         // A request that shows only where it went may have made any record of that kind.
         let is_its_kind = || {
             let endpoint = call.facts.request.as_ref().and_then(Request::endpoint);

@@ -7,6 +7,7 @@ use crate::base::text::{each_word, is_one_of, plain, words};
 use crate::base::time::{Day, Moment, Span, Stamp};
 use crate::model::event::{Facts, Named};
 use crate::parse::facts::record;
+use crate::parse::syntax::names::looks_like_id;
 use crate::parse::vocabulary::Vocabulary;
 
 const TIME_WORDS: [&str; 9] = ["date", "time", "datetime", "timestamp", "ts", "at", "on", "datum", "fecha"];
@@ -138,5 +139,9 @@ pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts
         .map(|it| (it.name.clone(), Some(it.value.clone())));
     record::add_fields(&mut facts, fields.collect(), vocabulary);
     record::lift_receipts(&mut facts, subject, vocabulary);
+    // In a history of changes, this column says which record each row is about.
+    facts
+        .receipts
+        .extend(facts.arguments.extract_if(.., |it| is_one_of(&it.name, &["record"]) && looks_like_id(&it.value)));
     facts
 }
