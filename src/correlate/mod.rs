@@ -22,7 +22,7 @@ mod tree;
 
 pub use group::{Action, ActionId};
 pub use nest::timing_error;
-pub use timeline::{EventId, Time, TimeAxis, TimedEvent, Timeline};
+pub use timeline::{Calendar, EventId, Time, TimeAxis, TimedEvent, Timeline};
 pub use tools::Tools;
 pub use tree::{Forest, Level, Node, NodeId, Strength};
 

@@ -45,14 +45,15 @@ impl Indexer<'_> {
         loop {
             let excerpts = excerpts(kept, chosen);
             let mut unmet = self.checks(kept, &excerpts)?;
+            let mut headings = Vec::new();
             let read = self.read(&excerpts, &mut |record| {
-                let is_met = |alone: &Record| {
-                    (record.form, &record.stream) == (alone.form, &alone.stream) && record.text.starts_with(&alone.text)
-                };
-                if unmet.get(&record.place).is_some_and(|alone| alone.as_ref().is_some_and(is_met)) {
+                if let Some(heading) = unmet.get(&record.place).and_then(|alone| heading_over(record, alone.as_ref()?))
+                {
+                    headings.push((record.place, heading.to_owned()));
                     unmet.remove(&record.place);
                 }
             })?;
+            note_headings(kept, headings);
             // The first pass looks for a line's body or receipt below it.
             let is_misread = |file: &FileId| kept[*file].as_ref().is_some_and(KeptLines::may_have_additions);
             let failed: Vec<FileId> =
@@ -90,22 +91,25 @@ impl Indexer<'_> {
         self.read(&excerpts, &mut |_| {})
     }
 
-    /// Reads the chosen lines, under their tables' headers, and no others.
+    /// Reads the chosen lines, under their headings and their tables' headers, and no others.
     pub(super) fn read_only(&self, kept: &KeptByLog, chosen: &Chosen) -> Result<Evidence> {
         let only_header = |kept: &Option<KeptLines>| {
             let kept = kept.iter().flat_map(|kept| &kept.header).map(|(line, _)| *line).collect();
             Some(KeptLines { lines: u64::MAX, kept, ..KeptLines::default() })
         };
-        self.read_kept(&kept.iter().map(only_header).collect(), chosen)
+        self.read(&excerpts(&kept.iter().map(only_header).collect(), chosen), &mut |record| {
+            let heading = kept[record.place.file].as_ref().map_or("", |kept| kept.heading_at(record.place.line));
+            record.stream = format!("{heading} {}", record.stream).trim().to_owned();
+        })
     }
 
-    fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&Record)) -> Result<Evidence> {
+    fn read(&self, excerpts: &[Option<Excerpt>], watch: &mut dyn FnMut(&mut Record)) -> Result<Evidence> {
         self.progress.begin("Reading", Some(self.logs.iter().map(|log| log.size).sum()));
         let (mut reader, mut order, mut batch) =
             (Reader::new(self.parsers), OldestFirst::new(self.parsers), Vec::new());
         let (mut batch_size, mut batch_bytes) = (FIRST_BATCH, 0);
-        let manifest = input::read_logs(self.logs, excerpts, self.progress, &mut |record| {
-            watch(&record);
+        let manifest = input::read_logs(self.logs, excerpts, self.progress, &mut |mut record| {
+            watch(&mut record);
             batch_bytes += record.text.len();
             order.offer(record, &mut batch);
             if batch.len() >= batch_size || batch_bytes > MOST_BATCH_BYTES {
@@ -126,7 +130,7 @@ impl Indexer<'_> {
         Ok(Evidence { manifest, parsed: reader.finish(self.threads), lines_read, lines_in_all, turned: order.turned })
     }
 
-    /// What each line that is checked gives alone. A table, a heading or an open list above it would change that.
+    /// What each line that is checked gives alone. A table or an open list above it would change that.
     fn checks(&self, kept: &KeptByLog, excerpts: &[Option<Excerpt>]) -> Result<HashMap<Place, Option<Record>>> {
         let mut checks = HashMap::default();
         for (file, (kept, excerpt)) in std::iter::zip(kept, excerpts).enumerate() {
@@ -141,6 +145,22 @@ impl Indexer<'_> {
             }
         }
         Ok(checks)
+    }
+}
+
+/// What a record's stream begins with in its place. `None` if it differs in more than that from what its line gives alone.
+fn heading_over<'r>(record: &'r Record, alone: &Record) -> Option<&'r str> {
+    let is_same = record.form == alone.form && record.text.starts_with(&alone.text);
+    record.stream.strip_suffix(&alone.stream).filter(|_| is_same).map(str::trim_end)
+}
+
+fn note_headings(kept: &mut KeptByLog, mut found: Vec<(Place, String)>) {
+    found.sort_unstable();
+    kept.iter_mut().flatten().for_each(|kept| kept.headings.clear());
+    for (place, heading) in found {
+        if let Some(kept) = kept[place.file].as_mut().filter(|kept| kept.heading_at(place.line) != heading) {
+            kept.headings.push((place.line, heading));
+        }
     }
 }
 

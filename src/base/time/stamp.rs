@@ -32,6 +32,20 @@ pub enum Day {
     Unstated,
 }
 
+impl Day {
+    /// The start of each day that it may be, within a year of `around`. None, if it states no day.
+    pub fn readings(self, around: Moment) -> Vec<Moment> {
+        match self {
+            Self::Known(day) => vec![day],
+            Self::Either(one, other) => vec![one, other],
+            Self::NoYear { month, day } => {
+                (around.year() - 1..=around.year() + 1).filter_map(|year| Moment::midnight(year, month, day)).collect()
+            }
+            Self::Unstated => vec![],
+        }
+    }
+}
+
 /// A timestamp as written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
@@ -94,6 +108,15 @@ impl Stamp {
         match self.day {
             Day::Known(midnight) => Some(midnight + self.since_midnight),
             _ => None,
+        }
+    }
+
+    /// The wall-clock time, on whichever of its possible days puts it nearest to `around`.
+    pub fn wall_near(self, around: Moment) -> Option<Moment> {
+        let on = |day: Moment| day + self.since_midnight;
+        match self.day {
+            Day::Unstated => Some(on(Moment(0)) + (around - on(Moment(0))).rounded_to(Span::DAY)),
+            day => day.readings(around).into_iter().map(on).min_by_key(|&wall| (wall - around).abs()),
         }
     }
 

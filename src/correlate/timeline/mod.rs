@@ -8,6 +8,7 @@ mod time;
 mod writer;
 mod writers;
 
+pub use clocks::Calendar;
 pub use event::{EventId, TimedEvent};
 use foldhash::HashMap;
 pub use time::{Time, TimeAxis};

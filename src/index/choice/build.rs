@@ -15,7 +15,7 @@ use crate::index::excerpts::Evidence;
 use crate::index::groups::{Group, Groups, Pattern};
 use crate::index::indexer::Indexer;
 use crate::index::scan::{self, KeptByLog, Scanned};
-use crate::index::shapes::Catalogue;
+use crate::index::shapes::{Catalogue, Dates};
 use crate::index::store::{self, EventTypes, GroupLine, Store, StoreBuilder};
 use crate::model::limits::RETRY_WINDOW;
 use crate::model::place::{FileId, Place};
@@ -35,13 +35,13 @@ pub struct Indexed {
 impl Indexed {
     /// Starts over whenever a line turns out to have held a tool's name before it was known to be one.
     pub fn of(indexer: &Indexer<'_>) -> Result<Self> {
-        let mut known_tools = Known::default();
+        let (mut known_tools, dates) = (Known::default(), Dates::of(indexer.logs));
         loop {
-            let Scanned { kept, store, catalogue } = scan::scan(indexer, &known_tools)?;
+            let Scanned { kept, store, catalogue } = scan::scan(indexer, &known_tools, dates)?;
             let Catalogue { types, mut tools, loose_words, .. } = catalogue;
             let is_news = |tool: &String| !known_tools.contains(tool) && loose_words.contains(tool);
             if !tools.iter().any(is_news) {
-                let indexed = Self::of_scanned(indexer, kept, store, types)?;
+                let indexed = Self::of_scanned(indexer, kept, store, types, dates)?;
                 if !indexed.evidence.parsed.tools.iter().any(is_news) {
                     return Ok(indexed);
                 }
@@ -56,12 +56,13 @@ impl Indexed {
         mut kept: KeptByLog,
         mut store: StoreBuilder,
         mut types: EventTypes,
+        dates: Dates,
     ) -> Result<Self> {
         let kept_lines: usize = kept.iter().flatten().map(|lines| lines.kept.len()).sum();
         let mut windows = None;
         if store.events() > kept_lines * FEWEST_EVENTS_PER_KEPT_LINE && !store.has_overflowed() {
             let notable = indexer.read_checked(&mut kept, &vec![vec![]; indexer.logs.len()])?.parsed;
-            windows = enter(&notable.events, &kept, &mut store, &mut types);
+            windows = enter(&notable.events, &kept, &mut store, &mut types, dates);
         }
         indexer.progress.begin("Linking", None);
         let Some(windows) = windows else {

@@ -118,7 +118,8 @@ impl Index {
             let Group { first, last, .. } = self.groups.all[at];
             judgement.is_in_time([first, last].map(|at| Time { basis, ..Time::utc(at) }).into_iter(), selection)
         };
-        let has_own_times = timeline.skews.is_empty() && self.groups.pattern(first).rows == 0;
+        let has_own_times = timeline.skews.is_empty()
+            && self.groups.pattern(first).types(&self.types).all(|it| it.row.is_none() && !it.has_open_day);
         has_own_times.then(|| groups.iter().copied().filter(is_in_time).collect())
     }
 }

@@ -1,10 +1,13 @@
 //! Brings the events of each group together, a slice of the groups at a time.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
+
+use foldhash::fast::FixedState;
 
 use crate::base::threads;
 use crate::index::indexer::Indexer;
-use crate::index::scan::KeptByLog;
+use crate::index::scan::{KeptByLog, KeptLines};
 use crate::index::store::{Block, CompactEvent, Store};
 
 /// The events of so many groups fit a core's cache.
@@ -17,6 +20,8 @@ pub struct Member<'a> {
     pub event: CompactEvent<'a>,
     pub group: u32,
     pub source: u32,
+    /// A hash of the heading that it stands under, if its log has any.
+    pub heading: u32,
     /// See [`Block::matches`].
     pub matches: u32,
     /// It is read in full in any case.
@@ -33,6 +38,8 @@ pub struct Members<'a> {
 struct SourceBlock<'a> {
     block: &'a Block,
     source: u32,
+    /// Those of its log, if that has headings.
+    headed: Option<&'a KeptLines>,
     /// The positions of the events that are read in full in any case; `None` if all are.
     kept: Option<Vec<usize>>,
 }
@@ -50,7 +57,7 @@ pub struct Buffers<'a> {
 }
 
 impl<'a> Members<'a> {
-    pub fn of(indexer: &Indexer<'_>, store: &'a Store, kept_by_log: &KeptByLog) -> Self {
+    pub fn of(indexer: &Indexer<'_>, store: &'a Store, kept_by_log: &'a KeptByLog) -> Self {
         let mut stretches: Vec<_> = (0..(store.groups as usize).div_ceil(SLICE)).map(|_| vec![]).collect();
         let mut blocks = Vec::with_capacity(store.blocks.len());
         let look = |block: &Block| {
@@ -60,7 +67,8 @@ impl<'a> Members<'a> {
         for (block, (kept, own)) in std::iter::zip(&store.blocks, threads::map(&store.blocks, indexer.threads, look)) {
             let number = blocks.len() as u32;
             own.into_iter().for_each(|(slice, events)| stretches[slice as usize].push(Stretch { number, events }));
-            blocks.push(SourceBlock { block, source: indexer.logs[block.log].source() as u32, kept });
+            let headed = kept_by_log[block.log].as_ref().filter(|lines| !lines.headings.is_empty());
+            blocks.push(SourceBlock { block, source: indexer.logs[block.log].source() as u32, headed, kept });
         }
         Self { blocks, stretches }
     }
@@ -73,14 +81,16 @@ impl<'a> Members<'a> {
     pub fn groups<'r>(&self, slice: usize, buffers: &'r mut Buffers<'a>) -> impl Iterator<Item = &'r [Member<'a>]> {
         buffers.found.clear();
         for Stretch { number, events } in &self.stretches[slice] {
-            let SourceBlock { block, source, ref kept } = self.blocks[*number as usize];
+            let SourceBlock { block, source, headed, ref kept } = self.blocks[*number as usize];
             let events = (events.start as usize..events.end as usize).map(|at| (at, block.group(at)));
             for (at, group) in events.filter(|&(_, group)| group as usize / SLICE == slice) {
                 let is_kept = kept.as_ref().is_none_or(|kept| kept.binary_search(&at).is_ok());
+                let heading = headed.and_then(|lines| Some(lines.heading_at(block.line(at)?.number)));
                 buffers.found.push(Member {
                     event: block.columns.event(at),
                     group,
                     source,
+                    heading: heading.map_or(0, |heading| FixedState::default().hash_one(heading) as u32),
                     matches: block.matches(at),
                     is_kept,
                 });

@@ -176,10 +176,10 @@ fn signature(members: &[Member<'_>], is_plain: bool, family: Option<u32>, detail
         ((u64::BITS - seconds.unsigned_abs().leading_zeros()).div_ceil(3) as i8 * seconds.signum() as i8)
             .cast_unsigned()
     };
-    for Member { event, source, matches, .. } in members {
+    for Member { event, source, heading, matches, .. } in members {
         let timing = u16::from_le_bytes([scale(event.time - members[0].event.time), scale(event.until - event.time)]);
         let particulars = if is_plain { u64::from(*matches) << 16 | u64::from(timing) } else { 0 };
-        let source = family.unwrap_or(*source);
+        let source = family.unwrap_or(*source) ^ heading;
         hasher.write_u128(u128::from(particulars) << 64 | u128::from(source) << 32 | u128::from(event.event_type));
     }
     details.clear();

@@ -46,6 +46,8 @@ pub struct KeptLines {
     pub last: Vec<LineStart>,
     /// That of the table which the log is, and its line.
     pub header: Option<(LineStart, String)>,
+    /// The headings that stand over its lines, each with the number of a line from which it does.
+    pub headings: Vec<(u64, String)>,
     /// Kept lines that must read in their place as they do alone. If not, the lines above have changed the reading.
     pub checks: Vec<LineStart>,
     /// A bit for each cue that some line gives.
@@ -61,6 +63,11 @@ impl KeptLines {
         let has = |cue: Cue| self.cues & (1 << cue as u8) != 0;
         (has(Cue::LacksReceipt) && has(Cue::MayGiveReceipt))
             || ((has(Cue::LacksReceipt) || has(Cue::TakesDetail)) && has(Cue::MayBeDetail))
+    }
+
+    /// Empty if the line stands under none.
+    pub fn heading_at(&self, line: u64) -> &str {
+        self.headings[..self.headings.partition_point(|&(from, _)| from <= line)].last().map_or("", |(_, it)| it)
     }
 
     fn pay(&mut self, owed: &mut usize, line: LineStart) {

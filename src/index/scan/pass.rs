@@ -11,7 +11,7 @@ use super::kept::{BlockJoiner, BlockLines, KeptByLog, KeptLines, LineKeeper};
 use crate::base::threads;
 use crate::index::indexer::Indexer;
 use crate::index::shapes::{
-    self, Catalogue, LONGEST_LINE, LineClass, LineParser, MaskChoice, PADDING, PaddedLine, Shapes, Treatment,
+    self, Catalogue, Dates, LONGEST_LINE, LineClass, LineParser, MaskChoice, PADDING, PaddedLine, Shapes, Treatment,
 };
 use crate::index::store::{Recorder, Recording, StoreBuilder};
 use crate::input::{self, LineStart, Log};
@@ -33,7 +33,7 @@ pub struct Scanned {
     pub catalogue: Catalogue,
 }
 
-pub fn scan(indexer: &Indexer<'_>, known_tools: &Known) -> Result<Scanned> {
+pub fn scan(indexer: &Indexer<'_>, known_tools: &Known, dates: Dates) -> Result<Scanned> {
     let Indexer { logs, parsers, progress, .. } = *indexer;
     let layouts = threads::map(logs, indexer.threads, |log| log.is_plain().then(|| input::table_header(log)));
     let mut joiners: Vec<_> = layouts.iter().map(|plain| plain.as_ref().map(|_| BlockJoiner::default())).collect();
@@ -50,7 +50,7 @@ pub fn scan(indexer: &Indexer<'_>, known_tools: &Known) -> Result<Scanned> {
         let (layouts, catalogue, own_values) = (&layouts, &catalogue, &own_values);
         move |(log, range): &(usize, Range<u64>)| {
             let header = layouts[*log].iter().flatten().next().map(|(_, header)| header.as_str());
-            let shapes = || Shapes::new(LineParser { parsers, known_tools, header }, own_values, catalogue);
+            let shapes = || Shapes::new(LineParser { parsers, known_tools, dates, header }, own_values, catalogue);
             let scanner = scanners.entry(header).or_insert_with(|| Scanner::new(shapes()));
             let starts = read_block(&logs[*log], range, &mut buffer)?;
             let size = buffer.len() - starts.start;

@@ -193,7 +193,7 @@ pub struct Shapes<'a> {
 impl<'a> Shapes<'a> {
     pub fn new(parser: LineParser<'a>, own_values: &'a [OwnValue], catalogue: &'a Mutex<Catalogue>) -> Self {
         let (known, tallies) = (HashMap::default(), vec![(0, 0); TALLIES]);
-        let (masks, minute) = (ByteMasks::new(), Minute::default());
+        let (masks, minute) = (ByteMasks::new(), Minute::new(parser.dates));
         let (shape, slots, pinned) = Default::default();
         Self { parser, own_values, catalogue, known, tallies, masks, minute, shape, slots, pinned }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicIsize;
 
 use anyhow::Result;
 
-use super::minute::moment;
+use super::dates::Dates;
 use super::slots::{self, Slot, SlotType};
 use super::split::{Breadth, split};
 use super::summary::{self, LineParser, LineSummary, Meaning, Values};
@@ -114,8 +114,8 @@ impl Extract {
         matches!(*self, Self::Around { first, last, .. } if (first..=last).contains(&slot))
     }
 
-    fn time(&self, line: &str, slots: &[Slot]) -> Option<Moment> {
-        moment(Stamp::parse(std::str::from_utf8(self.read(line.as_bytes(), slots)).ok()?)?)
+    fn time(&self, line: &str, slots: &[Slot], dates: Dates) -> Option<Moment> {
+        dates.moment(Stamp::parse(std::str::from_utf8(self.read(line.as_bytes(), slots)).ok()?)?)
     }
 }
 
@@ -175,7 +175,7 @@ pub fn learn(
     let summary = parser.summary(line);
     let means_the_same = matches!(lesson, Some(Lesson::Means(meaning, _)) if *meaning == summary.meaning);
     let is_compact = matches!(summary.meaning, Meaning::Compact(..));
-    let guesses = Guesses::of(&summary, line, slots);
+    let guesses = Guesses::of(&summary, line, slots, parser.dates);
     // Only in a known structure is it sure that no word of a text is read.
     let reads_text = !summary.is_structure && slots.iter().any(|slot| slot.form == SlotType::Text);
     if reads_text || (is_compact && guesses.times.first().is_none_or(|time| time.0 > 0)) {
@@ -271,7 +271,7 @@ impl Experiment<'_> {
         let (line, slots) = self.with_probes(variables, round);
         let (found, mut narrowed) = (self.parser.summary(&line), self.guesses.clone());
         let is_same = (&found.meaning, &found.tools) == (&self.summary.meaning, &self.summary.tools);
-        if is_same && narrowed.narrow(&found, &line, &slots) {
+        if is_same && narrowed.narrow(&found, &line, &slots, self.parser.dates) {
             self.guesses = narrowed;
         } else if let [variable] = variables {
             self.telling.extend(&variable.slots);
@@ -307,11 +307,12 @@ struct Guesses {
 }
 
 impl Guesses {
-    fn of(summary: &LineSummary, line: &str, slots: &[Slot]) -> Self {
+    fn of(summary: &LineSummary, line: &str, slots: &[Slot], dates: Dates) -> Self {
         let ranges = summary::times_in(line).chain(slots.iter().map(|slot| slot.range()));
         let written: Vec<Extract> = ranges.filter_map(|range| Extract::at(range, slots)).collect();
-        let giving =
-            |&time: &Moment| Vec::from_iter(written.iter().filter(|it| it.time(line, slots) == Some(time)).cloned());
+        let giving = |&time: &Moment| {
+            Vec::from_iter(written.iter().filter(|it| it.time(line, slots, dates) == Some(time)).cloned())
+        };
         let lowered = line.to_ascii_lowercase();
         let extracts = |value: &String| {
             let wanted = value.to_ascii_lowercase();
@@ -325,9 +326,9 @@ impl Guesses {
     }
 
     /// Whether some extract is left for every time and every value.
-    fn narrow(&mut self, found: &LineSummary, line: &str, slots: &[Slot]) -> bool {
+    fn narrow(&mut self, found: &LineSummary, line: &str, slots: &[Slot], dates: Dates) -> bool {
         let has_time = |(at, extracts): &mut (usize, Vec<Extract>)| {
-            extracts.retain(|extract| extract.time(line, slots).as_ref() == found.times.get(*at));
+            extracts.retain(|extract| extract.time(line, slots, dates).as_ref() == found.times.get(*at));
             !extracts.is_empty()
         };
         let has_value = |(extracts, value): (&mut Vec<Extract>, &String)| {

@@ -2,22 +2,22 @@
 
 use std::ops::Range;
 
+use super::dates::Dates;
 use crate::base::time::{Moment, Span, Stamp};
 
 /// The last time that was parsed.
-#[derive(Default)]
 pub struct Minute {
+    dates: Dates,
     text: Vec<u8>,
     /// Where the text has its seconds and their fraction, and the moment at which they are zero.
     start: Option<(Range<usize>, Moment)>,
 }
 
-/// In UTC if it states an offset, and else on its writer's clock.
-pub fn moment(stamp: Stamp) -> Option<Moment> {
-    Some(stamp.wall()? - stamp.offset.unwrap_or_default())
-}
-
 impl Minute {
+    pub fn new(dates: Dates) -> Self {
+        Self { dates, text: vec![], start: None }
+    }
+
     #[inline(always)]
     pub fn read(&mut self, text: &[u8]) -> Option<Moment> {
         if let Some((range, start)) = self.start.as_ref().filter(|_| text.len() == self.text.len())
@@ -33,7 +33,7 @@ impl Minute {
     #[cold]
     fn parse(&mut self, text: &[u8]) -> Option<Moment> {
         let stamp = Stamp::parse(std::str::from_utf8(text).ok()?)?;
-        let (moment, into_minute) = (moment(stamp)?, Span(stamp.since_midnight.0 % Span::minutes(1).0));
+        let (moment, into_minute) = (self.dates.moment(stamp)?, Span(stamp.since_midnight.0 % Span::minutes(1).0));
         let range = seconds_in(text).filter(|range| seconds(&text[range.clone()]) == Some(into_minute));
         self.start = range.map(|range| (range, moment - into_minute));
         text.clone_into(&mut self.text);
@@ -86,7 +86,8 @@ mod tests {
 
     #[test]
     fn it_agrees_with_the_parser() {
-        let mut minute = Minute::default();
+        let dates = Dates::between(&["2026-05-11 09:00:00"]);
+        let mut minute = Minute::new(dates);
         for text in [
             "2026-05-11T09:00:00.000-05:00",
             "2026-05-11T09:00:59.123-05:00",
@@ -97,11 +98,15 @@ mod tests {
             "11/May/2026:09:00:31 +0000",
             "2026-05-11 09:00:01.123456789",
             "2026-05-11 09:00:02.987654321",
+            "May 11 09:00:01",
+            "May 11 09:00:02",
+            "09:00:03.120",
+            "09:00:04.120",
             "1778490000123",
             "1778490000",
             "1778490000123456789",
         ] {
-            assert_eq!(minute.read(text.as_bytes()), Stamp::parse(text).and_then(moment), "{text}");
+            assert_eq!(minute.read(text.as_bytes()), Stamp::parse(text).and_then(|it| dates.moment(it)), "{text}");
         }
     }
 }

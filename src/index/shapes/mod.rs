@@ -2,6 +2,7 @@
 //! the text without its numbers, times, ids and names. The rest go through the parser.
 
 mod cache;
+mod dates;
 mod learn;
 mod masks;
 mod minute;
@@ -11,9 +12,9 @@ mod split;
 mod summary;
 
 pub use cache::{Catalogue, LineClass, Shapes, Treatment, record};
+pub use dates::Dates;
 pub use learn::own_values;
 pub use masks::MaskChoice;
-pub use minute::moment;
 pub use newlines::{PADDING, PaddedLine, lines};
 pub use slots::LONGEST_LINE;
 pub use split::shape_of;

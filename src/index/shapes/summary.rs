@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use foldhash::quality::FixedState;
 
-use super::minute::moment;
+use super::dates::Dates;
 use super::split::shape_of;
 use crate::base::text::{cut_start, plain};
 use crate::base::time::{Moment, Span, Stamp};
@@ -80,6 +80,7 @@ pub struct LineSummary {
 pub struct LineParser<'a> {
     pub parsers: &'a Parsers,
     pub known_tools: &'a Known,
+    pub dates: Dates,
     /// That of the table whose rows the lines are.
     pub header: Option<&'a str>,
 }
@@ -112,7 +113,7 @@ impl LineParser<'_> {
             _ if !is_tied && candidate.is_none() && alone.is_a_step => Meaning::Step(lane),
             _ if !is_tied && candidate.is_none() => Meaning::Noise(lane),
             None => Meaning::Dependent,
-            Some(stamp) if stamp.wall().is_some() && is_tied && events.iter().all(concerns_one_call) => {
+            Some(stamp) if self.dates.moment(stamp).is_some() && is_tied && events.iter().all(concerns_one_call) => {
                 // A structure's events quote their own parts of it.
                 let parts: Vec<&str> = events.iter().map(|event| event.line.text.as_str()).collect();
                 let (mut event_type, mut values) =
@@ -127,7 +128,7 @@ impl LineParser<'_> {
                     + candidate.as_ref().map_or("", |candidate| &candidate.name)
                     + new_state.as_ref().map_or("", |state| &state.word);
                 event_type.outline = (!outline.is_empty()).then(|| FixedState::default().hash_one(outline));
-                (summary.values, summary.times) = (values, stamps.filter_map(moment).collect());
+                (summary.values, summary.times) = (values, stamps.filter_map(|it| self.dates.moment(it)).collect());
                 Meaning::Compact(lane, event_type)
             }
             Some(_) => Meaning::Notable(lane),
@@ -194,6 +195,7 @@ pub fn take_apart(events: &[Event], line: &str) -> (EventType, Values<String>) {
         stream: stream.map_or(0, |stream| FixedState::default().hash_one(stream)),
         has_failed: any(|event| event.what.outcome().is_some_and(|outcome| outcome.cause().is_some())),
         is_reading: !events.is_empty() && all_facts().all(|facts| facts.writes() == Some(false)),
+        has_open_day: any(|event| event.stamp.is_some_and(|stamp| stamp.wall().is_none())),
         is_in_utc: events.first().and_then(|event| event.stamp?.absolute()).is_some(),
         row: row.map(|row| row.stamp.map_or(Span::DAY, |stamp| stamp.precision)),
     };

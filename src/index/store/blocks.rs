@@ -6,6 +6,7 @@ use super::column::Column;
 use super::columns::{Columns, Recording};
 use super::links::{Link, Links, MOST_GROUPS};
 use crate::base::threads;
+use crate::base::time::Moment;
 use crate::input::LineStart;
 use crate::model::place::{FileId, Place};
 
@@ -80,6 +81,11 @@ impl StoreBuilder {
         if block.end == size {
             self.earlier_links = self.links.count();
         }
+    }
+
+    pub fn first_and_last_time(&self) -> Option<(Moment, Moment)> {
+        let events = self.blocks.iter().flat_map(|block| (0..block.events()).map(|at| block.columns.event(at)));
+        events.map(|it| (it.time, it.until)).reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))
     }
 
     /// Whether there were too many groups to tell apart.

@@ -33,6 +33,8 @@ pub struct EventType {
     /// It tells of a request that writes nothing.
     pub is_reading: bool,
     pub is_in_utc: bool,
+    /// Its time has no full date.
+    pub has_open_day: bool,
     /// For a row of an export, the precision of its time.
     pub row: Option<Span>,
 }

@@ -161,15 +161,20 @@ impl Log {
     }
 
     fn first_and_last_time(&self) -> Option<(Moment, Moment)> {
+        let times = Vec::from_iter(self.times_at_ends().into_iter().filter_map(inspect::moment));
+        Some((*times.iter().min()?, *times.iter().max()?))
+    }
+
+    /// The first time on each of its first and last lines.
+    pub fn times_at_ends(&self) -> Vec<Stamp> {
         let times = |offset: u64| {
             let mut end = Vec::new();
             self.from(offset).take(AN_END).read_to_end(&mut end).ok()?;
             let text = encoding::text(&end);
             let whole_lines = text.lines().skip(usize::from(offset > 0));
-            Some(Vec::from_iter(whole_lines.filter_map(|line| inspect::moment(Stamp::find(line)?.0))))
+            Some(Vec::from_iter(whole_lines.filter_map(|line| Some(Stamp::find(line)?.0))))
         };
-        let times = [times(0)?, times(self.size.saturating_sub(AN_END))?].concat();
-        Some((*times.iter().min()?, *times.iter().max()?))
+        [0, self.size.saturating_sub(AN_END)].into_iter().filter_map(times).flatten().collect()
     }
 
     /// For a log that was opened apart from `earlier` others, and joins them.

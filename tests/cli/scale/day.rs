@@ -36,6 +36,8 @@ pub struct Day {
     /// Added to each hop's clock, in milliseconds.
     pub skew: [u64; 3],
     pub zone: &'static str,
+    /// All that stands before the time of day.
+    pub date: &'static str,
     lines: Vec<(u64, usize, Line)>,
     seed: u64,
 }
@@ -61,7 +63,15 @@ impl Day {
     }
 
     pub fn with_calls(calls: u64, layout: Layout, ties: Ties) -> Self {
-        let mut day = Self { layout, ties, skew: [0; 3], zone: "Z", lines: vec![], seed: 0x9e37_79b9_7f4a_7c15 };
+        let mut day = Self {
+            layout,
+            ties,
+            skew: [0; 3],
+            zone: "Z",
+            date: "2026-05-11T",
+            lines: vec![],
+            seed: 0x9e37_79b9_7f4a_7c15,
+        };
         for at in (0..calls).map(|number| number * HOUR / calls) {
             let call = day.call(at);
             match day.random(4) {
@@ -182,7 +192,7 @@ impl Day {
         for (at, hop, line) in &self.lines {
             let at = at + self.skew[*hop];
             let (hour, minute, second) = (9 + at / 3_600_000, at / 60_000 % 60, at / 1000 % 60);
-            let time = format!("2026-05-11T{hour:02}:{minute:02}:{second:02}.{:03}{}", at % 1000, self.zone);
+            let time = format!("{}{hour:02}:{minute:02}:{second:02}.{:03}{}", self.date, at % 1000, self.zone);
             let text = match line {
                 Line::Entry(level, text, fields) => self.entry(&time, level, text, fields),
                 Line::Raw(text) => text.clone(),

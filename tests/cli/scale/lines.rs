@@ -245,5 +245,7 @@ fn tables_and_headings_change_how_the_lines_below_them_read() {
     assert_eq!(compared.action(&lost)["receipts"][0], "PAY-77777");
 
     let pasted: String = day.files().iter().map(|(name, text)| format!("==> {name} <==\n{text}\n")).collect();
-    assert_eq!(compare(&Folder::new().with("all.txt", pasted), &[]).report["summary"]["actions"], 7);
+    let folder = Folder::new().with("all.txt", pasted);
+    assert_eq!(compare(&folder, &[]).read_under(40).report["summary"]["actions"], 7);
+    compare(&folder, &["--all"]);
 }

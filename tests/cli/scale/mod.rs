@@ -177,6 +177,33 @@ fn other_clocks_give_the_same_report() {
 }
 
 #[test]
+fn times_with_no_full_date_are_skipped_too() {
+    for date in ["May 11 ", "05/11/2026 ", "11.05.26 ", ""] {
+        let mut day = Day::new(Layout::Prose, Ties::IdAndReference);
+        (day.date, day.zone) = (date, "");
+        let [lost, late, ..] = day.plant_incidents();
+        let folder = day.folder();
+        let compared = compare(&folder, &[]);
+        assert_eq!(compared.read_under(40).action(&lost)["effect"], "unknown");
+        assert_eq!(compared.action(&late)["effect"], "executed");
+        compare(&folder, &["--since", "09:10"]).action(&late);
+    }
+}
+
+#[test]
+fn a_small_file_with_no_times_bears_on_its_own_calls_only() {
+    let (mut day, [lost, ..]) = usual_day();
+    let healthy = day.call(2_222_222);
+    day.healthy(&healthy);
+    let failure = format!("ERROR tool call failed tool=send_payment payment_ref={} error=timeout\n", healthy.reference);
+    let noted = compare(&day.folder().with("note.txt", failure), &[]);
+    assert_eq!(noted.read_under(40).action(&healthy)["receipts"][0], healthy.receipt);
+
+    let row = format!("payment_id,payment_ref,status\nPAY-77777,{},paid\n", lost.reference);
+    compare(&day.folder().with("found.csv", row), &[]).action(&lost);
+}
+
+#[test]
 fn damaged_files_report_the_same_gaps() {
     let (mut day, _) = usual_day();
     day.raw(2_000_500, SERVER, &format!("{{\"blob\":\"{}\"}}", "x".repeat(300_000)));

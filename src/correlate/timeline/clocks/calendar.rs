@@ -27,9 +27,9 @@ impl Calendar {
     pub fn read(&self, stamps: &[Stamp]) -> (Vec<Moment>, bool) {
         let near = stamps.iter().find_map(|stamp| stamp.wall()).or(self.known);
         let mut is_ambiguous = false;
-        let mut previous: Option<Moment> = None;
+        let (start, mut previous) = (near.or_else(|| day_of_unbroken_reading(stamps)), None::<Moment>);
         let moments = stamps.iter().map(|stamp| {
-            let around = previous.or(near).unwrap_or(self.now);
+            let around = previous.or(start).unwrap_or(self.now);
             let nearest = |days: &[Moment]| days.iter().copied().min_by_key(|&day| (day - around).abs());
             let day = match stamp.day {
                 Day::Known(day) => Some(day),
@@ -39,9 +39,8 @@ impl Calendar {
                         one != other && near.zip(day).is_none_or(|(near, day)| (day - near).abs() > NEARBY_DATE);
                     day
                 }
-                Day::NoYear { month, day } => {
-                    let years = around.year() - 1..=around.year() + 1;
-                    let days = years.filter_map(|year| Moment::midnight(year, month, day));
+                Day::NoYear { .. } => {
+                    let days = stamp.day.readings(around).into_iter();
                     nearest(&days.filter(|&day| near.is_some() || day <= self.now + Span::DAY).collect::<Vec<_>>())
                 }
                 Day::Unstated => None,
@@ -55,6 +54,17 @@ impl Calendar {
         });
         (moments.collect(), is_ambiguous)
     }
+}
+
+/// A log that goes from `05/11` to `05/12` has passed one midnight, and not a month.
+fn day_of_unbroken_reading(stamps: &[Stamp]) -> Option<Moment> {
+    let mut dates = stamps.iter().filter_map(|stamp| match stamp.day {
+        Day::Either(month_first, day_first) => Some([month_first, day_first]),
+        _ => None,
+    });
+    let first = dates.next()?;
+    let next = dates.find(|&date| date != first)?;
+    std::iter::zip(first, next).find(|&(one, other)| (other - one).abs() <= NEARBY_DATE).map(|(day, _)| day)
 }
 
 #[cfg(test)]
@@ -72,6 +82,12 @@ mod tests {
     #[test]
     fn a_time_of_day_that_steps_back_has_passed_midnight() {
         assert_eq!(last_of(&["2026-05-04 23:59:58", "00:00:03"]).0, "2026-05-05T00:00:03.000");
+    }
+
+    #[test]
+    fn a_log_that_passes_midnight_shows_which_number_is_the_day() {
+        assert_eq!(last_of(&["11/05/2026 23:59:58", "11/06/2026 00:00:03"]).0, "2026-11-06T00:00:03.000");
+        assert_eq!(last_of(&["05/11/2026 23:59:58", "06/11/2026 00:00:03"]).0, "2026-11-06T00:00:03.000");
     }
 
     #[test]

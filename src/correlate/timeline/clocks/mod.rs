@@ -6,10 +6,10 @@ mod clock;
 
 use std::collections::BTreeMap;
 
+pub use calendar::Calendar;
 pub use clock::Skew;
 
 use self::anchors::Anchors;
-use self::calendar::Calendar;
 use self::clock::{Clock, Stated, stated};
 use super::time::{Time, TimeAxis};
 use super::writer::{Writer, WriterId};
