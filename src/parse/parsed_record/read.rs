@@ -13,7 +13,7 @@ use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::side_work::{self, SideWork};
 use crate::parse::rules::signals::is_worded;
 use crate::parse::rules::{general, new_state, undoing};
-use crate::parse::statement::Statement;
+use crate::parse::statement::{Statement, hash};
 use crate::parse::structures::{audit, frame, row, webhook};
 use crate::parse::syntax::dump;
 use crate::parse::syntax::line::Line;
@@ -93,6 +93,10 @@ impl ParsedRecord {
             statements.retain(|statement| !matches!(statement.what, What::Recorded(_)));
         }
         set_times(&mut statements, lasted, is_timed_at_start);
+        // A rule's groups leave no words by which to tell one program's statements from another's.
+        if let Some(layout) = self.layout.filter(|_| !is_framed) {
+            statements.iter_mut().for_each(|it| it.format = hash(&(&parsers.layouts[layout].name, it.format)));
+        }
         let senses = vocabulary.senses(&line.prose);
         let is_general = !is_framed && ruling.event.is_none();
         statements.retain(|it| !(is_general && side_work::is_misread(it, &line, &senses, vocabulary, known)));
