@@ -318,7 +318,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
             candidates.retain(|one| !own_lineage(one).any(is_over));
             candidates.retain(|Candidate { open, .. }| {
                 !open.is_concluded()
-                    || fit::agrees(node, open)
+                    || fit::agrees(node, open, self.forest)
                     || open.was_empty
                     || open.outcome == Some(Outcome::Unconfirmed)
             });

@@ -5,7 +5,7 @@ use crate::base::time::Span;
 use crate::correlate::choose::differ;
 use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
-use crate::correlate::tree::{Forest, Level, Node, Strength};
+use crate::correlate::tree::{Forest, Level, Node, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
 use crate::model::limits::{AFTERMATH, NEIGHBOURS, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
@@ -263,8 +263,13 @@ pub fn is_passed_on_as(node: &Node<'_>, status: Option<u16>) -> bool {
     })
 }
 
-/// Whether the node tells the ending that the parent already has.
-pub fn agrees(node: &Node<'_>, open: &OpenParent) -> bool {
+/// Whether the node tells the ending that the parent already has, as its own or as an answer that came too late.
+pub fn agrees<'a>(node: &Node<'a>, open: &OpenParent, forest: &Forest<'a>) -> bool {
+    let is_late_too = || forest[open.node].start.is_none() && forest[open.node].parent != Parent::None;
+    ends_alike(node, open) || forest.late_answer(node).is_some_and(|answer| is_late_too() && ends_alike(answer, open))
+}
+
+fn ends_alike(node: &Node<'_>, open: &OpenParent) -> bool {
     match (&node.outcome, &open.outcome) {
         (None | Some(Outcome::Unconfirmed), _) => true,
         (Some(mine), Some(Outcome::Unconfirmed)) => mine.succeeded(),

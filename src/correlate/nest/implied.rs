@@ -17,7 +17,7 @@ pub fn add_last_try(forest: &mut Forest<'_>, id: NodeId) -> Option<NodeId> {
     };
     let told = forest.outcome_source(id).filter(|told| told.succeeded() || outlives_its_tries(told))?;
     let can_be_it = |child: NodeId| {
-        let child = &forest[child];
+        let child = forest.late_answer(&forest[child]).unwrap_or(&forest[child]);
         let is_aside = child.facts.writes() == Some(false)
             && parent.level == Level::Call
             && !told.found_nothing()

@@ -27,6 +27,7 @@ pub fn place(forest: &mut Forest<'_>, parents: &OpenParents, layer: &[NodeId], t
     let mut found = candidates::find(forest, parents, layer, tools);
     whole_layer::drop_contradicted(forest, parents, &mut found);
     whole_layer::doubt_others_successes(forest, layer, &mut found, tools);
+    whole_layer::pair_by_order(forest, parents, layer, &mut found);
     found.sort_by_key(|unplaced| Reverse(unplaced.strength));
     let none = vec![false; parents.all.len()];
     let mut matching = Matching { forest, taken: none.clone(), guessed: none, given_children: BTreeSet::new() };
@@ -67,7 +68,7 @@ impl Matching<'_, '_> {
                 true => one.misfit < SLACK && fit::is_passed_on_by(node, one.open),
                 false => one.misfit < SLACK || !fits_an_open_try,
             };
-            for one in candidates.iter().filter(is_timely).filter(|one| fit::agrees(node, one.open)) {
+            for one in candidates.iter().filter(is_timely).filter(|one| fit::agrees(node, one.open, self.forest)) {
                 let lacks_receipt = !node.facts.shares_receipt(&one.open.known);
                 let is_renumbered = node.facts.attempt.is_some_and(|it| it != one.open.known.attempt.unwrap_or(1));
                 pairs.push(((lacks_receipt, one.misfit, is_renumbered, fit::delay(node, one.open), index), one));
@@ -86,7 +87,7 @@ impl Matching<'_, '_> {
                 (!self.taken[at] || (self.guessed[at] && node.level != Level::Call) || may_be_a_further_one)
                     && one.misfit <= misfit
                     && (fit::delay(node, one.open) <= delay || may_be_a_retry)
-                    && fit::agrees(node, one.open)
+                    && fit::agrees(node, one.open, self.forest)
             };
             let rivals: Vec<Candidate<'_>> = candidates.iter().filter(is_as_good).copied().collect();
             let is_guess = lacks_receipt

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use super::candidates::{Candidate, Unplaced};
 use super::fit;
-use super::parents::OpenParents;
+use super::parents::{OpenParent, OpenParents};
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent, Strength};
 use crate::model::codes::Hop;
-use crate::model::event::Facts;
+use crate::model::event::{Facts, Outcome};
 use crate::model::limits::OTHERS_RECORDS;
 
 /// Time alone does not make a success ours in a log that holds other people's records, nor one of another kind.
@@ -35,6 +35,32 @@ pub fn doubt_others_successes(
     for Unplaced { node, candidates, .. } in found.extract_if(.., may_be_anothers).collect::<Vec<_>>() {
         let links = candidates.iter().map(Candidate::link).collect();
         forest.set_parent(node, Parent::OneOf { links, guess: None });
+    }
+}
+
+/// Where one of two logs has no times, and the two tell of the same tries one for one, their order pairs them.
+pub fn pair_by_order(forest: &Forest<'_>, parents: &OpenParents, layer: &[NodeId], found: &mut [Unplaced<'_>]) {
+    let is_untimed = layer.iter().all(|&id| forest[id].first().time.is_none())
+        || parents.all.iter().all(|open| open.from.or(open.until).is_none());
+    if !is_untimed || found.len() != layer.len() || found.len() != parents.all.len() {
+        return;
+    }
+    // Calls that overlap may reach the next hop in any order.
+    let take_turns = parents.all.windows(2).all(|pair| {
+        let (one, next) = (&forest[pair[0].root], &forest[pair[1].root]);
+        one.writer.id == next.writer.id && one.end.is_some() && one.id != next.id && !one.overlaps(next)
+    });
+    let fits = |(unplaced, open): (&Unplaced<'_>, &OpenParent)| {
+        let node = &forest[unplaced.node];
+        // Only the starts of calls keep their order whatever becomes of them.
+        let may_end_otherwise = node.level == Level::Call && node.start.is_some() && !open.is_concluded();
+        unplaced.candidates.iter().any(|one| one.open.position == open.position)
+            && (may_end_otherwise || node.outcome == Some(Outcome::Unclear) || fit::agrees(node, open, forest))
+    };
+    if take_turns && std::iter::zip(&*found, &parents.all).all(fits) {
+        for (unplaced, open) in std::iter::zip(found, &parents.all) {
+            unplaced.candidates.retain(|one| one.open.position == open.position);
+        }
     }
 }
 
@@ -104,5 +130,18 @@ mod tests {
         let others = "01:00.0 booking created booking_id=BK-7701\n02:00.0 booking created booking_id=BK-7702";
         assert_eq!(actions(&logs.replace("OTHERS", "")), ["create_booking executed 1 BK-7710"]);
         assert!(actions(&logs.replace("OTHERS", others))[0].starts_with("create_booking unknown"));
+    }
+
+    #[test]
+    fn a_log_with_no_times_is_paired_by_order_if_it_tells_of_the_same_calls() {
+        let logs = "history.log
+            calling tool book_van day=4
+            tool book_van succeeded booking_id=BK-7710
+            calling tool book_van day=9
+            tool book_van failed status=503
+            supplier.log
+            00:01.0 POST /vans status=201
+            00:21.0 POST /vans status=503";
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710", "book_van unknown 1"]);
     }
 }

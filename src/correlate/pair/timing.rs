@@ -6,7 +6,7 @@ use crate::correlate::by_time::ByTime;
 use crate::correlate::timeline::{Time, TimedEvent};
 use crate::correlate::tree::Node;
 use crate::model::codes::Hop;
-use crate::model::event::What;
+use crate::model::event::{Outcome, What};
 use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, TOLERATED_SKEW};
 
 /// Lines, by when their calls began.
@@ -53,6 +53,8 @@ impl<'a, 's> Timing<'a, 's> {
         let is_for_another = end.facts().answers_other_arguments_than(&call.facts);
         let is_an_attempt = |other: &TimedEvent<'_>| !other.facts().arguments_differ(&call.facts);
         let has_a_start = || self.all_starts.around(began, AT_ONCE).next().is_some();
+        let is_named = call.facts.shares_reference_or_key(end.facts()) || call.facts.rpc_id.is_some();
+        let is_clients_failure = call.writer.hop == Hop::Client && end.outcome().and_then(Outcome::cause).is_some();
         let is_far_off = match began - started {
             early if early < -AT_ONCE && is_for_another => true,
             // A duration may count from an earlier attempt.
@@ -64,10 +66,11 @@ impl<'a, 's> Timing<'a, 's> {
             late if late > TOLERATED_SKEW => {
                 self.is_exact || call.writer.hop == Hop::Client || has_a_start() || start.order.next() == end.order
             }
-            late => late > PROMPT && self.is_exact && is_refusal,
+            // A client that times its calls exactly may be telling of a retry whose start is lost.
+            late if is_clients_failure && !is_named => self.is_exact && late > AT_ONCE + rounding(end),
+            late => late > PROMPT + rounding(end) && self.is_exact && is_refusal,
         };
         let fits_badly = (began - started).abs() > SAME_INSTANT || is_for_another;
-        let is_named = call.facts.shares_reference_or_key(end.facts()) || call.facts.rpc_id.is_some();
         let names_another = !is_named && end.facts().answers_about_another(&call.facts);
         is_far_off || names_another || (fits_badly && self.ends_of(start).any(is_its_own))
     }
@@ -96,6 +99,12 @@ fn outlasts_roughly(call: &Node<'_>, end: &TimedEvent<'_>) -> bool {
     end.did_not_run()
         && !call.facts.shares_id(end.facts())
         && longest().is_some_and(|longest| end.facts().duration > Some(longest))
+}
+
+/// "Failed after 20s" may have taken nearly 21.
+fn rounding(end: &TimedEvent<'_>) -> Span {
+    let second = Span::seconds(1);
+    if end.facts().duration.is_some_and(|took| took.rounded_to(second) == took) { second } else { Span::ZERO }
 }
 
 fn is_told_twice(one: &TimedEvent<'_>, other: &TimedEvent<'_>) -> bool {

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::blocks::{Logs, join_continued};
 use super::event::{EventId, TimedEvent};
+use super::repeats::Told;
 use super::writer::{Writer, WriterId};
 use crate::base::time::Span;
 use crate::input::Manifest;
@@ -18,17 +19,15 @@ use crate::parse::{NamePart, Restarts, Vocabulary};
 
 /// The writers, outermost first, and the events of each.
 pub fn identify<'a>(
-    events: Vec<&'a Event>,
+    events: Vec<Told<'a>>,
     manifest: &Manifest,
     restarts: &Restarts,
     vocabulary: &Vocabulary,
 ) -> (Box<[Writer]>, Vec<Vec<&'a Event>>) {
     let mut logs = Logs::new();
-    for event in events {
-        let source = manifest.files[event.line.place.file].source;
-        logs.entry((&manifest.files[source].name, source, &event.line.stream, event.line.style))
-            .or_default()
-            .push(event);
+    for Told { event, log } in events {
+        let source = manifest.files[log.place.file].source;
+        logs.entry((&manifest.files[source].name, source, &log.stream, log.style)).or_default().push(event);
     }
     let mut found = Vec::new();
     for ((name, source, stream, _), events) in join_continued(logs, vocabulary) {

@@ -6,7 +6,7 @@ use super::link::{NodeId, Parent};
 use super::node::{Level, Node};
 use crate::base::text::cut_start;
 use crate::correlate::timeline::{TimedEvent, Writer};
-use crate::model::event::{Facts, Named, Outcome, shared_fields};
+use crate::model::event::{Cause, Facts, Named, Outcome, shared_fields};
 
 #[derive(Default)]
 pub struct Forest<'a> {
@@ -76,6 +76,14 @@ impl<'a> Forest<'a> {
         self.tree(root).into_iter().map(|id| &self[id])
     }
 
+    /// The answer that the call's own log shows after the call was given up.
+    pub fn late_answer(&self, call: &Node<'a>) -> Option<&Node<'a>> {
+        let first = call.children.first().map(|&id| &self[id]);
+        first.filter(|answer| {
+            answer.is_call_in_log_of(call) && answer.start.is_none() && call.cause().is_some_and(Cause::gave_up)
+        })
+    }
+
     /// The nearest node, from `id` outwards, that tells how this try ended. An earlier sibling ended on its own.
     pub fn outcome_source(&self, id: NodeId) -> Option<&Node<'a>> {
         let node = &self[id];
@@ -83,7 +91,9 @@ impl<'a> Forest<'a> {
             || self.outcome_source(node.parent.node().filter(|&parent| self[parent].children.last() == Some(&id))?);
         match node.outcome {
             None => outer(),
-            Some(Outcome::Unconfirmed) => outer().filter(|outer| outer.succeeded()).or(Some(node)),
+            Some(Outcome::Unconfirmed) => {
+                outer().filter(|outer| outer.succeeded() || node.hides_failure_of(outer)).or(Some(node))
+            }
             Some(Outcome::Unclear) if node.level == Level::Call => outer().or(Some(node)),
             Some(_) => Some(node),
         }

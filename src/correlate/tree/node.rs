@@ -4,7 +4,7 @@ use super::link::{NodeId, Parent, Strength};
 use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::{Time, TimedEvent, Writer};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Confirmed, Facts, Outcome, Standing};
+use crate::model::event::{Basis, Cause, Confirmed, Facts, OUTCOME_NOT_SHOWN, Outcome, Standing};
 use crate::model::limits::NEIGHBOURS;
 
 /// What a node is a view of, outermost first.
@@ -111,6 +111,18 @@ impl<'a> Node<'a> {
     /// It was answered with no failure, whether or not that confirms a write.
     pub fn was_answered(&self) -> bool {
         self.succeeded() || self.outcome == Some(Outcome::Unconfirmed)
+    }
+
+    /// It is a call whose log shows only that an answer came.
+    pub fn hides_its_outcome(&self) -> bool {
+        let end = self.last().event;
+        (self.level, end.basis, end.rule) == (Level::Call, Basis::Exact, OUTCOME_NOT_SHOWN)
+            && self.outcome == Some(Outcome::Unconfirmed)
+    }
+
+    /// The outer node shows what that answer was: a failure.
+    pub fn hides_failure_of(&self, outer: &Self) -> bool {
+        self.hides_its_outcome() && outer.cause().is_some_and(|cause| !cause.gave_up())
     }
 
     pub fn took(&self) -> Option<Span> {

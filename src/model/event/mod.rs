@@ -23,6 +23,8 @@ use crate::model::place::Place;
 
 /// The rule for an HTTP answer that names no request, as `Response 200` does.
 pub const UNNAMED_ANSWER: RuleId = "unnamed_answer";
+/// The rule for a line that its program writes for failures and successes alike.
+pub const OUTCOME_NOT_SHOWN: RuleId = "outcome_not_shown";
 
 #[derive(Clone, Debug)]
 pub struct Event {

@@ -148,6 +148,8 @@ pub struct Ruling {
     pub timed_at_start: bool,
     pub read_on: bool,
     pub hop: Option<Hop>,
+    /// Its file reads a proxy's log.
+    pub proxy: bool,
 }
 
 impl Ruling {
@@ -236,7 +238,7 @@ impl Rule {
     pub fn ruling(&self) -> Ruling {
         let Self { event, cause, hides_outcome: hidden, timed_at_start, read_on, hop, .. } = *self;
         let vouches = self.pattern.is_some() && event.is_some() && !hidden;
-        Ruling { event, cause, hidden, vouches, timed_at_start, read_on, hop }
+        Ruling { event, cause, hidden, vouches, timed_at_start, read_on, hop, proxy: false }
     }
 
     /// For a text rule whose `contains` is in `text`: a line for each match.
@@ -245,7 +247,9 @@ impl Rule {
         match self.regex_for(text) {
             Some(regex) if regex.capture_names().flatten().next().is_some() => {
                 let stamp = || Line::read(text, vocabulary).stamp;
-                let lines = regex.captures_iter(text.as_bytes()).map(|groups| self.line_of(regex, &groups, vocabulary));
+                let lines = regex
+                    .captures_iter(text.as_bytes())
+                    .map(|groups| self.line_of(regex, &groups, text.starts_with('{'), vocabulary));
                 lines
                     .map(|line| with_its_call(Line { stamp: line.stamp.or_else(stamp), ..line }, text, vocabulary))
                     .collect()
@@ -266,7 +270,7 @@ impl Rule {
         ascii.flatten().or_else(|| self.regex.get_or_init(|| compile(true)).as_ref())
     }
 
-    fn line_of(&self, regex: &Regex, groups: &Captures<'_>, vocabulary: &Vocabulary) -> Line {
+    fn line_of(&self, regex: &Regex, groups: &Captures<'_>, is_json: bool, vocabulary: &Vocabulary) -> Line {
         let mut line = Line::default();
         let named = regex.capture_names().flatten().filter(|name| !name.starts_with('_'));
         let captured = named.filter_map(|name| Some((name, groups.name(name)?.as_bytes().to_owned())));
@@ -282,6 +286,11 @@ impl Rule {
                 Some(Role::Message) => line.add_entry(&text, vocabulary),
                 Some(Role::Arguments) if !text.trim_start().starts_with('{') => {
                     line.add_field(name, value::read(&format!("{{{text}}}")).0, vocabulary, 0);
+                }
+                // A group may be cut out of a JSON string.
+                Some(Role::Error) if is_json => {
+                    let unescaped = serde_json::from_str(&format!("\"{text}\"")).unwrap_or(Value::from(text));
+                    line.add_field(name, unescaped, vocabulary, 0);
                 }
                 _ => line.add_field(name, Value::from(text), vocabulary, 0),
             }

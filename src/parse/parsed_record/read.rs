@@ -31,9 +31,15 @@ impl ParsedRecord {
             if lines.is_empty() {
                 continue;
             }
-            let ruling = rule.ruling();
+            let ruling = Ruling { proxy: parsers.layouts[index].proxy, ..rule.ruling() };
             (self.layout, self.hop_by_layout) = (Some(index), ruling.hop.or(parsers.layouts[index].hop));
+            let before = self.statements.len();
             lines.into_iter().for_each(|line| self.read_line(line, &ruling, parsers, known));
+            // A rule's groups leave no words by which to tell one program's statements from another's.
+            for statement in &mut self.statements[before..] {
+                let opening = (statement.what == What::CallSent).then(|| rule.cues());
+                statement.format = hash(&(index, opening, statement.format));
+            }
             if !ruling.read_on {
                 return;
             }
@@ -93,10 +99,6 @@ impl ParsedRecord {
             statements.retain(|statement| !matches!(statement.what, What::Recorded(_)));
         }
         set_times(&mut statements, lasted, is_timed_at_start);
-        // A rule's groups leave no words by which to tell one program's statements from another's.
-        if let Some(layout) = self.layout.filter(|_| !is_framed) {
-            statements.iter_mut().for_each(|it| it.format = hash(&(&parsers.layouts[layout].name, it.format)));
-        }
         let senses = vocabulary.senses(&line.prose);
         let is_general = !is_framed && ruling.event.is_none();
         statements.retain(|it| !(is_general && side_work::is_misread(it, &line, &senses, vocabulary, known)));

@@ -6,7 +6,7 @@ use super::objection::{self, Objection};
 use super::signals::Signals;
 use super::{answer, body, failed_line, new_state, receipts};
 use crate::base::text::{each_word, is_one_of};
-use crate::model::event::{AnswerForm, Basis, Body, Claim, Outcome, RuleId, Standing, State};
+use crate::model::event::{AnswerForm, Basis, Body, Claim, OUTCOME_NOT_SHOWN, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, record};
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
@@ -44,7 +44,7 @@ struct Rule {
 }
 
 macro_rules! rules {
-    ($($name:literal, $basis:ident, $finds:expr, $sample:literal, $when:expr;)+) => {
+    ($($name:expr, $basis:ident, $finds:expr, $sample:literal, $when:expr;)+) => {
         &[$(Rule { name: $name, basis: Basis::$basis, finds: $finds, sample: $sample, when: $when }),+]
     };
 }
@@ -71,7 +71,7 @@ const RULES: &[Rule] = rules! {
         |it| it.result.is_some_and(|result| result.value != Outcome::Succeeded) || it.is_odd_result();
     "record", Exact, EndKind::Succeeded, r#"{"id": "VAN-310", "our_ref": "MOVE-81", "status": "open", "created": 1}"#,
         |it| it.line.is_only_a_record() && !it.line.facts.receipts.is_empty();
-    "outcome_not_shown", Exact, EndKind::Unconfirmed, "Tool book_van returned:",
+    OUTCOME_NOT_SHOWN, Exact, EndKind::Unconfirmed, "Tool book_van returned:",
         |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.hides_its_outcome();
     "no_reply_sent", Exact, EndKind::Unclear, "POST /v1/vans status=0 duration=20",
         |it| has_no_reply(it.line) || it.line.facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304);
@@ -101,7 +101,7 @@ const RULES: &[Rule] = rules! {
         |it| it.line.is_alarm();
     "answered", Guess, EndKind::Succeeded, "tool book_van finished",
         |it| is_answered(it);
-    "outcome_not_shown", Guess, EndKind::Unconfirmed, "tool=book_van duration_ms=20",
+    OUTCOME_NOT_SHOWN, Guess, EndKind::Unconfirmed, "tool=book_van duration_ms=20",
         |_| true;
 };
 

@@ -57,12 +57,15 @@ pub fn add(signals: &mut Signals<'_>) {
     record::lift_receipts(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     // A structure after the words may be only the logger's context.
+    let is_named = |id: &Named| record::is_named_as_receipt(id, &subject, vocabulary);
     let has_result = facts.body.is_some()
-        && (facts.tool.is_some() || line.value(Role::Result).is_some() || !facts.receipts.is_empty());
+        && (facts.tool.is_some() || line.value(Role::Result).is_some() || facts.receipts.iter().any(is_named));
+    let unnamed =
+        Vec::from_iter(facts.receipts.extract_if(.., |id| facts.body.is_some() && !has_result && !is_named(id)));
     let spoken = if !has_result { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
-    facts.receipts.extend(introduced.into_iter().chain(loose.receipts).chain(others));
+    facts.receipts.extend(introduced.into_iter().chain(unnamed).chain(loose.receipts).chain(others));
     // An id before the tool's name is the call's.
     let head = facts.tool.as_deref().and_then(|tool| line.prose.split_once(tool)).map_or("", |(head, _)| head);
     let is_the_calls = |id: &Named| head.contains(&id.value) && !vocabulary.is_record(&id.name);

@@ -40,7 +40,8 @@ pub struct Signals<'a> {
 
 impl<'a> Signals<'a> {
     pub fn of(line: &'a Line, ruling: &'a Ruling, vocabulary: &'a Vocabulary, known: &Known) -> Self {
-        let tool = tool::find(line, vocabulary, known);
+        // A proxy's line ends in whatever its format adds, and no word there names a tool.
+        let tool = tool::find(line, vocabulary, known).filter(|tool| !ruling.proxy || tool.basis == Basis::Exact);
         let name = tool.as_ref().map(|tool| tool.name.as_str());
         let mut echoes = line.echoes.clone();
         line.all(Role::Arguments).for_each(|field| echoes.extend(worded_values(&field.value, vocabulary)));

@@ -91,8 +91,11 @@ pub fn with_fields_inline(text: &str) -> Cow<'_, str> {
             value => format!("{}={value:?}", &found[1]),
         };
         return BRACKETED_FIELD.replace_all(text, field);
-    } else if text.matches('|').count() > 2 && !text.contains(['{', '\n']) {
-        return Cow::Owned(text.replace('|', " | "));
+    } else if !text.contains('\n') {
+        let (cells, structure) = text.split_at(text.find('{').unwrap_or(text.len()));
+        if cells.matches('|').count() > 2 {
+            return Cow::Owned(cells.replace('|', " | ") + structure);
+        }
     }
     if text.contains(", ") && !text.contains(['{', '\n', '"']) && LISTED_FIELD.find_iter(text).count() > 1 {
         return LISTED_FIELD.replace_all(text, " $1=$2 ");

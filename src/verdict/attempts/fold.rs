@@ -76,6 +76,7 @@ impl<'a> ActionView<'_, 'a> {
             {
                 told
             }
+            (_, Some(told)) if node.hides_failure_of(told) => told,
             // A line that only sounds like a record explains no failure.
             (Some(Outcome::Unconfirmed), Some(told)) if node.level == Level::Record && told.cause().is_some() => told,
             (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
