@@ -8,7 +8,7 @@ use super::tree::{Forest, Level, Node, NodeId};
 use crate::base::text::each_word;
 use crate::model::event::{Cause, Claim, Confirmed, Failure, Named, Outcome, Standing, State};
 use crate::model::limits::{ODDLY_SLOW, TOLERATED_SKEW};
-use crate::parse::{NamePart, Sense, is_named_as_receipt, tokens};
+use crate::parse::{NamePart, Sense, tokens};
 
 /// Before the hops are joined, so that an unconfirmed answer draws no success to itself.
 pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
@@ -157,25 +157,6 @@ pub fn drop_context_ids(forest: &mut Forest<'_>) {
     found.into_iter().for_each(|(id, value)| forest[id].facts.receipts.retain(|receipt| receipt.value != value));
 }
 
-/// A record repeats what the call sent. Such a value is its receipt only if it is named as the record's id, or if the
-/// call acts on a record that was there before and the line has no other id.
-pub fn drop_sent_ids(forest: &mut Forest<'_>, tools: &Tools<'_>) {
-    let mut found = Vec::new();
-    for node in forest.all().filter(|node| node.level != Level::Call && !node.facts.exported) {
-        let calls = || forest.lineage(node.id).filter(|call| call.level == Level::Call);
-        let Some(tool) = calls().find_map(|call| call.facts.tool.as_deref()) else { continue };
-        let was_sent = |id: &Named| calls().filter_map(|call| call.start).any(|start| start.facts().carries(&id.value));
-        let has_another = || node.facts.receipts.iter().any(|id| !was_sent(id));
-        let is_no_receipt = |id: &&Named| {
-            was_sent(id)
-                && !is_named_as_receipt(id, tool, tools.vocabulary)
-                && (tools.vocabulary.makes_by_name(tool) || has_another())
-        };
-        found.extend(node.facts.receipts.iter().filter(is_no_receipt).map(|id| (node.id, id.value.clone())));
-    }
-    found.into_iter().for_each(|(id, value)| forest[id].facts.receipts.retain(|receipt| receipt.value != value));
-}
-
 /// After the hops are joined, since a success at any of them explains a slow or a bare answer.
 pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     withdraw_bare_successes(forest, tools);
@@ -285,15 +266,5 @@ mod tests {
             );
             assert_eq!(example::action(&logs, "").effect, effect, "{ending}");
         }
-    }
-
-    #[test]
-    fn an_id_that_the_call_sent_is_not_the_receipt_of_its_record() {
-        let logs = r#"agent.log
-            00:00.0 calling tool book_crossing our_ref=TO-3446 sailing=SL1053
-            00:30.0 tool book_crossing timed out
-            supplier.log
-            00:41.0 new crossing FX-52425 created {"client_ref":"TO-3446","sailing":"SL1053"}"#;
-        assert_eq!(crate::testing::example::action(logs, "").receipts, ["FX-52425"]);
     }
 }

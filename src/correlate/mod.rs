@@ -39,7 +39,6 @@ pub fn correlate<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> (Correlat
     answers::confirm(&mut forest, tools);
     nest::into_trees(&mut forest, tools);
     answers::drop_context_ids(&mut forest);
-    answers::drop_sent_ids(&mut forest, tools);
     steps::doubt(&mut forest, tools);
     answers::fail_odd(&mut forest, tools);
     let mut unplaced = timeline.events.iter().filter(|line| line.event.what == What::Unread).collect();

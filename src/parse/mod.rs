@@ -20,7 +20,6 @@ mod vocabulary;
 pub use alone::{Alone, Cue, parse_alone};
 pub use classify::pasted::Restarts;
 pub use facts::origin;
-pub use facts::record::is_named_as_receipt;
 pub use layouts::layout::{Layout, Timer};
 pub use layouts::parsers::Parsers;
 pub use order::OldestFirst;

@@ -5,8 +5,8 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use super::classify::nearby_steps::{self, NearbyStep, RefusedCall};
 use super::classify::pasted::{self, Restarts};
 use super::classify::{
-    context_fields, echoes, formats, helpers, logs, other_work, retractions, speakers, transport_answers, updates,
-    values,
+    context_fields, echoes, formats, helpers, logs, other_work, receipts, retractions, speakers, transport_answers,
+    updates, values,
 };
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
@@ -162,6 +162,7 @@ impl<'a> Reader<'a> {
         self.unexplained_ids.extend(helpers::apply(&mut events));
         transport_answers::drop(&mut events);
         values::apply(&mut events, &restarts, &self.parsers.vocabulary, threads);
+        receipts::choose(&mut events, &self.parsers.vocabulary);
         row::apply(&mut events, &self.parsers.vocabulary);
         values::mark_refusals_beside(self.unexplained_ids, &mut events);
         let refused_calls = nearby_steps::mark_refusals(self.steps, &mut events);

@@ -9,6 +9,7 @@ pub mod nearby_steps;
 mod other_topics;
 pub mod other_work;
 pub mod pasted;
+pub mod receipts;
 pub mod retractions;
 pub mod speakers;
 pub mod transport_answers;

@@ -2,6 +2,7 @@
 
 pub mod identifiers;
 pub mod logger;
+pub mod made;
 pub mod origin;
 pub mod record;
 pub mod speaker;

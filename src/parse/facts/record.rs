@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::made::{ID_WORDS, SHORTEST_NUMBER};
 use crate::base::secrets::is_secret_name;
 use crate::base::text::{is_hidden, is_masked, is_one_of, plain, singular, words};
 use crate::base::time::Stamp;
@@ -17,8 +18,8 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 const MAX_FIELDS: usize = 64;
 /// So many words may lie between the name of a credential and its value.
 const SECRET_REACH: usize = 4;
-/// A shorter number is likelier a count than an id.
-const SHORTEST_NUMBER: usize = 5;
+/// The name of a kind of record has at most so many words.
+const LONGEST_NOUN: usize = 3;
 /// A longer word that nothing introduces is likelier a line of a key.
 const LONGEST_BARE_RECEIPT: usize = 48;
 
@@ -195,10 +196,7 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     if role == Some(Role::Receipt) || (role == Some(Role::OurRef) && vocabulary.has(&field.name, NamePart::Theirs)) {
         return Some(0);
     }
-    let suffix = parts.pop_if(|last| {
-        ["id", "number", "no", "num", "nr", "uuid", "uid", "gid", "oid", "sid", "identifier", "key", "code"]
-            .contains(&&**last)
-    });
+    let suffix = parts.pop_if(|last| is_one_of(last, &ID_WORDS));
     // Elsewhere a `user_id` says whose call it is. From `create_user` it is what was made.
     let is_what_it_makes = || {
         let made = words(subject).pop().filter(|_| suffix.is_some() && vocabulary.makes_by_name(subject));
@@ -211,7 +209,8 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
         return None;
     }
     let is_id = looks_like_id(&field.value);
-    let noun = parts.last().filter(|noun| !["data", "result", "app", "new", "created"].contains(&noun.as_ref()));
+    let noun = parts.iter().rfind(|noun| *noun != "data");
+    let noun = noun.filter(|noun| !["result", "app", "new", "created"].contains(&noun.as_ref()));
     let Some(noun) = noun else {
         return suffix
             .filter(|suffix| is_id || !matches!(suffix.as_ref(), "key" | "code"))
@@ -275,7 +274,45 @@ pub fn receipt_in_prose(prose: &str, vocabulary: &Vocabulary) -> Vec<Named> {
     }
     // An id that opens the line may be the message's own code.
     found.sort_by_key(|(unlikely, receipt)| (*unlikely, receipt.name.is_empty()));
-    found.into_iter().map(|(_, receipt)| receipt).filter(|receipt| !is_never_a_receipt(receipt)).collect()
+    let mut found = Vec::from_iter(found.into_iter().map(|(_, it)| it).filter(|it| !is_never_a_receipt(it)));
+    if let Some(at) = said_to_be_made(&found, prose, vocabulary) {
+        found[..=at].rotate_right(1);
+    }
+    found
+}
+
+/// Which of several ids is the one in "created credit note CN-7", or else in "deal FX-7 booked".
+pub fn said_to_be_made(ids: &[Named], prose: &str, vocabulary: &Vocabulary) -> Option<usize> {
+    if ids.len() < 2 || ids.iter().any(|id| vocabulary.role(&id.name) == Some(Role::Receipt)) {
+        return None;
+    }
+    let tokens: Vec<&str> = prose.split_whitespace().collect();
+    let says_made = |token: &str| vocabulary.senses(trimmed(token)).has(Sense::Created);
+    let is_a_noun = |token: &&&str| {
+        token.chars().all(char::is_alphabetic) && !vocabulary.is(&token.to_ascii_lowercase(), NamePart::Filler)
+    };
+    let place = |id: &Named| tokens.iter().position(|token| trimmed(token).trim_start_matches('#') == id.value);
+    let follows =
+        |at: usize| tokens[..at].iter().rev().take(LONGEST_NOUN + 1).take_while(is_a_noun).any(|it| says_made(it));
+    let precedes =
+        |at: usize| trimmed(tokens[at]) == tokens[at] && tokens.get(at + 1).is_some_and(|next| says_made(next));
+    let first = |holds: &dyn Fn(usize) -> bool| ids.iter().position(|id| place(id).is_some_and(holds));
+    first(&follows).or_else(|| first(&precedes))
+}
+
+/// The id at the end of the address that a 201 gives for what it made.
+pub fn receipt_in_location(line: &Line) -> Option<Named> {
+    let mut fields = Vec::new();
+    line.fields.iter().for_each(|field| flatten(&field.name, &field.value, &mut fields));
+    let is_location = |name: &str| name.to_ascii_lowercase().trim_end_matches(':').ends_with("location");
+    let in_prose = || line.prose.split_whitespace().skip_while(|word| !is_location(word)).nth(1).map(str::to_owned);
+    let address =
+        fields.into_iter().find(|(name, _)| is_location(name)).and_then(|(_, value)| value).or_else(in_prose)?;
+    let path = address.split_once("://").map_or(&*address, |(_, rest)| rest).split(['?', '#']).next()?;
+    let parts: Vec<&str> = path.split('/').skip(1).collect();
+    let is_an_id = |part: &str| looks_like_id(part) || (part.len() >= SHORTEST_NUMBER && part.parse::<u128>().is_ok());
+    let pair = parts.windows(2).rfind(|pair| is_an_id(pair[1]))?;
+    Some(Named { name: format!("{}_id", singular(pair[0])), value: pair[1].to_owned() })
 }
 
 /// What the logged headers of a reply say against it.

@@ -63,9 +63,17 @@ pub fn add(signals: &mut Signals<'_>) {
     let unnamed =
         Vec::from_iter(facts.receipts.extract_if(.., |id| facts.body.is_some() && !has_result && !is_named(id)));
     let spoken = if !has_result { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
+    let made = record::said_to_be_made(&spoken, &line.prose, vocabulary).map(|at| spoken[at].clone());
+    let made = made.filter(|_| !loose.receipts.iter().any(is_named));
     let (introduced, others): (Vec<_>, Vec<_>) =
-        spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name));
+        spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name) || made.as_ref() == Some(receipt));
     facts.receipts.extend(introduced.into_iter().chain(unnamed).chain(loose.receipts).chain(others));
+    if let Some(located) = (facts.status == Some(201)).then(|| record::receipt_in_location(line)).flatten() {
+        let has_its_own =
+            facts.receipts.first().is_some_and(|first| first.name == "id" || first.value == located.value);
+        facts.receipts.insert(usize::from(has_its_own), located);
+        facts.receipts.dedup_by(|one, other| one.value == other.value);
+    }
     // An id before the tool's name is the call's.
     let head = facts.tool.as_deref().and_then(|tool| line.prose.split_once(tool)).map_or("", |(head, _)| head);
     let is_the_calls = |id: &Named| head.contains(&id.value) && !vocabulary.is_record(&id.name);

@@ -69,7 +69,9 @@ pub struct Intents {
     /// Finds each of `intents`, in any letter case.
     finder: Option<AhoCorasick>,
     by_bare_spelling: HashMap<String, usize>,
+    /// Every id that may be a receipt, and those that are the likeliest of their lines.
     pub receipts: HashSet<String>,
+    pub first_receipts: HashSet<String>,
     /// The names of all arguments, as [`plain`] gives them.
     pub argument_names: HashSet<String>,
     /// Some write carries no reference.
@@ -82,6 +84,7 @@ impl Intents {
         for Event { what, facts, stamp, .. } in events.iter().filter(|event| !event.facts.exported) {
             let tool = facts.tool.as_ref().filter(|tool| !vocabulary.reads_by_name(tool));
             calls.receipts.extend(facts.receipts.iter().map(|receipt| receipt.value.clone()));
+            calls.first_receipts.extend(facts.receipt().map(str::to_owned));
             calls.argument_names.extend(facts.arguments.iter().map(|field| plain(&field.name)));
             calls.any_nameless |= *what == What::CallSent && tool.is_some() && facts.our_ref.is_none();
             let Some(our_ref) = facts.our_ref.as_ref().filter(|field| !field.value.is_empty()) else { continue };

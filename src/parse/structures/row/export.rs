@@ -17,6 +17,7 @@ use crate::base::time::{Span, Stamp};
 use crate::model::event::{Event, Facts, Named, Standing, What};
 use crate::model::limits::LOST_ATTEMPT;
 use crate::model::place::FileId;
+use crate::parse::facts::made::{Made, noun_of};
 use crate::parse::facts::record::role_of;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
@@ -84,6 +85,18 @@ pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
     let is_taken_back = by_cells.as_ref().is_some_and(|state| state.standing == Standing::Undone);
     item.state = item.state.take().filter(|_| !is_taken_back).or(by_cells);
     sums::respell(&mut item.arguments, &call.arguments);
+}
+
+/// In how many rows a column shows each sign of being the records' id, surest sign first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    /// It holds a receipt of the logs.
+    logged_first: usize,
+    named_for_the_tool: usize,
+    /// It holds an id that stands beside one.
+    logged: usize,
+    /// Its name is the most like an id's.
+    likeliest: usize,
 }
 
 struct ExportReader<'c> {
@@ -171,10 +184,10 @@ impl<'c> ExportReader<'c> {
         nouns.iter().flatten().find(is_made).or(of_another).cloned()
     }
 
-    /// The id column is the one that holds the receipts of the logs, or else the likeliest by name in most rows.
+    /// The id column is the one with the best [`Score`].
     fn choose_receipts(&self, rows: &mut [Row<'_>]) -> Option<String> {
         let any_ours = rows.iter().any(|row| row.intent.is_some());
-        let mut scores: HashMap<String, (usize, usize)> = HashMap::default();
+        let mut scores: HashMap<String, Score> = HashMap::default();
         for row in rows.iter_mut() {
             let sent = row.intent.map_or(&[][..], |intent| &intent.arguments);
             let is_issued = |cell: &Named| {
@@ -191,19 +204,30 @@ impl<'c> ExportReader<'c> {
             for cell in
                 row.cells.iter().filter(is_logged).filter(|it| is_issued(it) && (row.intent.is_some() || !any_ours))
             {
-                scores.entry(cell.name.clone()).or_default().0 += 1;
+                let score = scores.entry(cell.name.clone()).or_default();
+                score.logged += 1;
+                score.logged_first += usize::from(self.calls.first_receipts.contains(&cell.value));
+            }
+            let tool = row.intent.and_then(|intent| intent.tools.first());
+            let made = tool.map(|tool| Made::by(tool, None, self.vocabulary));
+            let ranked = row.cells.iter().filter(|cell| is_issued(cell) && !columns::is_pointer(&cell.name));
+            let ranked = ranked.filter_map(|cell| Some((made.as_ref()?.rank(cell)?, cell)));
+            let has_own_id = named.first().is_some_and(|first| noun_of(&first.name).is_none());
+            if let Some((_, cell)) = ranked.min_by_key(|&(rank, _)| rank).filter(|_| !has_own_id) {
+                scores.entry(cell.name.clone()).or_default().named_for_the_tool += 1;
             }
             let named: Vec<Named> =
                 named.into_iter().filter(|it| is_issued(it) && !columns::is_pointer(&it.name)).collect();
-            named.first().into_iter().for_each(|first| scores.entry(first.name.clone()).or_default().1 += 1);
+            named.first().into_iter().for_each(|first| scores.entry(first.name.clone()).or_default().likeliest += 1);
             row.facts.receipts = named;
         }
         let score = |cell: &Named| scores.get(&cell.name).copied().unwrap_or_default();
         for row in rows {
-            let logged = row.cells.iter().filter(|cell| score(cell).0 > 0 && !row.facts.receipts.contains(cell));
+            let is_shown = |cell: &Named| score(cell).logged + score(cell).named_for_the_tool > 0;
+            let logged = row.cells.iter().filter(|cell| is_shown(cell) && !row.facts.receipts.contains(cell));
             let mut receipts: Vec<Named> = row.facts.receipts.iter().chain(logged).cloned().collect();
             receipts.sort_by_key(|cell| Reverse(score(cell)));
-            let count = receipts.iter().take_while(|cell| score(cell).0 > 0).count();
+            let count = receipts.iter().take_while(|cell| is_shown(cell)).count();
             receipts.truncate(count.max(1));
             row.facts.arguments.retain(|cell| !receipts.contains(cell));
             row.facts.receipts = receipts;
