@@ -44,12 +44,15 @@ struct Calls<'e> {
     starts: HashMap<&'e str, &'e Facts>,
     /// `None` for a tool that writes to several.
     endpoints: HashMap<&'e str, Option<String>>,
+    /// The inner parts of the paths that are written to, such as the order's id in `/orders/17/returns`.
+    parents: HashSet<&'e str>,
     vocabulary: &'e Vocabulary,
 }
 
 impl<'e> Calls<'e> {
     fn of(events: &'e [Event], vocabulary: &'e Vocabulary) -> Self {
-        let mut calls = Self { starts: HashMap::default(), endpoints: HashMap::default(), vocabulary };
+        let mut calls =
+            Self { starts: HashMap::default(), endpoints: HashMap::default(), parents: HashSet::default(), vocabulary };
         for facts in events.iter().filter(|event| event.what == What::CallSent).map(|event| &event.facts) {
             // A lookup has the reference of the write that it asks about.
             if facts.tool.as_deref().is_some_and(|tool| !vocabulary.reads_by_name(tool)) {
@@ -57,6 +60,7 @@ impl<'e> Calls<'e> {
             }
         }
         for facts in events.iter().map(|event| &event.facts).filter(|facts| facts.writes() == Some(true)) {
+            calls.parents.extend(facts.request.iter().flat_map(|request| request.parts().rev().skip(1)));
             if let Some((tool, endpoint)) = calls.tool_of(facts).zip(endpoint_of(facts)) {
                 calls.endpoints.entry(tool).or_insert(Some(endpoint.clone())).take_if(|known| *known != endpoint);
             }
@@ -77,7 +81,10 @@ impl<'e> Calls<'e> {
         let tool = self.tool_of(facts).unwrap_or_default();
         let endpoint = endpoint_of(facts).or_else(|| self.endpoints.get(tool).cloned()?);
         let made = Made::by(tool, endpoint.as_deref(), vocabulary);
-        let was_sent = |id: &Named| self.start_of(facts).is_some_and(|start| start.carries(&id.value));
+        let is_a_parents =
+            |id: &Named| self.parents.contains(&*id.value) && noun_of(&id.name).is_some() && made.rank(id).is_none();
+        let start = self.start_of(facts);
+        let was_sent = |id: &Named| start.is_some_and(|start| start.carries(&id.value)) || is_a_parents(id);
         // What the line is about may be a step on the way, which only mentions the write's record.
         let is_its_own = |id: &Named| {
             let noun = noun_of(&id.name);

@@ -52,6 +52,7 @@ pub fn noun_of(name: &str) -> Option<String> {
 
 fn may_be_an_id(Named { name, value }: &Named) -> bool {
     let is_named_so = each_word(name).any(|word| is_one_of(&word, &ID_WORDS));
-    let is_a_code = value.len() >= SHORTEST_NUMBER && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_a_code =
+        value.len() >= SHORTEST_NUMBER && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     looks_like_id(value) || (is_named_so && is_a_code && value.contains(char::is_numeric))
 }

@@ -90,7 +90,7 @@ pub fn read_item(item: &mut Facts, call: &Facts, vocabulary: &Vocabulary) {
 /// In how many rows a column shows each sign of being the records' id, surest sign first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
-    /// It holds a receipt of the logs.
+    /// It holds a receipt of the logs, which no row above it does.
     logged_first: usize,
     named_for_the_tool: usize,
     /// It holds an id that stands beside one.
@@ -187,7 +187,7 @@ impl<'c> ExportReader<'c> {
     /// The id column is the one with the best [`Score`].
     fn choose_receipts(&self, rows: &mut [Row<'_>]) -> Option<String> {
         let any_ours = rows.iter().any(|row| row.intent.is_some());
-        let mut scores: HashMap<String, Score> = HashMap::default();
+        let (mut scores, mut counted) = (HashMap::<String, Score>::default(), HashSet::default());
         for row in rows.iter_mut() {
             let sent = row.intent.map_or(&[][..], |intent| &intent.arguments);
             let is_issued = |cell: &Named| {
@@ -206,7 +206,8 @@ impl<'c> ExportReader<'c> {
             {
                 let score = scores.entry(cell.name.clone()).or_default();
                 score.logged += 1;
-                score.logged_first += usize::from(self.calls.first_receipts.contains(&cell.value));
+                score.logged_first +=
+                    usize::from(self.calls.first_receipts.contains(&cell.value) && counted.insert(cell.clone()));
             }
             let tool = row.intent.and_then(|intent| intent.tools.first());
             let made = tool.map(|tool| Made::by(tool, None, self.vocabulary));
