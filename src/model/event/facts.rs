@@ -152,10 +152,13 @@ impl Facts {
         self.ids.iter().map(|id| id.value.as_str()).chain(self.labels())
     }
 
-    /// Whether the two differ in more than a time or a free text, which a model words anew each time.
+    /// Whether the two differ in more than a time, a free text or the order of a list, which a model makes anew each time.
     pub fn essentials_differ(&self, other: &Self) -> bool {
-        shared_fields(&self.arguments, &other.arguments)
-            .any(|(mine, theirs)| self.is_essential(mine) && other.is_essential(theirs) && mine.differs_from(theirs))
+        let has_moved =
+            |mine: &Named| other.arguments.iter().any(|it| mine.is_listed_with(it) && !mine.differs_from(it));
+        shared_fields(&self.arguments, &other.arguments).any(|(mine, theirs)| {
+            self.is_essential(mine) && other.is_essential(theirs) && mine.differs_from(theirs) && !has_moved(mine)
+        })
     }
 
     pub fn essentials(&self) -> impl Iterator<Item = &Named> {

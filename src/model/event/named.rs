@@ -23,6 +23,12 @@ impl Named {
         !self.value.contains(' ') && !is_time() && !words(&self.name).last().is_some_and(|word| is_remark(word))
     }
 
+    /// The two are the same field of any items of one list, as `lines.0.sku` and `lines.2.sku` are.
+    pub(super) fn is_listed_with(&self, other: &Self) -> bool {
+        let is_named = |part: &&str| part.parse::<usize>().is_err();
+        self.name.split('.').filter(is_named).eq(other.name.split('.').filter(is_named))
+    }
+
     /// Ids are compared exactly: `cus_aB1` and `cus_Ab1` are two customers, and so are `007` and `7`.
     pub(super) fn differs_from(&self, other: &Self) -> bool {
         let is_id = || words(&self.name).last().is_some_and(|word| is_one_of(word, &["id", "ids", "uuid"]));

@@ -6,8 +6,23 @@ use crate::parse::syntax::names::looks_like_id;
 use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 /// The words that make a name an id's, as in `order_no` and `id_envio`.
-pub const ID_WORDS: [&str; 14] =
-    ["id", "number", "no", "num", "nr", "uuid", "uid", "gid", "oid", "sid", "identifier", "key", "code", "locator"];
+pub const ID_WORDS: [&str; 15] = [
+    "id",
+    "number",
+    "no",
+    "num",
+    "nr",
+    "nbr",
+    "uuid",
+    "uid",
+    "gid",
+    "oid",
+    "sid",
+    "identifier",
+    "key",
+    "code",
+    "locator",
+];
 /// A shorter number is likelier a count than an id.
 pub const SHORTEST_NUMBER: usize = 5;
 
@@ -50,7 +65,7 @@ pub fn noun_of(name: &str) -> Option<String> {
     words(name).iter().rfind(|word| !is_generic(word)).map(|word| singular(word).into_owned())
 }
 
-fn may_be_an_id(Named { name, value }: &Named) -> bool {
+pub fn may_be_an_id(Named { name, value }: &Named) -> bool {
     let is_named_so = each_word(name).any(|word| is_one_of(&word, &ID_WORDS));
     let is_a_code =
         value.len() >= SHORTEST_NUMBER && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');

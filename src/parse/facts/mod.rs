@@ -4,6 +4,7 @@ pub mod identifiers;
 pub mod logger;
 pub mod made;
 pub mod origin;
+pub mod receipt;
 pub mod record;
 pub mod speaker;
 pub mod tool;

@@ -10,7 +10,7 @@ use super::wording::{Wording, stems, without_paths, without_quotes};
 use super::{exit, failed_result, signs};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
-use crate::parse::facts::record;
+use crate::parse::facts::receipt;
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
 use crate::parse::syntax::{quantity, token, xml};
@@ -324,7 +324,7 @@ impl<'a> Payload<'a> {
     }
 
     fn has_receipt(&self) -> bool {
-        let is_receipt = |field: &Named| record::is_named_as_receipt(field, self.subject, self.wording.vocabulary);
+        let is_receipt = |field: &Named| receipt::is_named_as_receipt(field, self.subject, self.wording.vocabulary);
         let items = self.facts.body.iter().flat_map(|body| &body.items);
         items.flat_map(|item| &item.receipts).any(is_receipt)
     }

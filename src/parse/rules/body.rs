@@ -7,7 +7,7 @@ use serde_json::{Number, Value};
 use crate::base::text::{plain, words};
 use crate::model::event::{Body, Facts, NUMERAL, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
-use crate::parse::facts::record;
+use crate::parse::facts::{receipt, record};
 use crate::parse::syntax::http;
 use crate::parse::syntax::value::{self, CUT, scalar};
 use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
@@ -100,8 +100,8 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
     let item = |value: &Value| {
         let mut facts = Facts::default();
         record::add_value(&mut facts, value, vocabulary);
-        record::lift_receipts(&mut facts, subject, vocabulary);
-        facts.receipts.extend(value.as_str().into_iter().flat_map(|text| record::receipt_in_prose(text, vocabulary)));
+        receipt::lift(&mut facts, subject, vocabulary);
+        facts.receipts.extend(value.as_str().into_iter().flat_map(|text| receipt::in_prose(text, vocabulary)));
         facts.state = state(value, vocabulary);
         facts
     };

@@ -9,7 +9,7 @@ use super::messages;
 use super::wording::{Wording, without_quotes};
 use crate::base::text::{each_word, is_one_of, shortened, words};
 use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Remarks, Sign};
-use crate::parse::facts::record;
+use crate::parse::facts::receipt;
 use crate::parse::syntax::http;
 use crate::parse::syntax::prose;
 use crate::parse::syntax::quantity;
@@ -85,7 +85,7 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
     }
     if failure.cause.did_not_run() || failure.cause.is_vague() || (spoken == Cause::Unavailable && status.is_none()) {
         failure.remarks.sign = sign(&own, &statuses, wording);
-        let receipts = record::receipt_in_prose(&without_quotes(&own), wording.vocabulary).into_iter();
+        let receipts = receipt::in_prose(&without_quotes(&own), wording.vocabulary).into_iter();
         let is_made = |noun: &str| wording.vocabulary.is_record(noun) || wording.senses(noun).any(&Sense::SUCCESSES);
         let named =
             receipts.filter(|receipt| is_made(&receipt.name) && !wording.vocabulary.is(&receipt.name, NamePart::Party));

@@ -7,7 +7,7 @@ use super::signals::Signals;
 use super::{answer, body, failed_line, new_state, receipts};
 use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{AnswerForm, Basis, Body, Claim, OUTCOME_NOT_SHOWN, Outcome, RuleId, Standing, State};
-use crate::parse::facts::{identifiers, record};
+use crate::parse::facts::{identifiers, receipt, record};
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{quantity, value};
@@ -164,7 +164,7 @@ impl Evidence<'_, '_> {
         let (line, subject) = (self.line, self.line.subject());
         let is_a_field = |value: &str| !line.line.prose.contains(value);
         line.facts.receipts.iter().any(|receipt| match is_a_field(&receipt.value) {
-            true => record::is_named_as_receipt(receipt, &subject, line.vocabulary),
+            true => receipt::is_named_as_receipt(receipt, &subject, line.vocabulary),
             // An id that opens the line may be the message's own code.
             false => !receipt.name.is_empty() && line.wording().is_plain(&line.speech),
         })
@@ -242,7 +242,7 @@ fn is_answered(it: &Evidence<'_, '_>) -> bool {
 fn reports_an_end(signals: &Signals<'_>) -> bool {
     let (line, senses, facts) = (signals.line, &signals.senses, &signals.facts);
     let (start_at, end_at) = (senses.last(&Sense::STARTS), senses.last(&Sense::ENDS));
-    let spoken_receipts = || record::receipt_in_prose(&line.prose, signals.vocabulary);
+    let spoken_receipts = || receipt::in_prose(&line.prose, signals.vocabulary);
     let tells_of_sending =
         senses.has(Sense::Sent) && !senses.has(Sense::Call) && signals.tool.is_none() && signals.exchange.is_none();
     let names_receipt = line.text(Role::Receipt).is_some()

@@ -7,7 +7,7 @@ use super::payload::innermost;
 use super::wording::Wording;
 use super::{exit, signs};
 use crate::model::event::{Basis, Cause, Claim, Facts, Failure, Named, Outcome};
-use crate::parse::facts::record;
+use crate::parse::facts::{receipt, record};
 use crate::parse::syntax::http;
 
 pub fn read(content: &Value, facts: &mut Facts, wording: Wording<'_>) -> Claim<Outcome> {
@@ -38,9 +38,9 @@ pub fn receipts(content: &Value, wording: Wording<'_>) -> Vec<String> {
     let mut facts = Facts::default();
     record::add_value(&mut facts, &innermost(content), wording.vocabulary);
     let subject = wording.tool.unwrap_or_default();
-    record::lift_receipts(&mut facts, subject, wording.vocabulary);
+    receipt::lift(&mut facts, subject, wording.vocabulary);
     let is_of_a_record = |field: &Named| {
-        record::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
+        receipt::is_named_as_receipt(field, subject, wording.vocabulary) && !field.name.contains("error")
     };
     facts.receipts.into_iter().filter(is_of_a_record).map(|field| field.value).collect()
 }

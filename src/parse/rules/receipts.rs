@@ -3,7 +3,7 @@
 use super::signals::Signals;
 use crate::base::text::{each_word, plain};
 use crate::model::event::{Facts, Named};
-use crate::parse::facts::{identifiers, record};
+use crate::parse::facts::{identifiers, receipt};
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::vocabulary::{Role, Sense, Vocabulary};
 
@@ -16,7 +16,7 @@ pub fn place_id(line: &mut Signals<'_>, may_have_succeeded: bool) {
     let (facts, id) = (&mut line.facts, Named { name: "id".to_owned(), value: id });
     if identifiers::is_counter(&id.value) && (is_call || !names_record) {
         facts.rpc_id = facts.rpc_id.take().or(Some(id.value));
-    } else if names_record && is_of_a_write && !record::is_never_a_receipt(&id) {
+    } else if names_record && is_of_a_write && !receipt::is_never_a_receipt(&id) {
         facts.receipts.insert(usize::from(is_call && !facts.receipts.is_empty()), id);
     } else if facts.ids.is_empty() && is_call {
         facts.ids.push(id);
@@ -54,21 +54,21 @@ pub fn add(signals: &mut Signals<'_>) {
         .arguments
         .extend(facts.arguments.iter().filter(|field| vocabulary.role(&field.name) == Some(Role::OurRef)).cloned());
     loose.arguments.extend(take_made_ids(facts, line, &subject, vocabulary));
-    record::lift_receipts(&mut loose, &subject, vocabulary);
+    receipt::lift(&mut loose, &subject, vocabulary);
     facts.arguments.retain(|field| loose.arguments.contains(field) || !loose.receipts.contains(field));
     // A structure after the words may be only the logger's context.
-    let is_named = |id: &Named| record::is_named_as_receipt(id, &subject, vocabulary);
+    let is_named = |id: &Named| receipt::is_named_as_receipt(id, &subject, vocabulary);
     let has_result = facts.body.is_some()
         && (facts.tool.is_some() || line.value(Role::Result).is_some() || facts.receipts.iter().any(is_named));
     let unnamed =
         Vec::from_iter(facts.receipts.extract_if(.., |id| facts.body.is_some() && !has_result && !is_named(id)));
-    let spoken = if !has_result { record::receipt_in_prose(&line.prose, vocabulary) } else { vec![] };
-    let made = record::said_to_be_made(&spoken, &line.prose, vocabulary).map(|at| spoken[at].clone());
+    let spoken = if !has_result { receipt::in_prose(&line.prose, vocabulary) } else { vec![] };
+    let made = receipt::said_to_be_made(&spoken, &line.prose, vocabulary).map(|at| spoken[at].clone());
     let made = made.filter(|_| !loose.receipts.iter().any(is_named));
     let (introduced, others): (Vec<_>, Vec<_>) =
         spoken.into_iter().partition(|receipt| vocabulary.is_record(&receipt.name) || made.as_ref() == Some(receipt));
     facts.receipts.extend(introduced.into_iter().chain(unnamed).chain(loose.receipts).chain(others));
-    if let Some(located) = (facts.status == Some(201)).then(|| record::receipt_in_location(line)).flatten() {
+    if let Some(located) = (facts.status == Some(201)).then(|| receipt::in_location(line)).flatten() {
         let has_its_own =
             facts.receipts.first().is_some_and(|first| first.name == "id" || first.value == located.value);
         facts.receipts.insert(usize::from(has_its_own), located);

@@ -1,33 +1,49 @@
 //! A line goes in. If it holds a supplier's event about a record, as a webhook delivers it, that record comes out.
 
+use std::iter::once;
+
 use serde_json::Value;
 
 use super::row;
+use crate::base::text::each_word;
 use crate::base::time::Stamp;
 use crate::model::event::{Claim, Outcome, RuleId, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::value::scalar;
-use crate::parse::vocabulary::Vocabulary;
+use crate::parse::vocabulary::{NamePart, Vocabulary};
 
 pub const RULE: RuleId = "webhook";
 
-/// `{"type": "refund.failed", "data": {...}}`, alone or as a member of a log entry.
+/// `{"type": "refund.failed", "data": {...}}`, alone or within a log entry.
 pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
-    let members = line.structures.iter().flat_map(|entry| entry.as_object().into_iter().flat_map(|it| it.values()));
-    let (event, record) = line.structures.iter().chain(members).find_map(|event| Some((event, record(event)?)))?;
-    let name = event["type"].as_str().or(event["event"].as_str())?;
+    let entries = line.structures.iter();
+    let mut events = entries.clone().chain(entries.flat_map(members).flat_map(|it| once(it).chain(members(it))));
+    let (event, name, record) = events.find_map(|event| Some((event, name(event)?, record(event)?)))?;
     // A CloudEvent's type begins with its sender's domain.
-    let mut parts = name.rsplit('.');
-    let (change, noun) = (parts.next()?, parts.next().filter(|noun| vocabulary.is_record(noun))?);
-    let mut facts = row::facts_of(record, noun, vocabulary);
-    facts.state = facts.state.or_else(|| Some(vocabulary.state(change)).filter(|_| change != "updated"));
+    let mut parts = name.rsplit('.').map(str::to_ascii_lowercase);
+    let (change, noun) = (parts.next()?, parts.next()?);
+    let mut facts = row::facts_of(record, &noun, vocabulary);
+    // A program's own events look alike, so a record of an unknown kind must name a reference.
+    let is_known = each_word(&noun).any(|word| vocabulary.is_record(&word));
+    let is_the_agents = [NamePart::NotTool, NamePart::Qualifier].iter().any(|&part| vocabulary.has(&noun, part));
+    let is_a_record = is_known || (facts.our_ref.is_some() && !is_the_agents);
+    facts.state = facts.state.or_else(|| Some(vocabulary.state(&change)).filter(|_| change != "updated"));
     let stamp = line.stamp.or_else(|| Stamp::parse(&scalar(&event["created"])?));
     let claim = Claim::exact(What::Recorded(Outcome::Succeeded), RULE);
-    facts.receipt().is_some().then(|| vec![Statement::new(claim, facts, stamp, &RULE)])
+    (is_a_record && facts.receipt().is_some()).then(|| vec![Statement::new(claim, facts, stamp, &RULE)])
+}
+
+fn members(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_object().into_iter().flat_map(|object| object.values())
+}
+
+fn name(event: &Value) -> Option<&str> {
+    ["type", "event", "event_type"].iter().find_map(|field| event[field].as_str()).filter(|name| name.contains('.'))
 }
 
 /// Stripe wraps it once more.
 fn record(event: &Value) -> Option<&Value> {
-    [&event["data"]["object"], &event["data"], &event["payload"]].into_iter().find(|record| record["id"].is_string())
+    let places = [&event["data"]["object"], &event["data"], &event["resource"], &event["payload"]];
+    places.into_iter().find(|record| record.is_object())
 }

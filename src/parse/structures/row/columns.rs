@@ -6,7 +6,7 @@ use crate::base::money;
 use crate::base::text::{each_word, is_one_of, plain, words};
 use crate::base::time::{Day, Moment, Span, Stamp};
 use crate::model::event::{Facts, Named};
-use crate::parse::facts::record;
+use crate::parse::facts::{receipt, record};
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::vocabulary::Vocabulary;
 
@@ -138,7 +138,7 @@ pub fn by_name(cells: &[Named], subject: &str, vocabulary: &Vocabulary) -> Facts
         .filter(|cell| !is_time(&cell.name) || cell.is_a_flag())
         .map(|it| (it.name.clone(), Some(it.value.clone())));
     record::add_fields(&mut facts, fields.collect(), vocabulary);
-    record::lift_receipts(&mut facts, subject, vocabulary);
+    receipt::lift(&mut facts, subject, vocabulary);
     // In a history of changes, this column says which record each row is about.
     facts
         .receipts
