@@ -1,7 +1,8 @@
 //! Inputs go in; logs that can be read again, from any offset, come out. Pipes and packed files are copied for that.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -10,6 +11,7 @@ use tempfile::SpooledTempFile;
 
 use super::batches::Split;
 use super::lines::Lines;
+use super::listed::{self, Listed};
 use super::origin::{Input, Origin};
 use super::packing::{HEAD, Packing};
 use super::unpack::{self, SMALL_SPOOL, Unpacked};
@@ -25,6 +27,9 @@ use crate::model::codes::Hop;
 const MOST_OPEN_FILES: usize = 128;
 /// In bytes. A line that is read apart from the rest should not bring much else with it.
 const A_FEW_LINES: usize = 1024;
+
+/// In bytes. A shorter list is soon read in full, and a longer one is not held in memory to be split.
+const LISTS_TO_SPLIT: Range<u64> = 64 << 10..512 << 20;
 
 /// How much of an end of a file is searched for a time or a header.
 const AN_END: u64 = 16 << 10;
@@ -144,13 +149,30 @@ impl Log {
         Ok(files.into_iter().map(spooled).collect())
     }
 
-    /// If its lines are batches of spans, gives each span a line, so that those of healthy calls can be skipped.
+    /// If it is a list of records or batches of spans, gives each a line, so that those of healthy calls can be skipped.
     pub fn split_batches(&mut self, threads: usize) -> Result<()> {
+        if self.failure.is_none() && LISTS_TO_SPLIT.contains(&self.size) && listed::may_be(&self.head()) {
+            return self.split_list(threads);
+        }
         let split = Split::of(|offset| self.from(offset), self.size, threads);
         if let Some(mut split) = split.with_context(|| format!("cannot read {}", self.name))? {
             (self.size, self.first_lines) = (split.size, Some(std::mem::take(&mut split.first_lines).into()));
             self.split = Some(split);
         }
+        Ok(())
+    }
+
+    fn split_list(&mut self, threads: usize) -> Result<()> {
+        let mut whole = vec![0; self.size as usize];
+        self.read_at(0, &mut whole)?;
+        let Some(Listed { lines, first_lines }) = listed::split(&encoding::text(&whole), threads) else {
+            return Ok(());
+        };
+        let mut copy = BufWriter::new(SpooledTempFile::new(SMALL_SPOOL));
+        let written = lines.iter().try_for_each(|line| writeln!(copy, "{line}")).and_then(|()| copy.stream_position());
+        self.size = written.with_context(|| no_room(&self.name))?;
+        self.store = Store::Spooled(Arc::new(Mutex::new(copy.into_parts().0)), 0);
+        self.first_lines = Some(first_lines.into());
         Ok(())
     }
 

@@ -4,6 +4,7 @@ mod batches;
 mod growth;
 pub mod lines;
 mod list;
+mod listed;
 pub mod log;
 pub mod origin;
 mod packing;

@@ -1,10 +1,12 @@
 //! The signals of a line that shows a failure go in; its cause comes out, with whatever else its fields point to.
 
+use serde_json::Value;
+
 use super::cause::{self, Shown, text_of};
 use super::signals::Signals;
 use super::{failed_result, signs};
 use crate::base::text::words;
-use crate::model::event::{Basis, Cause, Claim, Outcome, RuleId};
+use crate::model::event::{Basis, Cause, Claim, Outcome, Request, RuleId};
 use crate::parse::facts::identifiers;
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::{http, prose, quantity, value};
@@ -55,6 +57,7 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     }
 
     let is_an_answer = signals.is_unnamed_answer() && results().next().is_some();
+    let has_a_body = signals.facts.status.is_some() && line.value(Role::Payload).is_some_and(Value::is_object);
     let facts = &mut signals.facts;
     facts.status = status;
     let (_, labelled) = prose::lift_labelled(&error, vocabulary);
@@ -67,7 +70,8 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     facts.retry_after = (quantity::asked_wait(&line.prose).or(quantity::asked_wait(&error)).or(facts.retry_after))
         .or_else(|| seconds(asked_wait?.1.as_str()?));
     // An answer's body may link to a page about the error.
-    let named = || http::named_in(&format!("{remark} {error}"), vocabulary).filter(|_| !is_an_answer);
+    let is_a_link = |request: &Request| is_an_answer || (has_a_body && request.method.is_none());
+    let named = || http::named_in(&format!("{remark} {error}"), vocabulary).filter(|request| !is_a_link(request));
     facts.request = facts.request.take().or_else(named);
     identifiers::add_arguments(facts, line, false, vocabulary);
     if line.value(Role::Arguments).is_none() {

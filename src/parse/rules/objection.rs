@@ -20,8 +20,8 @@ const MAX_DEPTH: usize = 6;
 const MAX_ITEMS: usize = 1000;
 const OUTCOMES: [&str; 6] = ["status", "statuscode", "statustext", "resultcode", "disposition", "decision"];
 const WARNINGS: [&str; 2] = ["warning", "warnings"];
-/// What the caller wrote, which the supplier hands back unread.
-const ECHOED: [&str; 6] = ["metadata", "labels", "tags", "request", "settings", "options"];
+/// What the caller wrote, which the supplier hands back unread, and the addresses of what can be done next.
+const DATA: [&str; 8] = ["metadata", "labels", "tags", "request", "settings", "options", "links", "_links"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Objection {
@@ -41,12 +41,14 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
     match value {
         _ if depth > MAX_DEPTH => None,
         Value::Array(items) => {
-            let is_record = |item: &Value| item.as_object().is_some_and(|members| members.keys().any(is_an_id));
+            // The items of a batch's answer are answers themselves, each with a status and a body.
+            let is_an_answer = |item: &Value| item["body"].is_object() || item["body"].is_array();
+            let is_record =
+                |item: &Value| item.as_object().is_some_and(|it| it.keys().any(is_an_id)) && !is_an_answer(item);
             items.iter().take(MAX_ITEMS).filter(|item| claims_success || !is_record(item)).filter_map(deeper).max()
         }
         Value::Object(members) => {
-            let is_data =
-                |name: &str| is_one_of(name, &ECHOED) || wording.vocabulary.role(name) == Some(Role::Arguments);
+            let is_data = |name: &str| is_one_of(name, &DATA) || wording.vocabulary.role(name) == Some(Role::Arguments);
             // `{"created": 0, "updated": 3}`
             let did_other_work =
                 || members.iter().any(|(name, value)| wording.is_done(name) && holds_a_remark(value, wording));

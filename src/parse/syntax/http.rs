@@ -122,7 +122,7 @@ pub fn named_in(error: &str, vocabulary: &Vocabulary) -> Option<Request> {
     (!exchange.incidental).then_some(exchange.request)
 }
 
-fn method(word: &str) -> Option<&'static str> {
+pub fn method(word: &str) -> Option<&'static str> {
     METHODS.into_iter().find(|method| *method == word)
 }
 

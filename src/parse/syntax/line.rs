@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::names::{is_a_models_call_id, looks_like_id};
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
-use super::tags;
 use super::template;
 use super::token;
 use super::tool_names::{self, Known};
+use super::{http, tags};
 use crate::base::text::{each_word, is_one_of};
 use crate::base::time::{Span, Stamp};
 use crate::parse::syntax::prose;
@@ -278,7 +278,7 @@ fn role_of_path(name: &str, vocabulary: &Vocabulary) -> Option<Role> {
 /// Whether an object's members are fields of the line, and not one value.
 fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> bool {
     let has = |wanted: &[Role]| member_roles(object, vocabulary).any(|role| wanted.contains(&role));
-    let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
+    let is_http = is_an_exchange(object, vocabulary);
     match role {
         Some(Role::Error) => false,
         Some(Role::Arguments) => names_a_call(object, vocabulary) || (has(&[Role::Arguments]) && has(&[Role::Method])),
@@ -291,6 +291,19 @@ fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> 
         Some(Role::Payload) => is_http || names_a_call(object, vocabulary) || has(&[Role::Tool, Role::Arguments]),
         _ => true,
     }
+}
+
+/// It tells of an HTTP request. A record has an address and a status too, but its status is a word, beside its id.
+fn is_an_exchange(object: &Value, vocabulary: &Vocabulary) -> bool {
+    let members = || object.as_object().into_iter().flatten().map(|(name, value)| (name, vocabulary.role(name), value));
+    let is_of_http = |(_, role, value): (_, _, &Value)| match (role, scalar_text(value)) {
+        (Some(Role::Method), Some(method)) => http::method(&method.to_ascii_uppercase()).is_some(),
+        (Some(Role::Status), Some(status)) => status.starts_with(char::is_numeric),
+        _ => false,
+    };
+    let is_its_id = |(name, role, _): (&String, _, _)| role == Some(Role::Id) || name == "sid";
+    let has = |wanted: &[Role]| member_roles(object, vocabulary).any(|role| wanted.contains(&role));
+    has(&[Role::Url]) && has(&[Role::Method, Role::Status]) && (members().any(is_of_http) || !members().any(is_its_id))
 }
 
 /// `{"name": "refund", "arguments": {...}}`
@@ -319,7 +332,7 @@ fn describes_the_line(structure: &Value, prose: &str, vocabulary: &Vocabulary) -
     let senses = vocabulary.senses(prose);
     let ends = senses.first_failure().is_some() || senses.any(&[Sense::Finished, Sense::Succeeded]);
     let is_stamped = structure.get("timestamp").is_some_and(Value::is_string);
-    let is_http = has(&[Role::Url]) && has(&[Role::Method, Role::Status]);
+    let is_http = is_an_exchange(structure, vocabulary);
     let names_no_tool = tool_names::in_prose(prose, vocabulary, &Known::default()).is_none();
     is_stamped
         || (is_http && names_no_tool)

@@ -19,6 +19,11 @@ fn as_json_lines(rows: &[String]) -> String {
     rows.iter().map(line).collect()
 }
 
+fn as_json_list(rows: &[String]) -> String {
+    let record = |row: &String| Value::from_iter(COLUMNS.into_iter().zip(row.split(',')));
+    format!("{:#}\n", Value::from_iter(rows.iter().map(record)))
+}
+
 fn judge(edit: impl FnOnce(&mut Vec<String>, &Call)) -> (Compared, Call) {
     judge_as(as_csv, edit)
 }
@@ -47,7 +52,7 @@ fn judge_as(save: fn(&[String]) -> String, edit: impl FnOnce(&mut Vec<String>, &
 
 #[test]
 fn the_skipped_writes_count_as_controls() {
-    for save in [as_csv, as_json_lines] {
+    for save in [as_csv, as_json_lines, as_json_list] {
         let (compared, lost) = judge_as(save, |_, _| {});
         assert_eq!(compared.read_under(25).action(&lost)["effect"], "not_executed");
         assert_eq!(compared.report["exports"][0]["holds"], HEALTHY);
