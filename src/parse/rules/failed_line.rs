@@ -6,11 +6,11 @@ use super::cause::{self, Shown, text_of};
 use super::signals::Signals;
 use super::{failed_result, signs};
 use crate::base::text::words;
-use crate::model::event::{Basis, Cause, Claim, Outcome, Request, RuleId};
+use crate::model::event::{Basis, Cause, Claim, Outcome, Request, RuleId, Sign};
 use crate::parse::facts::identifiers;
-use crate::parse::syntax::line::Field;
+use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::{http, prose, quantity, value};
-use crate::parse::vocabulary::{NamePart, Role};
+use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 /// `basis` and `rule` are those of the rule that found the failure, for an error that names no cause.
 pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outcome> {
@@ -23,15 +23,13 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     let read = |error: &str| cause::failure(Shown { error, remark: &remark, status: signals.facts.status }, wording);
     let (mut failure, mut status) = read(&error);
     if failure.cause.is_vague() {
-        // Among loose fields, `text` or `description` may be an argument, and then its words are not the cause.
-        let has_container = line.value(Role::Arguments).is_some() || line.flag(Role::ErrorFlag).is_some();
-        let explains = |name: &str| {
-            vocabulary.has(name, NamePart::Detail)
-                && (has_container || !["text", "description", "summary"].contains(&name))
-        };
-        let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
-        error = cause::joined([error].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))));
+        error = with_details(&error, line, vocabulary);
         (failure, status) = read(&error);
+    } else if failure.cause.did_not_run() {
+        // The details of a refusal can only speak against it.
+        let (detailed, _) = read(&with_details(&error, line, vocabulary));
+        let conflict = (detailed.cause == Cause::Conflict).then_some(Sign::Exists);
+        failure.remarks.sign = failure.remarks.sign.or(detailed.remarks.sign).or(conflict);
     }
     if let Some(cause) = signals.ruling.cause {
         (failure.cause, failure.basis, failure.rule) = (cause, Basis::Exact, "parser_rule");
@@ -78,6 +76,20 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
         facts.arguments.retain(|field| !vocabulary.has(&field.name, NamePart::Detail));
     }
     Claim::new(Outcome::Failed(failure.clone()), failure.basis, failure.rule)
+}
+
+/// The error, and then the fields that may explain it, such as a problem's `detail`.
+fn with_details(error: &str, line: &Line, vocabulary: &Vocabulary) -> String {
+    // Among loose fields, `text` or `description` may be an argument, and then its words are not the cause.
+    let has_container = line.value(Role::Arguments).is_some() || line.flag(Role::ErrorFlag).is_some();
+    let explains = |name: &str| {
+        let is_a_problems = name == "title" && line.value(Role::Status).is_some();
+        is_a_problems
+            || vocabulary.has(name, NamePart::Detail)
+                && (has_container || !["text", "description", "summary"].contains(&name))
+    };
+    let fields = line.fields.iter().filter(|field| field.role.is_none() && explains(&field.name));
+    cause::joined([error.to_owned()].into_iter().chain(fields.map(|field| text_of(&field.value, vocabulary))))
 }
 
 /// The `payment_id` beside a failure of `create_payment`, or of a POST to `/payments`.
