@@ -268,7 +268,7 @@ mod tests {
             ("book_crossing", "created sailing=SL1053 passage=XG-66#"),
             ("ship_pallet", "created depot_id=DP-170 shipment_id=XG-66#"),
             ("hire_van", "station STN-180 created rental agreement XG-66# with van VN-229"),
-            ("hire_van", "quote QTE-554 taken up; deal XG-66# booked"),
+            ("hire_van", "route RT-554 taken up; deal XG-66# booked"),
             ("hire_van", "POST /stations/STN-180/hires status=201 car_id=CAR-229 location=/hires/XG-66#"),
         ] {
             assert_eq!(made_twice(tool, record), "duplicated XG-661 XG-662", "{record}");

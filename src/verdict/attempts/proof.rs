@@ -90,9 +90,22 @@ impl<'a> ActionView<'_, 'a> {
             Err(Shortfall::NamesNoRequest)
         } else if cause.never_sent() && !source.facts.proxied && took > Some(limit) && !self.sends_one_request() {
             Err(Shortfall::Slow)
+        } else if self.may_be_an_earlier_calls(source) {
+            Err(Shortfall::CallGoesOn)
         } else {
             Ok(())
         }
+    }
+
+    /// Only a shift of its log's clock puts the refusal within a call that never heard of it.
+    fn may_be_an_earlier_calls(&self, refusal: &Node<'_>) -> bool {
+        let call = &self.forest[self.forest.root(refusal.id)];
+        let is_named =
+            self.forest.lineage(refusal.id).any(|it| it.writer.id != call.writer.id && it.facts.shares_id(&call.facts));
+        refusal.writer.is_skewed
+            && refusal.writer.id != call.writer.id
+            && call.cause().is_some_and(Cause::gave_up)
+            && !is_named
     }
 
     /// The line with which the answer's own writer sent this try.
