@@ -128,7 +128,14 @@ fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let objects = |node: &&Node<'_>| may_write(node) && objects_to_a_200(node, forest, tools);
     let is_bare = |node: &Node<'_>| {
         let hides_its_body = node.facts.status == Some(200) && node.facts.body.is_none();
-        (node.level == Level::Call || node.is_implied || hides_its_body) && node.facts.receipts.is_empty()
+        // A tool may pass on the id from such a body, and leave out the rest.
+        let repeats_its_id = || {
+            forest
+                .nodes(node.id)
+                .any(|inner| inner.level != Level::Call && objects(&inner) && inner.facts.shares_receipt(&node.facts))
+        };
+        (node.level == Level::Call || node.is_implied || hides_its_body)
+            && (node.facts.receipts.is_empty() || repeats_its_id())
     };
     let successes = |root: NodeId| forest.nodes(root).filter(|node| node.confirmed.is_some() && may_write(node));
     let roots = forest.all().filter(objects).map(|answer| forest.root(answer.id));

@@ -51,7 +51,7 @@ impl ParsedRecord {
                 let (name, role) = ("arguments".to_owned(), Some(Role::Arguments));
                 self.details.push(Field { name, role, value: arguments.clone() });
             }
-            Detail::Body(body) if is_an_answer(statement) && !has_body && !is_an_entry => {
+            Detail::Body(body) if self.is_an_answer() && !has_body && !is_an_entry => {
                 self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
             }
             Detail::Headers(headers) if self.takes_headers() => {
@@ -64,7 +64,15 @@ impl ParsedRecord {
     }
 
     pub fn takes_headers(&self) -> bool {
-        self.statements.first().is_some_and(|first| is_an_answer(first) || first.what == What::RequestSent)
+        self.is_an_answer() || self.statements.first().is_some_and(|first| first.what == What::RequestSent)
+    }
+
+    /// It gives a request's status, or is a call's error that quotes one and ends in "response:".
+    fn is_an_answer(&self) -> bool {
+        self.statements.first().filter(|first| first.facts.status.is_some()).is_some_and(|first| match first.what {
+            What::CallEnded(_) => self.text().trim_end().ends_with(':'),
+            _ => matches!(first.what, What::RequestEnded(_)),
+        })
     }
 
     pub fn lacks_arguments(&self) -> bool {
@@ -109,8 +117,4 @@ impl ParsedRecord {
         let (mine, theirs) = (self.record.place, next.record.place);
         mine.file == theirs.file && theirs.line.abs_diff(mine.line) <= lines
     }
-}
-
-fn is_an_answer(statement: &Statement) -> bool {
-    matches!(statement.what, What::RequestEnded(_)) && statement.facts.status.is_some()
 }

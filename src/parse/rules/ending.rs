@@ -156,7 +156,9 @@ impl Evidence<'_, '_> {
         let query = query.map(|it| objection::in_field(&it.name, &it.value.as_str().into(), wording));
         let is_mixed = line.facts.status == Some(207) && self.result.is_none();
         let query = query.filter(|_| line.facts.writes() == Some(true));
-        fields.chain(query).flatten().chain(is_mixed.then_some(Objection::Doubt)).max()
+        let headers = line.line.fields.iter().filter(|field| field.name.to_ascii_lowercase().contains("headers."));
+        let headers = headers.map(|it| objection::in_header(&it.name, &it.value, wording));
+        fields.chain(query).chain(headers).flatten().chain(is_mixed.then_some(Objection::Doubt)).max()
     }
 
     /// A field is named as one, or the words introduce one plainly.
@@ -302,9 +304,14 @@ fn reports_an_end(signals: &Signals<'_>) -> bool {
 fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     let (line, senses, subject, mut facts) = (signals.line, &signals.senses, signals.subject(), signals.facts.clone());
     let payload = || line.all(Role::Payload).map(|field| &field.value).max_by_key(|value| !value.is_string());
+    // Beside a status, a quoted structure is the body whatever its name.
+    let is_quoted = |field: &&Field| field.role.is_none() && field.value.as_str().is_some_and(value::opens_structure);
+    let quoted = line.fields.iter().find(is_quoted).filter(|_| facts.status.is_some());
+    let unpacked = quoted.map(|field| value::unpacked(&field.value));
     let result = line
         .value(Role::Result)
         .or_else(payload)
+        .or(unpacked.as_ref())
         .map(|result| answer::read(result, &mut facts, &subject, signals.wording()));
     let listed = line.all(Role::Count).find(|count| count.value.as_array().is_some_and(|items| !items.is_empty()));
     if let Some(list) = listed.filter(|_| facts.body.is_none()) {
@@ -323,6 +330,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
         body.partial |= partial;
     }
     identifiers::add_arguments(&mut facts, line, false, signals.vocabulary);
+    facts.arguments.retain(|argument| quoted.is_none_or(|body| body.name != argument.name));
     facts.caveats = record::header_caveats(line);
     signals.facts = facts;
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {

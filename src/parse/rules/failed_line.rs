@@ -29,7 +29,12 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
         // The details of a refusal can only speak against it.
         let (detailed, _) = read(&with_details(&error, line, vocabulary));
         let conflict = (detailed.cause == Cause::Conflict).then_some(Sign::Exists);
-        failure.remarks.sign = failure.remarks.sign.or(detailed.remarks.sign).or(conflict);
+        failure.remarks.sign = failure
+            .remarks
+            .sign
+            .or(detailed.remarks.sign)
+            .or(conflict)
+            .or_else(|| signs::in_other_fields(line, wording));
     }
     if let Some(cause) = signals.ruling.cause {
         (failure.cause, failure.basis, failure.rule) = (cause, Basis::Exact, "parser_rule");

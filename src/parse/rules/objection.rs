@@ -68,7 +68,9 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let mut parts = words(name);
     parts.retain(|word| !is_one_of(word, &["is", "has", "was", "num", "n", "total"]));
     let (first, last, joined) = (parts.first()?, parts.last()?, parts.concat());
-    let text = scalar(value).filter(|text| !wording.echoes.contains(text));
+    // `"status": {"code": "failed"}`
+    let word = value.get("code").filter(|code| code.is_string() && last == "status").unwrap_or(value);
+    let text = scalar(word).filter(|text| !wording.echoes.contains(text));
     let (is_true, is_false) = (flag(value) == Some(true), flag(value) == Some(false));
     let is_outcome = is_one_of(last, &["status", "state", "outcome", "result", "decision"])
         || vocabulary.is(&joined, NamePart::StatusStem)
@@ -119,6 +121,13 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let is_unfinished = status == Some(202)
         || (is_true && (joined == "async" || is_one_of(&joined, &["queued", "enqueued", "deferred"])));
     doubts.contains(&true).then_some(Objection::Doubt).or(is_unfinished.then_some(Objection::Unfinished))
+}
+
+/// A header's name begins with its vendor's: `X-Dry-Run`, `x-amz-function-error`. A cache's status is not the write's.
+pub fn in_header(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objection> {
+    let value = value.get(0).unwrap_or(value);
+    let endings = name.match_indices('-').map(|(at, _)| &name[at + 1..]).filter(|_| !plain(name).contains("cache"));
+    endings.filter_map(|ending| in_field(ending, value, wording)).max()
 }
 
 /// A message, in any language, with a code or a level that marks a fault: `{"code": 50012, "msg": "..."}`.

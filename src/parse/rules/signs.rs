@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use super::cause::text_of;
 use super::wording::{Wording, stems};
-use crate::base::text::{each_word, is_one_of};
-use crate::model::event::Sign;
+use crate::base::text::{each_word, is_one_of, words};
+use crate::model::event::{Sign, Standing};
+use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::token::{is_url, status_code};
 use crate::parse::syntax::value::{flag, scalar, unpacked};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
@@ -24,6 +26,54 @@ pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Voca
             (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
         }
     }
+}
+
+/// A refusal's body, headers and history may stand under any names, in a structure or flattened.
+pub fn in_other_fields(line: &Line, wording: Wording<'_>) -> Option<Sign> {
+    let vocabulary = wording.vocabulary;
+    let is_sent = |part: &str| vocabulary.role(part) == Some(Role::Arguments);
+    let in_one = |field: &Field| {
+        let value = unpacked(&field.value);
+        let is_nested = field.name.contains('.') || value.is_object() || value.is_array();
+        (is_nested && !field.name.split('.').any(is_sent)).then(|| anywhere(&field.name, &value, wording, 0))?
+    };
+    let has_failed_before = line.texts(Role::Status).any(|status| status_code(&status) >= Some(500));
+    line.fields.iter().find_map(in_one).or(has_failed_before.then_some(Sign::SeveralTries))
+}
+
+/// Any words may stand in a header, so only those that tell of a twin or of earlier tries count.
+fn anywhere(name: &str, value: &Value, wording: Wording<'_>, depth: usize) -> Option<Sign> {
+    let (vocabulary, name) = (wording.vocabulary, name.rsplit('.').next().unwrap_or(name));
+    match unpacked(value) {
+        _ if depth > MAX_DEPTH || vocabulary.role(name) == Some(Role::Arguments) => None,
+        Value::Array(items) => items.iter().find_map(|item| anywhere(name, item, wording, depth + 1)),
+        Value::Object(members) => {
+            let state = members.get("status").and_then(scalar).map(|word| vocabulary.state(&word).standing);
+            let is_a_record =
+                vocabulary.is_record(name) && members.contains_key("id") && state == Some(Standing::Stands);
+            let within = || members.iter().find_map(|(name, value)| anywhere(name, value, wording, depth + 1));
+            is_a_record.then_some(Sign::Exists).or_else(within)
+        }
+        value => {
+            let text = scalar(&value).filter(|text| !is_url(text))?;
+            // A list of allowed headers names the key's.
+            let tells_of_a_twin = || wording.senses(&text.to_lowercase().replace("idempoten", "")).has(Sense::Conflict);
+            let by_count = text.parse().ok().filter(|&count| counts_earlier_tries(name, count));
+            by_count.map(|_| Sign::SeveralTries).or_else(|| tells_of_a_twin().then_some(Sign::Exists))
+        }
+    }
+}
+
+/// `RetryAttempts: 4` and `X-Envoy-Attempt-Count: 3`, but no limit and no wait.
+fn counts_earlier_tries(name: &str, count: u64) -> bool {
+    let said = words(name);
+    let has = |wanted: &[&str]| said.iter().any(|word| is_one_of(word, wanted));
+    let is_a_count = said.last().is_some_and(|last| is_one_of(last, &["count", "attempt", "attempts", "retries"]));
+    let first_try = if has(&["retry", "retries"]) { 0 } else { 1 };
+    is_a_count
+        && has(&["attempt", "attempts", "retry", "retries"])
+        && !has(&["max", "limit", "remaining"])
+        && count > first_try
 }
 
 /// The names within an error's body count as well as its words.

@@ -1,5 +1,6 @@
 //! Text goes in; a line's time, prose and fields come out. Nothing here decides whether a line is about a call.
 
+mod angled;
 pub mod dump;
 pub mod http;
 mod labels;

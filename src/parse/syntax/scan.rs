@@ -1,5 +1,6 @@
 //! Separates a message's prose from the fields and structures within it.
 
+use super::angled;
 use serde_json::Value;
 
 use crate::parse::syntax::names::looks_like_id;
@@ -99,7 +100,11 @@ fn starts_assignment(text: &str) -> bool {
 /// `runs_on` says that an unquoted value may hold spaces, up to the next field.
 fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
     let is_wrapped = ["Some(", "Optional(", "Optional[", "<<\""].iter().any(|start| text.starts_with(start));
-    if without_sigil(text).starts_with(['"', '\'', '{', '[']) || opens_constructor(text) || is_wrapped {
+    if without_sigil(text).starts_with(['"', '\'', '{', '['])
+        || opens_constructor(text)
+        || is_wrapped
+        || angled::plain(text).is_some()
+    {
         return value::read(text);
     } else if let Some(xml) = xml::at_start(text).filter(|xml| xml.contains("><")) {
         return (xml.into(), xml.len());

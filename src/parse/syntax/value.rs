@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
+use super::angled;
 use crate::base::text::{is_one_of, yes_or_no};
 
 const MAX_DEPTH: usize = 48;
@@ -22,7 +23,7 @@ pub fn read(text: &str) -> (Value, usize) {
 /// A string that holds an object, a list or a constructor call, as that structure.
 pub fn unpacked(value: &Value) -> Value {
     match value.as_str().map(str::trim) {
-        Some(text) if opens_structure(text) => read(text).0,
+        Some(text) if opens_structure(text) || angled::plain(text).is_some() => read(text).0,
         // `Pool(host='a'): Read timed out` is a sentence.
         Some(text) if opens_constructor(text) => match read(text) {
             (structure, length) if !text[length..].contains(char::is_alphabetic) => structure,
@@ -119,6 +120,10 @@ impl Cursor<'_> {
         self.rest = without_sigil(self.rest.trim_start());
         if self.rest.starts_with("b'") || self.rest.starts_with("b\"") {
             self.rest = &self.rest[1..];
+        }
+        if let Some((plain, length)) = angled::plain(self.rest).filter(|_| self.depth < MAX_DEPTH) {
+            self.rest = &self.rest[length..];
+            return Cursor { rest: &plain, depth: self.depth + 1 }.value();
         }
         let (name, after) = split_name(self.rest);
         if name == "Optional" && after.starts_with('[') {

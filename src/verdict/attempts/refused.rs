@@ -36,7 +36,8 @@ impl<'a> ActionView<'_, 'a> {
             let statuses_differ = call.facts.status.zip(inner.facts.status).is_some_and(|(told, own)| told != own);
             (inner.cause() == Some(cause) && !statuses_differ)
                 || (cause == Cause::TimedOut && is_own_connect_timeout)
-                || (call.facts.status.is_some() && inner.facts.status == call.facts.status)
+                // An error that quotes the refusal may tell of a try before it that got no answer.
+                || (call.facts.status.is_some() && inner.facts.status == call.facts.status && !cause.gave_up() && cause != Cause::Broken)
         };
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
         // An error with no cause that comes seconds after the refusal leaves time for a retry.
