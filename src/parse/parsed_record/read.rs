@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{ParsedRecord, PossibleTool, unread};
+use crate::base::text::each_word;
 use crate::base::time::Span;
 use crate::input::Form;
 use crate::model::codes::Hop;
@@ -52,7 +53,8 @@ impl ParsedRecord {
                 line.name_leading_fields();
                 self.detail = dump::detail(&self.record.text, &line, vocabulary).map(Box::new);
             }
-            let says_body = self.detail.is_some() && line.prose.to_ascii_lowercase().contains("body");
+            let names_it = |word: &str| word == "body" || (word == "response" && line.value(Role::Tool).is_none());
+            let says_body = self.detail.is_some() && each_word(&line.prose).any(|word| names_it(&word));
             self.read_line(line, &ruling, parsers, known);
             // A line that names a call or a request is no part of another, unless it says so.
             let stands_alone = |it: &Statement| {

@@ -91,7 +91,7 @@ fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a 
     let longest = lists.filter(|(name, _)| !["errors", "warnings"].contains(name)).max_by_key(|(_, list)| list.len());
     // `{"invoice": {"id": 7}, "credits": []}`
     let holds_a_record = || members.values().any(|member| member.get("id").is_some() && member.get("object").is_some());
-    longest.filter(|(_, list)| !members.iter().any(is_an_id) && !(list.is_empty() && holds_a_record()))
+    longest.filter(|(_, list)| !(members.iter().any(is_an_id) || (list.is_empty() && holds_a_record())))
 }
 
 /// `subject` is the words for what was done.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::objection::{self, Objection};
 use super::signals::Signals;
-use super::{answer, body, failed_line, new_state, receipts};
+use super::{answer, body, failed_line, new_state, receipts, signs};
 use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{AnswerForm, Basis, Body, Claim, OUTCOME_NOT_SHOWN, Outcome, RuleId, Standing, State};
 use crate::parse::facts::{identifiers, receipt, record};
@@ -332,6 +332,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     identifiers::add_arguments(&mut facts, line, false, signals.vocabulary);
     facts.arguments.retain(|argument| quoted.is_none_or(|body| body.name != argument.name));
     facts.caveats = record::header_caveats(line);
+    facts.attempt = facts.attempt.max(facts.status.and_then(|_| signs::tries_reported(line)));
     signals.facts = facts;
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
         receipts::add(signals);

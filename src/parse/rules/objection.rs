@@ -97,6 +97,11 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
             && text.is_none()
             && !value.is_string()
             && holds_a_remark(value, wording),
+        // `FunctionError: "Unhandled"`, and not a setting such as `on_error: "stop"`.
+        last == "error"
+            && value.is_string()
+            && !parts.iter().any(|word| word == "on")
+            && holds_a_remark(value, wording),
         (is_outcome || joined == "action") && text.as_deref().is_some_and(tells_of_no_work),
         is_true
             && (is_rehearsal(&joined)

@@ -39,7 +39,11 @@ pub fn unwrapped(content: &Value) -> Option<Value> {
     let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
     let wrapper = sole.filter(|(name, _)| WRAPPERS.contains(&name.as_str()));
     let structured = present("structuredContent").or(present("structured_content"));
+    // A Lambda function's answer, as a gateway passes it on.
+    let relayed =
+        present("body").filter(|body| body.is_string() && matches!(content["statusCode"].as_u64(), Some(200 | 201)));
     structured
+        .or(relayed)
         .or(present("content").or(present("blocks")).filter(|_| is_mcp))
         .or(wrapper.map(|(_, inner)| inner))
         .cloned()

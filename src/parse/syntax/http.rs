@@ -1,5 +1,6 @@
 //! Fields or prose go in; the HTTP request and the status that they name come out.
 
+use super::token::METHODS;
 use percent_encoding::percent_decode_str;
 
 use crate::base::text::{each_word, is_one_of, plain_name};
@@ -9,8 +10,6 @@ use crate::parse::syntax::quantity;
 use crate::parse::syntax::token::{is_common_status, is_url, status_code, trimmed};
 use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
-
-const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
 const ANSWER_LABELS: [&str; 7] = ["response", "resp", "rx", "antwort", "réponse", "respuesta", "resposta"];
 
@@ -122,7 +121,7 @@ pub fn named_in(error: &str, vocabulary: &Vocabulary) -> Option<Request> {
     (!exchange.incidental).then_some(exchange.request)
 }
 
-pub fn method(word: &str) -> Option<&'static str> {
+fn method(word: &str) -> Option<&'static str> {
     METHODS.into_iter().find(|method| *method == word)
 }
 

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::names::{is_a_models_call_id, looks_like_id};
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
+use super::tags;
 use super::template;
 use super::token;
 use super::tool_names::{self, Known};
-use super::{http, tags};
 use crate::base::text::{each_word, is_one_of};
 use crate::base::time::{Span, Stamp};
 use crate::parse::syntax::prose;
@@ -146,6 +146,11 @@ impl Line {
 
     pub fn add_field(&mut self, name: &str, value: Value, vocabulary: &Vocabulary, depth: usize) {
         let role = role_of_path(name, vocabulary);
+        // Go and Ruby give each header a list of values.
+        let value = match value {
+            Value::Array(mut values) if values.len() == 1 && name.contains('-') => values.remove(0),
+            value => value,
+        };
         // Some names are used for two things, and the value tells which.
         let role = match (role, scalar_text(&value)) {
             (None | Some(Role::Id), Some(text)) if is_a_models_call_id(&text) => Some(Role::CallId),
@@ -297,7 +302,7 @@ fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> 
 fn is_an_exchange(object: &Value, vocabulary: &Vocabulary) -> bool {
     let members = || object.as_object().into_iter().flatten().map(|(name, value)| (name, vocabulary.role(name), value));
     let is_of_http = |(_, role, value): (_, _, &Value)| match (role, scalar_text(value)) {
-        (Some(Role::Method), Some(method)) => http::method(&method.to_ascii_uppercase()).is_some(),
+        (Some(Role::Method), Some(method)) => is_one_of(&method, &token::METHODS),
         (Some(Role::Status), Some(status)) => status.starts_with(char::is_numeric),
         _ => false,
     };

@@ -30,7 +30,7 @@ pub fn looks_like_id(word: &str) -> bool {
     }
     let ends_in_number = || word.rsplit_once(['-', '_']).is_some_and(|(_, last)| last.parse::<u64>().is_ok());
     let is_code = || word.contains('-') && !word.contains(char::is_lowercase);
-    let is_quantity = || quantity::span(word).is_some();
+    let is_quantity = || quantity::span(word).is_some() || word.ends_with("-byte");
     (digits >= 3 || ends_in_number() || is_code() || has_random_tail(word)) && !is_quantity()
 }
 

@@ -23,7 +23,7 @@ pub fn scan(text: &str, vocabulary: &Vocabulary) -> Scanned {
     while let Some(letter) = rest.chars().next() {
         let used = if letter == ' ' {
             scanned.copy(" ")
-        } else if opens_structure(rest) || opens_constructor(rest) {
+        } else if opens_structure(rest) || opens_constructor(rest) || (letter == '#' && angled::plain(rest).is_some()) {
             scanned.structure(rest, vocabulary)
         } else if let Some(xml) = (letter == '<' && vocabulary.role(scanned.label()) == Some(Role::Result))
             .then(|| xml::at_start(rest))
@@ -73,7 +73,10 @@ impl Scanned {
         let (name, rest) = split_name(text);
         if let Some(written) = rest.strip_prefix('=').filter(|written| !written.starts_with(['=', '>'])) {
             let role = vocabulary.role(name);
-            let (value, length) = field_value(written, matches!(role, Some(Role::Error | Role::Message)));
+            let (value, length) = match role {
+                Some(Role::Error) if opens_constructor(written) => value::read_with_types(written),
+                _ => field_value(written, matches!(role, Some(Role::Error | Role::Message))),
+            };
             // "connect timeout=5" is a phrase as well as a field.
             self.prose.push_str(if name == "timeout" { "timeout= " } else { " " });
             self.fields.push((name.to_owned(), value));

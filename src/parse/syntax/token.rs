@@ -1,5 +1,7 @@
 //! A word of a line, as whitespace sets it apart.
 
+pub const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+
 /// A token without the punctuation around it.
 pub fn trimmed(token: &str) -> &str {
     let is_quote = |letter| matches!(letter, '"' | '\'' | '`' | '‘' | '’' | '“' | '”' | '„' | '«' | '»' | '「' | '」');

@@ -15,9 +15,12 @@ pub const CUT: &str = "…";
 
 /// The value at the start of `text`, and its length.
 pub fn read(text: &str) -> (Value, usize) {
-    let mut cursor = Cursor { rest: text, depth: 0 };
-    let value = cursor.value();
-    (value, text.len() - cursor.rest.len())
+    Cursor { rest: text, depth: 0, keeps_types: false }.read()
+}
+
+/// As [`read`], with each constructor's name as a `type`. That may be all that an error says: `AlreadyExists { id: 7 }`.
+pub fn read_with_types(text: &str) -> (Value, usize) {
+    Cursor { rest: text, depth: 0, keeps_types: true }.read()
 }
 
 /// A string that holds an object, a list or a constructor call, as that structure.
@@ -113,9 +116,15 @@ pub fn flag(value: &Value) -> Option<bool> {
 struct Cursor<'a> {
     rest: &'a str,
     depth: usize,
+    keeps_types: bool,
 }
 
 impl Cursor<'_> {
+    fn read(mut self) -> (Value, usize) {
+        let length = self.rest.len();
+        (self.value(), length - self.rest.len())
+    }
+
     fn value(&mut self) -> Value {
         self.rest = without_sigil(self.rest.trim_start());
         if self.rest.starts_with("b'") || self.rest.starts_with("b\"") {
@@ -123,7 +132,7 @@ impl Cursor<'_> {
         }
         if let Some((plain, length)) = angled::plain(self.rest).filter(|_| self.depth < MAX_DEPTH) {
             self.rest = &self.rest[length..];
-            return Cursor { rest: &plain, depth: self.depth + 1 }.value();
+            return Cursor { rest: &plain, depth: self.depth + 1, ..*self }.value();
         }
         let (name, after) = split_name(self.rest);
         if name == "Optional" && after.starts_with('[') {
@@ -135,7 +144,13 @@ impl Cursor<'_> {
             self.rest = after.trim_start();
         }
         match self.rest.chars().next() {
-            Some(open @ ('{' | '[' | '(')) if self.depth < MAX_DEPTH => self.members(open),
+            Some(open @ ('{' | '[' | '(')) if self.depth < MAX_DEPTH => {
+                let mut value = self.members(open);
+                if let Some(members) = value.as_object_mut().filter(|_| self.keeps_types && !name.is_empty()) {
+                    members.entry("type").or_insert(name.into());
+                }
+                value
+            }
             _ => self.quoted().map_or_else(|| bare(without_colon(self.unquoted())), Value::String),
         }
     }
@@ -165,6 +180,9 @@ impl Cursor<'_> {
                 break true;
             }
             match self.key() {
+                Some(key) if self.rest.strip_prefix(' ').is_some_and(starts_go_field) && is_go_name(&key) => {
+                    drop(object.insert(key, Value::Null));
+                }
                 Some(key) => drop(object.insert(key, self.value())),
                 None => list.push(self.value()),
             }
@@ -259,7 +277,22 @@ pub fn starts_field(text: &str) -> bool {
 
 fn starts_member(text: &str) -> bool {
     let is_bracketed = || text.strip_prefix('[').is_some_and(|key| split_name(key).1.starts_with("] => "));
-    starts_field(text) || is_keyword(text) || is_bracketed()
+    starts_field(text) || starts_go_field(text) || is_keyword(text) || is_bracketed()
+}
+
+/// Go prints an empty string as nothing: `{Code: Reversed:false Note:}`.
+fn starts_go_field(mut text: &str) -> bool {
+    loop {
+        let (name, rest) = split_name(text);
+        match rest.strip_prefix(':').filter(|_| is_go_name(name)).map(|value| (value, value.strip_prefix(' '))) {
+            Some((_, Some(next))) => text = next,
+            found => return found.is_some_and(|(value, _)| !value.is_empty() && !value.starts_with([':', '/'])),
+        }
+    }
+}
+
+fn is_go_name(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphanumeric)
 }
 
 /// Clojure's `:name `, with its value after it.

@@ -8,7 +8,7 @@ use crate::model::codes::Hop;
 use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::syntax::http;
 use crate::parse::syntax::line::Line;
-use crate::parse::syntax::value::scalar;
+use crate::parse::syntax::value::{opens_structure, scalar};
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 /// In a span's name, the tool follows one of these.
@@ -70,7 +70,11 @@ pub fn read(span: &Value, ruled: Option<(Fields, Ruling)>, vocabulary: &Vocabula
     // A status of OK says only that the function returned.
     found.extend(fields([("is_error", (span["status"] == "error").into()), ("error", errors.into())]));
     match kind {
-        Kind::Call | Kind::Request => found.extend(from_attributes(&line, kind, vocabulary)),
+        Kind::Call => found.extend(from_attributes(&line, kind, vocabulary)),
+        Kind::Request => {
+            found.extend(from_attributes(&line, kind, vocabulary));
+            found.extend(fields([("result", body_in_events(span).into())]));
+        }
         Kind::UnknownRequest => found.extend(fields([("url", format!("/{}", name.replace(' ', "_")).into())])),
         Kind::Other => {}
     }
@@ -114,6 +118,13 @@ fn from_attributes(line: &Line, kind: Kind, vocabulary: &Vocabulary) -> Fields {
         found.push((name.to_owned(), field.value.clone()));
     }
     found
+}
+
+/// No convention names a place for an answer's body, so a team records it in an event.
+fn body_in_events(span: &Value) -> Option<Value> {
+    let events = span["events"].as_object().into_iter().flatten().filter(|(name, _)| !name.contains("request"));
+    let attributes = events.filter_map(|(_, event)| event.as_object()).flatten();
+    attributes.map(|(_, value)| value).rfind(|value| value.as_str().is_some_and(opens_structure)).cloned()
 }
 
 /// A call to a database, a queue or another service that is not plainly a read.
