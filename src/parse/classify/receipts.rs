@@ -26,8 +26,8 @@ struct Choice<'e> {
     has_key: bool,
     /// The id of its call.
     call: Option<&'e str>,
-    /// When the record was made, if it says.
-    made_at: Option<Stamp>,
+    /// Those of its record, or else of its line.
+    fields: &'e [Named],
     /// Likeliest first.
     ids: Vec<Named>,
     /// The first is named for what was made.
@@ -35,6 +35,11 @@ struct Choice<'e> {
 }
 
 impl Choice<'_> {
+    /// When the record was made, if it says so to the second.
+    fn made_at(&self) -> Option<Stamp> {
+        row::made_at(self.fields).filter(|time| time.precision <= Span::seconds(1))
+    }
+
     fn put_first(&mut self, field: &str) {
         if let Some(at) = self.ids.iter().position(|id| id.name == field) {
             self.ids[..=at].rotate_right(1);
@@ -116,7 +121,7 @@ impl<'e> Calls<'e> {
             intent: (tool, start.unwrap_or(facts).labels().next()),
             has_key: start.unwrap_or(facts).key.value().is_some(),
             call: facts.ids.first().map(|id| id.value.as_str()),
-            made_at: row::made_at(fields).filter(|time| time.precision <= Span::seconds(1)),
+            fields,
             ids: success.ids(),
             is_sure: false,
         };
@@ -171,9 +176,8 @@ impl Success<'_> {
             outer.is_some_and(|outer| outer.name == "data" || self.made.rank(&outer).is_some())
         };
         let is_the_answers = |id: &&Named| !id.name.contains('.') && ids.iter().any(is_within);
-        let new = || ids.iter().filter(|id| !self.was_sent(id));
         let own = ids.first().filter(|id| self.is_its_own(id) && !self.was_sent(id) && !is_the_answers(id));
-        let named = || Some(new().filter_map(|id| Some((self.made.rank(id)?, id))).min_by_key(|&(rank, _)| rank)?.1);
+        let named = || self.made.likeliest(ids.iter().filter(|id| !self.was_sent(id)));
         own.or_else(named).map(|id| id.name.clone())
     }
 
@@ -220,7 +224,7 @@ fn compare_tries(choices: &mut [Choice<'_>]) {
         let (staying, changing): (Vec<&Named>, Vec<&Named>) = other.ids.iter().partition(|id| one.ids.contains(id));
         let (Some(stays), Some(changes)) = (staying.first(), changing.first()) else { continue };
         let are_two_tries = one.format == other.format || one.call.zip(other.call).is_some_and(|(it, next)| it != next);
-        let field = match one.made_at.zip(other.made_at).map(|(first, second)| first == second) {
+        let field = match one.made_at().zip(other.made_at()).map(|(first, second)| first == second) {
             _ if !are_two_tries => continue,
             Some(true) => Some(stays.name.clone()),
             Some(false) => Some(changes.name.clone()),

@@ -47,6 +47,12 @@ impl<'v> Made<'v> {
         }
     }
 
+    /// The field that is most surely named for the record; of equals, the first.
+    pub fn likeliest<'f>(&self, fields: impl Iterator<Item = &'f Named>) -> Option<&'f Named> {
+        let ranked = fields.filter_map(|field| Some((self.rank(field)?, field)));
+        ranked.min_by_key(|&(rank, _)| rank).map(|(_, field)| field)
+    }
+
     /// Lower is likelier. `None` if the field is not named for the record, or holds no id.
     pub fn rank(&self, field: &Named) -> Option<usize> {
         let noun = noun_of(&field.name).filter(|_| may_be_an_id(field))?;

@@ -89,7 +89,7 @@ fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a 
     };
     let lists = members.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_array()?)));
     let longest = lists.filter(|(name, _)| !["errors", "warnings"].contains(name)).max_by_key(|(_, list)| list.len());
-    // `{"invoice": {"id": 7}, "credits": []}`
+    // `{"invoice": {"id": 7, "object": "invoice"}, "credits": []}`
     let holds_a_record = || members.values().any(|member| member.get("id").is_some() && member.get("object").is_some());
     longest.filter(|(_, list)| !(members.iter().any(is_an_id) || (list.is_empty() && holds_a_record())))
 }

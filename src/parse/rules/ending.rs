@@ -306,7 +306,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     let payload = || line.all(Role::Payload).map(|field| &field.value).max_by_key(|value| !value.is_string());
     // Beside a status, a quoted structure is the body whatever its name.
     let is_quoted = |field: &&Field| field.role.is_none() && field.value.as_str().is_some_and(value::opens_structure);
-    let quoted = line.fields.iter().find(is_quoted).filter(|_| facts.status.is_some());
+    let quoted = facts.status.and_then(|_| line.fields.iter().find(is_quoted));
     let unpacked = quoted.map(|field| value::unpacked(&field.value));
     let result = line
         .value(Role::Result)

@@ -27,7 +27,9 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
         (failure, status) = read(&error);
     } else if failure.cause.did_not_run() {
         // The details of a refusal can only speak against it.
-        let (detailed, _) = read(&with_details(&error, line, vocabulary));
+        let whole = with_details(&error, line, vocabulary);
+        let reread = (whole != error).then(|| read(&whole).0);
+        let detailed = reread.as_ref().unwrap_or(&failure);
         let conflict = (detailed.cause == Cause::Conflict).then_some(Sign::Exists);
         failure.remarks.sign = failure
             .remarks

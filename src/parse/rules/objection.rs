@@ -130,8 +130,11 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
 
 /// A header's name begins with its vendor's: `X-Dry-Run`, `x-amz-function-error`. A cache's status is not the write's.
 pub fn in_header(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objection> {
+    if plain(name).contains("cache") {
+        return None;
+    }
     let value = value.get(0).unwrap_or(value);
-    let endings = name.match_indices('-').map(|(at, _)| &name[at + 1..]).filter(|_| !plain(name).contains("cache"));
+    let endings = name.match_indices('-').map(|(at, _)| &name[at + 1..]);
     endings.filter_map(|ending| in_field(ending, value, wording)).max()
 }
 

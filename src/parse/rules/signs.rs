@@ -59,7 +59,7 @@ fn anywhere(name: &str, value: &Value, wording: Wording<'_>, depth: usize) -> Op
         }
         value => {
             let text = scalar(&value).filter(|text| !is_url(text))?;
-            // A list of allowed headers names the key's.
+            // A list of allowed headers holds `Idempotency-Key`, so that word is broken up, whatever its first letter's case.
             let tells_of_a_twin = || wording.senses(&text.replace("dempoten", "")).has(Sense::Conflict);
             let by_count = text.parse().ok().and_then(|count| tries_in(name, count));
             by_count.map(|_| Sign::SeveralTries).or_else(|| tells_of_a_twin().then_some(Sign::Exists))

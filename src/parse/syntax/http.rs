@@ -1,8 +1,8 @@
 //! Fields or prose go in; the HTTP request and the status that they name come out.
 
-use super::token::METHODS;
 use percent_encoding::percent_decode_str;
 
+use super::token::METHODS;
 use crate::base::text::{each_word, is_one_of, plain_name};
 use crate::model::event::{Named, Request};
 use crate::parse::syntax::line::{Field, Line};

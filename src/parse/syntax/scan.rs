@@ -1,8 +1,8 @@
 //! Separates a message's prose from the fields and structures within it.
 
-use super::angled;
 use serde_json::Value;
 
+use super::angled;
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::value::{self, opens_constructor, opens_members, opens_structure, split_name, without_sigil};
 use crate::parse::syntax::xml;

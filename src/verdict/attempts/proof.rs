@@ -100,12 +100,11 @@ impl<'a> ActionView<'_, 'a> {
     /// Only a shift of its log's clock puts the refusal within a call that never heard of it.
     fn may_be_an_earlier_calls(&self, refusal: &Node<'_>) -> bool {
         let call = &self.forest[self.forest.root(refusal.id)];
-        let is_named =
-            self.forest.lineage(refusal.id).any(|it| it.writer.id != call.writer.id && it.facts.shares_id(&call.facts));
+        let names_the_call = |node: &Node<'_>| node.writer.id != call.writer.id && node.facts.shares_id(&call.facts);
         refusal.writer.is_skewed
             && refusal.writer.id != call.writer.id
             && call.cause().is_some_and(Cause::gave_up)
-            && !is_named
+            && !self.forest.lineage(refusal.id).any(names_the_call)
     }
 
     /// The line with which the answer's own writer sent this try.

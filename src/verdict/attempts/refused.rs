@@ -34,10 +34,11 @@ impl<'a> ActionView<'_, 'a> {
             let is_own_connect_timeout =
                 inner.cause() == Some(Cause::ConnectTimedOut) && inner.writer.id == call.writer.id;
             let statuses_differ = call.facts.status.zip(inner.facts.status).is_some_and(|(told, own)| told != own);
+            // An error that quotes the refusal may tell of a try before it that got no answer.
+            let got_no_answer = cause.gave_up() || cause == Cause::Broken;
             (inner.cause() == Some(cause) && !statuses_differ)
                 || (cause == Cause::TimedOut && is_own_connect_timeout)
-                // An error that quotes the refusal may tell of a try before it that got no answer.
-                || (call.facts.status.is_some() && inner.facts.status == call.facts.status && !cause.gave_up() && cause != Cause::Broken)
+                || (call.facts.status.is_some() && inner.facts.status == call.facts.status && !got_no_answer)
         };
         let ended_within = |inner: &Node<'_>| inner.level == Level::Call && inner.cause().is_some();
         // An error with no cause that comes seconds after the refusal leaves time for a retry.

@@ -210,11 +210,10 @@ impl<'c> ExportReader<'c> {
                     usize::from(self.calls.first_receipts.contains(&cell.value) && counted.insert(cell.clone()));
             }
             let tool = row.intent.and_then(|intent| intent.tools.first());
-            let made = tool.map(|tool| Made::by(tool, None, self.vocabulary));
-            let ranked = row.cells.iter().filter(|cell| is_issued(cell) && !columns::is_pointer(&cell.name));
-            let ranked = ranked.filter_map(|cell| Some((made.as_ref()?.rank(cell)?, cell)));
-            let has_own_id = named.first().is_some_and(|first| noun_of(&first.name).is_none());
-            if let Some((_, cell)) = ranked.min_by_key(|&(rank, _)| rank).filter(|_| !has_own_id) {
+            let has_own_id = || named.first().is_some_and(|first| noun_of(&first.name).is_none());
+            let made = tool.filter(|_| !has_own_id()).map(|tool| Made::by(tool, None, self.vocabulary));
+            let issued = row.cells.iter().filter(|cell| is_issued(cell) && !columns::is_pointer(&cell.name));
+            if let Some(cell) = made.and_then(|made| made.likeliest(issued)) {
                 scores.entry(cell.name.clone()).or_default().named_for_the_tool += 1;
             }
             let named: Vec<Named> =
