@@ -221,6 +221,17 @@ impl<'t, 'a> Grouping<'t, 'a> {
 mod tests {
     use crate::correlate::examples::actions;
 
+    #[test]
+    fn a_write_that_stops_after_its_own_read_is_unanswered_and_the_next_is_its_retry() {
+        let logs = "server.log
+            00:00.0 handling tool call tool=create_order sku=A-1 request_id=c81f
+            00:00.1 GET https://shop.example/account status=200 request_id=c81f
+            00:02.0 handling tool call tool=create_order sku=A-1 request_id=d92a
+            00:02.1 POST https://shop.example/orders status=429 request_id=d92a
+            00:02.2 tool create_order failed status=429 request_id=d92a";
+        assert_eq!(actions(logs), ["create_order unknown 2"]);
+    }
+
     /// A call that ends as given, and then one that succeeds.
     fn two_calls(first: &str, end: &str, minute: u8, second: &str) -> Vec<String> {
         actions(&format!(

@@ -22,7 +22,15 @@ impl<'t> Trees<'t, '_> {
     /// How the caller saw it end. A writer that logs no end of its own speaks through what is under it.
     pub fn ending(self, root: NodeId) -> Option<&'t Outcome> {
         let node = &self.forest[root];
-        let inner = || self.ending(self.forest.sure_children(root).next_back()?);
+        // The answer to a read that comes before a write says nothing of how the write ended.
+        let only_prepares = |&child: &NodeId| {
+            let reads = |child: NodeId| self.forest[child].facts.writes() == Some(false);
+            reads(child)
+                && node.level == Level::Call
+                && !self.reads(&node.facts)
+                && node.children.iter().all(|&it| reads(it))
+        };
+        let inner = || self.ending(self.forest.sure_children(root).next_back().filter(|it| !only_prepares(it))?);
         let lacks_its_end = node.level == Level::Call && node.writer.ends_calls;
         let is_own_answer = |inner: &Node<'_>| inner.writer.id == node.writer.id && inner.outcome.is_some();
         match &node.outcome {

@@ -23,6 +23,7 @@ pub fn into_nodes<'a>(timeline: &'a Timeline<'a>, tools: &Tools<'_>) -> Forest<'
         pair_calls(Calls::new(lines, writer, &starts, &mut forest), lines, writer, tools);
         requests::collect(lines, writer, &mut forest);
         requests::place_announcements(lines, writer, &mut forest);
+        requests::lend_references(writer, &mut forest);
     }
     forest
 }

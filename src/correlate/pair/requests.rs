@@ -71,6 +71,25 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
         && !(numbers_differ || names_differ() || mine.requests_differ(theirs))
 }
 
+/// A server may show the reference only on its request. The call with that request's id is for it too.
+pub fn lend_references(writer: &Writer, forest: &mut Forest<'_>) {
+    let own = || forest.all().rev().take_while(|node| node.writer.id == writer.id);
+    let lacks_one = |node: &&Node<'_>| node.level == Level::Call && !node.facts.states_intent();
+    let mut calls: HashMap<&str, Option<NodeId>> = HashMap::default();
+    for (id, call) in own().filter(lacks_one).flat_map(|call| call.facts.ids.iter().map(move |id| (id, call.id))) {
+        // An id that two calls share names neither.
+        calls.entry(&id.value).and_modify(|held| *held = None).or_insert(Some(call));
+    }
+    let lent = |request: &Node<'_>| {
+        let our_ref = request.facts.our_ref.as_ref().filter(|_| request.facts.writes() == Some(true))?;
+        Some((request.facts.ids.iter().find_map(|id| *calls.get(id.value.as_str())?)?, our_ref.clone()))
+    };
+    // Latest first, so that the first request's is the one that stays.
+    for (call, our_ref) in Vec::from_iter(own().filter(|node| node.level == Level::Request).filter_map(lent)) {
+        forest[call].facts.our_ref = Some(our_ref);
+    }
+}
+
 /// Gives each announced retry to the try that failed last before it.
 pub fn place_announcements<'a>(lines: &'a [TimedEvent<'a>], writer: &Writer, forest: &mut Forest<'a>) {
     let announcements = || lines.iter().filter(|line| line.event.what == What::RetryAnnounced);

@@ -44,6 +44,7 @@ impl LogEntry {
             || (self.in_goroutine && is_go_frame(line))
             || is_detail_under_tag(text, line)
             || (next.starts_with(['}', ']']) && self.is_in_dump(text))
+            || is_in_php_dump(text, next)
             || (!after_blank && self.takes_indented(text, line));
         if continues {
             self.has_frames |= is_frame || self.in_goroutine;
@@ -123,6 +124,12 @@ impl LogEntry {
 
 fn measure(line: &str) -> (usize, bool) {
     (line.chars().count(), line.ends_with(' '))
+}
+
+/// `print_r` opens a structure on the line after its type, and closes it with no indentation.
+fn is_in_php_dump(text: &str, next: &str) -> bool {
+    let opens = next == "(" && (text.ends_with("Array") || text.ends_with(" Object"));
+    opens || ((next == ")" || next.contains("] => ")) && text.contains("\n(\n") && !text.ends_with("\n)"))
 }
 
 /// `[plugin]    Name: value`, under a line with the same tag.

@@ -62,6 +62,7 @@ impl Display for Facts {
             self.state.as_ref().filter(|state| state.standing != Standing::Stands).map(|state| &state.word),
         )?;
         field(out, "attempt", self.attempt)?;
+        field(out, "tries", self.tries_taken)?;
         field(out, "ms", self.duration.map(|span| span.as_millis()))?;
         field(out, "retry_after_ms", self.retry_after.map(|span| span.as_millis()))?;
         field(out, "found", self.body.as_ref().filter(|body| body.empty).map(|_| "nothing"))?;

@@ -97,6 +97,8 @@ pub struct Facts {
     pub request: Option<Request>,
     pub status: Option<u16>,
     pub attempt: Option<usize>,
+    /// How many tries its answer says that it took, if more than one.
+    pub tries_taken: Option<usize>,
     pub duration: Option<Span>,
     pub retry_after: Option<Span>,
     pub body: Option<Box<Body>>,
@@ -339,6 +341,7 @@ impl Facts {
         fill(&mut self.request, &other.request);
         fill(&mut self.status, &other.status);
         fill(&mut self.attempt, &other.attempt);
+        fill(&mut self.tries_taken, &other.tries_taken);
         fill(&mut self.duration, &other.duration);
         fill(&mut self.retry_after, &other.retry_after);
         fill(&mut self.body, &other.body);

@@ -8,3 +8,4 @@ pub mod receipt;
 pub mod record;
 pub mod speaker;
 pub mod tool;
+pub mod tries;

@@ -18,11 +18,18 @@ const LONGEST_NOUN: usize = 3;
 /// A longer word that nothing introduces is likelier a line of a key.
 const LONGEST_BARE_RECEIPT: usize = 48;
 
+/// A tool's own summary of its work has fewer.
+const FIELDS_OF_A_RECORD: usize = 10;
+
 /// Moves the arguments that may be the supplier's id to `receipts`. `subject` is the words for what was done.
 pub fn lift(facts: &mut Facts, subject: &str, vocabulary: &Vocabulary) {
     let mut ranked: Vec<(u8, Named)> = Vec::new();
+    let is_a_whole_record = facts.arguments.len() >= FIELDS_OF_A_RECORD;
     facts.arguments.retain(|field| {
-        let rank = receipt_rank(field, subject, vocabulary);
+        // In a supplier's own record, a `receipt_number` is that of the customer's slip.
+        let is_a_slips =
+            |rank: u8| rank == 0 && is_a_whole_record && field.name.to_ascii_lowercase().contains("receipt");
+        let rank = receipt_rank(field, subject, vocabulary).map(|rank| if is_a_slips(rank) { 2 } else { rank });
         ranked.extend(rank.map(|rank| (rank, field.clone())));
         rank.is_none_or(|rank| rank > 1)
     });
@@ -210,6 +217,14 @@ mod tests {
             assert_eq!(receipts(tool, &format!("{name}={ID}")), [ID], "{name}");
         }
         assert_eq!(receipts("book_van", &format!("shard_id={ID}")), [""; 0]);
+    }
+
+    #[test]
+    fn a_whole_records_id_outranks_the_number_of_its_slip() {
+        let result = |more: &str| format!(r#"result={{"id":"pay_7Q2M81","receipt_number":"R-4410"{more}}}"#);
+        let more = String::from_iter(('a'..'k').map(|name| format!(r#","{name}{name}":"x""#)));
+        assert_eq!(receipts("create_payment", &result(&more)), ["pay_7Q2M81"]);
+        assert_eq!(receipts("create_payment", &result("")), ["R-4410"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A line goes in; the tool that it names comes out.
 
-use crate::base::text::{is_one_of, words};
+use crate::base::text::{each_word, is_one_of, words};
 use crate::model::event::Basis;
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::is_compound;
@@ -15,7 +15,9 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 pub fn find(line: &Line, vocabulary: &Vocabulary, known: &Known) -> Option<Mention> {
     let field = |name: &str, certain| Mention { in_prose: false, ..Mention::spoken(unqualified(name), certain) };
     let is_whole_name = |name: &str| !name.contains(' ') && !name.ends_with(CUT) && name != "true" && name != "false";
-    if let Some(name) = line.texts(Role::Tool).find(|name| is_whole_name(name)) {
+    // Beside a field that says "tool", an activity's or a function's name is only that of the code which ran.
+    let named = line.all(Role::Tool).filter_map(|it| Some((it, scalar(&it.value).filter(|it| is_whole_name(it))?)));
+    if let Some((_, name)) = named.min_by_key(|(field, _)| !each_word(&field.name).any(|word| word == "tool")) {
         return Some(Mention { basis: Basis::Exact, ..field(&name, true) });
     }
     // In an audit trail, `action` is what the actor did to the resource.

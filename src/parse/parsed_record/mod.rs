@@ -18,7 +18,7 @@ use crate::parse::rules::undoing::Retraction;
 use crate::parse::statement::Statement;
 use crate::parse::structures::parts::find;
 use crate::parse::structures::parts::found::Found;
-use crate::parse::syntax::dump::Detail;
+use crate::parse::syntax::dump::{Detail, Half};
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
@@ -47,6 +47,8 @@ pub struct ParsedRecord {
     trace: Option<String>,
     /// The headers and the body of its request or its answer, which later lines hold.
     details: Vec<Field>,
+    /// What the lines below it show, by their last heading. Some clients print the request after its answer's status.
+    half_below: Option<Half>,
     /// What it may add to a request or an answer above it.
     pub detail: Option<Box<Detail>>,
     statements: Vec<Statement>,
@@ -99,6 +101,7 @@ impl ParsedRecord {
             record,
             trace: None,
             details: vec![],
+            half_below: None,
             detail: None,
             statements: vec![],
             layout: None,

@@ -7,7 +7,7 @@ use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::{general, undoing};
 use crate::parse::statement::Statement;
 use crate::parse::structures::row;
-use crate::parse::syntax::dump::Detail;
+use crate::parse::syntax::dump::{Detail, Half};
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::tool_names::Known;
 use crate::parse::vocabulary::Role;
@@ -51,6 +51,11 @@ impl ParsedRecord {
                 let (name, role) = ("arguments".to_owned(), Some(Role::Arguments));
                 self.details.push(Field { name, role, value: arguments.clone() });
             }
+            Detail::Heading(half) if later.statements.is_empty() => {
+                self.half_below = Some(*half);
+                return true;
+            }
+            Detail::Body(_) if self.half_below == Some(Half::Request) && self.is_an_answer() => return true,
             Detail::Body(body) if self.is_an_answer() && !has_body && !is_an_entry => {
                 self.details.push(Field { name: "body".to_owned(), role: Some(Role::Result), value: body.clone() });
             }

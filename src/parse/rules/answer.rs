@@ -10,7 +10,7 @@ use super::wording::{Wording, stems, without_paths, without_quotes};
 use super::{exit, failed_result, signs};
 use crate::base::text::each_word;
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
-use crate::parse::facts::receipt;
+use crate::parse::facts::{receipt, tries};
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
 use crate::parse::syntax::{quantity, token, xml};
@@ -182,7 +182,7 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
             }
         }
     }
-    with_body.body = Some(Box::new(body));
+    (with_body.body, with_body.tries_taken) = (Some(Box::new(body)), tries::in_result(&value, vocabulary));
     let content = Payload::of(&value, &with_body, subject, wording);
     let rule = RULES.iter().find(|rule| (rule.when)(&content)).unwrap_or(&RULES[RULES.len() - 1]);
     let (outcome, basis, oddity) = match rule.finds {
@@ -255,7 +255,10 @@ impl<'a> Payload<'a> {
     }
 
     fn has_error_field(&self) -> bool {
-        let is_set = |error: &Value| !text_of(error, self.wording.vocabulary).is_empty();
+        let is_set = |error: &Value| {
+            !text_of(error, self.wording.vocabulary).is_empty()
+                && (!error.is_object() || objection::holds_a_remark(error, self.wording))
+        };
         let has_status = || self.statuses().filter_map(|text| token::status_code(&text)).any(|code| code >= 400);
         ["error", "errors", "userErrors"].iter().any(|name| self.value.get(name).is_some_and(is_set)) || has_status()
     }

@@ -10,7 +10,7 @@ use crate::model::listing::{self, Doubt, Extent};
 use crate::parse::facts::{receipt, record};
 use crate::parse::syntax::http;
 use crate::parse::syntax::value::{self, CUT, scalar};
-use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
 
 /// A word further into a plain text is part of the content.
 pub const OPENING_WORDS: usize = 6;
@@ -26,14 +26,20 @@ pub fn status_senses(content: &Value, vocabulary: &Vocabulary) -> Senses {
 /// The state that a record gives, itself or within its one wrapper. A country's `state` or a voucher's `code` is none.
 pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let fields = record.as_object()?;
-    let own =
-        fields.iter().filter(|(name, _)| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end)));
-    // Beside a pull request's `state`, its `mergeable_state` is that of something else. A `payment_status` still counts.
+    let is_a_status = |name: &str| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end));
+    // Any word may stand in a `resultCode`, so only a failure is taken for the record's state.
+    let own = fields.iter().filter(|(name, value)| {
+        let has_failed = |word: &str| vocabulary.state(word).standing == Standing::NeverTookEffect;
+        is_a_status(name)
+            || (vocabulary.is(&plain(name), NamePart::StatusStem) && value.as_str().is_some_and(has_failed))
+    });
+    // An `assignee_status` is that of something else, and so is a `mergeable_state` beside a `state`. A `payment_status`
+    // still counts.
     let is_of_a_part = |name: &str| {
         let said = words(name);
         said.len() > 1
             && !said.iter().any(|word| vocabulary.is_record(word))
-            && ["status", "state"].iter().any(|it| fields.contains_key(*it))
+            && (vocabulary.has(name, NamePart::Party) || ["status", "state"].iter().any(|it| fields.contains_key(*it)))
     };
     let states = own.filter_map(|(name, value)| {
         let state = vocabulary.state(&scalar(value.get("name").unwrap_or(value)).filter(|it| is_a_state(name, it))?);

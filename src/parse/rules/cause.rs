@@ -71,7 +71,9 @@ pub fn failure(shown: Shown<'_>, wording: Wording<'_>) -> (Failure, Option<u16>)
             (Basis::Exact, if Some(code) == shown.status { "status" } else { "status_in_text" });
     }
     let status = worst.map(|(_, code)| code).or(shown.status);
-    let error = || wording.without_echoes(if shown.error.is_empty() { shown.remark } else { shown.error });
+    // Beside a bare number, such as `errno=-111`, the library's message is in the line's own words.
+    let is_worded = shown.error.contains(char::is_alphabetic);
+    let error = || wording.without_echoes(if is_worded { shown.error } else { &text });
     let is_a_message =
         || spoken == Cause::Unexplained && status.is_none() && messages::find(&error()).any(|it| it.tool.is_some());
     if spoken.did_not_run() || spoken == Cause::Absent || is_a_message() {

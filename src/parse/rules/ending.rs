@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::objection::{self, Objection};
 use super::signals::Signals;
-use super::{answer, body, failed_line, new_state, receipts, signs};
+use super::{answer, body, failed_line, new_state, receipts};
 use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{AnswerForm, Basis, Body, Claim, OUTCOME_NOT_SHOWN, Outcome, RuleId, Standing, State};
-use crate::parse::facts::{identifiers, receipt, record};
+use crate::parse::facts::{identifiers, receipt, record, tries};
 use crate::parse::syntax::line::Field;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::{quantity, value};
@@ -156,7 +156,9 @@ impl Evidence<'_, '_> {
         let query = query.map(|it| objection::in_field(&it.name, &it.value.as_str().into(), wording));
         let is_mixed = line.facts.status == Some(207) && self.result.is_none();
         let query = query.filter(|_| line.facts.writes() == Some(true));
-        let headers = line.line.fields.iter().filter(|field| field.name.to_ascii_lowercase().contains("headers."));
+        let is_a_header =
+            |name: &str| name.split('.').rev().skip(1).any(|it| it.to_ascii_lowercase().contains("header"));
+        let headers = line.line.fields.iter().filter(|field| is_a_header(&field.name));
         let headers = headers.map(|it| objection::in_header(&it.name, &it.value, wording));
         fields.chain(query).chain(headers).flatten().chain(is_mixed.then_some(Objection::Doubt)).max()
     }
@@ -332,7 +334,7 @@ fn read_result(signals: &mut Signals<'_>) -> Option<Claim<Outcome>> {
     identifiers::add_arguments(&mut facts, line, false, signals.vocabulary);
     facts.arguments.retain(|argument| quoted.is_none_or(|body| body.name != argument.name));
     facts.caveats = record::header_caveats(line);
-    facts.attempt = facts.attempt.max(facts.status.and_then(|_| signs::tries_reported(line)));
+    facts.tries_taken = facts.tries_taken.max(tries::on_line(line, signals.vocabulary));
     signals.facts = facts;
     if result.as_ref().is_none_or(|result| result.value.cause().is_none()) {
         receipts::add(signals);

@@ -33,11 +33,11 @@ pub enum Objection {
 
 /// The gravest within a result. A search may list records of failures, so those count only if it `claims_success`.
 pub fn in_result(result: &Value, claims_success: bool, wording: Wording<'_>) -> Option<Objection> {
-    within(result, claims_success, wording, 0)
+    within(result, &Value::Null, claims_success, wording, 0)
 }
 
-fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usize) -> Option<Objection> {
-    let deeper = |inner: &Value| within(inner, claims_success, wording, depth + 1);
+fn within(value: &Value, outer: &Value, claims_success: bool, wording: Wording<'_>, depth: usize) -> Option<Objection> {
+    let deeper = |inner: &Value| within(inner, value, claims_success, wording, depth + 1);
     match value {
         _ if depth > MAX_DEPTH => None,
         Value::Array(items) => {
@@ -52,10 +52,16 @@ fn within(value: &Value, claims_success: bool, wording: Wording<'_>, depth: usiz
             // `{"created": 0, "updated": 3}`
             let did_other_work =
                 || members.iter().any(|(name, value)| wording.is_done(name) && holds_a_remark(value, wording));
-            let is_moot = |name: &str| wording.vocabulary.is(&plain(name), NamePart::Effect) && did_other_work();
+            // A lone flag deep in a record is about its own part: `"three_d_secure": {"applied": false}`.
+            let is_a_detail = depth > 1 && outer.is_object() && members.len() == 1;
+            let is_moot =
+                |name: &str| wording.vocabulary.is(&plain(name), NamePart::Effect) && (is_a_detail || did_other_work());
             let has_bare_warning = !claims_success && WARNINGS.iter().any(|name| holds_a_remark(&value[name], wording));
-            let own = members.iter().filter(|(name, _)| !is_data(name) && !is_moot(name));
-            let found = own.filter_map(|(name, value)| in_field(name, value, wording).max(deeper(value)));
+            let in_member = |(name, value): (&String, &Value)| match is_data(name) {
+                true => asks_for_a_rehearsal(value, wording).then_some(Objection::Doubt),
+                false => in_field(name, value, wording).max(deeper(value)),
+            };
+            let found = members.iter().filter(|(name, _)| !is_moot(name)).filter_map(in_member);
             let is_refusal = depth == 0 && (has_bare_warning || is_a_bare_no(members, wording));
             found.chain((is_an_error_message(members, wording) || is_refusal).then_some(Objection::Doubt)).max()
         }
@@ -68,8 +74,13 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let mut parts = words(name);
     parts.retain(|word| !is_one_of(word, &["is", "has", "was", "num", "n", "total"]));
     let (first, last, joined) = (parts.first()?, parts.last()?, parts.concat());
-    // `"status": {"code": "failed"}`
-    let word = value.get("code").filter(|code| code.is_string() && last == "status").unwrap_or(value);
+    // `"status": {"id": 5, "name": "REJECTED"}`
+    let has_failed =
+        |it: &&Value| it.as_str().is_some_and(|it| vocabulary.state(it).standing == Standing::NeverTookEffect);
+    let parts_of_status = value.as_object().filter(|_| last == "status");
+    let word =
+        parts_of_status.and_then(|it| it.values().find(has_failed).or(it.get("code").filter(|it| it.is_string())));
+    let word = word.unwrap_or(value);
     let text = scalar(word).filter(|text| !wording.echoes.contains(text));
     let (is_true, is_false) = (flag(value) == Some(true), flag(value) == Some(false));
     let is_outcome = is_one_of(last, &["status", "state", "outcome", "result", "decision"])
@@ -108,7 +119,9 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
                 || vocabulary.senses(name).any(&[Sense::Hedge, Sense::Partial]) && joined != "truncated"),
         // Kubernetes says which stages to leave out: `dryRun=All`.
         joined == "dryrun" && !is_false && text.as_deref().is_some_and(|it| it.starts_with(char::is_alphabetic)),
-        last == "mode" && text.as_deref().is_some_and(is_rehearsal),
+        // `"mode": "dry-run"`, `"source": "fallback"`
+        is_one_of(last, &["mode", "source", "origin", "provider", "via"])
+            && text.as_deref().is_some_and(|it| is_rehearsal(it) || it.eq_ignore_ascii_case("fallback")),
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
         is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),
         status.is_some_and(|code| code >= 400 || code == 207),
@@ -126,6 +139,12 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     let is_unfinished = status == Some(202)
         || (is_true && (joined == "async" || is_one_of(&joined, &["queued", "enqueued", "deferred"])));
     doubts.contains(&true).then_some(Objection::Doubt).or(is_unfinished.then_some(Objection::Unfinished))
+}
+
+/// A supplier that hands back `"options": {"dry_run": true}` has obeyed it.
+fn asks_for_a_rehearsal(settings: &Value, wording: Wording<'_>) -> bool {
+    let mut members = settings.as_object().into_iter().flatten();
+    members.any(|(name, value)| *value == true && wording.vocabulary.is(&plain(name), NamePart::Rehearsal))
 }
 
 /// A header's name begins with its vendor's: `X-Dry-Run`, `x-amz-function-error`. A cache's status is not the write's.
@@ -189,9 +208,10 @@ fn is_not_known(outcome: &str, wording: Wording<'_>) -> bool {
 }
 
 /// It is neither empty, zero, false nor a word of success.
-fn holds_a_remark(value: &Value, wording: Wording<'_>) -> bool {
+pub fn holds_a_remark(value: &Value, wording: Wording<'_>) -> bool {
     let says_something = |text: String| {
-        let is_praise = wording.vocabulary.senses(&text).within(1).any(&[Sense::Succeeded, Sense::Neutral]);
+        let is_praise =
+            text == "NA" || wording.vocabulary.senses(&text).within(1).any(&[Sense::Succeeded, Sense::Neutral]);
         !is_praise && !text.bytes().all(|byte| byte == b'0') && !wording.echoes.contains(&text)
     };
     match value {
@@ -235,6 +255,9 @@ mod tests {
             r#"{"id": "VAN-310", "dryRun": true}"#,
             r#"{"id": "VAN-310", "mode": "dry-run"}"#,
             r#"{"id": "VAN-310", "committed": false}"#,
+            r#"{"id": "VAN-310", "options": {"dry_run": true}}"#,
+            r#"{"id": "local-310", "source": "fallback"}"#,
+            r#"{"messages": [{"messageId": "m-310", "status": {"id": 5, "groupName": "REJECTED"}}]}"#,
         ] {
             assert_eq!(objection(result), Some(Objection::Doubt), "{result}");
         }
@@ -251,6 +274,8 @@ mod tests {
             r#"{"id": "VAN-310", "claim_status": "rejected"}"#,
             r#"{"id": "VAN-310", "warnings": ["v1 is deprecated"]}"#,
             r#"{"created": 0, "updated": 3}"#,
+            r#"{"id": "VAN-310", "error": {"code": "NA", "reason": null}}"#,
+            r#"{"id": "VAN-310", "authorization": {"three_d_secure": {"applied": false}}}"#,
             r#"{"trade_no": "A7713", "code": "10000", "msg": "Success"}"#,
         ] {
             assert_eq!(objection(result), None, "{result}");

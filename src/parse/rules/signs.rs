@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::cause::text_of;
 use super::wording::{Wording, stems};
-use crate::base::text::{each_word, is_one_of, words};
+use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Sign, Standing};
-use crate::parse::facts::record::flatten;
+use crate::parse::facts::tries;
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::token::{is_url, status_code};
 use crate::parse::syntax::value::{flag, scalar, unpacked};
@@ -61,35 +61,10 @@ fn anywhere(name: &str, value: &Value, wording: Wording<'_>, depth: usize) -> Op
             let text = scalar(&value).filter(|text| !is_url(text))?;
             // A list of allowed headers holds `Idempotency-Key`, so that word is broken up, whatever its first letter's case.
             let tells_of_a_twin = || wording.senses(&text.replace("dempoten", "")).has(Sense::Conflict);
-            let by_count = text.parse().ok().and_then(|count| tries_in(name, count));
-            by_count.map(|_| Sign::SeveralTries).or_else(|| tells_of_a_twin().then_some(Sign::Exists))
+            let by_count = tries::counted(name, &value).map(|_| Sign::SeveralTries);
+            by_count.or_else(|| tells_of_a_twin().then_some(Sign::Exists))
         }
     }
-}
-
-/// How many tries an SDK or a proxy says that it made, in an answer's metadata or headers.
-pub fn tries_reported(line: &Line) -> Option<usize> {
-    let mut fields = Vec::new();
-    let may_report =
-        |field: &&Field| field.role != Some(Role::Arguments) && (field.name.contains('.') || field.value.is_object());
-    line.fields.iter().filter(may_report).for_each(|field| flatten(&field.name, &field.value, &mut fields));
-    let reported = |(path, value): (String, Option<String>)| {
-        let count = value?.parse().ok()?;
-        let (outer, name) = path.strip_suffix(".0").unwrap_or(&path).rsplit_once('.')?;
-        let is_the_transports = ["ResponseMetadata", "$metadata", "headers"].iter().any(|end| outer.ends_with(end));
-        tries_in(name, count).filter(|_| is_the_transports)
-    };
-    fields.into_iter().filter_map(reported).max()
-}
-
-/// `RetryAttempts: 4` and `X-Envoy-Attempt-Count: 3`, but no limit and no wait. `None` for a single try.
-fn tries_in(name: &str, count: usize) -> Option<usize> {
-    let said = words(name);
-    let has = |wanted: &[&str]| said.iter().any(|word| is_one_of(word, wanted));
-    let is_a_count = said.last().is_some_and(|last| is_one_of(last, &["count", "attempt", "attempts", "retries"]));
-    let counts_tries =
-        is_a_count && has(&["attempt", "attempts", "retry", "retries"]) && !has(&["max", "limit", "remaining"]);
-    Some(count.saturating_add(has(&["retry", "retries"]).into())).filter(|&tries| counts_tries && tries > 1)
 }
 
 /// The names within an error's body count as well as its words.

@@ -22,8 +22,10 @@ static QUOTED_BYTES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(?:^|[ "'])(?<name>[A-Za-z]+(?:-[A-Za-z]+)+)["']? ?: ["']?(?<value>[!#-&(-+\--Z^-z]+)"#)
-        .expect("a valid pattern")
+    Regex::new(
+        r#"(?-u)(?:^|[ "'])(?<name>[A-Za-z]+(?:-[A-Za-z]+)+)["']?(?: ?: | ?=> ?)\[?["']?(?<value>[!#-&(-+\--Z^-z]+)"#,
+    )
+    .expect("a valid pattern")
 });
 
 #[derive(Clone, Debug)]
@@ -31,6 +33,15 @@ pub enum Detail {
     Arguments(Value),
     Headers(Vec<Field>),
     Body(Value),
+    /// It says whose headers and body come next.
+    Heading(Half),
+}
+
+/// Of an exchange.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Half {
+    Request,
+    Answer,
 }
 
 /// The line with the first line of the quoted bytes in place of the quotation, if it quotes any.
@@ -50,13 +61,25 @@ pub fn lists_headers(line: &Line) -> bool {
 /// `text` is the whole line.
 pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail> {
     let headers = || Some(telling_headers(text, vocabulary)).filter(|found| !found.is_empty()).map(Detail::Headers);
-    if lists_headers(line) {
+    if let Some(half) = heading(text) {
+        Some(Detail::Heading(half))
+    } else if lists_headers(line) {
         headers()
     } else if let Some(arguments) = arguments(line, vocabulary) {
         Some(Detail::Arguments(arguments.clone()))
     } else {
         body(line).or_else(|| text_body(text, line)).map(Detail::Body).or_else(headers)
     }
+}
+
+/// `>>> REQUEST >>>`, `--- Response ---`
+fn heading(text: &str) -> Option<Half> {
+    let is_mark = |letter: char| "<>-=~*".contains(letter);
+    let last = text.trim_end().strip_suffix(is_mark)?.trim_end_matches(is_mark).trim_end();
+    let (_, words) = last.rsplit_once(is_mark)?;
+    let first = words.split_whitespace().next()?;
+    (first.eq_ignore_ascii_case("request").then_some(Half::Request))
+        .or(first.eq_ignore_ascii_case("response").then_some(Half::Answer))
 }
 
 /// "With arguments: {...}"
@@ -106,14 +129,17 @@ fn is_a_label(text: &str) -> bool {
     each_word(text).all(|word| !word.contains(char::is_alphabetic) || is_one_of(&word, &BODY_LABELS))
 }
 
-/// Those that give a key, a replay, a wait or an error.
+/// Those that give a key, a replay, a wait, the number of a try or an error.
 fn telling_headers(text: &str, vocabulary: &Vocabulary) -> Vec<Field> {
     let field = |found: regex::Captures<'_>| {
         let is_an_error = words(&found["name"]).last().is_some_and(|last| vocabulary.is(last, NamePart::Trouble));
-        let role =
-            vocabulary.role(&found["name"]).filter(|it| matches!(it, Role::Key | Role::Replayed | Role::RetryAfter));
-        let role = role.or(is_an_error.then_some(Role::Error))?;
-        Some(Field { name: found["name"].to_owned(), role: Some(role), value: found["value"].into() })
+        // `Amz-Sdk-Request: attempt=2; max=3`
+        let (name, value) = (found["value"].trim_end_matches(';').split_once('=').filter(|it| it.0 == "attempt"))
+            .unwrap_or((&found["name"], &found["value"]));
+        let is_telling =
+            |role: &Role| matches!(role, Role::Key | Role::Replayed | Role::RetryAfter | Role::Attempt | Role::Retries);
+        let role = vocabulary.role(name).filter(is_telling).or(is_an_error.then_some(Role::Error))?;
+        Some(Field { name: name.to_owned(), role: Some(role), value: value.into() })
     };
     HEADER.captures_iter(text).filter_map(field).collect()
 }

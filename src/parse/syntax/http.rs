@@ -126,6 +126,8 @@ fn method(word: &str) -> Option<&'static str> {
 }
 
 fn exchange(method: Option<&str>, url: &str, vocabulary: &Vocabulary) -> Exchange {
+    // A language may print it as an object: `URL('https://vans.example/bookings')`.
+    let url = url.split_once("('").map_or(url, |(_, inside)| inside).trim_end_matches("')");
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
     // What follows a `#` is never sent.
     let query = query.split('#').next().unwrap_or_default();

@@ -161,6 +161,8 @@ impl Line {
             }
             (Some(Role::Payload), Some(text)) if name.starts_with("req") && looks_like_id(&text) => Some(Role::CallId),
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
+            // Serilog's `@x` is an exception, and `x=12.0` a place.
+            (Some(Role::Error), Some(text)) if name.len() == 1 && text.parse::<f64>().is_ok() => None,
             // logrus gives the Go function that logged, with its package.
             (Some(Role::MaybeTool), Some(text)) if name == "func" && text.contains('.') => Some(Role::Logger),
             (Some(Role::Logger), Some(text)) if token::is_url(&text) => Some(Role::Url),

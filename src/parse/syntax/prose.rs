@@ -37,7 +37,8 @@ pub fn without_frames(text: &str) -> Cow<'_, str> {
         in_python_frames = content.contains("(most recent call last)")
             || content.starts_with("File \"")
             || (in_python_frames && !is_exception && (content.len() < line.len() || line.is_empty()));
-        let is_aside = ["at ", "... ", "For more information", "The above exception", "During handling of"];
+        let is_aside =
+            ["at ", "... ", "--- End of ", "For more information", "The above exception", "During handling of"];
         // `(req 0.5.8) lib/req.ex:1121: Req.request!/2`, or Ruby's `app/ship.rb:41:in 'book'`
         let is_placed = [".ex:", ".erl:", ".rb:"].iter().any(|it| content.contains(it))
             && (content.starts_with('(') || content.starts_with("from ") || is_ruby_frame(content));

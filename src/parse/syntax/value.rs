@@ -51,7 +51,10 @@ pub fn without_sigil(text: &str) -> &str {
 
 /// `Name(field=`, `Name[field=`, `Name { field:`, `Name(Inner(`, or PHP's `array ('field' =>`.
 pub fn opens_constructor(text: &str) -> bool {
-    if let Some(members) = text.strip_prefix("array (").or_else(|| text.strip_prefix("Array (")) {
+    let after_type = text.strip_prefix("array").or_else(|| text.strip_prefix("Array"));
+    if let Some(members) =
+        after_type.filter(|it| it.starts_with([' ', '\n'])).and_then(|it| it.trim_start().strip_prefix('('))
+    {
         return members.trim_start().starts_with(['\'', '[']);
     } else if !text.starts_with(char::is_uppercase) && !text.starts_with("map") {
         return false;

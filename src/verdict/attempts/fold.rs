@@ -6,7 +6,7 @@ use super::stages::is_another_write;
 use crate::base::text::cut_start;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Hop, Kind};
-use crate::model::event::{Cause, Claim, Confirmed, Key, Outcome, Request, Sign, What};
+use crate::model::event::{Cause, Claim, Confirmed, Failure, Key, Outcome, Request, Sign, What};
 use crate::model::limits::{AT_ONCE, ECHO, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
 
@@ -87,7 +87,8 @@ impl<'a> ActionView<'_, 'a> {
             }
             _ => node,
         };
-        let children = self.inner_tries(id);
+        let mut children = self.inner_tries(id);
+        children.retain(|&child| !(node.level == Level::Request && only_repeats(&self.forest[child], outcome_source)));
         let Some((&last, earlier)) = children.split_last() else { return vec![self.leaf(id, outcome_source)] };
         let mut tries: Vec<Attempt<'a>> = earlier.iter().flat_map(|&child| self.fold(child, None)).collect();
         let repeats_a_success = |one: &Attempt<'_>| {
@@ -342,6 +343,15 @@ impl<'a> ActionView<'_, 'a> {
             is_pending: false,
         }
     }
+}
+
+/// The line names nothing, and is a dump of the error with which its program went on to end the call.
+fn only_repeats(line: &Node<'_>, call: &Node<'_>) -> bool {
+    let is_plain = |failure: &Failure| failure.cause.never_sent() && failure.remarks.sign.is_none();
+    line.is_loose
+        && call.is_call_in_log_of(line)
+        && line.cause() == call.cause()
+        && line.outcome.as_ref().and_then(Outcome::failure).is_some_and(is_plain)
 }
 
 #[cfg(test)]

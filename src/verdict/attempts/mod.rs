@@ -21,6 +21,7 @@ pub fn of<'a>(view: &ActionView<'_, 'a>) -> Vec<Attempt<'a>> {
     for &root in &view.action.roots {
         let mut own = view.fold(root, None);
         view.add_next_upstream(root, &mut own);
+        view.add_counted(root, &mut own);
         view.reopen_side_steps(root, &mut own);
         view.number_stages(&mut own);
         tries.extend(own);

@@ -132,7 +132,8 @@ impl<'a> ActionView<'_, 'a> {
     fn check_relayed(&self, leaf: NodeId, source: &Node<'_>, failure: &Failure) -> Result<(), Shortfall> {
         let (tried, named) = (&self.forest[leaf], source.facts.request.as_ref());
         let calls = || self.forest.lineage(leaf).filter(|node| node.level == Level::Call);
-        let is_own_request = tried.level == Level::Request && tried.writer.id == source.writer.id;
+        let is_own_line = tried.level != Level::Call && tried.writer.id == source.writer.id;
+        let is_own_request = is_own_line && tried.level == Level::Request;
         let since_sent = || source.last().since(tried.first()).filter(|_| is_own_request);
         let took =
             since_sent().or_else(|| calls().find_map(Node::took)).or_else(|| source.end?.since(calls().last()?.start?));
@@ -151,7 +152,7 @@ impl<'a> ActionView<'_, 'a> {
             .is_some_and(|(named, own)| !named.ends_with(own));
         let is_the_write = match (named, &tried.facts.request) {
             _ if failure.cause.stopped_before_handler() => !names_another_tool && tried.level == Level::Call,
-            (Some(named), Some(sent)) if is_own_request => named.may_be(sent) && !self.is_side_step(sent),
+            (Some(named), Some(sent)) if is_own_line => named.may_be(sent) && !self.is_side_step(sent),
             (None, sent) if is_own_request => {
                 let has_lost_its_answer = tried.writer.ends_requests && failure.cause.refused();
                 // Nothing shows how the request was answered, so it must have left no time for another try.

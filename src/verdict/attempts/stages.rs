@@ -3,7 +3,8 @@
 use super::attempt::{Attempt, Ending};
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::Kind;
-use crate::model::event::{LISTED_ITEMS, Request};
+use crate::model::event::{LISTED_ITEMS, Named, Request, shared_fields};
+use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
@@ -48,6 +49,7 @@ impl<'a> ActionView<'_, 'a> {
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
             arguments_differ
                 || is_for_each_item
+                || self.made_unlike_parts(done, one)
                 || (is_another_write(done.request, one.request) && !is_made_again(done, one))
         };
         // For each stage, the try that finished it.
@@ -70,6 +72,24 @@ impl<'a> ActionView<'_, 'a> {
             tries[at].stage = stage;
             done.extend((stage == done.len() && tries[at].succeeded()).then_some(at));
         }
+    }
+
+    /// A debit and its credit: a call that had no trouble got two records that differ in a word which is no record's own.
+    fn made_unlike_parts(&self, one: &Attempt<'a>, other: &Attempt<'a>) -> bool {
+        let root = &self.forest[self.forest.root(one.leaf)];
+        let fields = |made: &Attempt<'a>| {
+            let answer = Some(&self.forest[made.leaf]).filter(|it| it.level == Level::Answer && it.succeeded())?;
+            Some(&answer.facts.echo().unwrap_or(&answer.facts).arguments)
+        };
+        let differ = |(mine, theirs): (&Named, &Named)| {
+            let is_a_word = |value: &str| value.chars().all(char::is_alphabetic);
+            (mine.value != theirs.value && is_a_word(&mine.value) && is_a_word(&theirs.value))
+                && !(mine.is_a_flag() || self.inputs.vocabulary.has(&mine.name, NamePart::PerRecord))
+        };
+        let is_calm = |node: &Node<'_>| node.cause().is_none() && node.announcements.is_empty();
+        fields(one).zip(fields(other)).is_some_and(|(mine, theirs)| shared_fields(mine, theirs).any(differ))
+            && root.succeeded()
+            && self.forest.nodes(root.id).all(is_calm)
     }
 
     /// One invitation for each guest: a list in the arguments has an item for each try, and no try left a doubt.
@@ -115,6 +135,21 @@ mod tests {
         let action = example::action(logs, "");
         assert_eq!((action.effect, action.step), (Effect::Executed, Step::Reconcile));
         assert!(action.has_finding(FindingCode::PartlyApplied));
+    }
+
+    #[test]
+    fn two_answers_within_a_calm_call_are_two_writes_if_their_records_are_unlike() {
+        let most_effects = |second: &str| {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool post_accrual call_id=c81f
+                00:00.3 POST https://books.example/entries status=201 entry_id=GL-7710 leg=debit call_id=c81f
+                00:00.6 POST https://books.example/entries status=201 entry_id=GL-7711 leg={second} call_id=c81f
+                00:00.7 tool post_accrual succeeded call_id=c81f"
+            );
+            example::action(&logs, "").effects_at_most
+        };
+        assert_eq!(["credit", "debit"].map(most_effects), [1, 2]);
     }
 
     #[test]

@@ -2,8 +2,9 @@
 
 use super::attempt::Attempt;
 use super::proof::Shortfall;
+use crate::base::text::{each_word, is_one_of};
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
-use crate::model::codes::Hop;
+use crate::model::codes::{Hop, Kind};
 use crate::model::event::Cause;
 use crate::verdict::view::ActionView;
 
@@ -39,6 +40,18 @@ impl<'a> ActionView<'_, 'a> {
         });
         if let Some((missing, id)) = shortfalls.max() {
             tries.splice(0..0, vec![self.unseen(id, self.forest[id].first()); missing.min(MOST_UNSEEN)]);
+        }
+    }
+
+    /// An answer that took three tries proves two before it. What a read returns, and an argument's echo, are data.
+    pub(super) fn add_counted(&self, root: NodeId, tries: &mut Vec<Attempt<'a>>) {
+        let is_a_setting = |name: &str| each_word(name).any(|word| is_one_of(&word, &["retries", "attempts", "tries"]));
+        let may_be_an_echo = || self.action.facts.arguments.iter().any(|argument| is_a_setting(&argument.name));
+        let answers = self.forest.nodes(root).filter(|node| node.facts.writes() != Some(false));
+        let most = answers.filter_map(|node| Some((node.facts.tries_taken?, node.id))).max();
+        if let Some((taken, id)) = most.filter(|_| self.kind == Kind::Write && !may_be_an_echo()) {
+            let missing = taken.saturating_sub(tries.len()).min(MOST_UNSEEN);
+            tries.splice(0..0, vec![self.unseen(id, self.forest[id].last()); missing]);
         }
     }
 
