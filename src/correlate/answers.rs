@@ -21,7 +21,7 @@ pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             node.facts.receipts.clear();
             continue;
         }
-        node.confirmed = by_its_lines(node).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
+        node.confirmed = by_its_lines(node, tools).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
         let start = node.start.filter(|start| node.level == Level::Call && !start.shares_line(node.last()));
         node.facts
             .receipts
@@ -56,16 +56,21 @@ fn holds_only_a_handle(node: &Node<'_>, tools: &Tools<'_>) -> bool {
         && by_the_config(node, tools).is_none()
 }
 
-fn by_its_lines(node: &Node<'_>) -> Option<Confirmed> {
+fn by_its_lines(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {
     // An id that the start has too was sent, and not issued.
     let is_issued = |value: &str| match node.start {
         // A span holds its result too.
         Some(start) if start.shares_line(node.last()) => !start.facts().carries(value),
         start => start.is_none_or(|start| !holds_id(&start.event.line.text, value)),
     };
+    // A ticket may be in any state after an update. An order that was to be paid may still await its money.
+    let may_be_unpaid = |state: &State| {
+        let pays = |tool: &str| tools.vocabulary.makes(tool, "payment") == Some(true);
+        state.standing == Standing::NotKnown && node.facts.tool.as_deref().is_some_and(pays)
+    };
     let has_receipt = || {
         node.facts.receipts.iter().any(|receipt| is_issued(&receipt.value))
-            || node.facts.state.is_some()
+            || node.facts.state.as_ref().is_some_and(|state| !may_be_unpaid(state))
             || lists_records(node)
     };
     let successes = node.lines.iter().filter(|line| line.outcome().is_some_and(Outcome::succeeded));
@@ -91,7 +96,8 @@ fn by_the_config(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {
 }
 
 fn oddity(node: &Node<'_>) -> Option<&'static str> {
-    node.lines.iter().find_map(|line| line.facts().answer_form.as_ref()?.oddity)
+    let told = node.lines.iter().map(|line| line.facts()).chain([&node.facts]);
+    told.filter_map(|facts| facts.answer_form.as_ref()).find_map(|answer| answer.oddity)
 }
 
 fn is_slow(node: &Node<'_>) -> bool {

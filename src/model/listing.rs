@@ -162,7 +162,10 @@ fn sign(name: &str, value: &Value, extent: Extent) -> Option<FieldHint> {
         ),
         "links" => (value.as_array().map_or(value.is_null(), |links| !links.iter().any(is_next)), FieldHint::More),
         "last" | "islast" => (value != false, FieldHint::More),
-        "shards" => (value["failed"] == 0, FieldHint::Incomplete),
+        // One that was down counts as neither.
+        "shards" => (value["failed"] == 0 && value["successful"] == value["total"], FieldHint::Incomplete),
+        "value" => (at_most(extent.records), FieldHint::More),
+        "relation" => (text == "eq", FieldHint::More),
         "meta" | "metadata" | "paging" | "pagination" => (!is_set(value), FieldHint::Unknown),
         _ => (false, FieldHint::Unknown),
     };

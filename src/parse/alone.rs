@@ -123,7 +123,7 @@ impl Alone {
                 self.new_state = update.facts.state;
             }
             self.is_a_step |= part.step_tags.is_some();
-            self.retracts |= part.retraction.is_some();
+            self.retracts |= !part.rolled_back.is_empty();
             let speaks_alone = !part.statements().is_empty();
             self.cue = Cue::of(&mut part, parsers, known);
             if speaks_alone {

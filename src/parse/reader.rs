@@ -10,7 +10,7 @@ use super::classify::{
 };
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
-use super::rules::undoing::{self, Retraction};
+use super::rules::undoing;
 use super::structures::calls::collector::Collector;
 use super::structures::row;
 use super::syntax::tool_names::Known;
@@ -47,7 +47,7 @@ pub struct Reader<'a> {
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     undone_ids: HashSet<String>,
-    retractions: Vec<(Place, Retraction)>,
+    rollbacks: Vec<(Place, String)>,
     steps: Vec<NearbyStep>,
     sizes: logs::LineCounts,
     /// The file and stream of the last row of an export.
@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
             undone_ids: HashSet::default(),
-            retractions: Vec::new(),
+            rollbacks: Vec::new(),
             steps: Vec::new(),
             sizes: logs::LineCounts::default(),
             export: None,
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
             self.structures.add(parsed.record(), *found, self.kept.len());
         }
         self.undone_ids.extend(std::mem::take(&mut parsed.undone_ids));
-        self.retractions.extend(parsed.retraction.take().map(|retraction| (parsed.place(), *retraction)));
+        self.rollbacks.extend(std::mem::take(&mut parsed.rolled_back).into_iter().map(|id| (parsed.place(), id)));
         self.steps.extend(NearbyStep::take_from(&mut parsed));
         self.sizes.note(parsed.place());
         if parsed.is_worth_keeping() || may_be_claimed {
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
         let refused_calls = nearby_steps::mark_refusals(self.steps, &mut events);
         updates::apply(&mut events);
         undoing::mark(&self.undone_ids, &mut events);
-        retractions::mark_records(self.retractions, &mut events);
+        retractions::mark_records(self.rollbacks, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =
             self.latest.into_iter().filter_map(|((file, stream), (_, time))| Some((file, stream, time?))).collect();

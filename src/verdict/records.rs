@@ -10,7 +10,7 @@ use super::lookups::{Lookup, is_change};
 use super::view::ActionView;
 use crate::base::money::Money;
 use crate::base::secrets::is_secret_name;
-use crate::base::text::{each_word, is_hidden, plain};
+use crate::base::text::{each_word, is_hidden, is_one_of, plain, words};
 use crate::base::time::Stamp;
 use crate::correlate::{Action, Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
@@ -215,7 +215,28 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
     };
     let mut differing =
         shared_fields(&one.arguments, &other.arguments).filter(|(one, other)| differ(&one.value, &other.value));
-    differing.any(|(field, _)| !is_its_own(field, one)) || is_marked(one, other) || is_marked(other, one)
+    differing.any(|(field, _)| !is_its_own(field, one) || numbers_a_part(field, one))
+        || is_marked(one, other)
+        || is_marked(other, one)
+}
+
+/// `package_sequence=1`, beside `package_count=2`.
+fn numbers_a_part(field: &Named, record: &Facts) -> bool {
+    let count = |field: &Named| field.value.parse::<u8>().ok();
+    let is_the_whole = |other: &Named| {
+        let said = words(&other.name);
+        let is_a_total = said.last().is_some_and(|last| is_one_of(last, &["count", "total"]));
+        is_a_total && said.first() == words(&field.name).first() && count(other) >= count(field).max(Some(2))
+    };
+    count(field).is_some() && record.arguments.iter().any(is_the_whole)
+}
+
+/// One record gives the other's receipt as a value of its own, as a shop's order does its `name`.
+pub fn may_be_one(records: &Records<'_>, receipts: &[&str]) -> bool {
+    let names = |receipt: &str, other: &str| {
+        receipt != other && records.get(receipt).and_then(|it| it.fields).is_some_and(|fields| fields.carries(other))
+    };
+    receipts.iter().any(|one| receipts.iter().any(|other| names(one, other)))
 }
 
 /// No reference or key ties the calls, and what would tell them apart is masked or cut off.

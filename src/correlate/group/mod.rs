@@ -44,7 +44,8 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
         let is_traceable = facts.labels().next().is_some();
         let is_lookup = facts.writes() == Some(false) && !root.is_loose;
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
-        let is_stray_refusal = any_call && root.is_bare_refusal() && root.children.is_empty();
+        let is_stray_refusal =
+            any_call && root.is_bare_refusal() && forest.nodes(root.id).skip(1).all(Node::is_record_in_doubt);
         let is_ours = |reference: &str| series.iter().any(|ours| is_of_one_series(ours, reference));
         let is_anothers = (root.writer.hop == Hop::Supplier || root.level == Level::Record)
             && !series.is_empty()

@@ -1,4 +1,4 @@
-//! A client's failure that names no call goes in, and ends the call that it must be about, if there is one.
+//! A failure that names no call goes in. It ends the client's call that it must be about, or puts a success in doubt.
 
 use super::calls::Calls;
 use super::same_call::may_be_one;
@@ -6,7 +6,7 @@ use crate::base::time::Span;
 use crate::correlate::timeline::TimedEvent;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Node, NodeId};
-use crate::model::event::{Basis, Cause, Outcome, What};
+use crate::model::event::{AnswerForm, Basis, Cause, Outcome, What};
 use crate::model::limits::{AT_ONCE, ECHO, NEIGHBOURS, ODDLY_SLOW};
 
 /// An SDK prints its refusal within so many lines of the call.
@@ -31,14 +31,12 @@ impl<'a> Calls<'a, '_> {
 
     /// Any other failure ends a call only if nothing else does. It may be about anything, so it refuses nothing.
     pub fn loose_end(&mut self, line: &'a TimedEvent<'a>, tools: &Tools<'_>) {
-        let before = self.all.partition_point(|&id| self.forest[id].first().order < line.order);
-        let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
-        let recent = || calls.clone().filter(|call| may_be_one(&call.facts, line.facts()));
+        let recent = || self.calls_before(line);
         let headed = recent().find(|call| call.end.is_some_and(|end| is_heading_of(end, line)));
         let open = || recent().find(|call| call.outcome.is_none());
         let explained = || recent().find(|call| is_explained_by(call, line) || may_have_swallowed(call, line, tools));
         let Some(call) = headed.or_else(open).or_else(explained) else {
-            return;
+            return self.doubt_success_around(line, tools);
         };
         let is_linked = call.facts.shares_id(line.facts()) || call.facts.shares_reference_or_key(line.facts());
         let is_adjacent = line.event.line.place.line.abs_diff(call.first().event.line.place.line) <= REFUSAL_REACH;
@@ -54,6 +52,39 @@ impl<'a> Calls<'a, '_> {
         {
             failure.cause = Cause::Unexplained;
         }
+    }
+
+    /// Something got no answer while one write was under way, in a log that shows no requests. That write's success may
+    /// be a second try's.
+    pub fn doubt_success_around(&mut self, line: &'a TimedEvent<'a>, tools: &Tools<'_>) {
+        let got_no_answer =
+            line.outcome().and_then(Outcome::cause).is_some_and(|it| it.gave_up() || it == Cause::Broken);
+        let Some(only) = self.only_call_around(line) else { return };
+        let (id, tool) = (only.id, only.facts.tool.as_deref());
+        let may_repeat_a_write = !tool.is_some_and(tools.is_read) && !tool.is_some_and(tools.sends_one_request);
+        if got_no_answer && only.succeeded() && may_repeat_a_write && !self.writer.ends_requests {
+            self.forest[id].announcements.push(line);
+        }
+    }
+
+    /// A tool that only rehearses its write says that it succeeded too.
+    pub fn withdraw_success_around(&mut self, line: &'a TimedEvent<'a>) {
+        if let Some(id) = self.only_call_around(line).filter(|call| call.succeeded()).map(|call| call.id) {
+            let oddity = Some("a line within it tells of a dry run or a mock");
+            self.forest[id].facts.answer_form = Some(Box::new(AnswerForm { form: String::new(), oddity }));
+        }
+    }
+
+    fn only_call_around(&self, line: &TimedEvent<'_>) -> Option<&Node<'a>> {
+        let mut under_way = self.calls_before(line).filter(|call| call.end.is_none_or(|end| end.order > line.order));
+        under_way.next().filter(|_| under_way.next().is_none())
+    }
+
+    /// Those that the line can be about, latest first.
+    fn calls_before(&self, line: &TimedEvent<'_>) -> impl Iterator<Item = &Node<'a>> {
+        let before = self.all.partition_point(|&id| self.forest[id].first().order < line.order);
+        let calls = self.all[..before].iter().rev().take(NEIGHBOURS).map(|&id| &self.forest[id]);
+        calls.filter(|call| may_be_one(&call.facts, line.facts()))
     }
 }
 
@@ -94,7 +125,41 @@ mod tests {
             );
             example::actions(&logs, "")[0].step
         };
-        assert_eq!([timed_out_at("15.0"), timed_out_at("15.6")], [Step::Reconcile, Step::None]);
+        assert_eq!([timed_out_at("15.0"), timed_out_at("15.6")], [Step::Reconcile, Step::QueryOurRef]);
+    }
+
+    #[test]
+    fn a_timeout_within_a_write_that_succeeds_may_be_its_first_try() {
+        for log in ["agent.log", "server.log"] {
+            let step = |settings| {
+                let logs = format!(
+                    "{log}
+                    00:00.0 calling tool book_van our_ref=V-204
+                    00:08.3 WARN The operation was aborted due to timeout
+                    00:09.7 tool book_van succeeded booking_id=BK-7710 our_ref=V-204"
+                );
+                example::action(&logs, settings).step
+            };
+            assert_eq!(["", "single_request = true"].map(step), [Step::QueryOurRef, Step::None], "{log}");
+        }
+    }
+
+    #[test]
+    fn a_rehearsal_within_a_write_takes_its_success_back() {
+        for (within, step) in [
+            ("[dry run] would POST /v1/bookings", Step::QueryOurRef),
+            ("WARN no key is set; using a stub client", Step::QueryOurRef),
+            ("dry run is disabled", Step::None),
+            ("dry run passed", Step::None),
+        ] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool book_van our_ref=V-204
+                00:00.1 {within}
+                00:00.2 tool book_van succeeded our_ref=V-204"
+            );
+            assert_eq!(example::action(&logs, "").step, step, "{within}");
+        }
     }
 
     #[test]

@@ -43,9 +43,16 @@ fn pair_calls<'a>(mut calls: Calls<'a, '_>, lines: &'a [TimedEvent<'a>], writer:
                     None => loose.push(line),
                 }
             }
+            What::SomethingFailed(_) | What::Rehearsal => loose.push(line),
             _ => {}
         }
     }
-    loose.into_iter().for_each(|line| calls.loose_end(line, tools));
+    for line in loose {
+        match writer.hop {
+            _ if line.event.what == What::Rehearsal => calls.withdraw_success_around(line),
+            Hop::Client => calls.loose_end(line, tools),
+            _ => calls.doubt_success_around(line, tools),
+        }
+    }
     calls.doubt_swapped_ends(tools);
 }

@@ -22,6 +22,7 @@ impl Display for Event {
             What::OtherRequestSent => "other_request_sent",
             What::EvidenceMissed => "evidence_missed",
             What::StartupFailed => "startup_failed",
+            What::Rehearsal => "rehearsal",
             What::Declared(_) => "declared",
             What::Unread => "unread",
         })?;

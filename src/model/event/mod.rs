@@ -107,6 +107,8 @@ pub enum What {
     /// Work was turned down for lack of evidence.
     EvidenceMissed,
     StartupFailed,
+    /// Its program only pretends to write: a dry run, or a mock.
+    Rehearsal,
     Declared(Declaration),
     /// Looks like a failed call, and was not understood.
     Unread,

@@ -3,25 +3,20 @@
 use crate::model::event::{Event, What};
 use crate::model::limits::SAME_RUN;
 use crate::model::place::Place;
-use crate::parse::rules::undoing::Retraction;
 use crate::parse::syntax::names::tokens;
 
-pub fn mark_records(mut retractions: Vec<(Place, Retraction)>, events: &mut [Event]) {
-    retractions.sort_by_key(|(place, _)| *place);
+/// `rollbacks` has the place of each, and a transaction that it names.
+pub fn mark_records(mut rollbacks: Vec<(Place, String)>, events: &mut [Event]) {
+    let mut rehearsals = Vec::from_iter(events.iter().filter(|it| it.what == What::Rehearsal).map(|it| it.line.place));
+    rehearsals.sort_unstable();
+    rollbacks.sort_unstable();
     let is_logged_record = |event: &&mut Event| matches!(event.what, What::Recorded(_)) && !event.facts.exported;
-    for Event { line, facts, .. } in events.iter_mut().filter(|_| !retractions.is_empty()).filter(is_logged_record) {
-        let (above, below) = retractions.split_at(retractions.partition_point(|(place, _)| *place < line.place));
-        let is_near = |(place, _): &&(Place, Retraction)| {
-            place.file == line.place.file && place.line.abs_diff(line.place.line) <= SAME_RUN
-        };
-        let is_rehearsed = above.iter().rev().take_while(is_near).any(|(_, it)| *it == Retraction::Rehearsal);
-        let is_rolled_back = below.iter().take_while(is_near).any(|(_, it)| match it {
-            Retraction::Rollback { transactions } => {
-                tokens(&line.text).any(|it| transactions.iter().any(|id| id == it))
-            }
-            Retraction::Rehearsal => false,
-        });
-        facts.may_be_undone |= is_rehearsed || is_rolled_back;
+    for Event { line, facts, .. } in events.iter_mut().filter(is_logged_record) {
+        let is_near = |place: &Place| place.file == line.place.file && place.line.abs_diff(line.place.line) <= SAME_RUN;
+        let is_rehearsed = rehearsals[..rehearsals.partition_point(|it| *it < line.place)].last().is_some_and(is_near);
+        let below = &rollbacks[rollbacks.partition_point(|(place, _)| *place < line.place)..];
+        let mut transactions = below.iter().take_while(|(place, _)| is_near(place));
+        facts.may_be_undone |= is_rehearsed || transactions.any(|(_, id)| tokens(&line.text).any(|it| it == id));
     }
 }
 

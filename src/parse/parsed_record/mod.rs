@@ -14,7 +14,6 @@ use crate::model::place::{FileId, Place};
 use crate::parse::facts::logger::Logger;
 use crate::parse::layouts::layout::Forced;
 use crate::parse::layouts::parsers::Parsers;
-use crate::parse::rules::undoing::Retraction;
 use crate::parse::statement::Statement;
 use crate::parse::structures::parts::find;
 use crate::parse::structures::parts::found::Found;
@@ -85,7 +84,8 @@ pub struct ParsedRecord {
     pub speaker: Option<String>,
     /// The ids of the records that it may take back.
     pub undone_ids: Vec<String>,
-    pub retraction: Option<Box<Retraction>>,
+    /// The transactions that it rolls back.
+    pub rolled_back: Vec<String>,
     /// What it says, should it name a record that its log has made.
     pub update: Option<Box<Statement>>,
     /// What it holds of a history or a trace, until the collector of calls takes it.
@@ -124,7 +124,7 @@ impl ParsedRecord {
             step_tags: None,
             speaker: None,
             undone_ids: vec![],
-            retraction: None,
+            rolled_back: vec![],
             update: None,
         };
         if !parsed.is_known_structure() {

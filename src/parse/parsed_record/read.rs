@@ -104,6 +104,12 @@ impl ParsedRecord {
         let senses = vocabulary.senses(&line.prose);
         let is_general = !is_framed && ruling.event.is_none();
         statements.retain(|it| !(is_general && side_work::is_misread(it, &line, &senses, vocabulary, known)));
+        let ends_nothing = statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_) | What::RequestSent));
+        if is_general && ends_nothing && undoing::announces_a_rehearsal(&line, vocabulary) {
+            let (claim, facts) =
+                (Claim::guess(What::Rehearsal, "rehearsal_words"), identifiers::identity(&line, vocabulary));
+            statements.push(Statement::new(claim, facts, line.stamp, &()));
+        }
         if statements.iter().any(|statement| statement.what == What::CallSent) {
             let arguments =
                 statements.iter().flat_map(|statement| &statement.facts.arguments).map(|field| field.value.clone());
@@ -114,9 +120,9 @@ impl ParsedRecord {
         if !(is_framed && statements.is_empty()) {
             self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         }
-        let may_retract = !is_framed && statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_)));
-        self.retraction =
-            may_retract.then(|| undoing::retraction(&self.record.text, &line, vocabulary)).flatten().map(Box::new);
+        if !is_framed && statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_))) {
+            self.rolled_back = undoing::rolled_back_transactions(&self.record.text, vocabulary);
+        }
         self.update = (!is_framed)
             .then(|| new_state::read(&self.record.text, &line, &statements, vocabulary))
             .flatten()

@@ -8,12 +8,12 @@ use super::objection::{self, Objection};
 use super::payload::{WRAPPERS, unwrapped};
 use super::wording::{Wording, stems, without_paths, without_quotes};
 use super::{exit, failed_result, signs};
-use crate::base::text::each_word;
+use crate::base::text::{each_word, is_one_of, plain};
 use crate::model::event::{AnswerForm, Basis, Claim, Facts, Key, Named, Outcome, RuleId, Standing};
 use crate::parse::facts::{receipt, tries};
 use crate::parse::syntax::scan::scan;
 use crate::parse::syntax::value::{self, CUT, scalar, unpacked};
-use crate::parse::syntax::{quantity, token, xml};
+use crate::parse::syntax::{markdown, quantity, token, xml};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Senses};
 
 /// The most names of fields that an answer's form lists.
@@ -166,6 +166,9 @@ pub fn read(result: &Value, facts: &mut Facts, subject: &str, wording: Wording<'
         let Some(inner) = unwrapped(&value).or_else(in_xml) else { break };
         value = unpacked(&inner);
     }
+    if let Some(plain) = value.as_str().and_then(markdown::plain) {
+        value = unpacked(&plain.into());
+    }
     match exit::code(&value, vocabulary) {
         Some(0) => return Claim::exact(Outcome::Succeeded, "exit_code"),
         Some(_) => return failed_result::read(&value, facts, wording),
@@ -242,6 +245,7 @@ impl<'a> Payload<'a> {
             || sentence.split_whitespace().take(OPENING_WORDS).any(|word| word.ends_with('?'))
             || quantity::counts_a_part(sentence)
             || quantity::counts_none(sentence)
+            || quantity::affects_none(&self.speech)
     }
 
     fn flags(&self, role: Role) -> impl Iterator<Item = bool> {
@@ -317,7 +321,10 @@ impl<'a> Payload<'a> {
         let is_polled = names.any(|name| each_word(name).any(|word| word.starts_with("poll") && word != name.as_str()));
         let is_unfinished = self.is_pending() || self.statuses().any(|status| status.eq_ignore_ascii_case("accepted"));
         // A new item on a to-do list is not done either, and says what there is to do.
-        let is_not_done = ["done", "finished"].iter().any(|name| self.value[name] == false)
+        let says_not_done = |(name, value): (&String, &Value)| {
+            *value == false && is_one_of(plain(name).trim_start_matches("is"), &["done", "finished", "complete"])
+        };
+        let is_not_done = self.value.as_object().is_some_and(|members| members.iter().any(says_not_done))
             && !TO_DO_TEXTS.iter().any(|name| self.value[name].is_string())
             && list(self.value, self.wording.vocabulary).is_none();
         // `{"queued": true, "id": "q-7"}` does not say that the id is a record's.

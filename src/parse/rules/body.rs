@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Number, Value};
 
+use super::payload::WRAPPERS;
 use crate::base::text::{plain, words};
 use crate::model::event::{Body, Facts, NUMERAL, Standing, State};
 use crate::model::listing::{self, Doubt, Extent};
@@ -86,8 +87,8 @@ pub fn list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<&'a Vec<V
     content.as_array().or_else(|| Some(wrapped_list(content, vocabulary)?.1))
 }
 
-/// The longest list of an object that has no id of its own, with its name.
-fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a str, &'a Vec<Value>)> {
+/// The longest list of an object that has no id of its own, with its path.
+fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(String, &'a Vec<Value>)> {
     let members = content.as_object()?;
     let is_an_id = |(name, value): (&String, &Value)| match vocabulary.role(name) {
         None => value.is_string() && (name.to_ascii_lowercase().ends_with("id") || name.ends_with("Number")),
@@ -95,9 +96,22 @@ fn wrapped_list<'a>(content: &'a Value, vocabulary: &Vocabulary) -> Option<(&'a 
     };
     let lists = members.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_array()?)));
     let longest = lists.filter(|(name, _)| !["errors", "warnings"].contains(name)).max_by_key(|(_, list)| list.len());
-    // `{"invoice": {"id": 7, "object": "invoice"}, "credits": []}`
-    let holds_a_record = || members.values().any(|member| member.get("id").is_some() && member.get("object").is_some());
-    longest.filter(|(_, list)| !(members.iter().any(is_an_id) || (list.is_empty() && holds_a_record())))
+    let has_id = |object: &Value| object.as_object().is_some_and(|members| members.iter().any(is_an_id));
+    // `{"invoice": {"id": 7, "object": "invoice"}, "credits": []}`, `{"result": {"id": 7}, "messages": []}`
+    let is_the_record = |(name, member): (&String, &Value)| {
+        has_id(member) && (member.get("object").is_some() || WRAPPERS.contains(&name.as_str()))
+    };
+    match longest {
+        _ if has_id(content) => None,
+        Some((_, list)) if list.is_empty() && members.iter().any(is_the_record) => None,
+        Some((name, list)) => Some((name.to_owned(), list)),
+        // A search's empty `hits.hits`, or a GraphQL query's `data.orders.edges`.
+        None if members.values().any(has_id) => None,
+        None => members.iter().find_map(|(name, inner)| {
+            let (path, list) = wrapped_list(inner, vocabulary).filter(|(_, list)| list.is_empty())?;
+            (!path.to_ascii_lowercase().ends_with("errors")).then(|| (format!("{name}.{path}"), list))
+        }),
+    }
 }
 
 /// `subject` is the words for what was done.
@@ -156,7 +170,7 @@ pub fn read(content: &Value, subject: &str, vocabulary: &Vocabulary) -> Body {
             || content["timed_out"] == true,
         shape,
         doubts: match wrapped_list(content, vocabulary) {
-            Some((name, list)) => listing::doubts(content, name, Extent { records: list.len(), pages: 1 }),
+            Some((name, list)) => listing::doubts(content, &name, Extent { records: list.len(), pages: 1 }),
             None if counts_none => doubts_beside_a_count(content, vocabulary),
             None => vec![],
         },

@@ -51,7 +51,11 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
             whats.iter().map(|what| Claim::new(what.clone(), basis(what), rule)).collect()
         }
     };
-    let announces = line.senses.has(Sense::Retrying)
+    // "Processing the message", with the call's id and `receive_count=2`
+    let numbers_a_later_try =
+        claims.iter().all(|it| it.value == What::CallMentioned) && line.has_link() && line.facts.attempt > Some(1);
+    let announces = (line.senses.has(Sense::Retrying) && !retries_nothing_of_ours(&line))
+        || numbers_a_later_try
         || line.line.flag(Role::WillRetry) == Some(true)
         || (line.line.flag(Role::WillRetry).is_none() && claims.iter().any(|claim| plans_a_retry(&line, &claim.value)));
     let is_retry = announces
@@ -78,6 +82,14 @@ pub fn read(line: &Line, ruling: &Ruling, vocabulary: &Vocabulary, known: &Known
         }
     }
     statements
+}
+
+/// A model's SDK repeats its own request, or Spring's `RetryTemplate` counts a first pass.
+fn retries_nothing_of_ours(line: &Signals<'_>) -> bool {
+    let (vocabulary, prose) = (line.vocabulary, &line.line.prose);
+    let writer = if line.line.logger.trim().is_empty() { prose.split(' ').next() } else { Some(&*line.line.logger) };
+    let is_a_models_sdk = writer.is_some_and(|name| vocabulary.has(name, NamePart::OtherHost));
+    line.tool.is_none() && (is_a_models_sdk || line.line.value(Role::Count).is_some_and(|count| *count == 0))
 }
 
 /// Its error promises one, or a field says when it will be.

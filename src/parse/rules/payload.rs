@@ -32,10 +32,20 @@ pub fn unwrapped(content: &Value) -> Option<Value> {
             ([only], _) => Some(only.clone()),
             ([], [only]) => ["raw", "json"].iter().find_map(|name| only.get(name)).cloned(),
             ([], _) => None,
-            _ => Some(Value::Array(texts)),
+            // A list comes as a block for each item, and a message as one for each sentence.
+            _ => match texts.iter().map(|it| it.as_str().filter(|it| it.contains(' '))).collect::<Option<Vec<_>>>() {
+                Some(sentences) => Some(sentences.join("\n").into()),
+                None => Some(Value::Array(texts)),
+            },
         };
     }
-    let is_mcp = content["content"].is_array() || present("isError").or(present("is_error")).is_some();
+    // Spring keeps a page's records in `content` too, beside its counts.
+    let is_a_page = || {
+        let has_blocks = content["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_block));
+        !has_blocks && content.as_object().is_some_and(|members| members.values().any(Value::is_number))
+    };
+    let is_mcp =
+        (content["content"].is_array() && !is_a_page()) || present("isError").or(present("is_error")).is_some();
     let sole = content.as_object().filter(|members| members.len() == 1).and_then(|members| members.iter().next());
     let wrapper = sole.filter(|(name, _)| WRAPPERS.contains(&name.as_str()));
     let structured = present("structuredContent").or(present("structured_content"));

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use foldhash::HashSet;
 
 use super::{body, new_state};
-use crate::base::text::{each_word, is_one_of, words};
+use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Event, Standing, State, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
@@ -61,35 +61,30 @@ pub fn rolls_back(text: &str) -> bool {
     ["ROLLBACK", "olled back", "olling back", "acked out"].iter().any(|words| text.contains(words))
 }
 
-/// What a line takes back without naming a record.
-#[derive(Clone, PartialEq)]
-pub enum Retraction {
-    Rollback {
-        transactions: Vec<String>,
-    },
-    /// What follows is not saved.
-    Rehearsal,
+/// The transactions that the line rolls back, without naming their records.
+pub fn rolled_back_transactions(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
+    let said = Vec::from_iter(rolls_back(text).then(|| tokens(text)).into_iter().flatten().filter(|it| !it.is_empty()));
+    let is_labelled = |label: &str| each_word(label).next().is_some_and(|it| vocabulary.is(&it, NamePart::Transaction));
+    let ids = said.windows(2).filter(|pair| is_labelled(pair[0]) && pair[1].contains(char::is_numeric));
+    ids.map(|pair| pair[1].to_owned()).filter(|id| id.len() > 2).collect()
 }
 
-pub fn retraction(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Retraction> {
-    if rolls_back(text) {
-        let said = Vec::from_iter(tokens(text).filter(|token| !token.is_empty()));
-        let is_labelled =
-            |label: &str| each_word(label).next().is_some_and(|it| vocabulary.is(&it, NamePart::Transaction));
-        let ids = said.windows(2).filter(|pair| is_labelled(pair[0]) && pair[1].contains(char::is_numeric));
-        let transactions = Vec::from_iter(ids.map(|pair| pair[1].to_owned()).filter(|id| id.len() > 2));
-        return (!transactions.is_empty()).then_some(Retraction::Rollback { transactions });
+/// "Starting in dry-run mode", "using a mock client": what follows is not saved.
+pub fn announces_a_rehearsal(line: &Line, vocabulary: &Vocabulary) -> bool {
+    let may_say_so = |start: &[u8]| [b"run", b"moc", b"stu"].iter().any(|it| start.eq_ignore_ascii_case(*it));
+    // A tag such as `[dry run]` passes for the logger's name.
+    let texts = [&line.logger, &line.prose];
+    if !texts.iter().any(|text| text.as_bytes().windows(3).any(may_say_so)) {
+        return false;
     }
-    let said =
-        line.prose.as_bytes().windows(3).any(|it| it.eq_ignore_ascii_case(b"run")).then(|| words(&line.prose))?;
-    let at = said.windows(2).position(|pair| vocabulary.is(&pair.concat(), NamePart::Rehearsal))?;
+    let mut said = Vec::from_iter(texts.into_iter().flat_map(|text| each_word(text)));
+    said.retain(|word| !is_one_of(word, &["a", "the"]));
+    let Some(at) = said.windows(2).position(|pair| vocabulary.is(&pair.concat(), NamePart::Rehearsal)) else {
+        return false;
+    };
     let is_off = said[at..].iter().any(|word| is_one_of(word, &["off", "disabled", "false"]));
-    let is_over = vocabulary.senses(&said[at + 2..].join(" ")).within(2).any(&[
-        Sense::Succeeded,
-        Sense::Created,
-        Sense::Finished,
-    ]);
-    (!is_off && !is_over).then_some(Retraction::Rehearsal)
+    let ends = [Sense::Succeeded, Sense::Created, Sense::Finished];
+    !is_off && !vocabulary.senses(&said[at + 2..].join(" ")).within(2).any(&ends)
 }
 
 pub fn mark(ids: &HashSet<String>, events: &mut [Event]) {

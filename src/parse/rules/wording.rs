@@ -13,7 +13,8 @@ use crate::parse::vocabulary::{NamePart, Sense, Senses, Vocabulary};
 
 /// A tally of no failures. After any other word the nought may be a call's number, as in "attempt 0 failed".
 static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:[,.] | with |\()0 (?:errors?|failed|failures?|skipped|timed out|timeouts?)\b")
+    let failures = "(?:errors?|failed|failures?|skipped|timed out|timeouts?)";
+    Regex::new(&format!(r"(?i-u)(?:[,.] | with |\()0 {failures}\b|(?:[,.] |\n[ *-]*){failures}: 0(?:$|[\s,;])"))
         .expect("a valid pattern")
 });
 
@@ -55,7 +56,11 @@ impl Wording<'_> {
             word.len() >= 16 && word.chars().filter(char::is_ascii_digit).count() >= 4 && looks_like_id(word)
         };
         let text = self.without_echoes(text);
-        let text = if text.contains("0 ") { NONE_FAILED.replace_all(&text, "") } else { Cow::Borrowed(&*text) };
+        let text = if text.contains("0 ") || text.contains(": 0") {
+            NONE_FAILED.replace_all(&text, "")
+        } else {
+            Cow::Borrowed(&*text)
+        };
         let is_an_address = |word: &str| token::is_url(word) || token::is_host(word);
         let kept =
             text.split_whitespace().filter(|token| !is_an_address(trimmed(token)) && !is_long_id(trimmed(token)));

@@ -5,6 +5,7 @@ pub mod dump;
 pub mod http;
 mod labels;
 pub mod line;
+pub mod markdown;
 pub mod names;
 mod prefix;
 pub mod prose;

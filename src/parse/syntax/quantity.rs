@@ -30,6 +30,12 @@ pub fn counts_none(prose: &str) -> bool {
     })
 }
 
+/// "0 rows affected", "Rows affected: 0"
+pub fn affects_none(prose: &str) -> bool {
+    let words: Vec<&str> = prose.split_whitespace().map(trimmed).collect();
+    words.windows(3).any(|it| matches!(it, ["0", _, "affected"] | [_, "affected", "0"]))
+}
+
 /// "2 of 5", "batch 3/5". The count of an attempt is none, nor is a date.
 pub fn counts_a_part(text: &str) -> bool {
     let words: Vec<&str> = text.split_whitespace().map(trimmed).filter(|word| *word != "out").collect();

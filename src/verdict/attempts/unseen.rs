@@ -36,7 +36,9 @@ impl<'a> ActionView<'_, 'a> {
                 && node.start.is_some_and(|start| start.facts().attempt.is_some())
                 && node.writer.hop == Hop::Client;
             let number = if is_outermost { node.first().facts().attempt? } else { node.facts.attempt? };
-            Some(((number + from_zero).checked_sub(if is_outermost { seen(root) } else { tries.len() })?, id))
+            let is_its_own = |one: &Attempt<'_>| self.forest.lineage(one.leaf).any(|outer| outer.id == id);
+            let so_far = tries.iter().rposition(is_its_own).map_or(tries.len(), |last| last + 1);
+            Some(((number + from_zero).checked_sub(if is_outermost { seen(root) } else { so_far })?, id))
         });
         if let Some((missing, id)) = shortfalls.max() {
             tries.splice(0..0, vec![self.unseen(id, self.forest[id].first()); missing.min(MOST_UNSEEN)]);

@@ -9,7 +9,7 @@ use super::{replied, write};
 use crate::base::text::{each_word, is_hidden, is_one_of, plain, singular};
 use crate::correlate::{Action, Forest, Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{LookupOrigin, LookupOutcome};
-use crate::model::event::{Facts, Named, Outcome, Request};
+use crate::model::event::{Facts, Named, Outcome, Request, shared_fields};
 use crate::model::listing::{self, Extent};
 use crate::parse::NamePart;
 use crate::verdict::attempts::Attempt;
@@ -243,7 +243,7 @@ impl<'a> LoggedRead<'_, 'a> {
         };
         if let Some((_, request)) = elsewhere.or_else(|| reads().find(|(_, asked)| self.lists_something_else(asked))) {
             Some(format!("it asked {}{}, and the write was not seen to go there", request.host, request.path))
-        } else if self.nodes().any(|node| self.view.nodes().any(|write| parties_differ(&write.facts, &node.facts))) {
+        } else if self.nodes().any(|node| self.view.nodes().any(|write| is_for_another_party(write, node))) {
             Some("it asked for another user or account".to_owned())
         } else {
             (!self.nodes().any(is_fresh_answer)).then(|| "no line shows that the supplier itself answered".to_owned())
@@ -294,8 +294,12 @@ fn lie_apart(write: &Request, read: &Request) -> bool {
     hosts_differ || above(write).zip(above(read)).is_some_and(|(one, other)| one != other)
 }
 
-fn parties_differ(one: &Facts, other: &Facts) -> bool {
-    crate::model::event::shared_fields(&one.parties, &other.parties).any(|(one, other)| one.value != other.value)
+/// The read names another party than the write, or its request leaves out the account that the write's went to.
+fn is_for_another_party(write: &Node<'_>, read: &Node<'_>) -> bool {
+    let (written, asked) = (&write.facts.parties, &read.facts.parties);
+    let are_requests = [write, read].iter().all(|it| it.level == Level::Request) && write.writer.id == read.writer.id;
+    shared_fields(written, asked).any(|(one, other)| one.value != other.value)
+        || (are_requests && shared_fields(written, asked).count() < written.len())
 }
 
 #[cfg(test)]

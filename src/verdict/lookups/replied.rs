@@ -49,6 +49,11 @@ pub fn with_items<'a>(
     let (older, items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_older);
     let (others, mut items): (Vec<Facts>, Vec<Facts>) = items.into_iter().partition(is_anothers);
     items.iter_mut().for_each(|item| row::read_item(item, call, vocabulary));
+    // Many APIs list the newest first, and of two duplicates the first that was made is kept.
+    let made = |item: &Facts| row::made_at(&item.arguments)?.absolute();
+    if items.iter().all(|item| made(item).is_some()) {
+        items.sort_by_cached_key(made);
+    }
     let name = |item: &Facts| item.receipt().unwrap_or("a record").to_owned();
     let fault = older.first().map(|item| format!("{} carries the reference, and is older than the call", name(item)));
     let fault =

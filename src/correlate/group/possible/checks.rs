@@ -88,7 +88,7 @@ fn ids_are_another_calls(&Nested { inner, outer, strength, links, .. }: &Nested<
     let passes_ids_on = links.id_agreement >= Some(0) || (links.id_agreement == Some(-1) && links.prompt == 0);
     let (mine, theirs) = (&inner.facts, &outer.facts);
     let lacks_the_start = outer.start.is_none() && inner.outcome.is_none();
-    let lacks_the_end = outer.outcome.is_none() && inner.start.is_none() && strength < Strength::Reference;
+    let lacks_the_end = outer.outcome.is_none() && inner.start.is_none() && strength < Strength::Id;
     let are_halves = (lacks_the_start || lacks_the_end) && theirs.names_another_call_than(mine);
     let is_renumbered = differ(&mine.rpc_id, &theirs.rpc_id) && strength < Strength::Id && !mine.shares_receipt(theirs);
     inner.level == Level::Call && (are_halves || (passes_ids_on && is_renumbered))

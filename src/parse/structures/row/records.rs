@@ -11,7 +11,7 @@ use super::state;
 use crate::base::text::{each_word, is_one_of};
 use crate::base::time::Stamp;
 use crate::model::event::{Facts, Named, Standing};
-use crate::parse::vocabulary::{Sense, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Sense, Vocabulary};
 
 pub struct Row<'c> {
     /// The place of its event.
@@ -124,8 +124,13 @@ pub fn mark_reversed(rows: &mut [Row<'_>], vocabulary: &Vocabulary) {
         row.kind(vocabulary).0.is_some_and(|kind| columns::has_word(kind, &TAKING_BACK))
             || (row.kind(vocabulary).1 && row.cells.iter().any(|cell| state::says_undone(&cell.value, vocabulary)))
     };
-    let named = rows.iter().filter(reverses).flat_map(|row| {
-        row.cells.iter().filter(|cell| Some(&*cell.value) != row.facts.receipt()).map(|cell| cell.value.clone())
+    // `reversal_of`, `refunded_payment_id`
+    let points_back =
+        |cell: &Named| columns::has_word(&cell.name, &TAKING_BACK) || vocabulary.has(&cell.name, NamePart::Undone);
+    let named = rows.iter().flat_map(|row| {
+        let (reverses, others) =
+            (reverses(&row), row.cells.iter().filter(|it| Some(&*it.value) != row.facts.receipt()));
+        others.filter(move |cell| reverses || points_back(cell)).map(|cell| cell.value.clone())
     });
     let named: HashSet<String> = named.collect();
     for row in rows {
