@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::tools::Tools;
 use super::tree::{Forest, Level, Node, NodeId};
 use crate::base::text::each_word;
-use crate::model::event::{Cause, Claim, Confirmed, Failure, Named, Outcome, Standing, State};
+use crate::model::event::{AnswerForm, Cause, Claim, Confirmed, Failure, Named, Outcome, Standing, State};
 use crate::model::limits::{ODDLY_SLOW, TOLERATED_SKEW};
 use crate::parse::{NamePart, Sense, tokens};
 
@@ -21,7 +21,14 @@ pub fn confirm(forest: &mut Forest<'_>, tools: &Tools<'_>) {
             node.facts.receipts.clear();
             continue;
         }
-        node.confirmed = by_its_lines(node, tools).filter(|_| node.succeeded()).or_else(|| by_the_config(node, tools));
+        let by_its_lines = by_its_lines(node, tools).filter(|_| node.succeeded());
+        if let Some(state) =
+            node.facts.state.as_ref().filter(|it| by_its_lines.is_none() && may_be_unpaid(it, node, tools))
+        {
+            let oddity = Some("its status is not known to mean paid");
+            node.facts.answer_form = Some(Box::new(AnswerForm { form: state.form(), oddity }));
+        }
+        node.confirmed = by_its_lines.or_else(|| by_the_config(node, tools));
         let start = node.start.filter(|start| node.level == Level::Call && !start.shares_line(node.last()));
         node.facts
             .receipts
@@ -63,20 +70,21 @@ fn by_its_lines(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {
         Some(start) if start.shares_line(node.last()) => !start.facts().carries(value),
         start => start.is_none_or(|start| !holds_id(&start.event.line.text, value)),
     };
-    // A ticket may be in any state after an update. An order that was to be paid may still await its money.
-    let may_be_unpaid = |state: &State| {
-        let pays = |tool: &str| tools.vocabulary.makes(tool, "payment") == Some(true);
-        state.standing == Standing::NotKnown && node.facts.tool.as_deref().is_some_and(pays)
-    };
     let has_receipt = || {
         node.facts.receipts.iter().any(|receipt| is_issued(&receipt.value))
-            || node.facts.state.as_ref().is_some_and(|state| !may_be_unpaid(state))
+            || node.facts.state.as_ref().is_some_and(|state| !may_be_unpaid(state, node, tools))
             || lists_records(node)
     };
     let successes = node.lines.iter().filter(|line| line.outcome().is_some_and(Outcome::succeeded));
     let mut claims =
         successes.map(|line| line.event.claim()).filter(|claim| !claim.rule.starts_with("receipt") || has_receipt());
     claims.find_map(|claim| claim.confirmed()).filter(|_| oddity(node).is_none())
+}
+
+/// A ticket may be in any state after an update. An order that was to be paid may still await its money.
+fn may_be_unpaid(state: &State, node: &Node<'_>, tools: &Tools<'_>) -> bool {
+    let pays = |tool: &str| tools.vocabulary.makes(tool, "payment") == Some(true);
+    state.standing == Standing::NotKnown && node.facts.tool.as_deref().is_some_and(pays)
 }
 
 fn lists_records(node: &Node<'_>) -> bool {

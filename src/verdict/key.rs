@@ -122,7 +122,8 @@ impl<'a> KeyStatus<'a> {
 /// A supplier knows nothing of the keys that another has seen. Each log names hosts in its own way.
 fn has_one_supplier(view: &ActionView<'_, '_>) -> bool {
     let mut hosts = HashMap::default();
-    let mut named = write_requests(view).filter(|(_, request)| !request.host.is_empty());
+    let mut named =
+        write_requests(view).filter(|(_, request)| !request.host.is_empty() && !view.is_beside_the_write(request));
     named
         .all(|(node, request)| hosts.entry(node.writer.id).or_insert(&request.host).eq_ignore_ascii_case(&request.host))
 }
@@ -159,6 +160,22 @@ mod tests {
             let settings = format!("dedupes = true\nkey_retention = '24h'\n{forwards}");
             assert_eq!(example::action(&logs, &settings).safe_to_retry, is_safe, "{key}");
         }
+    }
+
+    #[test]
+    fn a_mail_to_another_host_is_no_second_supplier() {
+        let effect = |second_host: &str| {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool create_order sku=A-1 idempotency_key=k-5e1c77 call_id=c81f
+                00:00.1 POST https://shop.example/orders status=504 idempotency_key=k-5e1c77 call_id=c81f
+                00:01.1 POST https://{second_host}/orders status=201 idempotency_key=k-5e1c77 call_id=c81f
+                00:01.3 POST https://mail.example/emails status=200 call_id=c81f
+                00:01.4 tool create_order succeeded order_id=PO-7711 call_id=c81f"
+            );
+            example::action(&logs, ENFORCED).effect
+        };
+        assert_eq!(["shop.example", "backup.example"].map(effect), [Effect::Executed, Effect::MaybeDuplicated]);
     }
 
     #[test]

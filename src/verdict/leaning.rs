@@ -4,7 +4,6 @@ use super::attempts::{Attempt, Shortfall};
 use super::effect::Tally;
 use super::key::KeyStatus;
 use super::lookups::Lookup;
-use super::records;
 use super::view::ActionView;
 use crate::correlate::TimedEvent;
 use crate::model::codes::{Leaning, SettlingField};
@@ -45,7 +44,7 @@ pub fn of<'a>(
     {
         let because = format!("Probably ran, if a record that is \"{}\" stands.", state.word);
         return Some(Lean {
-            form: Some(records::form_of(state)),
+            form: Some(state.form()),
             ..lean(Leaning::Executed, because, Some(SettlingField::SucceedsWith), Some(last.line))
         });
     }

@@ -162,7 +162,7 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, seen: &SeenInSuccesses)
         });
     let is_its_verb =
         each_word(tool).next().is_some_and(|verb| verb.len() > 3 && word.starts_with(verb.trim_end_matches('e')));
-    let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == form_of(state));
+    let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == state.form());
     // A ticket may be in any state after an update. A payment that was to be confirmed may still await its money.
     let may_be_unpaid =
         || state.standing == Standing::NotKnown && view.inputs.vocabulary.makes(tool, "payment") == Some(true);
@@ -171,11 +171,6 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, seen: &SeenInSuccesses)
         || is_taught
         || seen.has(&word, view.action)
         || (is_change(view) && state.standing > Standing::NeverTookEffect && !may_be_unpaid())
-}
-
-/// How `succeeds_with` names a state.
-pub fn form_of(state: &State) -> String {
-    format!("status={}", state.word)
 }
 
 /// A try whose record is no effect is closed, and one whose record's state is not known is open.

@@ -40,6 +40,11 @@ impl State {
         Self { word: "perhaps taken back".to_owned(), standing: Standing::PerhapsUndone }
     }
 
+    /// How `succeeds_with` names it.
+    pub fn form(&self) -> String {
+        format!("status={}", self.word)
+    }
+
     /// The record never took effect, or was taken back.
     pub fn is_no_effect(&self) -> bool {
         matches!(self.standing, Standing::NeverTookEffect | Standing::Undone)

@@ -58,7 +58,9 @@ pub fn apply(events: &mut Vec<Event>) -> Vec<String> {
         let is_within = has_their_id || open.get(&log).is_some_and(|call| call.fits(&event.facts));
         match &event.what {
             What::CallSent | What::CallMentioned if open.get(&log).is_some_and(|call| call.has_step(event)) => {
-                return false;
+                // A step's second try is the call's second try.
+                (event.what, event.facts.tool) = (What::RetryAnnounced, None);
+                return event.facts.attempt > Some(1);
             }
             What::CallSent => _ = tools.insert(tool),
             What::CallEnded(end) if is_within && end.cause().is_some() => {
@@ -90,6 +92,19 @@ mod tests {
             00:02.4 tool book_van succeeded booking_id=BK-7710";
         let action = example::action(logs, "");
         assert_eq!((&*action.tool, action.effect), ("book_van", Effect::MaybeDuplicated));
+    }
+
+    #[test]
+    fn a_steps_second_try_proves_a_first() {
+        for (attempt, effect) in [(1, Effect::Executed), (2, Effect::MaybeDuplicated)] {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool book_van day=4 call_id=c81f
+                00:41.0 Starting ReserveVehicle attempt {attempt} call_id=c81f
+                00:42.0 tool book_van succeeded booking_id=BK-7710 call_id=c81f"
+            );
+            assert_eq!(example::action(&logs, "").effect, effect);
+        }
     }
 
     #[test]

@@ -48,7 +48,7 @@ fn read_state_as_outcome(facts: &mut Facts, vocabulary: &Vocabulary) {
         state.standing != Standing::Stands && !wording.is_done(&state.word) && !wording.is_its_verb_done(&state.word)
     };
     if let Some(state) = facts.state.take_if(is_odd) {
-        let (form, oddity) = (format!("status={}", state.word), Some("its outcome is not one of success"));
+        let (form, oddity) = (state.form(), Some("its outcome is not one of success"));
         facts.answer_form = Some(Box::new(AnswerForm { form, oddity }));
     }
 }
@@ -56,6 +56,8 @@ fn read_state_as_outcome(facts: &mut Facts, vocabulary: &Vocabulary) {
 /// A refusal does not clear a call that has a line which was not understood, or which sounds like a step that is done.
 pub fn mark_refusals_beside(mut unexplained_ids: HashSet<String>, events: &mut [Event]) {
     let steps = events.iter().filter(|it| it.what == What::Recorded(Outcome::Succeeded) && it.basis == Basis::Guess);
+    let steps =
+        steps.filter(|it| it.facts.state.as_ref().is_none_or(|state| state.standing != Standing::NeverTookEffect));
     unexplained_ids.extend(steps.flat_map(|step| &step.facts.ids).map(|id| id.value.clone()));
     for Event { what, facts, .. } in events {
         if let What::CallEnded(Outcome::Failed(failure)) | What::RequestEnded(Outcome::Failed(failure)) = what

@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Ending};
 use super::proof::Shortfall;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
-use crate::correlate::{Level, Node, NodeId, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, Strength, TimedEvent};
 use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Cause, Claim, Confirmed, Failure, Key, Outcome, Request, Sign, What};
 use crate::model::limits::{AT_ONCE, ECHO, QUICK_CONNECT};
@@ -185,8 +185,6 @@ impl<'a> ActionView<'_, 'a> {
             (None, _) => Ending::Open(cause),
         };
         let lineage = || self.forest.lineage(id);
-        let is_sent =
-            |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
         let line = outcome_source.end.unwrap_or(self.forest[id].last());
         let request =
             lineage().filter(|node| node.level != Level::Call).filter_map(|node| node.facts.request.as_ref()).last();
@@ -207,7 +205,7 @@ impl<'a> ActionView<'_, 'a> {
                 .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)) && !ends_with_a_notice)
                 .map(str::to_owned),
             key: self.key_of(id),
-            key_sent: lineage().find(is_sent).map_or(&Key::NotShown, |node| &node.facts.key),
+            key_sent: self.key_sent(id),
             request,
             is_unseen: false,
             is_noted: false,
@@ -284,6 +282,12 @@ impl<'a> ActionView<'_, 'a> {
         of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
     }
 
+    fn key_sent(&self, id: NodeId) -> &'a Key {
+        let shows_it =
+            |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
+        self.forest.lineage(id).find(shows_it).map_or(&Key::NotShown, |node| &node.facts.key)
+    }
+
     /// A success outranks whatever was seen further in.
     fn credit_success(&self, id: NodeId, tries: &mut Vec<Attempt<'a>>) {
         let node = &self.forest[id];
@@ -322,6 +326,17 @@ impl<'a> ActionView<'_, 'a> {
                 .forest
                 .nodes(id)
                 .any(|inner| inner.level == Level::Record && inner.facts.is_another_record_than(held))
+    }
+
+    /// A try that may be this action's. Its key is known only where ids lead all the way from it to one of the calls.
+    pub(super) fn possible(&self, tree: NodeId) -> Attempt<'a> {
+        let is_tied =
+            |node: &Node<'_>| node.parent.strength() == Some(Strength::Id) || self.action.roots.contains(&node.id);
+        let unseen = self.unseen(tree, self.forest[tree].last());
+        match self.forest.lineage(tree).all(is_tied) {
+            true => Attempt { key: self.key_of(tree), key_sent: self.key_sent(tree), ..unseen },
+            false => unseen,
+        }
     }
 
     pub(super) fn unseen(&self, leaf: NodeId, line: &'a TimedEvent<'a>) -> Attempt<'a> {

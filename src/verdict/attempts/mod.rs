@@ -33,7 +33,7 @@ pub fn of<'a>(view: &ActionView<'_, 'a>) -> Vec<Attempt<'a>> {
     view.add_announced(&mut tries);
     if view.kind == Kind::Write {
         let possible = view.action.possible.iter().take(MOST_UNSEEN);
-        tries.extend(possible.map(|&tree| view.unseen(tree, view.forest[tree].last())));
+        tries.extend(possible.map(|&tree| view.possible(tree)));
     }
     tries
 }
