@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
-use super::attempts::Attempt;
+use super::attempts::{Attempt, is_another_write};
 use super::key::KeyStatus;
 use super::lookups::{Lookup, is_change};
 use super::range;
@@ -183,6 +183,12 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
     let is_one_put = places.len() == 1 && !places.contains(&None);
     // `HOLD-7` and `FOL-81` are things of two kinds.
     let is_one_series = effects.windows(2).all(|pair| event::series(pair[0]) == event::series(pair[1]));
+    // What a call made at another endpoint may be the next step as well as a fallback.
+    let made = Vec::from_iter(tries.iter().filter(|one| one.receipt.is_some()));
+    let went_two_ways = made.windows(2).any(|pair| {
+        let is_one_call = view.forest.root(pair[0].leaf) == view.forest.root(pair[1].leaf);
+        is_one_call && is_another_write(pair[0].request, pair[1].request)
+    });
     let may_be_undone = view.may_be_undone(|receipt| effects.contains(&receipt));
     let mut references = view.nodes().filter(|node| node.succeeded()).filter_map(|node| node.facts.reference());
     let are_for_two_intents = references.next().is_some_and(|first| references.any(|other| !same_value(first, other)));
@@ -194,7 +200,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         () if records::may_be_one(records, &effects[..effects.len().min(MOST_COMPARED)]) => Likeness::NotKnown,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if records::may_be_for_other_intents(view) => Likeness::NotKnown,
-        () if !shows_a_reason && !are_shown_alike => Likeness::NotKnown,
+        () if (!shows_a_reason || went_two_ways) && !are_shown_alike => Likeness::NotKnown,
         () => Likeness::Duplicates,
     }
 }

@@ -74,7 +74,9 @@ fn late_success<'a>(view: &ActionView<'_, 'a>, established: &Established<'_, 'a>
             .filter(|node| node.cause().is_some_and(Cause::gave_up) && node.writer.hop != Hop::Supplier)
             .last()?;
         let gave_up = waiter.last();
-        let answers = lineage().filter(|node| node.succeeded() && !node.is_implied).map(Node::last);
+        // A success further out is that of a later try.
+        let within = lineage().take_while(|node| Some(node.id) != waiter.parent.node());
+        let answers = within.filter(|node| node.succeeded() && !node.is_implied).map(Node::last);
         let blurred = |line: &TimedEvent<'_>| {
             line.time.zip(gave_up.time).is_none_or(|(time, end)| time.at + time.precision > end.at)
         };

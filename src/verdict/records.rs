@@ -163,9 +163,17 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, seen: &SeenInSuccesses)
     let is_its_verb =
         each_word(tool).next().is_some_and(|verb| verb.len() > 3 && word.starts_with(verb.trim_end_matches('e')));
     let is_taught = view.settings.succeeds_with.iter().flatten().any(|form| *form == state.form());
-    // A ticket may be in any state after an update. A payment that was to be confirmed may still await its money.
-    let may_be_unpaid =
-        || state.standing == Standing::NotKnown && view.inputs.vocabulary.makes(tool, "payment") == Some(true);
+    // A ticket may be in any state after an update. A payment that was to be confirmed may await its money or have lost it.
+    let may_be_unpaid = || {
+        let vocabulary = view.inputs.vocabulary;
+        let is_a_sum = |field: &Named| vocabulary.has(&field.name, NamePart::Money);
+        let pays = vocabulary.makes(tool, "payment") == Some(true);
+        match state.standing {
+            Standing::Undone if vocabulary.has(tool, NamePart::UndoingVerb) => false,
+            Standing::Undone => pays || view.action.facts.arguments.iter().any(is_a_sum),
+            standing => standing == Standing::NotKnown && pays,
+        }
+    };
     was_asked_for
         || is_its_verb
         || is_taught

@@ -8,7 +8,7 @@ use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Parent, Strength};
 use crate::model::codes::Hop;
 use crate::model::event::{Cause, Outcome};
-use crate::model::limits::{AFTERMATH, NEIGHBOURS, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, AT_ONCE, ECHO, NEIGHBOURS, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 /// `None` if the two cannot be one try.
 pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option<Strength> {
@@ -102,7 +102,9 @@ fn answers_another_request(answer: &Node<'_>, request: &Node<'_>) -> bool {
 fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> bool {
     let request = &forest[open.node];
     let is_one_of_several = |outer: &Node<'_>| outer.children.len() > 1 || !outer.announcements.is_empty();
-    let may_have_broken = || request.facts.status.is_none() && forest.lineage(open.node).any(is_one_of_several);
+    let has_waited = || request.took() > Some(ECHO);
+    let may_have_broken =
+        || request.facts.status.is_none() && (has_waited() || forest.lineage(open.node).any(is_one_of_several));
     let broke = request.cause().is_some_and(|cause| !cause.did_not_run() && (!cause.is_vague() || may_have_broken()));
     // A caller that was told of a refusal got it from another request than the one that broke.
     let shows_another = |outer: &Node<'_>| is_one_of_several(outer) || outer.cause().is_some_and(Cause::refused);
@@ -110,12 +112,16 @@ fn refuses_a_broken_request(node: &Node<'_>, open: &OpenParent, forest: &Forest<
     // A proxy that turns a refusal into another status does so at once. If it waited, it tried again.
     let did_not_wait = request.facts.status.is_some() || request.cause() == Some(Cause::Broken);
     let is_answered_later = || did_not_wait && request.last().since(node.last()) > Some(PROMPT);
+    // An error in unknown words cannot have been about a refusal that was yet to come.
+    let failed_earlier =
+        || request.cause().is_some_and(Cause::is_vague) && node.last().since(request.last()) > Some(AT_ONCE);
     // A call's id is on each of a proxy's tries, so it names none of them.
     let is_named = || {
         request.level != Level::ProxyTry
             && node.facts.shares_id(&open.known)
             && is_the_only_one()
             && !is_answered_later()
+            && !failed_earlier()
     };
     node.cause().is_some_and(Cause::refused) && request.level != Level::Call && broke && !is_named()
 }

@@ -175,7 +175,12 @@ impl Matching<'_, '_> {
             && node.succeeded()
             && last.open.is_concluded()
             && self.forest[last.open.node].level != Level::Call;
-        if self.are_alike_to(node, &fitting) && !may_be_foreign {
+        // Nor does time alone put its lines about two references under one call.
+        let mut siblings = self.forest[last.open.node].children.iter().take(NEIGHBOURS);
+        let is_of_another = unplaced.strength == Strength::Time
+            && node.writer.hop == Hop::Supplier
+            && siblings.any(|&it| self.forest[it].facts.references_differ(&node.facts));
+        if self.are_alike_to(node, &fitting) && !may_be_foreign && !is_of_another {
             self.attach(node.id, last, &[]);
         } else if node.level != Level::Call || !node.facts.states_intent() {
             self.forest.set_parent(unplaced.node, one_of(&fitting, None));

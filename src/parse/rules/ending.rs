@@ -72,7 +72,7 @@ const RULES: &[Rule] = rules! {
     "record", Exact, EndKind::Succeeded, r#"{"id": "VAN-310", "our_ref": "MOVE-81", "status": "open", "created": 1}"#,
         |it| it.line.is_only_a_record() && !it.line.facts.receipts.is_empty();
     OUTCOME_NOT_SHOWN, Exact, EndKind::Unconfirmed, "Tool book_van returned:",
-        |it| it.line.ruling.hidden || is_bare_heading(it.line) || it.hides_its_outcome();
+        |it| it.line.ruling.hidden || is_bare_heading(it.line) || (it.hides_its_outcome() && it.objection() != Some(Objection::Doubt));
     "no_reply_sent", Exact, EndKind::Unclear, "POST /v1/vans status=0 duration=20",
         |it| has_no_reply(it.line) || it.line.facts.status.is_some_and(|code| !(200..300).contains(&code) && code != 304);
     "words_in_doubt", Guess, EndKind::Odd("its words leave a doubt"), "tool book_van may have succeeded",

@@ -23,16 +23,20 @@ impl<'a> ActionView<'_, 'a> {
         let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
         let mut children: Vec<NodeId> = self.forest.sure_children(id).collect();
         // A crash while handling an answer is no further try, nor is finding that the caller has gone.
-        let answered = children
-            .iter()
-            .find(|&&child| self.forest.nodes(child).any(Node::succeeded))
-            .map(|&child| self.forest[child].first());
+        let answered = children.iter().copied().find(|&child| self.forest.nodes(child).any(Node::succeeded));
         let is_aftermath = |child: &Node<'_>| {
+            let Some(answered) = answered.map(|id| &self.forest[id]) else { return false };
+            // In a log that shows requests going out, what broke was no request if none is shown.
+            let would_be_shown =
+                [node, answered].iter().any(|it| it.level == Level::Request && it.writer.id == child.writer.id);
+            let needs_no_request = |cause: Cause| match cause {
+                Cause::BadReply | Cause::Cancelled => true,
+                Cause::Broken => would_be_shown,
+                _ => cause.is_vague(),
+            };
             child.is_loose
-                && child
-                    .cause()
-                    .is_some_and(|cause| matches!(cause, Cause::BadReply | Cause::Cancelled) || cause.is_vague())
-                && answered.is_some_and(|answer| child.first().follows(answer) == Some(true))
+                && child.cause().is_some_and(needs_no_request)
+                && child.first().follows(answered.first()) == Some(true)
         };
         let last = children.last().copied();
         children.retain(|&child| Some(child) == last || !self.leads_to_the_next(child, node));
@@ -404,6 +408,18 @@ mod tests {
             00:0END.3 POST https://shop.example/orders failed error=kaputt call_id=c81f"#;
         let effects = ["0", "4"].map(|second| example::action(&logs.replace("END", second), "").effect);
         assert_eq!(effects, [Effect::NotExecuted, Effect::Unknown]);
+    }
+
+    #[test]
+    fn a_suppliers_refusal_explains_no_failure_that_came_before_it() {
+        let logs = "server.log
+            00:02.0 calling tool create_order our_ref=REQ-881 call_id=c81f
+            00:02.1 sending POST https://shop.example/orders our_ref=REQ-881 call_id=c81f
+            00:06.1 POST https://shop.example/orders failed error=Zeitlimit duration_ms=4000 call_id=c81f
+            00:06.5 tool create_order failed error=Fehler call_id=c81f
+            supplier.log
+            00:06.4 request served method=POST path=/orders status=429 our_ref=REQ-881 call_id=c81f";
+        assert_eq!(example::action(logs, "").effect, Effect::Unknown);
     }
 
     #[test]

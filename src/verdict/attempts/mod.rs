@@ -10,6 +10,7 @@ mod unseen;
 
 pub use attempt::{Attempt, Ending};
 pub use proof::Shortfall;
+pub use stages::is_another_write;
 
 use super::view::ActionView;
 use crate::correlate::Level;

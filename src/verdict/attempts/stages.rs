@@ -3,7 +3,7 @@
 use super::attempt::{Attempt, Ending};
 use crate::correlate::{Level, Node, NodeId};
 use crate::model::codes::Kind;
-use crate::model::event::{LISTED_ITEMS, Named, Request, shared_fields};
+use crate::model::event::{LISTED_ITEMS, Named, Request, series, shared_fields};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
 
@@ -43,7 +43,9 @@ impl<'a> ActionView<'_, 'a> {
                     && first.facts.arguments_match(&second.facts)
             });
             // A mail makes no record, so the one under it is another of the write's.
-            are_like || (record(one).is_some() && self.is_aside(one) && done.receipt.is_some())
+            are_like
+                || self.is_a_fallback(done, one)
+                || (record(one).is_some() && self.is_aside(one) && done.receipt.is_some())
         };
         let is_next_write = |done: &Attempt<'a>, one: &Attempt<'a>| {
             let arguments_differ = sent(done).zip(sent(one)).is_some_and(|(one, other)| one.arguments_differ(other));
@@ -72,6 +74,14 @@ impl<'a> ActionView<'_, 'a> {
             tries[at].stage = stage;
             done.extend((stage == done.len() && tries[at].succeeded()).then_some(at));
         }
+    }
+
+    /// The tool never heard that `lost` succeeded, so what it then made elsewhere in the same series may be its twin.
+    fn is_a_fallback(&self, lost: &Attempt<'a>, next: &Attempt<'a>) -> bool {
+        let has_failed = |node: &Node<'_>| node.level != Level::Call && node.cause().is_some();
+        let receipts = lost.receipt.as_deref().zip(next.receipt.as_deref());
+        receipts.is_some_and(|(one, other)| series(one) == series(other))
+            && self.forest.lineage(lost.leaf).any(has_failed)
     }
 
     /// A debit and its credit: a call that had no trouble got two records that differ in a word which is no record's own.
@@ -135,6 +145,29 @@ mod tests {
         let action = example::action(logs, "");
         assert_eq!((action.effect, action.step), (Effect::Executed, Step::Reconcile));
         assert!(action.has_finding(FindingCode::PartlyApplied));
+    }
+
+    #[test]
+    fn a_fallback_after_a_write_that_landed_unheard_is_no_next_step() {
+        let step = |records: &str| {
+            let logs = format!(
+                "server.log
+                00:00.0 calling tool create_order sku=A-1 our_ref=REQ-881 call_id=c81f
+                00:00.1 sending POST https://shop.example/v2/checkout our_ref=REQ-881 call_id=c81f
+                00:04.1 POST https://shop.example/v2/checkout timed out call_id=c81f
+                00:04.2 sending POST https://shop.example/v1/orders our_ref=REQ-881 call_id=c81f
+                00:04.4 POST https://shop.example/v1/orders status=201 order_id=PO-7712 call_id=c81f
+                00:04.5 tool create_order succeeded order_id=PO-7712 call_id=c81f
+                supplier.log
+                00:01.0 order created order_id=PO-7711 our_ref=REQ-881 sku=A-1
+                {records}"
+            );
+            let action = example::action(&logs, "");
+            assert!(!action.has_finding(FindingCode::LateSuccess), "the record came before the timeout");
+            action.step
+        };
+        let second = "00:04.3 order created order_id=PO-7712 our_ref=REQ-881 sku=A-1";
+        assert_eq!(["", second].map(step), [Step::Escalate, Step::Reconcile]);
     }
 
     #[test]

@@ -140,8 +140,12 @@ fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &
 /// An error travels back at once. Whoever did not end with it was waiting for another try.
 fn failure_never_came_back(nested @ &Nested { inner, outer, strength, forest, .. }: &Nested<'_, '_>) -> bool {
     let ended_otherwise = |told: &Node<'_>| match (told.level, told.cause(), told.last().since(inner.last())) {
-        (Level::Answer, Some(cause), Some(wait)) if cause.gave_up() => wait > -TOLERATED_SKEW,
-        (Level::Answer, Some(_), Some(wait)) => wait > TOLERATED_SKEW && told.facts.status != inner.facts.status,
+        (Level::Answer | Level::ProxyTry, Some(cause), Some(wait)) if cause.gave_up() => wait > -TOLERATED_SKEW,
+        // A proxy's error log tells only of tries that got no answer.
+        (Level::ProxyTry, Some(_), Some(wait)) if told.facts.status.is_none() => wait > -TOLERATED_SKEW,
+        (Level::Answer | Level::ProxyTry, Some(_), Some(wait)) => {
+            wait > TOLERATED_SKEW && told.facts.status != inner.facts.status
+        }
         (Level::Call, Some(cause), Some(wait)) if inner.level == Level::Call && strength < Strength::Id => {
             wait > TOLERATED_SKEW && !cause.did_not_run()
         }
