@@ -153,6 +153,8 @@ impl<'a> Calls<'a, '_> {
                         .zip(line.since(call.first()))
                         .is_some_and(|(took, gap)| took > gap + self.timing.leeway());
                     let is_next_calls = call.has_format(line) && facts.rpc_id.is_none();
+                    // A JSON-RPC id is free again once it is answered.
+                    let is_named = is_named && (call.facts.shares_id(facts) || !is_for_another);
                     let is_for_another = is_for_another || began_before || is_next_calls;
                     is_named || !(began_afterwards || is_for_another || outcome.cause().is_some_and(Cause::did_not_run))
                 }
