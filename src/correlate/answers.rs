@@ -83,8 +83,7 @@ fn by_its_lines(node: &Node<'_>, tools: &Tools<'_>) -> Option<Confirmed> {
 
 /// A ticket may be in any state after an update. An order that was to be paid may still await its money.
 fn may_be_unpaid(state: &State, node: &Node<'_>, tools: &Tools<'_>) -> bool {
-    let pays = |tool: &str| tools.vocabulary.makes(tool, "payment") == Some(true);
-    state.standing == Standing::NotKnown && node.facts.tool.as_deref().is_some_and(pays)
+    state.standing == Standing::NotKnown && node.facts.tool.as_deref().is_some_and(|tool| tools.vocabulary.pays(tool))
 }
 
 fn lists_records(node: &Node<'_>) -> bool {
@@ -115,9 +114,8 @@ fn is_slow(node: &Node<'_>) -> bool {
 /// Whether the node shows a 200's body that speaks against it, or is a call whose error may be such a body.
 fn objects_to_a_200(node: &Node<'_>, forest: &Forest<'_>, tools: &Tools<'_>) -> bool {
     // "Declined" is a supplier's word, and "failed" anyone's.
-    let is_a_verdict = |word: &str| {
-        tools.vocabulary.state(word).standing == Standing::NeverTookEffect && word.ends_with("ed") && word != "failed"
-    };
+    let is_a_verdict =
+        |word: &str| tools.vocabulary.is_a_failed_state(word) && word.ends_with("ed") && word != "failed";
     let is_its_only_failure =
         || forest.nodes(node.id).all(|inner| inner.level == Level::Call || inner.cause().is_none());
     let may_be_a_body = |failure: &Failure| match failure.cause {

@@ -167,7 +167,7 @@ fn is_as_meant(view: &ActionView<'_, '_>, state: &State, seen: &SeenInSuccesses)
     let may_be_unpaid = || {
         let vocabulary = view.inputs.vocabulary;
         let is_a_sum = |field: &Named| vocabulary.has(&field.name, NamePart::Money);
-        let pays = vocabulary.makes(tool, "payment") == Some(true);
+        let pays = vocabulary.pays(tool);
         match state.standing {
             Standing::Undone if vocabulary.has(tool, NamePart::UndoingVerb) => false,
             Standing::Undone => pays || view.action.facts.arguments.iter().any(is_a_sum),

@@ -57,12 +57,13 @@ impl<'a> Calls<'a, '_> {
     /// Something got no answer while one write was under way, in a log that shows no requests. That write's success may
     /// be a second try's.
     pub fn doubt_success_around(&mut self, line: &'a TimedEvent<'a>, tools: &Tools<'_>) {
-        let got_no_answer =
-            line.outcome().and_then(Outcome::cause).is_some_and(|it| it.gave_up() || it == Cause::Broken);
+        if self.writer.ends_requests || !line.outcome().and_then(Outcome::cause).is_some_and(Cause::got_no_answer) {
+            return;
+        }
         let Some(only) = self.only_call_around(line) else { return };
         let (id, tool) = (only.id, only.facts.tool.as_deref());
         let may_repeat_a_write = !tool.is_some_and(tools.is_read) && !tool.is_some_and(tools.sends_one_request);
-        if got_no_answer && only.succeeded() && may_repeat_a_write && !self.writer.ends_requests {
+        if only.succeeded() && may_repeat_a_write {
             self.forest[id].announcements.push(line);
         }
     }

@@ -126,6 +126,10 @@ impl Cause {
         matches!(self, Self::TimedOut | Self::Cancelled)
     }
 
+    pub fn got_no_answer(self) -> bool {
+        self.gave_up() || self == Self::Broken
+    }
+
     pub fn is_vague(self) -> bool {
         matches!(self, Self::Unexplained | Self::Network)
     }

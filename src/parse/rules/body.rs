@@ -30,7 +30,7 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let is_a_status = |name: &str| ["status", "state", "outcome"].iter().any(|end| plain(name).ends_with(end));
     // Any word may stand in a `resultCode`, so only a failure is taken for the record's state.
     let own = fields.iter().filter(|(name, value)| {
-        let has_failed = |word: &str| vocabulary.state(word).standing == Standing::NeverTookEffect;
+        let has_failed = |word: &str| vocabulary.is_a_failed_state(word);
         is_a_status(name)
             || (vocabulary.is(&plain(name), NamePart::StatusStem) && value.as_str().is_some_and(has_failed))
     });

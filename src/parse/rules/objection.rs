@@ -75,8 +75,7 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
     parts.retain(|word| !is_one_of(word, &["is", "has", "was", "num", "n", "total"]));
     let (first, last, joined) = (parts.first()?, parts.last()?, parts.concat());
     // `"status": {"id": 5, "name": "REJECTED"}`
-    let has_failed =
-        |it: &&Value| it.as_str().is_some_and(|it| vocabulary.state(it).standing == Standing::NeverTookEffect);
+    let has_failed = |it: &&Value| it.as_str().is_some_and(|it| vocabulary.is_a_failed_state(it));
     let parts_of_status = value.as_object().filter(|_| last == "status");
     let word =
         parts_of_status.and_then(|it| it.values().find(has_failed).or(it.get("code").filter(|it| it.is_string())));
@@ -123,7 +122,7 @@ pub fn in_field(name: &str, value: &Value, wording: Wording<'_>) -> Option<Objec
         is_one_of(last, &["mode", "source", "origin", "provider", "via"])
             && text.as_deref().is_some_and(|it| is_rehearsal(it) || it.eq_ignore_ascii_case("fallback")),
         is_false && (vocabulary.role(name) == Some(Role::SuccessFlag) || vocabulary.is(&joined, NamePart::Effect)),
-        is_outcome && text.as_deref().is_some_and(|word| vocabulary.state(word).standing == Standing::NeverTookEffect),
+        is_outcome && text.as_deref().is_some_and(|word| vocabulary.is_a_failed_state(word)),
         status.is_some_and(|code| code >= 400 || code == 207),
         is_one_of(&joined, &WARNINGS) && tells_of_trouble(&text_of(value, vocabulary)),
         // `"object": "error"`, `"type": "payment.failed"`

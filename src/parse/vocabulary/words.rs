@@ -220,6 +220,15 @@ impl Vocabulary {
         !is_noun && !ends_in_a_verb && !offers_one && !words.iter().enumerate().any(is_another_verb)
     }
 
+    pub fn pays(&self, tool: &str) -> bool {
+        self.makes(tool, "payment") == Some(true)
+    }
+
+    /// It is the state of a record that never took effect: `declined`.
+    pub fn is_a_failed_state(&self, word: &str) -> bool {
+        self.state(word).standing == Standing::NeverTookEffect
+    }
+
     /// Its verb changes or removes a record. In `create_change_request` that word is none; in `issue_update` it is.
     pub fn changes_by_name(&self, tool: &str) -> bool {
         let makes = |word: &str| self.is(word, NamePart::MakingVerb) && !self.is_record(word);

@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Ending};
 use super::proof::Shortfall;
 use super::stages::is_another_write;
 use crate::base::text::cut_start;
-use crate::correlate::{Level, Node, NodeId, Strength, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, TimedEvent};
 use crate::model::codes::{Hop, Kind};
 use crate::model::event::{Cause, Claim, Confirmed, Failure, Key, Outcome, Request, Sign, What};
 use crate::model::limits::{AT_ONCE, ECHO, QUICK_CONNECT};
@@ -264,7 +264,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
-    fn key_of(&self, id: NodeId) -> Option<&'a str> {
+    pub(super) fn key_of(&self, id: NodeId) -> Option<&'a str> {
         let is_further_call = |node: &Node<'_>| {
             let siblings = node.parent.node().map_or(0, |parent| self.forest[parent].children.len());
             node.level == Level::Call && node.start.is_none() && siblings > 1
@@ -273,7 +273,7 @@ impl<'a> ActionView<'_, 'a> {
         // What fails long after a call was answered with an error belongs to a retry that no line shows.
         let was_over = |call: &Node<'_>| {
             call.level == Level::Call
-                && call.cause().is_some_and(|cause| !cause.gave_up() && cause != Cause::Broken)
+                && call.cause().is_some_and(|cause| !cause.got_no_answer())
                 && !call.facts.shares_id(&leaf.facts)
                 && !leaf.succeeded()
                 && leaf.last().since(call.last()).is_some_and(|gap| gap > QUICK_CONNECT)
@@ -286,7 +286,7 @@ impl<'a> ActionView<'_, 'a> {
         of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
     }
 
-    fn key_sent(&self, id: NodeId) -> &'a Key {
+    pub(super) fn key_sent(&self, id: NodeId) -> &'a Key {
         let shows_it =
             |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
         self.forest.lineage(id).find(shows_it).map_or(&Key::NotShown, |node| &node.facts.key)
@@ -330,37 +330,6 @@ impl<'a> ActionView<'_, 'a> {
                 .forest
                 .nodes(id)
                 .any(|inner| inner.level == Level::Record && inner.facts.is_another_record_than(held))
-    }
-
-    /// A try that may be this action's. Its key is known only where ids lead all the way from it to one of the calls.
-    pub(super) fn possible(&self, tree: NodeId) -> Attempt<'a> {
-        let is_tied =
-            |node: &Node<'_>| node.parent.strength() == Some(Strength::Id) || self.action.roots.contains(&node.id);
-        let unseen = self.unseen(tree, self.forest[tree].last());
-        match self.forest.lineage(tree).all(is_tied) {
-            true => Attempt { key: self.key_of(tree), key_sent: self.key_sent(tree), ..unseen },
-            false => unseen,
-        }
-    }
-
-    pub(super) fn unseen(&self, leaf: NodeId, line: &'a TimedEvent<'a>) -> Attempt<'a> {
-        let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
-        Attempt {
-            ending,
-            shortfall: None,
-            leaf,
-            line,
-            began: self.forest.lineage(leaf).find_map(Node::began).or(line.time),
-            stage: 0,
-            receipt: None,
-            key: None,
-            key_sent,
-            request: None,
-            is_unseen: true,
-            is_noted: false,
-            is_lookup: false,
-            is_pending: false,
-        }
     }
 }
 

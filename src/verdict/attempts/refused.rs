@@ -35,7 +35,7 @@ impl<'a> ActionView<'_, 'a> {
                 inner.cause() == Some(Cause::ConnectTimedOut) && inner.writer.id == call.writer.id;
             let statuses_differ = call.facts.status.zip(inner.facts.status).is_some_and(|(told, own)| told != own);
             // An error that quotes the refusal may tell of a try before it that got no answer.
-            let got_no_answer = cause.gave_up() || cause == Cause::Broken;
+            let got_no_answer = cause.got_no_answer();
             (inner.cause() == Some(cause) && !statuses_differ)
                 || (cause == Cause::TimedOut && is_own_connect_timeout)
                 || (call.facts.status.is_some() && inner.facts.status == call.facts.status && !got_no_answer)

@@ -1,11 +1,11 @@
 //! Adds the tries that no line shows, and that another line proves.
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Ending};
 use super::proof::Shortfall;
 use crate::base::text::{each_word, is_one_of};
-use crate::correlate::{Level, Node, NodeId, TimedEvent};
+use crate::correlate::{Level, Node, NodeId, Strength, TimedEvent};
 use crate::model::codes::{Hop, Kind};
-use crate::model::event::Cause;
+use crate::model::event::{Cause, Key};
 use crate::verdict::view::ActionView;
 
 /// A log may number more attempts than are worth listing.
@@ -100,6 +100,37 @@ impl<'a> ActionView<'_, 'a> {
             } else if tries.len() <= count && !self.nodes().any(is_further) {
                 tries.push(self.unseen(id, announcement));
             }
+        }
+    }
+
+    /// A try that may be this action's. Its key is known only where ids lead all the way from it to one of the calls.
+    pub(super) fn possible(&self, tree: NodeId) -> Attempt<'a> {
+        let is_tied =
+            |node: &Node<'_>| node.parent.strength() == Some(Strength::Id) || self.action.roots.contains(&node.id);
+        let unseen = self.unseen(tree, self.forest[tree].last());
+        match self.forest.lineage(tree).all(is_tied) {
+            true => Attempt { key: self.key_of(tree), key_sent: self.key_sent(tree), ..unseen },
+            false => unseen,
+        }
+    }
+
+    pub(super) fn unseen(&self, leaf: NodeId, line: &'a TimedEvent<'a>) -> Attempt<'a> {
+        let (ending, key_sent) = (Ending::Open(None), &Key::NotShown);
+        Attempt {
+            ending,
+            shortfall: None,
+            leaf,
+            line,
+            began: self.forest.lineage(leaf).find_map(Node::began).or(line.time),
+            stage: 0,
+            receipt: None,
+            key: None,
+            key_sent,
+            request: None,
+            is_unseen: true,
+            is_noted: false,
+            is_lookup: false,
+            is_pending: false,
         }
     }
 }
