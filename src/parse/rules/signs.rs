@@ -106,9 +106,19 @@ fn in_member(name: &str, value: &Value, wording: Wording<'_>) -> Option<Sign> {
     let counts_work = (is_a_count(value) || value.as_array().is_some_and(is_filled))
         && each_word(name).any(|word| is_work(&word))
         && !vocabulary.has(name, NamePart::Malformed);
-    ((names_a_twin || faults_our_reference).then_some(Sign::Exists))
+    ((names_a_twin || faults_our_reference || finds_no_fault(name, value, vocabulary)).then_some(Sign::Exists))
         .or(counts_work.then_some(Sign::EarlierStep))
         .or_else(|| in_field(name, role, value, vocabulary))
+}
+
+/// A validator lists its complaints under a field's name. One that finds no fault with the value says what is there.
+fn finds_no_fault(name: &str, complaints: &Value, vocabulary: &Vocabulary) -> bool {
+    let finds_none = |complaint: &str| {
+        let is_a_fault = |part| vocabulary.has(complaint, part);
+        complaint.split(' ').count() > 2 && !is_a_fault(NamePart::Malformed) && !is_a_fault(NamePart::Demand)
+    };
+    let mut complaints = complaints.as_array().into_iter().flatten().filter_map(Value::as_str);
+    vocabulary.role(name).is_none() && complaints.any(finds_none)
 }
 
 pub fn is_a_count(value: &Value) -> bool {
@@ -130,6 +140,7 @@ mod tests {
             (r#"{"errors": [{"meta": {"existing_id": "VAN-310"}}]}"#, Sign::Exists),
             (r#"{"duplicate_of": 310}"#, Sign::Exists),
             (r#"{"errors": {"external_id": [{"error": "vergeben"}]}}"#, Sign::Exists),
+            (r#"{"errors": {"plate": ["holds a booking for that day"]}}"#, Sign::Exists),
             (r#"{"message": "Row 19 is bad", "imported": 18}"#, Sign::EarlierStep),
             (r#"{"error": "bad row", "rows_updated": [4, 5]}"#, Sign::EarlierStep),
         ] {
@@ -142,6 +153,7 @@ mod tests {
         for body in [
             r#"{"errors": {"external_id": ["is too long"], "day": ["vergeben"]}}"#,
             r#"{"errors": {"reference": ["is invalid"]}, "duplicate": false}"#,
+            r#"{"day": ["can't be a Sunday"], "hours": ["Ensure this value is less than 9."]}"#,
             r#"{"message": "Row 1 is bad", "imported": 0, "skipped": 40, "failed": 1, "allowed": ["a"], "expected": 3}"#,
         ] {
             assert_eq!(sign(body), None, "{body}");

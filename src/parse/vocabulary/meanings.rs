@@ -147,6 +147,8 @@ pub enum NamePart {
     Detail,
     /// In a validator's complaint, it is about the form of a value.
     Malformed,
+    /// In such a complaint, it denies, demands or compares.
+    Demand,
     /// Ends the name of something that is not a tool.
     NotTool,
     /// A reference with this word is the supplier's, and so a receipt.
