@@ -102,6 +102,11 @@ impl<'a> Kinds<'a> {
         // A search may ask by the key of a write.
         let written_keys: HashSet<&str> =
             actions.iter().filter(is_write).filter_map(|action| action.facts.key.value()).collect();
+        let records = forest.all().filter(|node| node.level == Level::Record && !node.facts.exported);
+        let made_under: HashMap<&str, &Node<'_>> = records
+            .filter(|record| record.outcome == Some(Outcome::Succeeded))
+            .filter_map(|record| Some((record.facts.key.value()?, record)))
+            .collect();
         let mut any_found = false;
         for action in actions {
             let tool = tool_name(action);
@@ -125,6 +130,11 @@ impl<'a> Kinds<'a> {
                     |node: &Node<'_>| node.level == Level::Record && !node.facts.exported && !is_cached(node);
                 any(&|node| is_logged(node) && node.facts.shares_id(&action.facts))
             };
+            // A search asks for a record that was there before it.
+            let made_a_record = |call: &Node<'_>| {
+                let record = call.facts.key.value().and_then(|key| made_under.get(key));
+                call.level == Level::Call && record.is_some_and(|it| it.first().follows(call.first()) == Some(true))
+            };
             let shown_by = match () {
                 () if matches!(rule, KindRule::Config | KindRule::HttpMethod) => continue,
                 () if any(&|node| node.facts.writes() == Some(true)) => KindRule::HttpMethod,
@@ -133,7 +143,9 @@ impl<'a> Kinds<'a> {
                 () if any(&|node| node.facts.status == Some(201)) || (has_record() && !only_looks()) => {
                     KindRule::Record
                 }
-                () if has_own_key() && (!only_looks() || (has_record() && !searches())) => KindRule::Key,
+                () if has_own_key() && (!only_looks() || (has_record() && !searches()) || any(&made_a_record)) => {
+                    KindRule::Key
+                }
                 () => continue,
             };
             self.presumed.borrow_mut().insert(tool.to_owned(), (Kind::Write, shown_by));

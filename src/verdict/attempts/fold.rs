@@ -72,8 +72,11 @@ impl<'a> ActionView<'_, 'a> {
             let lacks_its_end = node.level == Level::Call && node.outcome.is_none() && node.writer.ends_calls;
             lacks_its_end && node.writer.is_skewed && told.did_not_run() && !node.facts.shares_id(&told.facts)
         };
-        // A request that failed in unknown words after a wait as likely timed out, and the refusal is its retry's.
-        let has_waited = || node.level != Level::Call && self.wait_for(id, node) > Some(ECHO);
+        // A request that failed in unknown words as likely broke, and the refusal is its retry's, if there was time for one.
+        let leaves_time = |told: &Node<'_>| {
+            node.level != Level::Call
+                && (self.wait_for(id, node) > Some(ECHO) || told.last().since(node.last()) > Some(AT_ONCE))
+        };
         let outcome_source = match (&node.outcome, told.filter(|told| !may_be_another(told))) {
             (None | Some(Outcome::Unconfirmed), Some(told))
                 if told.outcome.is_some() && !(node.outcome.is_some() && told.cause().is_some()) =>
@@ -85,7 +88,7 @@ impl<'a> ActionView<'_, 'a> {
             (Some(Outcome::Unconfirmed), Some(told)) if node.level == Level::Record && told.cause().is_some() => told,
             (Some(Outcome::Unclear), Some(told)) if node.level == Level::Call && told.outcome.is_some() => told,
             (Some(Outcome::Failed(own)), Some(told))
-                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) && !has_waited() =>
+                if own.cause.is_vague() && told.cause().is_some_and(Cause::did_not_run) && !leaves_time(told) =>
             {
                 told
             }
@@ -151,8 +154,8 @@ impl<'a> ActionView<'_, 'a> {
         tries
     }
 
-    /// The status of the last try under a request is not the request's: that got a server error of another status, or
-    /// it got no answer, while a request with nothing under it got just this one.
+    /// The status of the last try under a request is not the request's: that got a server error of another status, its
+    /// caller left while it waited, or it got no answer, while a request with nothing under it got just this one.
     fn is_answered_by_another_try(&self, request: &Node<'_>, last: NodeId) -> bool {
         let sent = self.forest.nodes(last).find_map(|inner| inner.facts.status);
         let got_it = |other: &Node<'_>| {
@@ -166,7 +169,8 @@ impl<'a> ActionView<'_, 'a> {
                     && self.nodes().any(got_it)
             }
         };
-        request.level != Level::Call && sent.is_some() && is_anothers()
+        let was_left_waiting = request.facts.status.is_some() && request.cause().is_some_and(Cause::gave_up);
+        request.level != Level::Call && if sent.is_some() { is_anothers() } else { was_left_waiting }
     }
 
     fn leaf(&self, id: NodeId, outcome_source: &'a Node<'a>) -> Attempt<'a> {

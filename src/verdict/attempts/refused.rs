@@ -80,7 +80,7 @@ impl<'a> ActionView<'_, 'a> {
                         && says_it_failed
                         && is_prompt()
                         && is_understood()
-                        && !inner().last().is_some_and(may_go_on))
+                        && !inner().last().is_some_and(|last| self.forest.lineage(last.id).any(may_go_on)))
                     || names_the_outage(cause)
                     || inner().any(|inner| passes_on(inner, cause))
             }

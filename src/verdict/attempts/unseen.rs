@@ -15,18 +15,17 @@ impl<'a> ActionView<'_, 'a> {
     /// "Attempt 2" proves an attempt 1.
     pub(super) fn add_numbered(&self, tries: &mut Vec<Attempt<'a>>) {
         let from_zero = usize::from(self.nodes().any(|node| node.facts.attempt == Some(0)));
-        // A refusal that does not say what it was for may be another action's, so it stands in for no attempt.
+        // A refusal stands in for no attempt if it may be another action's, or a deeper hop's view of a call that is seen.
         let is_stray = |root: &Node<'_>| {
             let is_nameless = root.start.is_none() && !self.forest.identity(root.id).states_intent();
-            is_nameless && root.did_not_run() && root.facts.attempt.is_none()
+            let may_be_anothers = is_nameless && self.action.facts.states_intent();
+            (may_be_anothers || root.level != Level::Call) && root.did_not_run() && root.facts.attempt.is_none()
         };
         // Later calls make up for no earlier one. Calls that overlap may be logged in either order.
         let seen = |&root: &NodeId| {
             let is_later =
                 |other: &Node<'_>| self.forest[root].end.is_some_and(|end| other.first().follows(end) == Some(true));
-            self.roots()
-                .filter(|other| !(is_later(other) || self.action.facts.states_intent() && is_stray(other)))
-                .count()
+            self.roots().filter(|other| !is_later(other) && !is_stray(other)).count()
         };
         let numbered =
             self.action.roots.iter().flat_map(|root| self.forest.tree(*root).into_iter().map(move |id| (root, id)));

@@ -7,7 +7,7 @@ use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
 use crate::correlate::tree::{Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Facts};
+use crate::model::event::{Cause, Facts, Request};
 use crate::model::limits::{AT_ONCE, ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
@@ -24,7 +24,7 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
     by_tool.values_mut().for_each(|roots| roots.sort_by_key(|root| root.moment()));
     let mut found = Vec::new();
     for root in vague.into_iter().map(|id| &forest[id]) {
-        let own = own_facts(root, &actions[owners[&root.id]]);
+        let own = own_facts(root, &actions[owners[&root.id]], trees);
         let around = |tool: Option<&str>| {
             let like = by_tool.get(&tool).map_or(&[][..], Vec::as_slice);
             let here = like.partition_point(|other| other.moment() < root.moment());
@@ -40,7 +40,7 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
             owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
         });
         let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;
-        let is_open = may_have_run(root) || (root.start.is_none() && may_have_done_more(root));
+        let is_open = may_have_run(root) || (root.start.is_none() && may_have_done_more(root, trees));
         if is_open {
             found.extend(near.clone().filter_map(|other| Some((*owners.get(&other.id)?, root.id))));
         }
@@ -80,7 +80,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
             |other: &Node<'_>| other.id != call.id && other.facts.shares_reference_or_key(&forest.identity(call.id));
         (call.level, call.start.is_some(), call.facts.tool.is_some()) == (Level::Call, false, true)
             && !call.succeeded()
-            && (!call.did_not_run() || may_have_done_more(call))
+            && (!call.did_not_run() || may_have_done_more(call, trees))
             && !forest.nodes(call.id).filter(is_its_own).any(states_intent)
             && !roots().take(NEIGHBOURS).any(is_labelled)
     };
@@ -88,8 +88,8 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
 }
 
 /// What a vague root says of itself. A call's action may have taken it in by time alone.
-fn own_facts(root: &Node<'_>, action: &Action) -> Facts {
-    let facts = if root.level == Level::Call && (!root.did_not_run() || may_have_done_more(root)) {
+fn own_facts(root: &Node<'_>, action: &Action, trees: Trees<'_, '_>) -> Facts {
+    let facts = if root.level == Level::Call && (!root.did_not_run() || may_have_done_more(root, trees)) {
         &root.facts
     } else {
         &action.facts
@@ -125,11 +125,14 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
     is_retry && fits()
 }
 
-/// Its refusal may not be all that it did: it took seconds, or it names no request and the call has lost its start.
-fn may_have_done_more(call: &Node<'_>) -> bool {
+/// Its refusal may not be all that it did: it took seconds, or the call has lost its start and names no request for
+/// the record that its tool makes.
+fn may_have_done_more(call: &Node<'_>, trees: Trees<'_, '_>) -> bool {
     let is_slow = call.took() > Some(TOLERATED_SKEW);
-    let names_no_request = call.facts.request.is_none() && !call.cause().is_some_and(Cause::stopped_before_handler);
-    let is_unproven = names_no_request && call.start.is_none() && call.writer.starts_calls;
+    let named = call.facts.tool.as_deref().zip(call.facts.request.as_ref().and_then(Request::endpoint));
+    let is_the_write = named.is_some_and(|(tool, made)| trees.tools.vocabulary.makes(tool, &made) == Some(true));
+    let is_whole = is_the_write || call.cause().is_some_and(Cause::stopped_before_handler);
+    let is_unproven = !is_whole && call.start.is_none() && call.writer.starts_calls;
     if call.did_not_run() { call.children.is_empty() && (is_slow || is_unproven) } else { is_slow }
 }
 
