@@ -134,7 +134,8 @@ impl Oracle<'_> {
         let is_like_its_record = matches!(line.fact, Fact::TryEnded(other, Outcome::Created(_)) if {
             let tells_of_it = |event: &Event| match event.fact {
                 Fact::TryEnded(this, _) => this == other && event.fact.receipts().is_empty(),
-                _ => event.fact.send() == Some(other.send) && other.send != send,
+                // A send that ends in a later try's refusal does not tell of this one.
+                _ => event.fact.send() == Some(other.send) && other.send != send && !ends(event, Outcome::is_refusal),
             };
             let call = other.send.request.call;
             let seems_its_calls = call == record.call()

@@ -248,7 +248,7 @@ impl Oracle<'_> {
     }
 
     /// Whether the export passes its controls for this intent: it lacks no write that the caller is seen to have had
-    /// confirmed within its span, and holds one from before the intent and one from `settle` after it.
+    /// confirmed within its span, and holds one from before its first open attempt and one from `settle` after it.
     pub fn export_passes_controls(&self, intent: IntentId) -> bool {
         let rows = || self.remaining.iter().filter(|event| event.source == Source::Export);
         let is_listed = |intent| rows().any(|row| self.gives(row, |record| record.intent == intent));
@@ -264,9 +264,11 @@ impl Oracle<'_> {
             }
             _ => false,
         };
-        let seen = || self.attempts(intent).flat_map(|call| self.lines(call)).map(|event| event.at);
+        let times = |call| self.lines(call).map(|event| event.at);
+        let seen = || self.attempts(intent).flat_map(times);
+        let first_open = self.attempts(intent).filter(|&call| !self.is_refused(call)).flat_map(times).min();
         self.scenario.declared.settle
-            && seen().min().is_some_and(|first| span.start <= first + self.clock_error())
+            && first_open.or(seen().min()).is_some_and(|first| span.start <= first + self.clock_error())
             && seen().max().is_some_and(|last| span.end + self.clock_error() >= last + self.scenario.supplier.settle())
             && !self.must_see(is_missing_control)
     }
