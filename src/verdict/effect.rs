@@ -103,7 +103,7 @@ pub fn tally(
             let in_doubt = near.filter(|node| node.is_record_in_doubt()).filter_map(|node| node.facts.receipt());
             let unclaimed: HashSet<&str> = (receipts.iter().copied().filter(|it| !is_an_effect(it)))
                 .chain(in_doubt.filter(|it| !receipts.contains(it)))
-                .filter(|it| !named.iter().any(|one| one.receipt.as_deref() == Some(it)))
+                .filter(|it| !tries.iter().any(|one| one.receipt.as_deref() == Some(it)))
                 .collect();
             let nameless = tries.iter().filter(|one| one.succeeded() && one.receipt.is_none()).count();
             least = least.saturating_sub(unclaimed.len().min(nameless));

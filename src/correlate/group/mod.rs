@@ -30,6 +30,11 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     let mut grouping = Grouping::new(trees);
     for root in roots {
         let mut facts = forest.identity(root.id);
+        // A failure that names no request is no read's, just because one was served at that time.
+        let is_only_nearby = |&child: &NodeId| forest[child].is_tied_only_by_time();
+        if root.level != Level::Call && root.facts.request.is_none() && root.children.iter().all(is_only_nearby) {
+            facts.request.take_if(|request| request.writes == Some(false) && root.cause().is_some());
+        }
         if facts.tool.is_none() && root.level != Level::Call && facts.writes() != Some(false) {
             let endpoint = facts.request.as_ref().and_then(Request::endpoint);
             let fits =

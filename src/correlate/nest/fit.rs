@@ -151,6 +151,8 @@ pub fn is_same_subject(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>, 
     match mine.zip(theirs) {
         _ if node.level == Level::Call => None,
         Some((mine, theirs)) if mine.may_be(theirs) => Some(true),
+        // A log that breaks off at a request may end within its address.
+        Some((mine, theirs)) if forest[open.node].outcome.is_none() && theirs.may_be_cut_from(mine) => Some(true),
         Some(_) if forest[open.node].level != Level::Call => Some(false),
         _ => {
             let noun = mine.and_then(|request| request.endpoint()).or_else(|| node.facts.noun.clone())?;

@@ -9,6 +9,7 @@ use crate::correlate::by_time::ByTime;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent};
 use crate::model::codes::Hop;
+use crate::model::event::Facts;
 use crate::model::limits::{AT_ONCE, SAME_INSTANT};
 
 /// Where an answer's duration leads back to.
@@ -71,10 +72,12 @@ fn by_start<'n, 'a>(nodes: impl Iterator<Item = &'n Node<'a>>) -> ByTime<&'n Nod
     nodes.filter_map(|node| Some((node.began()?.at, node))).collect()
 }
 
-/// Those of the node's writer that began so near to it, and that no id sets apart from it.
+/// Those of the node's writer that began so near to it, and that no id or address sets apart from it.
 fn beside<'n, 'a>(nodes: &ByTime<&'n Node<'a>>, node: &Node<'_>, within: Span) -> impl Iterator<Item = &'n Node<'a>> {
     let near = node.began().into_iter().flat_map(move |began| nodes.around(began.at, within));
-    near.filter(|other| other.writer.id == node.writer.id && !other.facts.names_another_call_than(&node.facts))
+    let is_apart =
+        move |other: &Facts| other.names_another_call_than(&node.facts) || other.requests_differ(&node.facts);
+    near.filter(move |other| other.writer.id == node.writer.id && !is_apart(&other.facts))
 }
 
 fn is_our_answer(node: &Node<'_>) -> bool {

@@ -8,7 +8,7 @@ use crate::correlate::choose::differ;
 use crate::correlate::timeline::{TimedEvent, Writer};
 use crate::correlate::tree::{Forest, Level, Node, NodeId};
 use crate::model::codes::Hop;
-use crate::model::event::{Outcome, What};
+use crate::model::event::{Cause, Outcome, What};
 use crate::model::limits::{ECHO, NEIGHBOURS, SAME_INSTANT, TOLERATED_SKEW};
 
 pub fn collect<'a>(lines: &'a [TimedEvent<'a>], writer: &'a Writer, forest: &mut Forest<'a>) {
@@ -63,7 +63,10 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
         || mine.names_another_call_than(theirs) || mine.keys_differ(theirs) || mine.receipts_differ(theirs);
     // By its own duration, a refusal that began after the other's end is the retry's.
     let longest_gap = theirs.duration.filter(|_| line.did_not_run()).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
+    // A failure in unknown words after a wait is as likely a timeout, and the refusal another request's.
+    let may_have_timed_out = node.cause().is_some_and(Cause::is_vague) && node.took() > Some(ECHO);
     line.since(node.last()).is_none_or(|gap| gap <= longest_gap)
+        && !(may_have_timed_out && line.did_not_run() && mine.duration != theirs.duration)
         && !node.has_format(line)
         && !node.last().shares_line(line)
         && outcomes_agree

@@ -1,6 +1,6 @@
 //! A request to the supplier, as a line names it.
 
-use crate::base::text::{is_one_of, singular};
+use crate::base::text::{cut_start, is_one_of, singular};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
@@ -33,6 +33,12 @@ impl Request {
     pub fn lies_under(&self, other: &Self) -> bool {
         let (inner, outer) = (self.path.trim_end_matches('/'), other.path.trim_end_matches('/'));
         !outer.is_empty() && inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    /// `/v1/ord` may be what is left of `/v1/orders`.
+    pub fn may_be_cut_from(&self, whole: &Self) -> bool {
+        whole.path.starts_with(cut_start(&self.path).unwrap_or(&self.path))
+            && (self.endpoint().is_none() || !whole.lies_under(self))
     }
 
     /// Whether the two can be one request. A proxy may rewrite the start of a path.

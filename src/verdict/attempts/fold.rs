@@ -155,7 +155,7 @@ impl<'a> ActionView<'_, 'a> {
     }
 
     /// The status of the last try under a request is not the request's: that got a server error of another status, its
-    /// caller left while it waited, or it got no answer, while a request with nothing under it got just this one.
+    /// caller left while it waited, or it got no answer and either failed much later or has a rival for this one.
     fn is_answered_by_another_try(&self, request: &Node<'_>, last: NodeId) -> bool {
         let sent = self.forest.nodes(last).find_map(|inner| inner.facts.status);
         let got_it = |other: &Node<'_>| {
@@ -166,7 +166,8 @@ impl<'a> ActionView<'_, 'a> {
             None => {
                 request.cause().is_some()
                     && !request.facts.shares_id(&self.forest[last].facts)
-                    && self.nodes().any(got_it)
+                    && (self.nodes().any(got_it)
+                        || request.last().since(self.forest[last].last()) > Some(QUICK_CONNECT))
             }
         };
         let was_left_waiting = request.facts.status.is_some() && request.cause().is_some_and(Cause::gave_up);

@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Ending};
 use super::proof::{Shortfall, failures};
 use crate::correlate::{Level, Node, NodeId, Strength, Time};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Outcome};
+use crate::model::event::{Cause, Outcome, Request};
 use crate::model::limits::{QUICK_CALL, QUICK_CONNECT, SLACK, TOLERATED_SKEW};
 use crate::verdict::view::ActionView;
 
@@ -66,9 +66,11 @@ impl<'a> ActionView<'_, 'a> {
             let last = inner().last().filter(|last| last.cause().is_some_and(Cause::never_sent) && !may_go_on(last));
             cause == Cause::Unavailable && call.facts.status.is_none() && last.is_some() && is_prompt()
         };
+        // A console that wraps its lines may run the next word into the address.
+        let differ = |(shown, named): (&Request, &Request)| !shown.may_be(named) && !shown.may_be_cut_from(named);
         let is_another_request = |shown: &Node<'_>| {
-            call.facts.requests_differ(&shown.facts)
-                && call.facts.status.is_some_and(|it| Some(it) != shown.facts.status)
+            call.facts.status.is_some()
+                && shown.facts.request.as_ref().zip(call.facts.request.as_ref()).is_some_and(differ)
         };
         let last_shown = inner().filter(|inner| inner.level != Level::Call && inner.facts.status.is_some()).last();
         match call.cause() {

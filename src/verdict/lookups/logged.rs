@@ -65,16 +65,15 @@ impl Reads {
         // A call with no start line began when its duration says.
         let began = view.roots().next().filter(|call| call.start.is_none()).and_then(Node::began);
         let is_within = |end: &TimedEvent<'_>| began.zip(end.moment()).is_some_and(|(began, end)| began.at < end);
-        // Where two hops' clocks disagree, one that is the call's own may still show the order.
-        let is_on_its_clock = |node: &Node<'_>| node.last().writer == view.first_line().writer;
         reads.retain(|read| {
-            let end = read.nodes().find(|node| is_on_its_clock(node)).unwrap_or(read.root()).last();
+            let end = read.end_beside(view.first_line());
             is_within(end) || end.follows(view.first_line()) != Some(false)
         });
         // What a call reads before its first write is no effect of that write.
         let is_too_soon = |read: &LoggedRead<'_, '_>, one: &Attempt<'_>| {
             let mut sent = view.forest.lineage(one.leaf).filter(|node| node.level == Level::Request);
-            !one.is_unseen && sent.any(|request| request.first().follows(read.root().last()) == Some(true))
+            !one.is_unseen
+                && sent.any(|request| request.first().follows(read.end_beside(request.first())) == Some(true))
         };
         reads.retain(|read| !attempts.iter().all(|one| is_too_soon(read, one)));
         let searches = reads.iter().filter(|read| !write::is_change(view) && read.is_of_the_kind_written());
@@ -102,6 +101,11 @@ impl<'a> LoggedRead<'_, 'a> {
 
     fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
         self.view.forest.nodes(self.id).filter(|node| !node.is_implied)
+    }
+
+    /// Its end in the log of this line, if that shows it. Two hops' clocks may disagree unnoticed.
+    fn end_beside(&self, line: &TimedEvent<'_>) -> &'a TimedEvent<'a> {
+        self.nodes().find(|node| node.last().writer == line.writer).unwrap_or(self.root()).last()
     }
 
     /// `None` if its result is not shown.

@@ -119,7 +119,9 @@ fn may_be_one_action(vague: &Node<'_>, own: &Facts, other: &Node<'_>, trees: Tre
         let nodes = || trees.forest.nodes(other.id);
         let is_stray_record =
             |node: &Node<'_>| node.level == Level::Record && other.level != Level::Call && own.fits_intent(&node.facts);
-        (own.fits_intent(&theirs) && (!own.requests_differ(&theirs) || nodes().any(may_go_there)))
+        // One tool's calls may each fail at another of its steps.
+        let are_calls = (vague.level, other.level) == (Level::Call, Level::Call) && own.tool.is_some();
+        (own.fits_intent(&theirs) && (are_calls || !own.requests_differ(&theirs) || nodes().any(may_go_there)))
             || nodes().any(is_stray_record)
     };
     is_retry && fits()

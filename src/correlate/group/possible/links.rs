@@ -22,13 +22,16 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
         let made_another =
             |told: &Node<'_>| forest.nodes(node.id).any(|it| it.facts.is_another_record_than(&told.facts));
         // A refusal that is passed on accounts for none of the tries before it.
-        let is_accounted_for =
-            !ending.did_not_run() && guess.is_some() && explains(told, ending) && !told.is_some_and(made_another);
+        let is_accounted_for = !ending.did_not_run()
+            && explains(told, ending)
+            && guess.is_some_and(|parent| !forest.nodes(parent).chain(told).any(made_another));
         for candidate in sure_candidates(forest, node) {
             let Some(&at) = owners.get(&forest.root(candidate)) else { continue };
             // A try that is open stands for one that may have run, whichever line that is.
+            let is_another_try = |written: &Node<'_>| node.cause().is_some() || made_another(written);
             let is_closed = forest.outcome_source(candidate).is_some_and(|told| told.succeeded() || told.did_not_run())
-                || (node.cause().is_some() && node.level != Level::Call && forest.nodes(candidate).any(has_written));
+                || (node.level != Level::Call
+                    && forest.nodes(candidate).any(|it| has_written(it) && is_another_try(it)));
             match tries > usize::from(is_accounted_for || (guess.is_some() && !is_closed)) {
                 true => actions[at].add_possible(node.id),
                 false => actions[at].ambiguous.push(node.id),
@@ -38,7 +41,7 @@ pub(super) fn by_ambiguous_parent(actions: &mut [Action], owners: &Owners, trees
 }
 
 /// Whether the ending that an outer line tells can be this node's.
-fn explains(told: Option<&Node<'_>>, node: &Node<'_>) -> bool {
+pub(super) fn explains(told: Option<&Node<'_>>, node: &Node<'_>) -> bool {
     match &node.outcome {
         None => true,
         Some(own @ Outcome::Failed(_)) => told.is_some_and(|told| {

@@ -26,6 +26,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
         writes.by_stray(),
         writes.by_found_record(),
         writes.by_other_sender(),
+        writes.by_anonymous_try(),
         writes.by_overlap(),
     ];
     for (at, tree) in found.concat() {

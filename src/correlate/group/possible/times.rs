@@ -2,13 +2,16 @@
 
 use foldhash::HashSet;
 
+use super::links::explains;
 use crate::base::time::Span;
 use crate::correlate::group::action::{Action, ActionId, Owners};
 use crate::correlate::group::trees::Trees;
+use crate::correlate::nest::is_passed_on_as;
 use crate::correlate::timeline::{Time, TimedEvent};
 use crate::correlate::tree::{Level, Node, NodeId, Strength};
+use crate::model::codes::Hop;
 use crate::model::event::{Facts, Request, Standing};
-use crate::model::limits::{AFTERMATH, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AFTERMATH, ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 pub(super) struct Writes<'w, 'a> {
     /// The roots of all actions that write, in the order of their starts.
@@ -175,9 +178,8 @@ impl<'w, 'a> Writes<'w, 'a> {
                 .node()
                 .filter(|&it| forest[it].children.len() == 1)
                 .and_then(|it| forest.outcome_source(it));
-            let is_early = own.start.is_some_and(|start| start.since(line.last()) > Some(SLACK));
             let is_a_success = line.level == Level::Record || (line.succeeded() && line.is_tied_only_by_time());
-            is_a_success && (is_early || !told.is_some_and(Node::was_answered))
+            is_a_success && (may_precede(line, own) || !told.is_some_and(Node::was_answered))
         };
         is_loose && (is_late() || is_unanswered())
     }
@@ -192,14 +194,63 @@ impl<'w, 'a> Writes<'w, 'a> {
         {
             false
         } else if self.owners[&call.id] != self.owners[&own.id] {
-            let is_refused_alike = call.did_not_run() && call.facts.tool.is_some() && call.facts.tool == own.facts.tool;
-            self.is_like_record(line, call) || (line.level == Level::Answer && line.succeeded() && is_refused_alike)
+            self.is_like_record(line, call)
         } else {
             let is_closed =
                 self.trees.tries_that_may_have_run(call.id) == 0 || call.did_not_run() || nodes().any(Node::succeeded);
             let is_duplicated = !is_void(line) && nodes().any(Node::succeeded) && !nodes().any(is_void);
             is_closed && !is_duplicated
         }
+    }
+
+    /// A request that only its time ties to any call, and whose ending no call passes on, may be an earlier try of any
+    /// like call that was under way, and that went on to succeed or was refused with no request surely its own.
+    pub fn by_anonymous_try(&self) -> Vec<(ActionId, NodeId)> {
+        let (forest, vocabulary) = (self.trees.forest, self.trees.tools.vocabulary);
+        let is_passed_on = |line: &Node<'_>| {
+            let told = line.parent.node().and_then(|parent| forest.outcome_source(parent));
+            // An answer stands for one success.
+            let is_its_last = line.parent.node().is_some_and(|parent| forest[parent].children.last() == Some(&line.id));
+            match line.succeeded() {
+                true => {
+                    is_its_last
+                        && told.is_some_and(Node::was_answered)
+                        && !may_precede(line, &forest[forest.root(line.id)])
+                }
+                false => {
+                    explains(told, line) && forest.lineage(line.id).all(|it| is_passed_on_as(line, it.facts.status))
+                }
+            }
+        };
+        let is_anonymous = |line: &&Node<'_>| {
+            matches!(line.level, Level::Answer | Level::ProxyTry)
+                && line.writer.hop == Hop::Supplier
+                && line.facts.writes() == Some(true)
+                && (line.parent.is_ambiguous() || line.is_tied_only_by_time())
+                && line.began().is_none()
+                && forest.nodes(line.id).all(|node| node.facts.links().next().is_none() && !node.facts.states_intent())
+                && self.trees.tries_that_may_have_run(line.id) > 0
+                && !is_passed_on(line)
+        };
+        let mut found = Vec::new();
+        for line in forest.all().filter(is_anonymous) {
+            let endpoint = line.facts.request.as_ref().and_then(Request::endpoint);
+            let may_have_sent_it = |call: &&Node<'_>| {
+                let names = call.facts.tool.as_ref().zip(endpoint.as_ref());
+                let went_on = call.succeeded() && !line.succeeded() && call.last().since(line.last()) > Some(ECHO);
+                let is_its_own = |request: &Node<'_>| {
+                    request.level != Level::Call
+                        && (request.writer.hop != Hop::Supplier || request.parent.strength() > Some(Strength::Time))
+                };
+                ((call.did_not_run() && !forest.nodes(call.id).any(is_its_own)) || went_on)
+                    && call.id != forest.root(line.id)
+                    && names.is_some_and(|(tool, made)| vocabulary.makes(tool, made) != Some(false))
+                    && has_room_for(call, line)
+                    && !is_after(line, call.last())
+            };
+            found.extend(self.near(line).filter(may_have_sent_it).map(|call| (self.owners[&call.id], line.id)));
+        }
+        found
     }
 
     /// A call whose start is lost may be the second dispatch of one beside it, whose arguments its answer repeats.
@@ -221,6 +272,11 @@ impl<'w, 'a> Writes<'w, 'a> {
         }
         found
     }
+}
+
+/// A time in whole seconds may stand for a moment well before the call began.
+fn may_precede(line: &Node<'_>, call: &Node<'_>) -> bool {
+    call.start.is_some_and(|start| start.since(line.last()) > Some(SLACK))
 }
 
 fn is_after(later: &Node<'_>, earlier: &TimedEvent<'_>) -> bool {
@@ -317,6 +373,22 @@ mod tests {
             access(3, 201)
         );
         assert!(!actions(&logs).iter().any(|action| action.contains("not_executed")), "{:?}", actions(&logs));
+    }
+
+    #[test]
+    fn a_failed_request_that_no_call_passes_on_may_be_a_refused_calls() {
+        for (status, is_cleared) in [(500, false), (504, true)] {
+            let logs = format!(
+                r#"agent.log
+                00:02.0 calling tool create_order sku=A-1 rpc_id=2
+                00:02.0 calling tool create_order sku=B-2 rpc_id=3
+                00:02.3 tool create_order failed status=504 rpc_id=3
+                00:02.5 tool create_order failed rpc_id=2 error="Client error '429 Too Many Requests' for url 'https://shop.example/v1/orders'"
+                supplier.log
+                00:02.2 POST /v1/orders status={status}"#
+            );
+            assert_eq!(actions(&logs).iter().any(|it| it.contains("not_executed")), is_cleared, "{status}");
+        }
     }
 
     #[test]
