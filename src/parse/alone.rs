@@ -122,7 +122,7 @@ impl Alone {
                 self.changed_ids.extend(update.facts.receipts.into_iter().map(|id| id.value));
                 self.new_state = update.facts.state;
             }
-            self.is_a_step |= part.step_tags.is_some();
+            self.is_a_step |= part.step.is_some();
             self.retracts |= !part.rolled_back.is_empty();
             let speaks_alone = !part.statements().is_empty();
             self.cue = Cue::of(&mut part, parsers, known);

@@ -286,7 +286,19 @@ fn tell_apart(
     let mut parties = shared_fields(&one.parties, &other.parties).peekable();
     let is_cut = parties.peek().is_some() && parties.all(|(one, other)| !differ(&one.value, &other.value));
     (one.parties_differ(other) && !is_cut)
-        || fields.any(|(one, other)| tells_apart(&one.name) && differ(&one.value, &other.value))
+        || fields.any(|(one, other)| {
+            (tells_apart(&one.name) && differ(&one.value, &other.value)) || are_two_parts(&one.value, &other.value)
+        })
+}
+
+/// A debit and its credit, or `1 of 2` and `2 of 2`, under whatever name.
+fn are_two_parts(one: &str, other: &str) -> bool {
+    let are_sides = |[debit, credit]: [&str; 2]| {
+        [[one, other], [other, one]].iter().any(|it| is_one_of(it[0], &[debit]) && is_one_of(it[1], &[credit]))
+    };
+    let places = one.split_once(" of ").zip(other.split_once(" of "));
+    [["d", "c"], ["dr", "cr"], ["debit", "credit"]].into_iter().any(are_sides)
+        || places.is_some_and(|(mine, theirs)| mine.0 != theirs.0 && mine.1 == theirs.1 && mine.1.parse::<u8>().is_ok())
 }
 
 #[cfg(test)]

@@ -104,7 +104,12 @@ fn guessed_hop(events: &[&Event]) -> Hop {
     let by_wording = commonest(
         events.iter().filter(|event| is_call_line(event) || !has_calls).map(|event| event.line.hop.by_wording),
     );
+    // Whoever sends a request learns of its record only from the answer.
+    let records_before_answering = events.windows(3).any(|it| {
+        matches!([&it[0].what, &it[1].what, &it[2].what], [What::RequestSent, What::Recorded(_), What::RequestEnded(_)])
+    });
     match (has_calls, has_requests) {
+        (false, true) if records_before_answering => Hop::Supplier,
         (true, true) => Hop::Server,
         (true, false) => by_wording.filter(|&hop| hop != Hop::Supplier).unwrap_or(Hop::Client),
         (false, true) if !any(&|event| event.what == What::RequestSent) => {

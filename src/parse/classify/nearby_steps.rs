@@ -1,4 +1,4 @@
-//! Events go in, with the lines that tell of a write and name no call. A refusal comes out marked if such a line, or a
+//! Events go in, with the lines that may tell of a write and have no id. A refusal comes out marked if such a line, or a
 //! failure that names nothing, stands between it and its call's start.
 //!
 //! Libraries seldom log the call's id, so only its place ties an `INSERT` or an SDK's timeout to the call.
@@ -9,18 +9,17 @@ use foldhash::HashMap;
 
 use crate::model::event::{Event, Outcome, Sign, What};
 use crate::model::place::{FileId, Place};
-use crate::parse::parsed_record::ParsedRecord;
+use crate::parse::parsed_record::{ParsedRecord, StepClues};
 
 pub struct NearbyStep {
     pub place: Place,
     pub stream: String,
-    /// Such as its thread.
-    pub tags: Vec<String>,
+    pub clues: StepClues,
 }
 
 impl NearbyStep {
     pub fn take_from(parsed: &mut ParsedRecord) -> Option<Self> {
-        Some(Self { tags: parsed.step_tags.take()?, place: parsed.place(), stream: parsed.stream().to_owned() })
+        Some(Self { clues: parsed.step.take()?, place: parsed.place(), stream: parsed.stream().to_owned() })
     }
 }
 
@@ -35,7 +34,7 @@ pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<Re
     steps.extend(events.iter().filter(may_have_run).map(|Event { line, facts, .. }| NearbyStep {
         place: line.place,
         stream: line.stream.clone(),
-        tags: facts.tags.clone(),
+        clues: StepClues { tags: facts.tags.clone(), references: vec![] },
     }));
     steps.sort_by_key(|step| step.place);
     let mut calls = Vec::new();
@@ -44,9 +43,10 @@ pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<Re
         // A log may run newest first.
         let (top, bottom) = (first.place.min(last), first.place.max(last));
         let below = &steps[steps.partition_point(|step| step.place <= top)..];
-        let may_be_its_own = |step: &NearbyStep| {
-            let is_anothers = !facts.tags.is_empty() && !step.tags.is_empty() && step.tags[0] != facts.tags[0];
-            step.stream == first.stream && !is_anothers
+        let may_be_its_own = |NearbyStep { stream, clues, .. }: &NearbyStep| {
+            let is_anothers = clues.tags.first().zip(facts.tags.first()).is_some_and(|(one, other)| one != other);
+            let names_it = clues.references.iter().any(|named| facts.reference() == Some(named));
+            *stream == first.stream && if clues.references.is_empty() { !is_anothers } else { names_it }
         };
         calls.push((last.file, top.line..bottom.line));
         if below.iter().take_while(|step| step.place < bottom).any(may_be_its_own)

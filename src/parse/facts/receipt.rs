@@ -1,5 +1,7 @@
 //! A line's fields, prose or `Location` go in; the ids that may be the supplier's come out, likeliest first.
 
+use serde_json::Value;
+
 use super::made::{ID_WORDS, SHORTEST_NUMBER};
 use super::record::{flatten, is_placeholder, role_of};
 use crate::base::secrets::is_secret_name;
@@ -9,6 +11,7 @@ use crate::model::event::{Facts, Named};
 use crate::parse::syntax::line::Line;
 use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::token::{is_url, trimmed};
+use crate::parse::syntax::value::scalar;
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 /// So many words may lie between the name of a credential and its value.
@@ -41,6 +44,22 @@ pub fn lift(facts: &mut Facts, subject: &str, vocabulary: &Vocabulary) {
 pub fn is_named_as_receipt(field: &Named, subject: &str, vocabulary: &Vocabulary) -> bool {
     let is_suppliers_reference = || role_of(&field.name, vocabulary) == Some(Role::OurRef);
     receipt_rank(field, subject, vocabulary).map_or_else(is_suppliers_reference, |rank| rank <= 3)
+}
+
+/// The answer has a field that is named as a record's id, and it holds nothing.
+pub fn has_blank_place(answer: &Value, subject: &str, vocabulary: &Vocabulary) -> bool {
+    answer.as_object().into_iter().flatten().any(|(name, value)| {
+        let is_named = || {
+            let filled = Named { name: name.clone(), value: "A-1234".to_owned() };
+            words(name).last().is_some_and(|last| is_one_of(last, &["id", "number"]))
+                && receipt_rank(&filled, subject, vocabulary).is_some_and(|rank| rank <= 4)
+        };
+        match value {
+            Value::Object(members) if !members.is_empty() => has_blank_place(value, subject, vocabulary),
+            Value::Array(_) | Value::Bool(_) => false,
+            _ => scalar(value).is_none_or(|text| is_placeholder(&text)) && is_named(),
+        }
+    })
 }
 
 /// A credential, a time, a value that is not shown whole, or the id of a request, a tool call or a model's message.
@@ -96,8 +115,8 @@ fn receipt_rank(field: &Named, subject: &str, vocabulary: &Vocabulary) -> Option
     // `order=4471208`. Under a name for money, a number may be the sum.
     let is_its_number = || {
         let is_a_number = field.value.len() >= SHORTEST_NUMBER && field.value.bytes().all(|it| it.is_ascii_digit());
-        let is_money = ["payment", "refund"].iter().any(|kind| vocabulary.makes(kind, noun) == Some(true));
-        is_a_number && parts.len() == 1 && singular(noun) == *noun && vocabulary.is_record(noun) && !is_money
+        let is_money = || ["payment", "refund"].iter().any(|kind| vocabulary.makes(kind, noun) == Some(true));
+        is_a_number && parts.len() == 1 && singular(noun) == *noun && vocabulary.is_record(noun) && !is_money()
     };
     match vocabulary.makes(subject, noun) {
         Some(true) | None if !is_party && !named_as_id && is_its_number() => Some(2),

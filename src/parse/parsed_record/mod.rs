@@ -78,8 +78,8 @@ pub struct ParsedRecord {
     pub echoes: Vec<String>,
     /// The ids on a line that says something which no rule accounts for.
     pub unexplained_ids: Vec<String>,
-    /// The tags of a line that tells of a write, and names no call.
-    pub step_tags: Option<Vec<String>>,
+    /// For a line that may tell of a write, and has no call's id.
+    pub step: Option<StepClues>,
     /// The label under which it quotes the model or the user, unless that names a program.
     pub speaker: Option<String>,
     /// The ids of the records that it may take back.
@@ -90,6 +90,15 @@ pub struct ParsedRecord {
     pub update: Option<Box<Statement>>,
     /// What it holds of a history or a trace, until the collector of calls takes it.
     pub structure: Option<Box<Found>>,
+}
+
+/// What says whose step a line may be, beside its place.
+#[derive(Clone, Debug, Default)]
+pub struct StepClues {
+    /// Such as its thread.
+    pub tags: Vec<String>,
+    /// If there are any, it is only a step of a call with one of these references.
+    pub references: Vec<String>,
 }
 
 impl ParsedRecord {
@@ -121,7 +130,7 @@ impl ParsedRecord {
             forced: None,
             echoes: vec![],
             unexplained_ids: vec![],
-            step_tags: None,
+            step: None,
             speaker: None,
             undone_ids: vec![],
             rolled_back: vec![],

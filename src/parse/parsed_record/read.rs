@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ParsedRecord, PossibleTool, unread};
+use super::{ParsedRecord, PossibleTool, StepClues, unread};
 use crate::base::text::each_word;
 use crate::base::time::Span;
 use crate::input::Form;
@@ -18,7 +18,7 @@ use crate::parse::statement::{Statement, hash};
 use crate::parse::structures::{audit, frame, row, webhook};
 use crate::parse::syntax::dump;
 use crate::parse::syntax::line::Line;
-use crate::parse::syntax::names::is_compound;
+use crate::parse::syntax::names::{is_compound, looks_like_id, tokens};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::tool_names::Known;
 use crate::parse::vocabulary::{Role, Sense, Senses, Vocabulary};
@@ -191,10 +191,19 @@ impl ParsedRecord {
         let has = |role| line.value(role).is_some();
         let ids = (has(Role::CallId) && is_unexplained()).then(|| identifiers::identity(line, vocabulary).ids);
         self.unexplained_ids = ids.into_iter().flatten().map(|id| id.value).collect();
-        let names_no_call = statements.is_some_and(<[_]>::is_empty) && !has(Role::CallId) && !has(Role::OurRef);
-        // A JSON-RPC id is used again, so only its place ties such a line to a call.
-        let tells_of_work = side_work == Some(SideWork::Writes) || (has(Role::RpcId) && is_unexplained());
-        self.step_tags = (names_no_call && tells_of_work).then(|| line.tags.clone());
+        if !may_write || has(Role::CallId) {
+            return self.step = None;
+        }
+        // A JSON-RPC id and a reference are used again, so only its place ties such a line to a call.
+        let is_a_warning = line.level == Severity::Warning && !self.logger.is_some_and(|it| it.is_infrastructure);
+        let is_anyones = statements.is_some_and(<[_]>::is_empty)
+            && !has(Role::OurRef)
+            && (side_work == Some(SideWork::Writes) || has(Role::RpcId) || is_a_warning);
+        let in_words = tokens(&line.prose).filter(|it| looks_like_id(it) && !it.contains(char::is_lowercase));
+        let named = line.texts(Role::OurRef).chain(in_words.map(str::to_owned));
+        let references = if is_anyones { vec![] } else { named.collect() };
+        let may_be_a_step = (is_anyones || !references.is_empty()) && is_unexplained();
+        self.step = may_be_a_step.then(|| StepClues { tags: line.tags.clone(), references });
     }
 }
 

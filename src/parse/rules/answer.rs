@@ -52,7 +52,7 @@ struct Rule {
 }
 
 /// The first that holds decides.
-const RULES: [Rule; 16] = [
+const RULES: [Rule; 17] = [
     Rule {
         name: "result_flags_failure",
         when: |it| it.flags(Role::SuccessFlag).any(|good| !good),
@@ -148,6 +148,14 @@ const RULES: [Rule; 16] = [
         },
         finds: ResultKind::Succeeded(Basis::Stated),
         sample: "Your booking is VAN-310",
+    },
+    Rule {
+        name: "receipt_is_blank",
+        when: |it| {
+            it.facts.receipts.is_empty() && receipt::has_blank_place(it.value, it.subject, it.wording.vocabulary)
+        },
+        finds: ResultKind::Odd("its place for a receipt is empty"),
+        sample: r#"{"booking_id": "", "remark": "full"}"#,
     },
     Rule { name: "answered", when: |_| true, finds: ResultKind::Succeeded(Basis::Guess), sample: "Done" },
 ];

@@ -18,6 +18,7 @@ const MAX_DEPTH: usize = 5;
 pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Vocabulary) -> Option<Sign> {
     let is_set = *value == true || is_a_count(value);
     match role.filter(|_| is_set) {
+        _ if is_a_count(value) && may_count_work(name, vocabulary) => Some(Sign::EarlierStep),
         Some(Role::Replayed) => Some(Sign::Exists),
         Some(Role::Partial) => Some(Sign::EarlierStep),
         None if *value == true && vocabulary.senses(name).has(Sense::Pending) => Some(Sign::Exists),
@@ -27,6 +28,15 @@ pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Voca
             (is_set && is_work && !counts_bytes).then_some(Sign::EarlierStep)
         }
     }
+}
+
+/// `rows_kept`, `cumQty`: it counts pieces, and is not known to count only those that were asked for or turned down.
+fn may_count_work(name: &str, vocabulary: &Vocabulary) -> bool {
+    const HARMLESS: [NamePart; 5] =
+        [NamePart::Pieces, NamePart::Bound, NamePart::Trouble, NamePart::Malformed, NamePart::Demand];
+    let name = name.rsplit('.').next().unwrap_or(name);
+    let is_harmless = |word: &str| HARMLESS.iter().any(|&part| vocabulary.is(word, part)) || vocabulary.is_record(word);
+    vocabulary.has(name, NamePart::Pieces) && !each_word(name).all(|word| is_harmless(&word))
 }
 
 /// A refusal's body, headers and history may stand under any names, in a structure or flattened.
@@ -100,7 +110,7 @@ fn in_member(name: &str, value: &Value, wording: Wording<'_>) -> Option<Sign> {
     // `"imported": 18`
     let is_work = |word: &str| {
         let is_over = is_one_of(word, &["completed", "finished"]);
-        !vocabulary.is(word, NamePart::Trouble)
+        !(vocabulary.is(word, NamePart::Trouble) || vocabulary.is(word, NamePart::Bound))
             && (is_over || wording.is_done(word) || stems(word).any(|stem| vocabulary.names_work(&stem)))
     };
     let counts_work = (is_a_count(value) || value.as_array().is_some_and(is_filled))
@@ -142,6 +152,7 @@ mod tests {
             (r#"{"errors": {"external_id": [{"error": "vergeben"}]}}"#, Sign::Exists),
             (r#"{"errors": {"plate": ["holds a booking for that day"]}}"#, Sign::Exists),
             (r#"{"message": "Row 19 is bad", "imported": 18}"#, Sign::EarlierStep),
+            (r#"{"message": "Row 38 is bad", "progress": {"rows_total": 90, "rows_kept": 37}}"#, Sign::EarlierStep),
             (r#"{"error": "bad row", "rows_updated": [4, 5]}"#, Sign::EarlierStep),
         ] {
             assert_eq!(sign(body), Some(expected), "{body}");
@@ -153,6 +164,7 @@ mod tests {
         for body in [
             r#"{"errors": {"external_id": ["is too long"], "day": ["vergeben"]}}"#,
             r#"{"errors": {"reference": ["is invalid"]}, "duplicate": false}"#,
+            r#"{"error": "not enough", "requested_qty": 5, "qty_in_stock": 3, "max_items": 9, "invalid_rows": 2}"#,
             r#"{"day": ["can't be a Sunday"], "hours": ["Ensure this value is less than 9."]}"#,
             r#"{"message": "Row 1 is bad", "imported": 0, "skipped": 40, "failed": 1, "allowed": ["a"], "expected": 3}"#,
         ] {

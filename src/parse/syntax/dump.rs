@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::line::{Field, Line};
 use super::token::trimmed;
+use super::value::scalar;
 use crate::base::text::{each_word, is_one_of, words};
+use crate::model::caveat::Caveat;
 use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
 
 /// All that a line may say before a body.
@@ -60,7 +62,10 @@ pub fn lists_headers(line: &Line) -> bool {
 
 /// `text` is the whole line.
 pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail> {
-    let headers = || Some(telling_headers(text, vocabulary)).filter(|found| !found.is_empty()).map(Detail::Headers);
+    let headers = || {
+        let found = [telling_headers(text, vocabulary), caveats(line)].concat();
+        (!found.is_empty()).then_some(Detail::Headers(found))
+    };
     if let Some(half) = heading(text) {
         Some(Detail::Heading(half))
     } else if lists_headers(line) {
@@ -127,6 +132,16 @@ fn is_a_label(text: &str) -> bool {
     let text =
         text.trim_start().split_once(' ').map(|it| it.1).filter(|it| it.starts_with("response body")).unwrap_or(text);
     each_word(text).all(|word| !word.contains(char::is_alphabetic) || is_one_of(&word, &BODY_LABELS))
+}
+
+/// Those of a list of headers that tell of a cached copy or of more pages.
+fn caveats(line: &Line) -> Vec<Field> {
+    let listed = line.structures.iter().filter(|_| lists_headers(line)).filter_map(Value::as_object).flatten();
+    let field = |(name, value): (&String, &Value)| {
+        Caveat::of_header(&name.to_ascii_lowercase(), &scalar(value.get(0).unwrap_or(value))?)?;
+        Some(Field { name: format!("headers.{name}"), role: Some(Role::Ambient), value: value.clone() })
+    };
+    listed.filter_map(field).collect()
 }
 
 /// Those that give a key, a replay, a wait, the number of a try or an error.

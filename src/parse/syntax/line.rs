@@ -293,7 +293,13 @@ fn holds_fields(role: Option<Role>, object: &Value, vocabulary: &Vocabulary) -> 
         Some(Role::Result) => {
             // A logger's context, after a message that ends in "response".
             let is_context = object["status"].is_u64() && has(&[Role::CallId]);
-            is_http || is_context || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context]) && !has(&[Role::Id]))
+            // pino writes an answer's status and headers apart from its body.
+            let is_a_head =
+                object["statusCode"].is_u64() && !has(&[Role::Id, Role::Result, Role::Message, Role::Error]);
+            is_http
+                || is_context
+                || is_a_head
+                || (has(&[Role::Status]) && has(&[Role::Payload, Role::Context]) && !has(&[Role::Id]))
         }
         Some(Role::Payload) => is_http || names_a_call(object, vocabulary) || has(&[Role::Tool, Role::Arguments]),
         _ => true,

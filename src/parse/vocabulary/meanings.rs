@@ -149,6 +149,10 @@ pub enum NamePart {
     Malformed,
     /// In such a complaint, it denies, demands or compares.
     Demand,
+    /// Names what a batch or an order is counted in: `rows`, `qty`.
+    Pieces,
+    /// Says of such a count that it is what was asked for, or what there is room for.
+    Bound,
     /// Ends the name of something that is not a tool.
     NotTool,
     /// A reference with this word is the supplier's, and so a receipt.

@@ -194,7 +194,10 @@ impl<'a> ActionView<'_, 'a> {
             };
             let applies = |sign: &Sign| match sign {
                 Sign::SeveralTries => is_only_try,
-                Sign::NearbyStep => !self.sends_one_request(),
+                // A call that took seconds had time for more than was declared.
+                Sign::NearbyStep => {
+                    !self.sends_one_request() || self.forest[self.forest.root(leaf)].took() > Some(TOLERATED_SKEW)
+                }
                 _ => true,
             };
             if !failure.remarks.receipts.iter().all(was_sent) {

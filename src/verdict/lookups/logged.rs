@@ -247,7 +247,10 @@ impl<'a> LoggedRead<'_, 'a> {
         };
         if let Some((_, request)) = elsewhere.or_else(|| reads().find(|(_, asked)| self.lists_something_else(asked))) {
             Some(format!("it asked {}{}, and the write was not seen to go there", request.host, request.path))
-        } else if self.nodes().any(|node| self.view.nodes().any(|write| is_for_another_party(write, node))) {
+        } else if self
+            .nodes()
+            .any(|node| self.view.nodes().any(|write| is_for_another_party(write, node, self.view.forest)))
+        {
             Some("it asked for another user or account".to_owned())
         } else {
             (!self.nodes().any(is_fresh_answer)).then(|| "no line shows that the supplier itself answered".to_owned())
@@ -299,9 +302,12 @@ fn lie_apart(write: &Request, read: &Request) -> bool {
 }
 
 /// The read names another party than the write, or its request leaves out the account that the write's went to.
-fn is_for_another_party(write: &Node<'_>, read: &Node<'_>) -> bool {
+fn is_for_another_party(write: &Node<'_>, read: &Node<'_>, forest: &Forest<'_>) -> bool {
+    let is_under_a_request = read.parent.node().is_some_and(|parent| forest[parent].level == Level::Request);
     let (written, asked) = (&write.facts.parties, &read.facts.parties);
-    let are_requests = [write, read].iter().all(|it| it.level == Level::Request) && write.writer.id == read.writer.id;
+    // An answer under a request's own line need not repeat what that sent.
+    let is_all_of_it = read.level == Level::Request || (read.level == Level::Answer && !is_under_a_request);
+    let are_requests = write.level == Level::Request && is_all_of_it && write.writer.id == read.writer.id;
     shared_fields(written, asked).any(|(one, other)| one.value != other.value)
         || (are_requests && shared_fields(written, asked).count() < written.len())
 }

@@ -14,7 +14,10 @@ use crate::parse::layouts::path::Node;
 use crate::parse::syntax::line::{Line, is_wrapper, member_roles};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::value::{self, opens_structure, scalar};
-use crate::parse::vocabulary::Role;
+use crate::parse::vocabulary::{Role, Vocabulary};
+
+/// Four fields of JSON, split at their quotes.
+const OPENING_PIECES: usize = 16;
 
 /// JSON that is no log line needs only one of these, or of `CUES`.
 static PLAIN_CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -43,7 +46,7 @@ pub fn find(record: &Record, parsers: &Parsers) -> Option<Found> {
         return None;
     }
     let rules: Vec<_> = parsers.field_rules_for(text).collect();
-    let may_hold_parts = match is_json && !is_levelled(text) {
+    let may_hold_parts = match is_json && !is_levelled(text, vocabulary) {
         true => record.form == Form::Span || !rules.is_empty() || PLAIN_CUES.is_match(text) || CUES.is_match(text),
         false if rules.iter().any(|&(layout, _)| is_own(layout)) => true,
         false => CUES.is_match(text) && (lists_objects(text) || text.contains(dspy::FIRST_TOOL)),
@@ -107,7 +110,15 @@ fn lists_objects(text: &str) -> bool {
 }
 
 /// A quick test for JSON with a level of its own, and no start.
-fn is_levelled(text: &str) -> bool {
+fn is_levelled(text: &str, vocabulary: &Vocabulary) -> bool {
     let is_outermost = |at: usize| text[..at].matches('{').count() == 1 + text[..at].matches('}').count();
-    text.starts_with('{') && text.find("\"level\"").is_some_and(is_outermost) && !text.contains("\"startTime\"")
+    // Under another name than `level`, only a level's word among the opening fields counts.
+    let opens_with_one = || {
+        let pieces = Vec::from_iter(text[1..].split('{').next().unwrap_or_default().split('"').take(OPENING_PIECES));
+        let gives_it = |it: &[&str]| vocabulary.role(it[0]) == Some(Role::Level) && Severity::named(it[2]).is_some();
+        pieces.windows(3).filter(|it| it[1].trim() == ":").any(gives_it) && !text.contains("\"start")
+    };
+    text.starts_with('{')
+        && (text.find("\"level\"").is_some_and(is_outermost) || opens_with_one())
+        && !text.contains("\"startTime\"")
 }

@@ -32,6 +32,8 @@ const MAKING_WORDS: [&str; 19] = [
     "creacion",
     "alta",
 ];
+/// An `Order Date` is when the order was made, as a `Booking Date` need not be.
+const DATED_WHEN_MADE: [&str; 6] = ["transaction", "order", "purchase", "sale", "entry", "request"];
 /// A record is made no later than any of these.
 const LATER_WORDS: [&str; 8] = ["updated", "modified", "paid", "posted", "processed", "completed", "sent", "booked"];
 const OTHER_NAMES: [(&str, &[&str]); 2] = [
@@ -66,8 +68,9 @@ pub fn is_pointer(name: &str) -> bool {
 /// When the record was made. A due date or a day of delivery says nothing of that, nor does a part's own time.
 pub fn made_at(cells: &[Named]) -> Option<Stamp> {
     let rank = |name: &str| {
-        let is_plain =
-            |word: &str| TIME_WORDS.contains(&word) || is_one_of(word, &["utc", "gmt", "local", "transaction"]);
+        let is_plain = |word: &str| {
+            TIME_WORDS.contains(&word) || is_one_of(word, &["utc", "gmt", "local"]) || DATED_WHEN_MADE.contains(&word)
+        };
         let kinds =
             [has_word(name, &MAKING_WORDS), each_word(name).all(|it| is_plain(&it)), has_word(name, &LATER_WORDS)];
         let is_of_a_part =
