@@ -69,8 +69,10 @@ fn anywhere(name: &str, value: &Value, wording: Wording<'_>, depth: usize) -> Op
         }
         value => {
             let text = scalar(&value).filter(|text| !is_url(text))?;
-            // A list of allowed headers holds `Idempotency-Key`, so that word is broken up, whatever its first letter's case.
-            let tells_of_a_twin = || wording.senses(&text.replace("dempoten", "")).has(Sense::Conflict);
+            // A list of allowed headers holds those for the key and for a replay.
+            let is_a_header = |word: &str| matches!(vocabulary.role(word), Some(Role::Key | Role::Replayed));
+            let said = text.split([' ', ',']).filter(|word| !is_a_header(word));
+            let tells_of_a_twin = || wording.senses(&Vec::from_iter(said).join(" ")).has(Sense::Conflict);
             let by_count = tries::counted(name, &value).map(|_| Sign::SeveralTries);
             by_count.or_else(|| tells_of_a_twin().then_some(Sign::Exists))
         }
