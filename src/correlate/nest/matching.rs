@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::candidates::{self, Candidate, Unplaced};
-use super::parents::{OpenParent, OpenParents};
+use super::candidates::{self, Unplaced};
+use super::parents::{Candidate, OpenParent, OpenParents};
 use super::{fit, whole_layer};
 use crate::base::time::Span;
 use crate::correlate::choose::keep_preferred;

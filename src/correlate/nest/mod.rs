@@ -10,6 +10,7 @@ mod layers;
 mod matching;
 mod parents;
 mod strays;
+mod ties;
 mod whole_layer;
 
 pub use fit::{ends_with, is_passed_on_as, timing_error};

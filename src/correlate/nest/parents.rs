@@ -6,7 +6,7 @@ use crate::base::id::id_type;
 use crate::base::time::{Moment, Span};
 use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
-use crate::correlate::tree::{Forest, Level, Node, NodeId};
+use crate::correlate::tree::{Forest, Level, Link, Node, NodeId, Strength};
 use crate::model::event::{Cause, Facts, LineId, Named, Outcome};
 use crate::model::limits::{INDEXED_ARGUMENTS, NEIGHBOURS};
 
@@ -67,6 +67,25 @@ impl OpenParent {
         self.outcome.as_ref().is_some_and(|outcome| {
             outcome.succeeded() || *outcome == Outcome::Unconfirmed || outcome.cause().is_some_and(Cause::did_not_run)
         })
+    }
+}
+
+/// An open parent that a node could go under.
+#[derive(Clone, Copy)]
+pub struct Candidate<'p> {
+    pub open: &'p OpenParent,
+    pub strength: Strength,
+    /// How far outside the parent's time the node lies.
+    pub misfit: Span,
+}
+
+impl Candidate<'_> {
+    pub fn link(&self) -> Link {
+        Link { to: self.open.node, strength: self.strength }
+    }
+
+    pub fn is_on_time(&self) -> bool {
+        self.misfit == Span::ZERO
     }
 }
 

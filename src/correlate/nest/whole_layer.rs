@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::candidates::{Candidate, Unplaced};
+use super::candidates::Unplaced;
 use super::fit;
-use super::parents::{OpenParent, OpenParents};
+use super::parents::{Candidate, OpenParent, OpenParents};
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Parent, Strength};

@@ -1,69 +1,14 @@
 //! A tree of nodes goes in; the tries that it shows come out, each with how it ended.
 
 use super::attempt::{Attempt, Ending};
-use super::proof::Shortfall;
 use super::stages::is_another_write;
-use crate::base::text::cut_start;
 use crate::correlate::{Level, Node, NodeId, TimedEvent};
-use crate::model::codes::{Hop, Kind};
-use crate::model::event::{Cause, Claim, Confirmed, Failure, Key, Outcome, Request, Sign, What};
+use crate::model::codes::Kind;
+use crate::model::event::{Cause, Failure, Outcome};
 use crate::model::limits::{AT_ONCE, ECHO, QUICK_CONNECT};
 use crate::verdict::view::ActionView;
 
 impl<'a> ActionView<'_, 'a> {
-    /// A write's own lookups are not tries of it.
-    fn inner_tries(&self, id: NodeId) -> Vec<NodeId> {
-        let node = &self.forest[id];
-        let is_lookup = |child: &Node<'_>| {
-            self.kind == Kind::Write
-                && node.level == Level::Call
-                && child.level != Level::Call
-                && child.facts.writes() == Some(false)
-        };
-        let hides_failure = |child: &Node<'_>| child.is_implied && child.found_nothing();
-        let mut children: Vec<NodeId> = self.forest.sure_children(id).collect();
-        // A crash while handling an answer is no further try, nor is finding that the caller has gone.
-        let answered = children.iter().copied().find(|&child| self.forest.nodes(child).any(Node::succeeded));
-        let is_aftermath = |child: &Node<'_>| {
-            let Some(answered) = answered.map(|id| &self.forest[id]) else { return false };
-            // In a log that shows requests going out, what broke was no request if none is shown.
-            let would_be_shown =
-                [node, answered].iter().any(|it| it.level == Level::Request && it.writer.id == child.writer.id);
-            let needs_no_request = |cause: Cause| match cause {
-                Cause::BadReply | Cause::Cancelled => true,
-                Cause::Broken => would_be_shown,
-                _ => cause.is_vague(),
-            };
-            child.is_loose
-                && child.cause().is_some_and(needs_no_request)
-                && child.first().follows(answered.first()) == Some(true)
-        };
-        let last = children.last().copied();
-        children.retain(|&child| Some(child) == last || !self.leads_to_the_next(child, node));
-        children.retain(|&child| {
-            !is_aftermath(&self.forest[child]) && !is_lookup(&self.forest[child]) && !hides_failure(&self.forest[child])
-        });
-        children
-    }
-
-    /// A 307 or a 308 only says where to send the request. And one call's queries and its mutation share an RPC address,
-    /// where nothing but a failure is a reason to send the same again.
-    fn leads_to_the_next(&self, request: NodeId, call: &Node<'_>) -> bool {
-        let parts = || self.forest.nodes(request);
-        let is_calm = |node: &Node<'_>| {
-            let is_odd = node.facts.answer_form.as_ref().is_some_and(|answer| answer.oddity.is_some());
-            node.cause().is_none() && node.announcements.is_empty() && node.confirmed.is_none() && !is_odd
-        };
-        let has_status =
-            |statuses: &[u16]| parts().any(|it| it.facts.status.is_some_and(|code| statuses.contains(&code)));
-        let Node { facts, writer, .. } = &self.forest[request];
-        let is_a_step = facts.request.as_ref().is_some_and(|it| it.is_rpc)
-            && has_status(&[200])
-            && writer.hop != Hop::Supplier
-            && self.forest.lineage(call.id).any(|outer| outer.confirmed.is_some());
-        parts().all(is_calm) && (has_status(&[307, 308]) || is_a_step)
-    }
-
     /// `told` is the outer node whose ending is this node's too, unless it has a better one of its own.
     pub(super) fn fold(&self, id: NodeId, told: Option<&'a Node<'a>>) -> Vec<Attempt<'a>> {
         let node = &self.forest[id];
@@ -172,129 +117,6 @@ impl<'a> ActionView<'_, 'a> {
         };
         let was_left_waiting = request.facts.status.is_some() && request.cause().is_some_and(Cause::gave_up);
         request.level != Level::Call && if sent.is_some() { is_anothers() } else { was_left_waiting }
-    }
-
-    fn leaf(&self, id: NodeId, outcome_source: &'a Node<'a>) -> Attempt<'a> {
-        let is_lookup = self.kind == Kind::Write && self.only_looked_up(id, outcome_source);
-        let cause = outcome_source.cause();
-        let proof = cause.filter(|cause| cause.did_not_run()).map(|cause| self.prove(id, outcome_source, cause));
-        // A 409 may be any conflict. Another refusal counts as one only by its words.
-        let says_it_exists = cause == Some(Cause::Conflict) && outcome_source.facts.status.is_some_and(|it| it != 409);
-        let is_replay = outcome_source.outcome == Some(Outcome::Replayed)
-            || is_lookup
-            || self
-                .forest
-                .lineage(id)
-                .take_while(|node| node.children.len() < 2)
-                .any(|node| node.outcome == Some(Outcome::Replayed));
-        let ending = match (self.confirmation(outcome_source), proof) {
-            (Some(confirmed), _) if is_replay => Ending::Replayed(confirmed),
-            (Some(confirmed), _) => Ending::Succeeded(confirmed),
-            (None, Some(Ok(proof))) => Ending::DidNotRun(proof),
-            (None, _) => Ending::Open(cause),
-        };
-        let lineage = || self.forest.lineage(id);
-        let line = outcome_source.end.unwrap_or(self.forest[id].last());
-        let request =
-            lineage().filter(|node| node.level != Level::Call).filter_map(|node| node.facts.request.as_ref()).last();
-        // A call's receipt is not that of the mail with which it ended.
-        let ends_with_a_notice =
-            outcome_source.level == Level::Call && request.is_some_and(|it| self.is_beside_the_write(it));
-        Attempt {
-            ending,
-            shortfall: proof.and_then(Result::err).or(says_it_exists.then_some(Shortfall::PointsToMore(Sign::Exists))),
-            leaf: id,
-            line,
-            began: lineage().find_map(Node::began).or(line.time),
-            stage: 0,
-            receipt: outcome_source
-                .facts
-                .receipt()
-                .or_else(|| self.forest[id].facts.receipt().filter(|_| self.forest[id].is_record_in_doubt()))
-                .filter(|_| outcome_source.succeeded() && !matches!(ending, Ending::Open(_)) && !ends_with_a_notice)
-                .map(str::to_owned),
-            key: self.key_of(id),
-            key_sent: self.key_sent(id),
-            request,
-            is_unseen: false,
-            is_noted: false,
-            is_lookup,
-            is_pending: lineage().any(|node| node.outcome == Some(Outcome::Pending)),
-        }
-    }
-
-    /// Whether the call's receipt came from a read: the read gives it, or a log that shows the action's other writes
-    /// shows only a search here, from the call's start to its end.
-    fn only_looked_up(&self, id: NodeId, outcome_source: &Node<'_>) -> bool {
-        let leaf = &self.forest[id];
-        // The try that a success over mere reads implies stands for the whole call.
-        let call = leaf.parent.node().filter(|_| leaf.is_implied).map_or(leaf, |parent| &self.forest[parent]);
-        let requests = || self.forest.nodes(call.id).filter(|node| node.level != Level::Call && !node.is_implied);
-        let reads = || requests().filter(|node| node.facts.writes() == Some(false));
-        let is_search = |read: &Node<'_>| {
-            let is_its_write = |write: &Node<'_>| {
-                let endpoint = |node: &Node<'_>| node.facts.request.as_ref().and_then(Request::endpoint);
-                write.writer.id == call.writer.id
-                    && write.facts.writes() == Some(true)
-                    && endpoint(write) == endpoint(read)
-            };
-            let is_prompt = call.end.is_some_and(|end| end.since(read.last()).is_none_or(|gap| gap <= AT_ONCE));
-            read.writer.id == call.writer.id
-                && read.succeeded()
-                && !read.found_nothing()
-                && is_prompt
-                && self.nodes().any(is_its_write)
-        };
-        let shows_only_reads = call.start.is_some() && requests().all(|node| node.facts.writes() == Some(false));
-        outcome_source.facts.receipt().is_some()
-            && reads()
-                .any(|read| read.facts.shares_receipt(&outcome_source.facts) || (shows_only_reads && is_search(read)))
-    }
-
-    /// What confirms the node's success, if it is one.
-    fn confirmation(&self, node: &Node<'_>) -> Option<Confirmed> {
-        let of_a_read = || Claim::exact((), "read_answered").confirmed().filter(|_| self.kind == Kind::Read);
-        let has_no_receipt = node.facts.receipts.is_empty();
-        // A tool that swallows a refusal says that it succeeded, and has no receipt to show.
-        let is_over_a_refusal = |parent: NodeId| {
-            let mut shown = self
-                .forest
-                .nodes(parent)
-                .filter(|inner| inner.level != Level::Call && !inner.is_implied && inner.outcome.is_some());
-            let is_the_calls_word = matches!(node.last().event.what, What::CallEnded(_));
-            is_the_calls_word && shown.next().is_some_and(Node::did_not_run) && shown.all(Node::did_not_run)
-        };
-        let is_doubted = has_no_receipt && node.is_implied && node.parent.node().is_some_and(is_over_a_refusal);
-        node.confirmed.filter(|_| !is_doubted).or_else(of_a_read).filter(|_| node.succeeded())
-    }
-
-    /// The key of the innermost call that shows it whole. A call whose start is missing may have had any.
-    pub(super) fn key_of(&self, id: NodeId) -> Option<&'a str> {
-        let is_further_call = |node: &Node<'_>| {
-            let siblings = node.parent.node().map_or(0, |parent| self.forest[parent].children.len());
-            node.level == Level::Call && node.start.is_none() && siblings > 1
-        };
-        let leaf = &self.forest[id];
-        // What fails long after a call was answered with an error belongs to a retry that no line shows.
-        let was_over = |call: &Node<'_>| {
-            call.level == Level::Call
-                && call.cause().is_some_and(|cause| !cause.got_no_answer())
-                && !call.facts.shares_id(&leaf.facts)
-                && !leaf.succeeded()
-                && leaf.last().since(call.last()).is_some_and(|gap| gap > QUICK_CONNECT)
-        };
-        let further_call = self.forest.lineage(id).position(is_further_call).map(|at| at + 1);
-        let reach = further_call.or_else(|| self.forest.lineage(id).position(was_over)).unwrap_or(usize::MAX);
-        let keys =
-            || self.forest.lineage(id).take(reach).filter_map(|node| Some((node.level, node.facts.key.value()?)));
-        let of_a_call = keys().find(|&(level, key)| level == Level::Call && cut_start(key).is_none());
-        of_a_call.or_else(|| keys().last()).map(|(_, key)| key)
-    }
-
-    pub(super) fn key_sent(&self, id: NodeId) -> &'a Key {
-        let shows_it =
-            |node: &&Node<'_>| node.level != Level::Call && node.facts.key != Key::NotShown && !node.is_implied;
-        self.forest.lineage(id).find(shows_it).map_or(&Key::NotShown, |node| &node.facts.key)
     }
 
     /// A success outranks whatever was seen further in.

@@ -2,6 +2,8 @@
 
 mod attempt;
 mod fold;
+mod inner;
+mod leaf;
 mod proof;
 mod refused;
 mod reissued;

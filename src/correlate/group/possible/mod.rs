@@ -2,12 +2,14 @@
 //!
 //! Nesting says which lines fit several parents, and this is where that and all other doubt reaches an action. A try may
 //! be an action's by its [`links`], by a link that fails the [`checks`], by its [`likeness`] to that action's attempts,
-//! or by its [`times`].
+//! by its [`times`], or because it has several possible [`senders`].
 
 mod checks;
 mod likeness;
 mod links;
+mod senders;
 mod times;
+mod writes;
 
 use super::action::{Action, ActionId, Owners};
 use super::trees::Trees;
@@ -17,7 +19,7 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
         actions.iter().enumerate().flat_map(|(at, action)| action.roots.iter().map(move |&root| (root, ActionId(at))));
     let owners: Owners = roots.collect();
     links::by_ambiguous_parent(actions, &owners, trees);
-    let writes = times::Writes::of(actions, &owners, trees);
+    let writes = writes::Writes::of(actions, &owners, trees);
     let found = [
         links::by_label(actions, &owners, trees),
         links::by_shared_id(actions, &owners, trees),

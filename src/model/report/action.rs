@@ -1,212 +1,17 @@
-//! The finished report: what every format shows, and what `--format json` prints.
+//! The report on one action.
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
-
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use super::citation::{Citation, Note, Quote};
 use crate::base::time::{Moment, ReportTime};
 use crate::model::codes::{
     Assumption, Class, Effect, Escalation, Fate, FindingCode, Happening, Hop, Kind, KindRule, Leaning, LookupOrigin,
     LookupOutcome, SettlingField, Step, Todo,
 };
 use crate::model::place::Place;
-
-pub const SCHEMA: u32 = 1;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    pub schema: u32,
-    pub summary: Summary,
-    /// The time of the last line read. Every verdict holds as of then.
-    pub evidence_until: Option<ReportTime>,
-    /// Most urgent first.
-    pub actions: Vec<ActionReport>,
-    /// The failed actions, added up by `todo` and currency.
-    #[serde(default)]
-    pub totals: Vec<Total>,
-    /// When each selected action began, healthy ones too, in no order.
-    #[serde(skip)]
-    pub starts: Vec<Moment>,
-    /// The credentials that the lines of the calls hold, until masking takes them out.
-    #[serde(skip)]
-    pub secrets: Vec<String>,
-    /// The ids of healthy actions that stand for others which are not listed, each with the number of those.
-    #[serde(skip)]
-    pub samples: Vec<(String, usize)>,
-    pub files: Vec<FileReport>,
-    /// Lines that look like a failed call, and were not understood or belong to no call.
-    pub unread: Vec<Quote>,
-    pub notes: Vec<Note>,
-    /// The tool definitions that the logs hold.
-    pub tools: Vec<ToolDefinition>,
-    /// Writes that were answered with neither success nor failure, by tool and form of answer.
-    #[serde(default)]
-    pub unconfirmed: Vec<UnconfirmedForm>,
-    /// How the exports fared against the confirmed writes, for each tool whose records they list. `notes` sum it up.
-    #[serde(default)]
-    pub exports: Vec<ExportCheck>,
-    /// Records in an export that were made while the logs ran, and that no call explains.
-    #[serde(default)]
-    pub unexplained: Vec<RecordCitation>,
-}
-
-/// An export proves that a write did not land only if it holds the tool's confirmed writes.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ExportCheck {
-    pub tool: String,
-    pub files: Vec<String>,
-    /// How many confirmed writes it holds.
-    pub holds: usize,
-    /// Those that it should hold and does not.
-    pub lacks: Vec<RecordCitation>,
-}
-
-/// A record at the supplier, and the line that shows it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct RecordCitation {
-    pub our_ref: Option<String>,
-    pub receipt: Option<String>,
-    pub evidence: Citation,
-}
-
-/// One form of answer that does not say whether a write succeeded.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct UnconfirmedForm {
-    pub tool: String,
-    /// The answer with its values left out.
-    pub form: String,
-    pub calls: usize,
-    pub example: Citation,
-    /// The lines of `triage.toml` that declare this form a success.
-    pub config: String,
-}
-
-/// The actions on one list that are in one currency, or that name none.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Total {
-    pub todo: Todo,
-    pub currency: Option<String>,
-    pub actions: usize,
-    /// An exact decimal. For `reverse`, it is the excess.
-    pub amount: Option<String>,
-    /// Those of `actions` that add nothing to `amount`, since theirs is not known.
-    pub without_amount: usize,
-}
-
-/// Why an open write leans one way, and what would settle it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct LeaningReport {
-    /// What probably happened, and what is unproven.
-    pub because: String,
-    /// The one setting, log or lookup that would settle it, in a sentence.
-    pub settled_by: String,
-    /// The field of `triage.toml` that would settle it, if one would.
-    pub setting: Option<SettlingField>,
-    /// For `succeeds_with`: the form of answer to list there.
-    pub form: Option<String>,
-    pub evidence: Vec<Citation>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Summary {
-    pub lines: u64,
-    pub unread: usize,
-    /// Selected actions in which something failed.
-    pub actions: usize,
-    /// Selected actions with no failed attempt and no duplicate.
-    pub healthy: usize,
-    /// Selected calls that were answered in a layout that hides the outcome.
-    pub hidden: usize,
-    /// Those of `hidden` that are writes.
-    pub hidden_writes: usize,
-    /// Selected writes, whether failed, healthy or hidden.
-    pub writes: usize,
-    /// Actions that the filters left out. Each call of a read counts as one.
-    pub filtered_out: usize,
-    /// Some input was cut short or could not be read.
-    pub partial: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct FileReport {
-    pub name: String,
-    pub lines: u64,
-    /// The hops whose lines it holds.
-    pub hops: Vec<Hop>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Citation {
-    pub file: String,
-    pub line: u64,
-}
-
-impl std::fmt::Display for Citation {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
-    }
-}
-
-/// A log line, as written.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Quote {
-    #[serde(flatten)]
-    pub at: Citation,
-    pub text: String,
-}
-
-/// Something worth knowing that is not a verdict.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Note {
-    pub code: NoteCode,
-    pub text: String,
-    pub evidence: Vec<Citation>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum NoteCode {
-    /// Input was cut short or unreadable.
-    PartialInput,
-    /// Start-up or `tools/list` failed, which calls no tool.
-    StartupFailure,
-    AmbiguousDate,
-    /// What someone noted in the journal.
-    Journal,
-    /// A line fits several actions, and proves nothing about any one.
-    AmbiguousLine,
-    /// The wait matches a program's default timeout.
-    KnownTimer,
-    /// The log that would settle an unknown effect, and where it is kept.
-    MissingLog,
-    /// Responses gained paths and lost none.
-    AddedPaths,
-    /// A time that the verdict needs has no known zone or date.
-    UnknownTime,
-    /// An export holds every confirmed write within its span, or is declared complete.
-    ExportComplete,
-    /// An export lacks a confirmed write, so what it lacks may still have landed.
-    ExportIncomplete,
-    /// An export holds records that no call explains.
-    UnexplainedRecords,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ToolDefinition {
-    pub name: String,
-    pub read_only_hint: Option<bool>,
-    pub idempotent_hint: Option<bool>,
-    /// The names of its arguments.
-    pub parameters: Vec<String>,
-    /// The argument that takes an idempotency key.
-    pub key_parameter: Option<String>,
-    /// The argument that takes our reference.
-    pub ref_parameter: Option<String>,
-    pub evidence: Citation,
-}
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
 /// One intended thing, and the verdict on it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -471,4 +276,18 @@ pub struct Advice {
     pub handover: Option<String>,
     /// The team's own runbook for this tool.
     pub runbook: Option<String>,
+}
+
+/// Why an open write leans one way, and what would settle it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LeaningReport {
+    /// What probably happened, and what is unproven.
+    pub because: String,
+    /// The one setting, log or lookup that would settle it, in a sentence.
+    pub settled_by: String,
+    /// The field of `triage.toml` that would settle it, if one would.
+    pub setting: Option<SettlingField>,
+    /// For `succeeds_with`: the form of answer to list there.
+    pub form: Option<String>,
+    pub evidence: Vec<Citation>,
 }
