@@ -24,7 +24,7 @@ const WORDS: &str = "auth creds csrf cvc cvv dsn jwt otp pan pass pat pem pin ps
     haslo heslo jeton mdp parol parola senha sifre";
 
 /// Words that hold a stem and mean something else.
-const LOOK_ALIKES: &str = "secretar secrétaire tokeniz tokenis passwordless cardnote";
+const LOOK_ALIKES: &str = "secretar secrétaire tokeniz tokenis passwordless cardnote signaturerequest";
 
 /// As a name's last word, these say something about a credential, and do not hold it.
 const ABOUT: &str = "algorithm amount arn at count enabled error exception expired expires expiry id ids in kind last length limit \
@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn what_settles_an_incident_is_no_secret() {
         let names = "idempotency_key idempotencyToken our_ref order_id key token_id authorization_id secret_name \
-            next_page_token max_tokens token_type bypass author secretary shipping passenger session_id";
+            next_page_token max_tokens token_type bypass author secretary shipping passenger session_id signature_request";
         for name in names.split(' ') {
             assert!(!is_secret_name(name), "{name}");
         }

@@ -142,9 +142,11 @@ fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
         let hides_its_body = node.facts.status == Some(200) && node.facts.body.is_none();
         // A tool may pass on the id from such a body, and leave out the rest.
         let repeats_its_id = || {
-            forest
-                .nodes(node.id)
-                .any(|inner| inner.level != Level::Call && objects(&inner) && inner.facts.shares_receipt(&node.facts))
+            let gives_it = |inner: &Node<'_>| {
+                let is_in_its_text = |id: &str| holds_id(&inner.last().event.line.text, id);
+                inner.facts.shares_receipt(&node.facts) || node.facts.receipt().is_some_and(is_in_its_text)
+            };
+            forest.nodes(node.id).any(|inner| inner.level != Level::Call && objects(&inner) && gives_it(inner))
         };
         (node.level == Level::Call || node.is_implied || hides_its_body)
             && (node.facts.receipts.is_empty() || repeats_its_id())

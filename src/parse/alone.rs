@@ -117,7 +117,7 @@ impl Alone {
             self.tools.extend(part.certain_tools().map(str::to_owned));
             self.candidate = part.candidate.take().or(self.candidate.take());
             self.other_ids.append(&mut part.unexplained_ids);
-            self.changed_ids.append(&mut part.undone_ids);
+            self.changed_ids.extend(part.undone_ids.drain(..).chain(part.remarked_ids.drain(..)));
             if let Some(update) = part.update.take() {
                 self.changed_ids.extend(update.facts.receipts.into_iter().map(|id| id.value));
                 self.new_state = update.facts.state;

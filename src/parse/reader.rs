@@ -10,6 +10,7 @@ use super::classify::{
 };
 use super::layouts::parsers::Parsers;
 use super::parsed_record::ParsedRecord;
+use super::rules::remarks::Remarks;
 use super::rules::undoing;
 use super::structures::calls::collector::Collector;
 use super::structures::row;
@@ -47,6 +48,7 @@ pub struct Reader<'a> {
     /// The ids on the lines that were not understood, and not kept.
     unexplained_ids: HashSet<String>,
     undone_ids: HashSet<String>,
+    remarks: Remarks,
     rollbacks: Vec<(Place, String)>,
     steps: Vec<NearbyStep>,
     sizes: logs::LineCounts,
@@ -65,6 +67,7 @@ impl<'a> Reader<'a> {
             structures: Collector::default(),
             unexplained_ids: HashSet::default(),
             undone_ids: HashSet::default(),
+            remarks: Remarks::default(),
             rollbacks: Vec::new(),
             steps: Vec::new(),
             sizes: logs::LineCounts::default(),
@@ -136,6 +139,7 @@ impl<'a> Reader<'a> {
             self.structures.add(parsed.record(), *found, self.kept.len());
         }
         self.undone_ids.extend(std::mem::take(&mut parsed.undone_ids));
+        self.remarks.add(parsed.file(), std::mem::take(&mut parsed.remarked_ids));
         self.rollbacks.extend(std::mem::take(&mut parsed.rolled_back).into_iter().map(|id| (parsed.place(), id)));
         self.steps.extend(NearbyStep::take_from(&mut parsed));
         self.sizes.note(parsed.place());
@@ -168,6 +172,7 @@ impl<'a> Reader<'a> {
         let refused_calls = nearby_steps::mark_refusals(self.steps, &mut events);
         updates::apply(&mut events);
         undoing::mark(&self.undone_ids, &mut events);
+        self.remarks.count(&mut events);
         retractions::mark_records(self.rollbacks, &mut events);
         logs::drop_unrelated(&mut events, &self.sizes, &self.parsers.vocabulary);
         let mut last_times: Vec<_> =

@@ -119,13 +119,16 @@ impl<'a> KeyStatus<'a> {
     }
 }
 
-/// A supplier knows nothing of the keys that another has seen. Each log names hosts in its own way.
+/// A supplier knows nothing of the keys that another has seen, nor one account of another's. Each log names them in its
+/// own way.
 fn has_one_supplier(view: &ActionView<'_, '_>) -> bool {
-    let mut hosts = HashMap::default();
+    let mut first = HashMap::default();
     let mut named =
         write_requests(view).filter(|(_, request)| !request.host.is_empty() && !view.is_beside_the_write(request));
-    named
-        .all(|(node, request)| hosts.entry(node.writer.id).or_insert(&request.host).eq_ignore_ascii_case(&request.host))
+    named.all(|(node, request)| {
+        let (facts, host) = first.entry(node.writer.id).or_insert((&node.facts, &request.host));
+        host.eq_ignore_ascii_case(&request.host) && !facts.parties_differ(&node.facts)
+    })
 }
 
 #[cfg(test)]

@@ -118,7 +118,7 @@ pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], seen: &SeenI
         let was_confirmed =
             is_quiet && is_the_suppliers && records.get(receipt).is_some_and(SupplierRecord::is_an_effect);
         let state = facts.state.clone().filter(|state| {
-            let came_later = was_confirmed && state.standing > Standing::NeverTookEffect;
+            let came_later = was_confirmed && matches!(state.standing, Standing::Undone | Standing::NotKnown);
             !is_as_meant(view, state, seen) && !came_later
         });
         let record = records.entry(receipt).or_insert(SupplierRecord { state: None, fields: None });
@@ -200,11 +200,14 @@ pub fn may_be_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other:
     let Some((one, other)) = one.fields.zip(other.fields) else { return false };
     let vocabulary = view.inputs.vocabulary;
     let is_its_own = |field: &Named, record: &Facts| {
-        let is_serial = field.value.len() > 3 && field.value.bytes().filter(u8::is_ascii_digit).count() > 2;
+        let is_a_sum = field.value.contains(['.', ',']) && Money::parse(&field.value).is_some();
+        let is_serial =
+            field.value.len() > 3 && field.value.bytes().filter(u8::is_ascii_digit).count() > 2 && !is_a_sum;
         let is_a_period = field.value.len() <= 7 && field.value.starts_with("20") && field.value.contains(['-', '/']);
         !vocabulary.has(&field.name, NamePart::Address)
             && !field.is_a_flag()
             && (vocabulary.has(&field.name, NamePart::PerRecord)
+                || vocabulary.has(&field.name, NamePart::RunningTotal)
                 || (is_serial && !is_a_period && !field.value.contains(' '))
                 || Stamp::parse(&field.value).is_some()
                 || record.receipt().is_some_and(|receipt| field.value.contains(receipt)))
@@ -237,7 +240,8 @@ fn numbers_a_part(field: &Named, record: &Facts) -> bool {
 /// One record gives the other's receipt as a value of its own, as a shop's order does its `name`.
 pub fn may_be_one(records: &Records<'_>, receipts: &[&str]) -> bool {
     let names = |receipt: &str, other: &str| {
-        receipt != other && records.get(receipt).and_then(|it| it.fields).is_some_and(|fields| fields.carries(other))
+        let holds = |fields: &Facts| fields.carries(other) || fields.receipts.iter().any(|id| id.value == other);
+        receipt != other && records.get(receipt).and_then(|it| it.fields).is_some_and(holds)
     };
     receipts.iter().any(|one| receipts.iter().any(|other| names(one, other)))
 }
@@ -279,7 +283,7 @@ fn tell_apart(
         let is_telling = |word: &str| {
             KINDS.contains(&word) || vocabulary.is(word, NamePart::Party) || vocabulary.is(word, NamePart::Money)
         };
-        each_word(name).any(|word| is_telling(&word))
+        (each_word(name).any(|word| is_telling(&word)) && !vocabulary.has(name, NamePart::RunningTotal))
             || view.action.facts.arguments.iter().any(|asked| plain(&asked.name) == plain(name))
     };
     let mut fields = shared_fields(&one.arguments, &other.arguments);

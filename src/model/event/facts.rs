@@ -88,6 +88,8 @@ pub struct Facts {
     pub state: Option<State>,
     /// Another line may take that record back.
     pub may_be_undone: bool,
+    /// How many lines say something of that record which is not understood.
+    pub remarks: u8,
     /// The user, tenant or account that the line names outside the arguments.
     pub parties: Fields,
     /// Whether its writer runs in production or in a test system, if it says.

@@ -120,6 +120,16 @@ mod tests {
     }
 
     #[test]
+    fn a_list_of_headers_does_so_only_if_one_is_not_routine() {
+        let listed =
+            |more: &str| format!("DEBUG request_id=c81f headers X-RateLimit-Limit=5 Cache-Control=private {more}");
+        assert_eq!(effect(IDLE, &listed(""), ""), NotExecuted);
+        for more in ["X-Shelf-Stage=held", "Location=/orders/PW-7712"] {
+            assert_eq!(effect(IDLE, &listed(more), ""), Unknown, "{more}");
+        }
+    }
+
+    #[test]
     fn a_read_or_a_check_under_the_calls_id_does_not() {
         assert_eq!(effect(IDLE, "DEBUG SELECT bay FROM vans request_id=c81f", ""), NotExecuted);
         assert_eq!(effect(IDLE, "DEBUG input validation passed request_id=c81f", ""), NotExecuted);

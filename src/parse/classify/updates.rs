@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::event::{Event, Named, What};
+use crate::model::event::{Event, Facts, Named, Outcome, Standing, What};
 use crate::model::place::FileId;
 use crate::parse::rules::new_state;
 use crate::parse::structures::webhook;
@@ -54,19 +54,31 @@ fn join_webhooks(events: &mut Vec<Event>) {
     events.retain(|_| is_kept.next() == Some(true));
 }
 
-/// Of the lines that may give a record a new state, keeps those that name one which their log has made. Such a line
-/// says nothing else: in "shipment updated shipment_id=SHP-7 status=cancelled", no try has failed.
+/// Of the lines that may give a record a new state, keeps those that name one which their log has made, or that
+/// turn down one which any log's write was answered with. Such a line says nothing else: in
+/// "shipment updated shipment_id=SHP-7 status=cancelled", no try has failed.
 pub fn keep_new_states(events: &mut Vec<Event>) {
     if events.iter().all(|event| event.rule != new_state::RULE) {
         return;
     }
     let mut made: HashMap<(FileId, String), (Named, Option<String>)> = HashMap::default();
+    let returned = returned_and_turned_down(events);
     let mut last_update = None;
     events.retain_mut(|Event { what, rule, facts, line, .. }| {
         let file = line.place.file;
         if *rule == new_state::RULE {
             let record = facts.receipts.iter().find_map(|id| made.get(&(file, id.value.clone())));
-            let Some((receipt, noun)) = record.cloned() else { return false };
+            let elsewhere =
+                || facts.receipts.iter().find_map(|id| returned.get(&id.value)).filter(|_| is_turned_down(facts));
+            let (receipt, noun) = match (record, elsewhere()) {
+                (Some(record), _) => record.clone(),
+                // Another program may mean its own work on that record.
+                (None, Some(receipt)) => {
+                    facts.state.iter_mut().for_each(|state| state.standing = Standing::PerhapsUndone);
+                    (receipt.clone(), None)
+                }
+                (None, None) => return false,
+            };
             (facts.receipts, facts.noun, last_update) = (vec![receipt], noun, Some(line.place));
             return true;
         }
@@ -75,6 +87,19 @@ pub fn keep_new_states(events: &mut Vec<Event>) {
         }
         last_update != Some(line.place)
     });
+}
+
+fn is_turned_down(facts: &Facts) -> bool {
+    facts.state.as_ref().is_some_and(|it| matches!(it.standing, Standing::NeverTookEffect | Standing::PerhapsUndone))
+}
+
+/// The receipts with which a call was answered, and that some line turns down.
+fn returned_and_turned_down(events: &[Event]) -> HashMap<String, Named> {
+    let lines = events.iter().filter(|event| event.rule == new_state::RULE && is_turned_down(&event.facts));
+    let named: HashSet<&str> = lines.flat_map(|event| &event.facts.receipts).map(|id| &*id.value).collect();
+    let answers = events.iter().filter(|event| event.what == What::CallEnded(Outcome::Succeeded));
+    let returned = answers.filter_map(|event| event.facts.receipts.first()).filter(|id| named.contains(&*id.value));
+    returned.map(|id| (id.value.clone(), id.clone())).collect()
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ pub fn identity(line: &Line, vocabulary: &Vocabulary) -> Facts {
 
 /// `user_id`, `tenant`, `ctx.account.id`
 fn names_the_caller(name: &str, vocabulary: &Vocabulary) -> bool {
-    let last = each_word(name).filter(|word| !["id", "name", "email", "uuid", "slug"].contains(&&**word)).last();
+    let last = each_word(name).filter(|word| !["id", "name", "email", "uuid", "slug", "of"].contains(&&**word)).last();
     last.is_some_and(|word| vocabulary.is(&word, NamePart::Caller))
 }
 

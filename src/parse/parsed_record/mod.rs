@@ -84,6 +84,8 @@ pub struct ParsedRecord {
     pub speaker: Option<String>,
     /// The ids of the records that it may take back.
     pub undone_ids: Vec<String>,
+    /// The ids of the records of which it says something that is not understood.
+    pub remarked_ids: Vec<String>,
     /// The transactions that it rolls back.
     pub rolled_back: Vec<String>,
     /// What it says, should it name a record that its log has made.
@@ -133,6 +135,7 @@ impl ParsedRecord {
             step: None,
             speaker: None,
             undone_ids: vec![],
+            remarked_ids: vec![],
             rolled_back: vec![],
             update: None,
         };

@@ -13,7 +13,7 @@ use crate::parse::layouts::layout::{Forced, Ruling};
 use crate::parse::layouts::parsers::Parsers;
 use crate::parse::rules::side_work::{self, SideWork};
 use crate::parse::rules::signals::is_worded;
-use crate::parse::rules::{general, new_state, undoing};
+use crate::parse::rules::{general, new_state, remarks, undoing};
 use crate::parse::statement::{Statement, hash};
 use crate::parse::structures::{audit, frame, row, webhook};
 use crate::parse::syntax::dump;
@@ -51,6 +51,7 @@ impl ParsedRecord {
             let mut line = Line::read(unquoted.as_deref().unwrap_or(&self.record.text), vocabulary);
             if self.record.form == Form::Entry {
                 line.name_leading_fields();
+                line.fields.extend(self.record.text.split_once('\n').into_iter().flat_map(|it| dump::caveats(it.1)));
                 self.detail = dump::detail(&self.record.text, &line, vocabulary).map(Box::new);
             }
             let names_it = |word: &str| word == "body" || (word == "response" && line.value(Role::Tool).is_none());
@@ -120,6 +121,9 @@ impl ParsedRecord {
         if !(is_framed && statements.is_empty()) {
             self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         }
+        if is_general && statements.is_empty() && self.speaker.is_none() {
+            self.remarked_ids = remarks::ids(&line, &senses, vocabulary);
+        }
         if !is_framed && statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_))) {
             self.rolled_back = undoing::rolled_back_transactions(&self.record.text, vocabulary);
         }
@@ -186,7 +190,9 @@ impl ParsedRecord {
         let side_work = says_nothing.then(|| side_work::of(line, senses, vocabulary)).flatten();
         let may_write = says_nothing && side_work != Some(SideWork::OnlyReads);
         let is_unexplained = || {
-            may_write && (side_work == Some(SideWork::Writes) || general::is_not_understood(line, vocabulary, known))
+            may_write
+                && (side_work == Some(SideWork::Writes) || general::is_not_understood(line, vocabulary, known))
+                && !dump::lists_routine_headers(&self.record.text, line, vocabulary)
         };
         let has = |role| line.value(role).is_some();
         let ids = (has(Role::CallId) && is_unexplained()).then(|| identifiers::identity(line, vocabulary).ids);

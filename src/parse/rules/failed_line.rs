@@ -50,6 +50,7 @@ pub fn read(signals: &mut Signals<'_>, basis: Basis, rule: RuleId) -> Claim<Outc
     failure.remarks.receipts.extend(results().flat_map(|result| failed_result::receipts(result, wording)));
     failure.remarks.is_structured = line.value(Role::Result).is_some_and(failed_result::is_structured);
     failure.remarks.receipts.extend(line.texts(Role::Receipt).chain(ids_of_what_it_makes(signals)));
+    failure.remarks.receipts.extend(signs::linked_records(line, vocabulary));
     let in_fields = || line.fields.iter().find_map(|it| signs::in_field(&it.name, it.role, &it.value, vocabulary));
     let in_bodies = || results().chain(line.value(Role::Error)).find_map(|body| signs::in_body(body, wording));
     failure.remarks.sign = failure.remarks.sign.or_else(in_fields).or_else(in_bodies);

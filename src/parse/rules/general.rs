@@ -129,7 +129,15 @@ pub fn is_not_understood(line: &Line, vocabulary: &Vocabulary, known: &Known) ->
 /// `504, 200` is two tries.
 fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statement> {
     let ends_a_request = claims.iter().any(|claim| matches!(claim.value, What::RequestEnded(_)));
-    let listed = line.line.text(Role::UpstreamStatus).filter(|_| ends_a_request).unwrap_or_default();
+    // Under a team's own name, such a list shows by ending in the line's status.
+    let ends_in_its_status = |text: &&str| {
+        let last = text.rsplit_once(", ").and_then(|(_, last)| token::status_code(last));
+        last.is_some() && last == line.facts.status && text.split(", ").all(token::is_common_status)
+    };
+    let is_no_setting = |field: &&Field| field.role.is_none() && !line.vocabulary.has(&field.name, NamePart::Wait);
+    let unnamed = || line.line.fields.iter().filter(is_no_setting).filter_map(|it| it.value.as_str());
+    let listed = line.line.text(Role::UpstreamStatus).or_else(|| unnamed().find(ends_in_its_status).map(str::to_owned));
+    let listed = listed.filter(|_| ends_a_request).unwrap_or_default();
     let mut statuses: Vec<&str> = listed.split([',', ':']).map(str::trim).collect();
     statuses.pop();
     let tried = |status: u16| {

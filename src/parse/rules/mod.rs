@@ -17,6 +17,7 @@ pub mod new_state;
 mod objection;
 mod payload;
 mod receipts;
+pub mod remarks;
 pub mod side_work;
 pub mod signals;
 mod signs;

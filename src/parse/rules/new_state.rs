@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::body;
 use crate::base::text::{each_word, is_one_of, singular, words};
-use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, State, What};
+use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, Standing, State, What};
+use crate::parse::facts::speaker;
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::{Field, Line};
 use crate::parse::syntax::names::{ids_in, is_name};
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::value::scalar;
-use crate::parse::vocabulary::{NamePart, Role, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 pub const RULE: RuleId = "new_state";
 /// Below `status`, these name its value after a change.
@@ -47,7 +48,22 @@ pub fn of(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
             || is_in_a_diff(field, vocabulary)
     };
     let stated = line.fields.iter().filter_map(|field| Some((field, in_field(field, vocabulary)?))).filter(is_new);
-    stated.map(|(_, state)| state).chain(after_a_change(line, vocabulary)).max_by_key(|state| state.standing)
+    let stated = stated.map(|(_, state)| state).chain(after_a_change(line, vocabulary));
+    stated.max_by_key(|state| state.standing).or_else(|| turned_down(line, vocabulary))
+}
+
+/// A supplier's own word for a write that it will not carry out, in a sentence or in XML. It may be said of
+/// something else about the record, so it only opens the write. Anything can "fail".
+fn turned_down(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
+    let said = words(Some(&line.prose).filter(|prose| prose.contains(char::is_numeric))?);
+    let phrases = said.iter().map(|word| word.to_string()).chain(said.windows(2).map(|pair| pair.join(" ")));
+    let is_a_verdict = |phrase: &String| {
+        vocabulary.is_a_failed_state(phrase) && !phrase.starts_with("fail") && !phrase.starts_with("err")
+    };
+    let (at, word) = phrases.enumerate().find(|(_, phrase)| is_a_verdict(phrase))?;
+    let is_denied = said[..at % said.len()].iter().any(|word| vocabulary.senses(word).has(Sense::Not));
+    (!is_denied && speaker::find(line, vocabulary).is_none())
+        .then_some(State { word, standing: Standing::PerhapsUndone })
 }
 
 /// `changes.status.new`, `new_state`

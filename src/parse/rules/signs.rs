@@ -1,13 +1,17 @@
 //! The fields that come with a failure go in; any sign that something was written all the same comes out.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::cause::text_of;
 use super::wording::{Wording, stems};
 use crate::base::text::{each_word, is_one_of};
 use crate::model::event::{Sign, Standing};
+use crate::parse::facts::record::{flatten, is_placeholder};
 use crate::parse::facts::tries;
 use crate::parse::syntax::line::{Field, Line};
+use crate::parse::syntax::names::looks_like_id;
 use crate::parse::syntax::token::{is_url, status_code};
 use crate::parse::syntax::value::{flag, scalar, unpacked};
 use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
@@ -18,7 +22,7 @@ const MAX_DEPTH: usize = 5;
 pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Vocabulary) -> Option<Sign> {
     let is_set = *value == true || is_a_count(value);
     match role.filter(|_| is_set) {
-        _ if is_a_count(value) && may_count_work(name, vocabulary) => Some(Sign::EarlierStep),
+        _ if may_count_work(name, value, vocabulary) || names_what_is_done(name, value) => Some(Sign::EarlierStep),
         Some(Role::Replayed) => Some(Sign::Exists),
         Some(Role::Partial) => Some(Sign::EarlierStep),
         None if *value == true && vocabulary.senses(name).has(Sense::Pending) => Some(Sign::Exists),
@@ -30,13 +34,44 @@ pub fn in_field(name: &str, role: Option<Role>, value: &Value, vocabulary: &Voca
     }
 }
 
-/// `rows_kept`, `cumQty`: it counts pieces, and is not known to count only those that were asked for or turned down.
-fn may_count_work(name: &str, vocabulary: &Vocabulary) -> bool {
+/// `rows_kept`, or a tally such as `{"out": 263, "left": 137}`. It is not known to count only what was asked for, allowed or
+/// turned down.
+fn may_count_work(name: &str, value: &Value, vocabulary: &Vocabulary) -> bool {
     const HARMLESS: [NamePart; 5] =
         [NamePart::Pieces, NamePart::Bound, NamePart::Trouble, NamePart::Malformed, NamePart::Demand];
     let name = name.rsplit('.').next().unwrap_or(name);
     let is_harmless = |word: &str| HARMLESS.iter().any(|&part| vocabulary.is(word, part)) || vocabulary.is_record(word);
-    vocabulary.has(name, NamePart::Pieces) && !each_word(name).all(|word| is_harmless(&word))
+    let is_named_harmless = |name: &String| {
+        [NamePart::Wait, NamePart::Money].iter().any(|&part| vocabulary.has(name, part))
+            || each_word(name).any(|word| is_harmless(&word))
+    };
+    match value.as_object() {
+        Some(tally) => tally.len() > 1 && tally.values().all(is_a_count) && !tally.keys().all(is_named_harmless),
+        None => {
+            is_a_count(value) && vocabulary.has(name, NamePart::Pieces) && !each_word(name).all(|it| is_harmless(&it))
+        }
+    }
+}
+
+/// `legs_done=debit`
+fn names_what_is_done(name: &str, value: &Value) -> bool {
+    let is_over = |last: Cow<'_, str>| is_one_of(&last, &["done", "completed", "finished"]);
+    value.as_str().is_some_and(|text| text.starts_with(char::is_alphabetic) && !is_placeholder(text))
+        && flag(value).is_none()
+        && each_word(name).skip(1).last().is_some_and(is_over)
+}
+
+/// The ids at the end of the addresses that a refusal's headers or body give for records: `/orders/PW-771204`.
+pub fn linked_records(line: &Line, vocabulary: &Vocabulary) -> Vec<String> {
+    let is_returned = |field: &&Field| !matches!(field.role, Some(Role::Url | Role::Arguments | Role::Error));
+    let mut texts = Vec::new();
+    line.fields.iter().filter(is_returned).for_each(|field| flatten(&field.name, &unpacked(&field.value), &mut texts));
+    let record = |(name, text): (String, Option<String>)| {
+        let (path, id) = text.as_deref()?.rsplit_once('/')?;
+        let is_a_link = !each_word(&name).any(|word| is_one_of(&word, &["request", "instance", "path", "url"]));
+        (is_a_link && looks_like_id(id) && vocabulary.is_record(path.rsplit('/').next()?)).then(|| id.to_owned())
+    };
+    texts.into_iter().filter_map(record).collect()
 }
 
 /// A refusal's body, headers and history may stand under any names, in a structure or flattened.

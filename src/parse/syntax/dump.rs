@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::line::{Field, Line};
+use super::names::is_name;
 use super::token::trimmed;
 use super::value::scalar;
 use crate::base::text::{each_word, is_one_of, words};
@@ -30,6 +31,12 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
+/// A header's name, before its value or as the first of a pair.
+static HEADER_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"[A-Za-z]+(?:-[A-Za-z0-9]+)+|[Ll]ocation";
+    Regex::new(&format!(r#"(?-u)[({{]["']({name})["'],|({name})\\?["']? ?[:=]"#)).expect("a valid pattern")
+});
+
 #[derive(Clone, Debug)]
 pub enum Detail {
     Arguments(Value),
@@ -46,12 +53,16 @@ pub enum Half {
     Answer,
 }
 
-/// The line with the first line of the quoted bytes in place of the quotation, if it quotes any.
+/// The line with the first line of the quoted bytes, and a request's headers, in place of the quotation, if it quotes any.
 pub fn unquoted(text: &str) -> Option<String> {
     let may_quote = text.contains("http-outgoing-") || text.contains("\\r\\n");
     let found = may_quote.then(|| QUOTED_BYTES.captures(text))??;
     let bytes = found.name("apache").or(found.name("escaped"))?.as_str();
-    Some(format!("{}{bytes}", &text[..found.get_match().start()]))
+    // Only a whole head shows that a request had no key.
+    let head = text[found.get_match().end()..].split_once(r"\r\n\r\n").filter(|_| bytes.ends_with(" HTTP/1.1"));
+    let headers = head.map(|(head, _)| Value::from_iter(head.split(r"\r\n").filter_map(|it| it.split_once(": "))));
+    let headers = headers.map_or(String::new(), |headers| format!(" headers={headers}"));
+    Some(format!("{}{bytes}{headers}", &text[..found.get_match().start()]))
 }
 
 /// Whether the line lists headers, and so tells of no call or request of its own.
@@ -60,10 +71,26 @@ pub fn lists_headers(line: &Line) -> bool {
     said.next().is_some_and(|word| word == "headers") && said.next().is_none()
 }
 
+/// Whether the line gives nothing but headers that any answer may have. `text` is the whole line.
+pub fn lists_routine_headers(text: &str, line: &Line, vocabulary: &Vocabulary) -> bool {
+    let names = || HEADER_NAME.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+    let is_routine = |name: &str| {
+        let counts_tries = matches!(vocabulary.role(name), Some(Role::Attempt | Role::Retries | Role::Replayed));
+        vocabulary.has(name, NamePart::RoutineHeader) && !counts_tries
+    };
+    let mut said = after_logger(&line.prose).split([' ', ':']).filter(|word| word.contains(char::is_alphabetic));
+    let first = said.find(|word| !is_one_of(&word.to_ascii_lowercase(), &["request", "response"]));
+    let is_a_list = match first {
+        Some(word) => word.eq_ignore_ascii_case("headers") || (names().next() == Some(word) && said.next().is_none()),
+        None => false,
+    };
+    is_a_list && names().next().is_some() && names().all(is_routine)
+}
+
 /// `text` is the whole line.
 pub fn detail(text: &str, line: &Line, vocabulary: &Vocabulary) -> Option<Detail> {
     let headers = || {
-        let found = [telling_headers(text, vocabulary), caveats(line)].concat();
+        let found = [telling_headers(text, vocabulary), listed_caveats(line), caveats(text)].concat();
         (!found.is_empty()).then_some(Detail::Headers(found))
     };
     if let Some(half) = heading(text) {
@@ -99,13 +126,14 @@ fn arguments<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<&'l Value> {
 
 /// A structure with nothing but a label beside it.
 fn body(line: &Line) -> Option<Value> {
+    let without = |prose: String, tag: &String| prose.replace(tag, "");
     let named = line.value(Role::Payload).or(line.value(Role::Result)).filter(|it| it.is_object() || it.is_array());
     match &line.structures[..] {
         // Members such as `message` have been read as the line's own words.
         [whole] if line.is_only_a_structure => Some(whole.clone()),
         _ => named
             .or(line.structures.first().filter(|_| !line.is_json))
-            .filter(|_| is_a_label(after_logger(&line.prose)))
+            .filter(|_| is_a_label(&line.tags.iter().fold(after_logger(&line.prose).to_owned(), without)))
             .cloned(),
     }
 }
@@ -135,13 +163,25 @@ fn is_a_label(text: &str) -> bool {
 }
 
 /// Those of a list of headers that tell of a cached copy or of more pages.
-fn caveats(line: &Line) -> Vec<Field> {
+fn listed_caveats(line: &Line) -> Vec<Field> {
     let listed = line.structures.iter().filter(|_| lists_headers(line)).filter_map(Value::as_object).flatten();
-    let field = |(name, value): (&String, &Value)| {
-        Caveat::of_header(&name.to_ascii_lowercase(), &scalar(value.get(0).unwrap_or(value))?)?;
-        Some(Field { name: format!("headers.{name}"), role: Some(Role::Ambient), value: value.clone() })
+    listed.filter_map(|(name, value)| caveat(name, &scalar(value.get(0).unwrap_or(value))?)).collect()
+}
+
+/// The same, of headers that each end a line: `< age: 412`.
+pub fn caveats(text: &str) -> Vec<Field> {
+    let header = |line: &str| {
+        let (before, value) = line.rsplit_once(": ")?;
+        let name = before.rsplit(' ').next()?;
+        let is_a_name = name.eq_ignore_ascii_case("age") || (name.contains('-') && is_name(name));
+        caveat(name, value.trim()).filter(|_| is_a_name)
     };
-    listed.filter_map(field).collect()
+    text.lines().filter_map(header).collect()
+}
+
+fn caveat(name: &str, value: &str) -> Option<Field> {
+    Caveat::of_header(&name.to_ascii_lowercase(), value)?;
+    Some(Field { name: format!("headers.{name}"), role: Some(Role::Ambient), value: value.into() })
 }
 
 /// Those that give a key, a replay, a wait, the number of a try or an error.

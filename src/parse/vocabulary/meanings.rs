@@ -153,6 +153,10 @@ pub enum NamePart {
     Pieces,
     /// Says of such a count that it is what was asked for, or what there is room for.
     Bound,
+    /// Marks a header that any answer may have, whatever became of its request: `cache`, `ratelimit`.
+    RoutineHeader,
+    /// Names a sum that each record moves on, so that copies differ in it.
+    RunningTotal,
     /// Ends the name of something that is not a tool.
     NotTool,
     /// A reference with this word is the supplier's, and so a receipt.

@@ -5,7 +5,7 @@ use crate::base::text::{each_word, plain, singular};
 use crate::base::time::Span;
 use crate::correlate::{Level, Node, NodeId, timing_error};
 use crate::model::codes::Hop;
-use crate::model::event::{Basis, Cause, Claim, Failure, Outcome, Request, Sign, UNNAMED_ANSWER, What};
+use crate::model::event::{Basis, Cause, Claim, Failure, Named, Outcome, Request, Sign, UNNAMED_ANSWER, What};
 use crate::model::limits::{LONGEST_CONNECT, PROMPT, QUICK_CALL, QUICK_CONNECT, SAME_INSTANT, TOLERATED_SKEW};
 use crate::parse::NamePart;
 use crate::verdict::view::ActionView;
@@ -184,6 +184,14 @@ impl<'a> ActionView<'_, 'a> {
         // After a refusal, a tool may hand the write to a queue.
         if self.forest[leaf].level == Level::Record && self.forest[leaf].outcome == Some(Outcome::Unconfirmed) {
             return Err(Shortfall::PointsToMore(Sign::UnreadLine));
+        }
+        // A connection is refused at once. If that took seconds, a field that is not understood may tell of an earlier try.
+        let is_new =
+            |field: &Named| self.roots().filter_map(|it| it.start).all(|it| !it.event.line.text.contains(&field.value));
+        let is_slow = self.forest.lineage(leaf).find_map(Node::took) > Some(TOLERATED_SKEW);
+        if source.cause() == Some(Cause::NotConnected) && is_slow && source.last().facts().arguments.iter().any(is_new)
+        {
+            return Err(Shortfall::Slow);
         }
         for failure in self.forest.lineage(leaf).chain([source]).flat_map(failures) {
             let was_sent = |value: &String| {

@@ -268,9 +268,12 @@ impl<'a> LoggedRead<'_, 'a> {
         let written = write::requests(self.view).filter_map(|(_, request)| request.endpoint()).collect::<Vec<_>>();
         let head = each_word(&listed).last().unwrap_or_default();
         let is_its_kind = |maker: &String| self.view.inputs.vocabulary.makes(maker, &head) == Some(true);
+        // `/orders` does not list `/draft_orders`.
+        let is_kept_apart = |made: &String| made.strip_suffix(&listed).is_some_and(|kind| kind.ends_with(['_', '-']));
         !written.is_empty()
             && !written.contains(&listed)
-            && !written.iter().chain(&self.view.action.facts.tool).any(is_its_kind)
+            && (written.iter().all(is_kept_apart)
+                || !written.iter().chain(&self.view.action.facts.tool).any(is_its_kind))
             && listed != "api"
     }
 

@@ -24,6 +24,18 @@ pub fn is_change(view: &ActionView<'_, '_>) -> bool {
             && !parts().any(is_id)
     };
     let is_named_so = view.action.facts.tool.as_deref().is_some_and(|tool| vocabulary.changes_by_name(tool));
-    requests(view).any(|(_, request)| matches!(request.method.as_deref(), Some("DELETE" | "PATCH")))
+    let changes = |request: &Request| match request.method.as_deref() {
+        // To the address of a record that the call was given, of another kind than the tool makes.
+        Some("POST") => {
+            let (facts, mut parts) = (&view.action.facts, request.path.rsplit('/'));
+            let is_given = |id: &str| is_id(id) && facts.arguments.iter().any(|argument| argument.value == id);
+            let is_made = |part: &str| facts.tool.as_ref().is_none_or(|it| vocabulary.makes(it, part) == Some(true));
+            parts.next().is_some_and(is_given)
+                && parts.clone().next().is_some_and(|kind| vocabulary.is_record(kind))
+                && !parts.any(is_made)
+        }
+        method => matches!(method, Some("DELETE" | "PATCH")),
+    };
+    requests(view).any(|(_, request)| changes(request))
         || (is_named_so && !requests(view).any(|(_, request)| adds(request)))
 }

@@ -56,6 +56,26 @@ fn a_name_that_is_cut_short_is_not_taken_for_one_more_name() {
 }
 
 #[test]
+fn a_later_line_that_turns_a_healthy_calls_record_down_is_not_skipped() {
+    let mut day = Day::new(Layout::Json, Ties::IdAndReference);
+    let call = day.call(1_001_700);
+    day.healthy(&call);
+    day.log(2_500_300, SERVER, "info", &format!("the payee's bank turned down {}", call.receipt), vec![]);
+    assert_eq!(compare(&day.folder(), &[]).read_under(70).action(&call)["step"], "escalate");
+}
+
+#[test]
+fn a_remark_on_one_of_two_duplicates_is_not_skipped() {
+    let mut day = Day::new(Layout::Json, Ties::IdAndReference);
+    let first = day.call(1_001_700);
+    let second = day.again(&first, 60_000);
+    [&first, &second].into_iter().for_each(|call| day.healthy(call));
+    assert_eq!(compare(&day.folder(), &[]).action(&first)["step"], "reconcile");
+    day.log(3_000_300, SUPPLIER, "info", &format!("treasury pulled {} out of tonight's run", first.receipt), vec![]);
+    assert_eq!(compare(&day.folder(), &[]).read_under(40).action(&first)["step"], "escalate");
+}
+
+#[test]
 fn a_teams_rule_for_one_number_is_not_skipped() {
     let rule =
         "format = 1\nname = 'ours'\nabout = 'Ours'\n[[rules]]\ncontains = 'load=617617'\nevent = 'startup_failed'";

@@ -76,6 +76,8 @@ pub struct Intents {
     pub argument_names: HashSet<String>,
     /// Some write carries no reference.
     pub any_nameless: bool,
+    /// The distinctive values that such writes sent.
+    pub sent_without_reference: HashSet<String>,
 }
 
 impl Intents {
@@ -86,7 +88,11 @@ impl Intents {
             calls.receipts.extend(facts.receipts.iter().map(|receipt| receipt.value.clone()));
             calls.first_receipts.extend(facts.receipt().map(str::to_owned));
             calls.argument_names.extend(facts.arguments.iter().map(|field| plain(&field.name)));
-            calls.any_nameless |= *what == What::CallSent && tool.is_some() && facts.our_ref.is_none();
+            if *what == What::CallSent && tool.is_some() && facts.our_ref.is_none() {
+                calls.any_nameless = true;
+                let sent = facts.arguments.iter().filter(|field| is_distinctive(&field.value));
+                calls.sent_without_reference.extend(sent.map(|field| field.value.clone()));
+            }
             let Some(our_ref) = facts.our_ref.as_ref().filter(|field| !field.value.is_empty()) else { continue };
             let new =
                 || Intent { our_ref: our_ref.clone(), tools: vec![], arguments: vec![], parties: vec![], first: None };

@@ -36,6 +36,9 @@ const MAKING_WORDS: [&str; 19] = [
 const DATED_WHEN_MADE: [&str; 6] = ["transaction", "order", "purchase", "sale", "entry", "request"];
 /// A record is made no later than any of these.
 const LATER_WORDS: [&str; 8] = ["updated", "modified", "paid", "posted", "processed", "completed", "sent", "booked"];
+/// These tell of what is yet to happen.
+const PLANNING_WORDS: [&str; 8] =
+    ["scheduled", "expected", "estimated", "planned", "promised", "requested", "required", "needed"];
 const OTHER_NAMES: [(&str, &[&str]); 2] = [
     ("amount", &["betrag", "montant", "importe", "importo", "bedrag", "amount.value"]),
     ("currency", &["währung", "devise", "moneda", "valuta", "ccy", "amount.currency"]),
@@ -77,12 +80,6 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
             name.split('.').any(|part| part.parse::<usize>().is_ok() || is_one_of(part, &["customer", "user"]));
         kinds.iter().position(|&is| is && !is_of_a_part).map(|rank| (rank, name.matches('.').count()))
     };
-    let dated = |cell: &Named| {
-        Stamp::parse(&cell.value)
-            .or_else(|| Stamp::typed(&cell.value))
-            .or_else(|| serial(&cell.value))
-            .or_else(|| odata(&cell.value))
-    };
     let stamps = cells.iter().filter_map(|cell| Some((rank(&cell.name)?, dated(cell)?, cell)));
     let (_, mut stamp, cell) = stamps.min_by_key(|&(rank, stamp, _)| (stamp.day == Day::Unstated, rank))?;
     if stamp.precision == Span::DAY {
@@ -95,6 +92,37 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
         .chain(zone.map(|cell| &cell.value))
         .any(|text| has_word(text, &["utc", "gmt"]) && !text.contains(|letter: char| letter.is_ascii_digit()));
     Some(Stamp { offset: stamp.offset.or(is_utc.then_some(Span::ZERO)), ..stamp })
+}
+
+/// Under a heading such as `Keyed` or `Raised On`, a time of day tells of something that has happened to the record.
+pub fn last_made_at(cells: &[Named]) -> Option<Stamp> {
+    let has_happened = |name: &str| {
+        let mut said = each_word(name).filter(|word| !TIME_WORDS.contains(&&**word));
+        said.next().is_some_and(|word| word.ends_with("ed") && !PLANNING_WORDS.contains(&&*word))
+            && said.next().is_none()
+    };
+    let mut stamps = cells.iter().filter(|cell| has_happened(&cell.name)).filter_map(dated);
+    stamps.find(|stamp| stamp.day != Day::Unstated && stamp.precision < Span::DAY)
+}
+
+/// The days in a row that do not tell of its making, such as when it is due or was stopped. Copies agree in those.
+pub fn other_days(cells: &[Named]) -> Option<String> {
+    let made = made_at(cells).or_else(|| last_made_at(cells));
+    let is_the_making =
+        |stamp: Stamp| made.is_some_and(|it| (it.day, it.since_midnight) == (stamp.day, stamp.since_midnight));
+    let is_other = |cell: &&Named| {
+        let stamp = Stamp::parse(&cell.value).or_else(|| Stamp::typed(&cell.value));
+        stamp.is_some_and(|it| it.day != Day::Unstated && !is_the_making(it))
+            && cell.value.contains(['-', '/', '.'])
+            && !has_word(&cell.name, &LATER_WORDS)
+    };
+    let day = |cell: &Named| format!("{} {}", cell.name, cell.value.split([' ', 'T']).next().unwrap_or_default());
+    Some(Vec::from_iter(cells.iter().filter(is_other).map(day)).join(", ")).filter(|days| !days.is_empty())
+}
+
+fn dated(cell: &Named) -> Option<Stamp> {
+    let text = &cell.value;
+    Stamp::parse(text).or_else(|| Stamp::typed(text)).or_else(|| serial(text)).or_else(|| odata(text))
 }
 
 /// `/Date(1770028797160+0000)/`

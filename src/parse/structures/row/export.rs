@@ -274,7 +274,8 @@ impl<'c> ExportReader<'c> {
         let side = if is_debit { "debit" } else { "" };
         let kind = Some(format!("{} {side}", kind.unwrap_or("record")).trim().to_owned());
         let kind_column = columns::kind(&row.cells, self.vocabulary).map(|cell| &cell.name);
-        let is_ours = row.intent.is_some();
+        let is_ours =
+            row.intent.is_some() || row.cells.iter().any(|it| self.calls.sent_without_reference.contains(&it.value));
         row.facts.arguments.retain(|cell| {
             let is_party = self.vocabulary.has(&cell.name, NamePart::Party);
             let is_sent = self.calls.argument_names.contains(&plain(&cell.name));
@@ -290,8 +291,8 @@ impl<'c> ExportReader<'c> {
                 && !is_state
                 && Some(&cell.name) != kind_column
         });
-        row.facts
-            .arguments
-            .extend(kind.filter(|_| row.intent.is_some()).map(|value| Named { name: "kind of row".into(), value }));
+        let summaries = [("kind of row", kind), ("other days", columns::other_days(&row.cells))];
+        let named = summaries.into_iter().filter_map(|(name, value)| Some(Named { name: name.into(), value: value? }));
+        row.facts.arguments.extend(named.filter(|_| is_ours));
     }
 }
