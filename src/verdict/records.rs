@@ -1,6 +1,7 @@
 //! The records that an action's lines and lookups name go in; which of them stand, and which are alike, comes out.
 
 use foldhash::HashMap;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::attempts::{Attempt, Ending};
@@ -97,10 +98,14 @@ pub type Records<'r> = IndexMap<&'r str, SupplierRecord<'r>>;
 
 /// Later word of a record outranks earlier: an answer, then the supplier's own rows, then a lookup.
 pub fn of<'r>(view: &ActionView<'_, 'r>, lookups: &'r [Lookup<'_>], seen: &SeenInSuccesses) -> Records<'r> {
-    let mut nodes: Vec<&Node<'_>> = view
-        .nodes()
-        .filter(|node| (node.succeeded() || node.is_record_in_doubt()) && node.facts.writes() != Some(false))
-        .collect();
+    let answered = view.nodes().filter(|node| node.succeeded() || node.is_record_in_doubt());
+    let (reads, mut nodes): (Vec<&Node<'_>>, Vec<_>) = answered.partition(|node| node.facts.writes() == Some(false));
+    // A tool may read its own record back, see that it failed, and return it all the same.
+    let made: HashSet<&str> = nodes.iter().filter_map(|node| node.facts.receipt()).collect();
+    nodes.extend(reads.into_iter().filter(|Node { facts, .. }| {
+        facts.state.as_ref().is_some_and(|state| state.standing == Standing::NeverTookEffect)
+            && facts.receipt().is_some_and(|receipt| made.contains(receipt))
+    }));
     nodes.sort_by_key(|node| (node.facts.exported, node.last().moment()));
     // One record, made with no trouble, is the call's effect even if somebody cancels it later.
     let mut receipts = nodes.iter().filter_map(|node| node.facts.receipt());

@@ -53,7 +53,10 @@ pub fn state(record: &Value, vocabulary: &Vocabulary) -> Option<State> {
     let marked =
         fields.iter().filter(|_| has_id).filter_map(|(name, value)| state_marked_by(name, &scalar(value)?, vocabulary));
     let inner = wrapped.next().filter(|_| wrapped.next().is_none()).and_then(|inner| state(inner, vocabulary));
-    states.chain(inner).chain(marked).max_by_key(|state| state.standing)
+    // Among its properties, a `state` may be part of an address, so only a failure counts.
+    let listed = ["properties", "attributes"].into_iter().filter_map(|name| state(fields.get(name)?, vocabulary));
+    let failed = listed.filter(|state| vocabulary.is_a_failed_state(&state.word));
+    states.chain(inner).chain(marked).chain(failed).max_by_key(|state| state.standing)
 }
 
 /// An HTTP status is none, nor are the two letters of a country's `state` or a voucher's `code`.
