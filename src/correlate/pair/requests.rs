@@ -65,8 +65,9 @@ fn is_repeated_by(node: &Node<'_>, line: &TimedEvent<'_>) -> bool {
     let longest_gap = theirs.duration.filter(|_| line.did_not_run()).map_or(ECHO, |took| ECHO.min(took + SAME_INSTANT));
     // A failure in unknown words after a wait is as likely a timeout, and the refusal another request's.
     let may_have_timed_out = node.cause().is_some_and(Cause::is_vague) && node.took() > Some(ECHO);
+    let may_be_anothers = may_have_timed_out && line.did_not_run() && mine.duration != theirs.duration;
     line.since(node.last()).is_none_or(|gap| gap <= longest_gap)
-        && !(may_have_timed_out && line.did_not_run() && mine.duration != theirs.duration)
+        && !may_be_anothers
         && !node.has_format(line)
         && !node.last().shares_line(line)
         && outcomes_agree
