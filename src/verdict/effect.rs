@@ -197,15 +197,18 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         let lines = view.nodes().flat_map(|node| &node.lines).map(|line| line.facts());
         lines.filter(|facts| facts.receipt() == Some(receipt)).map(|facts| facts.remarks).max().unwrap_or(0)
     };
-    let is_one_singled_out = effects.iter().take(MOST_COMPARED).map(remarks).collect::<HashSet<_>>().len() > 1;
+    let is_one_singled_out = || effects.iter().take(MOST_COMPARED).map(remarks).collect::<HashSet<_>>().len() > 1;
     // A retry that no line shows comes after a wait, and the parts of one write are made together.
-    let are_made_together = made.len() > 1
-        && pairs()
-            .any(|(one, other)| one.fields.zip(other.fields).is_some_and(|(one, other)| one.arguments_differ(other)))
-        && made.windows(2).all(|pair| {
-            let is_exact = |one: &Attempt<'_>| one.line.time.is_some_and(|time| time.precision <= Span::seconds(1));
-            is_exact(pair[0]) && pair[1].line.since(pair[0].line).is_some_and(|gap| gap.abs() <= AT_ONCE)
-        });
+    let are_made_together = || {
+        made.len() > 1
+            && pairs().any(|(one, other)| {
+                one.fields.zip(other.fields).is_some_and(|(one, other)| one.arguments_differ(other))
+            })
+            && made.windows(2).all(|pair| {
+                let is_exact = |one: &Attempt<'_>| one.line.time.is_some_and(|time| time.precision <= Span::seconds(1));
+                is_exact(pair[0]) && pair[1].line.since(pair[0].line).is_some_and(|gap| gap.abs() <= AT_ONCE)
+            })
+    };
     let mut references = view.nodes().filter(|node| node.succeeded()).filter_map(|node| node.facts.reference());
     let are_for_two_intents = references.next().is_some_and(|first| references.any(|other| !same_value(first, other)));
     match () {
@@ -213,7 +216,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
         () if is_one_try && are_parts() => Likeness::OneWrite,
         () if is_change(view) || is_one_put || !is_one_series => Likeness::NotKnown,
-        () if is_one_singled_out || (is_one_try && are_made_together) => Likeness::NotKnown,
+        () if is_one_singled_out() || (is_one_try && are_made_together()) => Likeness::NotKnown,
         () if records::may_be_one(records, &effects[..effects.len().min(MOST_COMPARED)]) => Likeness::NotKnown,
         () if may_be_undone || (differ() && !range::calls_differ(view, tries)) => Likeness::NotKnown,
         () if records::may_be_for_other_intents(view) => Likeness::NotKnown,

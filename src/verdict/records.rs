@@ -1,7 +1,6 @@
 //! The records that an action's lines and lookups name go in; which of them stand, and which are alike, comes out.
 
-use foldhash::HashMap;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::attempts::{Attempt, Ending};

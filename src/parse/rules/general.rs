@@ -128,7 +128,9 @@ pub fn is_not_understood(line: &Line, vocabulary: &Vocabulary, known: &Known) ->
 
 /// `504, 200` is two tries.
 fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statement> {
-    let ends_a_request = claims.iter().any(|claim| matches!(claim.value, What::RequestEnded(_)));
+    if !claims.iter().any(|claim| matches!(claim.value, What::RequestEnded(_))) {
+        return vec![];
+    }
     // Under a team's own name, such a list shows by ending in the line's status.
     let ends_in_its_status = |text: &&str| {
         let last = text.rsplit_once(", ").and_then(|(_, last)| token::status_code(last));
@@ -137,8 +139,7 @@ fn earlier_proxy_tries(line: &Signals<'_>, claims: &[Claim<What>]) -> Vec<Statem
     let is_no_setting = |field: &&Field| field.role.is_none() && !line.vocabulary.has(&field.name, NamePart::Wait);
     let unnamed = || line.line.fields.iter().filter(is_no_setting).filter_map(|it| it.value.as_str());
     let listed = line.line.text(Role::UpstreamStatus).or_else(|| unnamed().find(ends_in_its_status).map(str::to_owned));
-    let listed = listed.filter(|_| ends_a_request).unwrap_or_default();
-    let mut statuses: Vec<&str> = listed.split([',', ':']).map(str::trim).collect();
+    let mut statuses: Vec<&str> = listed.iter().flat_map(|it| it.split([',', ':'])).map(str::trim).collect();
     statuses.pop();
     let tried = |status: u16| {
         let (failure, _) = cause::failure(Shown { status: Some(status), ..Shown::default() }, line.wording());

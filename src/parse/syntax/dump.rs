@@ -80,10 +80,9 @@ pub fn lists_routine_headers(text: &str, line: &Line, vocabulary: &Vocabulary) -
     };
     let mut said = after_logger(&line.prose).split([' ', ':']).filter(|word| word.contains(char::is_alphabetic));
     let first = said.find(|word| !is_one_of(&word.to_ascii_lowercase(), &["request", "response"]));
-    let is_a_list = match first {
-        Some(word) => word.eq_ignore_ascii_case("headers") || (names().next() == Some(word) && said.next().is_none()),
-        None => false,
-    };
+    let is_a_list = first.is_some_and(|word| {
+        word.eq_ignore_ascii_case("headers") || (names().next() == Some(word) && said.next().is_none())
+    });
     is_a_list && names().next().is_some() && names().all(is_routine)
 }
 

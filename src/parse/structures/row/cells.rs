@@ -48,7 +48,7 @@ pub(in crate::parse) fn read(row: &Value, line: &Line, vocabulary: &Vocabulary) 
         return None;
     }
     let cells = cells(row);
-    let stamp = columns::made_at(&cells).or_else(|| columns::last_made_at(&cells));
+    let stamp = columns::time_of_row(&cells);
     let named = columns::by_name(&cells, "", vocabulary);
     let is_identified = !named.receipts.is_empty() || named.our_ref.is_some() || named.key.value().is_some();
     let is_booked = stamp.is_some() && cells.iter().any(|cell| money::names_a_sum(&cell.name));

@@ -94,20 +94,20 @@ pub fn made_at(cells: &[Named]) -> Option<Stamp> {
     Some(Stamp { offset: stamp.offset.or(is_utc.then_some(Span::ZERO)), ..stamp })
 }
 
-/// Under a heading such as `Keyed` or `Raised On`, a time of day tells of something that has happened to the record.
-pub fn last_made_at(cells: &[Named]) -> Option<Stamp> {
+/// When it was made, or else a time of day under a heading such as `Keyed` or `Raised On`, by which it was there.
+pub fn time_of_row(cells: &[Named]) -> Option<Stamp> {
     let has_happened = |name: &str| {
         let mut said = each_word(name).filter(|word| !TIME_WORDS.contains(&&**word));
         said.next().is_some_and(|word| word.ends_with("ed") && !PLANNING_WORDS.contains(&&*word))
             && said.next().is_none()
     };
     let mut stamps = cells.iter().filter(|cell| has_happened(&cell.name)).filter_map(dated);
-    stamps.find(|stamp| stamp.day != Day::Unstated && stamp.precision < Span::DAY)
+    made_at(cells).or_else(|| stamps.find(|stamp| stamp.day != Day::Unstated && stamp.precision < Span::DAY))
 }
 
 /// The days in a row that do not tell of its making, such as when it is due or was stopped. Copies agree in those.
 pub fn other_days(cells: &[Named]) -> Option<String> {
-    let made = made_at(cells).or_else(|| last_made_at(cells));
+    let made = time_of_row(cells);
     let is_the_making =
         |stamp: Stamp| made.is_some_and(|it| (it.day, it.since_midnight) == (stamp.day, stamp.since_midnight));
     let is_other = |cell: &&Named| {

@@ -291,8 +291,10 @@ impl<'c> ExportReader<'c> {
                 && !is_state
                 && Some(&cell.name) != kind_column
         });
-        let summaries = [("kind of row", kind), ("other days", columns::other_days(&row.cells))];
-        let named = summaries.into_iter().filter_map(|(name, value)| Some(Named { name: name.into(), value: value? }));
-        row.facts.arguments.extend(named.filter(|_| is_ours));
+        if is_ours {
+            let summaries = [("kind of row", kind), ("other days", columns::other_days(&row.cells))];
+            let named = |(name, value): (&str, Option<String>)| Some(Named { name: name.into(), value: value? });
+            row.facts.arguments.extend(summaries.into_iter().filter_map(named));
+        }
     }
 }
