@@ -28,4 +28,4 @@ pub use reader::{Parsed, Reader};
 pub use structures::row;
 pub use syntax::names::tokens;
 pub use syntax::tool_names::Known;
-pub use vocabulary::{NamePart, Sense, Vocabulary};
+pub use vocabulary::{NamePart, Role, Sense, Vocabulary};

@@ -10,8 +10,9 @@ use crate::base::text::cut_start;
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Level, Node, Time};
 use crate::model::codes::Kind;
-use crate::model::event::{Key, same_value};
+use crate::model::event::{Cause, Key, Outcome, same_value};
 use crate::model::limits::DEFAULT_RETENTION;
+use crate::parse::{Role, tokens};
 
 pub fn retention(view: &ActionView<'_, '_>) -> Span {
     view.settings.key_retention.unwrap_or(DEFAULT_RETENTION)
@@ -110,7 +111,8 @@ impl<'a> KeyStatus<'a> {
         // The repeat must carry the whole key, which a log that cut it off cannot give.
         let is_whole = first.key.is_some_and(|key| cut_start(key).is_none());
         let is_in_time = retries.iter().all(|&is_late| is_late == Some(false));
-        let would_hold = one_key && is_whole && has_one_supplier(view) && is_in_time && !is_ignored;
+        let is_honoured = has_one_supplier(view) && !is_ignored && !is_remarked_on(view, &status.keys);
+        let would_hold = one_key && is_whole && is_in_time && is_honoured;
         let is_seen = live.iter().all(|one| one.key_forwarded() == Some(true)).then_some(true);
         let is_forwarded = forwarding.0.get(tool_name(view.action)).copied().or(is_seen).or(view.settings.forwards_key);
         status.is_enforced = would_hold && is_forwarded == Some(true);
@@ -128,6 +130,20 @@ fn has_one_supplier(view: &ActionView<'_, '_>) -> bool {
     named.all(|(node, request)| {
         let (facts, host) = first.entry(node.writer.id).or_insert((&node.facts, &request.host));
         host.eq_ignore_ascii_case(&request.host) && !facts.parties_differ(&node.facts)
+    })
+}
+
+/// An answer speaks of the key's header and does not show the key, as a gateway that drops it or a `Warning` does. A
+/// conflict and a replay speak of it because it works.
+fn is_remarked_on(view: &ActionView<'_, '_>, keys: &[&str]) -> bool {
+    let honours_it = |node: &Node<'_>| node.cause() == Some(Cause::Conflict) || node.outcome == Some(Outcome::Replayed);
+    let answers = view.nodes().filter(|node| node.level != Level::Call && !honours_it(node));
+    let mut lines = answers.flat_map(|node| &node.lines).filter(|line| line.facts().key == Key::NotShown);
+    lines.any(|line| {
+        let text = &line.event.line.text;
+        let is_its_header = |name: &str| name.contains('-') && view.inputs.vocabulary.role(name) == Some(Role::Key);
+        let lists_allowed_headers = text.to_ascii_lowercase().contains("access-control-");
+        tokens(text).any(is_its_header) && !lists_allowed_headers && !keys.iter().any(|&key| text.contains(key))
     })
 }
 
@@ -162,6 +178,21 @@ mod tests {
             let logs = TIMED_OUT.replace("00:30.0", &format!("{request}\n00:30.0"));
             let settings = format!("dedupes = true\nkey_retention = '24h'\n{forwards}");
             assert_eq!(example::action(&logs, &settings).safe_to_retry, is_safe, "{key}");
+        }
+    }
+
+    #[test]
+    fn so_does_an_answer_that_speaks_of_the_keys_header() {
+        for (fields, is_safe) in [
+            (r#"status=504 left_out=["Idempotency-Key"]"#, false),
+            (r#"status=500 warning="299 - X-Idempotency-Key is of no use here""#, false),
+            (r#"status=504 access-control-allow-headers="Accept, Idempotency-Key""#, true),
+            (r#"status=409 detail="a request with this Idempotency-Key is still running""#, true),
+            ("status=504", true),
+        ] {
+            let answer = format!("00:29.0 POST https://shop.example/orders {fields} call_id=c81f");
+            let logs = TIMED_OUT.replace("00:30.0", &format!("{answer}\n00:30.0"));
+            assert_eq!(example::action(&logs, ENFORCED).safe_to_retry, is_safe, "{fields}");
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::candidates::{self, Unplaced};
 use super::parents::{Candidate, OpenParent, OpenParents};
-use super::{fit, whole_layer};
+use super::{fit, refusals, whole_layer};
 use crate::base::time::Span;
 use crate::correlate::choose::keep_preferred;
 use crate::correlate::tools::Tools;
@@ -40,6 +40,7 @@ pub fn place(forest: &mut Forest<'_>, parents: &OpenParents, layer: &[NodeId], t
         matching.reopen_contested(equals);
     }
     found.iter().for_each(|unplaced| matching.reopen_unvouched(unplaced.node, parents, tools));
+    refusals::reopen_unrelayed(matching.forest, parents, layer, tools);
     matching.given_children
 }
 

@@ -9,6 +9,7 @@ mod implied;
 mod layers;
 mod matching;
 mod parents;
+mod refusals;
 mod strays;
 mod ties;
 mod whole_layer;

@@ -64,7 +64,9 @@ impl<'a, 's> Timing<'a, 's> {
             }
             // A server may time only its last request, but then it has a line about the wait before that.
             late if late > TOLERATED_SKEW => {
-                self.is_exact || call.writer.hop == Hop::Client || has_a_start() || start.order.next() == end.order
+                let is_about_another = end.facts().answers_about_another(&call.facts);
+                let has_no_such_line = call.writer.hop == Hop::Client || start.order.next() == end.order;
+                self.is_exact || has_no_such_line || has_a_start() || is_about_another
             }
             // A client that times its calls exactly may be telling of a retry whose start is lost.
             late if is_clients_failure && !is_named => self.is_exact && late > AT_ONCE + rounding(end),

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use crate::model::event::{Event, Outcome, Sign, What};
 use crate::model::place::{FileId, Place};
 use crate::parse::parsed_record::{ParsedRecord, StepClues};
+use crate::parse::syntax::names::tokens;
 
 pub struct NearbyStep {
     pub place: Place,
@@ -34,19 +35,23 @@ pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<Re
     steps.extend(events.iter().filter(may_have_run).map(|Event { line, facts, .. }| NearbyStep {
         place: line.place,
         stream: line.stream.clone(),
-        clues: StepClues { tags: facts.tags.clone(), references: vec![] },
+        clues: StepClues::Line { tags: facts.tags.clone(), references: vec![] },
     }));
     steps.sort_by_key(|step| step.place);
     let mut calls = Vec::new();
-    for (start, refusal) in refusals(events) {
+    for Refusal { start, at: refusal, shows_requests } in refusals(events) {
         let (Event { line: first, facts, .. }, last) = (&events[start], events[refusal].line.place);
         // A log may run newest first.
         let (top, bottom) = (first.place.min(last), first.place.max(last));
         let below = &steps[steps.partition_point(|step| step.place <= top)..];
-        let may_be_its_own = |NearbyStep { stream, clues, .. }: &NearbyStep| {
-            let is_anothers = clues.tags.first().zip(facts.tags.first()).is_some_and(|(one, other)| one != other);
-            let names_it = clues.references.iter().any(|named| facts.reference() == Some(named));
-            *stream == first.stream && if clues.references.is_empty() { !is_anothers } else { names_it }
+        let may_be_its_own = |NearbyStep { stream, clues, .. }: &NearbyStep| match clues {
+            StepClues::Progress(token) => tokens(&first.text).any(|held| held == token),
+            // A client's own lines tell nothing of what the tool did.
+            _ if *stream != first.stream || !shows_requests => false,
+            StepClues::Line { tags, references } if references.is_empty() => {
+                tags.first().zip(facts.tags.first()).is_none_or(|(one, other)| one == other)
+            }
+            StepClues::Line { references, .. } => references.iter().any(|named| facts.reference() == Some(named)),
         };
         calls.push((last.file, top.line..bottom.line));
         if below.iter().take_while(|step| step.place < bottom).any(may_be_its_own)
@@ -59,17 +64,25 @@ pub fn mark_refusals(mut steps: Vec<NearbyStep>, events: &mut [Event]) -> Vec<Re
     calls
 }
 
-/// The positions of a call's start and of its refusal, in a log that shows the call's requests. A client's own lines
-/// tell nothing of what the tool did.
-fn refusals(events: &[Event]) -> Vec<(usize, usize)> {
+/// The positions of a call's start and of its refusal.
+struct Refusal {
+    start: usize,
+    at: usize,
+    /// Its log shows the call's requests.
+    shows_requests: bool,
+}
+
+/// Those in a log that shows the call's requests, or its frames.
+fn refusals(events: &[Event]) -> Vec<Refusal> {
     let is_refusal = |event: &Event| event.what.outcome().and_then(Outcome::cause).is_some_and(|it| it.did_not_run());
     if !events.iter().any(is_refusal) {
         return vec![];
     }
+    let is_a_frame = |event: &Event| event.line.text.contains("jsonrpc");
     let (mut starts, mut last_requests, mut found) = (HashMap::default(), HashMap::default(), Vec::new());
     for (at, event) in events.iter().enumerate() {
         let log = (event.line.place.file, event.line.stream.as_str());
-        let links = || event.facts.links().map(Some);
+        let links = || event.facts.links().chain(event.facts.rpc_id.as_deref().filter(|_| is_a_frame(event))).map(Some);
         match event.what {
             What::CallSent => starts.extend(links().chain([None]).map(|link| ((log, link), at))),
             What::RequestSent | What::RequestEnded(_) => _ = last_requests.insert(log, at),
@@ -79,8 +92,10 @@ fn refusals(events: &[Event]) -> Vec<(usize, usize)> {
             Some(_) => links().find_map(|link| starts.get(&(log, link))),
             None => starts.get(&(log, None)),
         };
-        let start = is_refusal(event).then(start).flatten().filter(|&start| last_requests.get(&log) > Some(start));
-        found.extend(start.map(|&start| (start, at)));
+        if let Some(&start) = is_refusal(event).then(start).flatten() {
+            let shows_requests = last_requests.get(&log) > Some(&start);
+            found.extend((shows_requests || is_a_frame(event)).then_some(Refusal { start, at, shows_requests }));
+        }
     }
     found
 }
@@ -107,8 +122,23 @@ mod tests {
 
     #[test]
     fn a_write_or_a_timeout_with_no_id_keeps_the_refusal_from_clearing_the_call() {
-        for within in [INSERT, "INFO feed.xml uploaded", "WARN Encountered httpx.ReadTimeout"] {
+        for within in
+            [INSERT, "INFO feed.xml uploaded", "WARN Encountered httpx.ReadTimeout", "INFO far end hung up, moving on"]
+        {
             assert_eq!(effect(IDLE, within, ""), Unknown, "{within}");
+        }
+    }
+
+    #[test]
+    fn so_does_a_notice_of_the_calls_own_progress() {
+        for (token, expected) in [("p-81", Unknown), ("p-92", NotExecuted)] {
+            let logs = format!(
+                r#"wire.log
+                00:00.0 --> {{"jsonrpc":"2.0","id":4,"method":"tools/call","params":{{"name":"book_vans","_meta":{{"progressToken":"p-81"}}}}}}
+                00:00.6 <-- {{"jsonrpc":"2.0","method":"notifications/progress","params":{{"progressToken":"{token}","progress":3}}}}
+                00:00.9 <-- {{"jsonrpc":"2.0","id":4,"error":{{"code":-32602,"message":"Tool book_vans not found"}}}}"#
+            );
+            assert_eq!(example::action(&logs, "").effect, expected, "{token}");
         }
     }
 

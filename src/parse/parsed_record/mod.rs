@@ -95,12 +95,16 @@ pub struct ParsedRecord {
 }
 
 /// What says whose step a line may be, beside its place.
-#[derive(Clone, Debug, Default)]
-pub struct StepClues {
-    /// Such as its thread.
-    pub tags: Vec<String>,
-    /// If there are any, it is only a step of a call with one of these references.
-    pub references: Vec<String>,
+#[derive(Clone, Debug)]
+pub enum StepClues {
+    Line {
+        /// Such as its thread.
+        tags: Vec<String>,
+        /// If there are any, it is only a step of a call with one of these references.
+        references: Vec<String>,
+    },
+    /// The token of a progress notice, which the call's own frame holds too.
+    Progress(String),
 }
 
 impl ParsedRecord {

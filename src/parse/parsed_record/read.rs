@@ -117,12 +117,15 @@ impl ParsedRecord {
             self.echoes = arguments.chain(line.texts(Role::Error)).filter(|text| is_worded(text, vocabulary)).collect();
         }
         self.note_side_work(&line, &senses, (!is_framed).then_some(&statements), vocabulary, known);
+        if is_framed && statements.is_empty() {
+            self.step = line.structures.iter().find_map(frame::progress_token).map(StepClues::Progress);
+        }
         self.speaker = (!is_framed && self.layout.is_none()).then(|| speaker::find(&line, vocabulary)).flatten();
         if !(is_framed && statements.is_empty()) {
             self.undone_ids = undoing::ids(&self.record.text, &line, &statements, vocabulary);
         }
         if is_general && statements.is_empty() && self.speaker.is_none() {
-            self.remarked_ids = remarks::ids(&line, &senses, vocabulary);
+            self.remarked_ids = remarks::ids(&self.record.text, &line, &senses, vocabulary);
         }
         if !is_framed && statements.iter().all(|it| matches!(it.what, What::SomethingFailed(_))) {
             self.rolled_back = undoing::rolled_back_transactions(&self.record.text, vocabulary);
@@ -201,15 +204,17 @@ impl ParsedRecord {
             return self.step = None;
         }
         // A JSON-RPC id and a reference are used again, so only its place ties such a line to a call.
-        let is_a_warning = line.level == Severity::Warning && !self.logger.is_some_and(|it| it.is_infrastructure);
+        let lost_an_answer = line.level == Severity::Info && senses.any(&[Sense::Broken, Sense::ReadTimedOut]);
+        let tells_of_trouble =
+            (line.level == Severity::Warning || lost_an_answer) && !self.logger.is_some_and(|it| it.is_infrastructure);
         let is_anyones = statements.is_some_and(<[_]>::is_empty)
             && !has(Role::OurRef)
-            && (side_work == Some(SideWork::Writes) || has(Role::RpcId) || is_a_warning);
+            && (side_work == Some(SideWork::Writes) || has(Role::RpcId) || tells_of_trouble);
         let in_words = tokens(&line.prose).filter(|it| looks_like_id(it) && !it.contains(char::is_lowercase));
         let named = line.texts(Role::OurRef).chain(in_words.map(str::to_owned));
         let references = if is_anyones { vec![] } else { named.collect() };
         let may_be_a_step = (is_anyones || !references.is_empty()) && is_unexplained();
-        self.step = may_be_a_step.then(|| StepClues { tags: line.tags.clone(), references });
+        self.step = may_be_a_step.then(|| StepClues::Line { tags: line.tags.clone(), references });
     }
 }
 

@@ -3,7 +3,8 @@
 
 use serde_json::Value;
 
-use super::body;
+use super::wording::Wording;
+use super::{body, objection};
 use crate::base::text::{each_word, is_one_of, singular, words};
 use crate::model::event::{Claim, Facts, Named, Outcome, RuleId, Standing, State, What};
 use crate::parse::facts::speaker;
@@ -25,7 +26,7 @@ pub fn read(text: &str, line: &Line, statements: &[Statement], vocabulary: &Voca
         matches!(what, What::SomethingFailed(_)) && facts.tool.is_none() && facts.status.is_none() && is_calm()
     };
     let state = statements.iter().all(is_only_the_state).then(|| of(line, vocabulary))??;
-    let ids = match subject(line, vocabulary) {
+    let ids = match owner_of_the_status(line).or_else(|| subject(line, vocabulary)) {
         Some(id) => vec![id],
         // A mail or a job about a record has a status of its own.
         None if [NamePart::Notice, NamePart::Handle].iter().any(|&it| vocabulary.has(&line.prose, it)) => return None,
@@ -49,7 +50,19 @@ pub fn of(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
     };
     let stated = line.fields.iter().filter_map(|field| Some((field, in_field(field, vocabulary)?))).filter(is_new);
     let stated = stated.map(|(_, state)| state).chain(after_a_change(line, vocabulary));
-    stated.max_by_key(|state| state.standing).or_else(|| turned_down(line, vocabulary))
+    let worst = stated.max_by_key(|state| state.standing);
+    worst.or_else(|| turned_down(line, vocabulary)).or_else(|| coded_failure(line, vocabulary))
+}
+
+/// A callback's body that gives a code, and a message by which it is a failure's.
+fn coded_failure(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
+    fn holds_one(value: &Value, wording: Wording<'_>) -> bool {
+        value.as_object().is_some_and(|members| {
+            objection::is_an_error_message(members, wording) || members.values().any(|it| holds_one(it, wording))
+        })
+    }
+    let is_failed = holds_one(line.value(Role::Payload)?, Wording { vocabulary, tool: None, echoes: &line.echoes });
+    is_failed.then(|| State { word: "reported as failed".to_owned(), standing: Standing::PerhapsUndone })
 }
 
 /// A supplier's own word for a write that it will not carry out, in a sentence or in XML. It may be said of
@@ -70,6 +83,17 @@ fn turned_down(line: &Line, vocabulary: &Vocabulary) -> Option<State> {
 pub fn is_in_a_diff(field: &Field, vocabulary: &Vocabulary) -> bool {
     let says_so = |word: &str| vocabulary.is(word, NamePart::Change) || word == "new";
     field.role.is_none() && each_word(&field.name).next().is_some_and(|first| says_so(&singular(&first)))
+}
+
+/// The `MessageSid` beside a `MessageStatus`.
+fn owner_of_the_status(line: &Line) -> Option<String> {
+    let noun_before = |field: &Field, endings: &[&str]| match &words(&field.name)[..] {
+        [noun, last] if is_one_of(last, endings) => Some(noun.to_string()),
+        _ => None,
+    };
+    let mut nouns = line.fields.iter().filter_map(|field| noun_before(field, &["status"]));
+    let noun = nouns.next().filter(|_| nouns.next().is_none() && line.value(Role::Status).is_none())?;
+    scalar(&line.fields.iter().find(|field| noun_before(field, &["id", "sid"]).as_ref() == Some(&noun))?.value)
 }
 
 /// The id of the last thing that the words name: in "order email bounced", the `mail_id` and not the `order_id`.

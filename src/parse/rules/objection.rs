@@ -157,7 +157,7 @@ pub fn in_header(name: &str, value: &Value, wording: Wording<'_>) -> Option<Obje
 }
 
 /// A message, in any language, with a code or a level that marks a fault: `{"code": 50012, "msg": "..."}`.
-fn is_an_error_message(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
+pub fn is_an_error_message(members: &Map<String, Value>, wording: Wording<'_>) -> bool {
     let named = |ends: &'static [&str]| {
         let is_named = |name: &str| words(name).last().is_some_and(|last| is_one_of(last, ends));
         members.iter().filter(move |(name, _)| is_named(name)).filter_map(|(name, value)| Some((name, scalar(value)?)))
@@ -176,7 +176,14 @@ fn is_an_error_message(members: &Map<String, Value>, wording: Wording<'_>) -> bo
         }
         _ => false,
     };
-    messages().next().is_some() && (members.iter().any(marks_a_fault) || has_a_fault_code())
+    // A small code, or a supplier's own abbreviation, means what the words beside it say.
+    let explains_its_code = || {
+        let mut codes = named(&["code", "status"]).map(|(_, code)| code);
+        let is_odd = |code: String| code != "0" && is_not_known(&code, wording);
+        let mut remarks = named(&["msg", "message", "desc", "diagnostics", "comment", "remark"]);
+        codes.any(is_odd) && remarks.any(|(_, remark)| wording.senses(&remark).first_failure().is_some())
+    };
+    (messages().next().is_some() && (members.iter().any(marks_a_fault) || has_a_fault_code())) || explains_its_code()
 }
 
 /// A new record may well be `approved: false`, or in a state of its own. With no record, that is the whole answer.
@@ -246,6 +253,8 @@ mod tests {
             r#"{"out_no": "A7713", "code": "40004", "msg": "Business Failed"}"#,
             r#"{"Result": {"ResultCode": 2001, "ResultDesc": "The caller is unknown.", "TransactionID": "NL0001"}}"#,
             r#"{"id": "pi_310", "last_payment_error": {"code": "card_declined"}}"#,
+            r#"{"id": "VAN-310", "leg": {"Status": "NX", "Comment": "unable to hold a van"}}"#,
+            r#"{"id": "VAN-310", "ResultCode": 1, "ResultDesc": "Payment failed."}"#,
             r#"{"id": "VAN-310", "units": [{"payments": {"captures": [{"status": "DECLINED"}]}}]}"#,
             r#"{"ok": true, "action": "skipped"}"#,
             r#"{"Stacks": [{"StackId": "ST-310", "StackStatus": "ROLLBACK_COMPLETE"}]}"#,

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::wording::Wording;
 use crate::base::text::each_word;
 use crate::model::event::{Event, Outcome, What};
+use crate::model::limits::NEIGHBOURS;
 use crate::model::place::FileId;
 use crate::parse::facts::record::flatten;
 use crate::parse::syntax::line::Line;
@@ -17,14 +18,15 @@ use crate::parse::vocabulary::{NamePart, Role, Sense, Senses, Vocabulary};
 pub struct Remarks(HashMap<String, Vec<FileId>>);
 
 /// Those that may be a record's, on a line that tells of no try. `senses` are those of its prose.
-pub fn ids(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Vec<String> {
+pub fn ids(text: &str, line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Vec<String> {
     if senses.any(&[Sense::Unrelated, Sense::Startup, Sense::Progress])
         || vocabulary.has(&line.prose, NamePart::Equipment)
     {
         return vec![];
     }
     let is_spelled_so = |word: &&str| looks_like_id(word) && word.contains(|it: char| it.is_uppercase() || it == '_');
-    let mut ids = Vec::from_iter(tokens(&line.prose).filter(is_spelled_so).map(str::to_owned));
+    let markup = text.find('<').map(|at| &text[at..]).filter(|rest| rest.contains("</"));
+    let mut ids = Vec::from_iter(tokens(markup.unwrap_or(&line.prose)).filter(is_spelled_so).map(str::to_owned));
     let mut fields = Vec::new();
     for field in line.fields.iter().filter(|it| matches!(it.role, None | Some(Role::Payload))) {
         flatten(&field.name, &field.value, &mut fields);
@@ -38,9 +40,25 @@ pub fn ids(line: &Line, senses: &Senses, vocabulary: &Vocabulary) -> Vec<String>
     ids.extend(named);
     let is_understood = || {
         let wording = Wording { vocabulary, tool: None, echoes: &[] };
-        line.value(Role::Payload).is_none() && !line.prose.contains("</") && wording.is_plain(&line.prose)
+        line.value(Role::Payload).is_none() && markup.is_none() && wording.is_plain(&line.prose)
     };
-    if ids.is_empty() || is_understood() { vec![] } else { ids }
+    if ids.is_empty() || is_understood() {
+        return vec![];
+    }
+    markup.and_then(|markup| singled_out(markup, &ids)).unwrap_or(ids)
+}
+
+/// Markup gives each record an element of its own. These are the records of which it says something else than of the first.
+fn singled_out(markup: &str, ids: &[String]) -> Option<Vec<String>> {
+    let ids = &ids[..ids.len().min(NEIGHBOURS)];
+    let said_of = |id: &String| {
+        let rest = markup.split_once(id.as_str())?.1;
+        let end = ids.iter().filter_map(|other| rest.find(other.as_str())).min().unwrap_or(rest.len());
+        let texts = rest[..end].split('>').skip(1).filter_map(|part| part.split('<').next());
+        Some(Vec::from_iter(texts.flat_map(each_word)))
+    };
+    let first = said_of(ids.first()?);
+    Some(Vec::from_iter(ids.iter().filter(|id| said_of(id) != first).cloned())).filter(|unlike| !unlike.is_empty())
 }
 
 impl Remarks {
@@ -87,6 +105,19 @@ mod tests {
         for id in ["PO-7711", "PO-7712"] {
             assert!(reversed("", &format!("09:00.0 the depot took {id} off the round")).is_empty(), "{id}");
         }
+    }
+
+    #[test]
+    fn one_line_of_markup_singles_a_record_out_if_its_elements_differ() {
+        let listed = |second: &str| {
+            let item = |id: &str, remark: &str| format!(r#"<Order><Id No="{id}"/><Text>{remark}</Text></Order>"#);
+            reversed(
+                "",
+                &format!("09:00.0 depot <List>{}{}</List>", item("PO-7711", "AT THE DOCK"), item("PO-7712", second)),
+            )
+        };
+        assert_eq!(listed("AT THE DOCK"), ["PO-7711"]);
+        assert!(listed("OFF THE ROUND").is_empty());
     }
 
     #[test]

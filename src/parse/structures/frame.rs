@@ -62,6 +62,14 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     (!frames.is_empty()).then(|| statements.map(statement).collect())
 }
 
+/// That of the progress notice which the value holds.
+pub fn progress_token(value: &Value) -> Option<String> {
+    let mut frames = Vec::new();
+    collect(value, 0, &mut frames);
+    let notice = frames.iter().find(|frame| frame["method"] == "notifications/progress")?;
+    scalar(&notice["params"]["progressToken"])
+}
+
 fn collect(value: &Value, depth: usize, frames: &mut Vec<Value>) {
     if !value.is_object() && !value.is_array() {
         return;

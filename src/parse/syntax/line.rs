@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::names::{is_a_models_call_id, looks_like_id};
+use super::names::{is_a_models_call_id, is_a_typed_sid, looks_like_id};
 use super::prefix::{self, LineHead};
 use super::severity::Severity;
 use super::tags;
@@ -161,6 +161,7 @@ impl Line {
             }
             (Some(Role::Payload), Some(text)) if name.starts_with("req") && looks_like_id(&text) => Some(Role::CallId),
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
+            (Some(Role::Connection), Some(text)) if name == "sid" && is_a_typed_sid(&text) => None,
             // Serilog's `@x` is an exception, and `x=12.0` a place.
             (Some(Role::Error), Some(text)) if name.len() == 1 && text.parse::<f64>().is_ok() => None,
             // logrus gives the Go function that logged, with its package.

@@ -60,6 +60,13 @@ pub fn is_a_models_call_id(word: &str) -> bool {
     word.starts_with("toolu_") || (word.starts_with("call_") && (word.len() > 16 || is_random(&word[5..])))
 }
 
+/// Two capitals for the kind of record and 32 hex digits, as Twilio's ids are and a session's is not.
+pub fn is_a_typed_sid(word: &str) -> bool {
+    word.split_at_checked(2).is_some_and(|(kind, rest)| {
+        kind.bytes().all(|byte| byte.is_ascii_uppercase()) && rest.len() == 32 && is_random_hex(rest)
+    })
+}
+
 fn is_random(tail: &str) -> bool {
     tail.contains(char::is_uppercase) && tail.contains(char::is_numeric) && !tail.contains('_')
 }

@@ -130,8 +130,12 @@ fn field_value(text: &str, runs_on: bool) -> (Value, usize) {
         let end = next_field.unwrap_or(text.len());
         return (Value::String(text[..end].to_owned()), end);
     }
-    let next_field =
-        word.match_indices([',', ';', '}']).find(|&(at, mark)| mark == "}" || value::starts_field(&word[at + 1..]));
+    // A form's fields are joined by `&`. Within an address or one field's value, they stay that value's.
+    let ends_it = |&(at, mark): &(usize, &str)| match mark {
+        "&" => !word[..at].contains(['=', '?', '/']) && starts_assignment(&word[at + 1..]),
+        _ => mark == "}" || value::starts_field(&word[at + 1..]),
+    };
+    let next_field = word.match_indices([',', ';', '}', '&']).find(ends_it);
     let end = next_field.map_or(word.len(), |(at, _)| at);
     let end = word[..end].find(']').filter(|_| !word.contains('[')).unwrap_or(end);
     (value::bare(&word[..end]), end)

@@ -31,10 +31,11 @@ struct LinkedCalls {
     id_agreement: Option<isize>,
 }
 
-const CHECKS: [fn(&Nested<'_, '_>) -> bool; 12] = [
+const CHECKS: [fn(&Nested<'_, '_>) -> bool; 13] = [
     ids_are_another_calls,
     served_too_late,
     fits_only_by_a_shift,
+    refusal_came_from_another,
     failure_never_came_back,
     sent_after_its_call_failed,
     ended_before_its_call_began,
@@ -135,6 +136,22 @@ fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &
         && (inner.writer.is_skewed || outer.writer.is_skewed)
         && ((outer.end.is_none() && forest.nodes(inner.id).any(Node::did_not_run))
             || (lacks_its_end && (outer.succeeded() || outer.did_not_run())))
+}
+
+/// The server never ended this call, and another of its calls met the refusal that the caller got a moment later.
+fn refusal_came_from_another(&Nested { inner, outer, strength, action, forest, .. }: &Nested<'_, '_>) -> bool {
+    let gave_it = |other: &Node<'_>| {
+        let is_just_before = |node: &Node<'_>| outer.last().since(node.last()).is_some_and(|gap| gap.abs() <= AT_ONCE);
+        (other.is_call_in_log_of(inner) && other.id != inner.id)
+            && forest.nodes(other.id).any(|node| node.cause() == outer.cause() && is_just_before(node))
+    };
+    (inner.level, inner.outcome.is_some()) == (Level::Call, false)
+        && strength < Strength::Id
+        && (outer.did_not_run() && !forest.nodes(inner.id).any(Node::did_not_run))
+        && [&action.roots, &outer.children]
+            .iter()
+            .flat_map(|ids| ids.iter().rev().take(NEIGHBOURS))
+            .any(|&id| gave_it(&forest[id]))
 }
 
 /// An error travels back at once. Whoever did not end with it was waiting for another try.
@@ -260,6 +277,21 @@ mod tests {
         };
         assert_eq!(made_at("7"), ["create_booking executed 1 BK-7710"]);
         assert_eq!(made_at("2"), ["create_booking maybe_duplicated 2 BK-7710"]);
+    }
+
+    #[test]
+    fn a_refusal_that_one_served_call_accounts_for_does_not_clear_its_twin() {
+        let refused = r#"tool create_order failed error="Client error '429 Too Many Requests' for url 'https://shop.example/orders'""#;
+        let logs = format!(
+            "agent.log
+            00:02.020 calling tool create_order sku=A-1
+            00:02.355 {refused} duration_ms=355
+            server.log
+            00:02.008 handling tool call tool=create_order sku=A-1
+            00:02.028 handling tool call tool=create_order sku=A-1
+            00:02.347 {refused} duration_ms=339"
+        );
+        assert!(actions(&logs)[0].starts_with("create_order unknown"), "{:?}", actions(&logs));
     }
 
     #[test]

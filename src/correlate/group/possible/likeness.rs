@@ -11,10 +11,24 @@ use crate::model::event::{Cause, Facts, Request};
 use crate::model::limits::{AT_ONCE, ECHO, LIKELY_SKEW, NEIGHBOURS, RETRY_WINDOW, TOLERATED_SKEW};
 
 /// A vague write and a like one near it may be one action. Whichever may have run keeps the other open.
-pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
+/// `apart` are the nodes that may not belong where they hang.
+pub(super) fn by_likeness(
+    actions: &[Action],
+    owners: &Owners,
+    apart: &[(ActionId, NodeId)],
+    trees: Trees<'_, '_>,
+) -> Vec<(ActionId, NodeId)> {
     let forest = trees.forest;
     let writes = actions.iter().filter(|action| !trees.reads(&action.facts));
-    let vague: Vec<NodeId> = writes.flat_map(|action| vague_roots(action, trees)).collect();
+    let is_nameless_call = |&id: &NodeId| {
+        let call = &forest[id];
+        (call.level, call.start.is_some()) == (Level::Call, false)
+            && call.parent.node().is_some()
+            && !call.succeeded()
+            && !forest.identity(id).states_intent()
+    };
+    let nameless = apart.iter().map(|&(_, id)| id).filter(is_nameless_call);
+    let vague: Vec<NodeId> = writes.flat_map(|action| vague_roots(action, trees)).chain(nameless).collect();
     // Under its tool, and under no tool for those that name none.
     let mut by_tool: HashMap<Option<&str>, Vec<&Node<'_>>> = HashMap::default();
     for root in forest.all().filter(|node| !vague.is_empty() && node.parent.node().is_none()) {
@@ -24,7 +38,8 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
     by_tool.values_mut().for_each(|roots| roots.sort_by_key(|root| root.moment()));
     let mut found = Vec::new();
     for root in vague.into_iter().map(|id| &forest[id]) {
-        let own = own_facts(root, &actions[owners[&root.id]], trees);
+        let owner = owners[&forest.root(root.id)];
+        let own = own_facts(root, &actions[owner], trees);
         let around = |tool: Option<&str>| {
             let like = by_tool.get(&tool).map_or(&[][..], Vec::as_slice);
             let here = like.partition_point(|other| other.moment() < root.moment());
@@ -36,9 +51,8 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
             own.tool.is_some() && has_no_call && !other.facts.exported && other.facts.writes() != Some(false)
         };
         let like = around(own.tool.as_deref()).into_iter().chain(around(None).into_iter().filter(is_orphan));
-        let near = like.filter(|other| {
-            owners.get(&other.id) != owners.get(&root.id) && may_be_one_action(root, &own, other, trees)
-        });
+        let near =
+            like.filter(|other| owners.get(&other.id) != Some(&owner) && may_be_one_action(root, &own, other, trees));
         let may_have_run = |root: &Node<'_>| trees.tries_that_may_have_run(root.id) > 0;
         let is_open = may_have_run(root) || (root.start.is_none() && may_have_done_more(root, trees));
         if is_open {
@@ -46,7 +60,7 @@ pub(super) fn by_likeness(actions: &[Action], owners: &Owners, trees: Trees<'_, 
         }
         // One that is open itself needs no further doubt, unless its key could make a repeat pass for safe.
         if !is_open || forest.nodes(root.id).any(|node| node.succeeded() || node.facts.key.value().is_some()) {
-            found.extend(near.filter(|other| may_have_run(other)).take(1).map(|other| (owners[&root.id], other.id)));
+            found.extend(near.filter(|other| may_have_run(other)).take(1).map(|other| (owner, other.id)));
         }
     }
     found
@@ -151,6 +165,18 @@ mod tests {
             00:04.0 calling tool book_van day=9 call_id=d92a
             00:05.0 tool book_van succeeded call_id=d92a booking_id=BK-7711";
         assert_eq!(actions(logs), ["book_van maybe_duplicated 2 BK-7710", "book_van maybe_duplicated 2 BK-7711"]);
+    }
+
+    #[test]
+    fn so_does_one_that_only_a_reused_json_rpc_id_ties_to_an_earlier_call() {
+        let logs = "agent.log
+            00:02.0 calling tool create_order sku=A-1 rpc_id=2
+            server.log
+            00:25.9 tool create_order cancelled duration_ms=10000 rpc_id=2
+            00:26.4 handling tool call tool=create_order sku=B-2 rpc_id=3
+            00:26.5 POST https://shop.example/orders status=422 rpc_id=3
+            00:26.6 tool create_order failed status=422 rpc_id=3";
+        assert!(actions(logs).iter().all(|action| action.starts_with("create_order unknown")), "{:?}", actions(logs));
     }
 
     #[test]

@@ -94,7 +94,10 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
     let mut found = Vec::new();
     for (at, action) in actions.iter().enumerate().filter(|(_, action)| !only_reads(action)) {
         let is_known = |write: &Node<'_>| {
-            let mut own = action.roots.iter().chain(&action.ambiguous).flat_map(|&root| forest.nodes(root));
+            // An action's own record does not account for another one under its reference.
+            let is_a_second = action.nodes(forest).any(|node| node.facts.is_another_record_than(&write.facts));
+            let counted = if is_a_second { &action.possible } else { &action.ambiguous };
+            let mut own = action.roots.iter().chain(counted).flat_map(|&root| forest.nodes(root));
             own.any(|node| node.id == write.id || node.facts.shares_receipt(&write.facts))
         };
         let writes = action.facts.labels().find_map(|label| misplaced.get(label)).into_iter().flatten();

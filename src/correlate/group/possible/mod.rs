@@ -20,11 +20,12 @@ pub fn add(actions: &mut [Action], trees: Trees<'_, '_>) {
     let owners: Owners = roots.collect();
     links::by_ambiguous_parent(actions, &owners, trees);
     let writes = writes::Writes::of(actions, &owners, trees);
+    let apart = checks::by_failed_check(actions, &owners, trees);
     let found = [
         links::by_label(actions, &owners, trees),
         links::by_shared_id(actions, &owners, trees),
-        checks::by_failed_check(actions, &owners, trees),
-        likeness::by_likeness(actions, &owners, trees),
+        likeness::by_likeness(actions, &owners, &apart, trees),
+        apart,
         writes.by_stray(),
         writes.by_found_record(),
         writes.by_other_sender(),

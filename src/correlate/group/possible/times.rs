@@ -3,8 +3,9 @@
 use foldhash::HashSet;
 
 use super::writes::{Writes, has_room_for, is_after};
+use crate::correlate::choose::differ;
 use crate::correlate::group::action::ActionId;
-use crate::correlate::tree::{Level, Node, NodeId};
+use crate::correlate::tree::{Level, Node, NodeId, Strength};
 use crate::model::event::{Facts, Request};
 use crate::model::limits::{LIKELY_SKEW, RETRY_WINDOW, TOLERATED_SKEW};
 
@@ -12,16 +13,30 @@ impl Writes<'_, '_> {
     /// A write that found no call, and that may have run, keeps open each like call that could have sent it.
     pub fn by_stray(&self) -> Vec<(ActionId, NodeId)> {
         let has_no_call = |id: NodeId| self.owners.get(&id).is_none_or(|&at| self.actions[at].is_bare);
-        let is_stray = |node: &&Node<'_>| {
+        let is_unclaimed = |node: &Node<'_>| {
             node.parent.node().is_none()
                 && has_no_call(node.id)
                 && node.parent.candidates().all(|candidate| has_no_call(self.trees.forest.root(candidate)))
+        };
+        // Time alone put it under a request for another kind of record.
+        let is_under_another_kind = |node: &Node<'_>| {
+            let sent = node.parent.node().and_then(|parent| self.trees.forest[parent].facts.request.as_ref());
+            (node.level == Level::Record && node.parent.strength() <= Some(Strength::Time))
+                && differ(&sent.and_then(Request::endpoint), &node.facts.noun)
+        };
+        let is_under_a_read = |node: &Node<'_>| {
+            let call = &self.trees.forest[self.trees.forest.root(node.id)];
+            node.is_tied_only_by_time() && call.facts.tool.is_some() && self.trees.reads(&call.facts)
+        };
+        let is_stray = |node: &&Node<'_>| {
+            (is_unclaimed(node) || is_under_a_read(node) || is_under_another_kind(node))
                 && (node.is_logged_write() || (node.level == Level::ProxyTry && node.facts.request.is_none()))
                 && self.trees.tries_that_may_have_run(node.id) > 0
         };
         let mut found = Vec::new();
         for stray in self.trees.forest.all().filter(is_stray) {
-            let is_apart = |call: &&Node<'_>| self.owners.get(&stray.id) != Some(&self.owners[&call.id]);
+            let owner = self.owners.get(&self.trees.forest.root(stray.id));
+            let is_apart = |call: &&Node<'_>| owner != Some(&self.owners[&call.id]);
             let senders = self.near(stray).filter(is_apart).filter(|call| self.may_have_sent(call, stray));
             found.extend(senders.map(|call| (self.owners[&call.id], stray.id)));
         }

@@ -8,7 +8,7 @@ use crate::base::text::{each_word, is_one_of, words, yes_or_no};
 use crate::base::time::Stamp;
 use crate::model::event::{Named, Standing, State};
 use crate::parse::syntax::token::status_code;
-use crate::parse::vocabulary::{NamePart, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 const EXPLAINING_WORDS: [&str; 7] = ["reason", "description", "note", "memo", "comment", "type", "#"];
 
@@ -76,6 +76,12 @@ fn mark(Named { name, value }: &Named, vocabulary: &Vocabulary) -> Option<State>
     let is_no = yes_or_no(value) == Some(false) || is_one_of(value, &["0", "f", "n", "-"]);
     let named = vocabulary.state(&each_word(name).find(|word| word != "is")?);
     let with = |standing| Some(State { word: format!("{name}={value}"), standing });
+    let is_a_refusing_answer = || {
+        let senses = || vocabulary.senses(value);
+        each_word(name).last().is_some_and(|last| vocabulary.role(&last) == Some(Role::Result))
+            && value.contains(' ')
+            && (senses().first_failure().is_some() || senses().within(1).has(Sense::Not))
+    };
     match () {
         () if named.is_no_effect() && (is_yes || (is_time(name) && is_dated())) => Some(named),
         () if says_undone(name, vocabulary)
@@ -87,6 +93,7 @@ fn mark(Named { name, value }: &Named, vocabulary: &Vocabulary) -> Option<State>
         () if has_stem(name, NamePart::DoubtingStem, vocabulary) && !is_no && !has_word(name, &["id", "url"]) => {
             with(Standing::NotKnown)
         }
+        () if is_a_refusing_answer() => with(Standing::NotKnown),
         () => None,
     }
 }
@@ -118,6 +125,9 @@ mod tests {
             ("status=succeeded;refunded=false;amount_refunded=1", Some(Standing::Stands)),
             ("paid=false;failure_code=insufficient_funds", Some(Standing::NotKnown)),
             ("is_draft=true", Some(Standing::NotKnown)),
+            ("Depot Response=No van on that day", Some(Standing::NotKnown)),
+            ("Depot Response=Van set aside", None),
+            ("Charged Back On=2026-05-12", Some(Standing::Undone)),
             ("refund_reason=cancelled", None),
             ("voided=false;Billing State=NV", None),
         ] {
