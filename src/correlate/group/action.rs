@@ -39,6 +39,7 @@ impl Action {
         self.ambiguous.extend(&other.ambiguous);
         self.possible.extend(&other.possible);
         self.facts.ids.clear();
+        self.facts.drop_parties_cut_from(&other.facts);
         self.facts.adopt_identity(&other.facts);
         // A call whose start is lost may show other fields than its arguments.
         let is_new = |field: &Named| self.facts.arguments.iter().all(|held| held.name != field.name);

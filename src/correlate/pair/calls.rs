@@ -145,7 +145,7 @@ impl<'a, 'f> Calls<'a, 'f> {
         let is_one = |id: &NodeId| {
             let call = &self.forest[*id].facts;
             may_be_one(call, facts)
-                || (call.shares_id(facts) && !call.tools_differ(facts) && !call.references_differ(facts))
+                || (call.shares_id(facts) && !call.tools_differ(facts) && !call.references_differ(line.facts()))
         };
         let by_id = facts.ids.iter().flat_map(|id| holders(&id.value));
         let by_id = by_id.filter(|id| self.forest[**id].facts.shares_id(facts));
@@ -200,6 +200,17 @@ mod tests {
         assert_eq!(actions(CALL), ["book_van unknown 1"]);
         let answer = r#"00:00.5 <-- {"jsonrpc":"2.0","id":1,"result":{"structuredContent":{"booking_id":"BK-7710"}}}"#;
         assert_eq!(actions(&format!("{CALL}{answer}")), ["book_van executed 1 BK-7710"]);
+    }
+
+    #[test]
+    fn a_row_with_another_reference_does_not_part_an_end_from_the_start_with_its_id() {
+        let logs = "agent.log
+            00:00.0 calling tool book_van our_ref=V-2041 call_id=c81f
+            00:00.5 tool book_van succeeded booking_id=BK-7710 call_id=c81f
+            export.csv
+            booking_id,our_ref,created_at
+            BK-7710,V-204,2026-05-04T10:00:00Z";
+        assert_eq!(actions(logs), ["book_van executed 1 BK-7710"]);
     }
 
     #[test]

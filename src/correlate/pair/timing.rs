@@ -62,11 +62,10 @@ impl<'a, 's> Timing<'a, 's> {
                 (self.is_exact || (early < -TOLERATED_SKEW && !has_a_start()))
                     && !self.own_starts.around(began, AT_ONCE).take(NEIGHBOURS).any(is_an_attempt)
             }
+            late if late > AT_ONCE && end.facts().answers_about_another(&call.facts) => true,
             // A server may time only its last request, but then it has a line about the wait before that.
             late if late > TOLERATED_SKEW => {
-                let is_about_another = end.facts().answers_about_another(&call.facts);
-                let has_no_such_line = call.writer.hop == Hop::Client || start.order.next() == end.order;
-                self.is_exact || has_no_such_line || has_a_start() || is_about_another
+                self.is_exact || call.writer.hop == Hop::Client || has_a_start() || start.order.next() == end.order
             }
             // A client that times its calls exactly may be telling of a retry whose start is lost.
             late if is_clients_failure && !is_named => self.is_exact && late > AT_ONCE + rounding(end),

@@ -6,7 +6,7 @@ use super::link::{NodeId, Parent};
 use super::node::{Level, Node};
 use crate::base::text::cut_start;
 use crate::correlate::timeline::{TimedEvent, Writer};
-use crate::model::event::{Cause, Facts, Named, Outcome, shared_fields};
+use crate::model::event::{Cause, Facts, Named, Outcome};
 
 #[derive(Default)]
 pub struct Forest<'a> {
@@ -110,14 +110,7 @@ impl<'a> Forest<'a> {
         }
         for node in self.nodes(root).skip(1) {
             let arguments = std::mem::take(&mut facts.arguments);
-            // A line that was cut off holds only the start of a party's name.
-            let is_start_of =
-                |cut: &Named, whole: &Named| whole.value.starts_with(cut_start(&cut.value).unwrap_or(&cut.value));
-            if shared_fields(&facts.parties, &node.facts.parties)
-                .any(|(mine, theirs)| mine != theirs && is_start_of(mine, theirs))
-            {
-                facts.parties.clear();
-            }
+            facts.drop_parties_cut_from(&node.facts);
             facts.adopt_identity(&node.facts);
             let is_cut = |field: &Named| cut_start(&field.value).is_some();
             let is_fuller = node.level == Level::Call

@@ -308,6 +308,16 @@ impl Facts {
         same(self.reference(), other.reference()) || same(self.key.value(), other.key.value())
     }
 
+    /// A line that was cut off holds only the start of a party's name, which fits other parties too.
+    pub fn drop_parties_cut_from(&mut self, other: &Self) {
+        let is_cut = |(mine, theirs): (&Named, &Named)| {
+            mine != theirs && theirs.value.starts_with(cut_start(&mine.value).unwrap_or(&mine.value))
+        };
+        if shared_fields(&self.parties, &other.parties).any(is_cut) {
+            self.parties.clear();
+        }
+    }
+
     /// Fills in, from `other`, whatever says which call this is.
     pub fn adopt_identity(&mut self, other: &Self) {
         fill(&mut self.tool, &other.tool);

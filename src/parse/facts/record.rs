@@ -138,7 +138,9 @@ fn is_git_ref(field: &Named) -> bool {
     let is_commit = value.len() == 40 && value.chars().all(|letter| letter.is_ascii_hexdigit());
     let is_tag = value.starts_with('v') && value.contains('.');
     let is_branch = value.contains('/') || !value.contains(|letter: char| letter.is_ascii_digit() || letter == '-');
-    value.starts_with("refs/") || (field.name == "ref" && (is_commit || is_tag || is_branch))
+    let may_be_one = field.name == "ref" || plain(&field.name) == "sourceref";
+    let is_named_like_a_branch = || !value.contains(char::is_uppercase) && field.name != "ref";
+    value.starts_with("refs/") || (may_be_one && (is_commit || is_tag || is_branch || is_named_like_a_branch()))
 }
 
 /// What the logged headers of a reply say against it.

@@ -7,11 +7,12 @@ use serde_json::Value;
 use super::row;
 use crate::base::text::each_word;
 use crate::base::time::Stamp;
-use crate::model::event::{Claim, Outcome, RuleId, What};
+use crate::model::event::{Claim, Outcome, RuleId, Standing, What};
 use crate::parse::statement::Statement;
 use crate::parse::syntax::line::Line;
+use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::value::scalar;
-use crate::parse::vocabulary::{NamePart, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Role, Sense, Vocabulary};
 
 pub const RULE: RuleId = "webhook";
 
@@ -19,7 +20,9 @@ pub const RULE: RuleId = "webhook";
 pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let entries = line.structures.iter();
     let mut events = entries.clone().chain(entries.flat_map(members).flat_map(|it| once(it).chain(members(it))));
-    let (event, name, record) = events.find_map(|event| Some((event, name(event)?, record(event)?)))?;
+    let retold = retold_undoing(line, vocabulary);
+    let whole = events.find_map(|event| Some((event, name(event)?, record(event)?)));
+    let (event, name, record) = whole.or_else(|| retold.as_ref().map(|(name, record)| (record, *name, record)))?;
     // A CloudEvent's type begins with its sender's domain.
     let mut parts = name.rsplit('.').map(str::to_ascii_lowercase);
     let (change, noun) = (parts.next()?, parts.next()?);
@@ -32,6 +35,21 @@ pub fn read(line: &Line, vocabulary: &Vocabulary) -> Option<Vec<Statement>> {
     let stamp = line.stamp.or_else(|| Stamp::parse(&scalar(&event["created"])?));
     let claim = Claim::exact(What::Recorded(Outcome::Succeeded), RULE);
     (is_a_record && facts.receipt().is_some()).then(|| vec![Statement::new(claim, facts, stamp, &RULE)])
+}
+
+/// The event's name and its record, from a handler's own line: `webhook received type=order.voided order_id=PO-7`.
+fn retold_undoing<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<(&'l str, Value)> {
+    let undoes = |name: &&str| {
+        name.rsplit_once('.').is_some_and(|(_, change)| vocabulary.state(change).standing == Standing::Undone)
+    };
+    let mut said = line.prose.split(' ');
+    if line.level >= Severity::Warning || !said.next()?.eq_ignore_ascii_case("webhook") {
+        return None;
+    }
+    let payload = line.value(Role::Payload).and_then(|event| Some((name(event).filter(undoes)?, event.clone())));
+    let fields = || Value::from_iter(line.fields.iter().map(|field| (field.name.clone(), field.value.clone())));
+    let is_only_received = vocabulary.senses(&line.prose).has(Sense::Received);
+    payload.or_else(|| Some((said.find(undoes)?, fields()))).filter(|_| is_only_received)
 }
 
 fn members(value: &Value) -> impl Iterator<Item = &Value> {

@@ -81,7 +81,9 @@ pub fn after_answer_opening(prose: &str) -> Option<impl Iterator<Item = &str>> {
     let is_lead = |word: &&str| {
         let is_a_mark = !word.contains(char::is_alphanumeric) && !word.contains(['<', '>', '→', '←']);
         let is_a_tag = word.starts_with('[') && word.ends_with(']');
-        is_a_mark || is_a_tag || is_one_of(word, &["received", "got", "completed", "http", "outbound", "outgoing"])
+        is_a_mark
+            || is_a_tag
+            || is_one_of(word, &["received", "got", "completed", "http", "outbound", "outgoing", "incoming"])
     };
     let words = prose.split_whitespace().skip_while(is_lead);
     let (opening, next) = (words.clone().next()?, words.clone().nth(1).unwrap_or_default());

@@ -10,7 +10,7 @@ use crate::correlate::group::trees::Trees;
 use crate::correlate::timeline::WriterId;
 use crate::correlate::tree::{Forest, Level, Node, NodeId, Strength};
 use crate::model::event::{Key, Outcome};
-use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SLACK, TOLERATED_SKEW};
+use crate::model::limits::{AT_ONCE, NEIGHBOURS, PROMPT, SAME_INSTANT, SLACK, TOLERATED_SKEW};
 
 /// A node, and the one that it was put under.
 struct Nested<'n, 'a> {
@@ -31,10 +31,11 @@ struct LinkedCalls {
     id_agreement: Option<isize>,
 }
 
-const CHECKS: [fn(&Nested<'_, '_>) -> bool; 13] = [
+const CHECKS: [fn(&Nested<'_, '_>) -> bool; 14] = [
     ids_are_another_calls,
     served_too_late,
     fits_only_by_a_shift,
+    outlasts_its_answer,
     refusal_came_from_another,
     failure_never_came_back,
     sent_after_its_call_failed,
@@ -136,6 +137,15 @@ fn fits_only_by_a_shift(&Nested { inner, outer, strength, links, forest, .. }: &
         && (inner.writer.is_skewed || outer.writer.is_skewed)
         && ((outer.end.is_none() && forest.nodes(inner.id).any(Node::did_not_run))
             || (lacks_its_end && (outer.succeeded() || outer.did_not_run())))
+}
+
+/// Whatever the clocks say, a call that took longer at the server cannot have given its caller a success.
+fn outlasts_its_answer(&Nested { inner, outer, strength, .. }: &Nested<'_, '_>) -> bool {
+    let excess = inner.facts.duration.zip(outer.took()).map(|(inner, outer)| inner - outer);
+    inner.level == Level::Call
+        && strength < Strength::Id
+        && (outer.succeeded() && !inner.was_answered())
+        && excess > Some(SAME_INSTANT)
 }
 
 /// The server never ended this call, and another of its calls met the refusal that the caller got a moment later.

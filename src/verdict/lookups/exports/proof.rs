@@ -136,7 +136,8 @@ impl<'a> Exports<'a> {
 fn own_rows<'a>(view: &ActionView<'_, 'a>) -> Vec<ExportLine<'a>> {
     let forest = view.forest;
     let is_own = |node: &&Node<'_>| {
-        node.parent.is_ambiguous() && node.parent.candidates().all(|id| view.action.roots.contains(&forest.root(id)))
+        (node.parent.is_ambiguous() && !node.facts.references_differ(&view.action.facts))
+            && node.parent.candidates().all(|id| view.action.roots.contains(&forest.root(id)))
     };
     let claimed = view.action.ambiguous.iter().map(|&id| &forest[id]).filter(is_own);
     let mut rows: Vec<ExportLine<'a>> = view.nodes().chain(claimed).map(|node| node.first()).collect();
