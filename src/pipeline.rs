@@ -201,13 +201,14 @@ impl Pipeline {
         mut take: impl FnMut(Report, Option<Batch>) -> Result<()>,
     ) -> Result<()> {
         let (unseen, parsers, has_failed) = (Progress::start(None), &*self.parsers, AtomicBool::new(false));
-        let indexer = Indexer { threads: 1, ..self.indexer(config, &unseen) };
+        let threads = if batches.len() == 1 { self.threads } else { 1 };
+        let indexer = Indexer { threads, ..self.indexer(config, &unseen) };
         let judge = |batch: &Batch| {
             ensure!(!has_failed.load(Ordering::Relaxed), "an earlier batch failed");
             let (Evidence { manifest, parsed, .. }, lines) = index.read_batch(&indexer, batch)?;
             anyhow::Ok(verdict::judge(&parsed, &manifest, &parsers.vocabulary, config, query, |mut judgement| {
                 let entangled = lines.keep_own(&mut judgement);
-                (build::report(judgement, &manifest, parsers, &query.selection, 1), entangled)
+                (build::report(judgement, &manifest, parsers, &query.selection, threads), entangled)
             }))
         };
         let mut failure = None;

@@ -29,7 +29,9 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
         let is_object = record.text.starts_with("{\"") && record.text.ends_with('}');
         // A piece of a line that a container runtime split would join its own copy.
         let is_repeated = |twice: Vec<Record>| twice.len() == 2 && twice[1].text == record.text;
-        (is_object || inspect::starts_entry(&record.text))
+        // Syslog or a container runtime gives the time of a line that has none of its own.
+        let is_timed_by_its_prefix = record.time.is_some() && record.text.starts_with(char::is_alphanumeric);
+        (is_object || is_timed_by_its_prefix || inspect::starts_entry(&record.text))
             && (record.text == text || read(&[text, text]).is_some_and(is_repeated))
     };
     match &records[..] {

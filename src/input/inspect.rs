@@ -47,7 +47,15 @@ pub fn starts_entry(text: &str) -> bool {
         || DOTNET_LEVELS.iter().any(|level| text.starts_with(level))
         || ["time=", "ts=", "timestamp=", "level=", "event=", "•", "●", "⏺"].iter().any(|mark| text.starts_with(mark))
         || starts_with_stamp(text)
+        || is_stamped_after_a_mark(text)
         || is_access_line(text)
+}
+
+/// Ruby's `I, [`, klog's `I0421 ` and NestJS's `[Nest] `.
+fn is_stamped_after_a_mark(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix(['D', 'I', 'W', 'E', 'F']) else { return text.starts_with("[Nest] ") };
+    let after_date = rest.split_once(' ').filter(|(date, _)| date.len() == 4 && date.parse::<u16>().is_ok());
+    rest.strip_prefix(", ").or(after_date.map(|(_, after)| after)).is_some_and(starts_with_stamp)
 }
 
 fn is_access_line(text: &str) -> bool {

@@ -128,8 +128,10 @@ pub fn tally(
             Some(Likeness::OneWrite) => (least, most) = (1, most - least + 1),
             Some(Likeness::NotKnown) => (least, tally.has_unlike_records) = (1, true),
             Some(Likeness::Duplicates) => {
-                let kept =
-                    held.iter().find_map(|held| effects.iter().find(|receipt| *receipt == held)).or(effects.first());
+                // An answer that left the write unfinished gave the caller its id all the same.
+                let told = view.roots().filter_map(|root| root.end?.facts().receipt());
+                let mut known = held.iter().map(|held| held.as_str()).chain(told);
+                let kept = known.find_map(|known| effects.iter().find(|&&it| it == known)).or(effects.first());
                 tally.keep = tally.keep.take().or(kept.map(|&receipt| receipt.to_owned()));
                 tally
                     .reverse
@@ -158,6 +160,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
         effects.iter().filter_map(|&receipt| records.get(receipt)).take(MOST_COMPARED).collect();
     let pairs = || shown.iter().enumerate().flat_map(|(at, one)| shown[..at].iter().map(move |other| (one, other)));
     let are_parts = || shown.len() > 1 && pairs().all(|(one, other)| records::are_unlike(view, one, other));
+    let differ_only_in_sums = || pairs().any(|(one, other)| records::differ_only_in_sums(view, one, other));
     // A record is no try of its own, unless nothing else shows the try.
     let sent = |one: &&&Attempt<'_>| one.refusal().is_none();
     let request = |one: &&Attempt<'_>| {
@@ -214,7 +217,7 @@ fn compare(view: &ActionView<'_, '_>, tries: &[&Attempt<'_>], effects: &[&str], 
     match () {
         () if are_for_two_intents => Likeness::NotKnown,
         () if (is_change(view) || is_one_put) && effects.len() < 2 => Likeness::OneWrite,
-        () if is_one_try && are_parts() => Likeness::OneWrite,
+        () if is_one_try && are_parts() && !differ_only_in_sums() => Likeness::OneWrite,
         () if is_change(view) || is_one_put || !is_one_series => Likeness::NotKnown,
         () if is_one_singled_out() || (is_one_try && are_made_together()) => Likeness::NotKnown,
         () if records::may_be_one(records, &effects[..effects.len().min(MOST_COMPARED)]) => Likeness::NotKnown,

@@ -269,6 +269,13 @@ pub fn are_unlike(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &S
     tell_apart(view, one, other, |one, other| differ(one, other) && !is_start(one, other))
 }
 
+/// Two payments of different sums may be the parts of one, or a write and its faulty copy.
+pub fn differ_only_in_sums(view: &ActionView<'_, '_>, one: &SupplierRecord<'_>, other: &SupplierRecord<'_>) -> bool {
+    !tell_apart(view, one, other, |one, other| {
+        differ(one, other) && Money::parse(one).zip(Money::parse(other)).is_none()
+    })
+}
+
 /// In more than their spelling.
 pub fn differ(one: &str, other: &str) -> bool {
     !same_value(one, other) && !Money::are_equal(one, other)

@@ -7,7 +7,7 @@ use crate::correlate::timeline::Time;
 use crate::correlate::tools::Tools;
 use crate::correlate::tree::{Forest, Level, Node, Parent, Strength};
 use crate::model::codes::Hop;
-use crate::model::event::{Cause, Outcome};
+use crate::model::event::{Cause, Named, Outcome, same_value, shared_fields};
 use crate::model::limits::{AFTERMATH, AT_ONCE, ECHO, NEIGHBOURS, PROMPT, RETRY_WINDOW, SLACK, TOLERATED_SKEW};
 
 /// `None` if the two cannot be one try.
@@ -53,7 +53,7 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         None
     } else if mine.shares_reference_or_key(theirs) || mine.shares_receipt(theirs) || carries_either(node, open) {
         Some(Strength::Reference)
-    } else if mine.arguments_differ(theirs)
+    } else if (mine.arguments_differ(theirs) && !lacks_only_quotes(node, open))
         || (mine.trace.is_some() && theirs.trace.is_some() && mine.trace != theirs.trace)
     {
         None
@@ -72,6 +72,17 @@ pub fn strength(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Opti
         let is_apart = is_foreign || is_another_call || has_another_caller(node, open, forest);
         (!is_apart && !open.has_guessed_child).then_some(Strength::Time)
     }
+}
+
+/// A log that prints `plate=KX21 ABF` shows only the first word of that argument.
+fn lacks_only_quotes(node: &Node<'_>, open: &OpenParent) -> bool {
+    let is_first_word = |word: &Named, whole: &Named| whole.value.split_once(' ').is_some_and(|it| it.0 == word.value);
+    node.level == Level::Call
+        && shared_fields(&node.facts.arguments, &open.known.arguments).all(|(mine, theirs)| {
+            same_value(&mine.value, &theirs.value)
+                || (is_first_word(mine, theirs) && node.first().event.line.text.contains(&theirs.value))
+        })
+        && node.facts.arguments.iter().any(|mine| open.known.arguments.iter().any(|theirs| is_first_word(mine, theirs)))
 }
 
 /// Its log puts the call's id on the call's requests. This one has another id, and goes elsewhere.

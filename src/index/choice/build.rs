@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::enter::enter;
 use super::index::{Health, Index, Need, Owners};
-use super::related::{self, Window};
+use super::related::{self, Reach, Window};
 use super::samples::{self, Openings};
 use super::views;
 use crate::base::time::Moment;
@@ -126,9 +126,13 @@ impl Index {
         }
         let doubtful: Vec<usize> =
             (0..self.needs.len()).filter(|&at| self.health_of(&self.groups.all[at]) == Health::Doubtful).collect();
-        windows.extend(self.loose_windows(&doubtful, &is_loose));
+        let (answered, others): (Vec<usize>, Vec<usize>) =
+            doubtful.iter().partition(|&&at| self.groups.pattern(&self.groups.all[at]).is_answered(&self.types));
+        windows.extend(self.loose_windows(&others, &is_loose));
+        let calm_windows = self.loose_windows(&answered, &is_loose);
         self.require(doubtful, Need::Suspect);
-        related::suspect_neighbours(&self.groups, windows, &mut self.needs);
+        related::suspect_neighbours(&self.groups, windows, Reach::ByCount, &mut self.needs);
+        related::suspect_neighbours(&self.groups, calm_windows, Reach::ByTime, &mut self.needs);
         self.keep_rows_among_calls(false);
 
         let is_call = |at: &usize| self.health_of(&self.groups.all[*at]) != Health::NoCall;

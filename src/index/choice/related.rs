@@ -21,15 +21,25 @@ const MOST_CLASSES: usize = 64;
 
 pub type Window = RangeInclusive<Moment>;
 
+/// How far the lines within a window can bear on other calls.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Each of its calls was answered, so only a clock that is a little off ties one to another.
+    ByTime,
+    /// A failure or an open call is compared with a number of calls, however long before or after.
+    ByCount,
+}
+
 /// A line that no id ties to a call may belong to any call near it in time, and may make that one a failure.
-pub fn suspect_neighbours(groups: &Groups, mut windows: Vec<Window>, needs: &mut [Need]) {
+pub fn suspect_neighbours(groups: &Groups, mut windows: Vec<Window>, reach: Reach, needs: &mut [Need]) {
     let groups = &groups.all;
+    let (before, after) = if reach == Reach::ByCount { (NEIGHBOURS_BEFORE, NEIGHBOURS_AFTER) } else { (1, 1) };
     windows.sort_unstable_by_key(|window| *window.start());
     let mut done = 0;
     for window in &windows {
         let from = groups.partition_point(|group| group.first < *window.start() - MARGIN);
-        let to = groups.partition_point(|group| group.first <= *window.end() + MARGIN) + NEIGHBOURS_AFTER;
-        let range = from.saturating_sub(NEIGHBOURS_BEFORE).max(done)..to.min(groups.len()).max(done);
+        let to = groups.partition_point(|group| group.first <= *window.end() + MARGIN) + after;
+        let range = from.saturating_sub(before).max(done)..to.min(groups.len()).max(done);
         done = range.end;
         needs[range].fill(Need::Suspect);
     }

@@ -48,6 +48,15 @@ impl Pattern {
         self.events.iter().map(|&(_, event_type)| &types[event_type as usize])
     }
 
+    /// Its calls have ids, each start has an end, and none of its lines tells of a failure.
+    pub fn is_answered(&self, types: &EventTypes) -> bool {
+        let in_phase = |phase: Phase| self.types(types).filter(move |it| it.phase == phase);
+        let (starts, ends) = (in_phase(Phase::Opens), in_phase(Phase::Closes));
+        self.types(types).all(|it| !it.has_failed)
+            && starts.clone().chain(ends.clone()).all(|it| it.is_named)
+            && (starts.clone().next().is_some() && starts.count() == ends.count())
+    }
+
     pub fn is_only_rows(&self) -> bool {
         self.rows == self.events.len()
     }

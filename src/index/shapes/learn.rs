@@ -1,5 +1,6 @@
 //! Learns a shape by experiment: other values are put in its slots, and the parser says whether that changes anything.
 
+use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicIsize;
@@ -347,6 +348,7 @@ fn usual_probes(value: &str, form: SlotType) -> Vec<String> {
     match form {
         SlotType::Small => all(&NUMBERS),
         SlotType::Decimal => all(&DECIMALS),
+        SlotType::Figure if value.parse::<Ipv4Addr>().is_ok() => vec!["192.0.2.1".to_owned(), "10.20.30.40".to_owned()],
         SlotType::Figure => vec![nudged(value), value.replace(|letter: char| letter.is_ascii_digit(), "5")],
         SlotType::Long | SlotType::Hex | SlotType::Uuid => {
             vec![nudged(value), value.chars().map(|letter| other_digit(letter).unwrap_or(letter)).collect()]
@@ -372,4 +374,36 @@ fn every_range() -> impl Iterator<Item = String> {
 fn nudged(value: &str) -> String {
     let Some(at) = value.rfind(|letter: char| letter.is_ascii_digit()) else { return value.to_owned() };
     format!("{}{}{}", &value[..at], if &value[at..=at] == "1" { 2 } else { 1 }, &value[at + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    /// A shape that an id, a time or a duration is part of has a single line, so each would be put to the parser.
+    #[test]
+    fn no_value_that_differs_from_call_to_call_becomes_part_of_a_shape() {
+        let (parsers, known) = (Parsers::load(&[], &Config::default()).unwrap(), Known::default());
+        let parser = LineParser { parsers: &parsers, known_tools: &known, dates: Dates::of(&[]), header: None };
+        for line in [
+            "2026-05-11T09:10:07.120Z INFO POST https://vans.example/refunds status=201 duration_ms=3391 call_id=c81f7710",
+            "2026-05-11T09:10:07.120Z INFO calling tool book_van call_id=c81f7710 user_id=u_5101",
+            "2026-05-11T09:10:07.120Z INFO booking voided booking_id=BK-7710 our_ref=MOVE-8104",
+            r#"10.1.0.8 - - [11/May/2026:09:10:07 +0000] "POST /bookings HTTP/1.1" 201 64 "-" "node""#,
+            r#"[2026-05-11T09:10:07.120Z] "POST /bookings HTTP/1.1" 201 - 88 61 1310 1308 "10.1.0.8" "node" "c81f7710" "vans" "10.1.2.3:80""#,
+        ] {
+            let (mut slots, mut pinned) = (Vec::new(), Vec::new());
+            split(line.as_bytes(), Breadth::Names, &mut Vec::new(), &mut slots);
+            loop {
+                match learn(line, &slots, &pinned, None, &[], parser) {
+                    Learned::Pinned(telling) => pinned.extend(telling),
+                    Learned::Template(_) => break,
+                    Learned::Opaque => panic!("nothing is learned from {line}"),
+                }
+            }
+            let telling = Vec::from_iter(pinned.iter().map(|&at| &line[slots[at].range()]));
+            assert!(telling.iter().all(|value| ["201", "1.1"].contains(value)), "{telling:?} in {line}");
+        }
+    }
 }

@@ -7,7 +7,8 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 
 use super::dates::Dates;
-use super::split::shape_of;
+use super::slots::{LONGEST_LINE, SlotType};
+use super::split::{Breadth, shape_of, split};
 use crate::base::text::{cut_start, plain};
 use crate::base::time::{Moment, Span, Stamp};
 use crate::index::store::{EventType, Phase};
@@ -118,12 +119,15 @@ impl LineParser<'_> {
                 let parts: Vec<&str> = events.iter().map(|event| event.line.text.as_str()).collect();
                 let (mut event_type, mut values) =
                     take_apart(&events, &if is_structure { parts.join(" ") } else { line.into() });
-                let stamps = [stamp].into_iter().chain(events.iter().skip(1).filter_map(|event| event.stamp));
+                // A proxy may write when a request began, and leave its end to be worked out.
+                let is_worked_out = !is_structure && events.first().is_some_and(|it| it.facts.duration.is_some());
+                let written = alone.stamp.filter(|&written| is_worked_out && written != stamp);
+                let stamps = written.into_iter().chain([stamp]).chain(events.iter().skip(1).filter_map(|it| it.stamp));
                 if events.is_empty() || is_structure {
                     event_type.is_named |= !ties.is_empty();
                     values.links.extend(ties);
                 }
-                values.mentions.extend(changed_ids);
+                values.mentions.extend(may_be_changed(line, changed_ids));
                 let outline = outline(&events)
                     + candidate.as_ref().map_or("", |candidate| &candidate.name)
                     + new_state.as_ref().map_or("", |state| &state.word);
@@ -152,9 +156,9 @@ pub fn take_apart(events: &[Event], line: &str) -> (EventType, Values<String>) {
         values.links.extend(facts.links().chain(facts.parent.as_deref()).chain(facts.receipt()).map(str::to_owned));
         values.settings.extend(facts.tags.iter().chain(&facts.trace).cloned());
         // A value that was cut short equals many others, as does one that is not shown or that a re-plan would change.
-        for Named { name, value } in
-            facts.arguments.iter().filter(|field| cut_start(&field.value).is_none() && field.is_essential())
-        {
+        let arguments = facts.arguments.iter().filter(|field| field.is_essential());
+        // Whose call it is sets it apart from others as an argument does.
+        for Named { name, value } in arguments.chain(&facts.parties).filter(|field| cut_start(&field.value).is_none()) {
             let name = plain(name);
             if !names.contains(&name) {
                 names.push(name);
@@ -206,9 +210,25 @@ fn is_digit(letter: char) -> bool {
     letter.is_ascii_digit()
 }
 
+fn is_figure(word: &str) -> bool {
+    word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'T' | b'Z'))
+}
+
+/// The records that a line may take back. Whether a number passes for an id turns on its length, and no shape could
+/// be learned that way, so each of its numbers counts.
+fn may_be_changed(line: &str, mut ids: Vec<String>) -> Vec<String> {
+    let mut slots = Vec::new();
+    if !ids.is_empty() && line.len() <= LONGEST_LINE {
+        ids.retain(|id| !is_figure(id));
+        split(line.as_bytes(), Breadth::None, &mut Vec::new(), &mut slots);
+    }
+    let numbers = slots.iter().filter(|slot| matches!(slot.form, SlotType::Small | SlotType::Long | SlotType::Figure));
+    ids.extend(numbers.map(|slot| line[slot.range()].to_owned()).filter(|number| !number.contains(':')));
+    ids
+}
+
 /// Words with a digit, other than numbers, durations and the parts of a time.
 fn coined_words(line: &str) -> impl Iterator<Item = &str> {
-    let is_figure = |word: &str| word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'T' | b'Z'));
     let is_duration = |word: &str| matches!(word.trim_start_matches(is_digit), "s" | "ms" | "us" | "ns");
     parse::tokens(line).filter(move |word| word.contains(is_digit) && !is_figure(word) && !is_duration(word))
 }
@@ -233,7 +253,7 @@ fn outline(events: &[Event]) -> String {
         let (mut what, mut facts) = (event.what.clone(), event.facts.clone());
         let key = if let Key::Sent(key) = &mut facts.key { Some(key) } else { None };
         let named = facts.ids.iter_mut().chain(&mut facts.our_ref).chain(key).chain(&mut facts.receipts);
-        named.chain(&mut facts.arguments).for_each(|field| field.value.clear());
+        named.chain(&mut facts.arguments).chain(&mut facts.parties).for_each(|field| field.value.clear());
         let bare = [&mut facts.parent, &mut facts.trace, &mut facts.rpc_id, &mut facts.connection];
         bare.into_iter().flatten().chain(&mut facts.tags).for_each(String::clear);
         facts.duration = facts.duration.map(|_| Span::ZERO);

@@ -42,6 +42,10 @@ pub fn apply(events: &mut Vec<Event>) -> Vec<String> {
     let mut with_steps = Vec::new();
     let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
     let their_ids: HashSet<String> = starts.flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
+    let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
+    let references = starts.filter_map(|event| Some((event.facts.reference()?.to_owned(), event.line.place.file)));
+    let their_references: HashMap<String, FileId> = references.collect();
+    let mut suppliers_logs = HashSet::default();
     let mut open: HashMap<(FileId, String), OpenCall> = HashMap::default();
     events.retain_mut(|event| {
         let Some(tool) = event.facts.tool.clone() else { return true };
@@ -56,7 +60,14 @@ pub fn apply(events: &mut Vec<Event>) -> Vec<String> {
         }
         let has_their_id = event.facts.ids.iter().any(|id| their_ids.contains(&id.value));
         let is_within = has_their_id || open.get(&log).is_some_and(|call| call.fits(&event.facts));
+        let called_in = event.facts.reference().and_then(|reference| their_references.get(reference));
+        let is_for_their_call = called_in.is_some_and(|&file| file != log.0);
         match &event.what {
+            What::CallEnded(end) if is_for_their_call && end.succeeded() && event.facts.status == Some(201) => {
+                (event.what, event.facts.tool) = (What::RequestEnded(end.clone()), None);
+                suppliers_logs.insert(log);
+            }
+            What::CallMentioned if is_for_their_call && suppliers_logs.contains(&log) => return false,
             What::CallSent | What::CallMentioned if open.get(&log).is_some_and(|call| call.has_step(event)) => {
                 // A step's second try is the call's second try.
                 (event.what, event.facts.tool) = (What::RetryAnnounced, None);

@@ -2,6 +2,7 @@
 //! Any of them may take the record back, so one that only one of two duplicates gets keeps a verdict from advising a reversal.
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::wording::Wording;
 use crate::base::text::each_word;
@@ -45,11 +46,11 @@ pub fn ids(text: &str, line: &Line, senses: &Senses, vocabulary: &Vocabulary) ->
     if ids.is_empty() || is_understood() {
         return vec![];
     }
-    markup.and_then(|markup| singled_out(markup, &ids)).unwrap_or(ids)
+    markup.map(|markup| by_element(markup, &ids)).unwrap_or(ids)
 }
 
-/// Markup gives each record an element of its own. These are the records of which it says something else than of the first.
-fn singled_out(markup: &str, ids: &[String]) -> Option<Vec<String>> {
+/// Markup gives each record an element of its own. Two ids come out equally often only if their elements say the same.
+fn by_element(markup: &str, ids: &[String]) -> Vec<String> {
     let ids = &ids[..ids.len().min(NEIGHBOURS)];
     let said_of = |id: &String| {
         let rest = markup.split_once(id.as_str())?.1;
@@ -57,8 +58,8 @@ fn singled_out(markup: &str, ids: &[String]) -> Option<Vec<String>> {
         let texts = rest[..end].split('>').skip(1).filter_map(|part| part.split('<').next());
         Some(Vec::from_iter(texts.flat_map(each_word)))
     };
-    let first = said_of(ids.first()?);
-    Some(Vec::from_iter(ids.iter().filter(|id| said_of(id) != first).cloned())).filter(|unlike| !unlike.is_empty())
+    let mut wordings = IndexSet::new();
+    ids.iter().flat_map(|id| vec![id.clone(); 1 + wordings.insert_full(said_of(id)).0]).collect()
 }
 
 impl Remarks {

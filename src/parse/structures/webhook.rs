@@ -43,7 +43,8 @@ fn retold_undoing<'l>(line: &'l Line, vocabulary: &Vocabulary) -> Option<(&'l st
         name.rsplit_once('.').is_some_and(|(_, change)| vocabulary.state(change).standing == Standing::Undone)
     };
     let mut said = line.prose.split(' ');
-    if line.level >= Severity::Warning || !said.next()?.eq_ignore_ascii_case("webhook") {
+    // A logger's name may stand before it.
+    if line.level >= Severity::Warning || !said.clone().take(2).any(|word| word.eq_ignore_ascii_case("webhook")) {
         return None;
     }
     let payload = line.value(Role::Payload).and_then(|event| Some((name(event).filter(undoes)?, event.clone())));

@@ -162,6 +162,8 @@ impl Line {
             (Some(Role::Payload), Some(text)) if name.starts_with("req") && looks_like_id(&text) => Some(Role::CallId),
             (Some(Role::Time), Some(text)) if name == "created" && Stamp::parse(&text).is_none() => None,
             (Some(Role::Connection), Some(text)) if name == "sid" && is_a_typed_sid(&text) => None,
+            // After the words that start a call, a note is one of its arguments.
+            (Some(Role::Message), _) if name == "note" && vocabulary.senses(&self.prose).has(Sense::Started) => None,
             // Serilog's `@x` is an exception, and `x=12.0` a place.
             (Some(Role::Error), Some(text)) if name.len() == 1 && text.parse::<f64>().is_ok() => None,
             // logrus gives the Go function that logged, with its package.

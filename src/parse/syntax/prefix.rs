@@ -150,6 +150,8 @@ fn strip_time(text: &str, prefix: &mut LineHead, vocabulary: &Vocabulary) -> Str
     {
         return format!("{level} {module}: {message}");
     }
+    // NestJS opens with its own name and the process: `[Nest] 18  - `.
+    let before = if before.starts_with("[Nest] ") { "" } else { before };
     // Empty brackets would read as an empty list.
     let (before, after) = before.strip_suffix('[').zip(after.strip_prefix(']')).unwrap_or((before, after));
     format!("{before}{after}")

@@ -26,6 +26,8 @@ impl Severity {
                 Self::Debug
             }
             "info" | "inf" | "information" | "notice" | "30" => Self::Info,
+            // NestJS's and PostgreSQL's.
+            "log" if word == "LOG" => Self::Info,
             "warn" | "warning" | "wrn" | "40" => Self::Warning,
             "error" | "err" | "eror" | "erro" | "fatal" | "ftl" | "critical" | "crit" | "severe" | "50" | "60" => {
                 Self::Error

@@ -4,7 +4,7 @@ use crate::base::time::Stamp;
 use crate::parse::syntax::names::is_random_hex;
 use crate::parse::syntax::severity::Severity;
 use crate::parse::syntax::token::trimmed;
-use crate::parse::vocabulary::{NamePart, Vocabulary};
+use crate::parse::vocabulary::{NamePart, Sense, Vocabulary};
 
 /// Tags stand at the head of a line.
 const HEAD_WORDS: usize = 12;
@@ -25,7 +25,15 @@ pub fn in_prefix(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
             && is_random_hex(word)
             && tokens.get(at + 1).is_some_and(ends_a_column)
             && (tokens[at - 1] == "|" || tokens[at + 1] != "|");
-        let is_labelled = word.starts_with('#') || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag));
+        // "Leave request LR-81 created" names a record.
+        let was_made = |label: &str| {
+            let beside = tokens[at.saturating_sub(3)..tokens.len().min(at + 2)].iter();
+            label == "request"
+                && word.contains(char::is_uppercase)
+                && beside.map(|it| vocabulary.senses(it)).any(|it| it.has(Sense::Created))
+        };
+        let is_labelled = word.starts_with('#')
+            || label.is_some_and(|label| vocabulary.is(&label, NamePart::Tag) && !was_made(&label));
         let is_value = word.contains(|letter: char| letter.is_ascii_digit())
             && !word.contains(['=', '/'])
             && crate::parse::syntax::quantity::span(word).is_none();

@@ -27,7 +27,7 @@ impl ActionView<'_, '_> {
             let needs_no_request = |cause: Cause| match cause {
                 Cause::BadReply | Cause::Cancelled => true,
                 Cause::Broken => would_be_shown,
-                _ => cause.is_vague(),
+                _ => cause.is_vague() || cause.refused(),
             };
             child.is_loose
                 && child.cause().is_some_and(needs_no_request)

@@ -86,6 +86,8 @@ impl<'a> ActionView<'_, 'a> {
                     || names_the_outage(cause)
                     || inner().any(|inner| passes_on(inner, cause))
             }
+            // Words of success confirm nothing by themselves, and still speak against the refusal.
+            None if call.end.and_then(|end| end.outcome()).is_some_and(Outcome::succeeded) => false,
             // Another hop's bare answer does not show what the call did after the last line that is left of it.
             None if call.outcome.is_none() && call.writer.ends_calls && outcome_source.cause().is_none() => false,
             None => !matches!(outcome_source.outcome, None | Some(Outcome::Unclear | Outcome::Pending)),

@@ -122,6 +122,26 @@ fn a_common_line_about_a_write_is_read_within_a_refused_call() {
 }
 
 #[test]
+fn lines_that_open_with_a_loggers_mark_or_syslogs_prefix_are_skipped_too() {
+    for opening in ["I, [TIME #7]  INFO -- :", "[Nest] 18  - TIME     LOG [Tools]", "TIME depot tools[812]:"] {
+        let call = |number: u64| {
+            let at = |second: u64| format!("2026-05-11T{:02}:{:02}:{second:02}.120Z", 9 + number / 60, number % 60);
+            let ending =
+                if number == 200 { "timed out".to_owned() } else { format!("succeeded van_id=VAN-7{number:03}") };
+            let whose = format!("call_id=c-81f{number:03} user_id=u_5{number:03}");
+            let [began, ended] = [0, 20].map(|second| opening.replace("TIME", &at(second)));
+            format!(
+                "{began} calling tool book_van our_ref=MOVE-{number:03} {whose}\n{ended} tool book_van {ending} {whose}\n"
+            )
+        };
+        let folder = Folder::new().with("agent.log", String::from_iter((0..400).map(call)));
+        let compared = compare(&folder, &[]);
+        let summary = &compared.read_under(40).report["summary"];
+        assert_eq!((&summary["actions"], &summary["healthy"]), (&1.into(), &399.into()), "{opening}");
+    }
+}
+
+#[test]
 fn a_line_that_takes_a_record_back_is_read_with_its_write() {
     let (mut day, [.., doubled]) = usual_day();
     day.log(doubled.at + 500_000, SUPPLIER, "info", &format!("payment {} voided", doubled.receipt), vec![]);

@@ -305,6 +305,17 @@ mod tests {
     }
 
     #[test]
+    fn a_call_that_took_longer_at_the_server_is_not_the_one_that_succeeded() {
+        let logs = r#"agent.log
+            00:04.277 calling tool create_order our_ref=REQ-881
+            00:04.435 tool create_order succeeded order_id=PO-7711 duration_ms=158 our_ref=REQ-881
+            server.log
+            00:02.009 handling tool call tool=create_order our_ref=REQ-881
+            00:02.269 tool create_order returned result={"status":"pending"} duration_ms=260 our_ref=REQ-881"#;
+        assert_eq!(actions(logs), ["create_order maybe_duplicated 2 PO-7711"]);
+    }
+
+    #[test]
     fn a_start_and_an_end_under_different_ids_may_be_two_calls() {
         let served_as = |id: &str| {
             actions(&format!(

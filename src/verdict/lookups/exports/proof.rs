@@ -10,7 +10,7 @@ use crate::base::text::{is_one_of, plain};
 use crate::base::time::Span;
 use crate::correlate::{Action, Forest, Node, Time, TimedEvent};
 use crate::model::codes::{Kind, LookupOrigin, LookupOutcome};
-use crate::model::event::Named;
+use crate::model::event::{Named, Request};
 use crate::model::place::FileId;
 use crate::parse::NamePart;
 use crate::verdict::attempts::Attempt;
@@ -39,6 +39,8 @@ pub struct Exports<'a> {
 struct Writes<'w, 'a> {
     references: HashSet<&'w str>,
     field: &'w str,
+    /// The kinds of record that its requests write.
+    endpoints: HashSet<String>,
     controls: Vec<Control<'a>>,
 }
 
@@ -62,6 +64,8 @@ impl<'a> Exports<'a> {
                 let writes = tools.entry(tool).or_default();
                 writes.field = &our_ref.name;
                 writes.references.insert(&our_ref.value);
+                let sent = action.facts.request.iter().filter(|request| request.writes == Some(true));
+                writes.endpoints.extend(sent.filter_map(Request::endpoint));
                 writes.controls.extend(Control::all_of(action, inputs.forest));
             }
         }
@@ -164,7 +168,9 @@ fn would_list(
         row.facts().reference().is_some_and(|it| tools.values().any(|writes| writes.references.contains(it)))
     };
     let nouns = rows.iter().filter(|row| !is_of_another(row)).filter_map(|row| row.facts().noun.as_deref());
-    let is_its_kind = nouns.filter_map(|noun| inputs.vocabulary.makes(tool, noun)).max();
+    let is_written_to = |noun: &str| tools[tool].endpoints.len() == 1 && tools[tool].endpoints.contains(noun);
+    let is_its_kind =
+        nouns.filter_map(|it| is_written_to(it).then_some(true).or(inputs.vocabulary.makes(tool, it))).max();
     rows.iter().filter_map(|row| row.facts().our_ref.as_ref()).any(is_for_ours)
         && is_its_kind.unwrap_or(tools.len() == 1)
 }
