@@ -1,14 +1,19 @@
 //! One line goes in, and its records come out, if no other line has a part in them.
 
+use std::ops::Range;
+
 use super::files::log::{LineStart, Log};
 use super::inspect;
 use super::record::{Form, Record};
 use super::splitter::Splitter;
 use super::table::{Tables, json_lines};
+use crate::base::time::Stamp;
 use crate::model::place::FileId;
 
 /// A title and some empty rows may stand above a header.
 const MOST_LINES_ABOVE_HEADER: usize = 12;
+/// A time that ends further into a line is part of its message.
+const LONGEST_HEAD: usize = 96;
 
 /// An entry that is whole by itself, or some spans. Under a table's `header`, one row.
 pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
@@ -31,7 +36,7 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
         let is_repeated = |twice: Vec<Record>| twice.len() == 2 && twice[1].text == record.text;
         // Syslog or a container runtime gives the time of a line that has none of its own.
         let is_timed_by_its_prefix = record.time.is_some() && record.text.starts_with(char::is_alphanumeric);
-        (is_object || is_timed_by_its_prefix || inspect::starts_entry(&record.text))
+        (is_object || is_timed_by_its_prefix || inspect::starts_entry(&record.text) || has_an_early_time(&record.text))
             && (record.text == text || read(&[text, text]).is_some_and(is_repeated))
     };
     match &records[..] {
@@ -39,6 +44,15 @@ pub fn lone_records(header: Option<&str>, text: &str) -> Option<Vec<Record>> {
         spans => spans.iter().all(|span| span.form == Form::Span),
     }
     .then_some(records)
+}
+
+/// It opens with a number of seconds, or has only names before its time: `[shop] 2026-05-04 …`, `app=shop ts=…`.
+fn has_an_early_time(text: &str) -> bool {
+    let head = inspect::head(text, LONGEST_HEAD);
+    let is_a_name = |letter: char| letter.is_ascii_alphanumeric() || " \t[]-_./=|".contains(letter);
+    let is_an_epoch = |word: &str| word.starts_with('1') && Stamp::parse(word).is_some();
+    let follows_names = |(_, place): (Stamp, Range<usize>)| head[..place.start].chars().all(is_a_name);
+    head.split(' ').next().is_some_and(is_an_epoch) || Stamp::find(head).is_some_and(follows_names)
 }
 
 /// If a log is one table, its header and where that stands. For records in JSON, the first stands in for a header.

@@ -25,5 +25,6 @@ pub use self::files::origin::{Input, Origin, Stored};
 pub use self::inspect::is_ruby_frame;
 pub use self::manifest::{FileRead, LogId, Manifest};
 pub use self::multiline::entries::lends_time;
+pub use self::paste::clean::clean;
 pub use self::read::{read, read_logs};
 pub use self::record::{Form, Record};

@@ -18,7 +18,7 @@ use super::split::{Breadth, split};
 use super::summary::{Lane, LineParser, Meaning, Values};
 use crate::base::threads::lock;
 use crate::index::store::{EventTypes, Recorder};
-use crate::input::LineStart;
+use crate::input::{self, LineStart};
 use crate::parse::{Cue, tokens};
 
 /// Learning takes about so many parses, so a shape must first be seen this often.
@@ -29,6 +29,7 @@ const SLOTS_PER_SIGHTING: usize = 4;
 /// Once so many different names have left a shape's meaning as it was, no further one is put to the parser.
 const NAMES_TRIED: isize = 32;
 const MASK_EVERY: u64 = 7;
+const ESCAPE: u8 = 0x1b;
 const TALLIES: usize = 1 << 14;
 const MOST_SHAPE_BYTES: usize = 16 << 20;
 
@@ -226,8 +227,11 @@ impl<'a> Shapes<'a> {
 
     #[inline(never)]
     fn read_unmasked(&mut self, line: &[u8], fit: MaskChoice, at: LineStart, recorder: &mut Recorder) -> LineClass {
+        // The digits of a colour's code would run into the value after it.
+        let coloured = memchr::memchr(ESCAPE, line).and_then(|_| std::str::from_utf8(line).ok()).map(input::clean);
+        let line = coloured.as_deref().map_or(line, str::as_bytes);
         // Making one costs more than it saves if it is soon pushed out, or pushes out a commoner one.
-        let wants_mask = at.number.is_multiple_of(MASK_EVERY)
+        let wants_mask = (at.number.is_multiple_of(MASK_EVERY) && coloured.is_none())
             && (at.number.is_multiple_of(MASK_EVERY.pow(2)) || !self.masks.is_taken(fit));
         let mut breadth = match self.parser.header {
             // A team's own rule may match any words.

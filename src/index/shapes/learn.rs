@@ -27,6 +27,7 @@ const TEXTS: [&str; 2] = [
 const NAMES: [&str; 3] =
     ["Calling tool create_order now", "tool call failed and timed out", "order created and succeeded"];
 const CODES: [&str; 6] = ["ERR", "WRN", "DBG", "GET", "PUT", "JPY"];
+const MAILS: [&str; 3] = ["failed.timeout@error.example", "order-created@succeeded.example", "a@b.io"];
 const LETTERS: [&str; 2] = ["QzXwVkJhPmRtYbNc", "ToolCallFailedWithTimeoutError"];
 
 /// In a slot that a sibling has tried, these many show where a value lies: one of them may be the line's own.
@@ -354,12 +355,14 @@ fn usual_probes(value: &str, form: SlotType) -> Vec<String> {
             vec![nudged(value), value.chars().map(|letter| other_digit(letter).unwrap_or(letter)).collect()]
         }
         SlotType::Word if value.len() >= slots::SHORTEST_ID => {
-            [vec![nudged(value)], all(&WORDS), all(&[ONE_DIGIT])].concat()
+            let long = WORDS.map(|word| format!("{word:Q<length$}", length = slots::SHORTEST_ID));
+            [vec![nudged(value)], long.into(), all(&[ONE_DIGIT])].concat()
         }
         SlotType::Word => [vec![nudged(value)], all(&WORDS)].concat(),
         SlotType::Letters => all(&LETTERS),
         SlotType::Code => all(&CODES),
         SlotType::Name => all(&NAMES),
+        SlotType::Mail => all(&MAILS),
         SlotType::Text => all(&TEXTS),
     }
 }
@@ -389,6 +392,7 @@ mod tests {
         for line in [
             "2026-05-11T09:10:07.120Z INFO POST https://vans.example/refunds status=201 duration_ms=3391 call_id=c81f7710",
             "2026-05-11T09:10:07.120Z INFO calling tool book_van call_id=c81f7710 user_id=u_5101",
+            r#"app=vans ts=2026-05-11T09:10:07.120Z msg="calling tool book_van" call_id=c81f7710 user=ann@vans.example"#,
             "2026-05-11T09:10:07.120Z INFO booking voided booking_id=BK-7710 our_ref=MOVE-8104",
             r#"10.1.0.8 - - [11/May/2026:09:10:07 +0000] "POST /bookings HTTP/1.1" 201 64 "-" "node""#,
             r#"[2026-05-11T09:10:07.120Z] "POST /bookings HTTP/1.1" 201 - 88 61 1310 1308 "10.1.0.8" "node" "c81f7710" "vans" "10.1.2.3:80""#,
@@ -403,7 +407,10 @@ mod tests {
                 }
             }
             let telling = Vec::from_iter(pinned.iter().map(|&at| &line[slots[at].range()]));
-            assert!(telling.iter().all(|value| ["201", "1.1"].contains(value)), "{telling:?} in {line}");
+            assert!(
+                telling.iter().all(|value| ["201", "1.1", "calling tool book_van"].contains(value)),
+                "{telling:?} in {line}"
+            );
         }
     }
 }

@@ -23,6 +23,8 @@ pub enum SlotType {
     Code,
     /// A few words in quotes, with no digit: a name.
     Name,
+    /// A mail address.
+    Mail,
     /// A long JSON string of words, such as a model's prose.
     Text,
 }
@@ -35,7 +37,7 @@ impl SlotType {
 
     /// It is no number, so another value of it may be a word with a meaning.
     pub fn is_worded(self) -> bool {
-        matches!(self, Self::Letters | Self::Code | Self::Name | Self::Text)
+        matches!(self, Self::Letters | Self::Code | Self::Name | Self::Mail | Self::Text)
     }
 }
 

@@ -42,7 +42,7 @@ pub enum Breadth {
     None,
     /// Random ids, and the names and codes that fill a row's cell.
     Cells,
-    /// Random ids, and names and codes in quotes.
+    /// Random ids, mail addresses, and names and codes in quotes.
     Names,
     /// Long texts too.
     Texts,
@@ -54,6 +54,8 @@ struct Marks {
     /// At the quote or separator before a value.
     values: u64,
     letters: u64,
+    /// At the `@` of an address.
+    mails: u64,
 }
 
 /// The shape alone, with no word for a slot.
@@ -77,8 +79,8 @@ fn split_with<S: Simd>(simd: S, line: &[u8], breadth: Breadth, shape: &mut Vec<u
         (copied, window) = (slot.end, slot.end);
     }
     while window < line.len() {
-        let Marks { digits, values, letters } = Marks::of(simd, line, window, breadth);
-        let mut marks = (digits | values | letters) & ((1 << STRIDE) - 1);
+        let Marks { digits, values, letters, mails } = Marks::of(simd, line, window, breadth);
+        let mut marks = (digits | values | letters | mails) & ((1 << STRIDE) - 1);
         while marks != 0 {
             let (mark, at) = (marks & marks.wrapping_neg(), window + marks.trailing_zeros() as usize);
             marks ^= mark;
@@ -88,6 +90,7 @@ fn split_with<S: Simd>(simd: S, line: &[u8], breadth: Breadth, shape: &mut Vec<u
             } else {
                 let found = match breadth {
                     _ if letters & mark != 0 => random_id(line, at),
+                    _ if mails & mark != 0 => mail(line, copied, at),
                     Breadth::Cells => cell(line, at + 1),
                     _ => quoted(line, at, breadth == Breadth::Texts),
                 };
@@ -117,7 +120,7 @@ impl Marks {
         let digits = (bytes - b'0').simd_le(9).to_bitmask() >> unused;
         let letters = ((bytes | 0x20) - b'a').simd_le(25).to_bitmask() >> unused;
         let (opens, ends, gaps) = match breadth {
-            Breadth::None => return Self { digits, values: 0, letters: 0 },
+            Breadth::None => return Self { digits, values: 0, letters: 0, mails: 0 },
             Breadth::Cells => {
                 let ends = is(b',') | is(b';') | is(b'\t') | is(b'|') | is(b'"');
                 (ends, ends, is(b' ') | is(b'@'))
@@ -134,7 +137,8 @@ impl Marks {
         let before_gap = (inner.wrapping_add(gaps & inner) ^ inner | gaps).reverse_bits();
         let codes = letters >> 1 & letters >> 2 & letters >> 3 & !(letters >> (CODE_LENGTH + 1));
         let runs = [1, 2, 4, SHORTEST_ID - 8].into_iter().fold(letters, |runs, length| runs & runs >> length);
-        Self { digits, values: opens & (before_gap | codes), letters: runs & !(letters << 1) }
+        let mails = if breadth == Breadth::Cells { 0 } else { is(b'@') };
+        Self { digits, values: opens & (before_gap | codes), letters: runs & !(letters << 1), mails }
     }
 }
 
@@ -175,6 +179,16 @@ fn cell(line: &[u8], start: usize) -> Option<Slot> {
         _ => return None,
     };
     Some(Slot { start, end, form })
+}
+
+/// The address around an `@`, as far back as the last slot, which ends at `from`.
+fn mail(line: &[u8], from: usize, at: usize) -> Option<Slot> {
+    let is_a_part = |byte: &&u8| byte.is_ascii_lowercase() || matches!(byte, b'.' | b'-' | b'_' | b'+');
+    let start = at - line[from..at].iter().rev().take_while(is_a_part).count();
+    let host = &line[at + 1..][..line[at + 1..].iter().take_while(is_a_part).count()];
+    let end = at + 1 + host.iter().rposition(u8::is_ascii_lowercase)? + 1;
+    let is_apart = !line[..start].last().into_iter().chain(line.get(end)).any(u8::is_ascii_alphanumeric);
+    (start < at && is_apart && line[at..end].contains(&b'.')).then_some(Slot { start, end, form: SlotType::Mail })
 }
 
 fn is_code(value: &[u8]) -> bool {
@@ -238,6 +252,12 @@ mod tests {
         for line in [r#"{"to":"Ames & Co"}"#, "args {'to': 'Ames & Co'}", r#"{"args":"{\"to\":\"Ames & Co\"}"}"#] {
             assert_eq!(slots_of(line), [("Ames & Co", SlotType::Name)], "{line}");
         }
+    }
+
+    #[test]
+    fn a_mail_address_is_a_slot_and_a_fields_name_is_none() {
+        let line = r#"{"@timestamp":"x","user":"ann.lee@vans.example"} sent to bo@vans.example."#;
+        assert_eq!(slots_of(line), [("ann.lee@vans.example", SlotType::Mail), ("bo@vans.example", SlotType::Mail)]);
     }
 
     #[test]

@@ -140,7 +140,7 @@ pub fn add_arguments(facts: &mut Facts, line: &Line, payload_is_arguments: bool,
         Some(Role::Payload) => payload_is_arguments && field.value.is_object(),
         _ => false,
     };
-    match line.fields.iter().find(is_container) {
+    match line.fields.iter().filter(is_container).min_by_key(|field| field.role != Some(Role::Arguments)) {
         Some(container) => record::add_value(facts, without_wrapper(&container.value), vocabulary),
         None => add_loose_fields(facts, line, vocabulary),
     }

@@ -122,8 +122,14 @@ fn a_common_line_about_a_write_is_read_within_a_refused_call() {
 }
 
 #[test]
-fn lines_that_open_with_a_loggers_mark_or_syslogs_prefix_are_skipped_too() {
-    for opening in ["I, [TIME #7]  INFO -- :", "[Nest] 18  - TIME     LOG [Tools]", "TIME depot tools[812]:"] {
+fn lines_are_skipped_whatever_stands_before_their_time_and_whoever_calls() {
+    for opening in [
+        "I, [TIME #7]  INFO -- :",
+        "[Nest] 18  - TIME     LOG [Tools]",
+        "TIME depot tools[812]:",
+        "[depot] [TIME] INFO",
+        "\u{1b}[2mTIME\u{1b}[0m \u{1b}[32mINFO\u{1b}[0m",
+    ] {
         let call = |number: u64| {
             let at = |second: u64| format!("2026-05-11T{:02}:{:02}:{second:02}.120Z", 9 + number / 60, number % 60);
             let ending =
