@@ -135,10 +135,10 @@ fn objects_to_a_200(node: &Node<'_>, forest: &Forest<'_>, tools: &Tools<'_>) -> 
 }
 
 /// Some suppliers fail under a 200. A line that does not look inside it tells of a success, and has no receipt to show.
-fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
+fn withdraw_unchecked_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let may_write = |node: &Node<'_>| node.facts.writes() != Some(false);
     let objects = |node: &&Node<'_>| may_write(node) && objects_to_a_200(node, forest, tools);
-    let is_bare = |node: &Node<'_>| {
+    let has_no_receipt_to_show = |node: &Node<'_>| {
         let hides_its_body = node.facts.status == Some(200) && node.facts.body.is_none();
         // A tool may pass on the id from such a body, and leave out the rest.
         let repeats_its_id = || {
@@ -154,9 +154,12 @@ fn withdraw_bare_successes(forest: &mut Forest<'_>, tools: &Tools<'_>) {
     let successes = |root: NodeId| forest.nodes(root).filter(|node| node.confirmed.is_some() && may_write(node));
     let roots = forest.all().filter(objects).map(|answer| forest.root(answer.id));
     let writes = roots.filter(|&root| !forest[root].facts.tool.as_deref().is_some_and(tools.is_read));
-    let bare: Vec<NodeId> =
-        writes.filter(|&root| successes(root).all(is_bare)).flat_map(successes).map(|node| node.id).collect();
-    for id in bare {
+    let withdrawn: Vec<NodeId> = writes
+        .filter(|&root| successes(root).all(has_no_receipt_to_show))
+        .flat_map(successes)
+        .map(|node| node.id)
+        .collect();
+    for id in withdrawn {
         let text = "said that it succeeded, with no receipt, over an answer that speaks against it".to_owned();
         (forest[id].outcome, forest[id].confirmed) = (Some(Outcome::failed(Cause::Unexplained, text)), None);
     }
@@ -180,7 +183,7 @@ pub fn drop_context_ids(forest: &mut Forest<'_>) {
 
 /// After the hops are joined, since a success at any of them explains a slow or a bare answer.
 pub fn fail_odd(forest: &mut Forest<'_>, tools: &Tools<'_>) {
-    withdraw_bare_successes(forest, tools);
+    withdraw_unchecked_successes(forest, tools);
     let is_call = |id: &NodeId| forest[*id].level == Level::Call;
     let kind = |id: NodeId| (forest[id].first().writer, forest[id].facts.tool.as_deref());
     let gives_receipt = |id: &NodeId| forest[*id].confirmed.is_some() && forest[*id].facts.receipt().is_some();

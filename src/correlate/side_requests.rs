@@ -175,15 +175,16 @@ impl<'f, 'a> Call<'f, 'a> {
         let came_first =
             |other: &Node<'_>| other.level != Level::Call && write.first().follows(other.last()) == Some(true);
         if others().next().is_some() {
-            !made_a_record && (self.is_bare(write) || others().any(|other| is_its_own(other) || came_first(other)))
+            !made_a_record
+                && (self.shows_no_change(write) || others().any(|other| is_its_own(other) || came_first(other)))
         } else {
             let may_be_its_kind = made_a_record && vocabulary.makes(self.tool, &endpoint).is_none();
-            self.is_bare(write) && !may_be_its_kind && (self.waited_on(write) || self.failed_beside(write))
+            self.shows_no_change(write) && !may_be_its_kind && (self.waited_on(write) || self.failed_beside(write))
         }
     }
 
     /// Nothing in it or under it tells of something made or changed.
-    fn is_bare(&self, write: &Node<'_>) -> bool {
+    fn shows_no_change(&self, write: &Node<'_>) -> bool {
         let method = write.facts.request.as_ref().and_then(|request| request.method.as_deref());
         let says_more = |node: &Node<'_>| {
             node.facts.status == Some(201)

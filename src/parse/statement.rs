@@ -21,7 +21,7 @@ pub struct Statement {
     /// Its tool may be taken for one wherever else the name appears.
     pub names_tool: bool,
     /// It tells of an end with no failure, and no word or field of it says that this is a call's.
-    pub is_bare_end: bool,
+    pub is_unattributed_end: bool,
     /// It tells of an end, and speaks of neither a call nor the supplier.
     pub topic: Option<Box<Topic>>,
 }
@@ -48,7 +48,7 @@ impl Statement {
             format: hash(format),
             tool_basis: Basis::Exact,
             names_tool: true,
-            is_bare_end: false,
+            is_unattributed_end: false,
             topic: None,
         }
     }

@@ -16,7 +16,7 @@ use crate::model::event::Outcome;
 /// Under `--strict`, a tool that only looks like a read is judged both ways, and the more urgent verdict stands.
 pub fn verdict<'a>(context: &Context<'_, 'a>, id: String, action: Action) -> Verdict<'a> {
     let by_method =
-        (action.is_bare && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
+        (action.has_no_call && action.facts.writes() == Some(false)).then_some((Kind::Read, KindRule::HttpMethod));
     let [presumed, feared] = [Kinds::presume, Kinds::of]
         .map(|kind| by_method.unwrap_or_else(|| kind(context.inputs.kinds, tool_name(&action))));
     let as_write = (feared != presumed).then(|| verdict_as(context, feared, id.clone(), action.clone()));
@@ -81,11 +81,12 @@ fn is_unconfirmed(view: &ActionView<'_, '_>, tries: &[Attempt<'_>]) -> bool {
         None => {
             let logs_only_arrivals =
                 !root.writer.ends_calls && root.writer.hop != Hop::Client && root.children.is_empty();
-            logs_only_arrivals && view.action.facts.tool.is_none() && !view.action.is_bare
+            logs_only_arrivals && view.action.facts.tool.is_none() && !view.action.has_no_call
         }
         Some(Outcome::Succeeded) => root.confirmed.is_none(),
         ref outcome => *outcome == Some(Outcome::Unconfirmed),
     };
-    let is_bare = |one: &Attempt<'_>| one.ending == Ending::Open(None) && one.receipt.is_none() && !one.is_pending;
-    view.roots().all(shows_no_outcome) && tries.len() == view.action.roots.len() && tries.iter().all(is_bare)
+    let only_returned =
+        |one: &Attempt<'_>| one.ending == Ending::Open(None) && one.receipt.is_none() && !one.is_pending;
+    view.roots().all(shows_no_outcome) && tries.len() == view.action.roots.len() && tries.iter().all(only_returned)
 }

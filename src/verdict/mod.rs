@@ -95,13 +95,14 @@ fn judge_actions<'a>(inputs: &Inputs<'_, 'a>, actions: Vec<Action>) -> Judgement
     let actions = drift::gather(actions, &drifted, inputs.kinds);
     let context = Context::of(inputs, &actions, drifted);
     let decide = |id, action| action::verdict(&context, id, action);
-    let any_call = actions.iter().any(|action| !action.is_bare);
+    let any_call = actions.iter().any(|action| !action.has_no_call);
     let mut ids = HashSet::default();
     let verdicts = actions.into_iter().map(|action| decide(unique_id(id_seed(forest, &action), &mut ids), action));
     let counts = |verdict: &Verdict<'_>| {
         // Nothing is known of the intent behind records that no call made, so two of them are no duplicate.
         let is_ours = verdict.action.roots.iter().any(|&root| !forest[root].facts.exported);
-        !verdict.action.is_bare || (verdict.class.is_some() && ((verdict.kind == Kind::Write && is_ours) || !any_call))
+        !verdict.action.has_no_call
+            || (verdict.class.is_some() && ((verdict.kind == Kind::Write && is_ours) || !any_call))
     };
     let verdicts = verdicts.filter(counts).collect();
     Judgement {

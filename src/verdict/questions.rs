@@ -109,7 +109,7 @@ fn uncertainty<'a>(view: &ActionView<'_, 'a>, tries: &[Attempt<'a>], tally: &Tal
     let not_delivered = || {
         tries
             .iter()
-            .find(|one| one.succeeded() && !tally.is_held && !view.action.is_bare)
+            .find(|one| one.succeeded() && !tally.is_held && !view.action.has_no_call)
             .map(|one| reason("the write went through, and no line shows the caller learning so", one.line))
     };
     view.action

@@ -145,7 +145,7 @@ impl<'v> MayHaveRun<'v> {
         let is_like = |&other: &ActionId| {
             let action = &verdicts[other].action;
             let is_later = || goes_on_after(action, first, forest);
-            let goes_elsewhere = action.is_bare && facts.tool.is_some() && action.facts.requests_differ(facts);
+            let goes_elsewhere = action.has_no_call && facts.tool.is_some() && action.facts.requests_differ(facts);
             let is_own_intent = verdicts[at].settings.unique_ref == Some(true) && action.facts.references_differ(facts);
             // An agent plans again once it has heard of the failure. Before that, other words are another intent.
             let is_beside_it = || {

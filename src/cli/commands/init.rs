@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use toml::Value;
+use toml_writer::ToTomlKey;
 
 use crate::base::text::counted;
 use crate::cli::args::InitArgs;
@@ -76,8 +77,7 @@ fn tools(report: &Report) -> BTreeMap<&str, ToolUsage<'_>> {
 }
 
 fn table(name: &str, seen: &ToolUsage) -> String {
-    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-    let name = if is_bare { name.into() } else { quoted(name) };
+    let name = one_line(name).to_toml_key();
     let is_read = seen.is_read();
     let mut lines =
         vec![format!("[tools.{name}]"), seen.kind(), guess("owner = \"\"", "who is paged; false if nobody")];

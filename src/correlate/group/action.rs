@@ -25,7 +25,7 @@ pub struct Action {
     /// Those of them with a try that may have run, and that no other line accounts for. They add to its most effect.
     pub possible: Vec<NodeId>,
     /// No tool call stands behind it: it counts as a lookup or if it went wrong, and is otherwise other traffic.
-    pub is_bare: bool,
+    pub has_no_call: bool,
 }
 
 impl Action {
@@ -46,7 +46,7 @@ impl Action {
         if other.facts.arguments.iter().all(is_new) && self.roots.len() <= NEIGHBOURS {
             self.facts.arguments.extend_from_slice(&other.facts.arguments);
         }
-        self.is_bare &= other.is_bare;
+        self.has_no_call &= other.has_no_call;
     }
 
     pub(super) fn add_possible(&mut self, tree: NodeId) {

@@ -200,10 +200,11 @@ impl<'t, 'a> Grouping<'t, 'a> {
             true
         } else if previous.overlaps(next) || (!trees.failed(last) && is_answered_later()) {
             // A refusal whose start is lost may be of the same write, and adds no effect to one that is open.
-            let is_bare_refusal = previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
+            let is_refusal_without_start =
+                previous.start.is_none() && previous.did_not_run() && !action.facts.states_intent();
             is_numbered
                 || (is_equal && is_write && (previous.end.is_none() || trees.failed(last) || is_one_client(last)))
-                || (is_bare_refusal && next.outcome.is_none())
+                || (is_refusal_without_start && next.outcome.is_none())
         } else if trees.failed(last) {
             is_numbered || (is_soon_after(last) && !restarts_count)
         } else if trees.is_unconfirmed(last) {

@@ -25,7 +25,8 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
     roots.sort_by_key(|root| (root.moment(), root.first().order));
     let any_call = roots.iter().any(|root| root.level == Level::Call);
     let (trees, tool_of) = (Trees { forest, tools }, tools_by_label(&roots, forest, tools));
-    let (series, references) = (series_of_references(&roots, forest), references_of_bare_writes(&roots, forest));
+    let (series, references) =
+        (series_of_references(&roots, forest), references_of_writes_without_call(&roots, forest));
     let last_nodes: HashMap<_, _> = forest.all().map(|node| (node.writer.id, node.id)).collect();
     let mut grouping = Grouping::new(trees);
     for root in roots {
@@ -45,25 +46,25 @@ pub fn into_actions<'a>(forest: &Forest<'a>, tools: &Tools<'_>, unplaced: &mut V
             let tool = facts.labels().find_map(|value| tool_of.get(value).copied()).filter(fits);
             facts.tool = tool.map(str::to_owned);
         }
-        let is_bare = root.level != Level::Call && facts.tool.is_none();
+        let has_no_call = root.level != Level::Call && facts.tool.is_none();
         let is_traceable = facts.labels().next().is_some();
         let is_lookup = facts.writes() == Some(false) && !root.is_loose;
         // The supplier's refusal of a request that no call made says nothing of the tries around it.
         let is_stray_refusal =
-            any_call && root.is_bare_refusal() && forest.nodes(root.id).skip(1).all(Node::is_record_in_doubt);
+            any_call && root.is_startless_refusal() && forest.nodes(root.id).skip(1).all(Node::is_record_in_doubt);
         let is_ours = |reference: &str| series.iter().any(|ours| is_of_one_series(ours, reference));
         let is_anothers = (root.writer.hop == Hop::Supplier || root.level == Level::Record)
             && !series.is_empty()
             && facts.reference().is_some_and(|it| !is_ours(it));
-        if is_bare && is_anothers && (root.is_loose || root.is_record_in_doubt()) {
+        if has_no_call && is_anothers && (root.is_loose || root.is_record_in_doubt()) {
             unplaced.extend(root.is_loose.then(|| root.last()));
-        } else if is_bare && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
+        } else if has_no_call && !is_lookup && (is_stray_refusal || (!is_traceable && (any_call || root.is_loose))) {
             let is_ours = root.writer.hop != Hop::Supplier && !root.is_loose;
             let is_worrying = !any_call || is_ours || facts.writes() == Some(true);
             let has_failed = |node: &&Node<'_>| node.cause().is_some() || ends_its_log_unanswered(node, &last_nodes);
             unplaced.extend(forest.nodes(root.id).find(|node| has_failed(node) && is_worrying).map(Node::last));
         } else {
-            grouping.add(Action { roots: vec![root.id], facts, ambiguous: vec![], possible: vec![], is_bare });
+            grouping.add(Action { roots: vec![root.id], facts, ambiguous: vec![], possible: vec![], has_no_call });
         }
     }
     let mut actions: Vec<Action> =
@@ -80,7 +81,10 @@ fn ends_its_log_unanswered(node: &Node<'_>, last_nodes: &HashMap<WriterId, NodeI
 }
 
 /// By their ids, for the writes that are under no call.
-fn references_of_bare_writes<'f>(roots: &[&'f Node<'_>], forest: &'f Forest<'_>) -> HashMap<&'f str, &'f Named> {
+fn references_of_writes_without_call<'f>(
+    roots: &[&'f Node<'_>],
+    forest: &'f Forest<'_>,
+) -> HashMap<&'f str, &'f Named> {
     let writes = roots.iter().filter(|root| root.level != Level::Call && root.is_logged_write());
     let named =
         writes.flat_map(|root| forest.nodes(root.id)).filter_map(|node| Some((node, node.facts.our_ref.as_ref()?)));

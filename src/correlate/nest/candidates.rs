@@ -196,7 +196,7 @@ impl<'p> ParentSearch<'_, 'p, '_> {
         let is_slow = is_later
             && !open.is_concluded()
             && node.start.is_none()
-            && !node.is_bare_refusal()
+            && !node.is_startless_refusal()
             && !(node.level == Level::Call && differ(&node.facts.rpc_id, &open.known.rpc_id));
         let is_same_record = node.facts.shares_receipt(&open.known)
             || (node.facts.exported && is_later && open.known.receipts.is_empty());

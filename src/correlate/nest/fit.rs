@@ -218,7 +218,7 @@ pub fn misfit(node: &Node<'_>, open: &OpenParent, forest: &Forest<'_>) -> Option
     let was_refused = told.is_some_and(Cause::did_not_run);
     let late = if was_refused && call_goes_on { late.min(TOLERATED_SKEW) } else { late };
     // A supplier refuses at once, so a refusal long after the wait was over answers another request.
-    let is_belated = node.is_bare_refusal() && open.until.is_some() && after > TOLERATED_SKEW && !call_goes_on;
+    let is_belated = node.is_startless_refusal() && open.until.is_some() && after > TOLERATED_SKEW && !call_goes_on;
     let has_another_id = node.facts.names_another_call_than(&open.known);
     // A refusal with no shared id, or an answer under another, speaks for an unanswered call only if the two began together.
     let needs_proof = (was_refused && !node.facts.shares_id(&open.known)) || (open.is_concluded() && has_another_id);

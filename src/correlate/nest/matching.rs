@@ -221,7 +221,7 @@ impl Matching<'_, '_> {
         let is_unvouched = match node.level {
             Level::Call => false,
             Level::ProxyTry => !node.did_not_run() && told.is_none_or(|told| told.facts.status.is_none()),
-            _ => node.is_bare_refusal() || (node.succeeded() && !told.is_some_and(Node::succeeded)),
+            _ => node.is_startless_refusal() || (node.succeeded() && !told.is_some_and(Node::succeeded)),
         };
         if !is_unvouched || node.facts.writes() == Some(false) || node.first().time.is_none() {
             return;
@@ -232,7 +232,7 @@ impl Matching<'_, '_> {
             let other = &forest[open.node];
             let is_whole = other.level == Level::ProxyTry
                 || (node.succeeded() && other.level != Level::Call && other.did_not_run())
-                || (node.is_bare_refusal() && (open.is_concluded() || other.level != Level::Call));
+                || (node.is_startless_refusal() && (open.is_concluded() || other.level != Level::Call));
             !self.taken[open.position]
                 && !is_whole
                 && open.reads != Some(true)

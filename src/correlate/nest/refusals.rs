@@ -13,7 +13,7 @@ pub fn reopen_unrelayed(forest: &mut Forest<'_>, parents: &OpenParents, layer: &
         let (refusal, next) = (&forest[id], layer.get(at + 1).map(|&next| &forest[next]));
         let Parent::Sure(link) = refusal.parent else { continue };
         let call = &forest[link.to];
-        let is_in_doubt = refusal.is_bare_refusal()
+        let is_in_doubt = refusal.is_startless_refusal()
             && refusal.facts.writes() == Some(true)
             && link.strength < Strength::Id
             && (call.level, call.children.len()) == (Level::Call, 1);

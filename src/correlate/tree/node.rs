@@ -167,7 +167,7 @@ impl<'a> Node<'a> {
     }
 
     /// The supplier turned a request down, and does not say when that request came.
-    pub fn is_bare_refusal(&self) -> bool {
+    pub fn is_startless_refusal(&self) -> bool {
         self.writer.hop == Hop::Supplier && self.cause().is_some_and(Cause::refused) && self.began().is_none()
     }
 

@@ -173,7 +173,7 @@ fn views(index: &Index, results: &Results, layers: &HashMap<usize, Layers>) -> V
     let view = |(pattern, samples): (&Pattern, Vec<usize>)| {
         let is_part = |it: &GroupResult| it.is_healthy() && it.only_reads() && it.calls <= 1;
         let is_view = !samples.is_empty()
-            && samples.iter().all(|at| results.get(at).map_or(is_bare_read(pattern, &index.types), is_part));
+            && samples.iter().all(|at| results.get(at).map_or(is_read_without_call(pattern, &index.types), is_part));
         is_view.then(|| View {
             layers: samples.iter().flat_map(|at| &layers[at]).copied().collect(),
             tool: pattern.types(&index.types).find_map(|it| it.tool.clone()),
@@ -183,7 +183,7 @@ fn views(index: &Index, results: &Results, layers: &HashMap<usize, Layers>) -> V
 }
 
 /// Its groups are requests that only read, with no call.
-fn is_bare_read(pattern: &Pattern, types: &EventTypes) -> bool {
+fn is_read_without_call(pattern: &Pattern, types: &EventTypes) -> bool {
     pattern.types(types).all(|it| it.is_reading && !it.starts_call && !it.has_failed)
 }
 
@@ -191,7 +191,7 @@ fn is_bare_read(pattern: &Pattern, types: &EventTypes) -> bool {
 fn choose(Index { groups, types, .. }: &Index) -> BTreeSet<usize> {
     let is_worth_trying = |pattern: &Pattern| {
         let fewest = if pattern.types(types).any(|it| it.has_failed) { FEWEST_FAILING } else { FEWEST_GROUPS };
-        (pattern.is_plain || is_bare_read(pattern, types)) && pattern.count >= fewest
+        (pattern.is_plain || is_read_without_call(pattern, types)) && pattern.count >= fewest
     };
     let common: Vec<bool> = groups.patterns.values().map(is_worth_trying).collect();
     let is_common = |at: &usize| common[groups.all[*at].pattern as usize];

@@ -72,8 +72,9 @@ fn sole(parsed: &ParsedRecord) -> Option<&Statement> {
 fn votes_for_start(kept: &[ParsedRecord]) -> Votes {
     let sounds_like_an_end = |Statement { what, facts, basis, .. }: &Statement| {
         let names_receipt = facts.receipts.iter().any(|receipt| receipt.name.to_ascii_lowercase().ends_with("id"));
-        let is_bare = facts.status.is_none() && facts.duration.is_none() && (!names_receipt || *basis == Basis::Guess);
-        is_bare && matches!(what, What::CallEnded(Outcome::Succeeded) | What::Recorded(Outcome::Succeeded))
+        let has_only_words =
+            facts.status.is_none() && facts.duration.is_none() && (!names_receipt || *basis == Basis::Guess);
+        has_only_words && matches!(what, What::CallEnded(Outcome::Succeeded) | What::Recorded(Outcome::Succeeded))
     };
     let candidates = || {
         kept.iter().enumerate().filter_map(|(at, parsed)| Some((at, sole(parsed).filter(|it| sounds_like_an_end(it))?)))

@@ -27,7 +27,7 @@ fn drop_untagged_ends(kept: &mut [ParsedRecord]) {
     }
     let is_tied = |facts: &Facts| is_tagged(facts) || facts.links().next().is_some() || facts.receipt().is_some();
     for parsed in kept.iter_mut().filter(|parsed| tags_its_calls.get(&parsed.part) == Some(&true)) {
-        parsed.retain(|it| !it.is_bare_end || is_tied(&it.facts));
+        parsed.retain(|it| !it.is_unattributed_end || is_tied(&it.facts));
     }
 }
 
@@ -62,7 +62,7 @@ fn drop_other_loggers_work(kept: &mut [ParsedRecord], vocabulary: &Vocabulary) -
             };
             let writes = parsed.statements().iter().filter(|it| it.facts.writes() == Some(true) && is_other_work(it));
             writing.extend(writes.flat_map(|it| &it.facts.ids).map(|id| id.value.clone()));
-            parsed.retain(|it| !is_other_work(it) && (!it.is_bare_end || is_last_word(&it.facts)));
+            parsed.retain(|it| !is_other_work(it) && (!it.is_unattributed_end || is_last_word(&it.facts)));
         }
         for Statement { what, facts, .. } in parsed.statements().iter().rev() {
             if what.is_start() || (facts.tool.is_some() && what.outcome().is_some()) {

@@ -22,7 +22,7 @@ impl Call {
         let ended = self.ended.take();
         let gap = event.stamp.zip(ended).map(|(now, then)| now.since_midnight - then.since_midnight);
         let awaits_nothing = self.sent > 0 && self.answered >= self.sent;
-        if is_a_bare_200(event) && awaits_nothing && gap.is_some_and(|gap| gap.abs() <= AT_ONCE) {
+        if is_an_unnamed_200(event) && awaits_nothing && gap.is_some_and(|gap| gap.abs() <= AT_ONCE) {
             return true;
         }
         match event.what {
@@ -37,13 +37,13 @@ impl Call {
     }
 }
 
-fn is_a_bare_200(Event { what, facts, .. }: &Event) -> bool {
+fn is_an_unnamed_200(Event { what, facts, .. }: &Event) -> bool {
     let names_nothing = facts.request.is_none() && facts.tool.is_none() && facts.receipts.is_empty();
     facts.status == Some(200) && names_nothing && what.outcome().is_some_and(|outcome| outcome.cause().is_none())
 }
 
 pub fn drop(events: &mut Vec<Event>) {
-    if !events.iter().any(is_a_bare_200) {
+    if !events.iter().any(is_an_unnamed_200) {
         return;
     }
     let mut calls: HashMap<_, Call> = HashMap::default();

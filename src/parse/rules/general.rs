@@ -250,7 +250,7 @@ fn statement(line: &Signals<'_>, mut claim: Claim<What>) -> Statement {
     let tool_basis = line.tool_basis();
     let says_whose = line.tool.is_some() || senses.has(Sense::Call) || line.facts.rpc_id.is_some() || line.has_result();
     Statement {
-        is_bare_end: matches!(&claim.value, What::CallEnded(end) if end.cause().is_none()) && !says_whose,
+        is_unattributed_end: matches!(&claim.value, What::CallEnded(end) if end.cause().is_none()) && !says_whose,
         topic: claim.value.outcome().and_then(|_| topic::of(line)),
         hop,
         tool_basis,

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use toml::Value;
+use toml_writer::ToTomlKey;
 
 use super::Builder;
 use crate::model::codes::{Kind, KindRule, SettlingField};
@@ -47,9 +48,9 @@ impl<'a> Builder<'a> {
                 config: match verdict.action.facts.tool {
                     None => String::new(),
                     Some(_) if self.looks_like_a_read(verdict) => {
-                        format!("[tools.{}]\nkind = \"read\"", table_name(tool))
+                        format!("[tools.{}]\nkind = \"read\"", tool.to_toml_key())
                     }
-                    Some(_) => format!("[tools.{}]\n{}", table_name(tool), succeeds_with(Some(form))),
+                    Some(_) => format!("[tools.{}]\n{}", tool.to_toml_key(), succeeds_with(Some(form))),
                 },
             };
             forms.entry((tool, form)).or_insert_with(first).calls += 1;
@@ -64,9 +65,4 @@ impl<'a> Builder<'a> {
 
 fn succeeds_with(form: Option<&str>) -> String {
     format!("succeeds_with = [{}]", Value::from(form.unwrap_or_default()))
-}
-
-fn table_name(tool: &str) -> String {
-    let is_bare = tool.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'));
-    if is_bare { tool.to_owned() } else { Value::from(tool).to_string() }
 }

@@ -73,7 +73,7 @@ fn vague_roots(action: &Action, trees: Trees<'_, '_>) -> Vec<NodeId> {
     let is_nameless =
         action.facts.tool.is_none() || !(action.facts.states_intent() || roots().any(|it| it.start.is_some()));
     let is_refused = || roots().all(|root| trees.tries_that_may_have_run(root.id) == 0);
-    let is_untraceable = action.is_bare && action.facts.labels().next().is_none();
+    let is_untraceable = action.has_no_call && action.facts.labels().next().is_none();
     if is_untraceable || (is_nameless && is_refused()) || roots().all(|root| trees.is_unconfirmed(root.id)) {
         return action.roots.clone();
     }

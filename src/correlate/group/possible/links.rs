@@ -79,7 +79,7 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
     let is_misplaced = |node: &&Node<'_>| match owners.get(&forest.root(node.id)) {
         _ if node.level != Level::Record && (node.facts.writes() != Some(true) || node.did_not_run()) => false,
         Some(&at) if !forest.lineage(node.id).any(|outer| outer.parent.is_ambiguous()) => {
-            let is_guessed = actions[at].is_bare && node.parent.strength() == Some(Strength::Time);
+            let is_guessed = actions[at].has_no_call && node.parent.strength() == Some(Strength::Time);
             node.facts.references_differ(&actions[at].facts)
                 || (node.level == Level::Record && node.facts.keys_differ(&actions[at].facts))
                 || is_guessed
@@ -109,7 +109,7 @@ pub(super) fn by_label(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>
 /// Only its time put a line under a call, and its id ties it to requests that found none.
 pub(super) fn by_shared_id(actions: &[Action], owners: &Owners, trees: Trees<'_, '_>) -> Vec<(ActionId, NodeId)> {
     let forest = trees.forest;
-    let bare = actions.iter().filter(|action| action.is_bare).flat_map(|action| &action.roots);
+    let bare = actions.iter().filter(|action| action.has_no_call).flat_map(|action| &action.roots);
     let mut by_id: HashMap<&str, NodeId> = HashMap::default();
     for &root in bare.filter(|&&root| trees.tries_that_may_have_run(root) > 0) {
         by_id.extend(forest[root].facts.ids.iter().map(|id| (id.value.as_str(), root)));

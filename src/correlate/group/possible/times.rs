@@ -12,7 +12,7 @@ use crate::model::limits::{LIKELY_SKEW, RETRY_WINDOW, TOLERATED_SKEW};
 impl Writes<'_, '_> {
     /// A write that found no call, and that may have run, keeps open each like call that could have sent it.
     pub fn by_stray(&self) -> Vec<(ActionId, NodeId)> {
-        let has_no_call = |id: NodeId| self.owners.get(&id).is_none_or(|&at| self.actions[at].is_bare);
+        let has_no_call = |id: NodeId| self.owners.get(&id).is_none_or(|&at| self.actions[at].has_no_call);
         let is_unclaimed = |node: &Node<'_>| {
             node.parent.node().is_none()
                 && has_no_call(node.id)

@@ -181,7 +181,7 @@ fn unexplained<'a>(
     rows: impl Iterator<Item = ExportLine<'a>>,
 ) -> Vec<ExportLine<'a>> {
     let forest: &Forest<'a> = inputs.forest;
-    let called = actions.iter().filter(|action| !action.is_bare);
+    let called = actions.iter().filter(|action| !action.has_no_call);
     let tied = called.flat_map(|action| action.roots.iter().chain(&action.ambiguous)).flat_map(|&id| forest.nodes(id));
     let tied: HashSet<_> = tied.map(|node| node.first().order).collect();
     let logged = || inputs.timeline.events.iter().filter(|line| !line.facts().exported);
