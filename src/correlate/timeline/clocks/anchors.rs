@@ -44,6 +44,9 @@ struct Appearance<'a> {
 /// In the order of the clock's lines.
 type Appearances<'a> = IndexMap<Token<'a>, Appearance<'a>, RandomState>;
 
+/// A token, where a clock shows it, and where one that is aligned does.
+type Shared<'a> = (Token<'a>, Appearance<'a>, Appearance<'a>);
+
 pub struct Anchors<'a> {
     tokens: HashMap<(Token<'a>, Hop), Appearance<'a>>,
     loose: Vec<Occurrence<'a>>,
@@ -74,19 +77,24 @@ impl<'a> Anchors<'a> {
         self.loose.extend(marks(clock).take(SAMPLE));
     }
 
-    fn shared(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> Vec<(Token<'a>, Appearance<'a>, Appearance<'a>)> {
+    /// The tokens that mark one moment on both clocks, and whether the two share any at all.
+    fn shared(&self, clock: &Clock<'a>, tools: &Tools<'_>) -> (Vec<Shared<'a>>, bool) {
         if self.tokens.is_empty() {
-            return vec![];
+            return (vec![], false);
         }
-        let at_each_hop = |(token, mine)| {
+        let own = appearances(clock, tools);
+        let at_each_hop = |(&token, &mine)| {
             [Hop::Client, Hop::Server, Hop::Supplier].map(|hop| Some((token, mine, *self.tokens.get(&(token, hop))?)))
         };
-        appearances(clock, tools).into_iter().flat_map(at_each_hop).flatten().collect()
-    }
-
-    /// A write may search for its own reference first, long before the lookup that the caller makes.
-    fn may_be_a_writes_search(&self, token: Token<'a>, hop: Hop) -> bool {
-        matches!(token, Token::Intent(value, true) if self.tokens.contains_key(&(Token::Intent(value, false), hop)))
+        let mut shared: Vec<Shared<'a>> = own.iter().flat_map(at_each_hop).flatten().collect();
+        let shares_any = !shared.is_empty();
+        // A write may search for its own reference first, long before the lookup that the caller makes.
+        let is_written =
+            |write: Token<'a>, hop: Hop| own.contains_key(&write) || self.tokens.contains_key(&(write, hop));
+        shared.retain(|&(token, _, theirs)| {
+            !matches!(token, Token::Intent(value, true) if is_written(Token::Intent(value, false), theirs.first.hop))
+        });
+        (shared, shares_any)
     }
 
     /// The shift that most linked lines agree on, and the axis that it leads to.
@@ -103,8 +111,7 @@ impl<'a> Anchors<'a> {
                 *votes.entry((shift, theirs.axis)).or_default() += 1;
             }
         };
-        let mut shared = self.shared(clock, tools);
-        shared.retain(|(token, _, theirs)| !self.may_be_a_writes_search(*token, theirs.first.hop));
+        let (shared, _) = self.shared(clock, tools);
         for (_, mine, theirs) in &shared {
             vote(mine.first, theirs.first, LIKELY_SKEW, ZONE_STEP - LIKELY_SKEW);
         }
@@ -127,10 +134,9 @@ impl<'a> Anchors<'a> {
     /// Notes whether the clock shares any value with those before it.
     pub fn skew(&self, clock: &mut Clock<'a>, tools: &Tools<'_>) -> Option<Skew> {
         let mut worst: Option<Skew> = None;
-        let mut shared = self.shared(clock, tools);
-        clock.is_anchored = !shared.is_empty();
+        let (mut shared, shares_any) = self.shared(clock, tools);
+        clock.is_anchored = shares_any;
         shared.retain(|(_, mine, theirs)| mine.first.hop != theirs.first.hop && mine.first.axis == theirs.first.axis);
-        shared.retain(|(token, _, theirs)| !self.may_be_a_writes_search(*token, theirs.first.hop));
         let leeway = leeway(&shared);
         let shows_ends = marks(clock).any(|mark| mark.event.what.outcome().is_some());
         for (token, mine, theirs) in shared {
@@ -170,7 +176,7 @@ impl<'a> Anchors<'a> {
 
 /// The shifts of a clock that leave each first try seen inside after it is sent, and each id and receipt before it
 /// is answered.
-fn leeway(shared: &[(Token<'_>, Appearance<'_>, Appearance<'_>)]) -> RangeInclusive<Span> {
+fn leeway(shared: &[Shared<'_>]) -> RangeInclusive<Span> {
     let (mut least, mut most) = (-LIKELY_SKEW, LIKELY_SKEW);
     for (token, mine, theirs) in shared {
         let is_inner = mine.first.hop > theirs.first.hop;

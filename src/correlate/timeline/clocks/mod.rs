@@ -169,4 +169,18 @@ mod tests {
             assert_eq!(with_record_at(time), ["create_booking executed 1 BK-7710"], "{time}");
         }
     }
+
+    #[test]
+    fn a_later_lookup_is_not_set_to_the_time_of_the_writes_own_search() {
+        let logs = r#"agent.log
+            2026-05-04 10:00:02.000 calling tool create_order our_ref=REQ-881
+            2026-05-04 10:00:05.000 tool create_order succeeded order_id=PO-7711 our_ref=REQ-881
+            2026-05-04 10:06:00.000 calling tool find_orders our_ref=REQ-881
+            2026-05-04 10:06:00.200 tool find_orders succeeded our_ref=REQ-881
+            access.log
+            10.0.0.5 - - [04/May/2026:10:00:02 +0000] "GET /v1/orders?our_ref=REQ-881 HTTP/1.1" 200 1 "-" "-"
+            10.0.0.5 - - [04/May/2026:10:00:03 +0000] "POST /v1/orders HTTP/1.1" 502 1 "-" "-"
+            10.0.0.5 - - [04/May/2026:10:00:04 +0000] "POST /v1/orders HTTP/1.1" 201 1 "-" "-""#;
+        assert_eq!(actions(logs)[0], "create_order maybe_duplicated 2 PO-7711");
+    }
 }
