@@ -142,8 +142,8 @@ fn is_remarked_on(view: &ActionView<'_, '_>, keys: &[&str]) -> bool {
     lines.any(|line| {
         let text = &line.event.line.text;
         let is_its_header = |name: &str| name.contains('-') && view.inputs.vocabulary.role(name) == Some(Role::Key);
-        let lists_allowed_headers = text.to_ascii_lowercase().contains("access-control-");
-        tokens(text).any(is_its_header) && !lists_allowed_headers && !keys.iter().any(|&key| text.contains(key))
+        let lists_allowed_headers = || text.to_ascii_lowercase().contains("access-control-");
+        tokens(text).any(is_its_header) && !lists_allowed_headers() && !keys.iter().any(|&key| text.contains(key))
     })
 }
 

@@ -16,7 +16,8 @@ pub fn reopen_unrelayed(forest: &mut Forest<'_>, parents: &OpenParents, layer: &
         let is_in_doubt = refusal.is_startless_refusal()
             && refusal.facts.writes() == Some(true)
             && link.strength < Strength::Id
-            && (call.level, call.children.len()) == (Level::Call, 1);
+            && call.level == Level::Call
+            && call.children.len() == 1;
         let lag = || Some(ended_at(forest, call.id)? - latest_moment(forest, refusal, next)?);
         if !is_in_doubt || lag() <= Some(SLACK) {
             continue;
@@ -26,7 +27,7 @@ pub fn reopen_unrelayed(forest: &mut Forest<'_>, parents: &OpenParents, layer: &
             let has_its_own = forest.sure_children(other.id).any(|child| forest[child].did_not_run());
             (other.level == Level::Call && other.id != call.id && open.reads != Some(true) && !has_its_own)
                 && fit::strength(refusal, open, forest).is_some()
-                && fit::misfit(refusal, open, forest).is_some_and(|misfit| misfit == Span::ZERO)
+                && fit::misfit(refusal, open, forest) == Some(Span::ZERO)
                 && fit::is_same_subject(refusal, open, forest, tools) != Some(false)
         };
         let rivals = parents.nearby(refusal, 0.0).into_iter().filter(may_have_sent_it);

@@ -217,11 +217,12 @@ fn is_figure(word: &str) -> bool {
 /// The records that a line may take back. Whether a number passes for an id turns on its length, and no shape could
 /// be learned that way, so each of its numbers counts.
 fn may_be_changed(line: &str, mut ids: Vec<String>) -> Vec<String> {
-    let mut slots = Vec::new();
-    if !ids.is_empty() && line.len() <= LONGEST_LINE {
-        ids.retain(|id| !is_figure(id));
-        split(line.as_bytes(), Breadth::None, &mut Vec::new(), &mut slots);
+    if ids.is_empty() || line.len() > LONGEST_LINE {
+        return ids;
     }
+    ids.retain(|id| !is_figure(id));
+    let mut slots = Vec::new();
+    split(line.as_bytes(), Breadth::None, &mut Vec::new(), &mut slots);
     let numbers = slots.iter().filter(|slot| matches!(slot.form, SlotType::Small | SlotType::Long | SlotType::Figure));
     ids.extend(numbers.map(|slot| line[slot.range()].to_owned()).filter(|number| !number.contains(':')));
     ids

@@ -41,8 +41,8 @@ pub fn apply(events: &mut Vec<Event>) -> Vec<String> {
     }
     let mut with_steps = Vec::new();
     let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
-    let their_ids: HashSet<String> = starts.flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
-    let starts = events.iter().filter(|event| event.what == What::CallSent && event.tool_basis > Basis::Guess);
+    let their_ids: HashSet<String> =
+        starts.clone().flat_map(|event| &event.facts.ids).map(|id| id.value.clone()).collect();
     let references = starts.filter_map(|event| Some((event.facts.reference()?.to_owned(), event.line.place.file)));
     let their_references: HashMap<String, FileId> = references.collect();
     let mut suppliers_logs = HashSet::default();

@@ -69,8 +69,8 @@ pub fn keep_new_states(events: &mut Vec<Event>) {
         if *rule == new_state::RULE {
             let record = facts.receipts.iter().find_map(|id| made.get(&(file, id.value.clone())));
             let elsewhere =
-                || facts.receipts.iter().find_map(|id| returned.get(&id.value)).filter(|_| is_turned_down(facts));
-            let (receipt, noun) = match (record, elsewhere()) {
+                facts.receipts.iter().find_map(|id| returned.get(&id.value)).filter(|_| is_turned_down(facts));
+            let (receipt, noun) = match (record, elsewhere) {
                 (Some(record), _) => record.clone(),
                 // Another program may mean its own work on that record.
                 (None, Some(receipt)) => {

@@ -155,7 +155,8 @@ fn refusal_came_from_another(&Nested { inner, outer, strength, action, forest, .
         (other.is_call_in_log_of(inner) && other.id != inner.id)
             && forest.nodes(other.id).any(|node| node.cause() == outer.cause() && is_just_before(node))
     };
-    (inner.level, inner.outcome.is_some()) == (Level::Call, false)
+    inner.level == Level::Call
+        && inner.outcome.is_none()
         && strength < Strength::Id
         && (outer.did_not_run() && !forest.nodes(inner.id).any(Node::did_not_run))
         && [&action.roots, &outer.children]

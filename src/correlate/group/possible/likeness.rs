@@ -22,7 +22,8 @@ pub(super) fn by_likeness(
     let writes = actions.iter().filter(|action| !trees.reads(&action.facts));
     let is_nameless_call = |&id: &NodeId| {
         let call = &forest[id];
-        (call.level, call.start.is_some()) == (Level::Call, false)
+        call.level == Level::Call
+            && call.start.is_none()
             && call.parent.node().is_some()
             && !call.succeeded()
             && !forest.identity(id).states_intent()

@@ -29,8 +29,8 @@ impl Writes<'_, '_> {
             node.is_tied_only_by_time() && call.facts.tool.is_some() && self.trees.reads(&call.facts)
         };
         let is_stray = |node: &&Node<'_>| {
-            (is_unclaimed(node) || is_under_a_read(node) || is_under_another_kind(node))
-                && (node.is_logged_write() || (node.level == Level::ProxyTry && node.facts.request.is_none()))
+            (node.is_logged_write() || (node.level == Level::ProxyTry && node.facts.request.is_none()))
+                && (is_unclaimed(node) || is_under_a_read(node) || is_under_another_kind(node))
                 && self.trees.tries_that_may_have_run(node.id) > 0
         };
         let mut found = Vec::new();
